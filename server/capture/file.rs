@@ -1,0 +1,107 @@
+//! Opening files that may be anything.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+
+use super::{Problem, limits};
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// Opens a regular file of at most `limit` bytes, and gives its size.
+pub fn open(path: &Path, limit: u64) -> Result<(File, u64), Problem> {
+    let io = |error| Problem::io(path, &error);
+    let mut options = File::options();
+    // Opening a pipe would otherwise wait for a writer.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
+    let file = options.read(true).open(path).map_err(io)?;
+    let metadata = file.metadata().map_err(io)?;
+    if !metadata.is_file() {
+        return Err(Problem::new(path, "This is a folder, a pipe or a device. Put the real file in its place."));
+    }
+    if metadata.len() > limit {
+        return Err(Problem::too_large(path, "bytes", limit));
+    }
+    Ok((file, metadata.len()))
+}
+
+/// Reads into memory rather than mapping, since a rerun may overwrite the file.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
+    let (file, size) = open(path, limit)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit).read_to_end(&mut bytes).map_err(|error| Problem::io(path, &error))?;
+    Ok(bytes)
+}
+
+/// Opens a text file at its first character, and gives its size.
+pub fn open_text(path: &Path, limit: u64) -> Result<(BufReader<File>, u64), Problem> {
+    let (file, size) = open(path, limit)?;
+    let mut reader = BufReader::new(file);
+    let start = reader.fill_buf().map_err(|error| Problem::io(path, &error))?;
+    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
+        return Err(Problem::new(path, "The file was saved as UTF-16. Save it as UTF-8, or use the original."));
+    }
+    if start.starts_with(BOM) {
+        reader.consume(BOM.len());
+    }
+    Ok((reader, size))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Problem> {
+    read_json_up_to(path, limits::TABLE_BYTES)
+}
+
+pub fn read_json_up_to<T: DeserializeOwned>(path: &Path, limit: u64) -> Result<T, Problem> {
+    // Parsing from memory is several times faster, and streaming keeps a huge file out of memory.
+    const STREAM_FROM: u64 = 16 << 20;
+    let (mut reader, size) = open_text(path, limit)?;
+    let parsed = if size < STREAM_FROM {
+        let mut bytes = Vec::with_capacity(size as usize);
+        reader.read_to_end(&mut bytes).map_err(|error| Problem::io(path, &error))?;
+        serde_json::from_str(&decode(bytes))
+    } else {
+        serde_json::from_reader(reader)
+    };
+    parsed.map_err(|error| Problem::json(path, &error))
+}
+
+/// UTF-8 where it is valid, and otherwise Latin-1, as editors read it.
+pub fn decode(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+}
+
+/// The file that an index names. A stranger's index must not reach outside its folder.
+pub fn inside(folder: &Path, name: &str) -> Result<PathBuf, Problem> {
+    let path = folder.join(name);
+    let plain = !name.is_empty() && name != ".." && !name.contains(['/', '\\', ':', '\0']);
+    let escapes = || match (fs::canonicalize(&path), fs::canonicalize(folder)) {
+        (Ok(target), Ok(folder)) => !target.starts_with(folder),
+        _ => false,
+    };
+    if plain && !(path.is_symlink() && escapes()) {
+        return Ok(path);
+    }
+    let name: String = name.chars().take(200).collect();
+    let remedy = "Put the file itself in the capture's folder.";
+    Err(Problem::new(
+        folder,
+        format!("The capture names {name:?}, which lies outside its folder and was not read. {remedy}"),
+    ))
+}
+
+/// The names in a folder, sorted. A folder that cannot be listed has none.
+pub fn names(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names
+}
+
+/// For `#[serde(default, deserialize_with)]`: rocprofv3 writes `null` for most empty collections.
+pub fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}

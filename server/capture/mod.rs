@@ -1,0 +1,19 @@
+//! Finding and reading AMD's files into typed values and streams. No other module knows an input
+//! format, and this one analyses nothing.
+
+pub mod code;
+pub mod code_json;
+pub mod dwarf;
+pub mod file;
+pub mod index;
+mod job;
+pub mod limits;
+pub mod object;
+pub mod occupancy;
+mod problem;
+pub mod rows;
+pub mod waves;
+
+pub use code::{Code, Function, Row, RowIndex, Unit};
+pub use job::Job;
+pub use problem::{Fault, Problem};

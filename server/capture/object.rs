@@ -1,0 +1,142 @@
+//! Code objects: the ELF files that rocprofv3 dumps beside a capture.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use serde::Deserialize;
+
+use super::{Problem, file, limits};
+use crate::gpu::{Address, Target};
+
+pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+#[derive(Debug)]
+pub struct CodeObject {
+    pub path: PathBuf,
+    pub target: Option<Target>,
+    /// Each function's addresses, by mangled name.
+    pub functions: BTreeMap<String, Range<Address>>,
+    pub kernels: Vec<KernelMetadata>,
+    /// The `.sqtt_funcmap` section.
+    pub funcmap: Option<Vec<u8>>,
+    pub has_debug_info: bool,
+    bytes: Vec<u8>,
+}
+
+/// What the compiler notes of a kernel.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default)]
+pub struct KernelMetadata {
+    /// Mangled.
+    #[serde(rename = ".name")]
+    pub symbol: String,
+    #[serde(rename = ".wavefront_size")]
+    pub wave_size: Option<u32>,
+    /// From gfx90a on, this includes the AGPRs.
+    #[serde(rename = ".vgpr_count")]
+    pub vgprs: Option<u32>,
+    #[serde(rename = ".sgpr_count")]
+    pub sgprs: Option<u32>,
+    #[serde(rename = ".vgpr_spill_count")]
+    pub vgpr_spills: u32,
+    #[serde(rename = ".sgpr_spill_count")]
+    pub sgpr_spills: u32,
+    /// Static LDS only.
+    #[serde(rename = ".group_segment_fixed_size")]
+    pub lds_bytes: Option<u32>,
+    #[serde(rename = ".private_segment_fixed_size")]
+    pub scratch_bytes: Option<u32>,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    pub max_threads: Option<u32>,
+    #[serde(rename = ".workgroup_processor_mode")]
+    pub wgp_mode: Option<Flag>,
+}
+
+/// Compilers have written this both ways.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(untagged)]
+pub enum Flag {
+    Truth(bool),
+    Number(u32),
+}
+
+impl Flag {
+    pub fn is_set(self) -> bool {
+        !matches!(self, Self::Truth(false) | Self::Number(0))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    #[serde(rename = "amdhsa.target")]
+    target: String,
+    #[serde(rename = "amdhsa.kernels")]
+    kernels: Vec<KernelMetadata>,
+}
+
+impl CodeObject {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        Self::parse(path, file::read(path, limits::CODE_OBJECT_BYTES)?)
+    }
+
+    pub fn parse(path: &Path, bytes: Vec<u8>) -> Result<Self, Problem> {
+        const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
+        if bytes.is_empty() {
+            return Err(Problem::unfinished(path));
+        }
+        let elf = Elf::parse(&*bytes).map_err(|error| Problem::garbled(path, error))?;
+        // The generic reader has no case for this machine.
+        if bytes[18..20] != EM_AMDGPU {
+            return Err(Problem::garbled(path, "it is no AMDGPU code object"));
+        }
+        let functions = elf
+            .symbols()
+            .chain(elf.dynamic_symbols())
+            .filter(|symbol| symbol.kind() == SymbolKind::Text)
+            .filter_map(|symbol| {
+                let end = symbol.address().checked_add(symbol.size())?;
+                Some((symbol.name().ok()?.to_owned(), Address(symbol.address())..Address(end)))
+            })
+            .collect();
+        let metadata = metadata(&elf).unwrap_or_default();
+        let flags = u32::from_le_bytes([bytes[48], bytes[49], bytes[50], bytes[51]]);
+        let funcmap = elf.section_by_name(".sqtt_funcmap").and_then(|section| section.data().ok().map(<[u8]>::to_vec));
+        Ok(Self {
+            path: path.to_owned(),
+            target: Target::from_elf_flags(flags).or_else(|| Target::parse(&metadata.target)),
+            functions,
+            kernels: metadata.kernels,
+            funcmap,
+            has_debug_info: elf.section_by_name(".debug_line").is_some(),
+            bytes,
+        })
+    }
+
+    pub fn kernel(&self, symbol: &str) -> Option<&KernelMetadata> {
+        self.kernels.iter().find(|kernel| kernel.symbol == symbol)
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+fn metadata(elf: &Elf<'_>) -> Option<Metadata> {
+    const NT_AMDGPU_METADATA: u32 = 32;
+    let sections = elf.elf_header().section_headers(LittleEndian, elf.data()).ok()?;
+    for section in sections {
+        let Ok(Some(mut notes)) = section.notes(LittleEndian, elf.data()) else { continue };
+        while let Ok(Some(note)) = notes.next() {
+            if note.name() == b"AMDGPU" && note.n_type(LittleEndian).0 == NT_AMDGPU_METADATA {
+                let mut input = rmp_serde::Deserializer::from_read_ref(note.desc());
+                input.set_max_depth(32);
+                return Metadata::deserialize(&mut input).ok();
+            }
+        }
+    }
+    None
+}

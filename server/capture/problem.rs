@@ -1,0 +1,86 @@
+//! Input that could not be used.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// Names the file, the cause and the remedy. It never hides the rest of a capture.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub fault: Fault,
+    /// The cause, then the remedy, in sentences that do not repeat the path.
+    pub message: String,
+}
+
+/// What callers tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Missing,
+    /// Empty or cut short, as a file is while it is being written.
+    Unfinished,
+    /// Has a capture's name but belongs to some other program.
+    Foreign,
+    Unusable,
+    /// The load was superseded. Nobody is told.
+    Cancelled,
+}
+
+const COPY_AGAIN: &str = "Copy it again, or rerun rocprofv3.";
+
+impl Problem {
+    pub fn new(path: &Path, message: impl Into<String>) -> Self {
+        Self::of(Fault::Unusable, path, message)
+    }
+
+    pub fn of(fault: Fault, path: &Path, message: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), fault, message: message.into() }
+    }
+
+    pub fn garbled(path: &Path, cause: impl fmt::Display) -> Self {
+        // A parser's message can quote any amount of the input.
+        let cause: String = cause.to_string().chars().take(200).collect();
+        Self::new(
+            path,
+            format!("The file is damaged, or in a layout that wavelens does not know: {cause}. {COPY_AGAIN}"),
+        )
+    }
+
+    pub fn unfinished(path: &Path) -> Self {
+        let cause = "The file is empty or cut short. If it is still being written, wait.";
+        Self::of(Fault::Unfinished, path, format!("{cause} Otherwise copy it again, or rerun rocprofv3."))
+    }
+
+    pub fn too_large(path: &Path, what: &str, limit: u64) -> Self {
+        let remedy = "Trace fewer kernels or a smaller launch.";
+        Self::new(path, format!("The file exceeds the limit of {limit} {what}. {remedy}"))
+    }
+
+    pub fn cancelled(path: &Path) -> Self {
+        Self::of(Fault::Cancelled, path, "Reading was cancelled.")
+    }
+
+    pub fn io(path: &Path, error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::of(Fault::Missing, path, format!("The file is missing. {COPY_AGAIN}")),
+            _ => Self::new(path, format!("It cannot be read: {error}. Check its permissions and links.")),
+        }
+    }
+
+    pub fn json(path: &Path, error: &serde_json::Error) -> Self {
+        if error.is_eof() { Self::unfinished(path) } else { Self::garbled(path, error) }
+    }
+
+    /// Adds what the user goes without.
+    pub fn costing(mut self, loss: &str) -> Self {
+        self.message = format!("{} {loss}", self.message);
+        self
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path.display(), self.message)
+    }
+}
+
+impl std::error::Error for Problem {}

@@ -1,0 +1,126 @@
+//! Wave files: every instruction that one wave executed, in time order.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::index::WaveFile;
+use super::rows::{Layout, Rows};
+use super::{Code, Job, Problem, RowIndex, limits};
+use crate::gpu::Time;
+
+/// The stored wait links are not read: they carry no weights, and one writer leaves them empty.
+const LAYOUT: Layout = Layout { table: "instructions", unused: &["timeline", "waitcnt"] };
+const HEADER_ONLY: Layout = Layout { table: "", unused: &["instructions", "timeline", "waitcnt"] };
+
+/// One executed instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The first attempt to issue.
+    pub time: Time,
+    /// The successful issue.
+    pub issued: Time,
+    pub done: Time,
+    pub row: RowIndex,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Header {
+    pub cu: u8,
+    pub begin: Time,
+    pub end: Time,
+    /// Required, so that a file without its table is refused.
+    #[serde(rename = "instructions", deserialize_with = "IgnoredAny::deserialize")]
+    _table: IgnoredAny,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    wave: Header,
+}
+
+/// Finds rows by the ids that wave files use, which are not reliably their positions.
+pub struct RowIds(Vec<u32>);
+
+impl RowIds {
+    pub fn new(code: &Code) -> Self {
+        // Ids count a file's rows, so a larger one is damage and must not size the table.
+        let usable = || code.rows.iter().enumerate().filter(|(_, row)| (row.id as usize) < 16 * limits::INSTRUCTIONS);
+        let mut rows = vec![u32::MAX; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
+        for (index, row) in usable() {
+            let known = &mut rows[row.id as usize];
+            if *known == u32::MAX || code.rows[*known as usize].hits == 0 {
+                *known = index as u32;
+            }
+        }
+        Self(rows)
+    }
+
+    /// `None` for an instruction that the decoder could not resolve.
+    fn get(&self, id: i64) -> Option<RowIndex> {
+        self.0.get(usize::try_from(id).ok()?).filter(|&&row| row != u32::MAX).map(|&row| row as RowIndex)
+    }
+}
+
+/// A source of one wave's steps.
+pub trait Steps {
+    /// Replaces `steps` with the next ones. False means that the wave is over and its file was whole.
+    fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem>;
+}
+
+pub struct WaveReader<'a> {
+    file: &'a WaveFile,
+    ids: &'a RowIds,
+    rows: Option<Rows<5>>,
+    batch: Vec<[i64; 5]>,
+    begin: Time,
+    latest: Time,
+}
+
+impl<'a> WaveReader<'a> {
+    /// `begin` is the wave's launch, from [`span`].
+    pub fn open(file: &'a WaveFile, begin: Time, ids: &'a RowIds, job: &Job) -> Result<Self, Problem> {
+        let rows = Some(Rows::open(&file.path, LAYOUT, job)?);
+        Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN })
+    }
+}
+
+impl Steps for WaveReader<'_> {
+    fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
+        steps.clear();
+        let Some(rows) = &mut self.rows else { return Ok(false) };
+        if !rows.next_batch(&mut self.batch)? {
+            self.rows.take().map(Rows::finish::<Document>).transpose()?;
+            return Ok(false);
+        }
+        let near = |cycles: i64| cycles.unsigned_abs() < limits::WAVE_CYCLES as u64;
+        for &[time, _, stall, duration, id] in &self.batch {
+            if !near(time.saturating_sub(self.begin)) || !near(duration) {
+                return Err(Problem::too_large(&self.file.path, "cycles in a wave", limits::WAVE_CYCLES as u64));
+            }
+            // Consumers sweep through time, so a step may never lie before the one it follows.
+            self.latest = self.latest.max(time);
+            if let Some(row) = self.ids.get(id) {
+                let (time, duration) = (self.latest, duration.max(0));
+                steps.push(Step { time, issued: time + stall.clamp(0, duration), done: time + duration, row });
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Reads past the instructions without parsing them.
+pub fn header(file: &WaveFile) -> Result<Header, Problem> {
+    Ok(Rows::<5>::open(&file.path, HEADER_ONLY, &Job::default())?.finish::<Document>()?.wave)
+}
+
+/// A wave's launch and end, from the index or else from the file.
+pub fn span(file: &WaveFile) -> Result<(Time, Time), Problem> {
+    let (begin, end) = match file.span {
+        Some(span) => span,
+        None => header(file).map(|header| (header.begin, header.end))?,
+    };
+    if begin.unsigned_abs().max(end.unsigned_abs()) > limits::COUNT {
+        return Err(Problem::garbled(&file.path, "the wave's times are out of range"));
+    }
+    Ok((begin, end))
+}

@@ -1,0 +1,185 @@
+//! Recognises the instructions that write markers. Only their text tells: their locations are
+//! often a neighbour's, and ordinary code uses `m0` and `v_readlane_b32` too.
+
+use std::ops::Range;
+
+use crate::capture::{Row, RowIndex};
+use crate::gpu::isa::{self, Class};
+
+/// How far apart the instructions of one marker can lie, with waits and hints between them.
+const REACH: usize = 8;
+/// No block's code is longer than this.
+const BLOCK_ROWS: usize = 96;
+
+#[derive(Clone, Debug, Default)]
+pub struct MarkerCode {
+    /// For each row, whether it exists only to write markers. Waits never do: they are the
+    /// program's own delay, moved.
+    pub is_instrumentation: Vec<bool>,
+    /// Every write outside an address block's body, in row order.
+    pub writes: Vec<Write>,
+    pub blocks: Vec<BlockCode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    /// The `s_ttracedata` or `s_ttracedata_imm`.
+    pub row: RowIndex,
+    /// Without any packed clock. `None` for a value computed at run time.
+    pub word: Option<u32>,
+    pub packed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BlockCode {
+    /// The site's marker id.
+    pub id: u32,
+    /// From the header to the lane loop's last backward branch.
+    pub rows: Range<RowIndex>,
+}
+
+impl MarkerCode {
+    pub fn find(rows: &[Row]) -> Self {
+        let mut found = Self { is_instrumentation: vec![false; rows.len()], ..Self::default() };
+        let mut header: Option<(RowIndex, u32)> = None;
+        let mut row = 0;
+        while row < rows.len() {
+            if !rows[row].text.starts_with("s_ttracedata") {
+                row += 1;
+                continue;
+            }
+            let (first, write) = found.claim_write(rows, row);
+            let writes_mask = &*rows[first].text == "s_mov_b32 m0, exec_lo";
+            if let Some((start, word)) = header.take().filter(|(start, _)| writes_mask && first - start <= REACH)
+                && let Some(end) = block_end(rows, row)
+            {
+                (start..end)
+                    .for_each(|index| found.is_instrumentation[index] = Class::of(&rows[index].text) != Class::Wait);
+                found.blocks.push(BlockCode { id: word >> 2, rows: start..end });
+                row = end;
+                continue;
+            }
+            header = write.word.map(|word| (first, word));
+            found.writes.push(write);
+            row += 1;
+        }
+        found
+    }
+
+    /// Marks the write at `row` and what prepares it. Gives the row that sets its value.
+    fn claim_write(&mut self, rows: &[Row], row: RowIndex) -> (RowIndex, Write) {
+        self.is_instrumentation[row] = true;
+        let operand = |row: RowIndex, index: usize| isa::operands(&rows[row].text).nth(index).unwrap_or("");
+        let mut write = Write { row, word: isa::constant(operand(row, 0)), packed: false };
+        let filler = |text: &str| isa::starts_with_any(text, &["s_nop", "s_wait", "s_delay_alu"]);
+        let before = (row.saturating_sub(REACH)..row).rev().find(|&index| !filler(&rows[index].text));
+        let Some(mov) = before.filter(|&index| write.word.is_none() && rows[index].text.starts_with("s_mov_b32 m0,"))
+        else {
+            return (row, write);
+        };
+        (mov..row).for_each(|index| self.is_instrumentation[index] = Class::of(&rows[index].text) != Class::Wait);
+        let value = operand(mov, 1);
+        write.word = isa::constant(value);
+
+        // The packed form: read the clock, shift it up, and merge the word in.
+        let earlier = (mov.saturating_sub(2 * REACH)..mov).rev();
+        let mut setters = earlier.filter(|&index| operand(index, 0) == value);
+        if let (None, Some(merge), Some(shift), Some(clock)) =
+            (write.word, setters.next(), setters.next(), setters.next())
+            && rows[clock].text.contains("SHADER_CYCLES")
+            && rows[shift].text.starts_with("s_lshl_b32")
+        {
+            write.packed = true;
+            write.word = match isa::mnemonic(&rows[merge].text) {
+                "s_bitset1_b32" => isa::constant(operand(merge, 1)).and_then(|bit| 1u32.checked_shl(bit)),
+                _ => isa::constant(operand(merge, 2)).or_else(|| isa::constant(operand(merge, 1))),
+            };
+            [clock, shift, merge].into_iter().for_each(|index| self.is_instrumentation[index] = true);
+        }
+        (mov, write)
+    }
+}
+
+/// The row after the last lane loop of the block whose mask is written at `mask`.
+fn block_end(rows: &[Row], mask: RowIndex) -> Option<RowIndex> {
+    let mut end = None;
+    let mut last_write = mask;
+    for (index, row) in rows.iter().enumerate().skip(mask + 1).take(BLOCK_ROWS) {
+        if row.text.starts_with("s_ttracedata") {
+            last_write = index;
+        } else if let Some(distance) = isa::branch_distance(&row.text) {
+            // A lane loop holds a write and nothing from before the block, unlike a loop of the user's.
+            let target = row.vaddr.0.checked_add_signed(distance)?;
+            if target <= rows[mask].vaddr.0 || target > rows[last_write].vaddr.0 {
+                break;
+            }
+            end = Some(index + 1);
+        } else if &*row.text == "s_mov_b32 m0, exec_lo"
+            || (end.is_some() && !matches!(Class::of(&row.text), Class::Scalar | Class::Vector | Class::Wait))
+        {
+            break;
+        }
+    }
+    end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::Code;
+
+    fn marked(listing: &str) -> (MarkerCode, Vec<RowIndex>) {
+        let found = MarkerCode::find(&Code::sketch(listing).rows);
+        let rows = (0..found.is_instrumentation.len()).filter(|&row| found.is_instrumentation[row]).collect();
+        (found, rows)
+    }
+
+    #[test]
+    fn ordinary_uses_of_m0_are_not_instrumentation() {
+        let (found, rows) = marked(
+            "s_mov_b32 m0, 64
+             buffer_load_dword v0, s[4:7], 0 offen lds
+             s_waitcnt lgkmcnt(0)
+             s_mov_b32 m0, 0x46
+             s_nop 0
+             s_ttracedata
+             s_ttracedata_imm 0x1",
+        );
+        assert_eq!(rows, [3, 4, 5, 6]);
+        assert_eq!(found.writes.iter().map(|write| write.word).collect::<Vec<_>>(), [Some(0x46), Some(1)]);
+    }
+
+    #[test]
+    fn a_packed_word_is_read_through_its_register() {
+        let (found, rows) = marked(
+            "s_getreg_b32 s3, hwreg(HW_REG_SHADER_CYCLES_LO, 4, 12)
+             s_wait_alu 0xfffe
+             s_lshl_b32 s3, s3, 20
+             v_add_f32 v0, v0, v1
+             s_bitset1_b32 s3, 7
+             s_mov_b32 m0, s3
+             s_ttracedata",
+        );
+        assert_eq!(rows, [0, 2, 4, 5, 6]);
+        assert_eq!(found.writes, [Write { row: 6, word: Some(128), packed: true }]);
+    }
+
+    #[test]
+    fn a_block_ends_at_its_lane_loop_and_not_at_the_users_loop() {
+        let (found, rows) = marked(
+            "s_mov_b32 m0, 20
+             s_ttracedata
+             s_mov_b32 m0, exec_lo
+             s_ttracedata
+             s_waitcnt lgkmcnt(0)
+             v_readlane_b32 s1, v0, s0
+             s_mov_b32 m0, s1
+             s_ttracedata
+             s_cbranch_scc1 65532
+             s_add_i32 s2, s2, 1
+             s_cbranch_scc1 65525",
+        );
+        assert_eq!(found.blocks, [BlockCode { id: 5, rows: 0..9 }]);
+        assert_eq!(rows, [0, 1, 2, 3, 5, 6, 7, 8]);
+    }
+}

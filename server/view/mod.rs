@@ -1,0 +1,3 @@
+//! Puts recorded lines onto live ones, and words everything that users read.
+
+pub mod words;

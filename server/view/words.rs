@@ -1,0 +1,125 @@
+//! Numbers and names as users read them.
+
+/// `41,208`.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let mut text = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// A mean, to the nearest whole unit unless it is small.
+pub fn mean(value: f64) -> String {
+    if value < 9.95 && (value - value.round()).abs() >= 0.05 {
+        format!("{value:.1}")
+    } else {
+        grouped(value.round() as u64)
+    }
+}
+
+/// At most four characters: `61`, `1.4k`, `27k`, `3.1M`.
+pub fn compact(value: f64) -> String {
+    let mut scaled = value;
+    for suffix in ["", "k", "M", "G", "T"] {
+        if scaled < 9.95 && !suffix.is_empty() {
+            return format!("{scaled:.1}{suffix}");
+        }
+        if scaled < 999.5 {
+            return format!("{}{suffix}", scaled.round());
+        }
+        scaled /= 1000.0;
+    }
+    format!("{value:.0e}")
+}
+
+/// A fraction as a whole percentage.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 100.0).round())
+}
+
+/// `1 wave`, `1,024 waves`, `2 entries`.
+pub fn count(number: u64, noun: &str) -> String {
+    let noun = match noun.strip_suffix('y') {
+        _ if number == 1 => noun.to_owned(),
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if noun.ends_with(['s', 'h']) => format!("{noun}es"),
+        _ => format!("{noun}s"),
+    };
+    format!("{} {noun}", grouped(number))
+}
+
+/// Keeps a stranger's text on one line, and from steering a terminal or reordering what follows.
+pub fn plain(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| {
+            if c == '\t' {
+                ' '
+            } else if steers(c) {
+                '\u{fffd}'
+            } else {
+                c
+            }
+        })
+        .collect()
+}
+
+/// Plain text of at most `most` characters.
+pub fn clip(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        None => plain(text),
+        Some(_) => plain(&text.chars().take(most.saturating_sub(1)).chain(['…']).collect::<String>()),
+    }
+}
+
+/// A demangled name without its return type and parameters, and without long template arguments.
+pub fn short_name(name: &str) -> String {
+    const MOST: usize = 56;
+    let name = name.replace("(anonymous namespace)::", "");
+    let (mut start, mut end, mut depth) = (0, name.len(), 0usize);
+    // A name without parameters is not C++, and its spaces are its own.
+    for (at, c) in name.char_indices().filter(|_| name.contains('(')) {
+        match c {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            ' ' if depth == 0 => start = at + 1,
+            '(' if depth == 0 && at > start => {
+                end = at;
+                break;
+            }
+            _ => {}
+        }
+    }
+    let short = if end < name.len() { &name[start..end] } else { &name };
+    match short.split_once('<') {
+        Some((template, _)) if short.len() > MOST => format!("{}<…>", clip(template, MOST)),
+        _ => clip(short, MOST),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compact_numbers_round_into_the_next_unit() {
+        assert_eq!([61.4, 999.6, 1402.0, 9960.0, 3.14e6].map(compact), ["61", "1.0k", "1.4k", "10k", "3.1M"]);
+    }
+
+    #[test]
+    fn short_names_keep_what_tells_kernels_apart() {
+        assert_eq!(short_name("void ns::gemm<4, (Mode)1>(float*, int)"), "ns::gemm<4, (Mode)1>");
+        assert_eq!(short_name("(anonymous namespace)::blur(float*)"), "blur");
+        assert_eq!(short_name("load tile"), "load tile");
+    }
+
+    #[test]
+    fn plain_text_cannot_steer_a_terminal() {
+        assert_eq!(plain("a\x1b[2J\nb\u{202e}"), "a\u{fffd}[2J\u{fffd}b\u{fffd}");
+    }
+}

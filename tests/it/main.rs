@@ -1,0 +1,4 @@
+//! Tests of whole features. Those that need captures from hardware or outside tools are ignored by
+//! default: `cargo test -- --include-ignored` runs them too.
+
+mod support;

@@ -1,0 +1,58 @@
+//! Where test input lives, and scratch copies of it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}
+
+/// A path among other people's captures, which are not part of the repository.
+pub fn shared(path: &str) -> PathBuf {
+    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces");
+    let root = std::env::var_os("WAVELENS_TRACES").map_or_else(beside, PathBuf::from);
+    root.canonicalize().expect("set WAVELENS_TRACES to the folder of hardware captures").join(path)
+}
+
+/// The capture folder of one dispatch of a fixture's run, such as `("transpose", "timing", 2)`.
+pub fn capture(project: &str, run: &str, dispatch: u32) -> PathBuf {
+    capture_in(&fixture(project).join("traces").join(run), dispatch)
+}
+
+pub fn capture_in(run: &Path, dispatch: u32) -> PathBuf {
+    let suffix = format!("_dispatch_{dispatch}");
+    files_in(run).into_iter().find(|path| path.to_string_lossy().ends_with(&suffix)).unwrap()
+}
+
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn read_json(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+pub fn edit_json(path: &Path, edit: impl FnOnce(&mut Value)) {
+    let mut value = read_json(path);
+    edit(&mut value);
+    fs::write(path, value.to_string()).unwrap();
+}
+
+/// Copies a file or a folder's content. The copies are writable and new.
+pub fn copy(from: &Path, to: &Path) {
+    if from.is_dir() {
+        fs::create_dir_all(to).unwrap();
+        files_in(from).iter().for_each(|path| copy(path, &to.join(path.file_name().unwrap())));
+    } else {
+        write(to, fs::read(from).unwrap());
+    }
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+}
