@@ -1,0 +1,142 @@
+//! How many waves of a kernel fit on a SIMD at once, and what keeps out the next one.
+
+use super::{Generation, Target};
+
+/// What a kernel asks for. A resource that is `None` limits nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// AGPRs included, as the compiler counts them.
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    /// For one workgroup.
+    pub lds_bytes: Option<u32>,
+    /// In one workgroup. Without it, LDS limits nothing.
+    pub threads: Option<u32>,
+    /// 32 by default on RDNA.
+    pub wave_size: Option<u32>,
+    /// On by default on RDNA.
+    pub wgp_mode: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// Every slot can be filled.
+    Slots,
+    Vgprs,
+    Sgprs,
+    Lds,
+}
+
+/// An upper bound: a small launch fills fewer slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Residency {
+    /// For each SIMD.
+    pub waves: u32,
+    pub slots: u32,
+    pub limit: Limit,
+}
+
+/// For wave32 and WGP mode on RDNA.
+struct Capacity {
+    slots: u32,
+    vgprs: u32,
+    vgpr_granule: u32,
+    /// Shared by four SIMDs.
+    lds_bytes: u32,
+    lds_granule: u32,
+}
+
+fn capacity(target: &Target) -> Option<Capacity> {
+    let (slots, vgprs, vgpr_granule, lds_kib, lds_granule) = match target.name() {
+        "gfx908" => (10, 256, 4, 64, 512),
+        "gfx90a" | "gfx942" => (8, 512, 8, 64, 512),
+        "gfx950" => (8, 512, 8, 160, 1280),
+        "gfx1100" | "gfx1101" | "gfx1151" | "gfx1200" | "gfx1201" => (16, 1536, 24, 128, 1024),
+        "gfx1102" | "gfx1103" | "gfx1150" | "gfx1152" | "gfx1153" => (16, 1024, 16, 128, 1024),
+        name if name.starts_with("gfx103") => (16, 1024, 16, 128, 1024),
+        "gfx1250" => (16, 1024, 16, 320, 2048),
+        _ => return None,
+    };
+    Some(Capacity { slots, vgprs, vgpr_granule, lds_bytes: lds_kib * 1024, lds_granule })
+}
+
+impl Residency {
+    /// `None` for a target whose capacity is unknown.
+    pub fn of(target: &Target, asked: &Resources) -> Option<Self> {
+        let has = capacity(target)?;
+        let gfx9 = target.generation() == Some(Generation::Gfx9);
+        let wave_size = if gfx9 || asked.wave_size == Some(64) { 64 } else { 32 };
+        // gfx1250 has no CU mode.
+        let cu_mode = !gfx9 && target.name() != "gfx1250" && asked.wgp_mode == Some(false);
+
+        let by_vgprs = asked.vgprs.map(|used| {
+            let halved = if gfx9 { 1 } else { wave_size / 32 };
+            (has.vgprs / has.vgpr_granule) / used.max(1).div_ceil(has.vgpr_granule / halved)
+        });
+        let by_sgprs = asked.sgprs.filter(|_| gfx9).map(|used| match used {
+            0..=80 => has.slots,
+            81..=88 => 9,
+            89..=100 => 8,
+            _ => 7,
+        });
+        let by_lds = asked.lds_bytes.filter(|&used| used > 0).zip(asked.threads).map(|(used, threads)| {
+            let (pool, simds) = if cu_mode { (has.lds_bytes / 2, 2) } else { (has.lds_bytes, 4) };
+            let workgroups = (pool / has.lds_granule) / used.div_ceil(has.lds_granule);
+            workgroups.saturating_mul(threads.div_ceil(wave_size)) / simds
+        });
+
+        let bounds = [(by_vgprs, Limit::Vgprs), (by_lds, Limit::Lds), (by_sgprs, Limit::Sgprs)];
+        let below_slots =
+            bounds.into_iter().filter_map(|(waves, limit)| Some((waves.filter(|&n| n < has.slots)?, limit)));
+        let (waves, limit) = below_slots.min_by_key(|(waves, _)| *waves).unwrap_or((has.slots, Limit::Slots));
+        // The kernel ran, so some SIMD held a wave.
+        Some(Self { waves: waves.max(1), slots: has.slots, limit })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fit(target: &str, asked: Resources) -> (u32, Limit) {
+        let residency = Residency::of(&Target::parse(target).unwrap(), &asked).unwrap();
+        (residency.waves, residency.limit)
+    }
+
+    fn vgprs(count: u32) -> Resources {
+        Resources { vgprs: Some(count), ..Resources::default() }
+    }
+
+    fn lds(bytes: u32, threads: u32) -> Resources {
+        Resources { lds_bytes: Some(bytes), threads: Some(threads), ..Resources::default() }
+    }
+
+    /// The counts are those that LLVM 22 prints as `; Occupancy`.
+    #[test]
+    fn registers_are_handed_out_in_granules() {
+        assert_eq!(fit("gfx942", vgprs(64)), (8, Limit::Slots));
+        assert_eq!(fit("gfx942", vgprs(65)), (7, Limit::Vgprs));
+        assert_eq!(fit("gfx908", vgprs(65)), (3, Limit::Vgprs));
+        assert_eq!(fit("gfx1100", vgprs(97)), (12, Limit::Vgprs));
+        assert_eq!(fit("gfx1030", vgprs(97)), (9, Limit::Vgprs));
+        assert_eq!(fit("gfx1100", Resources { wave_size: Some(64), ..vgprs(97) }), (7, Limit::Vgprs));
+        assert_eq!(fit("gfx942", Resources { sgprs: Some(102), ..vgprs(8) }), (7, Limit::Sgprs));
+        assert_eq!(fit("gfx1100", Resources { sgprs: Some(102), ..vgprs(8) }), (16, Limit::Slots));
+    }
+
+    #[test]
+    fn lds_is_shared_by_whole_workgroups() {
+        assert_eq!(fit("gfx942", lds(16 << 10, 256)), (4, Limit::Lds));
+        // 32 KiB rounds up to 33,280 B, so a fifth workgroup does not fit in 160 KiB.
+        assert_eq!(fit("gfx950", lds(32 << 10, 256)), (4, Limit::Lds));
+        assert_eq!(fit("gfx1100", lds(40 << 10, 256)), (6, Limit::Lds));
+        assert_eq!(fit("gfx1100", Resources { wgp_mode: Some(false), ..lds(40 << 10, 256) }), (4, Limit::Lds));
+        assert_eq!(fit("gfx942", lds(64 << 10, 64)), (1, Limit::Lds));
+    }
+
+    #[test]
+    fn absurd_requests_and_unknown_targets_are_survived() {
+        assert_eq!(fit("gfx942", Resources { vgprs: Some(u32::MAX), ..lds(1, u32::MAX) }), (1, Limit::Vgprs));
+        assert_eq!(Residency::of(&Target::parse("gfx11-generic").unwrap(), &vgprs(8)), None);
+    }
+}
