@@ -3,17 +3,25 @@
 
 pub mod code;
 pub mod code_json;
+pub mod discover;
 pub mod dwarf;
 pub mod file;
 pub mod index;
 mod job;
 pub mod limits;
+mod load;
 pub mod object;
 pub mod occupancy;
+pub mod pairing;
 mod problem;
 pub mod rows;
+pub mod sampling;
+mod snapshots;
+pub mod stats;
+mod table;
 pub mod waves;
 
 pub use code::{Code, Function, Row, RowIndex, Unit};
 pub use job::Job;
+pub use load::{Capture, Objects};
 pub use problem::{Fault, Problem};

@@ -1,2 +1,4 @@
 //! Folds a capture's streams into immutable results, by recorded line. Nothing here touches the
 //! disk or the clock, and nothing here is worded for users.
+
+pub mod replay;

@@ -1,0 +1,103 @@
+//! Tells captures from other files, by what they hold rather than by what they are called.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::{Problem, file, pairing};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Folder,
+    Stats,
+    SamplingCsv,
+    SamplingJson,
+}
+
+impl Format {
+    /// Looks into a file only when its name could be a capture's.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_str()?.to_ascii_lowercase();
+        if !name.ends_with(".csv") && !name.ends_with("results.json") {
+            return None;
+        }
+        let mut start = Vec::new();
+        if let Ok((input, _)) = file::open_text(path, u64::MAX) {
+            input.take(256).read_to_end(&mut start).ok();
+        }
+        let start = String::from_utf8_lossy(&start).to_lowercase();
+        if name.ends_with(".json") {
+            start.contains("\"rocprofiler-sdk-tool\"").then_some(Self::SamplingJson)
+        } else if start.contains("instruction_comment") || (start.len() < 256 && name.contains("pc_sampling_")) {
+            Some(Self::SamplingCsv)
+        } else {
+            let has_header = ["codeobj", "vaddr", "hitcount"].iter().all(|column| start.contains(column));
+            (has_header || name.starts_with("stats_ui_output")).then_some(Self::Stats)
+        }
+    }
+}
+
+/// What one folder holds, leaving its subfolders aside.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Found {
+    /// The folder itself, or files in it.
+    pub captures: Vec<PathBuf>,
+    pub has_raw_traces: bool,
+    pub has_code_objects: bool,
+}
+
+impl Found {
+    pub fn among(folder: &Path, files: &[&str], subfolders: &[&str]) -> Self {
+        let named = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ui_output_"));
+        let marks = |name: &&str| ["code.json", "filenames.json"].contains(name);
+        let is_capture =
+            files.iter().chain(subfolders).any(marks) || (named && files.iter().any(|name| name.ends_with(".json")));
+        let mut captures: Vec<PathBuf> = is_capture.then(|| folder.to_owned()).into_iter().collect();
+        for name in files.iter().filter(|name| name.ends_with(['v', 'V', 'n'])) {
+            // A CSV inside or beside its folder repeats it, as the results JSON repeats a CSV.
+            let beside = name.strip_prefix("stats_").and_then(|name| name.strip_suffix(".csv"));
+            let repeats_csv =
+                |prefix: &str| files.iter().any(|other| other.starts_with(&format!("{prefix}pc_sampling_")));
+            if beside.is_some_and(|beside| subfolders.contains(&beside))
+                || name.strip_suffix("results.json").is_some_and(repeats_csv)
+            {
+                continue;
+            }
+            let path = folder.join(name);
+            if Format::of_file(&path).is_some_and(|format| format != Format::Stats || !is_capture) {
+                captures.push(path);
+            }
+        }
+        Self {
+            captures,
+            has_raw_traces: files.iter().any(|name| name.ends_with(".att")),
+            has_code_objects: files.iter().any(|name| pairing::object_name(name).is_some()),
+        }
+    }
+
+    /// Why a folder shows nothing, when no capture lies near it.
+    pub fn undecoded(&self, folder: &Path) -> Option<Problem> {
+        let raw = "This folder holds raw .att files and no decoded capture. If rocprofv3 is still running, wait. \
+                   Otherwise install rocprof-trace-decoder and capture again, or decode the files with its att_tool.py.";
+        match self {
+            Self { has_raw_traces: true, .. } => Some(Problem::new(folder, raw)),
+            Self { has_code_objects: true, .. } => Some(no_waves(folder)),
+            _ => None,
+        }
+    }
+}
+
+pub fn no_waves(path: &Path) -> Problem {
+    Problem::new(
+        path,
+        "No wave was decoded: none ran on the traced CU. Launch a larger grid, or choose other units with \
+         --att-target-cu and --att-shader-engine-mask, and check --kernel-include-regex.",
+    )
+}
+
+/// The capture that a file belongs to.
+pub fn owner(path: &Path) -> PathBuf {
+    let Some(folder) = path.parent().filter(|_| !path.is_dir()) else { return path.to_owned() };
+    let is_capture = |folder: &Path| ["code.json", "filenames.json"].iter().any(|name| folder.join(name).exists());
+    let standalone = matches!(Format::of_file(path), Some(Format::SamplingCsv | Format::SamplingJson));
+    if is_capture(folder) && !standalone { folder.to_owned() } else { path.to_owned() }
+}

@@ -1,0 +1,185 @@
+//! Finds the run that a capture belongs to, and so its code objects.
+//!
+//! Code-object ids restart in every process, and a capture's name holds no pid. The link is the raw
+//! `.att` file, whose name has both the run's prefix and the capture's agent and dispatch.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::object::CodeObject;
+use super::table::Table;
+use super::{Problem, file, limits};
+use crate::gpu::Target;
+
+/// The captures and code objects of one `rocprofv3` command.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Run {
+    pub folder: PathBuf,
+    /// Tells runs in one folder apart: the `.att` prefix, else the agent, else the capture's name.
+    pub tag: String,
+}
+
+/// What a capture's name tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    pub agent: u64,
+    pub dispatch: u64,
+}
+
+impl Origin {
+    pub fn of(capture: &Path) -> Option<Self> {
+        let name = capture.file_name()?.to_str()?;
+        let number_after =
+            |key: &str| name.split_once(key)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        Some(Self { agent: number_after("agent_")?, dispatch: number_after("_dispatch_")? })
+    }
+}
+
+/// The folder and the start of the name, which a run's files share.
+type Prefix = PathBuf;
+
+/// The run files around the captures of one folder. It reads each code object at most once.
+#[derive(Debug, Default)]
+pub struct Neighbours {
+    folder: PathBuf,
+    traces: BTreeMap<Origin, Prefix>,
+    /// Prefixes that several processes used, as with a fixed `-o`.
+    reused: BTreeSet<Prefix>,
+    objects: Vec<ObjectFile>,
+    agent_tables: Vec<(Prefix, PathBuf)>,
+    read: Mutex<BTreeMap<PathBuf, Result<Arc<CodeObject>, Problem>>>,
+}
+
+#[derive(Debug)]
+pub struct ObjectFile {
+    pub path: PathBuf,
+    pub id: u64,
+    prefix: Prefix,
+    target: Option<Target>,
+}
+
+/// Splits `<prefix>_<gpu>_code_object_id_<id>.out`.
+pub fn object_name(name: &str) -> Option<(&str, &str, u64)> {
+    let (start, id) = name.strip_suffix(".out")?.rsplit_once("code_object_id_")?;
+    let start = start.trim_end_matches('_');
+    let (prefix, gpu) = start.rsplit_once('_').unwrap_or(("", start));
+    Some((prefix, gpu, id.parse().ok()?))
+}
+
+/// Splits `<prefix>_<agent>_shader_engine_<se>_<dispatch>.att`.
+fn trace_name(name: &str) -> Option<(&str, Origin)> {
+    let (start, end) = name.strip_suffix(".att")?.rsplit_once("_shader_engine_")?;
+    let (prefix, agent) = start.rsplit_once('_')?;
+    Some((prefix, Origin { agent: agent.parse().ok()?, dispatch: end.rsplit_once('_')?.1.parse().ok()? }))
+}
+
+impl Neighbours {
+    /// The folder to search for a capture. att_tool can write a capture among its own inputs.
+    pub fn folder_of(capture: &Path) -> &Path {
+        let among_inputs = || file::names(capture).iter().any(|name| object_name(name).is_some());
+        match capture.parent() {
+            Some(parent) if Origin::of(capture).is_some() || !among_inputs() => parent,
+            _ => capture,
+        }
+    }
+
+    /// Lists `folder` and, since the default prefix starts with a host's folder, those in it.
+    pub fn list(folder: &Path) -> Self {
+        const MOST_SUBFOLDERS: usize = 256;
+        let mut neighbours = Self { folder: folder.to_owned(), ..Self::default() };
+        let names = file::names(folder);
+        neighbours.add(folder, &names);
+        let may_be_host =
+            |name: &&String| !name.contains("ui_output") && !name.ends_with(".att") && !name.starts_with('.');
+        let subfolders = names.iter().filter(may_be_host).map(|name| folder.join(name)).filter(|path| path.is_dir());
+        for subfolder in subfolders.take(MOST_SUBFOLDERS) {
+            neighbours.add(&subfolder, &file::names(&subfolder));
+        }
+        // One process never repeats a dispatch number.
+        let mut seen = BTreeSet::new();
+        let repeats = neighbours.traces.iter().filter(|(origin, prefix)| !seen.insert((origin.dispatch, *prefix)));
+        neighbours.reused = repeats.map(|(_, prefix)| prefix.clone()).collect();
+        neighbours
+    }
+
+    fn add(&mut self, folder: &Path, names: &[String]) {
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let mut newest = BTreeMap::new();
+        for name in names {
+            if let Some((prefix, origin)) = trace_name(name) {
+                // When two runs drew the same agent, the later one overwrote the capture.
+                let later = |earlier: &&String| modified(&folder.join(name)) >= modified(&folder.join(earlier));
+                if newest.get(&origin).is_none_or(later) {
+                    newest.insert(origin, name);
+                    self.traces.insert(origin, folder.join(prefix));
+                }
+            } else if let Some((prefix, gpu, id)) = object_name(name) {
+                self.objects.push(ObjectFile {
+                    path: folder.join(name),
+                    id,
+                    prefix: folder.join(prefix),
+                    target: Target::parse(gpu),
+                });
+            } else if let Some(prefix) = name.strip_suffix("_agent_info.csv") {
+                self.agent_tables.push((folder.join(prefix), folder.join(name)));
+            }
+        }
+    }
+
+    fn prefix(&self, capture: &Path) -> Option<&Prefix> {
+        self.traces.get(&Origin::of(capture)?)
+    }
+
+    /// Whether the capture's run is known, so that its candidates are its own.
+    pub fn knows(&self, capture: &Path) -> bool {
+        self.prefix(capture).is_some()
+    }
+
+    pub fn run(&self, capture: &Path) -> Run {
+        let name = |path: &Path| path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().into_owned();
+        let tag = match (self.prefix(capture), Origin::of(capture)) {
+            (Some(prefix), _) if !self.reused.contains(prefix) => name(prefix),
+            (_, Some(origin)) => format!("agent {}", origin.agent),
+            _ => name(capture),
+        };
+        Run { folder: self.folder.clone(), tag }
+    }
+
+    /// The files that may be the capture's code objects: its run's, or all when the run is unknown.
+    pub fn candidates<'a>(&'a self, capture: &Path) -> impl Iterator<Item = &'a ObjectFile> + use<'a> {
+        let prefix = self.prefix(capture);
+        self.objects.iter().filter(move |object| prefix.is_none_or(|prefix| object.prefix == *prefix))
+    }
+
+    pub fn object(&self, file: &ObjectFile) -> Result<Arc<CodeObject>, Problem> {
+        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        read.entry(file.path.clone()).or_insert_with(|| CodeObject::read(&file.path).map(Arc::new)).clone()
+    }
+
+    /// The target as the names of the code objects `ids`, or else the agent table, give it.
+    pub fn target(&self, capture: &Path, ids: &[u64]) -> Option<Target> {
+        // Without a link, files that are linked to some other capture say nothing of this one.
+        let own = |prefix: &Prefix| match self.prefix(capture) {
+            Some(known) => known == prefix,
+            None => prefix.starts_with(&self.folder) && !self.traces.values().any(|taken| taken == prefix),
+        };
+        let only = |mut targets: BTreeSet<Target>| targets.pop_first().filter(|_| targets.is_empty());
+        let objects =
+            self.objects.iter().filter(|object| (ids.is_empty() || ids.contains(&object.id)) && own(&object.prefix));
+        only(objects.filter_map(|object| object.target.clone()).collect()).or_else(|| {
+            let tables = self.agent_tables.iter().filter(|(prefix, _)| own(prefix));
+            only(tables.flat_map(|(_, path)| gpus(path).unwrap_or_default()).collect())
+        })
+    }
+}
+
+fn gpus(agent_table: &Path) -> Result<Vec<Target>, Problem> {
+    let mut table = Table::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0)?;
+    let name = table.required("Name")?;
+    let mut targets = Vec::new();
+    while table.advance()? {
+        targets.extend(Target::parse(&table.cell(name)));
+    }
+    Ok(targets)
+}

@@ -1,0 +1,253 @@
+//! PC sampling, from rocprofv3's CSV or its results JSON. Samples fold into the same rows as a
+//! thread trace has.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::BufRead;
+use std::path::Path;
+
+use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::code::{Builder, STALL_REASONS};
+use super::file::{self, or_empty};
+use super::table::Table;
+use super::{Code, Fault, Problem, Row, Unit, limits};
+use crate::gpu::{Address, Cycles};
+
+/// Stands for the kernels of samples that name none.
+const UNNAMED: &str = "sampled kernels";
+
+/// The ends of AMD's names, in the order of [`STALL_REASONS`].
+const REASON_NAMES: [&str; STALL_REASONS.len()] = [
+    "_NONE",
+    "_NO_INSTRUCTION_AVAILABLE",
+    "_ALU_DEPENDENCY",
+    "_WAITCNT",
+    "_INTERNAL_INSTRUCTION",
+    "_BARRIER_WAIT",
+    "_ARBITER_NOT_WIN",
+    "_ARBITER_WIN_EX_STALL",
+    "_OTHER_WAIT",
+    "_SLEEP_WAIT",
+];
+
+#[derive(Clone, Default)]
+struct Tally {
+    samples: u64,
+    reasons: [u64; STALL_REASONS.len()],
+}
+
+impl Tally {
+    /// The reason is filled in even for a wave that issued, and means nothing then.
+    fn add(&mut self, issued: bool, reason: &str) {
+        self.samples += 1;
+        if !issued {
+            self.reasons[REASON_NAMES.iter().position(|name| reason.ends_with(name)).unwrap_or(0)] += 1;
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.samples += other.samples;
+        self.reasons.iter_mut().zip(other.reasons).for_each(|(sum, count)| *sum += count);
+    }
+}
+
+/// Kernel, code object, address, instruction and location.
+type Key = (String, u64, Address, String, String);
+
+fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochastic: bool) -> Result<Code, Problem> {
+    let mut builder = Builder::default();
+    let mut push = |row, source: &str| builder.push(row, source).map_err(|cause| Problem::garbled(path, cause));
+    let mut open = None;
+    for ((kernel, codeobj, vaddr, text, source), tally) in tallies {
+        if open.as_ref() != Some(&kernel) {
+            push(Row { text: format!("; {kernel}").into(), codeobj, vaddr, ..Row::default() }, "")?;
+            open = Some(kernel);
+        }
+        // A sample that could not be decoded has an English message in place of a location.
+        let (text, source) =
+            if text.is_empty() { ("(not decoded)", "") } else { (text.trim_start_matches(';'), &*source) };
+        let (latency, stall) = (Cycles(tally.samples), Cycles(tally.reasons.iter().sum()));
+        let reasons = stochastic.then(|| Box::new(tally.reasons));
+        push(Row { text: text.into(), codeobj, vaddr, latency, stall, reasons, ..Row::default() }, source)?;
+    }
+    Ok(Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() })
+}
+
+pub fn parse_csv(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
+    let mut table = Table::new(path, input)?;
+    let (text, source) = (table.required("Instruction")?, table.required("Instruction_Comment")?);
+    let stalls = table.column("Wave_Issued_Instruction").zip(table.column("Stall_Reason"));
+    let mut tallies: BTreeMap<(String, String), Tally> = BTreeMap::new();
+    while table.advance()? {
+        if tallies.len() >= limits::INSTRUCTIONS {
+            return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
+        }
+        let tally = tallies.entry((table.cell(source).into(), table.cell(text).into())).or_default();
+        match stalls {
+            Some((issued, reason)) => tally.add(table.number(issued)? != 0, &table.cell(reason)),
+            None => tally.add(true, ""),
+        }
+    }
+    let keyed =
+        tallies.into_iter().map(|((source, text), tally)| ((UNNAMED.into(), 0, Address(0), text, source), tally));
+    build(path, keyed, stalls.is_some())
+}
+
+pub fn read_results(path: &Path) -> Result<Code, Problem> {
+    let document: Results = file::read_json_up_to(path, limits::STREAM_BYTES)?;
+    let mut tallies: BTreeMap<Key, Tally> = BTreeMap::new();
+    let mut stochastic = false;
+    for process in document.processes {
+        let records = &process.buffer_records;
+        stochastic |= !records.pc_sample_stochastic.0.is_empty();
+        let names: BTreeMap<u64, &str> =
+            process.kernel_symbols.iter().map(|kernel| (kernel.kernel_id, &*kernel.kernel_name)).collect();
+        let dispatches = records.kernel_dispatch.iter().map(|record| &record.dispatch_info);
+        let kernels: BTreeMap<u64, &str> =
+            dispatches.filter_map(|info| Some((info.dispatch_id, *names.get(&info.kernel_id)?))).collect();
+        for (&(dispatch, pc, index), tally) in
+            records.pc_sample_host_trap.0.iter().chain(&records.pc_sample_stochastic.0)
+        {
+            let string = |list: &[String]| {
+                usize::try_from(index).ok().and_then(|index| list.get(index)).cloned().unwrap_or_default()
+            };
+            let kernel = kernels.get(&dispatch).map_or(UNNAMED, |name| name.trim_end_matches(".kd"));
+            let (text, source) =
+                (string(&process.strings.pc_sample_instructions), string(&process.strings.pc_sample_comments));
+            let key = (kernel.to_owned(), pc.code_object_id, Address(pc.code_object_offset), text, source);
+            tallies.entry(key).or_default().merge(tally);
+        }
+    }
+    if tallies.is_empty() {
+        return Err(Problem::of(
+            Fault::Foreign,
+            path,
+            "These results hold no PC samples. `wavelens doctor` gives the commands that capture some.",
+        ));
+    }
+    Ok(Code { has_addresses: true, ..build(path, tallies, stochastic)? })
+}
+
+#[derive(Deserialize)]
+struct Results {
+    #[serde(rename = "rocprofiler-sdk-tool")]
+    processes: Vec<Process>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Process {
+    buffer_records: Records,
+    strings: Strings,
+    #[serde(deserialize_with = "or_empty")]
+    kernel_symbols: Vec<KernelSymbol>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Records {
+    #[serde(deserialize_with = "or_empty")]
+    pc_sample_host_trap: Samples,
+    #[serde(deserialize_with = "or_empty")]
+    pc_sample_stochastic: Samples,
+    #[serde(deserialize_with = "or_empty")]
+    kernel_dispatch: Vec<DispatchRecord>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Strings {
+    #[serde(deserialize_with = "or_empty")]
+    pc_sample_instructions: Vec<String>,
+    #[serde(deserialize_with = "or_empty")]
+    pc_sample_comments: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct KernelSymbol {
+    kernel_id: u64,
+    kernel_name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DispatchRecord {
+    dispatch_info: DispatchInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DispatchInfo {
+    dispatch_id: u64,
+    kernel_id: u64,
+}
+
+#[derive(Deserialize)]
+struct Sample {
+    record: SampleRecord,
+    inst_index: i64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SampleRecord {
+    pc: Pc,
+    dispatch_id: u64,
+    wave_issued: Option<super::object::Flag>,
+    snapshot: Snapshot,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(default)]
+struct Pc {
+    code_object_id: u64,
+    code_object_offset: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Snapshot {
+    stall_reason: Option<Reason>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Reason {
+    Named(String),
+    Numbered(usize),
+    Other(IgnoredAny),
+}
+
+/// Counted while they are parsed, by dispatch, address and string index.
+#[derive(Default)]
+struct Samples(BTreeMap<(u64, Pc, i64), Tally>);
+
+impl<'de> Deserialize<'de> for Samples {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Samples {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of PC samples")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut samples: A) -> Result<Self, A::Error> {
+        while let Some(Sample { record, inst_index }) = samples.next_element()? {
+            let reason = match &record.snapshot.stall_reason {
+                Some(Reason::Named(name)) => name,
+                Some(Reason::Numbered(number)) => REASON_NAMES.get(*number).copied().unwrap_or(""),
+                _ => "",
+            };
+            let issued = record.wave_issued.is_none_or(super::object::Flag::is_set);
+            self.0.entry((record.dispatch_id, record.pc, inst_index)).or_default().add(issued, reason);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,36 @@
+//! `snapshots.json`: the copies of the source that the decoder left in a capture.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Fault, Problem, file, limits};
+use crate::source::{FileName, path};
+
+/// Each recorded file's copy. The copy itself may be absent, as it is from most shared captures.
+pub fn read(folder: &Path, problems: &mut Vec<Problem>) -> BTreeMap<FileName, PathBuf> {
+    let mut copies = BTreeMap::new();
+    match file::read_json_up_to(&folder.join("snapshots.json"), limits::SOURCE_BYTES) {
+        Ok(tree) => collect(&tree, "", &mut |recorded, name| match file::inside(folder, name) {
+            Ok(copy) => drop(copies.insert(path::fold(recorded).into(), copy)),
+            Err(problem) => problems.push(problem),
+        }),
+        // It comes last, and may never come.
+        Err(problem) if problem.fault == Fault::Missing => {}
+        Err(problem) => problems.push(problem.costing("Until then, the capture's source copies are not used.")),
+    }
+    copies
+}
+
+fn collect(node: &Value, recorded: &str, found: &mut impl FnMut(&str, &str)) {
+    match node {
+        Value::String(name) => found(recorded, name),
+        Value::Object(children) => {
+            for (part, child) in children {
+                collect(child, &if recorded.is_empty() { part.clone() } else { format!("{recorded}/{part}") }, found);
+            }
+        }
+        _ => {}
+    }
+}

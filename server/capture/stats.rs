@@ -1,0 +1,86 @@
+//! The stats CSV, which repeats the rows of `code.json`.
+
+use std::io::BufRead;
+use std::path::Path;
+
+use super::code::Builder;
+use super::table::Table;
+use super::{Code, Problem, Row};
+use crate::gpu::isa::Class;
+use crate::gpu::{Address, Cycles};
+
+pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
+    let mut table = Table::new(path, input)?;
+    let [codeobj, vaddr, text, hits, latency, source] =
+        ["CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency", "Source"].map(|name| table.required(name));
+    let (codeobj, vaddr, text, hits, latency, source) = (codeobj?, vaddr?, text?, hits?, latency?, source?);
+    let (stall, idle) = (table.column("Stall"), table.column("Idle"));
+
+    let mut rows = Vec::new();
+    while table.advance()? {
+        let cycles = |column: Option<usize>| column.map_or(Ok(0), |column| table.number(column)).map(Cycles);
+        let row = Row {
+            text: table.cell(text).into(),
+            codeobj: table.number(codeobj)?,
+            vaddr: Address(table.number(vaddr)?),
+            hits: table.number(hits)?,
+            latency: cycles(Some(latency))?,
+            stall: cycles(stall)?,
+            idle: cycles(idle)?,
+            ..Row::default()
+        };
+        if rows.len() >= super::limits::INSTRUCTIONS {
+            return Err(Problem::too_large(path, "instructions", super::limits::INSTRUCTIONS as u64));
+        }
+        rows.push((row, Box::<str>::from(table.cell(source))));
+    }
+    // Every kernel ends, so a file without an end was cut between two rows.
+    if !rows.is_empty() && !rows.iter().any(|(row, _)| Class::of(&row.text) == Class::End) {
+        return Err(Problem::unfinished(path));
+    }
+    // Undoes any sorting in a spreadsheet. A header row shares its address with an instruction.
+    rows.sort_by_key(|(row, _)| (row.codeobj, row.vaddr, !row.text.starts_with(';')));
+    let mut builder = Builder::default();
+    for (row, source) in rows {
+        builder.push(row, &source).map_err(|cause| Problem::garbled(path, cause))?;
+    }
+    Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..builder.finish() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capture::Fault;
+
+    const HEADER: &str = "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n";
+
+    fn read(text: &str) -> Result<Code, Problem> {
+        parse(Path::new("stats.csv"), text.as_bytes())
+    }
+
+    #[test]
+    fn a_spreadsheets_semicolons_and_sorting_change_nothing() {
+        let code = read(
+            "CodeObj;Vaddr;Instruction;Hitcount;Latency;Stall;Idle;Source\r\n\
+             1;8;s_endpgm;2;90;0;0;\r\n\
+             1;4;v_mov_b32 v0, 1;2;8;0;3;k.hip:3\r\n\
+             1;4;\"; _Z1kv\";0;0;0;0;k()\r\n;;;;;;;\r\n",
+        )
+        .unwrap();
+        assert_eq!((code.functions[0].name.as_str(), code.cost()), ("k()", Cycles(101)));
+        assert_eq!(&*code.rows[0].text, "v_mov_b32 v0, 1");
+    }
+
+    #[test]
+    fn a_rounded_number_is_refused() {
+        let problem = read(&format!("{HEADER}1,4,s_endpgm,2,1.2E+07,0,0,\n")).unwrap_err();
+        assert!(problem.message.contains("Line 2 has \"1.2E+07\""), "{problem}");
+    }
+
+    #[test]
+    fn a_cut_file_is_unfinished() {
+        for rows in ["1,4,s_nop 0,2,8,0,0,\n", "1,4,s_endpgm,2,8,0,0,\n1,8,s_nop 0,2"] {
+            assert_eq!(read(&format!("{HEADER}{rows}")).unwrap_err().fault, Fault::Unfinished);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! CSV files with named columns, as AMD's tools write them and as spreadsheets save them again.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
+use std::path::{Path, PathBuf};
+
+use super::{Problem, file};
+
+/// No row is longer, however deep its inline chain.
+const ROW_BYTES: u64 = 1 << 20;
+
+pub struct Table<R> {
+    path: PathBuf,
+    reader: csv::Reader<Guard<R>>,
+    names: Vec<String>,
+    record: csv::ByteRecord,
+    delimiter: u8,
+}
+
+/// Refuses an endless row.
+struct Guard<R> {
+    input: R,
+    since_row: u64,
+}
+
+impl<R: Read> Read for Guard<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.since_row > ROW_BYTES {
+            return Err(io::Error::other(format!("a row exceeds the limit of {ROW_BYTES} bytes")));
+        }
+        let count = self.input.read(buffer)?;
+        self.since_row += count as u64;
+        Ok(count)
+    }
+}
+
+impl<R: BufRead> Table<R> {
+    pub fn new(path: &Path, mut input: R) -> Result<Self, Problem> {
+        let start = input.fill_buf().map_err(|error| Problem::io(path, &error))?;
+        let delimiter = start.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let reader = csv::ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(delimiter)
+            .from_reader(Guard { input, since_row: 0 });
+        let mut table =
+            Self { path: path.to_owned(), reader, names: Vec::new(), record: csv::ByteRecord::new(), delimiter };
+        if !table.advance()? {
+            return Err(Problem::unfinished(path));
+        }
+        table.names = (0..table.record.len()).map(|index| table.cell(index).to_lowercase()).collect();
+        while table.names.pop_if(|name| name.is_empty()).is_some() {}
+        Ok(table)
+    }
+
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    pub fn required(&self, name: &str) -> Result<usize, Problem> {
+        self.column(name).ok_or_else(|| Problem::garbled(&self.path, format!("it has no {name} column")))
+    }
+
+    /// Moves to the next row that is not blank.
+    pub fn advance(&mut self) -> Result<bool, Problem> {
+        loop {
+            self.reader.get_mut().since_row = 0;
+            if !self.reader.read_byte_record(&mut self.record).map_err(|error| Problem::garbled(&self.path, error))? {
+                return Ok(false);
+            }
+            if self.record.as_slice().trim_ascii().is_empty() {
+                continue;
+            }
+            // A spreadsheet may drop an empty last cell, but no more.
+            if self.record.len() + 1 < self.names.len() {
+                let line = self.line();
+                let at_end = !self.reader.read_byte_record(&mut self.record).unwrap_or(true);
+                let short = || Problem::garbled(&self.path, format!("line {line} has too few columns"));
+                return Err(if at_end { Problem::unfinished(&self.path) } else { short() });
+            }
+            return Ok(true);
+        }
+    }
+
+    /// The last column takes any surplus cells, since rocprofv3 does not escape quotes.
+    pub fn cell(&self, column: usize) -> Cow<'_, str> {
+        let surplus = column + 1 == self.names.len() && self.record.len() > self.names.len();
+        if surplus {
+            let cells: Vec<&[u8]> = self.record.iter().skip(column).filter(|cell| !cell.is_empty()).collect();
+            return file::decode(cells.join(&self.delimiter).trim_ascii().to_vec()).into();
+        }
+        let bytes = self.record.get(column).unwrap_or_default().trim_ascii();
+        str::from_utf8(bytes).map_or_else(|_| file::decode(bytes.to_vec()).into(), Cow::Borrowed)
+    }
+
+    pub fn number(&self, column: usize) -> Result<u64, Problem> {
+        let cell = self.cell(column);
+        let parsed = match cell.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16),
+            None => cell.strip_suffix(".0").unwrap_or(&cell).parse(),
+        };
+        parsed.map_err(|_| {
+            let cell: String = cell.chars().take(40).collect();
+            let cause = format!("Line {} has {cell:?} where a whole number belongs.", self.line());
+            Problem::new(
+                &self.path,
+                format!("{cause} If a spreadsheet rounded or reformatted it, use the original file."),
+            )
+        })
+    }
+
+    fn line(&self) -> u64 {
+        self.record.position().map_or(0, csv::Position::line)
+    }
+}
