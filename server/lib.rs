@@ -10,3 +10,4 @@ pub mod markers;
 pub mod profile;
 pub mod source;
 pub mod view;
+pub mod workspace;

@@ -20,3 +20,9 @@ pub const COUNT: u64 = 1 << 53;
 pub const WAVE_CYCLES: i64 = 1 << 34;
 /// A mangled name. Demangling a longer one can take very long.
 pub const SYMBOL_BYTES: usize = 16 * 1024;
+/// Scopes open at once in one wave.
+pub const SCOPE_DEPTH: usize = 128;
+/// Distinct stacks of scopes in a capture, and likewise distinct points.
+pub const SCOPE_STACKS: usize = 10_000;
+/// Words after one marker. The longest address block has 133.
+pub const PAYLOAD_WORDS: usize = 1024;

@@ -1,8 +1,10 @@
 //! Recognises the instructions that write markers. Only their text tells: their locations are
 //! often a neighbour's, and ordinary code uses `m0` and `v_readlane_b32` too.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::capture::funcmap::Packing;
 use crate::capture::{Row, RowIndex};
 use crate::gpu::isa::{self, Class};
 
@@ -98,6 +100,32 @@ impl MarkerCode {
         }
         (mov, write)
     }
+}
+
+/// The clock layout that the packed writes use, for when the funcmap that states it is gone.
+pub fn packing(rows: &[Row], writes: &[Write]) -> Option<Packing> {
+    let write = writes.iter().find(|write| write.packed)?;
+    let read = rows[..write.row].iter().rev().find(|row| row.text.contains("SHADER_CYCLES"))?;
+    let mut fields = read.text.strip_suffix(')')?.rsplit(',').map(|field| isa::constant(field.trim()));
+    Packing::new(fields.next()??, fields.next()??)
+}
+
+/// How many words each point carries, likewise. A payload is written by the same call as its point.
+pub fn payload_counts(rows: &[Row], writes: &[Write]) -> BTreeMap<u32, usize> {
+    let mut counts = BTreeMap::new();
+    let mut rest = writes;
+    while let [header, after @ ..] = rest {
+        let chain = &rows[header.row].chain;
+        let is_payload = |write: &&Write| {
+            let same_call = chain.innermost().is_some() && rows[write.row].chain == *chain;
+            same_call && write.word != header.word && &*rows[write.row].text == "s_ttracedata"
+        };
+        let point = header.word.filter(|word| word & 3 == 0);
+        let count = point.map_or(0, |_| after.iter().take_while(is_payload).count());
+        counts.extend(point.filter(|_| count > 0).map(|word| (word >> 2, count)));
+        rest = &after[count..];
+    }
+    counts
 }
 
 /// The row after the last lane loop of the block whose mask is written at `mask`.

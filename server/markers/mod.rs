@@ -1,6 +1,18 @@
 //! Turns each wave's marker words into scope events and address blocks, as a stream.
 
 mod block;
+mod clock;
 pub mod code;
+mod decoder;
+mod event;
+mod kernels;
+mod stream;
+pub mod table;
+mod wave;
 
 pub use block::{AccessKind, Block, Direction, Space};
+pub use clock::Clocks;
+pub use decoder::Decoder;
+pub use event::{Damage, Ending, Exit, Mark, Sink, Wave};
+pub use kernels::{Clues, Kernel, Kernels};
+pub use stream::Stream;

@@ -2,3 +2,4 @@
 //! disk or the clock, and nothing here is worded for users.
 
 pub mod replay;
+pub mod scopes;

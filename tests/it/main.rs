@@ -1,4 +1,6 @@
 //! Tests of whole features. Those that need captures from hardware or outside tools are ignored by
 //! default: `cargo test -- --include-ignored` runs them too.
 
+mod constructed;
+mod markers;
 mod support;

@@ -1,0 +1,128 @@
+//! What the decoder tells its consumers.
+
+use std::borrow::Cow;
+use std::ops::AddAssign;
+
+use super::{Block, Kernel};
+use crate::capture::funcmap::Marker;
+use crate::capture::occupancy::Slot;
+use crate::gpu::Time;
+
+/// A wave that wrote at least one word.
+#[derive(Clone, Copy, Debug)]
+pub struct Wave<'a> {
+    pub slot: Slot,
+    pub kernel: &'a Kernel,
+    /// An index into the occupancy's launches. `None` where waves had to be told apart by guess.
+    pub launch: Option<usize>,
+    /// The launch, or the first word if that is earlier.
+    pub begin: Time,
+}
+
+/// A marker as a word names it.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark<'a> {
+    pub id: u32,
+    /// `None` for a numeric marker.
+    pub row: Option<&'a Marker>,
+}
+
+impl<'a> Mark<'a> {
+    /// Tells the markers of one kernel apart. A numeric one can share its id with a named one.
+    pub fn key(self) -> u32 {
+        (self.id << 1) | u32::from(self.row.is_none())
+    }
+
+    /// Mangled for a function, and `#7` for a numeric marker.
+    pub fn name(self) -> Cow<'a, str> {
+        self.row.map_or_else(|| format!("#{}", self.id).into(), |row| Cow::Borrowed(&*row.name))
+    }
+}
+
+/// Why a scope ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Marked,
+    /// The wave ended first, as after an early return.
+    Unclosed,
+    /// The rest of the wave is unknown. The time is that of its last good word.
+    Cut,
+}
+
+/// What could not be decoded. It touches only the waves that it is counted for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Damage {
+    /// Waves decoded only up to a packet loss, a context save or an unreadable file.
+    pub lost_waves: u64,
+    /// Waves that were still running when the trace stopped.
+    pub unfinished_waves: u64,
+    /// Words whose id neither the funcmap nor the instructions know. They count as numeric markers.
+    pub unknown_ids: u64,
+    pub unmatched_exits: u64,
+    /// Data markers and address blocks whose wave ended before their last word.
+    pub cut_payloads: u64,
+    /// Payloads of unknown length or layout.
+    pub unframed_blocks: u64,
+    /// Words that belong to no launch.
+    pub stray_words: u64,
+    /// Entries past the limits on depth and on distinct stacks. Their time stays with the scope
+    /// around them.
+    pub over_limit: u64,
+}
+
+impl Damage {
+    pub fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Damage {
+    fn add_assign(&mut self, other: Self) {
+        self.lost_waves += other.lost_waves;
+        self.unfinished_waves += other.unfinished_waves;
+        self.unknown_ids += other.unknown_ids;
+        self.unmatched_exits += other.unmatched_exits;
+        self.cut_payloads += other.cut_payloads;
+        self.unframed_blocks += other.unframed_blocks;
+        self.stray_words += other.stray_words;
+        self.over_limit += other.over_limit;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Ending {
+    /// The wave's end or its last word, whichever is later. For a wave that was cut, its last
+    /// good word.
+    pub time: Time,
+    /// False when every word was lost.
+    pub decoded: bool,
+    pub damage: Damage,
+}
+
+/// Takes the events of interleaved waves. Within a wave, times never go back and every `enter`
+/// gets its `exit` before `end`. A slot's waves come in order and do not overlap.
+#[allow(unused_variables)]
+pub trait Sink<'a> {
+    /// What the sink keeps for each live wave.
+    type State;
+
+    fn begin(&mut self, wave: Wave<'a>) -> Self::State;
+    fn enter(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {}
+    fn exit(&mut self, wave: &mut Self::State, exit: Exit, time: Time) {}
+    fn point(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {}
+    fn data(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time, values: &[u32]) {}
+    fn block(&mut self, wave: &mut Self::State, site: &'a Marker, block: &Block) {}
+    fn end(&mut self, wave: Self::State, ending: Ending) {}
+
+    /// True stops the stream early, as when an export can no longer be written.
+    fn is_done(&self) -> bool {
+        false
+    }
+}
+
+/// Takes nothing.
+impl Sink<'_> for () {
+    type State = ();
+
+    fn begin(&mut self, _: Wave<'_>) {}
+}

@@ -1,0 +1,127 @@
+//! What each word means to the waves of one kernel.
+
+use std::collections::BTreeMap;
+
+use super::code::{self, Write};
+use super::{AccessKind, Mark};
+use crate::capture::funcmap::{Funcmap, Marker, MarkerKind, Packing};
+use crate::capture::shaderdata::Record;
+use crate::capture::{Row, limits};
+
+/// Bit 0 of a word leaves the current scope.
+pub const EXIT: u32 = 1;
+/// Bit 1 enters one. The id follows these two.
+pub const ENTER: u32 = 2;
+
+/// What follows a point's word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Payload {
+    None,
+    Data(usize),
+    Block(AccessKind, usize),
+    /// Of unknown length, so nothing after it can be read.
+    Unframed,
+}
+
+#[derive(Debug, Default)]
+pub struct Table {
+    /// By ascending id.
+    rows: Vec<(Marker, Payload)>,
+    pub packing: Option<Packing>,
+    /// The ids that the instructions write, ascending. `None` when any id may be a numeric marker.
+    written: Option<Vec<u32>>,
+}
+
+/// What is known of a code object besides its funcmap.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence<'a> {
+    pub rows: &'a [Row],
+    /// Those of the code object.
+    pub writes: &'a [Write],
+    /// Lanes in a block, going by the GPU's generation.
+    pub lanes: Option<u32>,
+}
+
+impl Table {
+    /// For the kernels of one module, or for a kernel that no module names.
+    pub fn new(funcmap: &Funcmap, module: Option<usize>, evidence: Evidence<'_>) -> Self {
+        let own = module.and_then(|module| funcmap.modules.get(module));
+        let clashes = funcmap.clashes();
+        let agreed = funcmap.markers().filter(|marker| clashes.binary_search(&marker.id).is_err());
+        let markers = agreed.chain(own.into_iter().flat_map(|module| module.markers.values()));
+        let markers: BTreeMap<u32, &Marker> = markers.map(|marker| (marker.id, marker)).collect();
+
+        let lanes = own.into_iter().chain(&funcmap.modules).find_map(|module| module.wave_size).or(evidence.lanes);
+        let mut packing = own.or(funcmap.modules.first()).and_then(|module| module.packing);
+        let mut counts = BTreeMap::new();
+        if !funcmap.complete {
+            packing = packing.or_else(|| code::packing(evidence.rows, evidence.writes));
+            counts = code::payload_counts(evidence.rows, evidence.writes);
+        }
+        let payload = |marker: &Marker| {
+            let count = marker.payload.map(|count| count as usize);
+            let payload = match AccessKind::from_marker(&marker.name) {
+                _ if marker.kind != MarkerKind::Point => Payload::None,
+                Some(kind) => count
+                    .filter(|&count| count > 0)
+                    .or(lanes.map(|lanes| kind.payload_words(lanes as usize)))
+                    .map_or(Payload::Unframed, |count| Payload::Block(kind, count)),
+                None if marker.is_built_in() && count.is_none() && marker.name.starts_with("addr") => Payload::Unframed,
+                None => match count.or(counts.get(&marker.id).copied().filter(|_| !marker.is_built_in())) {
+                    None | Some(0) => Payload::None,
+                    Some(count) => Payload::Data(count),
+                },
+            };
+            if payload.words() > limits::PAYLOAD_WORDS { Payload::Unframed } else { payload }
+        };
+        let mut written: Vec<u32> = evidence.writes.iter().filter_map(|write| Some(write.word? >> 2)).collect();
+        written.sort_unstable();
+        let rows = markers.into_values().map(|marker| (marker.clone(), payload(marker))).collect();
+        Self { rows, packing, written: Some(written) }
+    }
+
+    /// For a wave whose code object is unknown although the capture has funcmaps.
+    pub fn unknown() -> Self {
+        Self { written: Some(Vec::new()), ..Self::default() }
+    }
+
+    #[inline]
+    fn row(&self, id: u32) -> Option<&(Marker, Payload)> {
+        // The plugin counts from 1 without gaps.
+        let direct = self.rows.get((id as usize).wrapping_sub(1)).filter(|row| row.0.id == id);
+        direct.or_else(|| self.rows.binary_search_by_key(&id, |row| row.0.id).ok().map(|index| &self.rows[index]))
+    }
+
+    /// The marker that a word without its clock enters or points at. A row of the other kind only
+    /// shares its id with a numeric marker.
+    #[inline]
+    pub fn mark(&self, word: u32) -> (Mark<'_>, Payload) {
+        let id = word >> 2;
+        match self.row(id).filter(|(row, _)| (row.kind == MarkerKind::Point) == (word & ENTER == 0)) {
+            Some((row, payload)) => (Mark { id, row: Some(row) }, *payload),
+            None => (Mark { id, row: None }, Payload::None),
+        }
+    }
+
+    /// Whether a numeric marker of this id is plausible.
+    pub fn expects(&self, id: u32) -> bool {
+        self.written.as_ref().is_none_or(|written| written.binary_search(&id).is_ok())
+    }
+
+    /// The word without its clock, if it has one. Numeric enters and points have none.
+    #[inline]
+    pub fn unpack(&self, record: &Record) -> Option<(u32, Packing)> {
+        let packing = self.packing.filter(|_| !record.immediate)?;
+        let word = record.word & (u32::MAX >> packing.bits());
+        (word == EXIT || self.row(word >> 2).is_some()).then_some((word, packing))
+    }
+}
+
+impl Payload {
+    pub fn words(self) -> usize {
+        match self {
+            Self::Data(count) | Self::Block(_, count) => count,
+            Self::None | Self::Unframed => 0,
+        }
+    }
+}

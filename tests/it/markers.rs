@@ -1,0 +1,70 @@
+//! Marker words into scopes, points, data and blocks.
+
+mod damage;
+mod expected;
+mod placing;
+mod random;
+mod traps;
+
+use std::path::Path;
+
+use wavelens::capture::funcmap::Funcmaps;
+use wavelens::capture::{Capture, Job, Problem};
+use wavelens::markers::Block;
+use wavelens::profile::scopes::{KernelScopes, Scope, Scopes};
+use wavelens::source::FileName;
+use wavelens::workspace::marked;
+
+use crate::constructed::Constructed;
+
+pub struct Loaded {
+    pub scopes: Scopes,
+    pub blocks: Vec<Block>,
+    pub problems: Vec<Problem>,
+}
+
+/// With the capture's own copies as the source text.
+pub fn load(path: &Path) -> Loaded {
+    let (mut problems, mut blocks) = (Vec::new(), Vec::new());
+    let capture = Capture::read(path, &mut problems).unwrap();
+    let (occupancy, objects) = capture.occupancy(&mut problems);
+    let funcmaps = Funcmaps::new(&capture.code, &objects, &mut problems);
+    let text = |file: &FileName| Some(std::fs::read_to_string(capture.copies.get(file)?).ok()?.into());
+    let mut keep = |_: &str, block: &Block| blocks.push(block.clone());
+    let scopes = marked::load(&capture, &occupancy, &funcmaps, &text, &mut keep, &Job::default(), &mut problems);
+    Loaded { scopes, blocks, problems }
+}
+
+fn decode(capture: &Constructed) -> Loaded {
+    load(&capture.write().path)
+}
+
+fn path_of(stack: &[&Scope]) -> String {
+    stack.iter().map(|scope| &*scope.label.symbol).collect::<Vec<_>>().join("/")
+}
+
+impl Loaded {
+    fn kernel(&self) -> &KernelScopes {
+        assert_eq!(self.scopes.kernels.len(), 1, "{:?}", self.scopes);
+        &self.scopes.kernels[0]
+    }
+
+    /// `outer/inner ENTRIESxTOTAL` for every stack of every kernel.
+    fn totals(&self) -> Vec<String> {
+        let stacks = self.scopes.kernels.iter().flat_map(KernelScopes::stacks);
+        let line = |stack: Vec<&Scope>| {
+            let scope = stack[stack.len() - 1];
+            format!("{} {}x{}", path_of(&stack), scope.entries, scope.total.0)
+        };
+        stacks.map(line).collect()
+    }
+
+    fn scope(&self, path: &str) -> &Scope {
+        let mut stacks = self.scopes.kernels.iter().flat_map(KernelScopes::stacks);
+        stacks.find(|stack| path_of(stack) == path).and_then(|mut stack| stack.pop()).expect(path)
+    }
+
+    fn mentions(&self, words: &str) -> bool {
+        self.problems.iter().any(|problem| problem.to_string().contains(words))
+    }
+}
