@@ -1,0 +1,166 @@
+--- The lane grid: one column for each lane, and one row for each bank or cache line that the wave touches.
+local Float = require('wavelens.float')
+local ui = require('wavelens.ui')
+
+local M = {}
+
+local group_size = 8
+local row_names = { bank = 'bank', line = 'cache line', lane = 'other lane' }
+
+-- The shapes differ as well as the colours.
+local collision = { '█', 'WavelensLaneCollides' }
+local touch = { '■', 'WavelensLane' }
+local untouched = { '·', 'WavelensLaneGrid' }
+local inactive = { '-', 'WavelensMuted' }
+
+--- One cell for each lane, in groups.
+---@param label string
+---@param lanes wavelens.Lane[]
+---@param cell fun(lane: wavelens.Lane): wavelens.Span
+---@return wavelens.Span[]
+local function grid_row(label, lanes, cell)
+  local spans = { { label, 'WavelensMuted' } }
+  for index, lane in ipairs(lanes) do
+    if index % group_size == 1 then
+      table.insert(spans, { ' ' })
+    end
+    table.insert(spans, cell(lane))
+  end
+  return spans
+end
+
+---@param axis string
+---@param execution wavelens.Execution
+---@return wavelens.Text
+local function grid(axis, execution)
+  local lanes, name = execution.lanes, row_names[axis] or axis
+  local width = ui.widest({ name, 'phase', unpack(execution.columns) }) + 1
+  local function label(text)
+    return (' '):rep(width - vim.fn.strdisplaywidth(text)) .. text .. ' '
+  end
+
+  local ruler = label('lane')
+  for index = 1, #lanes, group_size do
+    ruler = ruler .. ' ' .. ui.pad(tostring(lanes[index].lane), group_size)
+  end
+  local text = { { { ruler, 'WavelensMuted' } } }
+  if vim.iter(lanes):any(function(lane)
+    return (lane.phase or 0) > 0
+  end) then
+    text[2] = grid_row(label('phase'), lanes, function(lane)
+      return { lane.phase and ('%x'):format(lane.phase % 16) or ' ', 'WavelensMuted' }
+    end)
+  end
+  table.insert(text, { { label(name), 'WavelensMuted' } })
+
+  for index, column in ipairs(execution.columns) do
+    local count = 0
+    local row = grid_row(label(column), lanes, function(lane)
+      if not vim.list_contains(lane.columns, index - 1) then
+        return lane.address and untouched or inactive
+      end
+      count = count + 1
+      return lane.collides and collision or touch
+    end)
+    if count > 0 then
+      table.insert(row, { ('  %2d lane%s '):format(count, count == 1 and '' or 's'), 'WavelensMuted' })
+      table.insert(text, row)
+    end
+  end
+  return text
+end
+
+---@param lanes wavelens.Lane[]
+---@return wavelens.Text
+local function addresses(lanes)
+  local width = ui.widest(vim.tbl_map(function(lane)
+    return lane.address or ''
+  end, lanes))
+  local per_row = width <= 8 and 8 or 4
+  local text = { { { ' lane  address', 'WavelensMuted' } } }
+  for index, lane in ipairs(lanes) do
+    if index % per_row == 1 then
+      table.insert(text, { { ('%5d '):format(lane.lane), 'WavelensMuted' } })
+    end
+    local kind = not lane.address and inactive or lane.collides and collision or touch
+    table.insert(text[#text], { ' ' .. ui.pad(lane.address or inactive[1], width), kind[2] })
+  end
+  return text
+end
+
+--- Breaks a sentence at spaces, so that it does not stretch the window past the grid.
+---@param sentence string
+---@param width integer
+---@return wavelens.Text
+local function wrapped(sentence, width)
+  local text, line = {}, ''
+  for word in sentence:gmatch('%S+') do
+    if line ~= '' and vim.fn.strdisplaywidth(line .. word) + 2 > width then
+      table.insert(text, { { line } })
+      line = ''
+    end
+    line = line .. ' ' .. word
+  end
+  table.insert(text, { { line } })
+  return text
+end
+
+---@param access wavelens.Access
+---@param number integer Of the execution.
+---@return wavelens.Text
+local function page(access, number)
+  local execution = access.executions[number]
+  local picture = execution and grid(access.axis, execution) or {}
+  local text, width = {}, math.min(math.max(ui.widest(ui.plain(picture)), 76), vim.o.columns - 4)
+  for _, sentence in ipairs(access.verdict) do
+    vim.list_extend(text, wrapped(sentence, width))
+  end
+  if not execution then
+    return text
+  end
+  local counter = (' (%d of %d kept)'):format(number, #access.executions)
+  vim.list_extend(text, {
+    {},
+    { { ' ' .. execution.label, 'WavelensTitle' }, { counter, 'WavelensMuted' } },
+    { { ' ' }, collision, { ' collides   ' }, touch, { ' no collision   ' }, inactive, { ' inactive lane' } },
+    {},
+  })
+  vim.list_extend(text, picture)
+  table.insert(text, {})
+  return vim.list_extend(text, addresses(execution.lanes))
+end
+
+---@param accesses wavelens.Access[]
+local function open(accesses)
+  local float, access, execution = Float.new('wavelens-lanes'), 1, 1
+  local function show()
+    local keys = #accesses > 1 and ('Tab access (%d of %d) · '):format(access, #accesses) or ''
+    float:show(accesses[access].title, page(accesses[access], execution), keys .. 'n/p execution')
+  end
+  for key, step in pairs({ n = 1, p = -1 }) do
+    ui.map(float.buf, key, 'Show another execution', function()
+      execution = (execution - 1 + step) % math.max(#accesses[access].executions, 1) + 1
+      show()
+    end)
+  end
+  for key, step in pairs({ ['<Tab>'] = 1, ['<S-Tab>'] = -1 }) do
+    ui.map(float.buf, key, 'Show another access', function()
+      access, execution = (access - 1 + step) % #accesses + 1, 1
+      show()
+    end)
+  end
+  show()
+end
+
+---@param server wavelens.Server
+function M.show(server)
+  local where = ui.where()
+  if not where.textDocument then
+    return ui.say('put the cursor on a load or a store in a source file')
+  end
+  server:ask('wavelens/lanes', where, function(result)
+    open(result.accesses)
+  end)
+end
+
+return M

@@ -1,0 +1,72 @@
+---@meta
+--- The types of docs/protocol.md that this client reads. Lines count from 0.
+
+---@class wavelens.Status
+---@field state 'loading'|'ready'
+---@field revision integer
+---@field text string
+---@field detail string[]
+---@field captures integer
+---@field modified? number
+---@field problems { path: string, message: string }[]
+---@field files string[]
+
+---@class wavelens.Line
+---@field line integer
+---@field label string
+---@field heat integer
+---@field stale boolean
+
+---@class wavelens.Lines
+---@field lines wavelens.Line[]
+---@field lenses { line: integer, title: string }[]
+
+---@class wavelens.Item
+---@field label string
+---@field detail string
+---@field location? lsp.Location
+
+---@class wavelens.Node
+---@field name string
+---@field detail string
+---@field heat integer
+---@field location? lsp.Location
+---@field children wavelens.Node[]
+
+---@class wavelens.Row
+---@field text string
+---@field heat integer
+---@field current? boolean
+---@field location? lsp.Location
+
+---@class wavelens.Listing
+---@field title string
+---@field rows wavelens.Row[]
+---@field focus integer
+
+---@class wavelens.Lane
+---@field lane integer
+---@field address? string
+---@field columns integer[]
+---@field phase? integer
+---@field collides boolean
+
+---@class wavelens.Execution
+---@field label string
+---@field columns string[]
+---@field lanes wavelens.Lane[]
+
+---@class wavelens.Access
+---@field title string
+---@field verdict string[]
+---@field axis 'bank'|'line'|'lane'
+---@field executions wavelens.Execution[]
+
+---@class wavelens.Capture
+---@field id string
+---@field label string
+---@field detail string
+---@field shown boolean
+---@field pinned boolean
+---@field baseline boolean
+---@field baselinePinned boolean

@@ -1,0 +1,187 @@
+--- One running `wavelens serve`, and the differences between the LSP clients of Neovim's versions.
+local config = require('wavelens.config')
+local root = require('wavelens.root')
+local ui = require('wavelens.ui')
+
+local modern = vim.fn.has('nvim-0.11') == 1
+
+---@class wavelens.Server
+---@field root? string Without one, only `traceDirs` is searched.
+---@field id? integer Of the LSP client.
+---@field status? wavelens.Status
+---@field failure? string Why it is not running.
+---@field package files table<string, true>
+---@field package waiting fun()[]
+---@field package stopping? boolean
+local Server = {}
+Server.__index = Server
+
+--- From 0.12, JSON's null arrives as `vim.NIL`, which is true in a condition.
+---@param value any
+---@return any
+local function without_nulls(value)
+  if type(value) == 'table' then
+    for key, item in pairs(value) do
+      value[key] = without_nulls(item)
+    end
+  end
+  if value ~= vim.NIL then
+    return value
+  end
+end
+
+---@param folder? string
+---@param on_change fun(server: wavelens.Server) Called when what the server shows has changed, or it has died.
+---@return wavelens.Server
+function Server.start(folder, on_change)
+  local self = setmetatable({ root = folder, files = {}, waiting = {} }, Server)
+  local cmd = config.command()
+  if vim.fn.executable(cmd[1]) == 0 then
+    self.failure = ('cannot run `%s`. Install it, or set `cmd` (:help wavelens-install)'):format(cmd[1])
+    return self
+  end
+
+  local settings = config.server_settings()
+  ---@type vim.lsp.ClientConfig
+  local client = {
+    name = 'wavelens',
+    cmd = cmd,
+    root_dir = folder,
+    settings = { wavelens = settings },
+    -- Neovim draws only the first answer for a line, so standard hints would hide clangd's or be hidden by them.
+    init_options = vim.tbl_extend('force', settings, {
+      client = { inlayHints = false, codeLens = false, links = false },
+    }),
+    flags = { debounce_text_changes = 50, exit_timeout = false },
+    handlers = {
+      ['wavelens/status'] = function(_, status)
+        if not self.stopping then
+          self:update(without_nulls(status), on_change)
+        end
+      end,
+    },
+    on_exit = vim.schedule_wrap(function(code, signal)
+      if not self.stopping and vim.v.exiting == vim.NIL then
+        local how = signal ~= 0 and ('signal %d'):format(signal) or ('status %d'):format(code)
+        self.failure = ('the server ended with %s. `:Wavelens restart` starts it again'):format(how)
+        self.status, self.files, self.waiting = nil, {}, {}
+        on_change(self)
+      end
+    end),
+  }
+  if modern then
+    self.id = vim.lsp.start(client, {
+      attach = false,
+      reuse_client = function()
+        return false
+      end,
+    })
+  else
+    client.handlers['textDocument/hover'] = require('wavelens.hover').merge
+    self.id = vim.lsp.start_client(client) ---@diagnostic disable-line: deprecated
+  end
+  self.failure = not self.id and ('`%s` did not start'):format(cmd[1]) or nil
+  return self
+end
+
+---@package
+---@param status wavelens.Status
+---@param on_change fun(server: wavelens.Server)
+function Server:update(status, on_change)
+  if not self.status or not vim.deep_equal(status.files, self.status.files) then
+    self.files = {}
+    for _, path in ipairs(status.files) do
+      self.files[root.resolve(path)] = true
+    end
+  end
+  self.status = status
+  on_change(self)
+  local waiting = self.waiting
+  self.waiting = {}
+  for _, action in ipairs(waiting) do
+    self:when_loaded(action)
+  end
+end
+
+--- Holds back a command that started the server until there is something to answer it with.
+---@param action fun()
+function Server:when_loaded(action)
+  if self.status and (self.status.state == 'ready' or #self.status.files > 0) then
+    action()
+  else
+    table.insert(self.waiting, action)
+  end
+end
+
+--- Whether a capture names the file.
+---@param path? string
+---@return boolean
+function Server:names(path)
+  return self.files[path] == true
+end
+
+---@return vim.lsp.Client?
+function Server:client()
+  return self.id and not self.failure and vim.lsp.get_client_by_id(self.id) or nil
+end
+
+---@param buf integer
+---@return boolean
+function Server:is_attached(buf)
+  return self:client() ~= nil and vim.lsp.buf_is_attached(buf, self.id)
+end
+
+--- Neovim first sends the pending edits of `buf`, so the answer is about its present text.
+---@param method string
+---@param params table
+---@param buf integer
+---@param on_reply fun(err?: lsp.ResponseError, result: any)
+function Server:request(method, params, buf, on_reply)
+  local client = self:client()
+  if not client then
+    return
+  end
+  local function handler(err, result)
+    on_reply(err, without_nulls(result))
+  end
+  params = next(params) and params or vim.empty_dict()
+  if modern then
+    client:request(method, params, handler, buf)
+  else
+    client.request(method, params, handler, buf) ---@diagnostic disable-line: param-type-mismatch
+  end
+end
+
+--- A request on the user's behalf: when there is no answer, they are told why.
+---@param method string
+---@param params table
+---@param on_result fun(result: any)
+function Server:ask(method, params, on_result)
+  self:request(method, params, vim.api.nvim_get_current_buf(), function(err, result)
+    if err then
+      ui.warn(err.message)
+    elseif type(result) == 'table' and result.missing then
+      ui.say(result.missing)
+    else
+      on_result(result)
+    end
+  end)
+end
+
+function Server:stop()
+  self.stopping = true
+  local client = self:client()
+  if not client then
+    return
+  end
+  for _, buf in ipairs(vim.tbl_keys(client.attached_buffers)) do
+    vim.lsp.buf_detach_client(buf, client.id)
+  end
+  if modern then
+    client:stop()
+  else
+    client.stop() ---@diagnostic disable-line: missing-parameter
+  end
+end
+
+return Server
