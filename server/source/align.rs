@@ -1,0 +1,216 @@
+//! Where each line of one text stands in another.
+//!
+//! A number on the wrong line is worse than no number, so a line that is repeated, such as `}`,
+//! keeps its identity only where its neighbours vouch for it.
+
+use std::ops::{Range, RangeInclusive};
+
+use imara_diff::{Algorithm, Diff, Token};
+use rustc_hash::FxHashMap;
+
+use super::{Line, Text};
+
+/// What became of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Same(Line),
+    /// Edited, and now here.
+    Changed(Line),
+    Gone,
+}
+
+impl Fate {
+    pub fn line(self) -> Option<Line> {
+        match self {
+            Self::Same(line) | Self::Changed(line) => Some(line),
+            Self::Gone => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Alignment {
+    /// By old line.
+    fates: Vec<Fate>,
+    /// By new line.
+    origins: Vec<Option<Line>>,
+    /// The share of the old text's statements that the new one still holds.
+    kept: f64,
+    rewritten: bool,
+}
+
+impl Alignment {
+    pub fn new(old: &Text, new: &Text) -> Self {
+        let (old, new) = (old.decoded_like(new), new.decoded_like(old));
+        let mut this =
+            Self { fates: vec![Fate::Gone; old.len()], origins: vec![None; new.len()], kept: 1.0, rewritten: false };
+        if old.digest() == new.digest() {
+            (0..old.len().min(new.len())).for_each(|index| this.link(index, index, Fate::Same));
+            return this;
+        }
+        let gaps = this.match_equal_lines(old, new);
+
+        let statements = |text: &Text| (0..text.len()).filter(|&index| is_statement(text.trimmed(index))).count();
+        let survivors =
+            (0..old.len()).filter(|&index| this.fates[index] != Fate::Gone && is_statement(old.trimmed(index))).count();
+        let (before, after) = (statements(old), statements(new));
+        this.kept = survivors as f64 / before.max(1) as f64;
+        // What a short file shares with its edit says too little.
+        this.rewritten = before > 3 && (survivors * 4 < before.min(after) || survivors == 0);
+        if this.rewritten {
+            this.fates.fill(Fate::Gone);
+            this.origins.fill(None);
+        } else {
+            gaps.into_iter().for_each(|(from, to)| this.match_edited_lines(old, new, from, to));
+        }
+        this
+    }
+
+    pub fn fate(&self, old: Line) -> Fate {
+        self.fates.get(old.index()).copied().unwrap_or(Fate::Gone)
+    }
+
+    pub fn origin(&self, new: Line) -> Option<Line> {
+        self.origins.get(new.index()).copied().flatten()
+    }
+
+    /// So little is left that no line is matched at all.
+    pub fn is_rewritten(&self) -> bool {
+        self.rewritten
+    }
+
+    pub fn kept(&self) -> f64 {
+        self.kept
+    }
+
+    /// Whether a line in this range of the old text changed or went, or code came between them.
+    pub fn touches(&self, old: &Text, new: &Text, lines: &RangeInclusive<Line>) -> bool {
+        let (Fate::Same(first), Fate::Same(last)) = (self.fate(*lines.start()), self.fate(*lines.end())) else {
+            return true;
+        };
+        fn code(text: &Text, first: Line, last: Line) -> impl Iterator<Item = u64> {
+            let is_code = |&index: &usize| !text.trimmed(index).is_empty() && !text.trimmed(index).starts_with("//");
+            (first.index()..=last.index()).filter(is_code).map(|index| text.hashes()[index])
+        }
+        !code(old.decoded_like(new), *lines.start(), *lines.end()).eq(code(new.decoded_like(old), first, last))
+    }
+
+    fn link(&mut self, old: usize, new: usize, fate: fn(Line) -> Fate) {
+        self.fates[old] = fate(Line::from_index(new));
+        self.origins[new] = Some(Line::from_index(old));
+    }
+
+    fn is_free(&self, old: usize, new: usize) -> bool {
+        self.fates.get(old) == Some(&Fate::Gone) && self.origins.get(new) == Some(&None)
+    }
+
+    /// Gives the stretches of the two texts that lie between safely matched runs.
+    fn match_equal_lines(&mut self, old: &Text, new: &Text) -> Vec<(Range<usize>, Range<usize>)> {
+        let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(old.len(), Default::default());
+        let mut tokens = |text: &Text| -> Vec<Token> {
+            let intern = |&hash: &u64| {
+                let next = ids.len() as u32;
+                Token(*ids.entry(hash).or_insert(next))
+            };
+            text.hashes().iter().map(intern).collect()
+        };
+        let (before, after) = (tokens(old), tokens(new));
+        // For each distinct line: how often the old text has it, and how often and where the new one.
+        let mut seen = vec![(0u32, 0u32, 0usize); ids.len()];
+        before.iter().for_each(|token| seen[token.0 as usize].0 += 1);
+        for (index, token) in after.iter().enumerate() {
+            let entry = &mut seen[token.0 as usize];
+            (entry.1, entry.2) = (entry.1 + 1, index);
+        }
+        let equal = |from: usize, to: usize| before[from] == after[to] && old.trimmed(from) == new.trimmed(to);
+        let twin = |from: usize| match seen[before[from].0 as usize] {
+            (1, 1, to) if is_statement(old.trimmed(from)) => Some(to),
+            _ => None,
+        };
+
+        let mut diff = Diff::default();
+        diff.compute_with(Algorithm::Histogram, &before, &after, ids.len() as u32);
+        let hunks =
+            diff.hunks().map(|hunk| (hunk.before.start as usize, hunk.before.end as usize, hunk.after.end as usize));
+        let mut gaps = Vec::new();
+        let mut doubtful = Vec::new();
+        let (mut from, mut to, mut gap_start) = (0, 0, (0, 0));
+        for (run_end, next_from, next_to) in hunks.chain([(old.len(), old.len(), new.len())]) {
+            let run = (from..run_end).zip(to..).filter(|&(from, to)| equal(from, to));
+            if run.clone().any(|(from, _)| twin(from).is_some()) {
+                gaps.push((gap_start.0..from, gap_start.1..to));
+                gap_start = (run_end, to + run_end - from);
+                run.for_each(|(from, to)| self.link(from, to, Fate::Same));
+            } else {
+                doubtful.extend(run.map(|(from, to)| (gaps.len(), from, to)));
+            }
+            (from, to) = (next_from, next_to);
+        }
+        gaps.push((gap_start.0..old.len(), gap_start.1..new.len()));
+
+        // A diff takes moved code for a deletion. Its unique lines find it again, with their neighbours.
+        for from in 0..old.len() {
+            let Some(to) = twin(from).filter(|&to| self.is_free(from, to) && equal(from, to)) else { continue };
+            self.link(from, to, Fate::Same);
+            for step in [-1, 1] {
+                let (mut from, mut to) = (from.wrapping_add_signed(step), to.wrapping_add_signed(step));
+                while self.is_free(from, to) && equal(from, to) {
+                    self.link(from, to, Fate::Same);
+                    (from, to) = (from.wrapping_add_signed(step), to.wrapping_add_signed(step));
+                }
+            }
+        }
+        // A repeated line between edits is itself only if none like it came or went there.
+        for group in doubtful.chunk_by(|a, b| a.0 == b.0) {
+            let (from, to) = gaps[group[0].0].clone();
+            let mut balance: FxHashMap<u32, i64> = FxHashMap::default();
+            before[from].iter().for_each(|token| *balance.entry(token.0).or_default() += 1);
+            after[to].iter().for_each(|token| *balance.entry(token.0).or_default() -= 1);
+            for &(_, from, to) in group {
+                if balance[&before[from].0] == 0 && self.is_free(from, to) {
+                    self.link(from, to, Fate::Same);
+                }
+            }
+        }
+        gaps
+    }
+
+    /// Pairs what is left of a gap by likeness, keeping the order.
+    fn match_edited_lines(&mut self, old: &Text, new: &Text, from: Range<usize>, to: Range<usize>) {
+        const LOOKAHEAD: usize = 32;
+        let gone: Vec<usize> =
+            from.filter(|&index| self.fates[index] == Fate::Gone && !old.trimmed(index).is_empty()).collect();
+        let added: Vec<usize> =
+            to.filter(|&index| self.origins[index].is_none() && !new.trimmed(index).is_empty()).collect();
+        if let ([from], [to]) = (&gone[..], &added[..]) {
+            return self.link(*from, *to, Fate::Changed);
+        }
+        let mut next = 0;
+        for (position, &from) in gone.iter().enumerate() {
+            let score = |from: usize, at: usize| likeness(old.trimmed(from), new.trimmed(added[at]));
+            let best = (next..added.len()).take(LOOKAHEAD).rev().max_by_key(|&at| score(from, at));
+            let unrivalled = |&at: &usize| {
+                gone[position + 1..].iter().take(LOOKAHEAD).all(|&later| score(later, at) <= score(from, at))
+            };
+            // An equal line that is still free was doubted above.
+            if let Some(at) = best.filter(|&at| (50..100).contains(&score(from, at))).filter(unrivalled) {
+                self.link(from, added[at], Fate::Changed);
+                next = at + 1;
+            }
+        }
+    }
+}
+
+fn is_statement(line: &str) -> bool {
+    line.chars().any(char::is_alphanumeric)
+}
+
+/// The percentage of two lines that lies in their common start and end.
+fn likeness(a: &str, b: &str) -> usize {
+    let start = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
+    let end = a.bytes().rev().zip(b.bytes().rev()).take_while(|(a, b)| a == b).count();
+    200 * (start + end).min(a.len()).min(b.len()) / (a.len() + b.len()).max(1)
+}
+
+#[cfg(test)]
+mod tests;

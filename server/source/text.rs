@@ -1,0 +1,123 @@
+//! A file's text, split into lines the way editors split it.
+
+use std::hash::BuildHasher;
+
+use md5::{Digest, Md5};
+use rustc_hash::FxBuildHasher;
+
+use super::Line;
+
+#[derive(Debug)]
+pub struct Text {
+    content: String,
+    starts: Vec<usize>,
+    /// Of each line without its indentation and line ending.
+    hashes: Vec<u64>,
+    digest: u64,
+    /// For a file that is not UTF-8: what an editor shows that reads it as UTF-8 anyway.
+    lossy: Option<Box<Text>>,
+    /// The file's bytes, where they are not `content`.
+    raw: Option<Vec<u8>>,
+}
+
+impl Text {
+    pub fn new(content: String) -> Self {
+        let bytes = content.as_bytes();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        let starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
+        let mut text = Self { content, starts, hashes: Vec::new(), digest: 0, lossy: None, raw: None };
+        text.hashes = (0..text.len()).map(|index| FxBuildHasher.hash_one(text.trimmed(index))).collect();
+        let used = (0..text.len()).rposition(|index| !text.trimmed(index).is_empty()).map_or(0, |last| last + 1);
+        text.digest = FxBuildHasher.hash_one(&text.hashes[..used]);
+        text
+    }
+
+    /// UTF-8 where that is valid, and otherwise Latin-1.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        match String::from_utf8(bytes) {
+            Ok(content) => match content.strip_prefix('\u{feff}') {
+                Some(rest) => Self { raw: Some(content.clone().into()), ..Self::new(rest.to_owned()) },
+                None => Self::new(content),
+            },
+            Err(error) => {
+                let raw = error.into_bytes();
+                let lossy = Some(Box::new(Self::new(String::from_utf8_lossy(&raw).into_owned())));
+                let latin = Self::new(raw.iter().copied().map(char::from).collect());
+                Self { lossy, raw: Some(raw), ..latin }
+            }
+        }
+    }
+
+    pub fn content(&self) -> &str {
+        &self.content
+    }
+
+    /// The number of lines. Even an empty text has one.
+    pub(super) fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn last_line(&self) -> Line {
+        Line::from_index(self.len() - 1)
+    }
+
+    /// Without its line ending. `None` past the end.
+    pub fn line(&self, line: Line) -> Option<&str> {
+        let end = self.starts.get(line.index() + 1).copied().unwrap_or(self.content.len());
+        Some(self.content[*self.starts.get(line.index())?..end].trim_end_matches(['\r', '\n']))
+    }
+
+    /// The byte at which a line starts, or the end of the text.
+    pub fn start(&self, line: Line) -> usize {
+        self.starts.get(line.index()).copied().unwrap_or(self.content.len())
+    }
+
+    /// Equal for texts that differ only in indentation and line endings.
+    pub fn digest(&self) -> u64 {
+        self.digest
+    }
+
+    /// Whether a compiler that noted this MD5 read this text, with either kind of line ending.
+    pub fn has_checksum(&self, checksum: &[u8; 16]) -> bool {
+        let matches = |bytes: &[u8]| Md5::digest(bytes)[..] == checksum[..];
+        matches(self.raw.as_deref().unwrap_or(self.content.as_bytes())) || {
+            let unix = self.content.replace("\r\n", "\n");
+            matches(unix.as_bytes()) || matches(unix.replace('\n', "\r\n").as_bytes())
+        }
+    }
+
+    pub(super) fn trimmed(&self, index: usize) -> &str {
+        self.line(Line::from_index(index))
+            .unwrap_or("")
+            .trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}')
+    }
+
+    pub(super) fn hashes(&self) -> &[u64] {
+        &self.hashes
+    }
+
+    /// This text, decoded as `other` seems to have been.
+    pub(super) fn decoded_like(&self, other: &Self) -> &Self {
+        self.lossy.as_deref().filter(|_| other.content.contains('\u{fffd}')).unwrap_or(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn indentation_and_line_endings_do_not_change_the_digest() {
+        let digest = |text: &str| Text::new(text.into()).digest();
+        assert_eq!(digest("a {\n  b;\n}\n"), digest("a {\r\n\tb; \r\n}"));
+        assert_ne!(digest("a {\nb;\n}"), digest("a {\n\nb;\n}"));
+    }
+
+    #[test]
+    fn a_checksum_survives_a_checkout_with_crlf() {
+        // From `printf 'a\n' | md5sum`.
+        let checksum = 0x60b725f10c9c85c70d97880dfe8191b3_u128.to_be_bytes();
+        assert!(Text::from_bytes(b"a\r\n".into()).has_checksum(&checksum));
+        assert!(!Text::from_bytes(b" a\n".into()).has_checksum(&checksum));
+    }
+}
