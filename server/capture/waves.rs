@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::index::WaveFile;
 use super::rows::{Layout, Rows};
-use super::{Code, Job, Problem, RowIndex, limits};
+use super::{Code, Job, Problem, Row, RowIndex, limits};
 use crate::gpu::Time;
 
 /// The stored wait links are not read: they carry no weights, and one writer leaves them empty.
@@ -44,14 +44,10 @@ pub struct RowIds(Vec<u32>);
 impl RowIds {
     pub fn new(code: &Code) -> Self {
         // Ids count a file's rows, so a larger one is damage and must not size the table.
-        let usable = || code.rows.iter().enumerate().filter(|(_, row)| (row.id as usize) < 16 * limits::INSTRUCTIONS);
+        let ran = |row: &Row| row.hits > 0 && (row.id as usize) < 16 * limits::INSTRUCTIONS;
+        let usable = || code.rows.iter().enumerate().filter(|(_, row)| ran(row));
         let mut rows = vec![u32::MAX; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
-        for (index, row) in usable() {
-            let known = &mut rows[row.id as usize];
-            if *known == u32::MAX || code.rows[*known as usize].hits == 0 {
-                *known = index as u32;
-            }
-        }
+        usable().rev().for_each(|(index, row)| rows[row.id as usize] = index as u32);
         Self(rows)
     }
 
@@ -74,13 +70,15 @@ pub struct WaveReader<'a> {
     batch: Vec<[i64; 5]>,
     begin: Time,
     latest: Time,
+    /// How many more steps had a row than had none.
+    resolved: i64,
 }
 
 impl<'a> WaveReader<'a> {
     /// `begin` is the wave's launch, from [`span`].
     pub fn open(file: &'a WaveFile, begin: Time, ids: &'a RowIds, job: &Job) -> Result<Self, Problem> {
         let rows = Some(Rows::open(&file.path, LAYOUT, job)?);
-        Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN })
+        Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN, resolved: 0 })
     }
 }
 
@@ -90,6 +88,9 @@ impl Steps for WaveReader<'_> {
         let Some(rows) = &mut self.rows else { return Ok(false) };
         if !rows.next_batch(&mut self.batch)? {
             self.rows.take().map(Rows::finish::<Document>).transpose()?;
+            if self.resolved < 0 {
+                return Err(Problem::garbled(&self.file.path, "most of its instructions are not in code.json"));
+            }
             return Ok(false);
         }
         let near = |cycles: i64| cycles.unsigned_abs() < limits::WAVE_CYCLES as u64;
@@ -104,6 +105,7 @@ impl Steps for WaveReader<'_> {
                 steps.push(Step { time, issued: time + stall.clamp(0, duration), done: time + duration, row });
             }
         }
+        self.resolved += 2 * steps.len() as i64 - self.batch.len() as i64;
         Ok(true)
     }
 }

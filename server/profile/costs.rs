@@ -1,0 +1,292 @@
+//! Kernels, and the cost of their lines. `code.json` alone is enough for this.
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::ops::RangeInclusive;
+
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::cause::Cause;
+use super::replay;
+use crate::capture::code::demangle;
+use crate::capture::object::KernelMetadata;
+use crate::capture::{Capture, Code, Function, RowIndex, Unit};
+use crate::gpu::isa::Class;
+use crate::gpu::{Cycles, Generation, Target};
+use crate::markers::code::MarkerCode;
+use crate::source::{Chain, FileName, Line, Place, path};
+
+/// How much a build's own timing is disturbed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instrumentation {
+    None,
+    Markers,
+    Addresses,
+}
+
+#[derive(Debug)]
+pub struct Costs {
+    pub kernels: Vec<Kernel>,
+    pub generation: Generation,
+    /// By row.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub symbol: String,
+    pub name: String,
+    /// Its own instructions and those of the functions that it calls, in listing order.
+    pub rows: Vec<RowIndex>,
+    /// The waves that reached their end.
+    pub waves: u64,
+    /// The waves that began. More than `waves` means that the trace was cut short.
+    pub started: u64,
+    pub cost: Cycles,
+    pub unattributed: Cycles,
+    pub marker_cost: Cycles,
+    pub instrumentation: Instrumentation,
+    /// Marker instructions are in neither of these.
+    pub lines: BTreeMap<Place, LineCost>,
+    pub chains: Vec<(Chain, Vec<RowIndex>)>,
+    /// Its first line.
+    pub home: Option<Place>,
+    /// The lines that each of its functions spans, inlined ones included.
+    pub extent: Vec<(FileName, RangeInclusive<Line>)>,
+    /// Tells kernels of one name but different code apart.
+    pub fingerprint: u64,
+    pub metadata: Option<KernelMetadata>,
+}
+
+#[derive(Debug, Default)]
+pub struct LineCost {
+    /// Every instruction that has the line in its chain.
+    pub rows: Vec<RowIndex>,
+    pub total: Cycles,
+    /// Of the instructions whose innermost line this is.
+    pub own: Cycles,
+}
+
+impl Costs {
+    /// `marked` names the kernels that left markers, which need not have left instructions.
+    pub fn new(capture: &Capture, marked: &[String]) -> Self {
+        let generation = capture.index.generation.or(capture.target.as_ref().and_then(Target::generation));
+        let mut costs = Self::of_code(&capture.code, generation);
+        let listed = capture.index.waves.len() as u64;
+        if let [only] = &mut costs.kernels[..] {
+            only.started = only.started.max(listed);
+        }
+        for symbol in marked {
+            if !costs.kernels.iter().any(|kernel| kernel.symbol == *symbol) {
+                let function = Function { symbol: symbol.clone(), name: demangle(symbol), ..Function::default() };
+                costs.kernels.push(Kernel::new(&capture.code, &[&function], &costs.causes, &MarkerCode::default()));
+            }
+        }
+        for kernel in &mut costs.kernels {
+            let codeobj = kernel.rows.first().map(|&row| capture.code.rows[row].codeobj);
+            kernel.metadata = codeobj.and_then(|id| capture.objects.get(&id)?.kernel(&kernel.symbol)).cloned();
+            if kernel.rows.is_empty() {
+                kernel.instrumentation = Instrumentation::Markers;
+            }
+        }
+        costs
+    }
+
+    pub fn of_code(code: &Code, generation: Option<Generation>) -> Self {
+        let generation = generation.unwrap_or_else(|| replay::guess_generation(code));
+        let markers = MarkerCode::find(&code.rows);
+        let cause = |row| {
+            if markers.is_instrumentation[row] { Cause::Instrumentation } else { Cause::of(code, row, generation) }
+        };
+        let causes: Vec<Cause> = (0..code.rows.len()).map(cause).collect();
+        let kernels = group(code).iter().map(|functions| Kernel::new(code, functions, &causes, &markers)).collect();
+        Self { kernels, generation, causes }
+    }
+}
+
+/// Each kernel, followed by the device functions that go with it. A trace has no call stacks, so a
+/// function goes with the kernel listed before it: rocprofv3 lists them as they first ran.
+fn group(code: &Code) -> Vec<Vec<&Function>> {
+    let has = |function: &Function, prefix: &str| {
+        code.rows[function.rows.clone()].iter().any(|row| row.text.starts_with(prefix))
+    };
+    let is_kernel =
+        |function: &Function| has(function, "s_endpgm") || (code.unit == Unit::Samples && !has(function, "s_setpc"));
+    let ran = |function: &Function| code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 || row.cost().0 > 0);
+    let any_ran = code.functions.iter().any(ran);
+
+    let mut groups: Vec<Vec<&Function>> = Vec::new();
+    let mut early = Vec::new();
+    for function in code.functions.iter().filter(|function| ran(function) || !any_ran) {
+        match groups.last_mut() {
+            Some(group) if !is_kernel(function) => group.push(function),
+            None if !is_kernel(function) => early.push(function),
+            _ => groups.push([function].into_iter().chain(early.drain(..)).collect()),
+        }
+    }
+    groups.extend((!early.is_empty()).then_some(early));
+    groups
+}
+
+impl Kernel {
+    fn new(code: &Code, functions: &[&Function], causes: &[Cause], markers: &MarkerCode) -> Self {
+        let entry = functions[0];
+        let rows: Vec<RowIndex> = functions.iter().flat_map(|function| function.rows.clone()).collect();
+        let mut chains: Vec<(Chain, Vec<RowIndex>)> = Vec::new();
+        let mut positions: FxHashMap<&Chain, usize> = FxHashMap::default();
+        let mut fingerprint = FxHasher::default();
+        let mut marker_cost = Cycles::ZERO;
+        for &index in &rows {
+            let row = &code.rows[index];
+            // Sampled rows are whichever happened to be hit.
+            if code.unit == Unit::Cycles && entry.rows.contains(&index) {
+                row.text.hash(&mut fingerprint);
+            }
+            if causes[index] == Cause::Instrumentation {
+                marker_cost += row.cost();
+                continue;
+            }
+            let position = *positions.entry(&row.chain).or_insert_with(|| {
+                chains.push((row.chain.clone(), Vec::new()));
+                chains.len() - 1
+            });
+            chains[position].1.push(index);
+        }
+
+        let mut lines: BTreeMap<Place, LineCost> = BTreeMap::new();
+        let mut unattributed = Cycles::ZERO;
+        for (chain, rows) in &chains {
+            let cost: Cycles = rows.iter().map(|&row| code.rows[row].cost()).sum();
+            if chain.innermost().is_none() {
+                unattributed += cost;
+            }
+            for (depth, place) in chain.places().enumerate() {
+                let line = lines.entry(place.clone()).or_default();
+                line.rows.extend(rows);
+                line.total += cost;
+                line.own += if depth == 0 { cost } else { Cycles::ZERO };
+            }
+        }
+        lines.values_mut().for_each(|line| line.rows.sort_unstable());
+
+        let all = || rows.iter().map(|&row| &code.rows[row]);
+        let ends =
+            all().filter(|row| Class::of(&row.text) == Class::End).fold(0u64, |sum, row| sum.saturating_add(row.hits));
+        let is_own = |row: RowIndex| functions.iter().any(|function| function.rows.contains(&row));
+        let instrumentation = if markers.blocks.iter().any(|block| is_own(block.rows.start)) {
+            Instrumentation::Addresses
+        } else if markers.writes.iter().any(|write| is_own(write.row)) {
+            Instrumentation::Markers
+        } else {
+            Instrumentation::None
+        };
+        Self {
+            symbol: entry.symbol.clone(),
+            name: if entry.name.is_empty() { "unnamed kernel".into() } else { entry.name.clone() },
+            waves: ends,
+            started: ends,
+            cost: all().map(|row| row.cost()).sum(),
+            unattributed,
+            marker_cost,
+            instrumentation,
+            home: home(code, entry),
+            extent: extent(&chains),
+            fingerprint: fingerprint.finish(),
+            metadata: None,
+            lines,
+            chains,
+            rows,
+        }
+        .with_first_hits(code)
+    }
+
+    /// Without a single end, the first instruction that ran tells how many waves there were.
+    fn with_first_hits(mut self, code: &Code) -> Self {
+        if self.waves == 0 {
+            self.started = self.rows.iter().map(|&row| code.rows[row].hits).find(|&hits| hits > 0).unwrap_or(0);
+        }
+        self
+    }
+
+    /// What cost is divided by. It is 0 for samples, and for a kernel that left only markers.
+    pub fn traced_waves(&self) -> u64 {
+        if self.waves > 0 { self.waves } else { self.started }
+    }
+
+    /// Cycles a wave, or samples.
+    pub fn per_wave(&self, cost: Cycles) -> f64 {
+        cost.per(self.traced_waves().max(1))
+    }
+
+    pub fn share(&self, cost: Cycles) -> f64 {
+        cost.share_of(self.cost)
+    }
+}
+
+fn home(code: &Code, entry: &Function) -> Option<Place> {
+    let rows = &code.rows[entry.rows.clone()];
+    let outermost = || rows.iter().filter_map(|row| row.chain.frames().last()?.as_ref());
+    let first = outermost().find(|place| !path::is_installed(&place.file)).or_else(|| outermost().next())?;
+    // Without chains, an earlier line of the file may be a helper's.
+    let has_chains = rows.iter().any(|row| row.chain.frames().len() > 1);
+    outermost().filter(|place| has_chains && place.file == first.file).min().or(Some(first)).cloned()
+}
+
+/// The frames that share a caller and a file lie in one function.
+fn extent(chains: &[(Chain, Vec<RowIndex>)]) -> Vec<(FileName, RangeInclusive<Line>)> {
+    let mut spans: BTreeMap<(&FileName, Option<&Place>), (Line, Line)> = BTreeMap::new();
+    for (chain, _) in chains {
+        let places: Vec<&Place> = chain.places().collect();
+        for (depth, place) in places.iter().enumerate() {
+            let span = spans.entry((&place.file, places.get(depth + 1).copied())).or_insert((place.line, place.line));
+            *span = (span.0.min(place.line), span.1.max(place.line));
+        }
+    }
+    let mut spans: Vec<_> = spans.into_iter().map(|((file, _), (first, last))| (file.clone(), first, last)).collect();
+    spans.sort();
+    spans.dedup();
+    spans.into_iter().map(|(file, first, last)| (file, first..=last)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(kernel: &Kernel) -> Vec<(String, u64, u64)> {
+        kernel.lines.iter().map(|(place, line)| (place.to_string(), line.own.0, line.total.0)).collect()
+    }
+
+    #[test]
+    fn cost_is_self_once_and_total_once_for_each_line() {
+        let code = Code::sketch(
+            "; k
+             v_add | r.h:3 -> r.h:5 -> r.h:5 -> k.hip:9 | 2 100 60 10
+             v_mul | r.h:? -> k.hip:9                   | 2 8 0 0
+             s_nop 0 |                                  | 2 5 0 2
+             s_ttracedata_imm 1 | k.hip:9               | 2 20 0 0
+             s_endpgm | k.hip:10                        | 2 4 0 0",
+        );
+        let kernel = &Costs::of_code(&code, None).kernels[0];
+        let expected = [("k.hip:9", 8, 118), ("k.hip:10", 4, 4), ("r.h:3", 110, 110), ("r.h:5", 0, 110)];
+        assert_eq!(lines(kernel), expected.map(|(place, own, total)| (place.to_owned(), own, total)));
+        assert_eq!((kernel.cost.0, kernel.unattributed.0, kernel.marker_cost.0, kernel.waves), (149, 7, 20, 2));
+    }
+
+    #[test]
+    fn a_called_function_goes_with_its_kernel() {
+        let code = Code::sketch(
+            "; first
+             s_endpgm | k.hip:2 | 4 16 0 0
+             ; helper
+             s_setpc_b64 s[30:31] | k.hip:20 | 4 40 0 0
+             ; unused
+             s_endpgm | k.hip:30 | 0
+             ; second
+             s_endpgm | k.hip:8 | 1 4 0 0",
+        );
+        let kernels = Costs::of_code(&code, None).kernels;
+        let summary: Vec<_> =
+            kernels.iter().map(|kernel| (kernel.name.as_str(), kernel.cost.0, kernel.waves)).collect();
+        assert_eq!(summary, [("first", 56, 4), ("second", 4, 1)]);
+    }
+}

@@ -1,0 +1,350 @@
+//! What the wave files add to line costs: which memory operation each wait was for, and how much
+//! of the waiting other waves covered.
+//!
+//! The waves of one SIMD are read side by side, one stretch of time after another, so that a
+//! single pass in constant memory gives both.
+
+mod charge;
+mod cover;
+
+use rayon::prelude::*;
+
+use self::cover::Cover;
+use super::cause::Cause;
+use super::costs::Costs;
+use super::replay::{self, Replay};
+use crate::capture::index::WaveFile;
+use crate::capture::waves::{Step, Steps};
+use crate::capture::{Code, Fault, Problem, RowIndex};
+use crate::gpu::counters::Effect;
+use crate::gpu::isa::{self, Class};
+use crate::gpu::{Cycles, Time};
+
+#[derive(Clone, Debug, Default)]
+pub struct Waits {
+    /// By row.
+    pub rows: Vec<RowWaits>,
+    /// The waves that were read whole. Everything here rests on them alone.
+    pub waves: Vec<Wave>,
+    /// How many wave files could not be used.
+    pub lost: usize,
+    /// The cost of waits that retired nothing.
+    pub uncharged: Cycles,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RowWaits {
+    /// The part of the row's cost during which another wave of its SIMD did useful work.
+    pub hidden: Cycles,
+    /// For a memory operation: the waits that retired it.
+    pub retired_by: Vec<Link>,
+    /// The same links from the other end, for a wait.
+    pub retires: Vec<Link>,
+    /// For a store: how many waves ended with it as their last one outstanding.
+    pub outstanding_at_end: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Link {
+    /// The other end.
+    pub row: RowIndex,
+    pub charged: Cycles,
+    pub count: u64,
+    /// Instructions between the two, summed over `count`.
+    pub distance: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Wave {
+    pub first_row: RowIndex,
+    pub cost: Cycles,
+}
+
+impl RowWaits {
+    pub fn caused(&self) -> Cycles {
+        self.retired_by.iter().map(|link| link.charged).sum()
+    }
+
+    fn link(&mut self, link: Link) {
+        match self.retired_by.iter_mut().find(|known| known.row == link.row) {
+            Some(known) => {
+                known.charged += link.charged;
+                known.count += link.count;
+                known.distance += link.distance;
+            }
+            None => self.retired_by.push(link),
+        }
+    }
+}
+
+/// Opens a wave, and gives its launch time too.
+pub trait Open<'a, S>: Fn(&'a WaveFile) -> Result<(Time, S), Problem> + Sync {}
+impl<'a, S, F: Fn(&'a WaveFile) -> Result<(Time, S), Problem> + Sync> Open<'a, S> for F {}
+
+impl Waits {
+    /// `files` is ordered by slot, then by time. A file that fails is a problem, and leaves no trace
+    /// in the result.
+    pub fn fold<'a, S: Steps>(
+        code: &Code,
+        costs: &Costs,
+        files: &'a [WaveFile],
+        open: impl Open<'a, S>,
+    ) -> (Self, Vec<Problem>) {
+        let table = Table::new(code, costs);
+        let simds: Vec<&[WaveFile]> = files.chunk_by(|a, b| (a.se, a.simd) == (b.se, b.simd)).collect();
+        let fold_simd = |files: &'a [WaveFile]| {
+            let mut problems: Vec<Problem> = Vec::new();
+            loop {
+                let sound: Vec<&WaveFile> =
+                    files.iter().filter(|file| problems.iter().all(|problem| problem.path != file.path)).collect();
+                let mut sweep = Sweep {
+                    table: &table,
+                    waits: Self::sized(code),
+                    cover: Cover::default(),
+                    problems: Vec::new(),
+                    tainted: false,
+                };
+                sweep.run(&sound, &open);
+                problems.append(&mut sweep.problems);
+                // Part of a damaged wave is already in the sums, so start again without it.
+                if !sweep.tainted || problems.iter().any(|problem| problem.fault == Fault::Cancelled) {
+                    return (sweep.waits, problems);
+                }
+            }
+        };
+        let merge = |(mut all, mut problems): (Self, Vec<Problem>), (more, others): (Self, Vec<Problem>)| {
+            all.absorb(more);
+            problems.extend(others);
+            (all, problems)
+        };
+        let (mut waits, problems) =
+            simds.into_par_iter().map(fold_simd).reduce_with(merge).unwrap_or_else(|| (Self::sized(code), Vec::new()));
+        waits.lost = problems.len();
+        for source in 0..code.rows.len() {
+            let row = &mut waits.rows[source];
+            row.hidden = row.hidden.min(code.rows[source].cost());
+            for link in row.retired_by.clone() {
+                waits.rows[link.row].retires.push(Link { row: source, ..link });
+            }
+        }
+        (waits, problems)
+    }
+
+    /// For a wait, the kind of operation that it was mostly charged to.
+    pub fn cause(&self, code: &Code, row: RowIndex) -> Option<Cause> {
+        let mut kinds = [Cycles::ZERO; Cause::ALL.len()];
+        for link in &self.rows[row].retires {
+            kinds[Cause::waiting_for(&code.rows[link.row].text) as usize] += link.charged;
+        }
+        Cause::ALL
+            .into_iter()
+            .zip(kinds)
+            .filter(|(_, cost)| cost.0 > 0)
+            .max_by_key(|&(_, cost)| cost)
+            .map(|(cause, _)| cause)
+    }
+
+    fn sized(code: &Code) -> Self {
+        Self { rows: vec![RowWaits::default(); code.rows.len()], ..Self::default() }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (row, more) in self.rows.iter_mut().zip(other.rows) {
+            row.hidden += more.hidden;
+            row.outstanding_at_end += more.outstanding_at_end;
+            more.retired_by.into_iter().for_each(|link| row.link(link));
+        }
+        self.waves.extend(other.waves);
+        self.uncharged += other.uncharged;
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// Useful work that no counter follows. Most instructions are this.
+    Work,
+    /// Useful work that raises a counter.
+    Memory,
+    /// Markers and no-ops: they hide nobody's waiting.
+    Overhead,
+    Wait,
+    /// A barrier or a sleep.
+    Pause,
+    End,
+}
+
+/// What is looked up for each step.
+struct Table<'a> {
+    code: &'a Code,
+    effects: Vec<Effect>,
+    roles: Vec<Role>,
+    latencies: Vec<Time>,
+}
+
+impl<'a> Table<'a> {
+    fn new(code: &'a Code, costs: &Costs) -> Self {
+        let effects = replay::effects(code, costs.generation);
+        let role = |(index, row): (usize, &crate::capture::Row)| match Class::of(&row.text) {
+            Class::Wait => Role::Wait,
+            Class::End => Role::End,
+            Class::Barrier => Role::Pause,
+            _ if row.text.starts_with("s_sleep") => Role::Pause,
+            _ if effects[index] != Effect::None => Role::Memory,
+            _ if costs.causes[index] == Cause::Instrumentation => Role::Overhead,
+            _ if isa::starts_with_any(&row.text, &["s_nop", "s_delay", "v_nop"]) => Role::Overhead,
+            _ => Role::Work,
+        };
+        let roles = code.rows.iter().enumerate().map(role).collect();
+        let latencies = code.rows.iter().map(|row| charge::typical_latency(Class::of(&row.text))).collect();
+        Self { code, effects, roles, latencies }
+    }
+}
+
+/// A wave that is being read.
+struct Running<'t, S> {
+    reader: S,
+    steps: Vec<Step>,
+    next: usize,
+    replay: Replay<'t>,
+    /// The latest end of any of its instructions so far.
+    horizon: Time,
+    /// The end of its latest waiting, before which its own work must not count as cover.
+    waited_until: Time,
+    summary: Option<Wave>,
+}
+
+impl<S> Running<'_, S> {
+    /// The earliest moment that the next step tells anything about.
+    fn frontier(&self) -> Time {
+        self.steps.get(self.next).map_or(self.horizon, |step| step.time.min(self.horizon))
+    }
+}
+
+/// One pass over the waves of one SIMD.
+struct Sweep<'t> {
+    table: &'t Table<'t>,
+    waits: Waits,
+    cover: Cover,
+    problems: Vec<Problem>,
+    tainted: bool,
+}
+
+impl<'t> Sweep<'t> {
+    fn run<'a, S: Steps>(&mut self, files: &[&'a WaveFile], open: &impl Open<'a, S>) {
+        let slots = files.chunk_by(|a, b| a.slot == b.slot);
+        let mut slots: Vec<(&[&WaveFile], Option<Running<'t, S>>)> = slots.map(|files| (files, None)).collect();
+        let mut until = Time::MIN;
+        loop {
+            for (files, running) in &mut slots {
+                while let Some(&file) = files.first() {
+                    match self.advance(file, running, until, open) {
+                        Ok(true) => break,
+                        Ok(false) => self.waits.waves.extend(running.take().and_then(|wave| wave.summary)),
+                        Err(problem) => {
+                            self.tainted |= running.take().is_some_and(|wave| wave.summary.is_some());
+                            let cancelled = problem.fault == Fault::Cancelled;
+                            self.problems.push(Problem { path: file.path.clone(), ..problem });
+                            if cancelled {
+                                return;
+                            }
+                        }
+                    }
+                    *files = &files[1..];
+                }
+            }
+            let frontier = slots.iter().filter_map(|(_, running)| running.as_ref()).map(Running::frontier).min();
+            match self.cover.next_window(frontier, |row, hidden| self.waits.rows[row].hidden += hidden) {
+                Some(end) => until = end,
+                None => return,
+            }
+        }
+    }
+
+    /// Takes a wave's steps up to `until`. False when the wave is over.
+    fn advance<'a, S: Steps>(
+        &mut self,
+        file: &'a WaveFile,
+        running: &mut Option<Running<'t, S>>,
+        until: Time,
+        open: &impl Open<'a, S>,
+    ) -> Result<bool, Problem> {
+        let wave = match running {
+            Some(wave) => wave,
+            None => {
+                let (begin, reader) = open(file)?;
+                let replay = Replay::new(&self.table.effects);
+                running.insert(Running {
+                    reader,
+                    steps: Vec::new(),
+                    next: 0,
+                    replay,
+                    horizon: begin,
+                    waited_until: begin,
+                    summary: None,
+                })
+            }
+        };
+        loop {
+            while let Some(&step) = wave.steps.get(wave.next) {
+                if step.time.min(wave.horizon) >= until {
+                    return Ok(true);
+                }
+                wave.next += 1;
+                self.take(wave, step);
+            }
+            if self.cover.is_swamped() {
+                return Err(Problem::garbled(&file.path, "its instructions overlap without end"));
+            }
+            wave.next = 0;
+            if !wave.reader.next_batch(&mut wave.steps)? {
+                return Ok(false);
+            }
+        }
+    }
+
+    #[inline]
+    fn take<S>(&mut self, wave: &mut Running<'t, S>, step: Step) {
+        let role = self.table.roles[step.row];
+        let start = if self.table.code.has_idle { wave.horizon.min(step.time) } else { step.time };
+        let cost = Cycles::between(start, step.done);
+        wave.summary.get_or_insert(Wave { first_row: step.row, cost: Cycles::ZERO }).cost += cost;
+
+        // RDNA records no stall for waits and barriers, but they are waiting all the same.
+        let waited_until = if matches!(role, Role::Wait | Role::Pause | Role::End) { step.done } else { step.issued };
+        let waited_from = start.max(wave.horizon);
+        if waited_from < waited_until {
+            self.cover.waiting(waited_from, waited_until, step.row);
+            wave.waited_until = waited_until;
+        }
+        if matches!(role, Role::Work | Role::Memory) {
+            self.cover.working(step.issued.max(wave.waited_until), step.done);
+        }
+        wave.horizon = wave.horizon.max(step.done);
+
+        let position = wave.replay.position();
+        let retired = wave.replay.step(&step);
+        match role {
+            Role::Wait if retired.is_empty() => self.waits.uncharged += cost,
+            Role::Wait => {
+                charge::split(retired, &self.table.latencies, step.done - step.time, cost, |pending, charged| {
+                    let link = Link { row: step.row, charged, count: 1, distance: position - pending.position - 1 };
+                    self.waits.rows[pending.row].link(link);
+                })
+            }
+            Role::End => {
+                let stores = |text: &str| {
+                    Class::of(text) == Class::Global && (text.contains("store") || text.contains("atomic"))
+                };
+                let outstanding =
+                    wave.replay.outstanding().filter(|pending| stores(&self.table.code.rows[pending.row].text));
+                if let Some(last) = outstanding.max_by_key(|pending| pending.position) {
+                    self.waits.rows[last.row].outstanding_at_end += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

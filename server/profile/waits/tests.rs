@@ -1,0 +1,161 @@
+use std::path::PathBuf;
+
+use super::*;
+use crate::gpu::Generation;
+
+/// Rows 0 to 7.
+const LISTING: &str = "
+    global_load_dword v0, v[0:1], off | | 1 99999999
+    global_load_dword v1, v[0:1], off | | 1 99999999
+    ds_read_b32 v2, v2                | | 1 99999999
+    s_waitcnt vmcnt(0) lgkmcnt(0)     | | 1 99999999
+    s_waitcnt vmcnt(1)                | | 1 99999999
+    v_add_f32 v0, v0, v1              | | 1 99999999
+    global_store_dword v[0:1], v0, off | | 1 99999999
+    s_endpgm                          | | 1 99999999";
+const LOAD: usize = 0;
+const OTHER_LOAD: usize = 1;
+const LDS: usize = 2;
+const WAIT_ALL: usize = 3;
+const WAIT_OLDER: usize = 4;
+const ADD: usize = 5;
+const STORE: usize = 6;
+const END: usize = 7;
+
+/// Time, stall, duration and row.
+type Script = Vec<(Time, Time, Time, RowIndex)>;
+
+/// Gives one step at a time, and fails at a row that does not exist.
+struct Scripted(std::vec::IntoIter<(Time, Time, Time, RowIndex)>);
+
+impl Steps for Scripted {
+    fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
+        steps.clear();
+        steps.extend(self.0.next().map(|(time, stall, duration, row)| Step {
+            time,
+            issued: time + stall,
+            done: time + duration,
+            row,
+        }));
+        if steps.iter().any(|step| step.row > END) {
+            Err(Problem::unfinished("".as_ref()))
+        } else {
+            Ok(!steps.is_empty())
+        }
+    }
+}
+
+/// Each wave launches at its first step, in a slot of its own on the given SIMD.
+fn fold(waves: &[(u32, Script)]) -> Waits {
+    let code = Code::sketch(LISTING);
+    let file = |(slot, &(simd, _)): (usize, &(u32, Script))| WaveFile {
+        se: 0,
+        simd,
+        slot: slot as u32,
+        number: 0,
+        path: PathBuf::from(slot.to_string()),
+        span: None,
+    };
+    let files: Vec<WaveFile> = waves.iter().enumerate().map(file).collect();
+    let open = |file: &WaveFile| {
+        let script = &waves[file.slot as usize].1;
+        Ok((script[0].0, Scripted(script.clone().into_iter())))
+    };
+    Waits::fold(&code, &Costs::of_code(&code, Some(Generation::Gfx9)), &files, open).0
+}
+
+fn caused(script: Script) -> [u64; 3] {
+    let waits = fold(&[(0, script)]);
+    [LOAD, OTHER_LOAD, LDS].map(|row| waits.rows[row].caused().0)
+}
+
+#[test]
+fn a_prefetch_issued_long_before_takes_none_of_the_wait() {
+    assert_eq!(
+        caused(vec![(0, 0, 4, LOAD), (4, 0, 2000, ADD), (2004, 0, 4, OTHER_LOAD), (2008, 400, 400, WAIT_ALL)]),
+        [0, 400, 0]
+    );
+}
+
+#[test]
+fn loads_share_a_wait_by_how_far_into_it_they_lasted() {
+    // Weights of 200 and 400.
+    assert_eq!(caused(vec![(0, 0, 200, LOAD), (200, 0, 4, OTHER_LOAD), (204, 400, 400, WAIT_ALL)]), [133, 267, 0]);
+}
+
+#[test]
+fn a_quick_lds_read_does_not_take_the_blame_for_a_global_load() {
+    assert_eq!(caused(vec![(0, 0, 100, LOAD), (100, 0, 4, LDS), (104, 300, 300, WAIT_ALL)]), [300, 0, 0]);
+}
+
+#[test]
+fn a_counted_wait_leaves_the_newest_load_alone() {
+    let waits =
+        fold(&[(0, vec![(0, 0, 4, LOAD), (4, 0, 4, OTHER_LOAD), (8, 90, 90, WAIT_OLDER), (98, 4, 4, WAIT_OLDER)])]);
+    assert_eq!(waits.rows[LOAD].retired_by, [Link { row: WAIT_OLDER, charged: Cycles(90), count: 1, distance: 1 }]);
+    assert_eq!((waits.rows[OTHER_LOAD].caused(), waits.uncharged), (Cycles(0), Cycles(4)));
+}
+
+#[test]
+fn the_waves_end_names_its_last_store() {
+    let waits = fold(&[(0, vec![(0, 0, 4, STORE), (4, 500, 500, END)])]);
+    assert_eq!((waits.rows[STORE].outstanding_at_end, waits.rows[STORE].caused()), (1, Cycles(0)));
+}
+
+#[test]
+fn only_another_wave_of_the_same_simd_hides_a_wait() {
+    let waiter = vec![(0, 0, 4, LOAD), (4, 100, 100, WAIT_ALL)];
+    // Works over 20..50 and 90..120, of which 44 cycles fall in the wait.
+    let worker = vec![(20, 0, 30, ADD), (50, 40, 70, ADD)];
+    assert_eq!(fold(&[(0, waiter.clone())]).rows[WAIT_ALL].hidden, Cycles(0));
+    assert_eq!(fold(&[(0, waiter.clone()), (1, worker.clone())]).rows[WAIT_ALL].hidden, Cycles(0));
+    assert_eq!(fold(&[(0, waiter), (0, worker)]).rows[WAIT_ALL].hidden, Cycles(44));
+}
+
+#[test]
+fn a_damaged_wave_leaves_no_trace() {
+    let sound = vec![(0, 0, 4, LOAD), (4, 100, 100, WAIT_ALL)];
+    let waits =
+        fold(&[(0, sound), (0, vec![(10, 0, 4, LOAD), (14, 9, 9, WAIT_ALL), (23, 0, 30, ADD), (53, 0, 4, 99)])]);
+    assert_eq!((waits.waves.len(), waits.lost), (1, 1));
+    assert_eq!((waits.rows[LOAD].caused(), waits.rows[WAIT_ALL].hidden), (Cycles(100), Cycles(0)));
+}
+
+#[test]
+fn random_waves_conserve_wait_cost_and_match_a_count_by_cycle() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    for _ in 0..40 {
+        let mut waves: Vec<(u32, Script)> = Vec::new();
+        // Each step's waiting and working spans, with its wave and row.
+        let mut spans = Vec::new();
+        let mut wait_cost = 0;
+        for wave in 0..rng.usize(1..5) {
+            let (mut time, mut script) = (rng.i64(-50..500), Script::new());
+            for index in 0..60 {
+                let gap = if index > 0 && rng.u8(..4) == 0 { rng.i64(..).rem_euclid(40) } else { 0 };
+                let (row, stall) =
+                    (rng.usize(..END), if rng.u8(..40) == 0 { rng.i64(0..30_000) } else { rng.i64(0..20) });
+                let duration = stall + if rng.u8(..60) == 0 { 20_000 } else { rng.i64(0..9) };
+                script.push((time + gap, stall, duration, row));
+                let is_wait = [WAIT_ALL, WAIT_OLDER].contains(&row);
+                let (issued, done) = (time + gap + if is_wait { duration } else { stall }, time + gap + duration);
+                wait_cost += if is_wait { (done - time) as u64 } else { 0 };
+                spans.push((wave, row, time..issued, issued..done));
+                time = done;
+            }
+            waves.push((0, script));
+        }
+        let mut workers = vec![0u8; spans.iter().map(|span| span.3.end + 50).max().unwrap() as usize];
+        spans
+            .iter()
+            .for_each(|(wave, _, _, work)| work.clone().for_each(|cycle| workers[(cycle + 50) as usize] |= 1 << wave));
+        let mut hidden = [0; END + 1];
+        for (wave, row, waiting, _) in spans {
+            hidden[row] += waiting.filter(|cycle| workers[(cycle + 50) as usize] & !(1 << wave) != 0).count() as u64;
+        }
+
+        let waits = fold(&waves);
+        assert_eq!(waits.rows.iter().map(RowWaits::caused).sum::<Cycles>() + waits.uncharged, Cycles(wait_cost));
+        assert_eq!(waits.rows.iter().map(|row| row.hidden.0).collect::<Vec<_>>(), hidden);
+    }
+}
