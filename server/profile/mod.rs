@@ -1,6 +1,7 @@
 //! Folds a capture's streams into immutable results, by recorded line. Nothing here touches the
 //! disk or the clock, and nothing here is worded for users.
 
+pub mod accesses;
 pub mod cause;
 pub mod costs;
 pub mod replay;

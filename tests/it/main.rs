@@ -1,6 +1,7 @@
 //! Tests of whole features. Those that need captures from hardware or outside tools are ignored by
 //! default: `cargo test -- --include-ignored` runs them too.
 
+mod accesses;
 mod constructed;
 mod markers;
 mod support;

@@ -1,0 +1,232 @@
+//! Takes address blocks as they come.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::bundle::{self, Bundle, Member};
+use super::instruction::{Disassembly, Recovered};
+use super::tally::Tally;
+use super::{
+    Accesses, Execution, GlobalFigures, KernelAccesses, LdsFigures, Model, Pattern, Ruler, Site, Totals, group,
+};
+use crate::capture::Code;
+use crate::capture::funcmap::Funcmaps;
+use crate::capture::occupancy::Slot;
+use crate::gpu::{Family, Lanes, Target};
+use crate::markers::{AccessKind, Block, Direction, Space};
+
+/// How many blocks of one wave wait for a neighbour, and how many waves do.
+const OPEN_BUNDLES: usize = 8;
+const OPEN_SLOTS: usize = 4096;
+/// How many ways of combining one site are told apart.
+const SHAPES: usize = 8;
+
+pub struct AccessFolder<'a> {
+    code: &'a Code,
+    target: Option<Target>,
+    funcmaps: &'a Funcmaps,
+    /// Made at the first block, since most captures have none.
+    disassembly: Option<Disassembly<'a>>,
+    kernels: FxHashMap<String, Kernel>,
+}
+
+#[derive(Default)]
+struct Kernel {
+    family: Option<Family>,
+    index: FxHashMap<(u64, u32, AccessKind), usize>,
+    sites: Vec<OpenSite>,
+    open: FxHashMap<Slot, Vec<Bundle>>,
+}
+
+pub(super) struct OpenSite {
+    pub codeobj: u64,
+    pub id: u32,
+    pub found: Recovered,
+    pub ruler: Ruler,
+    /// Its mask showed lanes that have no address.
+    pub half_recorded: bool,
+    /// The accesses in which this site has the lowest address.
+    pub tallies: Vec<Tally>,
+    totals: Totals,
+}
+
+impl<'a> AccessFolder<'a> {
+    pub fn new(code: &'a Code, target: Option<&Target>, funcmaps: &'a Funcmaps) -> Self {
+        Self { code, target: target.cloned(), funcmaps, disassembly: None, kernels: FxHashMap::default() }
+    }
+
+    /// Each wave's blocks must come in order. Waves may be interleaved.
+    pub fn add(&mut self, symbol: &str, block: &Block) {
+        let kernel = match self.kernels.get_mut(symbol) {
+            Some(kernel) => kernel,
+            None => {
+                let family = self.target.as_ref().and_then(Target::family);
+                self.kernels.entry(symbol.to_owned()).or_insert(Kernel { family, ..Kernel::default() })
+            }
+        };
+        let site = *kernel.index.entry((block.codeobj, block.id, block.kind)).or_insert_with(|| {
+            let disassembly = self.disassembly.get_or_insert_with(|| Disassembly::new(self.code, self.funcmaps));
+            let found = disassembly.recover(symbol, block.codeobj, block.id, block.kind);
+            kernel.sites.push(OpenSite::new(block, found, kernel.family));
+            kernel.sites.len() - 1
+        });
+        kernel.add(site, block);
+    }
+
+    pub fn finish(self) -> Accesses {
+        let finish = |(symbol, mut kernel): (String, Kernel)| {
+            kernel.close_all();
+            let mut sites: Vec<Site> = kernel.sites.iter().map(OpenSite::figures).collect();
+            sites.sort_by_key(|site| (site.codeobj, site.id));
+            (symbol, KernelAccesses { sites, groups: group::gather(&kernel.sites, self.target.as_ref()) })
+        };
+        Accesses { kernels: self.kernels.into_iter().map(finish).collect() }
+    }
+}
+
+impl Kernel {
+    fn add(&mut self, index: usize, block: &Block) {
+        let site = &mut self.sites[index];
+        let lanes = Lanes::new(block.lanes, block.exec, |lane| block.addresses[lane].0);
+        let measure = site.ruler.measure(&lanes);
+        site.totals.add(&lanes, &measure);
+        site.half_recorded |= lanes.mask() != block.exec;
+        if lanes.mask() == 0 {
+            return;
+        }
+        let execution = Execution { slot: block.slot, time: block.time, lanes, measure };
+        let gains = !matches!(measure.pattern, Pattern::Broadcast | Pattern::Contiguous { .. });
+        let merges = block.kind.direction != Direction::Atomic && block.kind.space != Space::Lanes;
+        match site.ruler.width().filter(|_| gains && merges) {
+            Some(width) => self.hold(index, width, execution),
+            None => site.tally_alone(index, execution),
+        }
+    }
+
+    fn hold(&mut self, index: usize, width: u32, execution: Execution) {
+        if self.open.len() >= OPEN_SLOTS {
+            self.close_all();
+        }
+        let (sites, bundles) = (&mut self.sites, self.open.entry(execution.slot).or_default());
+        // A site that comes round again begins a loop's next turn, or the slot's next wave.
+        if bundles.iter().flat_map(|bundle| &bundle.members).any(|member| member.site == index) {
+            bundles.drain(..).for_each(|bundle| close(sites, self.family, bundle));
+        }
+        let kind = sites[index].ruler.kind;
+        let mut candidates = bundles.iter_mut().rev().filter(|bundle| bundle.kind == kind);
+        let may_join = |bundle: &Bundle| sites[bundle.members[0].site].may_merge_with(&sites[index]);
+        if !candidates.any(|bundle| may_join(bundle) && bundle.admit(index, width, &execution)) {
+            if bundles.len() == OPEN_BUNDLES {
+                close(sites, self.family, bundles.remove(0));
+            }
+            bundles.push(Bundle::new(kind, index, width, execution));
+        }
+    }
+
+    fn close_all(&mut self) {
+        let mut bundles: Vec<Bundle> = self.open.drain().flat_map(|(_, bundles)| bundles).collect();
+        bundles.sort_by_cached_key(|bundle| (bundle.first.slot.se, bundle.first.time, bundle.first.slot));
+        bundles.into_iter().for_each(|bundle| close(&mut self.sites, self.family, bundle));
+    }
+}
+
+fn close(sites: &mut [OpenSite], family: Option<Family>, mut bundle: Bundle) {
+    if let [only] = bundle.members[..] {
+        return sites[only.site].tally_alone(only.site, bundle.first);
+    }
+    let lengths = bundle.split();
+    let execution = |member: &Member| Execution {
+        lanes: bundle.first.lanes.map(|address| address.wrapping_add_signed(member.start)),
+        measure: member.measure,
+        ..bundle.first
+    };
+    let mut rest = &bundle.members[..];
+    for length in lengths {
+        let run;
+        (run, rest) = rest.split_at(length);
+        if length == 1 || !tally_together(sites, family, run, execution(&run[0])) {
+            run.iter().for_each(|member| sites[member.site].tally_alone(member.site, execution(member)));
+        }
+    }
+}
+
+/// False when the run has to be counted apart after all.
+fn tally_together(sites: &mut [OpenSite], family: Option<Family>, run: &[Member], mut execution: Execution) -> bool {
+    let members = || run.iter().map(|member| member.site);
+    let kind = sites[run[0].site].ruler.kind;
+    let pieces: Vec<Range<u32>> = if kind.space == Space::Lds {
+        std::iter::once(0..bundle::span(run) as u32).collect()
+    } else {
+        let moved = |member: &Member| {
+            let by = (member.start - run[0].start) as u32;
+            sites[member.site].ruler.pieces.iter().map(move |piece| piece.start + by..piece.end + by)
+        };
+        run.iter().flat_map(moved).collect()
+    };
+    let lead = &mut sites[run[0].site];
+    let same = |tally: &&mut Tally| tally.ruler.pieces == pieces && tally.sites.iter().copied().eq(members());
+    if let Some(tally) = lead.tallies.iter_mut().find(same) {
+        execution.measure = tally.ruler.measure(&execution.lanes);
+        tally.add(&execution);
+    } else if lead.tallies.len() < SHAPES && execution.measure.pattern != Pattern::Single {
+        // In a lone lane, any two addresses differ by a constant.
+        let mnemonic = if kind.space == Space::Lds { "" } else { lead.mnemonic().unwrap_or("") };
+        let ruler = Ruler::new(family, kind, mnemonic, pieces);
+        execution.measure = ruler.measure(&execution.lanes);
+        lead.tallies.push(Tally::new(ruler, members().collect(), execution));
+    } else {
+        return false;
+    }
+    true
+}
+
+impl OpenSite {
+    fn new(block: &Block, found: Recovered, family: Option<Family>) -> Self {
+        let (mnemonic, pieces) =
+            found.instruction.as_ref().map_or(("", Vec::new()), |known| (&known.mnemonic, known.pieces.clone()));
+        Self {
+            codeobj: block.codeobj,
+            id: block.id,
+            ruler: Ruler::new(family, block.kind, mnemonic, pieces),
+            found,
+            half_recorded: false,
+            tallies: Vec::new(),
+            totals: Totals::default(),
+        }
+    }
+
+    pub fn mnemonic(&self) -> Option<&str> {
+        self.found.instruction.as_ref().map(|instruction| instruction.mnemonic.as_str())
+    }
+
+    /// A struct's fields are often read on a line each, and merge all the same.
+    fn may_merge_with(&self, other: &Self) -> bool {
+        let stretch = |site: &Self| site.found.instruction.as_ref().map(|instruction| instruction.stretch);
+        stretch(self) == stretch(other) || self.found.chain == other.found.chain
+    }
+
+    fn tally_alone(&mut self, index: usize, execution: Execution) {
+        match self.tallies.iter_mut().find(|tally| tally.sites.len() == 1) {
+            Some(tally) => tally.add(&execution),
+            None => self.tallies.push(Tally::new(self.ruler.clone(), vec![index], execution)),
+        }
+    }
+
+    fn figures(&self) -> Site {
+        let (totals, model) = (&self.totals, &self.ruler.model);
+        Site {
+            codeobj: self.codeobj,
+            id: self.id,
+            kind: self.ruler.kind,
+            chain: self.found.chain.clone(),
+            mnemonic: self.mnemonic().map(str::to_owned),
+            executions: totals.executions,
+            width: self.ruler.width(),
+            stride: totals.pattern().0.stride().filter(|_| self.ruler.kind.space != Space::Lanes),
+            lds: matches!(model, Model::Banks(_)).then_some(LdsFigures { degree: totals.degree, extra: totals.extra }),
+            global: (matches!(model, Model::Traffic(_)) && totals.judged > 0)
+                .then_some(GlobalFigures { requests: totals.requests, ideal: totals.ideal }),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Finds the machine instruction that a site's block stands before. A block records neither its
+//! address in the code nor its width.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::capture::funcmap::{ACCESS_PREFIX, Funcmaps};
+use crate::capture::{Code, Row, RowIndex};
+use crate::gpu::isa::{self, Class};
+use crate::markers::code::MarkerCode;
+use crate::markers::{AccessKind, Direction, Space};
+use crate::source::{Chain, FileName, Frame, Place, path};
+
+/// How many instructions past its block an access is looked for.
+const REACH: usize = 512;
+/// How many blocks of one id are tried.
+const COPIES: usize = 8;
+/// The most bytes a lane that one operation is taken to move.
+const WIDEST: u32 = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub mnemonic: String,
+    /// The bytes that each pass moves, counted from the lane's address. Empty when unknown.
+    pub pieces: Vec<Range<u32>>,
+    /// An atomic on an address that the compiler knows to be uniform, for which it elects one lane.
+    pub elected: bool,
+    /// How many barriers come before it. Accesses are not merged across one.
+    pub stretch: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Recovered {
+    pub chain: Chain,
+    pub instruction: Option<Instruction>,
+    /// For each frame, whether every site of the code object that passes through it was reached
+    /// by this site's calls.
+    pub sole_caller: Vec<bool>,
+}
+
+pub struct Disassembly<'a> {
+    code: &'a Code,
+    funcmaps: &'a Funcmaps,
+    /// By code object and id.
+    blocks: FxHashMap<(u64, u32), Vec<Range<RowIndex>>>,
+    block_starts: BTreeSet<RowIndex>,
+    barriers: Vec<RowIndex>,
+    files: BTreeSet<FileName>,
+    /// The frames outside each funcmap place, or `None` once two sites differ in them.
+    callers: FxHashMap<(u64, &'a Place), Option<&'a [Frame]>>,
+}
+
+impl<'a> Disassembly<'a> {
+    pub fn new(code: &'a Code, funcmaps: &'a Funcmaps) -> Self {
+        let rows = &code.rows;
+        let mut found = Self {
+            code,
+            funcmaps,
+            blocks: FxHashMap::default(),
+            block_starts: BTreeSet::new(),
+            barriers: (0..rows.len()).filter(|&row| rows[row].text.starts_with("s_barrier")).collect(),
+            files: rows.iter().flat_map(|row| row.chain.frames()).flatten().map(|place| place.file.clone()).collect(),
+            callers: FxHashMap::default(),
+        };
+        for block in MarkerCode::find(rows).blocks {
+            found.block_starts.insert(block.rows.start);
+            found.blocks.entry((rows[block.rows.start].codeobj, block.id)).or_default().push(block.rows);
+        }
+        for (&codeobj, funcmap) in &funcmaps.by_object {
+            let sites = funcmap.markers().filter(|marker| marker.name.starts_with(ACCESS_PREFIX));
+            sites.for_each(|site| found.note_callers(codeobj, &site.chain));
+        }
+        found
+    }
+
+    fn note_callers(&mut self, codeobj: u64, chain: &'a Chain) {
+        for (depth, place) in chain.frames().iter().enumerate() {
+            let (Some(place), callers) = (place, &chain.frames()[depth + 1..]) else { continue };
+            self.callers.entry((codeobj, place)).or_insert(Some(callers)).take_if(|known| *known != callers);
+        }
+    }
+
+    pub fn recover(&self, kernel: &str, codeobj: u64, id: u32, kind: AccessKind) -> Recovered {
+        let chain = self.funcmaps.marker(codeobj, kernel, id).map(|marker| marker.chain.clone()).unwrap_or_default();
+        // Modules that were linked together repeat ids, so the kernel's own block goes first.
+        let mut blocks: Vec<_> = self.blocks.get(&(codeobj, id)).into_iter().flatten().collect();
+        blocks.sort_by_key(|block| self.code.function_of(block.start).is_none_or(|function| function.symbol != kernel));
+        let mut walks = blocks.into_iter().take(COPIES).map(|block| (block, self.candidates(block.end, kind, &chain)));
+        let found = walks.find(|(_, rows)| !rows.is_empty());
+        let own = found.as_ref().map(|(_, rows)| &self.code.rows[rows[0]].chain);
+        let whole = own.filter(|own| own.frames().len() >= chain.frames().len());
+        Recovered {
+            chain: whole.cloned().unwrap_or_else(|| self.respell(&chain)),
+            instruction: found.map(|(block, rows)| self.describe(block, &rows, kind)),
+            sole_caller: self.sole_caller(codeobj, &chain),
+        }
+    }
+
+    /// The access, then any later rows that may be pieces of it.
+    fn candidates(&self, from: RowIndex, kind: AccessKind, chain: &Chain) -> Vec<RowIndex> {
+        let Some(function) = self.code.function_of(from.saturating_sub(1)) else { return Vec::new() };
+        let rows = &self.code.rows;
+        let (mut found, mut scalar, mut at) = (Vec::new(), None, from);
+        for _ in 0..REACH {
+            let Some(row) = rows.get(at).filter(|_| at < function.rows.end && !self.block_starts.contains(&at)) else {
+                break;
+            };
+            let mnemonic = isa::mnemonic(&row.text);
+            if mnemonic == "s_branch" {
+                let target = isa::branch_distance(&row.text).and_then(|by| row.vaddr.0.checked_add_signed(by));
+                let own = &rows[function.rows.clone()];
+                let Some(Ok(index)) = target.map(|target| own.binary_search_by_key(&target, |row| row.vaddr.0)) else {
+                    break;
+                };
+                at = function.rows.start + index;
+                continue;
+            }
+            let leaves = isa::starts_with_any(mnemonic, &["s_endpgm", "s_setpc", "s_set_pc"]);
+            if leaves || (mnemonic.starts_with("s_cbranch") && !found.is_empty()) {
+                break;
+            }
+            if does(row, kind) && same_location(chain, &row.chain) {
+                found.push(at);
+            }
+            // Argument loads drift onto any line, so a scalar load is the last resort.
+            let global_load = kind == AccessKind { space: Space::Global, direction: Direction::Load };
+            if global_load && mnemonic.starts_with("s_load_") && same_location(chain, &row.chain) {
+                scalar.get_or_insert(at);
+            }
+            at += 1;
+        }
+        if found.is_empty() { scalar.into_iter().collect() } else { found }
+    }
+
+    fn describe(&self, block: &Range<RowIndex>, found: &[RowIndex], kind: AccessKind) -> Instruction {
+        let rows = &self.code.rows;
+        let first = &rows[found[0]];
+        let has = |range: Range<RowIndex>, prefix: &str| rows[range].iter().any(|row| row.text.starts_with(prefix));
+        let function = self.code.function_of(found[0]).map_or(0..0, |function| function.rows.clone());
+        let atomic = kind.direction == Direction::Atomic;
+        let parts = found.iter().map(|&row| &rows[row]).take(if atomic { 1 } else { usize::MAX });
+        Instruction {
+            mnemonic: isa::mnemonic(&first.text).to_owned(),
+            pieces: pieces(parts.filter(|row| base(row, kind) == base(first, kind))).unwrap_or_default(),
+            elected: atomic && !has(block.clone(), "v_readlane") && has(function, "v_mbcnt"),
+            stretch: self.barriers.partition_point(|&barrier| barrier < found[0]),
+        }
+    }
+
+    /// A funcmap's paths lack their directories.
+    fn respell(&self, chain: &Chain) -> Chain {
+        let respell = |place: &Place| {
+            let file = path::best_match(&place.file, &self.files).unwrap_or(&place.file).clone();
+            Place { file, line: place.line }
+        };
+        chain.frames().iter().map(|frame| frame.as_ref().map(respell)).collect()
+    }
+
+    fn sole_caller(&self, codeobj: u64, chain: &Chain) -> Vec<bool> {
+        let sole = |place: &Place| self.callers.get(&(codeobj, place)).is_some_and(Option::is_some);
+        chain.frames().iter().map(|frame| frame.as_ref().is_some_and(sole)).collect()
+    }
+}
+
+/// Older writers give an instruction its innermost frame alone, and a build without line tables
+/// gives a site none.
+fn same_location(site: &Chain, row: &Chain) -> bool {
+    let same = |(site, row): (&Frame, &Frame)| match (site, row) {
+        (Some(site), Some(row)) => site.line == row.line && path::common_suffix(&site.file, &row.file) > 0,
+        _ => site.is_none() && row.is_none(),
+    };
+    let (site, row) = (site.frames(), row.frames());
+    (site.len() == row.len() || site.is_empty() || row.len() <= 1) && site.iter().zip(row).all(same)
+}
+
+fn does(row: &Row, kind: AccessKind) -> bool {
+    let mnemonic = isa::mnemonic(&row.text);
+    let Some((family, operation)) = mnemonic.split_once('_') else { return false };
+    let is = |names: &[&str]| isa::starts_with_any(operation, names);
+    let direction = match family {
+        "ds" if is(&["bpermute"]) => return (kind.space, kind.direction) == (Space::Lanes, Direction::Load),
+        "ds" if is(&["permute"]) => return (kind.space, kind.direction) == (Space::Lanes, Direction::Store),
+        "ds" if is(&["swizzle", "nop", "gws", "param", "direct"]) => return false,
+        "ds" if is(&["storexchg"]) => Direction::Atomic,
+        _ if is(&["load", "read"]) => Direction::Load,
+        _ if is(&["store", "write"]) => Direction::Store,
+        _ if family == "ds" || is(&["atomic"]) => Direction::Atomic,
+        _ => return false,
+    };
+    direction == kind.direction
+        && match kind.space {
+            Space::Global => matches!(family, "global" | "flat"),
+            Space::Buffer | Space::StructBuffer => family == "buffer" && Class::of(&row.text) != Class::Scratch,
+            Space::Lds => family == "ds",
+            Space::Lanes => false,
+        }
+}
+
+/// The registers that hold an instruction's address.
+fn base(row: &Row, kind: AccessKind) -> Vec<&str> {
+    let mut operands: Vec<&str> = isa::operands(&row.text).filter_map(|operand| operand.split(' ').next()).collect();
+    let buffer = matches!(kind.space, Space::Buffer | Space::StructBuffer);
+    let data = if buffer || kind.direction == Direction::Load { 0 } else { 1 };
+    if data < operands.len() {
+        operands.remove(data);
+    }
+    if kind.space == Space::Lds {
+        operands.truncate(1);
+    }
+    operands
+}
+
+/// One operation's bytes are consecutive, so the pieces are those that adjoin the first.
+fn pieces<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Vec<Range<u32>>> {
+    let mut passes = Vec::new();
+    for row in rows {
+        let mnemonic = isa::mnemonic(&row.text);
+        let width = i64::from(isa::width(mnemonic).filter(|width| (1..=WIDEST).contains(width))?);
+        let modifier = |name: &str| {
+            let value = row.text.split(' ').find_map(|word| isa::constant(word.strip_prefix(name)?));
+            i64::from(value.unwrap_or(0).cast_signed())
+        };
+        if ["read2", "write2", "2addr"].iter().any(|pair| mnemonic.contains(pair)) {
+            let step = width / 2 * if mnemonic.contains("64_b") { 64 } else { 1 };
+            passes.extend(["offset0:", "offset1:"].map(|name| (modifier(name) * step, width / 2)));
+        } else {
+            passes.push((modifier("offset:"), width));
+        }
+    }
+    let mut joined = vec![*passes.first()?];
+    loop {
+        let (start, end) = (joined[0].0, joined.last().map(|(offset, width)| offset + width)?);
+        let adjoins = |(offset, width): &&(i64, i64)| *offset == end || offset + width == start;
+        match passes.iter().find(adjoins).filter(|(_, width)| end - start + width <= i64::from(WIDEST)) {
+            Some(&pass) => joined.insert(if pass.0 == end { joined.len() } else { 0 }, pass),
+            None => {
+                return Some(
+                    joined.iter().map(|(at, width)| (at - start) as u32..(at - start + width) as u32).collect(),
+                );
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::accesses::sketch::{block_code, funcmaps};
+
+    fn recover(kind: &str, location: &str, after_block: &str) -> Recovered {
+        let code = Code::sketch(&format!("; k\n{}\n{after_block}", block_code(5)));
+        let kind = AccessKind::from_marker(&format!("addr_trace_{kind}")).unwrap();
+        Disassembly::new(&code, &funcmaps(&format!("P:5:addr_trace_{}@{location}", kind.name())))
+            .recover("k", 1, 5, kind)
+    }
+
+    fn widths(kind: &str, after_block: &str) -> Vec<usize> {
+        let instruction = recover(kind, "k.hip:7", after_block).instruction;
+        instruction.map_or_else(Vec::new, |found| found.pieces.iter().map(Range::len).collect())
+    }
+
+    #[test]
+    fn another_lines_access_and_an_argument_load_are_passed_over() {
+        let code = "s_load_dwordx2 s[0:1], s[0:1], 0x0 | /w/k.hip:7
+                    global_load_dwordx4 v[0:3], v[8:9], off | /w/k.hip:6
+                    s_cbranch_vccz 9
+                    s_branch 1
+                    global_load_dwordx3 v[0:2], v[4:5], off | /w/k.hip:7
+                    global_load_ushort v0, v[4:5], off | /w/k.hip:7";
+        assert_eq!(widths("load", code), [2]);
+        assert_eq!(widths("load", "s_load_dword s0, s[0:1], 0x0 | /w/k.hip:7"), [4]);
+        assert_eq!(widths("store", code), [0; 0]);
+    }
+
+    #[test]
+    fn pieces_on_one_register_add_up() {
+        let vector = "global_store_dwordx4 v[4:5], v[10:13], off offset:16 | /w/k.hip:7
+                      global_store_dword v[6:7], v1, off offset:32 | /w/k.hip:7
+                      global_store_dwordx4 v[4:5], v[14:17], off | /w/k.hip:7";
+        assert_eq!(widths("store", vector), [16, 16]);
+        let under_aligned = "ds_read2_b32 v[0:1], v4 offset1:1 | /w/k.hip:7
+                             ds_read2_b32 v[2:3], v4 offset0:2 offset1:3 | /w/k.hip:7";
+        assert_eq!(widths("lds_load", under_aligned), [4, 4, 4, 4]);
+        assert_eq!(widths("lds_store", "ds_store_2addr_stride64_b64 v0, v[2:3], v[4:5] offset1:1 | /w/k.hip:7"), [8]);
+    }
+
+    #[test]
+    fn an_atomic_loop_is_measured_at_its_exchange() {
+        let code = "global_load_dword v3, v[0:1], off | /w/k.hip:7
+                    global_atomic_cmpswap v2, v[0:1], v[2:3], off glc | /w/k.hip:7";
+        assert_eq!(recover("atomic", "k.hip:7", code).instruction.unwrap().mnemonic, "global_atomic_cmpswap");
+    }
+
+    #[test]
+    fn a_site_keeps_its_whole_chain_in_the_spelling_of_the_code() {
+        let expected = Chain::parse("/w/m.h:3 -> /w/k.hip:7");
+        let innermost_only = "ds_read_b32 v0, v1 | /w/./m.h:3\ns_endpgm | /w/k.hip:9";
+        assert_eq!(recover("lds_load", "./m.h:3 -> k.hip:7", innermost_only).chain, expected);
+        let lost = recover("lds_store", "./m.h:3 -> k.hip:7", innermost_only);
+        assert_eq!((lost.chain, lost.instruction), (expected, None));
+    }
+
+    #[test]
+    fn an_endless_jump_finds_nothing() {
+        assert_eq!(widths("load", "s_branch 65535"), [0; 0]);
+    }
+}

@@ -1,0 +1,161 @@
+//! Measures one execution against the hardware's rules.
+
+use std::ops::Range;
+
+use super::Pattern;
+use crate::gpu::global::{Traffic, TrafficRule};
+use crate::gpu::lds::{self, BankCost, BankRule};
+use crate::gpu::{Family, Grade, Lanes};
+use crate::markers::{AccessKind, Direction, Space};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// A rule for each piece.
+    Banks(Vec<BankRule>),
+    Traffic(TrafficRule),
+    /// The lanes that a selector can reach. No rule for the cost is published.
+    Permute {
+        reach: Option<u64>,
+    },
+    UnknownTarget,
+    UnknownWidth,
+}
+
+/// Everything about an access that its cost depends on, besides the addresses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ruler {
+    pub kind: AccessKind,
+    /// The bytes that each pass moves, counted from the lane's address. Empty when unknown.
+    pub pieces: Vec<Range<u32>>,
+    pub model: Model,
+    /// The pieces, joined where they adjoin.
+    pub footprint: Vec<Range<u32>>,
+    /// A `flat_` instruction, whose address may point into LDS or scratch.
+    flat: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Measure {
+    pub pattern: Pattern,
+    pub banks: Option<BankCost>,
+    /// By the other model, where the rule is disputed.
+    pub rival: Option<BankCost>,
+    pub traffic: Option<Traffic>,
+    pub misaligned: bool,
+    /// The most lanes of an atomic that share an address. 0 for other accesses.
+    pub crowd: u32,
+}
+
+impl Ruler {
+    pub fn new(family: Option<Family>, kind: AccessKind, mnemonic: &str, pieces: Vec<Range<u32>>) -> Self {
+        let reads = kind.direction == Direction::Load;
+        let model = match (family, kind.space) {
+            (_, Space::Lanes) => {
+                let halves = |family| matches!(family, Family::Gfx103 | Family::Gfx11);
+                Model::Permute { reach: family.map(|family| if halves(family) { 32 } else { 64 }) }
+            }
+            (None, _) => Model::UnknownTarget,
+            _ if pieces.is_empty() => Model::UnknownWidth,
+            (Some(family), Space::Lds) => {
+                // Of the paired and the atomic forms, only one has a published rule.
+                let paired = mnemonic.contains("2_") || mnemonic.contains("2addr") || mnemonic.contains("2st64");
+                let published = (family, mnemonic) == (Family::Gfx942, "ds_read2_b64");
+                let assumed =
+                    (paired && !published) || kind.direction == Direction::Atomic || mnemonic.ends_with("_b6");
+                let rule = |piece: &Range<u32>| {
+                    let mut rule = BankRule::of(family, reads, piece.end - piece.start)?;
+                    rule.grade = rule.grade.max(if assumed { Grade::Inferred } else { Grade::Documented });
+                    Some(rule)
+                };
+                pieces.iter().map(rule).collect::<Option<_>>().map_or(Model::UnknownWidth, Model::Banks)
+            }
+            (Some(family), _) => Model::Traffic(TrafficRule::of(family, reads)),
+        };
+        let runs = pieces.chunk_by(|a, b| a.end == b.start);
+        let footprint = runs.map(|run| run[0].start..run[run.len() - 1].end).collect();
+        Self { kind, pieces, model, footprint, flat: mnemonic.starts_with("flat_") }
+    }
+
+    /// Bytes a lane.
+    pub fn width(&self) -> Option<u32> {
+        self.pieces.iter().map(|piece| piece.end - piece.start).reduce(|a, b| a + b)
+    }
+
+    /// From a lane's address to the end of its last piece.
+    pub fn extent(&self) -> u32 {
+        self.pieces.last().map_or(0, |piece| piece.end)
+    }
+
+    /// What the address of a piece should be a multiple of.
+    pub fn alignment(&self, piece: &Range<u32>) -> u64 {
+        let bytes = piece.end - piece.start;
+        let natural = (1 << bytes.trailing_zeros().min(4)) as u32;
+        u64::from(if self.kind.space == Space::Lds { lds::alignment(bytes) } else { natural })
+    }
+
+    /// The strictest of the pieces' alignments.
+    pub fn widest_alignment(&self) -> u64 {
+        self.pieces.iter().map(|piece| self.alignment(piece)).max().unwrap_or(1)
+    }
+
+    /// The lanes with a piece that is not aligned.
+    pub fn misaligned_lanes(&self, lanes: &Lanes) -> u64 {
+        let mut mask = 0;
+        for piece in &self.pieces {
+            let low_bits = self.alignment(piece) - 1;
+            for (lane, address) in lanes.active() {
+                mask |= u64::from(address.wrapping_add(piece.start.into()) & low_bits != 0) << lane;
+            }
+        }
+        mask
+    }
+
+    /// Each LDS pass: its rule and its addresses.
+    pub fn passes<'a>(&'a self, lanes: &'a Lanes) -> impl Iterator<Item = (BankRule, Lanes)> + 'a {
+        let rules = if let Model::Banks(rules) = &self.model { &rules[..] } else { &[] };
+        let at = |piece: &Range<u32>| lanes.map(|address| address.saturating_add(piece.start.into()));
+        rules.iter().zip(&self.pieces).map(move |(rule, piece)| (*rule, at(piece)))
+    }
+
+    pub fn bank_cost(&self, lanes: &Lanes) -> Option<BankCost> {
+        self.passes(lanes).map(|(rule, lanes)| rule.cost(&lanes)).reduce(one_after_another)
+    }
+
+    pub fn measure(&self, lanes: &Lanes) -> Measure {
+        let pattern = Pattern::of(lanes, self.width());
+        let mut measure = Measure { pattern, banks: None, rival: None, traffic: None, misaligned: false, crowd: 0 };
+        match &self.model {
+            Model::Banks(rules) => {
+                measure.banks = self.bank_cost(lanes);
+                measure.misaligned = self.misaligned_lanes(lanes) != 0;
+                if rules.iter().any(|rule| rule.rival().is_some()) {
+                    let costs = self.passes(lanes).map(|(rule, lanes)| rule.rival().unwrap_or(rule).cost(&lanes));
+                    measure.rival = costs.reduce(one_after_another);
+                }
+            }
+            // The windows onto LDS and scratch lie outside the 48 bits of global memory.
+            Model::Traffic(_) if self.flat && lanes.active().any(|(_, address)| address >> 48 != 0) => {}
+            Model::Traffic(rule) => {
+                let traffic = rule.traffic(lanes, &self.footprint);
+                measure.traffic = Some(traffic);
+                // Compilers emit wide global accesses at word alignment, which matters only where it costs.
+                measure.misaligned = self.misaligned_lanes(lanes) != 0 && {
+                    let alignment = self.widest_alignment();
+                    let aligned = rule.traffic(&lanes.map(|address| address - address % alignment), &self.footprint);
+                    aligned.requests < traffic.requests
+                        || lanes.active().any(|(_, address)| address % alignment.min(lds::WORD) != 0)
+                };
+            }
+            Model::Permute { .. } | Model::UnknownTarget | Model::UnknownWidth => {}
+        }
+        if self.kind.direction == Direction::Atomic {
+            let crowd = lanes.sorted(&mut [0; 64]).chunk_by(u64::eq).map(<[u64]>::len).max();
+            measure.crowd = crowd.unwrap_or(0) as u32;
+        }
+        measure
+    }
+}
+
+fn one_after_another(a: BankCost, b: BankCost) -> BankCost {
+    BankCost { degree: a.degree.max(b.degree), extra: a.extra + b.extra }
+}

@@ -1,0 +1,131 @@
+//! The words for a traced access. All of it is plain text, for the caller to escape.
+
+mod grid;
+mod sentences;
+mod table;
+
+pub use grid::{Access, grid};
+pub use table::table;
+
+use super::words;
+use crate::markers::{AccessKind, Direction, Space};
+use crate::profile::accesses::{Flaw, FlawKind, Group, Model, Pattern};
+
+/// `32-way LDS bank conflict · ds_read_b32 · 4 B · gfx942`.
+pub fn title(group: &Group) -> String {
+    let mut parts = vec![heading(group)];
+    if let Some(mnemonic) = &group.mnemonic {
+        let times = if group.combined > 1 { format!("{} × ", group.combined) } else { String::new() };
+        parts.push(times + &words::clip(mnemonic, 40));
+    }
+    parts.push(group.ruler.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
+    parts.push(group.target.as_ref().map_or_else(|| "target unknown".to_owned(), ToString::to_string));
+    parts.join(" · ")
+}
+
+/// What the lanes do and what it costs, then any cure, then what the verdict rests on.
+pub fn verdict(group: &Group) -> Vec<String> {
+    let mut all: Vec<String> = group.flaws.iter().flat_map(|flaw| sentences::of_flaw(group, flaw.kind)).collect();
+    if !group.has(FlawKind::Uncoalesced) && !group.has(FlawKind::BankConflict) {
+        all.push(sentences::plain(group));
+    }
+    all.extend(sentences::notes(group));
+    all
+}
+
+/// Whether [`brief`] says all that matters, so that a hover can leave out the rest.
+pub fn is_routine(group: &Group) -> bool {
+    let as_ideal = group.totals.requests == group.totals.ideal && group.totals.rival_degree <= 1;
+    group.flaws.is_empty() && group.totals.judged > 0 && as_ideal && !sentences::is_sparse(group)
+}
+
+/// The verdict in one line, to stand for the title and the sentences.
+pub fn brief(group: &Group) -> String {
+    format!("{}: {}", title(group), sentences::gist(group))
+}
+
+/// At most ten characters, for a line's hint.
+pub fn tag(group: &Group, flaw: &Flaw) -> String {
+    match flaw.kind {
+        FlawKind::BankConflict => format!("{}-way", group.totals.degree),
+        FlawKind::Uncoalesced if group.pattern == Pattern::Scattered => "scattered".to_owned(),
+        FlawKind::Uncoalesced => "strided".to_owned(),
+        FlawKind::Misaligned => "misaligned".to_owned(),
+        FlawKind::IdleLanes => "idle lanes".to_owned(),
+        FlawKind::AtomicContention => "contended".to_owned(),
+    }
+}
+
+/// A finding's message: one sentence that stands alone.
+pub fn message(group: &Group, flaw: &Flaw) -> String {
+    sentences::message(group, flaw.kind)
+}
+
+fn heading(group: &Group) -> String {
+    let (noun, totals) = (noun(group.kind()), &group.totals);
+    let heading = match (group.flaws.first(), &group.ruler.model) {
+        (Some(flaw), _) => flaw_name(group, flaw.kind),
+        (None, Model::Permute { .. }) => capitalised(&noun),
+        (None, _) if group.pattern == Pattern::Broadcast && group.kind().direction == Direction::Load => {
+            format!("Broadcast {noun}")
+        }
+        (None, _) if totals.judged == 0 => capitalised(&noun),
+        (None, Model::Banks(_)) => format!("Conflict-free {noun}"),
+        (None, _) if totals.requests > totals.ideal => format!("Partly coalesced {noun}"),
+        (None, _) => format!("Coalesced {noun}"),
+    };
+    match group.ordinal {
+        (_, 1) => heading,
+        (which, of) => format!("{heading} ({which} of {of})"),
+    }
+}
+
+fn flaw_name(group: &Group, kind: FlawKind) -> String {
+    let noun = noun(group.kind());
+    match kind {
+        FlawKind::BankConflict => format!("{}-way LDS bank conflict", group.totals.degree),
+        FlawKind::Uncoalesced => format!("Uncoalesced {noun}"),
+        FlawKind::Misaligned => format!("Misaligned {noun}"),
+        FlawKind::IdleLanes => format!("Mostly idle {noun}"),
+        FlawKind::AtomicContention => format!("Contended {noun}"),
+    }
+}
+
+/// `global load`, `LDS write`.
+pub fn noun(kind: AccessKind) -> String {
+    let space = match kind.space {
+        Space::Global => "global",
+        Space::Buffer | Space::StructBuffer => "buffer",
+        Space::Lds => "LDS",
+        Space::Lanes => return "lane permute".to_owned(),
+    };
+    let action = match (kind.direction, kind.space) {
+        (Direction::Atomic, _) => "atomic",
+        (Direction::Load, Space::Lds) => "read",
+        (Direction::Store, Space::Lds) => "write",
+        (Direction::Load, _) => "load",
+        (Direction::Store, _) => "store",
+    };
+    format!("{space} {action}")
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(characters).collect()
+}
+
+fn bytes(count: u64) -> String {
+    format!("{} B", words::grouped(count))
+}
+
+/// The lane that a permute's selector names. Past its reach, a selector wraps.
+fn partner(group: &Group, lane: usize, selector: u64) -> usize {
+    let reach = match group.ruler.model {
+        Model::Permute { reach: Some(reach) } if group.half_recorded => reach as usize,
+        _ => group.lanes(),
+    };
+    lane / reach * reach + (selector / 4 % reach as u64) as usize
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,97 @@
+//! An access as `wavelens/lanes` sends it: lanes against banks, cache lines or other lanes.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{partner, table, title, verdict};
+use crate::gpu::Lanes;
+use crate::markers::Space;
+use crate::profile::accesses::{Group, Model};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Access {
+    pub title: String,
+    pub verdict: Vec<String>,
+    pub axis: Axis,
+    pub executions: Vec<Grid>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    Bank,
+    Line,
+    Lane,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Grid {
+    pub label: String,
+    pub columns: Vec<String>,
+    pub lanes: Vec<Lane>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Lane {
+    pub lane: usize,
+    pub address: Option<String>,
+    pub columns: Vec<usize>,
+    pub phase: Option<usize>,
+    pub collides: bool,
+}
+
+pub fn grid(group: &Group) -> Access {
+    let axis = match group.kind().space {
+        Space::Lds => Axis::Bank,
+        Space::Lanes => Axis::Lane,
+        Space::Global | Space::Buffer | Space::StructBuffer => Axis::Line,
+    };
+    let executions = (0..group.executions.len()).map(|index| execution(group, index)).collect();
+    Access { title: title(group), verdict: verdict(group), axis, executions }
+}
+
+fn execution(group: &Group, index: usize) -> Grid {
+    let lanes = &group.executions[index].lanes;
+    let touched: Vec<BTreeSet<u64>> = (0..lanes.count()).map(|lane| touched(group, lanes, lane)).collect();
+    // Without a rule there are no banks or lines to draw, only addresses.
+    let fixed = match &group.ruler.model {
+        Model::Banks(rules) => rules.iter().map(|rule| rule.banks).max().unwrap_or(0),
+        Model::Permute { .. } => lanes.count() as u64,
+        _ => 0,
+    };
+    let keys: Vec<u64> = Vec::from_iter((0..fixed).chain(touched.iter().flatten().copied()).collect::<BTreeSet<u64>>());
+    let (marked, _) = table::marks(group, lanes);
+    let rule = group.ruler.passes(lanes).next().map(|(rule, _)| rule);
+    let lane = |(lane, touched): (usize, &BTreeSet<u64>)| Lane {
+        lane,
+        address: lanes.get(lane).map(|address| format!("{address:#06x}")),
+        columns: touched.iter().filter_map(|key| keys.binary_search(key).ok()).collect(),
+        phase: rule.and_then(|rule| rule.phases(lanes.count()).position(|phase| (phase >> lane) & 1 == 1)),
+        collides: (marked >> lane) & 1 == 1,
+    };
+    Grid {
+        label: table::label(group, index),
+        columns: keys.iter().map(|key| if fixed > 0 { key.to_string() } else { format!("{key:#x}") }).collect(),
+        lanes: touched.iter().enumerate().map(lane).collect(),
+    }
+}
+
+/// The banks, the addresses of the blocks, or the other lane.
+fn touched(group: &Group, lanes: &Lanes, lane: usize) -> BTreeSet<u64> {
+    let Some(address) = lanes.get(lane) else { return BTreeSet::new() };
+    let at = |offset: u32| address.saturating_add(offset.into());
+    let pieces = group.ruler.pieces.iter();
+    match &group.ruler.model {
+        Model::Banks(rules) => pieces
+            .zip(rules)
+            .flat_map(|(piece, rule)| rule.words(at(piece.start)).map(|word| word % rule.banks))
+            .collect(),
+        Model::Traffic(rule) => {
+            let blocks = pieces.flat_map(|piece| at(piece.start) / rule.bytes..=at(piece.end - 1) / rule.bytes);
+            blocks.map(|block| block * rule.bytes).collect()
+        }
+        Model::Permute { .. } => [partner(group, lane, address) as u64].into(),
+        Model::UnknownTarget | Model::UnknownWidth => BTreeSet::new(),
+    }
+}

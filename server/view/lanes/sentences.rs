@@ -1,0 +1,370 @@
+//! The sentences of a verdict.
+
+use std::cmp::Reverse;
+
+use super::{bytes, capitalised, flaw_name, partner};
+use crate::gpu::{Grade, Lanes, members};
+use crate::markers::Direction;
+use crate::profile::accesses::{Change, Cure, FlawKind, Group, Model, Pattern};
+use crate::view::words::{count, grouped, mean, percent};
+
+pub fn of_flaw(group: &Group, kind: FlawKind) -> Vec<String> {
+    let totals = &group.totals;
+    match kind {
+        FlawKind::BankConflict => {
+            let extra = group.executions.iter().filter_map(|shown| shown.measure.banks).map(|cost| cost.extra).max();
+            let extra = u64::from(extra.unwrap_or(0));
+            let bound = if extra * totals.conflicted == totals.extra { "" } else { "up to " };
+            let cost = format!("{bound}{}, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
+            let cure = group.cure.map(|cure| cure_sentence(&cure));
+            [format!("{}: {cost}.", capitalised(&collision(group)))].into_iter().chain(cure).collect()
+        }
+        FlawKind::Uncoalesced => vec![
+            format!("{}.", capitalised(&walk(group))),
+            format!("{} {}: {}.", capitalised(&requests(group)), in_all(group), unused(group)),
+        ],
+        FlawKind::Misaligned => {
+            vec![format!("{}, {}.", capitalised(&misalignment(group)), among(totals.misaligned, group))]
+        }
+        FlawKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
+        FlawKind::AtomicContention => vec![format!("{}, {}.", capitalised(&crowding(group)), in_all(group))],
+    }
+}
+
+pub fn message(group: &Group, kind: FlawKind) -> String {
+    let evidence = match kind {
+        FlawKind::BankConflict => match group.cure.map(|cure| cure.change) {
+            Some(change @ Change::Padding { .. }) => format!("{}; {} removes it", collision(group), remedy(change)),
+            Some(Change::Swizzle { .. }) => format!("{}; an XOR swizzle removes it", collision(group)),
+            None => collision(group),
+        },
+        FlawKind::Uncoalesced => {
+            let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
+            format!("{} ({how}); {}", requests(group), unused(group))
+        }
+        FlawKind::Misaligned => misalignment(group),
+        FlawKind::IdleLanes => format!("only {}", activity(group)),
+        FlawKind::AtomicContention => crowding(group),
+    };
+    let doubt = match group.grade().filter(|_| matches!(kind, FlawKind::BankConflict | FlawKind::Uncoalesced)) {
+        Some(Grade::Inferred) => " (by an inferred hardware rule)",
+        Some(Grade::Disputed) => " (by a disputed hardware rule)",
+        _ => "",
+    };
+    format!("{}{doubt}: {evidence}.", flaw_name(group, kind))
+}
+
+/// For an access whose pattern no flaw has described.
+pub fn plain(group: &Group) -> String {
+    let walk = capitalised(&walk(group));
+    match &group.ruler.model {
+        Model::Permute { .. } => format!("{}.", capitalised(&permutation(group))),
+        _ if group.totals.judged == 0 => format!("{walk}, {}.", in_all(group)),
+        Model::Banks(_) if group.has(FlawKind::Misaligned) => format!("{walk}."),
+        Model::Banks(_) => format!("{walk}: no bank is asked for two words at once, {}.", in_all(group)),
+        _ => format!("{walk}: {} {}.", requests(group), in_all(group)),
+    }
+}
+
+/// What follows the title in a verdict of one line.
+pub fn gist(group: &Group) -> String {
+    let mut parts = vec![match group.ruler.model {
+        Model::Permute { .. } => permutation(group),
+        _ => shape(group),
+    }];
+    match group.ruler.model {
+        Model::Traffic(_) if group.totals.judged > 0 => parts.push(requests(group)),
+        Model::Banks(_) if group.totals.extra > 0 => parts.push(count(group.totals.extra, "extra cycle")),
+        _ => {}
+    }
+    parts.extend(is_sparse(group).then(|| activity(group)));
+    parts.push(count(group.totals.executions, "execution"));
+    let doubt = match group.grade() {
+        Some(Grade::Inferred) => " (inferred rule)",
+        Some(Grade::Disputed) => " (disputed rule)",
+        _ => "",
+    };
+    parts.join(", ") + doubt
+}
+
+/// A few idle lanes at the edge of a grid are not worth a word.
+pub fn is_sparse(group: &Group) -> bool {
+    group.totals.mean_active() <= 0.75 * group.lanes() as f64
+}
+
+pub fn notes(group: &Group) -> Vec<String> {
+    let (totals, mut notes) = (&group.totals, Vec::new());
+    let target = group.target.as_ref().map_or("this target", |target| target.name());
+    let (_, usual) = totals.pattern();
+    if usual * 10 < totals.executions * 9 {
+        notes.push(format!("That is the most common pattern, seen {}.", among(usual, group)));
+    }
+    if is_sparse(group) && !group.has(FlawKind::IdleLanes) && group.pattern != Pattern::Single {
+        notes.push(format!("{}.", activity(group)));
+    }
+    if group.elected {
+        notes.push("The address is uniform, so the compiler has one lane act for the wave.".to_owned());
+    } else if totals.largest_crowd > 1 && !group.has(FlawKind::AtomicContention) {
+        notes.push(format!("Up to {} lanes update one address, and take turns.", totals.largest_crowd));
+    }
+    if group.combined > 1 {
+        notes.push(format!(
+            "{} adjacent accesses are judged as one, since only tracing keeps them apart.",
+            group.combined
+        ));
+    }
+    if group.half_recorded {
+        notes.push("This is a wave64 build, of which the marker pass records lanes 0-31 only.".to_owned());
+    }
+    notes.extend(match (&group.ruler.model, group.grade()) {
+        (Model::UnknownTarget, _) if group.target.is_none() => {
+            Some("The target is unknown, so there is no verdict. Keep the code object beside the capture.".to_owned())
+        }
+        (Model::UnknownTarget, _) => Some(format!("The memory rules of {target} are unknown, so there is no verdict.")),
+        (Model::UnknownWidth, _) => {
+            Some("The width is unknown, so there is no verdict on banks or requests.".to_owned())
+        }
+        (Model::Traffic(_), None) => {
+            Some("These flat addresses point into LDS or scratch, so there is no verdict.".to_owned())
+        }
+        (Model::Traffic(_), Some(Grade::Inferred)) => {
+            Some(format!("The line size of {target} is inferred, not documented."))
+        }
+        (_, Some(Grade::Inferred)) => {
+            Some(format!("The bank rule for this instruction on {target} is inferred, not measured."))
+        }
+        (_, Some(Grade::Disputed)) => {
+            let rival = match totals.rival_degree {
+                0 | 1 => "no conflict".to_owned(),
+                degree if degree == totals.degree => "the same degree at another cost".to_owned(),
+                degree => format!("a {degree}-way conflict"),
+            };
+            Some(format!("The rule for {target} is disputed: this takes 32 banks, and 64 would give {rival}."))
+        }
+        _ => None,
+    });
+    notes
+}
+
+fn in_all(group: &Group) -> String {
+    format!("over {}{}", count(group.totals.executions, "execution"), copies(group))
+}
+
+fn among(some: u64, group: &Group) -> String {
+    format!("in {} of {}{}", grouped(some), count(group.totals.executions, "execution"), copies(group))
+}
+
+fn copies(group: &Group) -> String {
+    if group.copies > 1 { format!(" ({} copies)", group.copies) } else { String::new() }
+}
+
+fn signed(distance: i64) -> String {
+    format!("{}{}", if distance < 0 { "-" } else { "" }, bytes(distance.unsigned_abs()))
+}
+
+fn is_dense(group: &Group, stride: i64) -> bool {
+    group.ruler.width().map(u64::from) == Some(stride.unsigned_abs())
+}
+
+/// The pattern in a word or three.
+fn shape(group: &Group) -> String {
+    match group.pattern {
+        Pattern::Single => "one lane".to_owned(),
+        Pattern::Broadcast => "one address".to_owned(),
+        Pattern::Contiguous { .. } => "contiguous".to_owned(),
+        Pattern::Rows { lanes, stride, pitch: 0 } => {
+            format!("stride {}, repeating every {lanes} lanes", signed(stride))
+        }
+        Pattern::Rows { lanes, stride: 0, pitch } => format!("{lanes} lanes an address, {} apart", signed(pitch)),
+        Pattern::Rows { lanes, stride, pitch } if is_dense(group, stride) => {
+            format!("rows of {lanes} lanes, {} apart", signed(pitch))
+        }
+        Pattern::Strided { stride } | Pattern::Rows { stride, .. } => format!("stride {}", signed(stride)),
+        Pattern::Scattered => "scattered".to_owned(),
+    }
+}
+
+/// The pattern as a clause.
+fn walk(group: &Group) -> String {
+    // A step past a whole cache line is a matrix row, and a shorter one a struct.
+    const LINE: u64 = 128;
+    let step = |stride: i64| match group.ruler.width().map(u64::from) {
+        _ if stride.unsigned_abs() >= LINE => format!("lanes walk down a column (stride {})", signed(stride)),
+        Some(width) if width < stride.unsigned_abs() => {
+            format!(
+                "lanes take {} and skip {} (stride {})",
+                bytes(width),
+                bytes(stride.unsigned_abs() - width),
+                signed(stride)
+            )
+        }
+        _ => format!("lanes step by {}", signed(stride)),
+    };
+    match group.pattern {
+        Pattern::Single => "one lane is active".to_owned(),
+        Pattern::Broadcast => "all lanes share one address".to_owned(),
+        Pattern::Contiguous { stride: ..0 } => "lanes are contiguous, walking backward".to_owned(),
+        Pattern::Contiguous { .. } => "lanes are contiguous".to_owned(),
+        Pattern::Strided { stride } => step(stride),
+        Pattern::Rows { lanes, stride, pitch: 0 } => format!("{}, repeating every {lanes} lanes", step(stride)),
+        Pattern::Rows { lanes, stride: 0, pitch } => {
+            format!("each run of {lanes} lanes shares an address, {} from the last", signed(pitch))
+        }
+        Pattern::Rows { lanes, stride, pitch } if is_dense(group, stride) => {
+            format!("lanes walk along rows, {lanes} to a row, and the rows are {} apart", signed(pitch))
+        }
+        Pattern::Rows { lanes, stride, pitch } => {
+            format!("{}, and shift by {} after every {lanes}", step(stride), signed(pitch))
+        }
+        Pattern::Scattered => {
+            let addresses = || group.executions[0].lanes.active().map(|(_, address)| address);
+            let spread = addresses().max().unwrap_or(0) - addresses().min().unwrap_or(0);
+            format!("lanes are scattered over {}", bytes(spread.saturating_add(group.ruler.extent().into())))
+        }
+    }
+}
+
+/// `48 requests against an ideal 12`.
+fn requests(group: &Group) -> String {
+    let lines = matches!(group.ruler.model, Model::Traffic(rule) if rule.counts_lines);
+    let made = count(group.totals.requests, if lines { "cache line" } else { "request" });
+    if group.totals.requests == group.totals.ideal {
+        format!("{made} (ideal)")
+    } else {
+        format!("{made} against an ideal {}", grouped(group.totals.ideal))
+    }
+}
+
+fn unused(group: &Group) -> String {
+    let block = if let Model::Traffic(rule) = group.ruler.model { rule.bytes } else { 0 };
+    let moved = group.totals.requests * block;
+    let unused = moved.saturating_sub(group.totals.used);
+    let verb = if group.kind().direction == Direction::Load { "fetched" } else { "touched" };
+    // Rounding must not claim that nothing is used.
+    let share = (unused as f64 / moved.max(1) as f64).min(0.99);
+    format!("{} of the {} {verb} go unused", percent(share), bytes(moved))
+}
+
+fn activity(group: &Group) -> String {
+    let on_average = if group.totals.active == u64::from(group.totals.most_active) * group.totals.executions {
+        ""
+    } else {
+        " on average"
+    };
+    let active = mean(group.totals.mean_active());
+    format!("{active} of {} lanes {} active{on_average}", group.lanes(), if active == "1" { "is" } else { "are" })
+}
+
+fn crowding(group: &Group) -> String {
+    let totals = &group.totals;
+    let bound = if totals.crowd == u64::from(totals.largest_crowd) * totals.executions { "" } else { "up to " };
+    format!("{bound}{} lanes update one address and must take turns", totals.largest_crowd)
+}
+
+fn misalignment(group: &Group) -> String {
+    let ruler = &group.ruler;
+    let mut pieces = group.executions.iter().flat_map(|shown| shown.lanes.active()).flat_map(|(lane, address)| {
+        ruler.pieces.iter().map(move |piece| (lane, address.wrapping_add(piece.start.into()), ruler.alignment(piece)))
+    });
+    match pieces.find(|(_, address, alignment)| address % alignment != 0) {
+        Some((lane, address, alignment)) => {
+            format!("lane {lane} starts {} past a multiple of {}", bytes(address % alignment), bytes(alignment))
+        }
+        None => format!("some addresses are no multiple of {}", bytes(ruler.widest_alignment())),
+    }
+}
+
+/// Names the lanes in the fullest bank of the worst execution that was kept.
+fn collision(group: &Group) -> String {
+    let mut fullest = (0u8, Reverse(0), 0u64);
+    for (rule, lanes) in group.executions.iter().flat_map(|shown| group.ruler.passes(&shown.lanes)) {
+        for phase in rule.phases(lanes.count()) {
+            let depths = rule.depths(&lanes, phase);
+            let deepest = (0..rule.banks).map(|bank| (depths[bank as usize], Reverse(bank))).max();
+            if let Some((depth, Reverse(bank))) = deepest.filter(|(depth, _)| *depth > fullest.0) {
+                let there = lanes.among(phase).filter(|(_, at)| rule.words(*at).any(|word| word % rule.banks == bank));
+                fullest = (depth, Reverse(bank), there.fold(0, |mask, (lane, _)| mask | 1 << lane));
+            }
+        }
+    }
+    let (depth, Reverse(bank), mask) = fullest;
+    let what = match mask.count_ones() {
+        lanes if lanes > u32::from(depth) => format!("want {depth} words of"),
+        2 => "both fall in".to_owned(),
+        _ => "all fall in".to_owned(),
+    };
+    format!("lanes {} {what} bank {bank} ({})", listed(mask), shape(group))
+}
+
+/// `0-31`, `0 and 16`, `0, 4, … 28`.
+fn listed(mask: u64) -> String {
+    const MOST: usize = 5;
+    let lanes: Vec<usize> = members(mask).collect();
+    let even = lanes.windows(3).all(|three| three[1] - three[0] == three[2] - three[1]);
+    if even && lanes.len() > 4 && lanes[1] > lanes[0] + 1 {
+        return format!("{}, {}, … {}", lanes[0], lanes[1], lanes[lanes.len() - 1]);
+    }
+    let run = |run: &[usize]| match run {
+        [first, _, .., last] => vec![format!("{first}-{last}")],
+        _ => run.iter().map(usize::to_string).collect(),
+    };
+    let mut parts: Vec<String> = lanes.chunk_by(|a, b| a + 1 == *b).flat_map(run).collect();
+    if parts.len() > MOST {
+        parts.splice(MOST - 1.., ["others".to_owned()]);
+    }
+    match parts.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => parts.concat(),
+    }
+}
+
+fn remedy(change: Change) -> String {
+    match change {
+        Change::Padding { row, pad } => format!("padding each {} row by {}", bytes(row), bytes(pad)),
+        Change::Swizzle { row, chunk, ways, every } => {
+            let index = if every > 1 { format!("(row / {every})") } else { "row".to_owned() };
+            format!("the XOR swizzle col ^ ({index} % {ways}), with {} rows and {} columns,", bytes(row), bytes(chunk))
+        }
+    }
+}
+
+fn cure_sentence(cure: &Cure) -> String {
+    let checked = match cure.sampled {
+        None => "on these addresses".to_owned(),
+        Some(executions) => format!("in a sample of {}", count(executions as u64, "execution")),
+    };
+    let shared = if cure.shared { ", and adds none to the array's other accesses" } else { "" };
+    format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(cure.change)))
+}
+
+fn permutation(group: &Group) -> String {
+    let verb = if group.kind().direction == Direction::Load { "reads" } else { "writes to" };
+    let describe = |lanes: &Lanes| {
+        let size = lanes.count();
+        let pairs = || lanes.active().map(|(lane, selector)| (lane, partner(group, lane, selector)));
+        let constant = |of: &dyn Fn(usize, usize) -> usize| {
+            let first = pairs().next().map(|(lane, other)| of(lane, other))?;
+            pairs().all(|(lane, other)| of(lane, other) == first).then_some(first)
+        };
+        if let Some(other) = constant(&|_, other| other) {
+            return Some(format!("every lane {verb} lane {other}"));
+        }
+        if let Some(mask) = constant(&|lane, other| lane ^ other) {
+            return Some(if mask == 0 {
+                format!("every lane {verb} itself")
+            } else {
+                format!("lane n {verb} lane n ^ {mask}")
+            });
+        }
+        let by = constant(&|lane, other| (other + size - lane) % size)?;
+        let offset = if 2 * by > size { format!("- {}", size - by) } else { format!("+ {by}") };
+        Some(format!("lane n {verb} lane n {offset}, wrapping at {size}"))
+    };
+    let first = describe(&group.executions[0].lanes);
+    let varies = group.executions.iter().any(|shown| describe(&shown.lanes) != first);
+    match first {
+        Some(rule) if varies => format!("{rule} in the execution shown, and others differ"),
+        Some(rule) => rule,
+        None => format!("each lane {verb} a lane of its own choosing"),
+    }
+}

@@ -1,0 +1,112 @@
+//! One execution's addresses, eight lanes to a row, for a fixed-width font.
+
+use std::collections::BTreeSet;
+
+use super::partner;
+use crate::gpu::Lanes;
+use crate::markers::{Direction, Space};
+use crate::profile::accesses::{Execution, FlawKind, Group, Model};
+use crate::view::words::grouped;
+
+const MOST_ROWS: usize = 8;
+/// Eight wider cells would pass 80 columns.
+const NARROW_CELL: usize = 7;
+/// Offsets count from a multiple of this, so that their low digits are the addresses' own.
+const BASE_STEP: u64 = 0x100;
+
+/// At most ten lines of at most 80 columns.
+pub fn table(group: &Group) -> Vec<String> {
+    let execution = &group.executions[0];
+    let (heading, cells) = cells(group, &execution.lanes);
+    let (marked, meaning) = marks(group, &execution.lanes);
+    let width = cells.iter().flatten().map(String::len).max().unwrap_or(1);
+    let per_row = match width {
+        narrow if narrow <= NARROW_CELL => 8,
+        ..=16 => 4,
+        _ => 2,
+    };
+
+    let mut lines = vec![format!("lane  {heading} · {}", label(group, 0))];
+    let rows = cells.chunks(per_row).enumerate().map(|(row, cells)| (row * per_row, cells));
+    let abridged = cells.len() > per_row * MOST_ROWS;
+    let rows: Vec<_> = rows.filter(|(_, cells)| !abridged || cells.iter().any(Option::is_some)).collect();
+    for &(first, cells) in rows.iter().take(MOST_ROWS) {
+        let cell = |(index, cell): (usize, &Option<String>)| {
+            let mark = if (marked >> (first + index)) & 1 == 1 { '*' } else { ' ' };
+            format!(" {:>width$}{mark}", cell.as_deref().unwrap_or("·"))
+        };
+        lines.push(
+            format!("{first:>4} {}", cells.iter().enumerate().map(cell).collect::<String>()).trim_end().to_owned(),
+        );
+    }
+
+    let legend = [
+        (marked != 0).then(|| format!("* {meaning}")),
+        cells.iter().any(Option::is_none).then(|| "· inactive".to_owned()),
+        rows.get(MOST_ROWS).map(|(first, _)| format!("lanes from {first} not shown")),
+    ];
+    let legend: Vec<String> = legend.into_iter().flatten().collect();
+    lines.extend((!legend.is_empty()).then(|| format!("      {}", legend.join("   "))));
+    lines
+}
+
+/// `worst execution: SE0 CU1 SIMD2, t=41,208`.
+pub fn label(group: &Group, index: usize) -> String {
+    let Execution { slot, time, .. } = *group.executions[index];
+    let costs = !group.flaws.is_empty() || group.totals.requests > group.totals.ideal;
+    let which = match index {
+        0 if costs => "worst execution",
+        0 => "one execution",
+        _ => "another execution",
+    };
+    let sign = if time < 0 { "-" } else { "" };
+    format!("{which}: SE{} CU{} SIMD{}, t={sign}{}", slot.se, slot.cu, slot.simd, grouped(time.unsigned_abs()))
+}
+
+/// What the cells hold, and a cell for each lane.
+fn cells(group: &Group, lanes: &Lanes) -> (String, Vec<Option<String>>) {
+    let each = |cell: &dyn Fn(usize, u64) -> String| {
+        (0..lanes.count()).map(|lane| lanes.get(lane).map(|address| cell(lane, address))).collect()
+    };
+    let addresses = || lanes.active().map(|(_, address)| address);
+    let (heading, base) = match (group.kind().space, group.kind().direction) {
+        (Space::Lanes, direction) => {
+            let heading = if direction == Direction::Load { "reads lane" } else { "writes to lane" };
+            return (heading.to_owned(), each(&|lane, selector| format!("{:>2}", partner(group, lane, selector))));
+        }
+        (Space::Lds, _) => ("address".to_owned(), 0),
+        _ => {
+            let base = addresses().min().unwrap_or(0) / BASE_STEP * BASE_STEP;
+            (format!("{base:#x} + offset"), base)
+        }
+    };
+    let digits = format!("{:x}", addresses().max().unwrap_or(base) - base).len().max(4);
+    // Without its prefix, an offset of up to 256 MiB still fits eight to a row.
+    let prefix = if digits + 2 > NARROW_CELL && digits <= NARROW_CELL { "" } else { "0x" };
+    let heading = if prefix.is_empty() { format!("{heading} (hex)") } else { heading };
+    (heading, each(&|_, address| format!("{prefix}{:0digits$x}", address - base)))
+}
+
+/// The lanes that show the group's first flaw, and what they have in common.
+pub fn marks(group: &Group, lanes: &Lanes) -> (u64, String) {
+    let mask = |chosen: &mut dyn FnMut(u64) -> bool| {
+        lanes.active().filter(|(_, address)| chosen(*address)).fold(0, |mask, (lane, _)| mask | 1 << lane)
+    };
+    match (group.flaws.first().map(|flaw| flaw.kind), &group.ruler.model) {
+        (Some(FlawKind::AtomicContention), _) => {
+            let shared = mask(&mut |address| lanes.active().filter(|(_, other)| *other == address).count() > 1);
+            (shared, "shares its address".to_owned())
+        }
+        (Some(FlawKind::Misaligned), _) => (group.ruler.misaligned_lanes(lanes), "misaligned".to_owned()),
+        (Some(FlawKind::BankConflict), _) => {
+            let colliding = group.ruler.passes(lanes).fold(0, |mask, (rule, lanes)| mask | rule.colliding(&lanes));
+            (colliding, "collides in its bank".to_owned())
+        }
+        (Some(FlawKind::Uncoalesced), Model::Traffic(rule)) => {
+            let mut seen = BTreeSet::new();
+            let block = if rule.counts_lines { "cache line" } else { "request" };
+            (mask(&mut |address| seen.insert(address / rule.bytes)), format!("needs another {} B {block}", rule.bytes))
+        }
+        _ => (0, String::new()),
+    }
+}
