@@ -37,7 +37,7 @@ function Server.start(folder, on_change)
   local self = setmetatable({ root = folder, files = {}, waiting = {} }, Server)
   local cmd = config.command()
   if vim.fn.executable(cmd[1]) == 0 then
-    self.failure = ('cannot run `%s`. Install it, or set `cmd` (:help wavelens-install)'):format(cmd[1])
+    self.failure = ('cannot run `%s`; see :help wavelens-install'):format(cmd[1])
     return self
   end
 
@@ -63,9 +63,12 @@ function Server.start(folder, on_change)
     on_exit = vim.schedule_wrap(function(code, signal)
       if not self.stopping and vim.v.exiting == vim.NIL then
         local how = signal ~= 0 and ('signal %d'):format(signal) or ('status %d'):format(code)
-        self.failure = ('the server ended with %s. `:Wavelens restart` starts it again'):format(how)
+        self.failure = ('the server ended with %s; try `:Wavelens restart`'):format(how)
         self.status, self.files, self.waiting = nil, {}, {}
-        on_change(self)
+        -- Later still, or Neovim's own message would replace ours.
+        vim.schedule(function()
+          on_change(self)
+        end)
       end
     end),
   }
@@ -78,6 +81,7 @@ function Server.start(folder, on_change)
     })
   else
     client.handlers['textDocument/hover'] = require('wavelens.hover').merge
+    client.flags.allow_incremental_sync = false -- See `share_encoding`.
     self.id = vim.lsp.start_client(client) ---@diagnostic disable-line: deprecated
   end
   self.failure = not self.id and ('`%s` did not start'):format(cmd[1]) or nil
@@ -129,6 +133,21 @@ end
 ---@return boolean
 function Server:is_attached(buf)
   return self:client() ~= nil and vim.lsp.buf_is_attached(buf, self.id)
+end
+
+--- Neovim 0.10 warns when a buffer's clients count columns differently, and sends them all one client's columns.
+--- We can take the other's way: we send whole texts there, and the server's answers depend on the line alone.
+---@param buf integer
+function Server:share_encoding(buf)
+  local ours = self:client()
+  if modern or not ours then
+    return
+  end
+  for _, client in ipairs(vim.lsp.get_clients({ bufnr = buf })) do
+    if client.id ~= ours.id then
+      ours.offset_encoding = client.offset_encoding
+    end
+  end
 end
 
 --- Neovim first sends the pending edits of `buf`, so the answer is about its present text.

@@ -75,10 +75,10 @@ end
 
 ---@param server wavelens.Server
 local function on_change(server)
+  draw_all()
   if server.failure then
     ui.warn(server.failure)
   end
-  draw_all()
   vim.api.nvim_exec_autocmds('User', { pattern = 'WavelensStatus', modeline = false })
 end
 
@@ -109,7 +109,7 @@ local function on_open(buf)
     local known = #M.servers
     local server = start(root.find(path))
     if server and server.failure and known == 0 then
-      ui.warn(server.failure)
+      on_change(server)
     end
   end
   draw(buf)
@@ -171,6 +171,15 @@ function M.watch(options_changed)
     callback = vim.schedule_wrap(function(event)
       on_open(event.buf)
     end),
+  })
+  vim.api.nvim_create_autocmd({ 'LspAttach', 'BufEnter' }, {
+    group = group,
+    callback = function(event)
+      local server = attached(event.buf)
+      if server then
+        server:share_encoding(event.buf)
+      end
+    end,
   })
   vim.api.nvim_create_autocmd('LspNotify', {
     group = group,
