@@ -5,6 +5,7 @@
 //! `gpu`, `source`, `capture`, `markers`, `profile`, `export`, `workspace`, `view`, `lsp`, `cli`.
 
 pub mod capture;
+pub mod export;
 pub mod gpu;
 pub mod markers;
 pub mod profile;

@@ -101,3 +101,13 @@ pub fn owner(path: &Path) -> PathBuf {
     let standalone = matches!(Format::of_file(path), Some(Format::SamplingCsv | Format::SamplingJson));
     if is_capture(folder) && !standalone { folder.to_owned() } else { path.to_owned() }
 }
+
+/// Whether a file in a capture's folder has one of the names that AMD's tools give.
+pub fn is_capture_file(path: &Path) -> bool {
+    const FIXED: [&str; 5] = ["code.json", "filenames.json", "occupancy.json", "realtime.json", "snapshots.json"];
+    const NUMBERED: [&str; 5] = ["se", "shaderdata_", "source_", "other_simd_se", "wstates"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let numbered =
+        |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    FIXED.contains(&&*name) || NUMBERED.into_iter().any(numbered)
+}

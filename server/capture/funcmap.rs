@@ -26,6 +26,8 @@ pub struct Marker {
     /// A function's definition or an access's chain, with paths as the compiler was given them.
     /// Empty for everything that the user named.
     pub chain: Chain,
+    /// The chain as the row spells it.
+    pub location: Arc<str>,
     /// How many words follow each use. `None` without an `R` row.
     pub payload: Option<u32>,
 }
@@ -150,8 +152,17 @@ impl Module {
             _ => return,
         };
         if id != 0 {
-            self.markers
-                .insert(id, Marker { id, kind, name: name.into(), chain: Chain::parse(location), payload: None });
+            self.markers.insert(
+                id,
+                Marker {
+                    id,
+                    kind,
+                    name: name.into(),
+                    chain: Chain::parse(location),
+                    location: location.into(),
+                    payload: None,
+                },
+            );
         }
     }
 }

@@ -13,7 +13,7 @@ const SIMDS: usize = 4;
 const SLOTS: usize = 64;
 /// A word this close before its slot's first launch belongs to it. An earlier one comes from a wave
 /// that the trace joined midway, and could be a payload.
-const EARLY: Time = 4096;
+pub const EARLY: Time = 4096;
 
 pub struct Decoder<'a, 's, S: Sink<'a>> {
     /// For each CU, SIMD and slot, an index into `tracks`.

@@ -12,7 +12,7 @@ mod wave;
 
 pub use block::{AccessKind, Block, Direction, Space};
 pub use clock::Clocks;
-pub use decoder::Decoder;
+pub use decoder::{Decoder, EARLY};
 pub use event::{Damage, Ending, Exit, Mark, Sink, Wave};
 pub use kernels::{Clues, Kernel, Kernels};
 pub use stream::Stream;

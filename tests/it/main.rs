@@ -3,5 +3,6 @@
 
 mod accesses;
 mod constructed;
+mod export;
 mod markers;
 mod support;

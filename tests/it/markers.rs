@@ -15,6 +15,7 @@ use wavelens::profile::scopes::{KernelScopes, Scope, Scopes};
 use wavelens::source::FileName;
 use wavelens::workspace::marked;
 
+pub use self::expected::runs;
 use crate::constructed::Constructed;
 
 pub struct Loaded {

@@ -21,6 +21,7 @@ pub use cure::{Change, Cure};
 pub use flaw::{Flaw, FlawKind};
 pub use folder::AccessFolder;
 pub use group::Group;
+pub use instruction::Disassembly;
 pub use pattern::Pattern;
 pub use ruler::{Measure, Model, Ruler};
 pub use tally::{Execution, Totals};

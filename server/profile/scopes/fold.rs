@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::spread::Durations;
-use super::{KernelScopes, Kind, Label, Placer, Point, Scope, Scopes, Values};
+use super::{KernelScopes, Label, Placer, Point, Scope, Scopes, Values};
 use crate::capture::code::demangle;
-use crate::capture::funcmap::{Marker, MarkerKind};
+use crate::capture::funcmap::Marker;
 use crate::capture::limits;
 use crate::gpu::{Cycles, Time};
 use crate::markers::{Block, Damage, Ending, Exit, Kernel, Kernels, Mark, Sink, Wave};
@@ -196,17 +196,7 @@ struct Labels<'a> {
 
 impl Labels<'_> {
     fn get(&mut self, mark: Mark<'_>, is_scope: bool) -> Arc<Label> {
-        let label = || {
-            let kind = match mark.row {
-                None => Kind::Numeric,
-                Some(row) if row.kind == MarkerKind::Function => Kind::Function,
-                Some(row) if row.is_built_in() => Kind::BuiltIn,
-                Some(_) => Kind::User,
-            };
-            let symbol: Arc<str> = mark.name().into();
-            let name = if kind == Kind::Function { demangle(&symbol).into() } else { symbol.clone() };
-            Arc::new(Label { id: mark.id, kind, symbol, name, sites: self.placer.sites(self.kernel, mark, is_scope) })
-        };
+        let label = || Arc::new(self.placer.label(self.kernel, mark, is_scope));
         self.known.entry((mark.key(), is_scope)).or_insert_with(label).clone()
     }
 }

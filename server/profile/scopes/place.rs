@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::{Kind, Label};
+use crate::capture::code::demangle;
 use crate::capture::funcmap::MarkerKind;
 use crate::capture::{Code, Function, RowIndex};
 use crate::markers::code::{MarkerCode, Write};
@@ -99,7 +101,20 @@ impl<'a> Placer<'a> {
         kernel.definition.innermost().map(|place| self.translate(place))
     }
 
-    pub fn sites(&self, kernel: &Kernel, mark: Mark<'_>, is_scope: bool) -> Sites {
+    /// `is_scope` tells an enter from a point.
+    pub fn label(&self, kernel: &Kernel, mark: Mark<'_>, is_scope: bool) -> Label {
+        let kind = match mark.row {
+            None => Kind::Numeric,
+            Some(row) if row.kind == MarkerKind::Function => Kind::Function,
+            Some(row) if row.is_built_in() => Kind::BuiltIn,
+            Some(_) => Kind::User,
+        };
+        let symbol: Arc<str> = mark.name().into();
+        let name = if kind == Kind::Function { demangle(&symbol).into() } else { symbol.clone() };
+        Label { id: mark.id, kind, symbol, name, sites: self.sites(kernel, mark, is_scope) }
+    }
+
+    fn sites(&self, kernel: &Kernel, mark: Mark<'_>, is_scope: bool) -> Sites {
         if let Some(place) = mark.row.and_then(|row| row.chain.places().find(is_users).or(row.chain.innermost())) {
             return Sites { places: vec![self.translate(place)], ..Sites::default() };
         }

@@ -16,7 +16,7 @@ use super::{Loaded, load, path_of};
 use crate::support::{capture, copy, files_in, fixture, read_json};
 
 /// Each capture with markers, and what is expected of it.
-fn runs() -> Vec<(PathBuf, Value)> {
+pub fn runs() -> Vec<(PathBuf, Value)> {
     let of_project = |project: &str| {
         let expected = files_in(&fixture(project).join("expected")).into_iter().map(|path| read_json(&path));
         expected.map(|it| (fixture(project).join(it["capture"].as_str().unwrap()), it)).collect::<Vec<_>>()

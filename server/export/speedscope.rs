@@ -1,0 +1,56 @@
+//! speedscope's own format: one weighted profile for each kernel, with source places.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::flame::{Basis, Frame, Graph};
+
+pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
+    let mut frames: Vec<Value> = Vec::new();
+    let mut indexes: BTreeMap<&Frame, usize> = BTreeMap::new();
+    let mut profiles = Vec::new();
+    for graph in graphs {
+        let mut samples: Vec<Vec<usize>> = Vec::new();
+        for stack in graph.stacks.keys() {
+            let index = |frame| {
+                *indexes.entry(frame).or_insert_with(|| {
+                    frames.push(describe(frame));
+                    frames.len() - 1
+                })
+            };
+            samples.push([&graph.kernel].into_iter().chain(stack).map(index).collect());
+        }
+        // The format has no unit for cycles, so the name says it.
+        let unit = match graph.basis {
+            Basis::Scopes | Basis::Chains => "cycles, summed over waves",
+            Basis::DistortedScopes | Basis::DistortedChains => "cycles, distorted by address tracing",
+            Basis::Samples => "samples",
+        };
+        profiles.push(json!({
+            "type": "sampled",
+            "name": format!("{} ({unit})", graph.kernel.name),
+            "unit": "none",
+            "startValue": 0,
+            "endValue": graph.total(),
+            "samples": samples,
+            "weights": graph.stacks.values().collect::<Vec<_>>(),
+        }));
+    }
+    let file = json!({
+        "$schema": "https://www.speedscope.app/file-format-schema.json",
+        "exporter": concat!("wavelens@", env!("CARGO_PKG_VERSION")),
+        "activeProfileIndex": 0,
+        "shared": { "frames": frames },
+        "profiles": profiles,
+    });
+    writeln!(out, "{file}")
+}
+
+fn describe(Frame { name, place }: &Frame) -> Value {
+    match place {
+        Some(place) => json!({ "name": name, "file": place.file, "line": place.line }),
+        None => json!({ "name": name }),
+    }
+}

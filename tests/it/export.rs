@@ -1,0 +1,130 @@
+//! Exports, read back. `tests/perfetto/run` puts them through the real consumers.
+
+mod addresses;
+mod flames;
+mod timelines;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{fs, slice};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use wavelens::capture::Problem;
+use wavelens::export::{self, Error, Filter, Format, Request};
+
+use crate::constructed::{Constructed, EXIT, enter, slot};
+use crate::support::{capture, capture_in, copy, files_in, fixture, write};
+
+fn attempt(request: &Request<'_>) -> (Result<(), Error>, Vec<u8>, Vec<Problem>) {
+    let (mut bytes, mut problems) = (Vec::new(), Vec::new());
+    (export::write(request, &mut bytes, &mut problems), bytes, problems)
+}
+
+fn filtered(captures: &[PathBuf], format: Format, filter: Filter) -> Vec<u8> {
+    let (result, bytes, _) = attempt(&Request { filter, ..Request::new(captures, format) });
+    result.unwrap();
+    bytes
+}
+
+fn exported(capture: &Path, format: Format) -> Vec<u8> {
+    filtered(&[capture.to_owned()], format, Filter::default())
+}
+
+fn json(bytes: &[u8]) -> Value {
+    serde_json::from_slice(bytes).unwrap()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+#[test]
+fn a_format_that_the_capture_cannot_supply_names_the_missing_input_and_writes_nothing() {
+    let timing = capture("transpose", "timing", 1);
+    let lone = TempDir::new().unwrap();
+    copy(&timing.join("code.json"), &lone.path().join("code.json"));
+    let nowhere = Filter { cu: Some(99), ..Filter::default() };
+    let mut cases = vec![
+        (timing.clone(), Format::Addresses, Filter::default(), "SQTT_TRACE_ADDRESSES"),
+        (capture("transpose", "markers", 1), Format::Addresses, Filter::default(), "SQTT_TRACE_ADDRESSES"),
+        (lone.path().to_owned(), Format::Perfetto, Filter::default(), "occupancy.json"),
+        (lone.path().to_owned(), Format::Folded, nowhere.clone(), "wave files"),
+        (lone.path().join("absent"), Format::Chrome, Filter::default(), "No capture could be read"),
+    ];
+    cases.extend(Format::ALL.map(|format| (capture("transpose", "addresses", 1), format, nowhere.clone(), "--cu 99")));
+    for (path, format, filter, hint) in cases {
+        let (result, bytes, _) = attempt(&Request { filter, ..Request::new(&[path], format) });
+        assert!(matches!(&result, Err(Error::Nothing(reason)) if reason.contains(hint)), "{format:?}: {result:?}");
+        assert!(bytes.is_empty());
+    }
+}
+
+#[test]
+fn odd_names_stay_names_in_every_format() {
+    const NAME: &str = "a \"b\";c\\\nd";
+    let written =
+        Constructed::with(&format!("U:1:{NAME}")).wave(slot(0, 1, 0, 0), 0, 10, &[(0, enter(1)), (10, EXIT)]).write();
+    assert_eq!(String::from_utf8(exported(&written.path, Format::Folded)).unwrap(), "k;a \"b\"；c\\\\nd 10\n");
+    assert_eq!(json(&exported(&written.path, Format::Speedscope))["shared"]["frames"][1]["name"], NAME);
+    for format in [Format::Chrome, Format::Perfetto] {
+        let slices = timelines::slices(format, &exported(&written.path, format));
+        assert_eq!(slices.iter().filter(|slice| slice.name == NAME).count(), 1);
+    }
+}
+
+#[test]
+fn a_failure_leaves_no_file_and_an_older_export_as_it_was() {
+    let (folder, captures) = (TempDir::new().unwrap(), [capture("reduce", "markers", 1)]);
+    let path = folder.path().join("out");
+    let to_file = |request: &Request<'_>| export::to_file(request, &path, &mut Vec::new());
+    let cancelled = Request::new(&captures, Format::Chrome);
+    cancelled.job.cancel();
+    assert!(matches!(to_file(&cancelled), Err(Error::Cancelled)));
+    assert!(files_in(folder.path()).is_empty());
+
+    write(&path, "older");
+    assert!(matches!(to_file(&Request::new(&captures, Format::Addresses)), Err(Error::Nothing(_))));
+    assert_eq!(fs::read(&path).unwrap(), b"older");
+    to_file(&Request::new(&captures, Format::Chrome)).unwrap();
+    assert_eq!(fs::read(&path).unwrap(), exported(&captures[0], Format::Chrome));
+    assert_eq!(files_in(folder.path()), slice::from_ref(&path));
+}
+
+#[test]
+fn a_captures_own_file_is_never_overwritten() {
+    let run = TempDir::new().unwrap();
+    copy(&fixture("reduce/traces/markers"), run.path());
+    let captures = [capture_in(run.path(), 1)];
+    let result =
+        export::to_file(&Request::new(&captures, Format::Chrome), &captures[0].join("code.json"), &mut Vec::new());
+    assert!(result.unwrap_err().to_string().contains("part of the capture"));
+}
+
+#[test]
+fn a_full_disk_is_an_error_in_every_format() {
+    struct Full;
+    impl Write for Full {
+        fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::StorageFull.into())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    for format in Format::ALL {
+        let result =
+            export::write(&Request::new(&[capture("transpose", "addresses", 2)], format), &mut Full, &mut Vec::new());
+        assert!(matches!(result, Err(Error::Output(error)) if error.kind() == io::ErrorKind::StorageFull));
+    }
+}
+
+#[test]
+fn progress_arrives_at_what_was_announced() {
+    let (captures, planned) =
+        ([capture("reduce", "markers", 1), capture("reduce", "packed", 1)], std::cell::Cell::new(0));
+    let announce = |_: &Path, bytes| planned.set(planned.get() + bytes);
+    let request = Request { instructions: true, announce: &announce, ..Request::new(&captures, Format::Perfetto) };
+    attempt(&request).0.unwrap();
+    assert!(planned.get() > 0 && planned.get() == request.job.bytes_read());
+}
