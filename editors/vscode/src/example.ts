@@ -1,0 +1,44 @@
+// The bundled example: a project with emulated captures, for those with none of their own.
+
+import * as fs from "node:fs/promises";
+import * as vscode from "vscode";
+
+/** Opens a copy, which can be edited without harming the installed extension. */
+export async function openExample(context: vscode.ExtensionContext): Promise<void> {
+  const folder = exampleFolder(context);
+  await fs.cp(context.asAbsolutePath("example"), folder.fsPath, { recursive: true });
+  if (isExample(context)) {
+    await showSource(context);
+    return;
+  }
+  const forceNewWindow = Boolean(vscode.workspace.workspaceFolders?.length);
+  await vscode.commands.executeCommand("vscode.openFolder", folder, { forceNewWindow });
+}
+
+/** The example's window starts a new copy of the extension, which finishes the job here. */
+export async function greetInExample(context: vscode.ExtensionContext): Promise<void> {
+  if (isExample(context) && vscode.window.visibleTextEditors.length === 0)
+    await showSource(context);
+}
+
+function exampleFolder(context: vscode.ExtensionContext): vscode.Uri {
+  return vscode.Uri.joinPath(vscode.Uri.file(context.globalStorageUri.fsPath), "wavelens-example");
+}
+
+function isExample(context: vscode.ExtensionContext): boolean {
+  return vscode.workspace.workspaceFolders?.[0]?.uri.fsPath === exampleFolder(context).fsPath;
+}
+
+async function showSource(context: vscode.ExtensionContext): Promise<void> {
+  const conflict = new vscode.Range(38, 4, 38, 4);
+  await vscode.window.showTextDocument(
+    vscode.Uri.joinPath(exampleFolder(context), "transpose.hip"),
+    {
+      selection: conflict,
+      preview: false,
+    },
+  );
+  void vscode.window.showInformationMessage(
+    "Hover line 39 to see a bank conflict and its cure. The example's captures are emulated: no GPU measured these cycles.",
+  );
+}

@@ -1,0 +1,110 @@
+// Wires the parts together. The server computes and words everything; this client only draws.
+
+import * as vscode from "vscode";
+import { Annotations } from "./editor/annotations";
+import { Findings } from "./editor/findings";
+import { hoverWithLinks } from "./editor/hover";
+import { stepHotLine } from "./editor/navigation";
+import { SelectionCost } from "./editor/selection";
+import { greetInExample, openExample } from "./example";
+import { exportCapture } from "./export";
+import { reveal, target } from "./places";
+import type { Location } from "./protocol";
+import { Server } from "./server";
+import { Tracer } from "./tasks";
+import { noLinks, reason } from "./text";
+import { pickCapture, pin } from "./views/captures";
+import { ListingView } from "./views/listing";
+import { PanelView } from "./views/panel";
+import { pickHot, showMenu } from "./views/pickers";
+import { problemsView, summaryView } from "./views/reports";
+import { sideBar } from "./views/sideBar";
+import { StatusBar } from "./views/statusBar";
+
+let active: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const own = <T extends vscode.Disposable>(part: T): T => {
+    context.subscriptions.push(part);
+    return part;
+  };
+  const server = own(new Server(context.extensionPath));
+  active = server;
+
+  const annotations = own(new Annotations(server));
+  const findings = own(new Findings(server, annotations));
+  server.middleware.provideHover = hoverWithLinks(server, annotations);
+  server.middleware.handleDiagnostics = (uri, diagnostics) => findings.receive(uri, diagnostics);
+
+  own(new StatusBar(server, annotations));
+  own(sideBar(server));
+  const selection = own(new SelectionCost(server, annotations));
+  const summary = own(summaryView(server));
+  const listing = own(new ListingView(server));
+  const problems = own(problemsView(server));
+  const tracer = own(new Tracer(server, context.workspaceState));
+  const flame = own(
+    new PanelView(server, context.extensionUri, {
+      name: "flame",
+      title: "Flame graph",
+      load: (where) => server.ask("flame", where),
+    }),
+  );
+  const lanes = own(
+    new PanelView(server, context.extensionUri, {
+      name: "lanes",
+      title: "Lanes",
+      load: async ({ textDocument, line }) =>
+        textDocument && line !== undefined
+          ? server.ask("lanes", { textDocument, line })
+          : { missing: "Put the cursor on a load or a store first." },
+    }),
+  );
+
+  const commands: Record<string, (argument: never) => unknown> = {
+    toggle: () => annotations.toggle(),
+    showMenu: () => showMenu(server, annotations.enabled),
+    nextHotLine: () => stepHotLine(server, annotations, 1),
+    previousHotLine: () => stepHotLine(server, annotations, -1),
+    pickHotLine: () => pickHot(server, "hotLines"),
+    pickHotScope: () => pickHot(server, "hotScopes"),
+    pickCapture: () => pickCapture(server, "pin"),
+    pickBaseline: () => pickCapture(server, "pinBaseline"),
+    pinCapture: (row: { capture: string }) => pin(server, "pin", row.capture),
+    pinBaseline: (row: { capture: string }) => pin(server, "pinBaseline", row.capture),
+    followNewest: () => pin(server, "pin", null),
+    unpinBaseline: () => pin(server, "pinBaseline", null),
+    showSelectionCost: () => selection.tell(),
+    showSummary: (argument) => summary.open(target(argument)),
+    showInstructions: (argument) => listing.open(target(argument)),
+    goToSource: () => listing.goToSource(),
+    showLanes: (argument) => lanes.open(target(argument)),
+    showFlameGraph: (argument) => flame.open(target(argument)),
+    export: (argument) => exportCapture(server, target(argument)),
+    trace: () => tracer.trace(),
+    openExample: () => openExample(context),
+    rescan: () => server.rescan(),
+    showProblems: () => problems.open({}),
+    restartServer: () => server.restart(),
+    showLog: () => server.log.show(),
+    reveal: (location: Location) => reveal(location),
+  };
+  for (const [name, run] of Object.entries(commands)) {
+    own(
+      vscode.commands.registerCommand(`wavelens.${name}`, async (argument: never) => {
+        try {
+          await run(argument);
+        } catch (error) {
+          void vscode.window.showErrorMessage(noLinks(reason(error)));
+        }
+      }),
+    );
+  }
+
+  void server.restart();
+  void greetInExample(context);
+}
+
+export async function deactivate(): Promise<void> {
+  await active?.stop();
+}

@@ -1,0 +1,26 @@
+// VS Code finds icons and links in some strings. These keep a capture's names as plain text.
+
+/** For pickers, the status bar and code lenses, where `$(name)` is an icon. */
+export function noIcons(text: string): string {
+  return text.replace(/\$\([\w~-]+\)/g, "\\$&");
+}
+
+/** For notifications, where `[text](command:…)` is a link and nothing escapes it. */
+export function noLinks(text: string): string {
+  return text.replaceAll("](", "]\u200b(");
+}
+
+export function count(n: number, noun: string): string {
+  return `${n} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+export function age(seconds: number): string {
+  if (seconds < 60) return "just now";
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ago`;
+  if (seconds < 86400) return `${Math.floor(seconds / 3600)} h ago`;
+  return `${count(Math.floor(seconds / 86400), "day")} ago`;
+}
+
+export function reason(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

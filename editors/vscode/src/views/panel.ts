@@ -1,0 +1,101 @@
+// The web views: lanes and the flame graph. Their scripts are in webview/.
+
+import { randomBytes } from "node:crypto";
+import * as vscode from "vscode";
+import type { FromPanel } from "../../webview/messages";
+import { besideSource, reveal } from "../places";
+import type { Missing, Where } from "../protocol";
+import type { Server } from "../server";
+import { LiveView } from "./live";
+
+export interface PanelKind<T> {
+  /** Names the script and the style sheet in dist/webview. */
+  name: "lanes" | "flame";
+  title: string;
+  load(where: Where): Promise<T | Missing>;
+}
+
+export class PanelView<T> extends LiveView<T> {
+  private panel: vscode.WebviewPanel | undefined;
+  private content: T | Missing | undefined;
+  private readonly assets: vscode.Uri;
+
+  constructor(
+    server: Server,
+    extension: vscode.Uri,
+    private readonly kind: PanelKind<T>,
+  ) {
+    super(server);
+    this.assets = vscode.Uri.joinPath(extension, "dist", "webview");
+  }
+
+  override dispose(): void {
+    this.panel?.dispose();
+    super.dispose();
+  }
+
+  protected load(where: Where): Promise<T | Missing> {
+    return this.kind.load(where);
+  }
+
+  protected draw(content: T | Missing): Promise<void> {
+    this.content = content;
+    this.send();
+    return Promise.resolve();
+  }
+
+  protected reveal(): void {
+    if (this.panel) this.panel.reveal();
+    else this.panel = this.create();
+  }
+
+  protected visible(): boolean {
+    return this.panel?.visible ?? false;
+  }
+
+  private send(): void {
+    void this.panel?.webview.postMessage(this.content);
+  }
+
+  private create(): vscode.WebviewPanel {
+    const panel = vscode.window.createWebviewPanel(
+      `wavelens.${this.kind.name}`,
+      this.kind.title,
+      besideSource(),
+      {
+        enableScripts: true,
+        enableForms: false,
+        localResourceRoots: [this.assets],
+      },
+    );
+    panel.webview.onDidReceiveMessage((message: FromPanel) => {
+      // The page is rebuilt whenever its tab comes back into sight, and then asks again.
+      if (message.type === "ready") this.send();
+      else void reveal(message.location, { preserveFocus: true });
+    });
+    panel.onDidChangeViewState(() => this.refresh());
+    panel.onDidDispose(() => (this.panel = undefined));
+    panel.webview.html = this.html(panel.webview);
+    return panel;
+  }
+
+  /** The page holds no data. That arrives as messages, and only ever becomes text nodes. */
+  private html(webview: vscode.Webview): string {
+    const nonce = randomBytes(16).toString("base64");
+    const asset = (extension: string) =>
+      webview
+        .asWebviewUri(vscode.Uri.joinPath(this.assets, `${this.kind.name}.${extension}`))
+        .toString();
+    const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'`;
+    return `<!DOCTYPE html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <title>${this.kind.title}</title>
+    <link rel="stylesheet" href="${asset("css")}">
+  </head>
+  <body><script nonce="${nonce}" src="${asset("js")}"></script></body>
+</html>`;
+  }
+}

@@ -1,0 +1,64 @@
+import * as vscode from "vscode";
+import { explain } from "../messages";
+import { reveal } from "../places";
+import { isMissing } from "../protocol";
+import type { Server } from "../server";
+import { count, noIcons } from "../text";
+
+const LIMIT = 200;
+
+/** Lists hot lines or hot scopes, and jumps to the chosen one. */
+export async function pickHot(server: Server, method: "hotLines" | "hotScopes"): Promise<void> {
+  const result = await server.ask(method, { limit: LIMIT });
+  if (isMissing(result)) {
+    explain(server, result);
+    return;
+  }
+  const choice = await vscode.window.showQuickPick(
+    result.items.map((item) => ({
+      label: noIcons(item.label),
+      detail: noIcons(item.detail),
+      item,
+    })),
+    {
+      placeHolder: method === "hotLines" ? "Lines, hottest first" : "Scopes, hottest first",
+      matchOnDetail: true,
+    },
+  );
+  if (!choice) return;
+  if (choice.item.location) await reveal(choice.item.location);
+  else explain(server, { missing: `${choice.item.name} has no source on this computer.` });
+}
+
+/** What a click on the status bar item offers. */
+export async function showMenu(server: Server, annotated: boolean): Promise<void> {
+  const entry = (icon: string, label: string, command: string) => ({
+    label: `$(${icon}) ${label}`,
+    command: `wavelens.${command}`,
+  });
+  const problems = server.status?.problems.length ?? 0;
+  const entries =
+    problems > 0 ? [entry("warning", `Show ${count(problems, "problem")}`, "showProblems")] : [];
+  if (server.status?.captures) {
+    entries.push(
+      annotated
+        ? entry("eye-closed", "Hide annotations", "toggle")
+        : entry("eye", "Show annotations", "toggle"),
+      entry("flame", "Go to a hot line", "pickHotLine"),
+      entry("list-tree", "Go to a hot scope", "pickHotScope"),
+      entry("pin", "Choose the capture", "pickCapture"),
+      entry("git-compare", "Choose the baseline", "pickBaseline"),
+      entry("info", "Show the kernel's summary", "showSummary"),
+      entry("graph", "Show the flame graph", "showFlameGraph"),
+      entry("export", "Export", "export"),
+    );
+  } else {
+    entries.push(
+      entry("question", "How to make a capture", "captures.focus"),
+      entry("book", "Open the example", "openExample"),
+    );
+  }
+  entries.push(entry("record", "Trace a program", "trace"));
+  const choice = await vscode.window.showQuickPick(entries, { placeHolder: "wavelens" });
+  if (choice) await vscode.commands.executeCommand(choice.command);
+}

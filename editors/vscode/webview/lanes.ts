@@ -1,0 +1,125 @@
+// The lane view: a line's accesses, one kept execution at a time.
+
+import type { Access, Execution, Lane } from "../src/protocol";
+import { drawGrid, type Grid } from "./laneGrid";
+import "./lanes.css";
+import { button, element, mount, onContent, onResize } from "./page";
+
+const ROW_NAMES = { bank: "bank", line: "cache line", lane: "other lane" };
+
+let accesses: Access[] = [];
+let grid: Grid | undefined;
+const at = { access: 0, execution: 0, lane: 0 };
+
+const chooser = element("select");
+const title = element("h1");
+const verdict = element("div", "verdict");
+const previous = button("Previous", () => stepExecution(-1));
+const next = button("Next", () => stepExecution(1));
+const position = element("span", "position");
+const readout = element("p", "readout");
+const picture = element("div", "picture");
+const legend = element(
+  "p",
+  "legend quiet",
+  element("span", "key touches", "touches"),
+  element("span", "key collides", "collides"),
+  element("span", "key inactive", "inactive lane"),
+  element("span", "", "← → lanes · PgUp PgDn executions"),
+);
+const toolbar = element("div", "toolbar", previous, next, position);
+
+chooser.ariaLabel = "Access";
+previous.ariaLabel = "Previous execution";
+next.ariaLabel = "Next execution";
+position.ariaLive = readout.ariaLive = "polite";
+picture.tabIndex = 0;
+picture.role = "application";
+picture.ariaLabel = "Lanes. The left and right arrows read one lane at a time.";
+
+chooser.addEventListener("change", () => {
+  at.access = chooser.selectedIndex;
+  at.execution = 0;
+  draw();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.target === chooser || event.altKey || event.ctrlKey || event.metaKey) return;
+  const keys: Partial<Record<string, () => void>> = {
+    ArrowLeft: () => selectLane(at.lane - 1),
+    ArrowRight: () => selectLane(at.lane + 1),
+    Home: () => selectLane(0),
+    End: () => selectLane(Infinity),
+    PageUp: () => stepExecution(-1),
+    PageDown: () => stepExecution(1),
+  };
+  const action = keys[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+});
+
+onResize(picture, draw);
+onContent((content: { accesses: Access[] }) => {
+  accesses = content.accesses;
+  at.access = at.execution = 0;
+  chooser.replaceChildren(
+    ...accesses.map(
+      ({ title }, index) => new Option(`${index + 1} of ${accesses.length}: ${title}`),
+    ),
+  );
+  chooser.hidden = accesses.length < 2;
+  mount(chooser, title, verdict, toolbar, readout, picture, legend);
+  draw();
+});
+
+function current(): { access?: Access; execution?: Execution } {
+  const access = accesses[at.access];
+  return { access, execution: access?.executions[at.execution] };
+}
+
+function draw(): void {
+  const { access, execution } = current();
+  const kept = access?.executions.length ?? 0;
+  title.textContent = access?.title ?? "No access was recorded on this line.";
+  verdict.replaceChildren(...(access?.verdict ?? []).map((sentence) => element("p", "", sentence)));
+  previous.disabled = next.disabled = kept < 2;
+  position.textContent = execution
+    ? `${at.execution + 1} of ${kept} kept · ${execution.label}`
+    : "No execution was kept.";
+  grid =
+    access &&
+    execution &&
+    drawGrid(execution, ROW_NAMES[access.axis], picture.clientWidth, selectLane);
+  picture.replaceChildren(grid?.svg ?? "");
+  selectLane(at.lane);
+}
+
+function stepExecution(by: number): void {
+  const kept = current().access?.executions.length || 1;
+  at.execution = (at.execution + by + kept) % kept;
+  draw();
+}
+
+function selectLane(index: number): void {
+  const { access, execution } = current();
+  at.lane = Math.max(0, Math.min(index, (execution?.lanes.length ?? 0) - 1));
+  const lane = execution?.lanes[at.lane];
+  readout.textContent =
+    access && lane ? describe(lane, ROW_NAMES[access.axis], execution.columns) : "";
+  grid?.select(at.lane);
+}
+
+function describe(
+  { lane, address, columns, phase, collides }: Lane,
+  rowName: string,
+  names: string[],
+): string {
+  if (address === null) return `lane ${lane} · inactive`;
+  const parts = [`lane ${lane}`, address];
+  if (columns.length > 0)
+    parts.push(`${rowName} ${columns.map((column) => names[column]).join(", ")}`);
+  if (phase !== null) parts.push(`phase ${phase}`);
+  if (collides) parts.push("collides");
+  return parts.join(" · ");
+}
