@@ -25,7 +25,7 @@ pub fn mnemonic(text: &str) -> &str {
 
 /// The comma-separated operands, each with any modifiers that follow it.
 pub fn operands(text: &str) -> impl Iterator<Item = &str> {
-    let rest = &text.trim_start()[mnemonic(text).len()..];
+    let rest = &text.trim_ascii_start()[mnemonic(text).len()..];
     rest.split(',').map(str::trim).filter(|operand| !operand.is_empty())
 }
 

@@ -75,7 +75,8 @@ impl Chain {
         let frame = |frame: &str| {
             let (file, line) = frame.trim().rsplit_once(':')?;
             let line = Line::new(line.parse().ok()?)?;
-            (!file.is_empty()).then(|| Place { file: path::fold(file).into(), line })
+            let file = path::fold(file);
+            (!file.is_empty()).then(|| Place { file: file.into(), line })
         };
         text.split(" -> ").map(frame).collect()
     }

@@ -4,5 +4,6 @@
 mod accesses;
 mod constructed;
 mod export;
+mod fuzzed;
 mod markers;
 mod support;

@@ -1,0 +1,16 @@
+//! A stats or sampling CSV gives instructions whose costs add up, or a problem.
+
+use std::path::Path;
+
+use wavelens::capture::{sampling, stats};
+use wavelens::profile::costs::Costs;
+
+pub fn check(input: &[u8]) {
+    let path = Path::new("table.csv");
+    for code in [stats::parse(path, input), sampling::parse_csv(path, input)].into_iter().flatten() {
+        let covered: Vec<usize> = code.functions.iter().flat_map(|function| function.rows.clone()).collect();
+        assert!(covered.into_iter().eq(0..code.rows.len()), "the functions cover the rows, in order");
+        assert!(code.rows.iter().all(|row| row.stall <= row.latency));
+        Costs::of_code(&code, None);
+    }
+}

@@ -1,0 +1,81 @@
+"""Fills corpus/ with inputs cut from the fixtures, and a few constructed ones."""
+
+import hashlib
+import json
+import struct
+from pathlib import Path
+
+HERE = Path(__file__).parent
+FIXTURES = HERE.parent / "fixtures"
+SAMPLES = b"""Instruction,Instruction_Comment,Wave_Issued_Instruction,Stall_Reason
+"s_waitcnt vmcnt(0)","/w/k.hip:7",0,"NOT_ISSUED_REASON_WAITCNT"
+"v_add_f32 v0, v1, v2","/w/m.h:3 -> /w/k.hip:8",1,"NOT_ISSUED_REASON_NONE"
+"""
+
+
+def add(target: str, content: bytes) -> None:
+    folder = HERE / "corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def shortened(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: shortened(item) for key, item in value.items()}
+    return value[:24] if isinstance(value, list) else value
+
+
+def block(site: int, wide: bool, base: int, stride: int, lanes: int = 64) -> bytes:
+    """An address block, in the program format of checks/markers.rs."""
+    header = struct.pack("<BIBiBi", 0x60, site << 2, 0x60, -1, 0x60, -1 if lanes == 64 else 0)
+    return header + struct.pack("<BBBQhh", 0x50 if wide else 0x40, lanes, 31, base, stride, 4)
+
+
+def marker_seeds() -> list[bytes]:
+    """Constructed kernels of four sites and a scope."""
+    seeds = []
+    for kind, instruction, wide in [
+        ("load", "global_load_dword v0, v[2:3], off", True),
+        ("atomic", "global_atomic_add v[2:3], v0, off", True),
+        ("lds_load", "ds_read_b32 v0, v1", False),
+        ("lds_store", "ds_write2_b64 v1, v[2:3], v[4:5] offset1:1", False),
+        ("ds_bpermute", "ds_bpermute_b32 v0, v1, v2", False),
+    ]:
+        for setup, lanes, stride in [(0, 64, 128), (1, 64, 16), (2, 32, 0), (3, 32, 64)]:
+            funcmap = f"K:k@k.hip:1\nU:5:scope\nP:6:row\nR:6:extra_payload_count=1\nW:{lanes}\n"
+            listing = "s_ttracedata_imm 22|k.hip:2\n"
+            program = struct.pack("<BBHBB", setup, 0, 1000, 0xA0, 22)
+            for site in range(1, 5):
+                funcmap += f"P:{site}:addr_trace_{kind}@m.h:3 -> k.hip:7\n"
+                listing += f"s_mov_b32 m0, {site << 2}\ns_ttracedata\ns_mov_b32 m0, exec_lo\ns_ttracedata\n"
+                listing += f"s_ttracedata\ns_cbranch_scc1 65534\n{instruction}|m.h:3 -> k.hip:7\n"
+                program += block(site, wide, 4 * site - 4, stride, lanes)
+            seeds.append(b"\xff".join([funcmap.encode(), listing.encode(), program + b"\xa0\x18\xa0\x07\xa0\x01"]))
+    packed = b"M:shader_clock_bits=12;shader_clock_shift=4\nF:1:_Z1fv@k.hip:4\nK:k@k.hip:1\nU:2:scope\nP:3:barrier\n"
+    words = b"".join(struct.pack("<BI", 0x60, word | at << 20) for at, word in enumerate([6, 10, 12, 11, 1, 1]))
+    return [*seeds, packed + b"\xffs_barrier|k.hip:5\xff\x02\x00\x00\x01" + words]
+
+
+def main() -> None:
+    for path in FIXTURES.rglob("*.out"):
+        add("elf", path.read_bytes())
+        for text in path.read_bytes().split(b"\0"):
+            if b"K:_Z" in text:
+                add("funcmap", text)
+    for path in FIXTURES.rglob("stats_*.csv"):
+        lines = path.read_bytes().splitlines(keepends=True)
+        add("csv", b"".join(lines[:12] + lines[-4:]))
+    add("csv", SAMPLES)
+    for seed in marker_seeds():
+        add("markers", seed)
+    for path in FIXTURES.rglob("se0_sm0_sl0_wv0.json"):
+        wave = shortened(json.loads(path.read_text()))
+        add("rows", json.dumps(wave, separators=(",", ":")).encode())
+        add("rows", json.dumps(wave, indent=1).encode())
+    for path in FIXTURES.rglob("code.json"):
+        for row in json.loads(path.read_text())["code"]:
+            add("locations", row[3].encode())
+
+
+if __name__ == "__main__":
+    main()
