@@ -1,18 +1,40 @@
 //! Opening files that may be anything.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use super::{Problem, limits};
+use super::{Problem, limits, problem};
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// A file that fails to read when it is rewritten meanwhile. A rerun's output has the same shape as
+/// the run's before it, so half of each could parse.
+pub struct Input {
+    file: File,
+    path: PathBuf,
+    opened: Metadata,
+    read: u64,
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.read += count as u64;
+        let stamp = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
+        let changed = || self.path.metadata().is_ok_and(|now| stamp(&now) != stamp(&self.opened));
+        if self.read > self.opened.len() || (count == 0 && changed()) {
+            return Err(problem::CHANGED.into());
+        }
+        Ok(count)
+    }
+}
+
 /// Opens a regular file of at most `limit` bytes, and gives its size.
-pub fn open(path: &Path, limit: u64) -> Result<(File, u64), Problem> {
+pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     let io = |error| Problem::io(path, &error);
     let mut options = File::options();
     // Opening a pipe would otherwise wait for a writer.
@@ -23,22 +45,28 @@ pub fn open(path: &Path, limit: u64) -> Result<(File, u64), Problem> {
     if !metadata.is_file() {
         return Err(Problem::new(path, "This is a folder, a pipe or a device. Put the real file in its place."));
     }
-    if metadata.len() > limit {
-        return Err(Problem::too_large(path, "bytes", limit));
+    let size = metadata.len();
+    if size > limit {
+        return Err(Problem::too_many_bytes(path, "", limit));
     }
-    Ok((file, metadata.len()))
+    Ok((Input { file, path: path.to_owned(), opened: metadata, read: 0 }, size))
 }
 
 /// Reads into memory rather than mapping, since a rerun may overwrite the file.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
-    let (file, size) = open(path, limit)?;
-    let mut bytes = Vec::with_capacity(size as usize);
-    file.take(limit).read_to_end(&mut bytes).map_err(|error| Problem::io(path, &error))?;
+    let (input, size) = open(path, limit)?;
+    read_rest(input, size).map_err(|error| Problem::io(path, &error))
+}
+
+fn read_rest(mut input: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    input.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 /// Opens a text file at its first character, and gives its size.
-pub fn open_text(path: &Path, limit: u64) -> Result<(BufReader<File>, u64), Problem> {
+pub fn open_text(path: &Path, limit: u64) -> Result<(BufReader<Input>, u64), Problem> {
     let (file, size) = open(path, limit)?;
     let mut reader = BufReader::new(file);
     let start = reader.fill_buf().map_err(|error| Problem::io(path, &error))?;
@@ -58,11 +86,9 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Problem> {
 pub fn read_json_up_to<T: DeserializeOwned>(path: &Path, limit: u64) -> Result<T, Problem> {
     // Parsing from memory is several times faster, and streaming keeps a huge file out of memory.
     const STREAM_FROM: u64 = 16 << 20;
-    let (mut reader, size) = open_text(path, limit)?;
+    let (reader, size) = open_text(path, limit)?;
     let parsed = if size < STREAM_FROM {
-        let mut bytes = Vec::with_capacity(size as usize);
-        reader.read_to_end(&mut bytes).map_err(|error| Problem::io(path, &error))?;
-        serde_json::from_str(&decode(bytes))
+        serde_json::from_str(&decode(read_rest(reader, size).map_err(|error| Problem::io(path, &error))?))
     } else {
         serde_json::from_reader(reader)
     };

@@ -12,6 +12,8 @@ pub const SOURCE_BYTES: u64 = 32 * MIB;
 pub const ENVELOPE_BYTES: usize = 4 * MIB as usize;
 /// One row of a streamed file.
 pub const ROW_BYTES: usize = 16 * 1024;
+/// One row of a CSV, with its inline chain.
+pub const CSV_ROW_BYTES: u64 = MIB;
 /// Instructions in the functions that ran.
 pub const INSTRUCTIONS: usize = 2_000_000;
 /// Any one count in a row.
@@ -20,6 +22,10 @@ pub const COUNT: u64 = 1 << 53;
 pub const WAVE_CYCLES: i64 = 1 << 34;
 /// A mangled name. Demangling a longer one can take very long.
 pub const SYMBOL_BYTES: usize = 16 * 1024;
+/// The same once demangled. A few hundred bytes of back-references can stand for terabytes.
+pub const NAME_BYTES: usize = 256 * 1024;
+/// A recorded source path.
+pub const PATH_BYTES: usize = 4096;
 /// Scopes open at once in one wave.
 pub const SCOPE_DEPTH: usize = 128;
 /// Distinct stacks of scopes in a capture, and likewise distinct points.

@@ -25,6 +25,9 @@ pub enum Fault {
     Cancelled,
 }
 
+/// What reading gives for a file that was rewritten meanwhile, as NFS does too.
+pub(super) const CHANGED: io::ErrorKind = io::ErrorKind::StaleNetworkFileHandle;
+
 const COPY_AGAIN: &str = "Copy it again, or rerun rocprofv3.";
 
 impl Problem {
@@ -55,6 +58,14 @@ impl Problem {
         Self::new(path, format!("The file exceeds the limit of {limit} {what}. {remedy}"))
     }
 
+    /// `part` is empty for the whole file, or such as ` in a row`.
+    pub fn too_many_bytes(path: &Path, part: &str, limit: u64) -> Self {
+        let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+        let (shift, unit) =
+            units.into_iter().find(|(shift, _)| limit.trailing_zeros() >= *shift).unwrap_or((0, "bytes"));
+        Self::too_large(path, &format!("{unit}{part}"), limit >> shift)
+    }
+
     pub fn cancelled(path: &Path) -> Self {
         Self::of(Fault::Cancelled, path, "Reading was cancelled.")
     }
@@ -62,12 +73,24 @@ impl Problem {
     pub fn io(path: &Path, error: &io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound => Self::of(Fault::Missing, path, format!("The file is missing. {COPY_AGAIN}")),
+            CHANGED => Self::of(
+                Fault::Unfinished,
+                path,
+                "The file changed while it was being read. Wait until rocprofv3 or the copy has finished.",
+            ),
+            io::ErrorKind::OutOfMemory => {
+                Self::new(path, "The file does not fit in memory. Free some, or raise the process's limit.")
+            }
             _ => Self::new(path, format!("It cannot be read: {error}. Check its permissions and links.")),
         }
     }
 
     pub fn json(path: &Path, error: &serde_json::Error) -> Self {
-        if error.is_eof() { Self::unfinished(path) } else { Self::garbled(path, error) }
+        match error.io_error_kind() {
+            Some(kind) => Self::io(path, &kind.into()),
+            None if error.is_eof() => Self::unfinished(path),
+            None => Self::garbled(path, error),
+        }
     }
 
     /// Adds what the user goes without.

@@ -4,7 +4,6 @@
 //! them. Plain rows are scanned here. An odd row, and everything around the table, goes to
 //! serde_json, which has the last word on what is valid.
 
-use std::fs::File;
 use std::io::{BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -24,7 +23,7 @@ pub struct Layout {
 }
 
 /// Reads the first `N` columns of each row, in memory that does not grow with the file.
-pub struct Rows<const N: usize, R = BufReader<File>> {
+pub struct Rows<const N: usize, R = BufReader<file::Input>> {
     input: R,
     path: PathBuf,
     layout: Layout,
@@ -124,7 +123,7 @@ impl<const N: usize, R: Read> Rows<N, R> {
             Some(Err(error)) if window.len() < limits::ROW_BYTES || !error.is_eof() => {
                 return Err(Problem::json(&self.path, &error));
             }
-            _ => return Err(Problem::too_large(&self.path, "bytes in a row", limits::ROW_BYTES as u64)),
+            _ => return Err(Problem::too_many_bytes(&self.path, " in a row", limits::ROW_BYTES as u64)),
         };
         let mut row = [0; N];
         for (index, value) in row.iter_mut().enumerate() {
@@ -218,7 +217,7 @@ impl<const N: usize, R: Read> Rows<N, R> {
 
     fn keep(&mut self, byte: u8) -> Result<(), Problem> {
         if self.envelope.len() >= limits::ENVELOPE_BYTES {
-            return Err(Problem::too_large(&self.path, "bytes outside its table", limits::ENVELOPE_BYTES as u64));
+            return Err(Problem::too_many_bytes(&self.path, " outside its table", limits::ENVELOPE_BYTES as u64));
         }
         self.envelope.push(byte);
         Ok(())

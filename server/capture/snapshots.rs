@@ -26,7 +26,8 @@ pub fn read(folder: &Path, problems: &mut Vec<Problem>) -> BTreeMap<FileName, Pa
 fn collect(node: &Value, recorded: &str, found: &mut impl FnMut(&str, &str)) {
     match node {
         Value::String(name) => found(recorded, name),
-        Value::Object(children) => {
+        // Each child repeats the path so far.
+        Value::Object(children) if recorded.len() <= limits::PATH_BYTES => {
             for (part, child) in children {
                 collect(child, &if recorded.is_empty() { part.clone() } else { format!("{recorded}/{part}") }, found);
             }

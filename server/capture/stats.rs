@@ -6,7 +6,7 @@ use std::path::Path;
 use super::code::Builder;
 use super::table::Table;
 use super::{Code, Problem, Row};
-use crate::gpu::isa::Class;
+use crate::gpu::isa::{self, Class};
 use crate::gpu::{Address, Cycles};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
@@ -34,17 +34,25 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
         }
         rows.push((row, Box::<str>::from(table.cell(source))));
     }
-    // Every kernel ends, so a file without an end was cut between two rows.
-    if !rows.is_empty() && !rows.iter().any(|(row, _)| Class::of(&row.text) == Class::End) {
-        return Err(Problem::unfinished(path));
-    }
     // Undoes any sorting in a spreadsheet. A header row shares its address with an instruction.
     rows.sort_by_key(|(row, _)| (row.codeobj, row.vaddr, !row.text.starts_with(';')));
+    if rows.last().is_some_and(|(last, _)| last.hits > 0 && has_successor(&last.text))
+        || !(rows.is_empty() || rows.iter().any(|(row, _)| Class::of(&row.text) == Class::End))
+    {
+        // Every kernel ends, so the file was cut between two rows.
+        return Err(Problem::unfinished(path));
+    }
     let mut builder = Builder::default();
     for (row, source) in rows {
         builder.push(row, &source).map_err(|cause| Problem::garbled(path, cause))?;
     }
     Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..builder.finish() })
+}
+
+fn has_successor(instruction: &str) -> bool {
+    const LEAVING: [&str; 8] =
+        ["s_endpgm", "s_branch", "s_setpc", "s_set_pc", "s_swappc", "s_swap_pc", "s_trap", "s_rfe"];
+    !isa::starts_with_any(isa::mnemonic(instruction), &LEAVING)
 }
 
 #[cfg(test)]
@@ -79,7 +87,12 @@ mod tests {
 
     #[test]
     fn a_cut_file_is_unfinished() {
-        for rows in ["1,4,s_nop 0,2,8,0,0,\n", "1,4,s_endpgm,2,8,0,0,\n1,8,s_nop 0,2"] {
+        for rows in [
+            "1,4,s_nop 0,2,8,0,0,\n",
+            "1,4,s_endpgm,2,8,0,0,\n1,8,s_nop 0,2",
+            "1,4,s_endpgm,2,8,0,0,\n1,8,s_nop 0,2,8,0,0,\n",
+            "1,4,s_endpgm,2,8,0,0,\"k.hip:4",
+        ] {
             assert_eq!(read(&format!("{HEADER}{rows}")).unwrap_err().fault, Fault::Unfinished);
         }
     }

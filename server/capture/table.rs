@@ -4,10 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Problem, file};
-
-/// No row is longer, however deep its inline chain.
-const ROW_BYTES: u64 = 1 << 20;
+use super::{Problem, file, limits};
 
 pub struct Table<R> {
     path: PathBuf,
@@ -17,19 +14,26 @@ pub struct Table<R> {
     delimiter: u8,
 }
 
-/// Refuses an endless row.
+/// Refuses an endless row, and a last line that stops inside quotes.
 struct Guard<R> {
     input: R,
     since_row: u64,
+    in_quotes: bool,
 }
 
 impl<R: Read> Read for Guard<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.since_row > ROW_BYTES {
-            return Err(io::Error::other(format!("a row exceeds the limit of {ROW_BYTES} bytes")));
+        if self.since_row > limits::CSV_ROW_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
         }
         let count = self.input.read(buffer)?;
         self.since_row += count as u64;
+        let line_start = memchr::memrchr2(b'\n', b'\r', &buffer[..count]);
+        let quotes = memchr::memchr_iter(b'"', &buffer[line_start.unwrap_or(0)..count]).count();
+        self.in_quotes = (self.in_quotes && line_start.is_none()) != (quotes % 2 == 1);
+        if count == 0 && self.in_quotes {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         Ok(count)
     }
 }
@@ -42,7 +46,7 @@ impl<R: BufRead> Table<R> {
             .has_headers(false)
             .flexible(true)
             .delimiter(delimiter)
-            .from_reader(Guard { input, since_row: 0 });
+            .from_reader(Guard { input, since_row: 0, in_quotes: false });
         let mut table =
             Self { path: path.to_owned(), reader, names: Vec::new(), record: csv::ByteRecord::new(), delimiter };
         if !table.advance()? {
@@ -65,7 +69,7 @@ impl<R: BufRead> Table<R> {
     pub fn advance(&mut self) -> Result<bool, Problem> {
         loop {
             self.reader.get_mut().since_row = 0;
-            if !self.reader.read_byte_record(&mut self.record).map_err(|error| Problem::garbled(&self.path, error))? {
+            if !self.reader.read_byte_record(&mut self.record).map_err(|error| self.problem(&error))? {
                 return Ok(false);
             }
             if self.record.as_slice().trim_ascii().is_empty() {
@@ -107,6 +111,19 @@ impl<R: BufRead> Table<R> {
                 format!("{cause} If a spreadsheet rounded or reformatted it, use the original file."),
             )
         })
+    }
+
+    fn problem(&self, error: &csv::Error) -> Problem {
+        match error.kind() {
+            csv::ErrorKind::Io(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                Problem::too_many_bytes(&self.path, " in a row", limits::CSV_ROW_BYTES)
+            }
+            csv::ErrorKind::Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Problem::unfinished(&self.path)
+            }
+            csv::ErrorKind::Io(error) => Problem::io(&self.path, error),
+            _ => Problem::garbled(&self.path, error),
+        }
     }
 
     fn line(&self) -> u64 {
