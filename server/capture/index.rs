@@ -1,6 +1,6 @@
 //! `filenames.json`: which files belong to a capture.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -68,7 +68,12 @@ impl Index {
                 return Self::from_names(folder);
             }
         };
-        let mut inside = |name: &str| file::inside(folder, name).map_err(|problem| problems.push(problem)).ok();
+        // A file that is listed twice would count twice.
+        let (mut seen, mut refused) = (BTreeSet::new(), Vec::new());
+        let mut inside = |name: &str| {
+            seen.insert(name.to_owned()).then_some(())?;
+            file::inside(folder, name).map_err(|problem| refused.push(problem)).ok()
+        };
         let mut waves = Vec::new();
         for (se, simds) in entries(document.wave_filenames) {
             for (simd, slots) in entries(simds) {
@@ -87,6 +92,7 @@ impl Index {
                 .collect(),
             None => Self::from_names(folder).shaderdata,
         };
+        problems.extend(Problem::first_few(refused));
         let vega = (document.gfxv.as_deref() == Some("vega")).then_some(Generation::Gfx9);
         let generation = document.gfxip.and_then(Generation::from_major).or(vega);
         Self { generation, counter_names: document.counter_names, waves, shaderdata }

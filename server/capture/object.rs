@@ -12,6 +12,7 @@ use super::{Problem, file, limits};
 use crate::gpu::{Address, Target};
 
 pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
+type Header = object::elf::FileHeader64<LittleEndian>;
 
 #[derive(Debug)]
 pub struct CodeObject {
@@ -85,7 +86,7 @@ impl CodeObject {
 
     pub fn parse(path: &Path, bytes: Vec<u8>) -> Result<Self, Problem> {
         const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
-        if bytes.is_empty() {
+        if is_cut(&bytes) {
             return Err(Problem::unfinished(path));
         }
         let elf = Elf::parse(&*bytes).map_err(|error| Problem::garbled(path, error))?;
@@ -123,6 +124,17 @@ impl CodeObject {
     pub(super) fn bytes(&self) -> &[u8] {
         &self.bytes
     }
+}
+
+/// A linker puts the table of sections last.
+fn is_cut(bytes: &[u8]) -> bool {
+    if bytes.len() < size_of::<Header>() {
+        return bytes.iter().zip(b"\x7fELF").all(|(byte, magic)| byte == magic);
+    }
+    Header::parse(bytes).is_ok_and(|header| {
+        let table = u64::from(header.e_shnum(LittleEndian)) * u64::from(header.e_shentsize(LittleEndian));
+        header.e_shoff(LittleEndian).saturating_add(table) > bytes.len() as u64
+    })
 }
 
 fn metadata(elf: &Elf<'_>) -> Option<Metadata> {

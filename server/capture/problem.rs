@@ -89,8 +89,23 @@ impl Problem {
         match error.io_error_kind() {
             Some(kind) => Self::io(path, &kind.into()),
             None if error.is_eof() => Self::unfinished(path),
+            // serde_json has no other way to tell.
+            None if error.to_string().starts_with("recursion limit") => {
+                Self::garbled(path, "it exceeds the limit of 128 levels of nesting")
+            }
             None => Self::garbled(path, error),
         }
+    }
+
+    /// Keeps many problems of one kind from burying the others.
+    pub fn first_few(mut problems: Vec<Self>) -> Vec<Self> {
+        const MOST: usize = 3;
+        let others = problems.len().saturating_sub(MOST);
+        problems.truncate(MOST);
+        if let Some(last) = problems.last_mut().filter(|_| others > 0) {
+            last.message += &format!(" The same goes for {others} more.");
+        }
+        problems
     }
 
     /// Adds what the user goes without.

@@ -34,8 +34,7 @@ pub fn of_flaw(group: &Group, kind: FlawKind) -> Vec<String> {
 pub fn message(group: &Group, kind: FlawKind) -> String {
     let evidence = match kind {
         FlawKind::BankConflict => match group.cure.map(|cure| cure.change) {
-            Some(change @ Change::Padding { .. }) => format!("{}; {} removes it", collision(group), remedy(change)),
-            Some(Change::Swizzle { .. }) => format!("{}; an XOR swizzle removes it", collision(group)),
+            Some(change) => format!("{}; {} removes it", collision(group), remedy(change)),
             None => collision(group),
         },
         FlawKind::Uncoalesced => {
@@ -166,11 +165,18 @@ fn is_dense(group: &Group, stride: i64) -> bool {
     group.ruler.width().map(u64::from) == Some(stride.unsigned_abs())
 }
 
+/// Whether inactive lanes lie between the active ones of the execution shown.
+fn has_gaps(group: &Group) -> bool {
+    let active: Vec<usize> = group.executions[0].lanes.active().map(|(lane, _)| lane).collect();
+    active.windows(2).any(|pair| pair[1] > pair[0] + 1)
+}
+
 /// The pattern in a word or three.
 fn shape(group: &Group) -> String {
     match group.pattern {
         Pattern::Single => "one lane".to_owned(),
         Pattern::Broadcast => "one address".to_owned(),
+        Pattern::Contiguous { .. } if has_gaps(group) => "in order, with gaps".to_owned(),
         Pattern::Contiguous { .. } => "contiguous".to_owned(),
         Pattern::Rows { lanes, stride, pitch: 0 } => {
             format!("stride {}, repeating every {lanes} lanes", signed(stride))
@@ -204,6 +210,9 @@ fn walk(group: &Group) -> String {
         Pattern::Single => "one lane is active".to_owned(),
         Pattern::Broadcast => "all lanes share one address".to_owned(),
         Pattern::Contiguous { stride: ..0 } => "lanes are contiguous, walking backward".to_owned(),
+        Pattern::Contiguous { .. } if has_gaps(group) => {
+            "lanes are in order, but the inactive ones leave gaps".to_owned()
+        }
         Pattern::Contiguous { .. } => "lanes are contiguous".to_owned(),
         Pattern::Strided { stride } => step(stride),
         Pattern::Rows { lanes, stride, pitch: 0 } => format!("{}, repeating every {lanes} lanes", step(stride)),
@@ -214,7 +223,7 @@ fn walk(group: &Group) -> String {
             format!("lanes walk along rows, {lanes} to a row, and the rows are {} apart", signed(pitch))
         }
         Pattern::Rows { lanes, stride, pitch } => {
-            format!("{}, and shift by {} after every {lanes}", step(stride), signed(pitch))
+            format!("{}, and start again every {lanes} lanes, shifted by {}", step(stride), signed(pitch))
         }
         Pattern::Scattered => {
             let addresses = || group.executions[0].lanes.active().map(|(_, address)| address);
