@@ -4,6 +4,10 @@
 pub mod accesses;
 pub mod cause;
 pub mod costs;
+pub mod diff;
+pub mod findings;
 pub mod replay;
 pub mod scopes;
+pub mod spots;
+pub mod timing;
 pub mod waits;

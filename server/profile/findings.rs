@@ -1,0 +1,361 @@
+//! What is worth acting on, with its evidence. `docs/numbers.md` gives users the thresholds.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::accesses::{FlawKind, KernelAccesses};
+use super::cause::Cause;
+use super::scopes::KernelScopes;
+use super::spots::{Spot, Spots};
+use super::timing::{Tally, Timing, mean_distance};
+use crate::capture::{RowIndex, Unit};
+use crate::gpu::Cycles;
+use crate::markers::Damage;
+use crate::source::{Chain, FileName, Place};
+
+const HOT_SHARE: f64 = 0.2;
+const CAUSED_SHARE: f64 = 0.1;
+/// Below this, other waves have hidden nearly all that matters.
+const EXPOSED_SHARE: f64 = 0.05;
+/// From this share of measured cost, a flaw is a warning.
+const WARNING_SHARE: f64 = 0.1;
+/// Without a measurement, from this many times the ideal's work.
+const WARNING_FACTOR: f64 = 4.0;
+/// Old decoders add up to 4 cycles of stall or idle to an instruction.
+const CYCLES_PER_EXECUTION: f64 = 16.0;
+/// A handful of samples prove nothing.
+const SAMPLES: u64 = 20;
+/// A kernel of fewer instructions can honestly be one statement.
+const COARSE_INSTRUCTIONS: usize = 32;
+
+/// In the order in which they explain a line's cost: the most specific first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FindingCode {
+    Access(FlawKind),
+    RegisterSpill,
+    CoarseLineInfo,
+    MemoryWait,
+    HotLine,
+    UnbalancedScope,
+    PartialTrace,
+    NoLineInfo,
+    StaleSource,
+}
+
+impl FindingCode {
+    pub const ALL: [Self; 13] = [
+        Self::HotLine,
+        Self::MemoryWait,
+        Self::Access(FlawKind::Uncoalesced),
+        Self::Access(FlawKind::BankConflict),
+        Self::Access(FlawKind::Misaligned),
+        Self::Access(FlawKind::IdleLanes),
+        Self::Access(FlawKind::AtomicContention),
+        Self::RegisterSpill,
+        Self::UnbalancedScope,
+        Self::PartialTrace,
+        Self::NoLineInfo,
+        Self::CoarseLineInfo,
+        Self::StaleSource,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Access(kind) => kind.code(),
+            Self::RegisterSpill => "register-spill",
+            Self::CoarseLineInfo => "coarse-line-info",
+            Self::MemoryWait => "memory-wait",
+            Self::HotLine => "hot-line",
+            Self::UnbalancedScope => "unbalanced-scope",
+            Self::PartialTrace => "partial-trace",
+            Self::NoLineInfo => "no-line-info",
+            Self::StaleSource => "stale-source",
+        }
+    }
+
+    pub fn is_about_cost(self) -> bool {
+        self <= Self::HotLine
+    }
+
+    /// Whether this finding makes `other` redundant on the same line.
+    pub fn replaces(self, other: Self) -> bool {
+        self < other && other.is_about_cost() && !matches!(other, Self::Access(_))
+    }
+}
+
+/// Nothing is an error: the program is correct, only slow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warning,
+    Information,
+    Hint,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    /// `None` when no line of the user's is known.
+    pub place: Option<Place>,
+    pub related: Vec<(Relation, Place)>,
+    /// Orders findings of one severity. It is a share of the kernel where that was measured.
+    pub rank: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Callee,
+    Caller,
+    Wait,
+    Exit,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    HotLine {
+        cost: Cycles,
+        cause: Cause,
+    },
+    MemoryWait {
+        share: f64,
+        hidden: f64,
+        distance: u64,
+        cause: Cause,
+    },
+    /// Indexes of the access's group and of its flaw.
+    Access {
+        kind: FlawKind,
+        group: usize,
+        flaw: usize,
+        share: Option<f64>,
+    },
+    RegisterSpill {
+        instructions: usize,
+        vgprs: u32,
+        sgprs: u32,
+    },
+    CoarseLineInfo {
+        instructions: usize,
+        of: usize,
+        cost: Cycles,
+    },
+    NoLineInfo {
+        mapped: f64,
+    },
+    UnbalancedScope {
+        name: String,
+        unclosed: u64,
+        entries: u64,
+    },
+    PartialTrace(Losses),
+    StaleSource,
+}
+
+/// The signs that a capture is incomplete.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Losses {
+    pub started: u64,
+    pub ended: u64,
+    pub packets: u64,
+    /// Launches without an end, on any CU.
+    pub unfinished: u64,
+    pub markers: Damage,
+}
+
+impl Losses {
+    pub fn any(&self) -> bool {
+        self.started > self.ended || self.packets > 0 || self.unfinished > 0 || !self.markers.is_none()
+    }
+}
+
+impl Finding {
+    pub fn new(kind: Kind, severity: Severity, place: Option<&Place>, rank: f64) -> Self {
+        Self { kind, severity, place: place.cloned(), related: Vec::new(), rank }
+    }
+
+    pub fn code(&self) -> FindingCode {
+        match self.kind {
+            Kind::HotLine { .. } => FindingCode::HotLine,
+            Kind::MemoryWait { .. } => FindingCode::MemoryWait,
+            Kind::Access { kind, .. } => FindingCode::Access(kind),
+            Kind::RegisterSpill { .. } => FindingCode::RegisterSpill,
+            Kind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,
+            Kind::NoLineInfo { .. } => FindingCode::NoLineInfo,
+            Kind::UnbalancedScope { .. } => FindingCode::UnbalancedScope,
+            Kind::PartialTrace(_) => FindingCode::PartialTrace,
+            Kind::StaleSource => FindingCode::StaleSource,
+        }
+    }
+
+    /// Adds the other frames of a chain that runs through the finding's line.
+    fn along(mut self, chain: &Chain) -> Self {
+        let mut relation = Relation::Callee;
+        for place in chain.places() {
+            if Some(place) == self.place.as_ref() {
+                relation = Relation::Caller;
+            } else {
+                self.related.push((relation, place.clone()));
+            }
+        }
+        self
+    }
+}
+
+pub type IsSystem<'a> = &'a dyn Fn(&FileName) -> bool;
+
+pub fn of_line_info(timing: Timing<'_>, spots: &Spots) -> Option<Finding> {
+    let kernel = timing.kernel;
+    let mapped = 1.0 - kernel.unattributed.share_of(kernel.cost - kernel.marker_cost);
+    if mapped < 0.5 {
+        return Some(Finding::new(Kind::NoLineInfo { mapped }, Severity::Information, None, 1.0));
+    }
+    // Sampled rows are not all of a kernel's instructions.
+    let of: usize = kernel.chains.iter().map(|(_, rows)| rows.len()).sum();
+    let (chain, rows) = kernel
+        .chains
+        .iter()
+        .max_by_key(|(_, rows)| rows.len())
+        .filter(|_| of >= COARSE_INSTRUCTIONS && timing.code.has_addresses)?;
+    let spot = spots.of(rows[0]).filter(|_| rows.len() * 2 > of)?;
+    let cost = rows.iter().map(|&row| timing.code.rows[row].cost()).sum();
+    let place = Some(&spot.place).filter(|_| !spot.is_system);
+    Some(
+        Finding::new(
+            Kind::CoarseLineInfo { instructions: rows.len(), of, cost },
+            Severity::Information,
+            place,
+            kernel.share(cost),
+        )
+        .along(chain),
+    )
+}
+
+pub fn of_costs(timing: Timing<'_>, spots: &Spots, is_system: IsSystem<'_>) -> Vec<Finding> {
+    let own = || spots.spots.iter().filter(|spot| !spot.is_system);
+    let mut findings = Vec::new();
+    for spot in own() {
+        let tally = timing.tally(&spot.rows);
+        findings.extend(spill(timing, spot, &tally));
+        findings.extend(memory_wait(timing, spots, spot, &tally));
+        findings.extend(hot_line(timing, spot, &tally));
+    }
+    // A helper's line that is hot through many callers, none of them hot alone, answers for itself.
+    let mut helpers: BTreeMap<&Place, Vec<RowIndex>> = BTreeMap::new();
+    let is_flagged = |row| {
+        spots.of(row).is_some_and(|spot| findings.iter().any(|finding| finding.place.as_ref() == Some(&spot.place)))
+    };
+    for (chain, rows) in timing.kernel.chains.iter().filter(|(_, rows)| !is_flagged(rows[0])) {
+        if let Some(place) = chain.places().find(|place| !is_system(&place.file)) {
+            helpers.entry(place).or_default().extend(rows);
+        }
+    }
+    for (place, rows) in helpers {
+        let spot = Spot { place: place.clone(), rows, is_system: false };
+        let tally = timing.tally(&spot.rows);
+        findings.extend(memory_wait(timing, spots, &spot, &tally).or_else(|| hot_line(timing, &spot, &tally)));
+    }
+    findings
+}
+
+fn is_noise(timing: Timing<'_>, cost: Cycles, executions: u64) -> bool {
+    match timing.code.unit {
+        Unit::Cycles => cost.per(executions) < CYCLES_PER_EXECUTION,
+        Unit::Samples => timing.kernel.cost.0 < SAMPLES,
+    }
+}
+
+fn costliest<'a>(timing: Timing<'a>, spot: &Spot, cost: impl Fn(RowIndex) -> Cycles) -> &'a Chain {
+    &timing.code.rows[spot.rows.iter().copied().max_by_key(|&row| cost(row)).unwrap_or_default()].chain
+}
+
+fn hot_line(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
+    // No edit to a closing brace shortens the wave's end.
+    let cost = tally.cost - tally.split.get(Cause::WaveEnd);
+    let share = timing.kernel.share(cost);
+    if share < HOT_SHARE || timing.exposed_share(tally) < EXPOSED_SHARE || is_noise(timing, cost, tally.executions) {
+        return None;
+    }
+    let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| *cause != Cause::WaveEnd)?;
+    let finding = Finding::new(Kind::HotLine { cost, cause }, Severity::Hint, Some(&spot.place), share);
+    Some(finding.along(costliest(timing, spot, |row| timing.code.rows[row].cost())))
+}
+
+fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) -> Option<Finding> {
+    let share = timing.covered_share(tally.caused);
+    let waits = timing.retired_by(&spot.rows).map(|link| link.count).max().unwrap_or(0);
+    let exposed = timing.covered_share(tally.caused - tally.caused_hidden);
+    if share < CAUSED_SHARE || exposed < EXPOSED_SHARE || is_noise(timing, tally.caused, waits) {
+        return None;
+    }
+    let worst = spot.rows.iter().copied().max_by_key(|&row| timing.caused(&[row]))?;
+    let kind = Kind::MemoryWait {
+        share,
+        hidden: tally.caused_hidden.share_of(tally.caused),
+        distance: mean_distance(timing.retired_by(&spot.rows)),
+        cause: Cause::waiting_for(&timing.code.rows[worst].text),
+    };
+    let mut finding = Finding::new(kind, Severity::Information, Some(&spot.place), share);
+    let mut waiting: BTreeMap<&Place, Cycles> = BTreeMap::new();
+    for link in timing.retired_by(&spot.rows).filter(|link| link.charged.0 > 0) {
+        if let Some(wait) = spots.of(link.row) {
+            *waiting.entry(&wait.place).or_default() += link.charged;
+        }
+    }
+    let mut waiting: Vec<_> = waiting.into_iter().collect();
+    waiting.sort_by_key(|&(_, cost)| std::cmp::Reverse(cost));
+    finding.related.extend(waiting.into_iter().take(3).map(|(place, _)| (Relation::Wait, place.clone())));
+    Some(finding.along(&timing.code.rows[worst].chain))
+}
+
+fn spill(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
+    let metadata =
+        timing.kernel.metadata.as_ref().filter(|metadata| metadata.vgpr_spills > 0 || metadata.sgpr_spills > 0)?;
+    let is_scratch =
+        |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.rows[*row].cost().0 > 0;
+    let rows: Vec<RowIndex> = spot.rows.iter().copied().filter(is_scratch).collect();
+    let chain = &timing.code.rows[*rows.first()?].chain;
+    let share = timing.kernel.share(tally.split.get(Cause::Scratch)) + timing.covered_share(timing.caused(&rows));
+    let severity = if share >= WARNING_SHARE { Severity::Warning } else { Severity::Information };
+    let kind =
+        Kind::RegisterSpill { instructions: rows.len(), vgprs: metadata.vgpr_spills, sgprs: metadata.sgpr_spills };
+    Some(Finding::new(kind, severity, Some(&spot.place), share).along(chain))
+}
+
+/// `measured` gives a line's share, with what it causes, in a timing capture of the same source.
+pub fn of_accesses(
+    accesses: &KernelAccesses,
+    measured: &dyn Fn(&Place) -> Option<f64>,
+    is_system: IsSystem<'_>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (index, group) in accesses.groups.iter().enumerate() {
+        let place = group.place(is_system);
+        let share = place.and_then(measured);
+        for (flaw_index, flaw) in group.flaws.iter().enumerate() {
+            let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, |share| share >= WARNING_SHARE);
+            let severity =
+                if is_grave && flaw.kind != FlawKind::IdleLanes { Severity::Warning } else { Severity::Information };
+            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
+            let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
+            findings.push(Finding::new(kind, severity, place, share.unwrap_or(by_excess)).along(&group.chain));
+        }
+    }
+    findings
+}
+
+pub fn of_scopes(scopes: &KernelScopes, is_system: IsSystem<'_>) -> Vec<Finding> {
+    let mut open: BTreeMap<u32, Finding> = BTreeMap::new();
+    for scope in scopes.stacks().iter().filter_map(|stack| stack.last()).filter(|scope| scope.unclosed > 0) {
+        let kind = Kind::UnbalancedScope { name: scope.label.name.to_string(), unclosed: 0, entries: 0 };
+        let place = scope.label.place().filter(|place| !is_system(&place.file));
+        let finding =
+            open.entry(scope.label.id).or_insert(Finding::new(kind, Severity::Information, place, scopes.share(scope)));
+        finding.related = scope.label.sites.exits.iter().map(|exit| (Relation::Exit, exit.clone())).collect();
+        if let Kind::UnbalancedScope { unclosed, entries, .. } = &mut finding.kind {
+            (*unclosed, *entries) = (*unclosed + scope.unclosed, *entries + scope.entries);
+        }
+    }
+    open.into_values().collect()
+}

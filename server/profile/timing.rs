@@ -1,0 +1,125 @@
+//! One kernel's costs joined with whatever the wave files have added, summed over any instructions.
+
+use super::cause::{Cause, Split};
+use super::costs::{Costs, Kernel};
+use super::waits::{Link, Waits};
+use crate::capture::code::STALL_REASONS;
+use crate::capture::{Code, RowIndex};
+use crate::gpu::Cycles;
+
+#[derive(Clone, Copy)]
+pub struct Timing<'a> {
+    pub code: &'a Code,
+    pub costs: &'a Costs,
+    pub kernel: &'a Kernel,
+    /// `None` until the wave files are read, and when none of this kernel's could be.
+    pub waits: Option<&'a Waits>,
+    /// The cost of the waves that were read.
+    pub covered: Cycles,
+}
+
+/// Sums over some instructions and all waves.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub cost: Cycles,
+    pub stall: Cycles,
+    pub idle: Cycles,
+    /// These two rest on the waves that were read.
+    pub caused: Cycles,
+    pub hidden: Cycles,
+    /// The part of `caused` that other waves covered.
+    pub caused_hidden: Cycles,
+    pub split: Split,
+    /// How often the instructions ran. Adding up their hits would count each run many times.
+    pub executions: u64,
+    pub reasons: [u64; STALL_REASONS.len()],
+}
+
+impl<'a> Timing<'a> {
+    pub fn new(code: &'a Code, costs: &'a Costs, kernel: &'a Kernel, waits: Option<&'a Waits>) -> Self {
+        let mut timing = Self { code, costs, kernel, waits, covered: Cycles::ZERO };
+        timing.covered = timing.wave_costs().sum();
+        timing.waits = waits.filter(|_| timing.covered.0 > 0);
+        timing
+    }
+
+    /// Of each of the kernel's waves that was read.
+    pub fn wave_costs(&self) -> impl Iterator<Item = Cycles> + use<'a> {
+        let rows = &self.kernel.rows;
+        // The kernel's own function comes first in its rows, and a wave starts in it.
+        let first =
+            rows.first().and_then(|&row| self.code.function_of(row)).map_or(0..0, |function| function.rows.clone());
+        let waves = self.waits.into_iter().flat_map(|waits| &waits.waves);
+        waves.filter(move |wave| first.contains(&wave.first_row)).map(|wave| wave.cost)
+    }
+
+    pub fn cause(&self, row: RowIndex) -> Cause {
+        let guess = self.costs.causes[row];
+        self.waits.filter(|_| guess.is_wait()).and_then(|waits| waits.cause(self.code, row)).unwrap_or(guess)
+    }
+
+    pub fn caused(&self, rows: &[RowIndex]) -> Cycles {
+        self.waits.map_or(Cycles::ZERO, |waits| rows.iter().map(|&row| waits.rows[row].caused()).sum())
+    }
+
+    /// What sorted `rows` make other instructions wait. A wait among them is in their cost already.
+    pub fn caused_elsewhere(&self, rows: &[RowIndex]) -> Cycles {
+        let links = self.waits.into_iter().flat_map(|waits| rows.iter().flat_map(|&row| &waits.rows[row].retired_by));
+        links.filter(|link| rows.binary_search(&link.row).is_err()).map(|link| link.charged).sum()
+    }
+
+    pub fn tally(&self, rows: &[RowIndex]) -> Tally {
+        let mut tally = Tally::default();
+        for &index in rows {
+            let (row, cause) = (&self.code.rows[index], self.cause(index));
+            tally.cost += row.cost();
+            tally.stall += row.stall;
+            tally.idle += row.idle;
+            tally.split.add(row, cause);
+            // A barrier can be recorded twice.
+            let hits = if cause == Cause::Barrier && rows.len() > 1 { row.hits.div_ceil(2) } else { row.hits };
+            tally.executions = tally.executions.max(hits);
+            for (sum, count) in tally.reasons.iter_mut().zip(row.reasons.iter().flat_map(|reasons| reasons.iter())) {
+                *sum = sum.saturating_add(*count);
+            }
+            let Some(waits) = self.waits else { continue };
+            tally.hidden += waits.rows[index].hidden;
+            for link in &waits.rows[index].retired_by {
+                tally.caused += link.charged;
+                let wait_cost: Cycles = waits.rows[link.row].retires.iter().map(|link| link.charged).sum();
+                let hidden = waits.rows[link.row].hidden.share_of(wait_cost).min(1.0);
+                tally.caused_hidden += Cycles((link.charged.0 as f64 * hidden) as u64);
+            }
+        }
+        tally
+    }
+
+    /// The kernel's share of a figure that rests on the waves that were read.
+    pub fn covered_share(&self, cost: Cycles) -> f64 {
+        cost.share_of(self.covered)
+    }
+
+    /// The kernel's share that no other wave covered.
+    pub fn exposed_share(&self, tally: &Tally) -> f64 {
+        (self.kernel.share(tally.cost) - self.covered_share(tally.hidden)).max(0.0)
+    }
+
+    /// The waits that retired these instructions.
+    pub fn retired_by(&self, rows: &'a [RowIndex]) -> impl Iterator<Item = &'a Link> + use<'a> {
+        self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].retired_by))
+    }
+
+    /// The memory operations that these instructions waited for.
+    pub fn retires(&self, rows: &'a [RowIndex]) -> impl Iterator<Item = &'a Link> + use<'a> {
+        self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].retires))
+    }
+}
+
+/// The mean number of instructions between the two ends of some links, by the cost that they carry.
+pub fn mean_distance<'a>(links: impl Iterator<Item = &'a Link>) -> u64 {
+    let (sum, weight) = links.fold((0.0, 0.0), |(sum, weight), link| {
+        let charged = link.charged.0 as f64;
+        (sum + charged * link.distance as f64 / link.count.max(1) as f64, weight + charged)
+    });
+    (sum / weight.max(1.0)).round() as u64
+}

@@ -1,0 +1,96 @@
+//! What users can set. `docs/settings.md` describes each.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::profile::findings::FindingCode;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub trace_dirs: Vec<String>,
+    pub path_map: BTreeMap<String, String>,
+    /// In percent.
+    pub min_share: f64,
+    pub rank_by: Rank,
+    pub file_events: bool,
+    pub findings: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rank {
+    #[default]
+    Cost,
+    Exposed,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            trace_dirs: Vec::new(),
+            path_map: BTreeMap::new(),
+            min_share: 1.0,
+            rank_by: Rank::Cost,
+            file_events: true,
+            findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
+        }
+    }
+}
+
+impl Settings {
+    /// Applies each usable key of `given`, and gives a complaint for each other. Unknown keys are
+    /// the client's own.
+    pub fn overlay(&mut self, given: &Value) -> Vec<String> {
+        let given = given.get("wavelens").unwrap_or(given);
+        let mut complaints = Vec::new();
+        for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            let mut merged = serde_json::json!(self);
+            match (key.split_once('.'), merged.get(key)) {
+                (Some(("findings", code)), _) => merged["findings"][code] = value.clone(),
+                // Lua cannot tell an empty table from an empty list.
+                (_, Some(Value::Object(_))) if value.as_array().is_some_and(Vec::is_empty) => {
+                    merged[key] = serde_json::json!({})
+                }
+                _ => merged[key] = value.clone(),
+            }
+            match serde_json::from_value(merged) {
+                Ok(settings) => *self = settings,
+                Err(error) => complaints.push(format!("The setting {key} is ignored: {error}.")),
+            }
+        }
+        complaints
+    }
+
+    pub fn reports(&self, code: FindingCode) -> bool {
+        self.findings.get(code.name()).copied().unwrap_or(true)
+    }
+}
+
+/// A path from the settings: `~` is the home folder, and a relative one starts at `base`.
+pub fn expand(path: &str, base: Option<&Path>) -> PathBuf {
+    let in_home = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
+    match (in_home.zip(std::env::home_dir()), base) {
+        (Some((rest, home)), _) => home.join(rest.trim_start_matches(['/', '\\'])),
+        (None, Some(base)) => base.join(path.replace("${workspaceFolder}", &base.to_string_lossy())),
+        (None, None) => path.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrong_setting_costs_only_itself() {
+        let mut settings = Settings::default();
+        let given = serde_json::json!({"minShare": "5", "traceDirs": ["out"], "pathMap": [], "findings.hot-line": false, "other": 1});
+        let complaints = settings.overlay(&given);
+        assert!(matches!(&complaints[..], [only] if only.contains("minShare")), "{complaints:?}");
+        assert_eq!((settings.min_share, &settings.trace_dirs[..]), (1.0, &["out".to_owned()][..]));
+        assert!(!settings.reports(FindingCode::HotLine) && settings.reports(FindingCode::MemoryWait));
+    }
+}
