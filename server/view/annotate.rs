@@ -1,0 +1,138 @@
+//! Source text with the editor's hints, lenses and findings, for a terminal.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::findings::{self, Notice};
+use super::{Missing, View, hints, report, summary};
+use crate::source::{Line, path};
+
+/// Unless a file was asked for, lines further than this from any number are left out.
+const CONTEXT: u32 = 6;
+const WIDEST_CODE: usize = 84;
+
+/// Every file of the user's that has something to show, or only `wanted`.
+pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Missing> {
+    let notices = findings::notices(view);
+    let files = match wanted {
+        Some(wanted) => vec![find(view, wanted)?],
+        None => own_files(view),
+    };
+    let mut parts: Vec<Vec<String>> = files.iter().map(|path| file(view, path, &notices, wanted.is_some())).collect();
+    // Without its source, a kernel still has numbers.
+    for shown in view.kernels().filter(|_| wanted.is_none()) {
+        let has_file = shown
+            .costs
+            .sources
+            .files
+            .values()
+            .any(|source| !source.is_system && view.snapshot.files.path(source).is_some());
+        let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, shown, usize::MAX) };
+        lines.extend(
+            (!lines.is_empty()).then(|| "The source was not found. Say where it is with --source-root.".to_owned()),
+        );
+        let homeless = notices.iter().filter(|notice| notice.shown.id == shown.id && notice.position.is_none());
+        lines.extend(homeless.flat_map(|notice| report::finding(view, notice)));
+        if !lines.is_empty() || !has_file {
+            parts.push(
+                [summary::headline(view, shown)]
+                    .into_iter()
+                    .chain(lines.iter().map(|line| format!("  {line}")))
+                    .collect(),
+            );
+        }
+    }
+    parts.retain(|part| !part.is_empty());
+    Ok(parts.join(&String::new()))
+}
+
+/// Those that hold a kernel first.
+fn own_files(view: View<'_>) -> Vec<PathBuf> {
+    let mut files = BTreeSet::new();
+    for evidence in view.kernels().flat_map(|shown| shown.evidence()) {
+        let own = evidence.sources.files.values().filter(|source| !source.is_system);
+        files.extend(own.filter_map(|source| view.snapshot.files.path(source)));
+    }
+    let homes: Vec<PathBuf> = view
+        .kernels()
+        .filter_map(summary::home)
+        .filter_map(|(evidence, home)| Some(view.position(evidence, home)?.path))
+        .collect();
+    let mut files: Vec<PathBuf> = files.into_iter().map(Path::to_owned).collect();
+    files.sort_by_key(|file| !homes.contains(file));
+    files
+}
+
+/// By its local path, or by the end of its recorded one.
+pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
+    let sources = || view.kernels().flat_map(|shown| shown.evidence()).flat_map(|evidence| &evidence.sources.files);
+    let real = crate::workspace::canonical(wanted);
+    if sources().any(|(_, source)| view.snapshot.files.holds(&real, source)) {
+        return Ok(real);
+    }
+    let tail = path::fold(&wanted.to_string_lossy());
+    let named: Vec<_> = sources().filter(|(name, _)| ***name == *tail || name.ends_with(&format!("/{tail}"))).collect();
+    let paths: BTreeSet<&Path> = named.iter().filter_map(|(_, source)| view.snapshot.files.path(source)).collect();
+    let names = |names: BTreeSet<&str>| names.into_iter().take(8).collect::<Vec<_>>().join(", ");
+    match (paths.first(), paths.len()) {
+        (Some(only), 1) => Ok(only.to_path_buf()),
+        (Some(_), _) => Err(Missing::new(format!(
+            "{tail} fits several files. Give more of its path: {}.",
+            names(named.iter().map(|(name, _)| &***name).collect())
+        ))),
+        _ if !named.is_empty() => {
+            Err(Missing::new(format!("{tail} was not found on this computer. Say where it is with --source-root.")))
+        }
+        _ => {
+            let own = names(sources().filter(|(_, source)| !source.is_system).map(|(name, _)| &**name).collect());
+            Err(Missing::new(format!(
+                "No capture names {tail}. They name: {}.",
+                if own.is_empty() { "no file" } else { &own }
+            )))
+        }
+    }
+}
+
+fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> Vec<String> {
+    let Some(text) = view.text(path) else { return Vec::new() };
+    let hints: BTreeMap<Line, String> =
+        hints::hints(view, path).into_iter().map(|hint| (hint.line, hint.label)).collect();
+    let lenses = hints::lenses(view, path);
+    let notices: Vec<(Line, &Notice<'_>)> =
+        notices.iter().filter_map(|notice| Some((notice.line_in(view, path)?, notice))).collect();
+    let marked: BTreeSet<u32> = hints
+        .keys()
+        .chain(lenses.iter().map(|lens| &lens.line))
+        .chain(notices.iter().map(|(line, _)| line))
+        .map(|line| line.get())
+        .collect();
+    if marked.is_empty() && !is_whole {
+        return Vec::new();
+    }
+    let code = |line: Line| text.line(line).unwrap_or("").trim_end().replace('\t', "    ");
+    let width =
+        hints.keys().map(|&line| code(line).chars().count()).filter(|&width| width <= WIDEST_CODE).max().unwrap_or(0);
+    let last = text.last_line().index() + usize::from(!code(text.last_line()).is_empty());
+    let digits = last.to_string().len();
+
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut lines = vec![path.strip_prefix(here).unwrap_or(path).display().to_string()];
+    let gap = format!("{:>digits$} ┊", "");
+    for line in (0..last).map(Line::from_index) {
+        if !is_whole
+            && marked.range(line.get().saturating_sub(CONTEXT)..=line.get().saturating_add(CONTEXT)).next().is_none()
+        {
+            lines.extend((lines.last() != Some(&gap)).then(|| gap.clone()));
+            continue;
+        }
+        let code = code(line);
+        let margin = format!("{:digits$} │ {}", "", " ".repeat((code.len() - code.trim_start().len()).min(24)));
+        lines.extend(lenses.iter().filter(|lens| lens.line == line).map(|lens| format!("{margin}▸ {}", lens.title)));
+        let hint = hints.get(&line).map_or("", String::as_str);
+        lines.push(format!("{:>digits$} │ {code:<width$}  {hint}", line.get()).trim_end().to_owned());
+        for (_, notice) in notices.iter().filter(|(at, _)| *at == line) {
+            lines.extend(report::wrap(&notice.line(), &format!("{margin}╰ "), &format!("{margin}  ")));
+        }
+    }
+    lines
+}

@@ -1,0 +1,235 @@
+//! Findings in words, on their live lines, with at most one about each line's cost.
+
+use std::path::{Path, PathBuf};
+
+use super::words::{count, grouped, percent, plain, short_name};
+use super::{Position, View, advice, lanes, terms};
+use crate::profile::findings::{Finding, FindingCode, Kind, Losses, Relation, Severity};
+use crate::source::{Line, Place};
+use crate::workspace::shown::Found;
+use crate::workspace::{Evidence, Shown};
+
+pub struct Notice<'a> {
+    pub code: FindingCode,
+    pub severity: Severity,
+    pub shown: &'a Shown,
+    pub evidence: &'a Evidence,
+    /// As it was captured.
+    pub place: Option<Place>,
+    pub position: Option<Position>,
+    pub message: String,
+    pub related: Vec<Related>,
+}
+
+pub struct Related {
+    pub message: &'static str,
+    pub place: Place,
+    pub position: Option<Position>,
+}
+
+impl Notice<'_> {
+    /// As a compiler would print it.
+    pub fn line(&self) -> String {
+        let severity = match self.severity {
+            Severity::Warning => "warning",
+            Severity::Information => "note",
+            Severity::Hint => "hint",
+        };
+        format!("{severity}[{}]: {}", self.code.name(), self.message)
+    }
+
+    /// Where a finding goes that has no line in any file at hand: on the capture itself.
+    pub fn fallback(&self) -> Option<PathBuf> {
+        let is_general =
+            self.place.is_none() || matches!(self.code, FindingCode::PartialTrace | FindingCode::CoarseLineInfo);
+        let path = &self.evidence.summary.path;
+        is_general.then(|| {
+            if self.evidence.summary.format == crate::capture::discover::Format::Folder {
+                path.join("code.json")
+            } else {
+                path.clone()
+            }
+        })
+    }
+
+    /// Its line in one particular file, which may be a source copy.
+    pub fn line_in(&self, view: View<'_>, path: &Path) -> Option<Line> {
+        let own = self.position.as_ref().filter(|position| position.path == path).map(|position| position.line);
+        own.or_else(|| view.line_in(self.evidence, self.place.as_ref()?, path))
+    }
+
+    fn is_beside(&self, other: &Self) -> bool {
+        match (&self.position, &other.position) {
+            (Some(a), Some(b)) => a == b,
+            _ => self.place == other.place && (self.place.is_some() || self.shown.id == other.shown.id),
+        }
+    }
+}
+
+/// The gravest first.
+pub fn notices(view: View<'_>) -> Vec<Notice<'_>> {
+    let mut all: Vec<Notice<'_>> = Vec::new();
+    for shown in view.kernels() {
+        let edited: Vec<&Evidence> = shown.evidence().into_iter().filter(|evidence| view.is_edited(evidence)).collect();
+        let is_edited = |found: &Found| edited.iter().any(|evidence| evidence.is_same_capture(&found.evidence));
+        all.extend(shown.findings.iter().map(|found| notice(view, shown, found, is_edited(found))));
+        all.extend(rewritten(view, shown));
+    }
+    all.retain(|notice| view.snapshot.settings.reports(notice.code));
+    all.sort_by_key(|notice| (notice.shown.run_rank, notice.code));
+    let mut kept: Vec<Notice<'_>> = Vec::new();
+    for notice in all {
+        let says_more = |known: &Notice<'_>| {
+            (known.code == notice.code || known.code.replaces(notice.code)) && known.is_beside(&notice)
+        };
+        if !kept.iter().any(says_more) {
+            kept.push(notice);
+        }
+    }
+    let rank = |notice: &Notice<'_>| {
+        notice
+            .shown
+            .findings
+            .iter()
+            .find(|found| found.finding.code() == notice.code && found.finding.place == notice.place)
+            .map_or(0.0, |found| found.finding.rank)
+    };
+    kept.sort_by_cached_key(|notice| (notice.severity, std::cmp::Reverse((rank(notice) * 1e6) as u64)));
+    kept
+}
+
+fn notice<'a>(view: View<'a>, shown: &'a Shown, found: &'a Found, is_edited: bool) -> Notice<'a> {
+    let Found { finding, evidence } = found;
+    let code = finding.code();
+    let top_of_file = |place: &Place| {
+        let path = view.snapshot.files.path(evidence.sources.files.get(&place.file)?)?;
+        Some(Position { path: path.to_owned(), line: Line::FIRST })
+    };
+    let position = finding.place.as_ref().and_then(|place| {
+        if code == FindingCode::StaleSource { top_of_file(place) } else { view.position(evidence, place) }
+    });
+    let relate = |(relation, place): &(Relation, Place)| Related {
+        message: match relation {
+            Relation::Callee => "inlined from here",
+            Relation::Caller => "called from here",
+            Relation::Wait => "waited for here",
+            Relation::Exit => "the exit that was not reached",
+        },
+        place: place.clone(),
+        position: view.position(evidence, place),
+    };
+    // The usual cure changes a declaration, so any edit in the kernel may have been one.
+    let is_dated = is_edited && (code.is_about_cost() || code == FindingCode::UnbalancedScope);
+    let message = plain(&message(view, shown, evidence, finding));
+    Notice {
+        code,
+        severity: if is_dated { Severity::Hint } else { finding.severity },
+        shown,
+        evidence,
+        place: finding.place.clone(),
+        position,
+        message: if is_dated {
+            format!("Out of date (the kernel was edited after the capture): {message}")
+        } else {
+            message
+        },
+        related: finding.related.iter().map(relate).collect(),
+    }
+}
+
+/// Says why a file that was rewritten after the capture has lost its numbers.
+fn rewritten<'a>(view: View<'a>, shown: &'a Shown) -> impl Iterator<Item = Notice<'a>> {
+    let own = shown.costs.sources.files.iter().filter(|(_, source)| !source.is_system && source.text.is_some());
+    own.filter_map(move |(file, source)| {
+        let path = source.local.as_ref()?;
+        Some(Notice {
+            message: view.unplaceable(source, path)?.to_owned(),
+            code: FindingCode::StaleSource,
+            severity: Severity::Information,
+            shown,
+            evidence: &shown.costs,
+            place: Some(Place { file: file.clone(), line: Line::FIRST }),
+            position: Some(Position { path: path.clone(), line: Line::FIRST }),
+            related: Vec::new(),
+        })
+    })
+}
+
+pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding) -> String {
+    let (name, kernel) = (terms::kernel(shown), evidence.kernel());
+    match &finding.kind {
+        Kind::HotLine { cost, cause } => {
+            format!(
+                "{} of {name} is spent here ({}), mostly {}.",
+                percent(kernel.share(*cost)),
+                terms::amount(evidence, *cost),
+                terms::activity(*cause)
+            )
+        }
+        Kind::MemoryWait { share, hidden, distance, cause } => {
+            let wait = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
+            let at = wait.map(|(_, place)| format!(" at {}", view.name(evidence, place))).unwrap_or_default();
+            let hidden =
+                if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
+            let (operation, distance) = (terms::operation(*cause), count(*distance, "instruction"));
+            format!(
+                "Waiting for this {operation} takes {} of {name} (inferred). Its first use comes {distance} later{at}.{hidden}",
+                percent(*share)
+            )
+        }
+        Kind::Access { group, flaw, share, .. } => {
+            let group = evidence.accesses().map(|accesses| &accesses.groups[*group]);
+            let weight = share
+                .map(|share| format!(" With the waits it causes, the line is {} of {name}.", percent(share.min(1.0))));
+            group.map(|group| lanes::message(group, &group.flaws[*flaw])).unwrap_or_default()
+                + &weight.unwrap_or_default()
+        }
+        Kind::RegisterSpill { instructions, vgprs, sgprs } => format!(
+            "{} here: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
+            count(*instructions as u64, "scratch instruction"),
+            count((*vgprs).into(), "VGPR"),
+            count((*sgprs).into(), "SGPR"),
+        ),
+        Kind::CoarseLineInfo { instructions, of, cost } => format!(
+            "Line information is coarse: {} of {name}'s {} instructions, and {} of its cost, share one line. {}",
+            grouped(*instructions as u64),
+            grouped(*of as u64),
+            percent(kernel.share(*cost)),
+            advice::LISTING,
+        ),
+        Kind::NoLineInfo { mapped } => format!(
+            "Only {} of {name}'s cost has a source line. {} {}",
+            percent(*mapped),
+            advice::LINE_INFO,
+            advice::LISTING
+        ),
+        Kind::UnbalancedScope { name, unclosed, entries } => format!(
+            "The scope \"{}\" was left open in {} of {}, as by an early return. Those count until their wave's end.",
+            short_name(name),
+            grouped(*unclosed),
+            count(*entries, "entry"),
+        ),
+        Kind::PartialTrace(losses) => format!(
+            "The trace of {name} is partial: {}. Raise --att-buffer-size, or trace a smaller launch, before comparing it.",
+            signs(losses).join(", "),
+        ),
+        Kind::StaleSource => advice::STALE.to_owned(),
+    }
+}
+
+fn signs(losses: &Losses) -> Vec<String> {
+    let markers = &losses.markers;
+    let cut = losses.started.saturating_sub(losses.ended).max(losses.unfinished).max(markers.unfinished_waves);
+    let counts = [
+        (cut, "unfinished wave"),
+        (losses.packets, "packet loss"),
+        (markers.lost_waves, "interrupted marker stream"),
+        (markers.unknown_ids, "unknown marker id"),
+        (markers.unmatched_exits, "unmatched exit"),
+        (markers.cut_payloads, "cut payload"),
+        (markers.unframed_blocks, "unframed block"),
+        (markers.stray_words, "stray marker word"),
+        (markers.over_limit, "over-deep scope"),
+    ];
+    counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect()
+}

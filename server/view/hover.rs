@@ -1,0 +1,76 @@
+//! The hover: the verdict, then the evidence, within a screen.
+
+pub mod accesses;
+mod cost;
+pub mod scopes;
+
+use super::page::{Page, Span, spans};
+use super::words::count;
+use super::{Position, View, advice, summary, terms};
+use crate::workspace::Shown;
+use crate::workspace::sources::Trust;
+
+const MOST_OTHER_KERNELS: usize = 6;
+
+/// `None` where there is nothing to say, so that other servers' hovers stand alone.
+pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
+    let mut page = Page::default();
+    let kernels = view.kernels_at(at);
+    let is_home = |shown: &&Shown| {
+        summary::home(shown).is_some_and(|(evidence, home)| view.line_in(evidence, home, &at.path) == Some(at.line))
+    };
+    if let Some(shown) = view.kernels().find(is_home) {
+        page.paragraph(
+            [vec![Span::Code(summary::title(shown))]]
+                .into_iter()
+                .chain(summary::lines(view, shown).into_iter().map(|line| spans![line])),
+        );
+    }
+    let Some((&shown, others)) = kernels.split_first() else {
+        page.paragraph(unplaceable(view, at).map(|why| spans![why]));
+        return Some(page).filter(|page| !page.is_empty());
+    };
+    let origin = view.origin(&shown.costs, at);
+    if origin.is_edited {
+        page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
+    }
+    let has_addresses = accesses::write(&mut page, view, shown, at);
+    scopes::write(&mut page, view, shown, at);
+    cost::write(&mut page, view, shown, &origin, has_addresses);
+
+    let other = |shown: &&Shown| {
+        let total = view.origin(&shown.costs, at).total(&shown.costs);
+        let flaw = accesses::worst_tag(view, shown, at).map(|tag| format!(" · {tag}")).unwrap_or_default();
+        spans!["Also in ", Span::Code(terms::kernel(shown)), format!(": {}{flaw}", terms::figure(&shown.costs, total))]
+    };
+    let rest = others.len().saturating_sub(MOST_OTHER_KERNELS) as u64;
+    let more = (rest > 0).then(|| spans![format!("And in {} more.", count(rest, "kernel"))]);
+    page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(more));
+    page.paragraph(provenance(view, shown, at));
+    Some(page)
+}
+
+/// Explains the absence of a number where one would have been.
+fn unplaceable(view: View<'_>, at: &Position) -> Option<&'static str> {
+    view.kernels().find_map(|shown| {
+        view.sources_at(&shown.costs, &at.path).into_iter().find_map(|(file, source)| {
+            let was_traced =
+                shown.costs.kernel().lines.keys().any(|place| place.file == *file && place.line == at.line);
+            view.unplaceable(source, &at.path).filter(|_| was_traced)
+        })
+    })
+}
+
+fn provenance(view: View<'_>, shown: &Shown, at: &Position) -> Vec<Vec<Span>> {
+    let summary = &shown.costs.summary;
+    let target = summary.target.as_ref().map(|target| format!(" · {target}")).unwrap_or_default();
+    let mut lines =
+        vec![spans![Span::Code(terms::capture(summary)), format!("{target} · {}", terms::age(summary.modified))]];
+    lines.extend(shown.costs.is_distorted().then(|| spans![advice::DISTORTED]));
+    if view.sources_at(&shown.costs, &at.path).iter().any(|(_, source)| source.trust == Trust::Unverified) {
+        lines.push(spans![
+            "The match with this file is unverified: the capture has neither a copy of it nor a checksum."
+        ]);
+    }
+    lines
+}

@@ -1,0 +1,261 @@
+//! A line's cost, and the reasons for it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::capture::code::STALL_REASONS;
+use crate::capture::{RowIndex, Unit};
+use crate::gpu::{Cycles, isa};
+use crate::profile::cause::Cause;
+use crate::profile::timing::{Tally, Timing, mean_distance};
+use crate::profile::waits::Link;
+use crate::source::Place;
+use crate::view::live::Origin;
+use crate::view::page::{Page, Span, listed, spans};
+use crate::view::words::{clip, count, grouped, mean, percent};
+use crate::view::{View, advice, change, findings, terms};
+use crate::workspace::Shown;
+
+const MOST_PLACES: usize = 3;
+const MOST_INSTRUCTIONS: usize = 3;
+
+/// One line in one kernel.
+struct Subject<'a> {
+    view: View<'a>,
+    shown: &'a Shown,
+    timing: Timing<'a>,
+    places: &'a [Place],
+    rows: &'a [RowIndex],
+    tally: Tally,
+}
+
+pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin, has_addresses: bool) {
+    let (timing, rows) = (shown.costs.timing(), origin.rows(&shown.costs));
+    let subject = Subject { view, shown, timing, places: &origin.places, rows: &rows, tally: timing.tally(&rows) };
+    if subject.tally.cost.0 == 0 {
+        return page.paragraph(subject.change());
+    }
+    page.paragraph(
+        [subject.verdict(), subject.waits(), subject.change(), subject.breakdown(), subject.calls()].concat(),
+    );
+    page.fixed(subject.instructions());
+    if !has_addresses {
+        page.paragraph(subject.untraced_accesses());
+    }
+}
+
+impl Subject<'_> {
+    fn share(&self, cost: Cycles) -> String {
+        percent(self.timing.kernel.share(cost))
+    }
+
+    fn per_wave(&self, cost: Cycles) -> String {
+        mean(self.timing.kernel.per_wave(cost))
+    }
+
+    /// The places with the most weight, each with a note on it.
+    fn ranked<'p>(
+        &self,
+        weights: impl Iterator<Item = (Option<&'p Place>, Cycles)>,
+        note: impl Fn(Cycles) -> String,
+    ) -> Vec<Span> {
+        let mut sums: BTreeMap<Option<&Place>, Cycles> = BTreeMap::new();
+        weights
+            .filter(|(_, weight)| weight.0 > 0)
+            .for_each(|(place, weight)| *sums.entry(place).or_default() += weight);
+        let mut sums: Vec<_> = sums.into_iter().collect();
+        sums.sort_by_key(|&(_, weight)| Reverse(weight));
+        let largest = sums.first().map_or(0, |(_, weight)| weight.0);
+        listed(sums.into_iter().take(MOST_PLACES).filter(|(_, weight)| weight.0 >= largest / 50).map(
+            |(place, weight)| {
+                let place = match place {
+                    Some(place) if self.places.contains(place) => "this line".into(),
+                    Some(place) => self.view.link(&self.shown.costs, place),
+                    None => "code without a line".into(),
+                };
+                spans![place, note(weight)]
+            },
+        ))
+    }
+
+    fn ends<'l>(&self, links: impl Iterator<Item = &'l Link>) -> Vec<Span> {
+        let weights = links.map(|link| (self.shown.spots.of(link.row).map(|spot| &spot.place), link.charged));
+        self.ranked(weights, |charged| format!(" ({})", percent(self.timing.covered_share(charged))))
+    }
+
+    fn verdict(&self) -> Vec<Vec<Span>> {
+        let (evidence, tally, code) = (&self.shown.costs, &self.tally, self.timing.code);
+        let mut amount = terms::amount(evidence, tally.cost);
+        amount += &match code.unit {
+            Unit::Cycles => format!(" over {}", count(self.timing.kernel.traced_waves(), "wave")),
+            Unit::Samples => format!(" of {}", grouped(self.timing.kernel.cost.0)),
+        };
+        if code.has_stall {
+            let idle = if code.has_idle { format!(", idle {}", self.per_wave(tally.idle)) } else { String::new() };
+            amount += &format!(
+                " (issue {}, stall {}{idle})",
+                self.per_wave(tally.cost - tally.stall - tally.idle),
+                self.per_wave(tally.stall)
+            );
+        }
+        let mut lines = vec![spans![
+            Span::Strong(self.share(tally.cost)),
+            " of ",
+            Span::Code(terms::kernel(self.shown)),
+            format!(": {amount}")
+        ]];
+
+        let mut reason = match &tally.split.ranked()[..] {
+            [(cause, cost), ..] if cost.share_of(tally.cost) >= 0.9 => {
+                format!("Nearly all of it is {}.", terms::activity(*cause))
+            }
+            _ => format!("It splits into {}.", terms::split(&tally.split, tally.cost, 3)),
+        };
+        if self.timing.waits.is_some() {
+            let exposed = self.timing.exposed_share(tally);
+            let hidden = 1.0 - exposed / self.timing.kernel.share(tally.cost);
+            reason +=
+                &format!(" Other waves hide {}, leaving {} of the kernel exposed.", percent(hidden), percent(exposed));
+        }
+        lines.push(spans![reason]);
+
+        let mut reasons: Vec<(u64, &str)> =
+            tally.reasons.into_iter().zip(STALL_REASONS).filter(|(samples, _)| *samples > 0).collect();
+        reasons.sort_by_key(|&(samples, _)| Reverse(samples));
+        let reasons: Vec<String> =
+            reasons.iter().map(|(samples, name)| format!("{name} {}", grouped(*samples))).collect();
+        lines.extend((!reasons.is_empty()).then(|| spans![format!("Stall reasons: {}.", reasons.join(", "))]));
+        lines
+    }
+
+    fn waits(&self) -> Vec<Vec<Span>> {
+        let (timing, tally) = (self.timing, &self.tally);
+        let mut lines = Vec::new();
+        let sources = self.ends(timing.retires(self.rows));
+        lines.extend((!sources.is_empty()).then(|| [spans!["Waits for "], sources, spans!["."]].concat()));
+        if timing.covered_share(tally.caused) >= 0.005 {
+            let distance = count(mean_distance(timing.retired_by(self.rows)), "instruction");
+            let causes = format!(
+                "Causes {} of the kernel in waits (inferred), {distance} later, at ",
+                percent(timing.covered_share(tally.caused))
+            );
+            lines.push([spans![causes], self.ends(timing.retired_by(self.rows)), spans!["."]].concat());
+        }
+        if tally.split.get(Cause::WaveEnd).share_of(tally.cost) >= 0.5 {
+            let outstanding = |&row: &RowIndex| {
+                Some((
+                    self.shown.spots.of(row).map(|spot| &spot.place),
+                    Cycles(timing.waits?.rows[row].outstanding_at_end),
+                ))
+            };
+            let stores = self.ranked(timing.kernel.rows.iter().filter_map(outstanding), |_| String::new());
+            lines.extend((!stores.is_empty()).then(|| {
+                [spans!["A wave ends only when its stores are done. The likely cause is at "], stores, spans!["."]]
+                    .concat()
+            }));
+        }
+        let (read, waves) = (timing.wave_costs().count() as u64, timing.kernel.traced_waves());
+        let is_waiting = tally.split.ranked().first().is_some_and(|(cause, _)| cause.is_wait());
+        match timing.waits {
+            Some(_) if read < waves => {
+                lines.push(spans![format!("Waits and hidden cost rest on {read} of {waves} waves.")])
+            }
+            None if is_waiting && self.shown.costs.detail.is_some() => lines.push(spans![advice::WAVE_FILES]),
+            _ => {}
+        }
+        lines
+    }
+
+    fn change(&self) -> Vec<Vec<Span>> {
+        let Some(comparison) = &self.shown.comparison else { return Vec::new() };
+        let mut lines = Vec::new();
+        if let Some(line) = self.places.iter().find_map(|place| comparison.diff.at(place)) {
+            let baseline = Span::Code(terms::run(&comparison.baseline.summary));
+            lines.push(spans!["Against the baseline (", baseline, format!("): {}.", change::figures(line.change))]);
+            lines.extend(change::warnings(self.shown, comparison).into_iter().map(|warning| spans![warning]));
+        }
+        let is_here = |place: &Option<Place>| place.as_ref().is_some_and(|place| self.places.contains(place));
+        for (found, _) in comparison.cured.iter().filter(|(_, place)| is_here(place)) {
+            let was = findings::message(self.view, self.shown, &found.evidence, &found.finding);
+            let gist = was.split([':', '.']).next().unwrap_or("").to_owned();
+            lines.push(spans![
+                Span::Strong("Cured:".into()),
+                format!(" the baseline's {} is gone ({gist}).", found.finding.code().name())
+            ]);
+        }
+        lines
+    }
+
+    fn breakdown(&self) -> Vec<Vec<Span>> {
+        let own: Cycles =
+            self.places.iter().filter_map(|place| self.timing.kernel.lines.get(place)).map(|line| line.own).sum();
+        let mut text = format!("Self {}, total {}.", self.per_wave(own), self.per_wave(self.tally.cost));
+        let executions = self.tally.executions;
+        if executions > 0 {
+            let stalled = if self.timing.code.has_stall {
+                format!(", {} of them stalled", mean(self.tally.stall.per(executions)))
+            } else {
+                String::new()
+            };
+            text += &format!(
+                " {} of {} cycles each{stalled}.",
+                count(executions, "execution"),
+                mean(self.tally.cost.per(executions))
+            );
+        }
+        vec![spans![text]]
+    }
+
+    fn calls(&self) -> Vec<Vec<Span>> {
+        let neighbours = |step: isize| {
+            let weights = self.rows.iter().map(|&row| &self.timing.code.rows[row]).filter_map(move |row| {
+                let chain: Vec<&Place> = row.chain.places().collect();
+                let depth = chain.iter().position(|place| self.places.contains(place))?;
+                Some((Some(*chain.get(depth.checked_add_signed(step)?)?), row.cost()))
+            });
+            self.ranked(weights, |cost| format!(" ({})", self.share(cost)))
+        };
+        let sides = [("Calls ", neighbours(-1)), ("Called from ", neighbours(1))];
+        sides
+            .into_iter()
+            .filter(|(_, places)| !places.is_empty())
+            .map(|(heading, places)| [spans![heading], places, spans!["."]].concat())
+            .collect()
+    }
+
+    fn instructions(&self) -> Vec<String> {
+        let weight = |row: RowIndex| self.timing.code.rows[row].cost() + self.timing.caused(&[row]);
+        let mut rows = self.rows.to_vec();
+        rows.sort_by_key(|&row| Reverse(weight(row)));
+        let line = |&index: &RowIndex| {
+            let (row, caused) =
+                (&self.timing.code.rows[index], self.timing.covered_share(self.timing.caused(&[index])));
+            let causes = if caused >= 0.005 { format!("  ; causes {}", percent(caused)) } else { String::new() };
+            let unit = if self.timing.code.unit == Unit::Cycles { "cyc" } else { "samples" };
+            format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(&row.text, 56))
+        };
+        rows.iter().take(MOST_INSTRUCTIONS).filter(|&&row| weight(row).0 > 0).map(line).collect()
+    }
+
+    fn untraced_accesses(&self) -> Vec<Vec<Span>> {
+        let is_access = |&&row: &&RowIndex| {
+            matches!(self.timing.costs.causes[row], Cause::Global | Cause::Lds)
+                && self.timing.code.rows[row].cost().0 > 0
+        };
+        let mut names: Vec<&str> =
+            self.rows.iter().filter(is_access).map(|&row| isa::mnemonic(&self.timing.code.rows[row].text)).collect();
+        names.sort_unstable();
+        names.dedup();
+        let described =
+            |name: &&str| Some(spans![Span::Code(clip(name, 40)), format!(" ({} B a lane)", isa::width(name)?)]);
+        let accesses = listed(names.iter().filter_map(described).take(MOST_PLACES));
+        match &self.shown.accesses {
+            _ if accesses.is_empty() => Vec::new(),
+            Some(_) => vec![[accesses, spans![": no addresses were recorded for this line."]].concat()],
+            None => vec![
+                [accesses, spans![". For lane addresses, capture this build too:"]].concat(),
+                vec![Span::Code(advice::ADDRESSES.into())],
+            ],
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a marker call measured.
+
+use crate::profile::scopes::{KernelScopes, Label, Point, Scope};
+use crate::view::page::{Page, Span, listed, spans};
+use crate::view::words::{count, grouped, mean, percent, short_name};
+use crate::view::{Position, View, change, summary, terms};
+use crate::workspace::{Evidence, Shown};
+
+const MOST_MARKERS: usize = 3;
+const MOST_CHILDREN: usize = 5;
+const MOST_VALUES: usize = 8;
+
+pub enum Marker<'a> {
+    /// With the scopes around it.
+    Scope(Vec<&'a Scope>),
+    Point(&'a Point),
+}
+
+/// The markers that a line enters, leaves or sets, the costliest first.
+pub fn at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<Marker<'e>> {
+    let Some(scopes) = evidence.scopes() else { return Vec::new() };
+    let origin = view.origin(evidence, at);
+    let is_here =
+        |label: &Label| label.sites.places.iter().chain(&label.sites.exits).any(|place| origin.places.contains(place));
+    let mut stacks = if origin.places.is_empty() { Vec::new() } else { scopes.stacks() };
+    stacks.retain(|stack| stack.last().is_some_and(|scope| is_here(&scope.label)));
+    stacks.sort_by_key(|stack| std::cmp::Reverse(stack.last().map(|scope| scope.total)));
+    stacks
+        .into_iter()
+        .map(Marker::Scope)
+        .chain(scopes.points.iter().filter(|point| is_here(&point.label)).map(Marker::Point))
+        .collect()
+}
+
+pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
+    let Some((evidence, scopes)) = shown.scopes.as_ref().and_then(|evidence| Some((evidence, evidence.scopes()?)))
+    else {
+        return;
+    };
+    let markers = at(view, evidence, position);
+    for marker in markers.iter().take(MOST_MARKERS) {
+        page.paragraph(match marker {
+            Marker::Scope(stack) => scope(shown, scopes, stack),
+            Marker::Point(marked) => point(scopes, marked),
+        });
+    }
+    if !markers.is_empty() && (!evidence.is_same_capture(&shown.costs) || shown.is_before_edit(evidence)) {
+        let edit = if shown.is_before_edit(evidence) { ", from before an edit" } else { "" };
+        let distorted = if evidence.is_distorted() { ", distorted by address tracing" } else { "" };
+        page.paragraph([spans![
+            "Markers from ",
+            Span::Code(terms::capture(&evidence.summary)),
+            format!("{edit}{distorted}.")
+        ]]);
+    }
+}
+
+fn name(label: &Label) -> Span {
+    Span::Code(short_name(&label.name))
+}
+
+fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span>> {
+    let Some((scope, outer)) = stack.split_last() else { return Vec::new() };
+    let mut first = spans![Span::Strong("Scope".into()), " ", name(&scope.label)];
+    first.extend(outer.last().into_iter().flat_map(|parent| spans![" in ", name(&parent.label)]));
+    first.extend(spans![
+        format!(": {} of wave time in ", percent(scopes.share(scope))),
+        Span::Code(terms::kernel(shown))
+    ]);
+    let (total, own) = (mean(scope.total.per(scopes.waves)), mean(scope.own.per(scopes.waves)));
+    let mut lines =
+        vec![first, spans![format!("{total} cycles a wave (self {own}) over {}.", count(scopes.waves, "wave"))]];
+
+    let spread = scope.spread.map(|spread| {
+        let about = if spread.exact { "" } else { "about " };
+        format!(
+            ": min {}, median {about}{}, max {} cycles",
+            grouped(spread.min.0),
+            grouped(spread.median.0),
+            grouped(spread.max.0)
+        )
+    });
+    lines.push(spans![format!("{}{}.", count(scope.entries, "entry"), spread.unwrap_or_default())]);
+    lines.extend(
+        (scope.unclosed > 0)
+            .then(|| spans![format!("{} were left open, and count until their wave's end.", grouped(scope.unclosed))]),
+    );
+    lines.extend(
+        summary::scope_change(shown, [stack])
+            .map(|change| spans![format!("Against the baseline: {}.", change::figures(change))]),
+    );
+
+    let mut children: Vec<&Scope> = scope.children.iter().collect();
+    children.sort_by_key(|child| std::cmp::Reverse(child.total));
+    let children = listed(
+        children
+            .iter()
+            .take(MOST_CHILDREN)
+            .map(|child| spans![name(&child.label), format!(" {}", percent(scopes.share(child)))]),
+    );
+    lines.extend((!children.is_empty()).then(|| [spans!["Children: "], children].concat()));
+    lines.extend(
+        scope.label.sites.approximate.then(|| spans!["The scope's line is approximate: its call left no instruction."]),
+    );
+    lines
+}
+
+fn point(scopes: &KernelScopes, point: &Point) -> Vec<Vec<Span>> {
+    let kind = if point.values.is_some() { "Data marker" } else { "Point" };
+    let times = format!(": {} in {}.", count(point.count, "time"), count(scopes.waves, "wave"));
+    let mut lines = vec![spans![Span::Strong(kind.into()), " ", name(&point.label), times]];
+    if let Some(values) = &point.values {
+        let seen = values.seen();
+        let shown: Vec<String> =
+            seen.iter().take(MOST_VALUES).map(|(value, times)| format!("{value} (×{})", grouped(*times))).collect();
+        let more = if seen.len() > MOST_VALUES || values.others > 0 { ", …" } else { "" };
+        lines.push(spans![format!("Values from {} to {}: {}{more}", values.min, values.max, shown.join(", "))]);
+    }
+    lines
+}

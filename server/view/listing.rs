@@ -1,0 +1,106 @@
+//! A kernel's instructions. This works with no line information at all.
+
+use std::cmp::Reverse;
+
+use super::words::{clip, grouped, mean, percent, short_name};
+use super::{Position, View, summary, terms};
+use crate::capture::{RowIndex, Unit};
+use crate::profile::cause::Cause;
+use crate::workspace::Shown;
+
+pub struct Listing {
+    pub title: String,
+    pub rows: Vec<ListingRow>,
+    /// The row to open at.
+    pub focus: usize,
+}
+
+#[derive(Default)]
+pub struct ListingRow {
+    pub text: String,
+    pub heat: u8,
+    /// One of the instructions of the line asked for.
+    pub is_current: bool,
+    pub position: Option<Position>,
+}
+
+pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing {
+    let (evidence, timing) = (&shown.costs, shown.costs.timing());
+    let current = at.map(|at| view.origin(evidence, at).rows(evidence)).unwrap_or_default();
+    let heading = |text: String| ListingRow { text, ..ListingRow::default() };
+    let mut rows = vec![heading(summary::headline(view, shown)), heading(columns(shown))];
+    let mut focus = (false, 0.0, 0);
+    for &index in &timing.kernel.rows {
+        let callee = timing.code.function_of(index).filter(|function| function.rows.start == index && rows.len() > 2);
+        rows.extend(callee.map(|function| heading(format!("{}:", short_name(&function.name)))));
+        let weight = weight(shown, index);
+        let is_current = current.binary_search(&index).is_ok();
+        // The costliest of the line's instructions, or else of all.
+        if (is_current, weight) > (focus.0, focus.1) {
+            focus = (is_current, weight, rows.len());
+        }
+        let position = shown.spots.of(index).and_then(|spot| view.position(evidence, &spot.place));
+        let asked = at.filter(|_| is_current).cloned();
+        rows.push(ListingRow {
+            text: row(view, shown, index),
+            heat: terms::heat(weight),
+            is_current,
+            position: asked.or(position),
+        });
+    }
+    Listing { title: format!("Instructions of {}", summary::title(shown)), rows, focus: focus.2 }
+}
+
+/// The costliest instructions, and the loads that cause most, under the same heading.
+pub fn costliest(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
+    let mut rows = shown.costs.kernel().rows.clone();
+    rows.sort_by_cached_key(|&row| Reverse((weight(shown, row) * 1e9) as u64));
+    rows.truncate(most);
+    rows.retain(|&row| weight(shown, row) > 0.0);
+    [columns(shown)].into_iter().chain(rows.into_iter().map(|index| row(view, shown, index))).collect()
+}
+
+fn weight(shown: &Shown, row: RowIndex) -> f64 {
+    let timing = shown.costs.timing();
+    timing.kernel.share(timing.code.rows[row].cost()).max(timing.covered_share(timing.caused(&[row])))
+}
+
+fn columns(shown: &Shown) -> String {
+    let unit = if shown.costs.summary.unit == Unit::Cycles { "cyc/wave" } else { "samples" };
+    format!("{:>7} {:>5} {unit:>8} {:>7} {:>7}  {:<52}  source", "address", "share", "stall", "hits", "instruction")
+}
+
+fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
+    let (evidence, timing) = (&shown.costs, shown.costs.timing());
+    let (row, kernel, code) = (&timing.code.rows[index], timing.kernel, timing.code);
+    let known = |is_known: bool, text: String| if is_known { text } else { "·".to_owned() };
+    let share = kernel.share(row.cost());
+
+    let mut notes: Vec<String> = Vec::new();
+    notes.extend(shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)));
+    notes.extend((timing.costs.causes[index] == Cause::Instrumentation).then(|| "instrumentation".to_owned()));
+    let rows = [index];
+    let caused = timing.covered_share(timing.caused(&rows));
+    if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= 0.005) {
+        notes.push(format!("causes {} at {:#x}", percent(caused), code.rows[wait.row].vaddr.0));
+    }
+    if let Some(source) = timing.retires(&rows).max_by_key(|link| link.charged).filter(|_| share >= 0.005) {
+        let source = &code.rows[source.row];
+        notes.push(format!(
+            "waits for {} at {:#x}",
+            terms::operation(Cause::waiting_for(&source.text)),
+            source.vaddr.0
+        ));
+    }
+    let text = format!(
+        "{:>7} {:>5} {:>8} {:>7} {:>7}  {:<52}  {}",
+        known(code.has_addresses, format!("{:#x}", row.vaddr.0)),
+        if share >= 0.005 { percent(share) } else { String::new() },
+        known(row.cost().0 > 0, mean(kernel.per_wave(row.cost()))),
+        known(code.has_stall && row.stall.0 > 0, mean(kernel.per_wave(row.stall))),
+        known(row.hits > 0, grouped(row.hits)),
+        clip(&row.text, 120),
+        notes.join(" · "),
+    );
+    text.trim_end().to_owned()
+}

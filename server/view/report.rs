@@ -1,0 +1,127 @@
+//! The text report: about a screen for each kernel.
+
+use super::findings::{self, Notice};
+use super::words::{clip, count};
+use super::{View, lanes, listing, lists, summary};
+use crate::profile::findings::FindingCode;
+use crate::source::Place;
+use crate::workspace::Shown;
+
+const MOST_SCOPES: usize = 16;
+const MOST_INSTRUCTIONS: usize = 8;
+const WIDTH: usize = 116;
+
+/// Lists stop after `most` entries.
+pub fn report(view: View<'_>, most: usize) -> Vec<String> {
+    let notices = findings::notices(view);
+    let mut lines = Vec::new();
+    for shown in view.kernels() {
+        lines.extend((!lines.is_empty()).then(String::new));
+        lines.push(summary::title(shown));
+        lines.extend(summary::lines(view, shown).iter().flat_map(|line| wrap(line, "  ", "    ")));
+
+        let own: Vec<&Notice<'_>> = notices.iter().filter(|notice| notice.shown.id == shown.id).collect();
+        let is_vague = shown
+            .findings
+            .iter()
+            .any(|found| matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo));
+        let instructions =
+            listing::costliest(view, shown, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
+        let sections = [
+            headed("Hot lines", hot_lines(view, shown, most)),
+            headed(
+                "Costliest instructions (wavelens instructions lists all)",
+                Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),
+            ),
+            summary::scope_table(shown, MOST_SCOPES.max(most)),
+            headed("Accesses", accesses(shown, most)),
+            headed("Findings", own.iter().flat_map(|notice| finding(view, notice)).collect()),
+        ];
+        for section in sections.into_iter().filter(|section| !section.is_empty()) {
+            lines.push(String::new());
+            lines.extend(section.into_iter().map(|line| format!("  {line}")));
+        }
+    }
+    lines
+}
+
+fn headed(heading: &str, lines: Vec<String>) -> Vec<String> {
+    (!lines.is_empty())
+        .then(|| heading.to_owned())
+        .into_iter()
+        .chain(lines.iter().map(|line| format!("  {line}")))
+        .collect()
+}
+
+/// Breaks a sentence at spaces.
+pub fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    let (mut line, mut is_bare) = (first.to_owned(), true);
+    for word in text.split(' ') {
+        if !is_bare && line.chars().count() + word.chars().count() >= WIDTH {
+            lines.push(std::mem::replace(&mut line, rest.to_owned()));
+        } else if !is_bare {
+            line.push(' ');
+        }
+        line += word;
+        is_bare = false;
+    }
+    lines.push(line);
+    lines
+}
+
+/// Pads each column to its widest cell. The first `right` columns are figures.
+pub fn columns(rows: &[Vec<String>], right: usize) -> Vec<String> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
+        if column < right { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
+    };
+    rows.iter()
+        .map(|row| row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned())
+        .collect()
+}
+
+pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
+    let items = lists::hot_lines_of(view, shown);
+    let row = |item: &lists::Item| {
+        let (share, amount) = item.figure.split_once(' ').unwrap_or_default();
+        vec![
+            share.to_owned(),
+            amount.to_owned(),
+            item.name.clone(),
+            item.reason.clone(),
+            clip(item.quote.as_deref().unwrap_or(""), 60),
+        ]
+    };
+    let mut lines = columns(&items.iter().take(most).map(row).collect::<Vec<_>>(), 2);
+    lines.extend((items.len() > most).then(|| format!("… and {} more", count((items.len() - most) as u64, "line"))));
+    lines
+}
+
+fn accesses(shown: &Shown, most: usize) -> Vec<String> {
+    let Some((evidence, accesses)) =
+        shown.accesses.as_ref().and_then(|evidence| Some((evidence, evidence.accesses()?)))
+    else {
+        return Vec::new();
+    };
+    let mut groups: Vec<_> = accesses.groups.iter().collect();
+    groups.sort_by_key(|group| (group.flaws.is_empty(), lanes::is_routine(group)));
+    let is_system = |file: &_| evidence.sources.is_system(file);
+    let name = |place: Option<&Place>| place.map_or_else(|| "no line".to_owned(), ToString::to_string);
+    let rows: Vec<_> =
+        groups.iter().take(most).map(|group| vec![name(group.place(&is_system)), lanes::brief(group)]).collect();
+    let mut lines = columns(&rows, 0);
+    lines
+        .extend((groups.len() > most).then(|| format!("… and {} more", count((groups.len() - most) as u64, "access"))));
+    lines.extend(shown.is_before_edit(evidence).then(|| "These are from before an edit.".to_owned()));
+    lines
+}
+
+pub fn finding(view: View<'_>, notice: &Notice<'_>) -> Vec<String> {
+    let place =
+        notice.place.as_ref().map(|place| format!("{}: ", view.name(notice.evidence, place))).unwrap_or_default();
+    wrap(&format!("{place}{}", notice.line()), "", "    ")
+}
