@@ -5,8 +5,10 @@
 //! `gpu`, `source`, `capture`, `markers`, `profile`, `export`, `workspace`, `view`, `lsp`, `cli`.
 
 pub mod capture;
+pub mod cli;
 pub mod export;
 pub mod gpu;
+pub mod lsp;
 pub mod markers;
 pub mod profile;
 pub mod source;

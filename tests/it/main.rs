@@ -3,6 +3,7 @@
 
 mod accesses;
 mod constructed;
+mod costs;
 mod export;
 mod fuzzed;
 mod markers;

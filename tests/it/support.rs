@@ -1,7 +1,9 @@
 //! Where test input lives, and scratch copies of it.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -55,4 +57,41 @@ pub fn copy(from: &Path, to: &Path) {
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, content).unwrap();
+}
+
+/// What a run of the binary left behind.
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
+
+/// The binary, in a folder that holds no source file.
+pub fn command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
+    command.current_dir(env!("CARGO_TARGET_TMPDIR"));
+    command
+}
+
+/// Runs the binary with any mix of strings and paths.
+pub fn wavelens(arguments: &[&dyn AsRef<OsStr>]) -> Ran {
+    let output = command().args(arguments).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    let ran = Ran { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) };
+    assert!(!ran.stderr.contains("panicked"), "{ran:?}");
+    ran
+}
+
+/// `report --json`, which must find something usable.
+pub fn report(path: &Path) -> Value {
+    let ran = wavelens(&[&"report", &path, &"--json"]);
+    assert_eq!(ran.status, 0, "{ran:?}");
+    ran.json()
 }

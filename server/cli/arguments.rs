@@ -1,0 +1,152 @@
+//! The command line's grammar. Its comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueHint};
+
+use crate::export::Format;
+use crate::profile::findings::FindingCode;
+use crate::source::Line;
+use crate::workspace::settings::Rank;
+
+const EPILOGUE: &str = "PATH is any folder above captures, a capture, or a single file of one.
+Exit status: 0 done, even with problems; 1 a denied finding or a regression; 2 bad usage or nothing usable.";
+
+/// Shows AMD GPU thread traces on the source. Without a command, it is the language server.
+#[derive(Parser)]
+#[command(name = "wavelens", version, after_help = EPILOGUE)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub options: Options,
+    /// Accepted for editors that pass it: the server always uses standard input and output
+    #[arg(long, global = true, hide = true)]
+    stdio: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Options {
+    /// Where the sources are [default: in and above PATH, and the current folder]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub source_root: Vec<PathBuf>,
+    /// A recorded path prefix, and the local folder that it stands for
+    #[arg(long, global = true, value_name = "FROM=TO", value_parser = mapping)]
+    pub path_map: Vec<(String, String)>,
+    /// The share of its kernel that a line needs to be shown
+    #[arg(long, global = true, value_name = "PERCENT", default_value = "1", value_parser = percentage)]
+    pub min_share: f64,
+    /// Rank hot lines by their cost, or by the part that other waves did not hide
+    #[arg(long, global = true, default_value = "cost", value_parser = one_of([("cost", Rank::Cost), ("exposed", Rank::Exposed)]))]
+    pub rank_by: Rank,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the language server on standard input and output
+    Serve,
+    /// Print the source with the editor's hints and findings
+    Annotate {
+        path: PathBuf,
+        /// Only this source file, and all of it
+        file: Option<PathBuf>,
+    },
+    /// Print each kernel's hottest lines, scopes, accesses and findings
+    Report {
+        path: PathBuf,
+        /// Every figure of every capture, for scripts
+        #[arg(long)]
+        json: bool,
+        /// Exit with status 1 if there is such a finding
+        #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(FindingCode::ALL.map(|code| (code.name(), code))))]
+        deny: Vec<FindingCode>,
+        /// How many hot lines and accesses to list for each kernel
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        top: usize,
+    },
+    /// List instructions with their hits, cycles, stall and source
+    Instructions {
+        path: PathBuf,
+        /// Only kernels whose name contains this
+        #[arg(long, value_name = "TEXT")]
+        kernel: Option<String>,
+        /// Only this line's instructions and their neighbours
+        #[arg(long, value_name = "FILE:LINE", value_parser = place)]
+        line: Option<(String, Line)>,
+    },
+    /// Show what changed between two runs, by kernel, scope and line
+    Diff(Diff),
+    /// Write a timeline, a flame graph or lane addresses for another tool
+    Export(Export),
+    /// Say what was found and paired, what is missing, and how to capture it
+    Doctor { path: Option<PathBuf> },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Diff {
+    pub old: PathBuf,
+    pub new: PathBuf,
+    /// Every change, for scripts
+    #[arg(long)]
+    pub json: bool,
+    /// Exit with status 1 if a kernel's cycles a wave rose by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    pub max_regression: Option<f64>,
+    /// How many lines and scopes to list for each kernel
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+}
+
+#[derive(Args)]
+pub struct Export {
+    pub path: PathBuf,
+    #[arg(long, value_parser = one_of(Format::ALL.map(|format| (format.name(), format))))]
+    pub format: Format,
+    /// Write here, whole or not at all [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// In a timeline, add a slice for every traced instruction
+    #[arg(long)]
+    pub instructions: bool,
+    /// Only kernels whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub kernel: Option<String>,
+    /// Only waves on this CU
+    #[arg(long, value_name = "N")]
+    pub cu: Option<u8>,
+    /// Only waves on this SIMD
+    #[arg(long, value_name = "N")]
+    pub simd: Option<u8>,
+    /// Only waves in this slot
+    #[arg(long, value_name = "N")]
+    pub wave: Option<u8>,
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let find = move |given: String| {
+        choices.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("no such value")
+    };
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).try_map(find)
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage, such as 5")
+}
+
+fn mapping(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(from, to)| (from.to_owned(), to.to_owned()))
+        .ok_or("expected FROM=TO, such as /build/src=kernels")
+}
+
+fn place(text: &str) -> Result<(String, Line), &'static str> {
+    let place = text.rsplit_once(':').and_then(|(file, line)| Some((file.to_owned(), Line::new(line.parse().ok()?)?)));
+    place.ok_or("expected FILE:LINE, such as kernel.hip:39")
+}

@@ -1,0 +1,45 @@
+//! `wavelens diff`.
+
+use super::arguments::{Diff, Options};
+use super::{Outcome, json, load, terminal};
+use crate::view::{Missing, change, summary, terms};
+use crate::workspace::batch;
+use crate::workspace::state::Load;
+
+pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
+    let old = load::load(&arguments.old, options, Load::Chosen)?;
+    let mut new = load::load(&arguments.new, options, Load::Chosen)?;
+    old.usable().and(new.usable())?;
+    let removed = batch::compare(&old.snapshot, &mut new.snapshot, &new.documents);
+    let view = new.view();
+    let compared = || view.kernels().filter_map(|shown| Some((shown, shown.comparison.as_ref()?)));
+
+    if arguments.json {
+        terminal::print_json(&json::diff(old.view(), view, &removed))?;
+    } else {
+        let mut parts: Vec<Vec<String>> =
+            compared().map(|(shown, comparison)| change::table(view, shown, comparison, arguments.top)).collect();
+        let added = view
+            .kernels()
+            .filter(|shown| shown.comparison.is_none())
+            .map(|shown| format!("Only in NEW: {}", summary::title(shown)));
+        parts
+            .push(removed.iter().map(|shown| format!("Only in OLD: {}", summary::title(shown))).chain(added).collect());
+        parts.retain(|part| !part.is_empty());
+        terminal::print(&parts.join(&String::new()))?;
+    }
+    if compared().next().is_none() {
+        return Err(Missing::new(
+            "No kernel has a thread trace in both. PC samples are not compared, since their counts follow the length of the run.",
+        ));
+    }
+    let mut outcome = Outcome::Done;
+    for (shown, comparison) in compared() {
+        let rise = comparison.diff.kernel.ratio().unwrap_or(0.0) * 100.0;
+        if let Some(limit) = arguments.max_regression.filter(|&limit| rise > limit) {
+            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", terms::kernel(shown)));
+            outcome = Outcome::Denied;
+        }
+    }
+    Ok(outcome)
+}

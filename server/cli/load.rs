@@ -1,0 +1,68 @@
+//! Loads what a PATH argument names.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::Options;
+use super::terminal;
+use crate::view::{Missing, View, advice};
+use crate::workspace::documents::Documents;
+use crate::workspace::settings::Settings;
+use crate::workspace::state::{Load, Scope, State};
+use crate::workspace::{Snapshot, batch, canonical};
+
+pub struct Loaded {
+    pub snapshot: Snapshot,
+    pub documents: Documents,
+    path: PathBuf,
+}
+
+/// Prints the problems.
+pub fn load(path: &Path, options: &Options, load: Load) -> Result<Loaded, Missing> {
+    let state = survey(path, options, load)?;
+    let snapshot = terminal::with_progress(|job, announce| batch::complete(state, job, announce));
+    terminal::problems(&snapshot.problems);
+    Ok(Loaded { snapshot, documents: Documents::default(), path: path.to_owned() })
+}
+
+pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {
+    for path in options.source_root.iter().map(PathBuf::as_path).chain([path]) {
+        path.metadata().map_err(|error| Missing::new(format!("{}: {error}. Check the path.", path.display())))?;
+    }
+    let (real, here) = (canonical(path), std::env::current_dir().ok());
+    let mut scope = Scope { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };
+    if scope.roots.is_empty() {
+        // Captures usually lie inside their project. Its folder may be huge, so it is tried and not searched.
+        scope.roots.extend(real.is_dir().then(|| real.clone()));
+        scope.bases = real
+            .ancestors()
+            .skip(1)
+            .filter(|folder| folder.parent().is_some())
+            .map(Path::to_owned)
+            .chain(here.clone())
+            .collect();
+    }
+    let from_here =
+        |to: &String| crate::workspace::settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
+    let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();
+    Ok(batch::survey(
+        scope,
+        Settings { path_map, min_share: options.min_share, rank_by: options.rank_by, ..Settings::default() },
+    ))
+}
+
+pub fn nothing_in(path: &Path, snapshot: &Snapshot) -> Missing {
+    Missing::new(match snapshot.problems.is_empty() {
+        true => format!("No capture was found in {}. {}", path.display(), advice::CAPTURE),
+        false => format!("No usable capture in {}.", path.display()),
+    })
+}
+
+impl Loaded {
+    pub fn view(&self) -> View<'_> {
+        View { snapshot: &self.snapshot, documents: &self.documents }
+    }
+
+    pub fn usable(&self) -> Result<View<'_>, Missing> {
+        if self.snapshot.kernels.is_empty() { Err(nothing_in(&self.path, &self.snapshot)) } else { Ok(self.view()) }
+    }
+}

@@ -1,0 +1,94 @@
+//! Stands before the framework, which drops a message with a loosely spelled URI and dies of a panic.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tower_lsp_server::jsonrpc::{Error, Id, Request, Response};
+use tower_lsp_server::{ExitedError, LspService};
+use tower_service::Service;
+
+use super::{Backend, Session, uris};
+
+type Outcome = Result<Option<Response>, ExitedError>;
+
+pub struct Guard {
+    pub service: LspService<Backend>,
+    pub session: Arc<Session>,
+}
+
+impl Service<Request> for Guard {
+    type Response = Option<Response>;
+    type Error = ExitedError;
+    type Future = BoxFuture<'static, Outcome>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), ExitedError>> {
+        self.service.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request) -> Self::Future {
+        let (method, id, mut params) = request.into_parts();
+        if let Some(uri) = params
+            .as_ref()
+            .filter(|_| method == "textDocument/didOpen")
+            .and_then(|params| params["textDocument"]["uri"].as_str())
+        {
+            self.session.buffers.note_spelling(uri);
+        }
+        params.iter_mut().for_each(mend_uris);
+        // Clients differ on how to send no parameters, and the framework takes one way for each method.
+        let params = match params {
+            _ if method == "shutdown" || method == "exit" => None,
+            Some(params) if !params.is_null() && params != serde_json::json!([]) => Some(params),
+            _ => Some(serde_json::json!({})),
+        };
+        let mut builder = Request::build(method);
+        if let Some(params) = params {
+            builder = builder.params(params);
+        }
+        if let Some(id) = id.clone() {
+            builder = builder.id(id);
+        }
+        survive(id, self.service.call(builder.finish())).boxed()
+    }
+}
+
+async fn survive(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outcome {
+    AssertUnwindSafe(handler).catch_unwind().await.unwrap_or_else(|_| {
+        let error = Error {
+            message: "wavelens failed on this request. Please report it, with the server's log.".into(),
+            ..Error::internal_error()
+        };
+        Ok(id.map(|id| Response::from_error(id, error)))
+    })
+}
+
+fn mend_uris(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(mend_uris),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                match field {
+                    Value::String(uri) if key == "uri" || key == "rootUri" => *uri = uris::mend(uri),
+                    _ => mend_uris(field),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_handler_becomes_that_requests_error() {
+        let outcome = survive(Some(Id::Number(7)), async { panic!("on purpose") }).now_or_never();
+        let response = outcome.unwrap().unwrap().unwrap();
+        assert_eq!((response.id(), response.is_error()), (&Id::Number(7), true));
+    }
+}

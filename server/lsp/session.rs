@@ -1,0 +1,199 @@
+//! What the handlers share: the client, its options, and the latest snapshot.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::Value;
+use tokio::sync::{Notify, watch};
+use tower_lsp_server::Client;
+use tower_lsp_server::ls_types::{ConfigurationItem, InitializeParams, MessageType};
+
+use super::buffers::Buffers;
+use super::convert::{Converter, Encoding};
+use super::uris;
+use crate::view::View;
+use crate::view::status::{self, Status};
+use crate::workspace::Snapshot;
+use crate::workspace::service::{Message, Service};
+use crate::workspace::settings::Settings;
+use crate::workspace::state::Scope;
+
+pub struct Session {
+    pub client: Client,
+    pub buffers: Buffers,
+    pub snapshot: watch::Sender<Arc<Snapshot>>,
+    /// Told of every edit.
+    pub edited: Notify,
+    pub revision: AtomicU64,
+    options: OnceLock<Options>,
+    /// The `wavelens` configuration section, as last seen.
+    section: Mutex<Value>,
+    service: OnceLock<Service>,
+    is_shut_down: AtomicBool,
+}
+
+/// What the client said of itself.
+#[derive(Default)]
+pub struct Options {
+    pub encoding: Encoding,
+    pub inlay_hints: bool,
+    pub code_lens: bool,
+    pub links: bool,
+    pub markdown: bool,
+    pub refreshes_hints: bool,
+    pub refreshes_lenses: bool,
+    pub shows_progress: bool,
+    has_configuration: bool,
+    settings: Value,
+}
+
+impl Options {
+    fn new(params: &InitializeParams) -> Self {
+        let (capabilities, settings) =
+            (serde_json::json!(params.capabilities), params.initialization_options.clone().unwrap_or_default());
+        let can = |pointer: &str| capabilities.pointer(pointer) == Some(&Value::Bool(true));
+        let lists = |pointer: &str, wanted: &str| {
+            Some(capabilities.pointer(pointer)?.as_array()?.iter().any(|item| item == wanted))
+        };
+        let wants = |name: &str| settings["client"][name] != false && settings[format!("client.{name}")] != false;
+        Self {
+            encoding: if lists("/general/positionEncodings", "utf-8") == Some(true) {
+                Encoding::Utf8
+            } else {
+                Encoding::Utf16
+            },
+            inlay_hints: wants("inlayHints"),
+            code_lens: wants("codeLens"),
+            links: wants("links"),
+            markdown: lists("/textDocument/hover/contentFormat", "markdown").unwrap_or(true),
+            refreshes_hints: can("/workspace/inlayHint/refreshSupport") && wants("inlayHints"),
+            refreshes_lenses: can("/workspace/codeLens/refreshSupport") && wants("codeLens"),
+            shows_progress: can("/window/workDoneProgress"),
+            has_configuration: can("/workspace/configuration"),
+            settings,
+        }
+    }
+}
+
+#[expect(deprecated, reason = "some editors send nothing newer")]
+fn roots(params: &InitializeParams) -> Vec<PathBuf> {
+    let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
+    let mut roots: Vec<PathBuf> = folders.filter_map(|uri| uris::to_path(uri.as_str())).collect();
+    // This is often just the folder in which the editor started, which may hold a whole disk.
+    let started_in = || {
+        let path = PathBuf::from(params.root_path.as_ref()?);
+        (path.parent().is_some() && !std::env::home_dir().is_some_and(|home| home.starts_with(&path))).then_some(path)
+    };
+    if roots.is_empty() {
+        roots.extend(params.root_uri.as_ref().and_then(|uri| uris::to_path(uri.as_str())).or_else(started_in));
+    }
+    roots
+}
+
+impl Session {
+    pub fn new(client: Client) -> Self {
+        Self {
+            client,
+            buffers: Buffers::default(),
+            snapshot: watch::Sender::new(Arc::new(Snapshot { is_loading: true, ..Snapshot::default() })),
+            edited: Notify::new(),
+            revision: AtomicU64::new(0),
+            options: OnceLock::new(),
+            section: Mutex::default(),
+            service: OnceLock::new(),
+            is_shut_down: AtomicBool::new(false),
+        }
+    }
+
+    /// Begins to search and load.
+    pub fn start(&self, params: &InitializeParams) {
+        self.options.get_or_init(|| Options::new(params));
+        self.buffers.set_roots(roots(params));
+        let snapshots = self.snapshot.clone();
+        let publish = move |snapshot| drop(snapshots.send_replace(Arc::new(snapshot)));
+        self.service
+            .get_or_init(|| Service::start(self.scope(), self.settings().0, self.buffers.documents.clone(), publish));
+    }
+
+    pub fn options(&self) -> &Options {
+        self.options.get_or_init(Options::default)
+    }
+
+    pub fn send(&self, message: Message) {
+        if let Some(service) = self.service.get() {
+            service.send(message);
+        }
+    }
+
+    pub fn shut_down(&self) {
+        self.is_shut_down.store(true, Relaxed);
+        self.send(Message::Stop);
+    }
+
+    pub fn is_shut_down(&self) -> bool {
+        self.is_shut_down.load(Relaxed)
+    }
+
+    /// Answers from what is loaded now.
+    pub fn with<T>(&self, answer: impl FnOnce(Converter<'_>) -> T) -> T {
+        let snapshot = self.snapshot.borrow().clone();
+        let view = View { snapshot: &snapshot, documents: &self.buffers.documents };
+        answer(Converter { view, buffers: &self.buffers, encoding: self.options().encoding })
+    }
+
+    pub fn status(&self) -> Status {
+        let mut status = self.with(|to| status::status(to.view));
+        status.revision = self.revision.load(Relaxed);
+        status.files = status
+            .files
+            .iter()
+            .map(|path| self.buffers.spelled(path.as_ref()).to_string_lossy().into_owned())
+            .collect();
+        status
+    }
+
+    fn scope(&self) -> Scope {
+        Scope { roots: self.buffers.roots(), ..Scope::default() }
+    }
+
+    /// With a complaint for each that cannot be used.
+    fn settings(&self) -> (Settings, Vec<String>) {
+        let mut settings = Settings::default();
+        let mut complaints = settings.overlay(&self.options().settings);
+        complaints.extend(self.section.lock().iter().flat_map(|section| settings.overlay(section)));
+        complaints.dedup();
+        (settings, complaints)
+    }
+
+    pub fn reconfigure(&self) -> Vec<String> {
+        let (settings, complaints) = self.settings();
+        self.send(Message::Configure(self.scope(), settings));
+        complaints
+    }
+
+    /// Takes the section that the client pushed, or else asks for it.
+    pub fn update_settings(self: &Arc<Self>, pushed: Value) {
+        let session = self.clone();
+        let is_given = pushed.as_object().is_some_and(|fields| !fields.is_empty());
+        let apply = move |session: &Self, section: Value| {
+            session.section.lock().iter_mut().for_each(|known| **known = section.clone());
+            session.reconfigure()
+        };
+        let applied = (is_given || !self.options().has_configuration).then(|| apply(self, pushed));
+        tokio::spawn(async move {
+            let complaints = match applied {
+                Some(complaints) => complaints,
+                None => {
+                    let item = ConfigurationItem { scope_uri: None, section: Some("wavelens".into()) };
+                    let section =
+                        session.client.configuration(vec![item]).await.ok().and_then(|mut sections| sections.pop());
+                    apply(&session, section.unwrap_or_default())
+                }
+            };
+            for complaint in complaints {
+                session.client.show_message(MessageType::WARNING, format!("wavelens: {complaint}")).await;
+            }
+        });
+    }
+}
