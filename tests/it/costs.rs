@@ -1,9 +1,14 @@
 //! Line costs against figures that were summed from AMD's rows by other means.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
+use wavelens::capture::dwarf::DebugInfo;
+use wavelens::capture::object::CodeObject;
+use wavelens::gpu::Address;
+use wavelens::source::path;
 
 use crate::support::{copy, edit_json, files_in, fixture, read_json, report, shared};
 
@@ -46,25 +51,62 @@ fn every_published_line_cost_matches() {
     }
 }
 
+/// Every run of every fixture.
+fn runs() -> Vec<PathBuf> {
+    let projects = files_in(&fixture("")).into_iter().filter(|project| project.is_dir());
+    projects.flat_map(|project| files_in(&project.join("traces"))).collect()
+}
+
 #[test]
 fn chains_cut_to_their_first_frame_come_back_from_dwarf() {
-    let mut checked = 0;
-    for project in files_in(&fixture("")).into_iter().filter(|project| project.join("traces/timing").is_dir()) {
+    for run in runs() {
         let scratch = tempfile::tempdir().unwrap();
-        copy(&project.join("traces/timing"), scratch.path());
-        for folder in files_in(scratch.path()).into_iter().filter(|folder| folder.join("code.json").exists()) {
-            let whole = lines(&only_capture(&folder));
-            let mut cut = 0;
-            edit_json(&folder.join("code.json"), |code| {
+        copy(&run, scratch.path());
+        let all = || report(scratch.path())["captures"].as_array().unwrap().iter().map(lines).collect::<Vec<_>>();
+        let (whole, mut cut) = (all(), 0);
+        for code in files_in(scratch.path()).iter().map(|folder| folder.join("code.json")).filter(|code| code.exists())
+        {
+            edit_json(&code, |code| {
                 for row in code["code"].as_array_mut().unwrap() {
                     if let Some((first, _)) = row[3].clone().as_str().unwrap().split_once(" -> ") {
                         (row[3], cut) = (first.into(), cut + 1);
                     }
                 }
             });
-            assert_eq!(lines(&only_capture(&folder)), whole, "{}", project.display());
-            checked += usize::from(cut > 0);
+        }
+        assert!(cut > 0, "{}", run.display());
+        assert_eq!(all(), whole, "{}", run.display());
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-symbolizer-22"]
+fn dwarf_chains_agree_with_llvm_symbolizer_at_every_instruction() {
+    let hosts = runs().into_iter().flat_map(|run| files_in(&run)).filter(|folder| folder.is_dir());
+    let objects: Vec<PathBuf> = hosts
+        .flat_map(|host| files_in(&host))
+        .filter(|file| file.extension().is_some_and(|end| end == "out"))
+        .collect();
+    assert_eq!(objects.len(), runs().len());
+    for file in objects {
+        let object = CodeObject::read(&file).unwrap();
+        // Every instruction starts on a multiple of four.
+        let addresses: Vec<Address> =
+            object.functions.values().flat_map(|range| (range.start.0..range.end.0).step_by(4)).map(Address).collect();
+        let mut oracle = Command::new("llvm-symbolizer-22");
+        oracle
+            .args(["--output-style=JSON", "--obj"])
+            .arg(&file)
+            .args(addresses.iter().map(|address| format!("{:#x}", address.0)));
+        let answers: Vec<Value> = serde_json::from_slice(&oracle.output().unwrap().stdout).unwrap();
+        assert!(answers.len() == addresses.len() && answers.len() > 50);
+        for (chain, answer) in DebugInfo::read(&object, &addresses).unwrap().chains.iter().zip(answers) {
+            let frames = answer["Symbol"].as_array().unwrap().iter().filter(|frame| frame["Line"] != 0);
+            let expected: Vec<String> = frames
+                .map(|frame| format!("{}:{}", path::fold(frame["FileName"].as_str().unwrap()), frame["Line"]))
+                .collect();
+            let found: Vec<String> = chain.places().map(|place| format!("{}:{}", place.file, place.line)).collect();
+            assert_eq!(found, expected, "{} at {}", file.display(), answer["Address"]);
         }
     }
-    assert!(checked >= 5, "{checked}");
 }
