@@ -1,5 +1,6 @@
 //! Tells captures from other files, by what they hold rather than by what they are called.
 
+use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -48,9 +49,11 @@ pub struct Found {
 impl Found {
     pub fn among(folder: &Path, files: &[&str], subfolders: &[&str]) -> Self {
         let named = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ui_output_"));
+        // Loading it will say what is wrong.
+        let is_locked = || files.is_empty() && folder.read_dir().is_err_and(|error| error.kind() == PermissionDenied);
         let marks = |name: &&str| ["code.json", "filenames.json"].contains(name);
-        let is_capture =
-            files.iter().chain(subfolders).any(marks) || (named && files.iter().any(|name| name.ends_with(".json")));
+        let is_capture = files.iter().chain(subfolders).any(marks)
+            || (named && (files.iter().any(|name| name.ends_with(".json")) || is_locked()));
         let mut captures: Vec<PathBuf> = is_capture.then(|| folder.to_owned()).into_iter().collect();
         for name in files.iter().filter(|name| name.ends_with(['v', 'V', 'n'])) {
             // A CSV inside or beside its folder repeats it, as the results JSON repeats a CSV.

@@ -94,6 +94,9 @@ impl CodeObject {
         if bytes[18..20] != EM_AMDGPU {
             return Err(Problem::garbled(path, "it is no AMDGPU code object"));
         }
+        if elf.symbol_table().or(elf.dynamic_symbol_table()).is_none() {
+            return Err(Problem::garbled(path, "it has no symbol table"));
+        }
         let functions = elf
             .symbols()
             .chain(elf.dynamic_symbols())

@@ -175,7 +175,7 @@ impl Neighbours {
 }
 
 fn gpus(agent_table: &Path) -> Result<Vec<Target>, Problem> {
-    let mut table = Table::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0)?;
+    let mut table = Table::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0, "Name")?;
     let name = table.required("Name")?;
     let mut targets = Vec::new();
     while table.advance()? {

@@ -76,7 +76,7 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
 }
 
 pub fn parse_csv(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
-    let mut table = Table::new(path, input)?;
+    let mut table = Table::new(path, input, "Instruction_Comment")?;
     let (text, source) = (table.required("Instruction")?, table.required("Instruction_Comment")?);
     let stalls = table.column("Wave_Issued_Instruction").zip(table.column("Stall_Reason"));
     let mut tallies: BTreeMap<(String, String), Tally> = BTreeMap::new();

@@ -10,7 +10,7 @@ use crate::gpu::isa::{self, Class};
 use crate::gpu::{Address, Cycles};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
-    let mut table = Table::new(path, input)?;
+    let mut table = Table::new(path, input, "Hitcount")?;
     let [codeobj, vaddr, text, hits, latency, source] =
         ["CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency", "Source"].map(|name| table.required(name));
     let (codeobj, vaddr, text, hits, latency, source) = (codeobj?, vaddr?, text?, hits?, latency?, source?);

@@ -12,6 +12,7 @@ pub struct Table<R> {
     names: Vec<String>,
     record: csv::ByteRecord,
     delimiter: u8,
+    lines_above: u64,
 }
 
 /// Refuses an endless row, and a last line that stops inside quotes.
@@ -39,16 +40,27 @@ impl<R: Read> Read for Guard<R> {
 }
 
 impl<R: BufRead> Table<R> {
-    pub fn new(path: &Path, mut input: R) -> Result<Self, Problem> {
+    /// The header is the first line that names `column`. A title or Excel's `sep=;` can stand above it.
+    pub fn new(path: &Path, mut input: R, column: &str) -> Result<Self, Problem> {
         let start = input.fill_buf().map_err(|error| Problem::io(path, &error))?;
-        let delimiter = start.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let named = start.windows(column.len()).position(|name| name.eq_ignore_ascii_case(column.as_bytes()));
+        let header = memchr::memrchr2(b'\n', b'\r', &start[..named.unwrap_or(0)]).map_or(0, |end| end + 1);
+        let lines_above = memchr::memchr_iter(b'\n', &start[..header]).count() as u64;
+        let delimiter = start[header..].iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        input.consume(header);
         let reader = csv::ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(delimiter)
             .from_reader(Guard { input, since_row: 0, in_quotes: false });
-        let mut table =
-            Self { path: path.to_owned(), reader, names: Vec::new(), record: csv::ByteRecord::new(), delimiter };
+        let mut table = Self {
+            path: path.to_owned(),
+            reader,
+            names: Vec::new(),
+            record: csv::ByteRecord::new(),
+            delimiter,
+            lines_above,
+        };
         if !table.advance()? {
             return Err(Problem::unfinished(path));
         }
@@ -127,6 +139,6 @@ impl<R: BufRead> Table<R> {
     }
 
     fn line(&self) -> u64 {
-        self.record.position().map_or(0, csv::Position::line)
+        self.lines_above + self.record.position().map_or(0, csv::Position::line)
     }
 }

@@ -51,7 +51,10 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
         };
         match output {
             Some(path) => export::to_file(&request, path, &mut problems),
-            None => export::write(&request, &mut io::stdout().lock(), &mut problems),
+            None if arguments.format == Format::Perfetto => {
+                export::write(&request, &mut io::stdout().lock(), &mut problems)
+            }
+            None => export::write(&request, &mut terminal::Escaped(io::stdout().lock()), &mut problems),
         }
     });
     problems.sort();

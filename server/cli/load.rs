@@ -26,7 +26,8 @@ pub fn load(path: &Path, options: &Options, load: Load) -> Result<Loaded, Missin
 
 pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {
     for path in options.source_root.iter().map(PathBuf::as_path).chain([path]) {
-        path.metadata().map_err(|error| Missing::new(format!("{}: {error}. Check the path.", path.display())))?;
+        let opened = if path.is_dir() { path.read_dir().map(drop) } else { path.metadata().map(drop) };
+        opened.map_err(|error| Missing::new(format!("{}: {error}. Check the path.", path.display())))?;
     }
     let (real, here) = (canonical(path), std::env::current_dir().ok());
     let mut scope = Scope { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };

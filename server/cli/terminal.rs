@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Outcome;
 use crate::capture::{Job, Problem};
 use crate::view::Missing;
-use crate::view::words::plain;
+use crate::view::words::{plain, steers};
 
 pub fn complain(message: &str) {
     writeln!(io::stderr(), "wavelens: {}", plain(message)).ok();
@@ -36,7 +36,29 @@ pub fn print(lines: &[String]) -> Result<Outcome, Missing> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<Outcome, Missing> {
-    write(|out| serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out)))
+    write(|out| {
+        serde_json::to_writer_pretty(Escaped(&mut *out), value).map_err(io::Error::from).and_then(|()| writeln!(out))
+    })
+}
+
+/// Escapes what JSON lets pass and a terminal obeys. Each write must hold whole characters.
+pub struct Escaped<W>(pub W);
+
+impl<W: Write> Write for Escaped<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut written = 0;
+        let text = if bytes.is_ascii() { "" } else { str::from_utf8(bytes).unwrap_or_default() };
+        for (at, c) in text.char_indices().filter(|&(_, c)| !c.is_ascii() && steers(c)) {
+            self.0.write_all(&bytes[written..at])?;
+            write!(self.0, "\\u{:04x}", u32::from(c))?;
+            written = at + c.len_utf8();
+        }
+        self.0.write_all(&bytes[written..]).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Runs `work`, which announces bytes before its job reads them. Long work gets a bar on a terminal.

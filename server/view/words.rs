@@ -53,9 +53,12 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}", grouped(number))
 }
 
+pub fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Keeps a stranger's text on one line, and from steering a terminal or reordering what follows.
 pub fn plain(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|c| {
             if c == '\t' {
