@@ -5,6 +5,7 @@ mod accesses;
 mod constructed;
 mod costs;
 mod export;
+mod faults;
 mod fuzzed;
 mod markers;
 mod support;
