@@ -58,7 +58,11 @@ pub fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let (mut line, mut is_bare) = (first.to_owned(), true);
     for word in text.split(' ') {
-        if !is_bare && line.chars().count() + word.chars().count() >= WIDTH {
+        // A unit stays with its number.
+        if !is_bare
+            && word.trim_end_matches(|c: char| c.is_ascii_punctuation()) != "B"
+            && line.chars().count() + word.chars().count() >= WIDTH
+        {
             lines.push(std::mem::replace(&mut line, rest.to_owned()));
         } else if !is_bare {
             line.push(' ');

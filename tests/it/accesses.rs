@@ -1,5 +1,7 @@
 //! Lane addresses of the emulated fixtures, against what the emulator itself recorded.
 
+mod commands;
+
 use std::path::Path;
 
 use expect_test::expect_file;

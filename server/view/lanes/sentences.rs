@@ -71,13 +71,15 @@ pub fn gist(group: &Group) -> String {
         Model::Permute { .. } => permutation(group),
         _ => shape(group),
     }];
-    match group.ruler.model {
-        Model::Traffic(_) if group.totals.judged > 0 => parts.push(requests(group)),
-        Model::Banks(_) if group.totals.extra > 0 => parts.push(count(group.totals.extra, "extra cycle")),
-        _ => {}
-    }
     parts.extend(is_sparse(group).then(|| activity(group)));
-    parts.push(count(group.totals.executions, "execution"));
+    let executions = count(group.totals.executions, "execution");
+    parts.push(match group.ruler.model {
+        Model::Traffic(_) if group.totals.judged > 0 => format!("{} over {executions}", requests(group)),
+        Model::Banks(_) if group.totals.extra > 0 => {
+            format!("{} over {executions}", count(group.totals.extra, "extra cycle"))
+        }
+        _ => format!("in {executions}"),
+    });
     let doubt = match group.grade() {
         Some(Grade::Inferred) => " (inferred rule)",
         Some(Grade::Disputed) => " (disputed rule)",
