@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
@@ -38,6 +39,7 @@ impl Service<Request> for Guard {
         {
             self.session.buffers.note_spelling(uri);
         }
+        self.session.was_told_to_exit.fetch_or(method == "exit", Relaxed);
         params.iter_mut().for_each(mend_uris);
         // Clients differ on how to send no parameters, and the framework takes one way for each method.
         let params = match params {

@@ -5,18 +5,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::AsyncWrite;
 
-/// A standard stream whose end is the end of the process.
-pub struct Stream<T>(pub T);
-
-/// Lets the answers to the last requests out first, for a script that closes its end at once.
-fn leave_soon() {
-    std::thread::spawn(|| {
-        std::thread::sleep(Duration::from_millis(500));
-        std::process::exit(0)
-    });
-}
+/// Standard output, whose closing ends the process.
+pub struct Output<T>(pub T);
 
 fn or_leave<T>(poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
     if let Poll::Ready(Err(_)) = poll {
@@ -25,22 +17,7 @@ fn or_leave<T>(poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
     poll
 }
 
-impl<T: AsyncRead + Unpin> AsyncRead for Stream<T> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let before = buffer.filled().len();
-        let poll = or_leave(Pin::new(&mut self.0).poll_read(context, buffer));
-        if poll.is_ready() && buffer.filled().len() == before {
-            leave_soon();
-        }
-        poll
-    }
-}
-
-impl<T: AsyncWrite + Unpin> AsyncWrite for Stream<T> {
+impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         or_leave(Pin::new(&mut self.0).poll_write(context, bytes))
     }

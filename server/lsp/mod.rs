@@ -7,6 +7,7 @@ mod buffers;
 mod convert;
 mod export;
 mod guard;
+mod input;
 mod lifetime;
 mod publish;
 mod session;
@@ -15,6 +16,7 @@ mod uris;
 mod views;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tower_lsp_server::{LspService, Server};
 
@@ -33,10 +35,16 @@ pub fn serve() -> std::io::Error {
     let (service, socket) =
         views::register(LspService::build(|client| Backend(Arc::new(Session::new(client))))).finish();
     let session = service.inner().0.clone();
-    let server = Server::new(lifetime::Stream(tokio::io::stdin()), lifetime::Stream(tokio::io::stdout()), socket);
-    runtime.block_on(
-        server.concurrency_level(CONCURRENT_REQUESTS).serve(guard::Guard { service, session: session.clone() }),
-    );
+    let (relayed, relay) = tokio::io::duplex(1 << 16);
+    let server =
+        Server::new(relayed, lifetime::Output(tokio::io::stdout()), socket).concurrency_level(CONCURRENT_REQUESTS);
+    runtime.spawn(async {
+        input::relay(tokio::io::stdin(), relay).await.ok();
+        // A script can close its end at once, and still wants its answers. An export is not waited for.
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        std::process::exit(0)
+    });
+    runtime.block_on(server.serve(guard::Guard { service, session: session.clone() }));
     // Dropping the runtime would wait for a read of standard input.
-    std::process::exit(i32::from(!session.is_shut_down()))
+    std::process::exit(session.exit_status())
 }

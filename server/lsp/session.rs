@@ -31,6 +31,7 @@ pub struct Session {
     section: Mutex<Value>,
     service: OnceLock<Service>,
     is_shut_down: AtomicBool,
+    pub was_told_to_exit: AtomicBool,
 }
 
 /// What the client said of itself.
@@ -103,6 +104,7 @@ impl Session {
             section: Mutex::default(),
             service: OnceLock::new(),
             is_shut_down: AtomicBool::new(false),
+            was_told_to_exit: AtomicBool::new(false),
         }
     }
 
@@ -131,8 +133,9 @@ impl Session {
         self.send(Message::Stop);
     }
 
-    pub fn is_shut_down(&self) -> bool {
-        self.is_shut_down.load(Relaxed)
+    /// The protocol asks for 1 when `exit` comes without `shutdown`.
+    pub fn exit_status(&self) -> i32 {
+        i32::from(self.was_told_to_exit.load(Relaxed) && !self.is_shut_down.load(Relaxed))
     }
 
     /// Answers from what is loaded now.

@@ -1,0 +1,69 @@
+//! Reads the editor's messages and passes on those that the framework can parse, since it stops at
+//! the first that it cannot. A buffer with bytes that are not Unicode is enough for that.
+
+use std::io;
+
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tower_lsp_server::jsonrpc::{Request, Response};
+
+/// Returns when either end closes.
+pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) -> io::Result<()> {
+    let mut from = BufReader::new(from);
+    let mut length = None;
+    loop {
+        let mut line = Vec::new();
+        if from.read_until(b'\n', &mut line).await? == 0 {
+            return Ok(());
+        }
+        let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        if let Some((_, value)) = line.rsplit_once("content-length:") {
+            length = value.trim().parse::<u64>().ok();
+        } else if let Some(length) = length.take_if(|_| line.trim().is_empty()) {
+            let mut body = Vec::new();
+            (&mut from).take(length).read_to_end(&mut body).await?;
+            match mend(&body) {
+                Ok(body) => to.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?,
+                Err(error) => tracing::warn!("a message from the editor was dropped: {error}"),
+            }
+        }
+    }
+}
+
+fn mend(body: &[u8]) -> serde_json::Result<String> {
+    let text = String::from_utf8_lossy(body);
+    let message: Value =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))?;
+    match message.get("method") {
+        Some(_) => serde_json::to_string(&serde_json::from_value::<Request>(message)?),
+        None => serde_json::to_string(&serde_json::from_value::<Response>(message)?),
+    }
+}
+
+/// JavaScript writes half of a pair as an escape of its own. The replacement is as wide in UTF-16.
+fn without_lone_surrogates(mut json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::new();
+    while let Some(at) = json.find('\\') {
+        mended += &json[..at];
+        let rest = &json[at..];
+        let (length, is_lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
+            (Some(0xd800..0xe000), _) => (6, true),
+            _ => (if rest.starts_with("\\\\") { 2 } else { 1 }, false),
+        };
+        mended += if is_lone { "\u{fffd}" } else { &rest[..length] };
+        json = &rest[length..];
+    }
+    mended + json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lone_surrogate_is_replaced() {
+        assert_eq!(without_lone_surrogates(r"a\ud834\udd1e \ud834b \\ud834 \n\udd1e"), r"a\ud834\udd1e �b \\ud834 \n�");
+    }
+}
