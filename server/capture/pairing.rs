@@ -128,7 +128,14 @@ impl Neighbours {
     }
 
     fn prefix(&self, capture: &Path) -> Option<&Prefix> {
-        self.traces.get(&Origin::of(capture)?)
+        let origin = Origin::of(capture)?;
+        // People delete the large .att files. One that is left still speaks for its agent's other dispatches.
+        let by_agent = || {
+            let same = self.traces.range(Origin { dispatch: 0, ..origin }..=Origin { dispatch: u64::MAX, ..origin });
+            let mut prefixes = same.map(|(_, prefix)| prefix);
+            prefixes.next().filter(|&first| prefixes.all(|prefix| prefix == first))
+        };
+        self.traces.get(&origin).or_else(by_agent)
     }
 
     /// Whether the capture's run is known, so that its candidates are its own.

@@ -112,7 +112,7 @@ impl Backend {
         self.answer(|to| {
             let item = |item: &Item| {
                 json!({
-                    "label": format!("{} {}", item.figure, item.name),
+                    "label": item.label(),
                     "detail": item.detail(),
                     "name": item.name,
                     "kernel": item.kernel,
@@ -161,7 +161,7 @@ impl Backend {
         self.answer(|to| {
             let listing = listing::listing(to.view, to.view.focus(&focus)?, position(&focus).as_ref());
             let row = |row: &listing::ListingRow| json!({ "text": row.text, "heat": row.heat, "current": row.is_current, "location": to.location(row.position.as_ref()) });
-            Ok(json!({ "title": listing.title, "rows": listing.rows.iter().map(row).collect::<Value>(), "focus": listing.focus }))
+            Ok(json!({ "title": listing.title, "rows": listing.rows.iter().map(row).collect::<Value>(), "header": listing.header, "focus": listing.focus }))
         })
     }
 

@@ -129,7 +129,8 @@ pub enum Kind {
         kind: FlawKind,
         group: usize,
         flaw: usize,
-        share: Option<f64>,
+        /// Its own share of a timing capture, and what it causes elsewhere.
+        share: Option<(f64, f64)>,
     },
     RegisterSpill {
         instructions: usize,
@@ -323,21 +324,22 @@ fn spill(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
     Some(Finding::new(kind, severity, Some(&spot.place), share).along(chain))
 }
 
-/// `measured` gives a line's share, with what it causes, in a timing capture of the same source.
+/// `measured` gives a line's share, and what it causes, in a timing capture of the same source.
 pub fn of_accesses(
     accesses: &KernelAccesses,
-    measured: &dyn Fn(&Place) -> Option<f64>,
+    measured: &dyn Fn(&Place) -> Option<(f64, f64)>,
     is_system: IsSystem<'_>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (index, group) in accesses.groups.iter().enumerate() {
         let place = group.place(is_system);
-        let share = place.and_then(measured);
+        let shares = place.and_then(measured);
+        let share = shares.map(|(own, caused)| own + caused);
         for (flaw_index, flaw) in group.flaws.iter().enumerate() {
             let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, |share| share >= WARNING_SHARE);
             let severity =
                 if is_grave && flaw.kind != FlawKind::IdleLanes { Severity::Warning } else { Severity::Information };
-            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
+            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share: shares };
             let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
             findings.push(Finding::new(kind, severity, place, share.unwrap_or(by_excess)).along(&group.chain));
         }

@@ -56,7 +56,7 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
     let homes: Vec<PathBuf> = view
         .kernels()
         .filter_map(summary::home)
-        .filter_map(|(evidence, home)| Some(view.position(evidence, home)?.path))
+        .filter_map(|(evidence, home)| Some(view.position(evidence, &home)?.path))
         .collect();
     let mut files: Vec<PathBuf> = files.into_iter().map(Path::to_owned).collect();
     files.sort_by_key(|file| !homes.contains(file));

@@ -66,6 +66,7 @@ fn choice(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> Choice {
     let detail = [
         summary.target.as_ref().map(ToString::to_string),
         cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
+        (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
         Some(terms::age(summary.modified)),
         Some(evidence.join(", ")),
         entry.is_retired.then(|| "no longer on disk".to_owned()),

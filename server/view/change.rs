@@ -97,7 +97,20 @@ pub fn table(view: View<'_>, shown: &Shown, comparison: &Comparison, most: usize
         (None, Some(old)) => Some(row(line.change, format!("{old} (deleted)"), view.quote(&comparison.baseline, old))),
         (None, None) => None,
     };
-    let moved = comparison.diff.lines.iter().filter(|line| line.is_notable).take(most).filter_map(line).collect();
+    // One line for each inline chain, as in the lists of hot lines.
+    let answers = |line: &&LineChange| match &line.new {
+        Some(new) if line.change.new > 0.0 => shown.spots.spots.iter().any(|spot| spot.place == *new),
+        _ => line.old.as_ref().is_some_and(|old| !comparison.baseline.sources.is_system(&old.file)),
+    };
+    let moved = comparison
+        .diff
+        .lines
+        .iter()
+        .filter(|line| line.is_notable)
+        .filter(answers)
+        .take(most)
+        .filter_map(line)
+        .collect();
     let scopes = comparison.scopes.iter().filter(|scope| !scope.change.is_noise()).take(most);
     let scopes = scopes
         .map(|scope| {

@@ -155,7 +155,23 @@ fn rewritten<'a>(view: View<'a>, shown: &'a Shown) -> impl Iterator<Item = Notic
     })
 }
 
-pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding) -> String {
+/// A word or two for each flaw of a kernel, the gravest first.
+pub fn tags<'a>(view: View<'_>, shown: &'a Shown) -> Vec<(&'a Evidence, &'a Place, String)> {
+    let tag = |Found { finding, evidence }: &'a Found| {
+        let tag = match finding.kind {
+            Kind::Access { group, flaw, .. } => {
+                let group = &evidence.accesses()?.groups[group];
+                lanes::tag(group, &group.flaws[flaw])
+            }
+            Kind::RegisterSpill { .. } => "spill".to_owned(),
+            _ => return None,
+        };
+        Some((evidence, finding.place.as_ref()?, tag))
+    };
+    shown.findings.iter().filter(|found| view.snapshot.settings.reports(found.finding.code())).filter_map(tag).collect()
+}
+
+fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding) -> String {
     let (name, kernel) = (terms::kernel(shown), evidence.kernel());
     match &finding.kind {
         Kind::HotLine { cost, cause } => {
@@ -179,8 +195,14 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
         }
         Kind::Access { group, flaw, share, .. } => {
             let group = evidence.accesses().map(|accesses| &accesses.groups[*group]);
-            let weight = share
-                .map(|share| format!(" With the waits it causes, the line is {} of {name}.", percent(share.min(1.0))));
+            let weight = share.map(|(own, caused)| {
+                let more = if caused >= 0.005 {
+                    format!(", and causes {} more in waits", percent(caused))
+                } else {
+                    String::new()
+                };
+                format!(" The line is {} of {name}{more}.", percent(own))
+            });
             group.map(|group| lanes::message(group, &group.flaws[*flaw])).unwrap_or_default()
                 + &weight.unwrap_or_default()
         }
@@ -197,12 +219,14 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
             percent(kernel.share(*cost)),
             advice::LISTING,
         ),
-        Kind::NoLineInfo { mapped } => format!(
-            "Only {} of {name}'s cost has a source line. {} {}",
-            percent(*mapped),
-            advice::LINE_INFO,
-            advice::LISTING
-        ),
+        Kind::NoLineInfo { mapped } => {
+            format!(
+                "{} of the cost of {name} has a source line. {} {}",
+                percent(*mapped),
+                advice::LINE_INFO,
+                advice::LISTING
+            )
+        }
         Kind::UnbalancedScope { name, unclosed, entries } => format!(
             "The scope \"{}\" was left open in {} of {}, as by an early return. Those count until their wave's end.",
             short_name(name),

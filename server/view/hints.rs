@@ -9,10 +9,9 @@ use serde::Serialize;
 
 use super::live::Origin;
 use super::words::{compact, count, percent, short_name};
-use super::{Missing, View, change, lanes, summary, terms};
+use super::{Missing, View, change, findings, summary, terms};
 use crate::capture::RowIndex;
 use crate::gpu::Cycles;
-use crate::profile::findings::Kind;
 use crate::profile::timing::Timing;
 use crate::source::Line;
 use crate::workspace::Shown;
@@ -71,22 +70,9 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
 }
 
 fn flaws(view: View<'_>, shown: &Shown, path: &Path) -> BTreeMap<Line, String> {
-    let mut tags = BTreeMap::new();
-    for found in shown.findings.iter().filter(|found| view.snapshot.settings.reports(found.finding.code())) {
-        let tag = match found.finding.kind {
-            Kind::Access { group, flaw, .. } => {
-                found.evidence.accesses().map(|all| lanes::tag(&all.groups[group], &all.groups[group].flaws[flaw]))
-            }
-            Kind::RegisterSpill { .. } => Some("spill".to_owned()),
-            _ => None,
-        };
-        if let Some((tag, line)) =
-            tag.and_then(|tag| Some((tag, view.line_in(&found.evidence, found.finding.place.as_ref()?, path)?)))
-        {
-            tags.entry(line).or_insert(tag);
-        }
-    }
-    tags
+    let on_line = |(evidence, place, tag)| Some((view.line_in(evidence, place, path)?, tag));
+    // Reversed, so that the gravest on a line is the one that stays.
+    findings::tags(view, shown).into_iter().rev().filter_map(on_line).collect()
 }
 
 fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
@@ -125,7 +111,7 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
         }
     };
     for shown in view.kernels() {
-        let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, home, path));
+        let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, &home, path));
         add(home, shown, &|| summary::headline(view, shown));
 
         let Some((evidence, scopes)) =

@@ -5,7 +5,7 @@ mod cost;
 pub mod scopes;
 
 use super::page::{Page, Span, spans};
-use super::words::count;
+use super::words::more;
 use super::{Position, View, advice, summary, terms};
 use crate::workspace::Shown;
 use crate::workspace::sources::Trust;
@@ -17,7 +17,7 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     let mut page = Page::default();
     let kernels = view.kernels_at(at);
     let is_home = |shown: &&Shown| {
-        summary::home(shown).is_some_and(|(evidence, home)| view.line_in(evidence, home, &at.path) == Some(at.line))
+        summary::home(shown).is_some_and(|(evidence, home)| view.line_in(evidence, &home, &at.path) == Some(at.line))
     };
     if let Some(shown) = view.kernels().find(is_home) {
         page.paragraph(
@@ -34,18 +34,26 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     if origin.is_edited {
         page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
     }
-    let has_addresses = accesses::write(&mut page, view, shown, at);
+    let has_addresses = shown.accesses.as_ref().is_some_and(|evidence| !accesses::at(view, evidence, at).is_empty());
+    // After a rerun, the news is the change in cost, and the old addresses go last.
+    let is_dated = shown.current(&shown.accesses).is_none();
+    if !is_dated {
+        accesses::write(&mut page, view, shown, at);
+    }
     scopes::write(&mut page, view, shown, at);
     cost::write(&mut page, view, shown, &origin, has_addresses);
+    if is_dated {
+        accesses::write_dated(&mut page, view, shown, at);
+    }
 
     let other = |shown: &&Shown| {
         let total = view.origin(&shown.costs, at).total(&shown.costs);
         let flaw = accesses::worst_tag(view, shown, at).map(|tag| format!(" · {tag}")).unwrap_or_default();
         spans!["Also in ", Span::Code(terms::kernel(shown)), format!(": {}{flaw}", terms::figure(&shown.costs, total))]
     };
-    let rest = others.len().saturating_sub(MOST_OTHER_KERNELS) as u64;
-    let more = (rest > 0).then(|| spans![format!("And in {} more.", count(rest, "kernel"))]);
-    page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(more));
+    let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
+    let others_line = (rest > 0).then(|| spans![format!("And in {}.", more(rest, "kernel"))]);
+    page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(others_line));
     page.paragraph(provenance(view, shown, at));
     Some(page)
 }

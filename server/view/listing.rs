@@ -1,16 +1,20 @@
 //! A kernel's instructions. This works with no line information at all.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::words::{clip, grouped, mean, percent, short_name};
 use super::{Position, View, summary, terms};
 use crate::capture::{RowIndex, Unit};
+use crate::gpu::{Cycles, isa};
 use crate::profile::cause::Cause;
 use crate::workspace::Shown;
 
 pub struct Listing {
     pub title: String,
     pub rows: Vec<ListingRow>,
+    /// The row that names the columns.
+    pub header: usize,
     /// The row to open at.
     pub focus: usize,
 }
@@ -48,16 +52,35 @@ pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing 
             position: asked.or(position),
         });
     }
-    Listing { title: format!("Instructions of {}", summary::title(shown)), rows, focus: focus.2 }
+    Listing { title: format!("Instructions of {}", summary::title(shown)), rows, header: 1, focus: focus.2 }
 }
 
 /// The costliest instructions, and the loads that cause most, under the same heading.
 pub fn costliest(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     let mut rows = shown.costs.kernel().rows.clone();
     rows.sort_by_cached_key(|&row| Reverse((weight(shown, row) * 1e9) as u64));
+    // Spread over many waits, waiting can be a large part and still not make the list.
+    let worst_wait = rows.iter().copied().find(|&row| shown.costs.timing().cause(row).is_wait());
     rows.truncate(most);
+    rows.extend(worst_wait.filter(|wait| !rows.contains(wait) && weight(shown, *wait) >= 0.01));
     rows.retain(|&row| weight(shown, row) > 0.0);
     [columns(shown)].into_iter().chain(rows.into_iter().map(|index| row(view, shown, index))).collect()
+}
+
+/// `96× s_waitcnt 42%, 32× global_load_dwordx4 20%`: with no lines to add up by, opcodes do.
+pub fn by_opcode(shown: &Shown, most: usize) -> String {
+    let timing = shown.costs.timing();
+    let mut sums: BTreeMap<&str, (Cycles, u64)> = BTreeMap::new();
+    for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]).filter(|row| row.cost().0 > 0) {
+        let sum = sums.entry(isa::mnemonic(&row.text)).or_default();
+        *sum = (sum.0 + row.cost(), sum.1 + 1);
+    }
+    let mut sums: Vec<_> = sums.into_iter().filter(|(_, (cost, _))| timing.kernel.share(*cost) >= 0.01).collect();
+    sums.sort_by_key(|&(_, (cost, _))| Reverse(cost));
+    let part = |&(name, (cost, rows)): &(&str, (Cycles, u64))| {
+        format!("{rows}× {} {}", clip(name, 40), percent(timing.kernel.share(cost)))
+    };
+    sums.iter().take(most).map(part).collect::<Vec<_>>().join(", ")
 }
 
 fn weight(shown: &Shown, row: RowIndex) -> f64 {
@@ -67,7 +90,7 @@ fn weight(shown: &Shown, row: RowIndex) -> f64 {
 
 fn columns(shown: &Shown) -> String {
     let unit = if shown.costs.summary.unit == Unit::Cycles { "cyc/wave" } else { "samples" };
-    format!("{:>7} {:>5} {unit:>8} {:>7} {:>7}  {:<52}  source", "address", "share", "stall", "hits", "instruction")
+    format!("{:>7} {:>5} {unit:>8} {:>7} {:>7}  {:<44}  source", "address", "share", "stall", "hits", "instruction")
 }
 
 fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
@@ -93,7 +116,7 @@ fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
         ));
     }
     let text = format!(
-        "{:>7} {:>5} {:>8} {:>7} {:>7}  {:<52}  {}",
+        "{:>7} {:>5} {:>8} {:>7} {:>7}  {:<44}  {}",
         known(code.has_addresses, format!("{:#x}", row.vaddr.0)),
         if share >= 0.005 { percent(share) } else { String::new() },
         known(row.cost().0 > 0, mean(kernel.per_wave(row.cost()))),

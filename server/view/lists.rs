@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::words::{compact, count, percent, short_name};
-use super::{Missing, Position, View, advice, summary, terms};
+use super::{Missing, Position, View, advice, findings, summary, terms};
 use crate::capture::RowIndex;
 use crate::gpu::Cycles;
 use crate::profile::scopes::{KernelScopes, Scope};
@@ -28,13 +28,23 @@ pub struct Item {
 }
 
 impl Item {
+    /// A line that is ranked by what it causes leads with that, so that a list reads in order.
+    pub fn label(&self) -> String {
+        let lead = if self.reason.starts_with("causes") { &self.reason } else { &self.figure };
+        format!("{lead} {}", self.name)
+    }
+
     pub fn detail(&self) -> String {
-        [Some(&self.reason), Some(&self.kernel_name), self.quote.as_ref()]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(" · ")
+        [
+            Some(if self.reason.starts_with("causes") { &self.figure } else { &self.reason }),
+            Some(&self.kernel_name),
+            self.quote.as_ref(),
+        ]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" · ")
     }
 }
 
@@ -59,17 +69,23 @@ pub fn hot_lines_of(view: View<'_>, shown: &Shown) -> Vec<Item> {
     let (evidence, timing) = (&shown.costs, shown.costs.timing());
     let by_exposed = view.snapshot.settings.rank_by == Rank::Exposed && timing.waits.is_some();
     let least = view.snapshot.settings.min_share / 100.0;
-    let mut items = Vec::new();
+    let (tags, mut items) = (findings::tags(view, shown), Vec::new());
     for spot in &shown.spots.spots {
         let tally = timing.tally(&spot.rows);
         let (share, caused) =
             (timing.kernel.share(tally.cost), timing.covered_share(timing.caused_elsewhere(&spot.rows)));
         let Some(&(cause, _)) = tally.split.ranked().first().filter(|_| share.max(caused) >= least) else { continue };
-        let mut reason = if caused >= 0.01 && caused >= share / 4.0 {
-            format!("causes {}", percent(caused))
-        } else {
-            terms::cause(cause).to_owned()
+        let is_here = |(other, place, _): &&(&Evidence, &Place, String)| {
+            other.sources.translate(place, &evidence.sources, view.documents).as_ref() == Some(&spot.place)
         };
+        let mut reason = tags.iter().find(is_here).map_or(terms::cause(cause), |(_, _, tag)| tag).to_owned();
+        if caused >= 0.01 && caused >= share / 4.0 {
+            reason = if share >= caused {
+                format!("{reason}, causes {}", percent(caused))
+            } else {
+                format!("causes {}", percent(caused))
+            };
+        }
         let mut weight = share.max(caused);
         if by_exposed {
             weight = timing.exposed_share(&tally).max(caused * (1.0 - tally.caused_hidden.share_of(tally.caused)));
@@ -219,7 +235,7 @@ fn kernel_node(view: View<'_>, shown: &Shown) -> Node {
         detail: summary::headline(view, shown).trim_start_matches(&name).trim_start_matches(" · ").to_owned(),
         value: kernel.per_wave(kernel.cost),
         share: 1.0,
-        position: summary::home(shown).and_then(|(evidence, home)| view.position(evidence, home)),
+        position: summary::home(shown).and_then(|(evidence, home)| view.position(evidence, &home)),
         children: Vec::new(),
         name,
     }

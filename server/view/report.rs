@@ -1,7 +1,7 @@
 //! The text report: about a screen for each kernel.
 
 use super::findings::{self, Notice};
-use super::words::{clip, count};
+use super::words::{clip, more};
 use super::{View, lanes, listing, lists, summary};
 use crate::profile::findings::FindingCode;
 use crate::source::Place;
@@ -25,6 +25,9 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
             .findings
             .iter()
             .any(|found| matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo));
+        if is_vague {
+            lines.extend(wrap(&format!("By opcode: {}.", listing::by_opcode(shown, 6)), "  ", "    "));
+        }
         let instructions =
             listing::costliest(view, shown, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
         let sections = [
@@ -101,7 +104,7 @@ pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
         ]
     };
     let mut lines = columns(&items.iter().take(most).map(row).collect::<Vec<_>>(), 2);
-    lines.extend((items.len() > most).then(|| format!("… and {} more", count((items.len() - most) as u64, "line"))));
+    lines.extend((items.len() > most).then(|| format!("… and {}", more(items.len() - most, "line"))));
     lines
 }
 
@@ -118,8 +121,7 @@ fn accesses(shown: &Shown, most: usize) -> Vec<String> {
     let rows: Vec<_> =
         groups.iter().take(most).map(|group| vec![name(group.place(&is_system)), lanes::brief(group)]).collect();
     let mut lines = columns(&rows, 0);
-    lines
-        .extend((groups.len() > most).then(|| format!("… and {} more", count((groups.len() - most) as u64, "access"))));
+    lines.extend((groups.len() > most).then(|| format!("… and {}", more(groups.len() - most, "access"))));
     lines.extend(shown.is_before_edit(evidence).then(|| "These are from before an edit.".to_owned()));
     lines
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::words::{count, plain};
+use super::words::{more, plain};
 use super::{View, advice, summary, terms};
 use crate::capture::Problem;
 use crate::profile::findings::FindingCode;
@@ -44,8 +44,8 @@ pub fn status(view: View<'_>) -> Status {
     };
     let mut detail: Vec<String> =
         view.kernels().take(MOST_KERNELS).map(|shown| summary::headline(view, shown)).collect();
-    let rest = view.kernels().count().saturating_sub(MOST_KERNELS) as u64;
-    detail.extend((rest > 0).then(|| format!("And {} more.", count(rest, "kernel"))));
+    let rest = view.kernels().count().saturating_sub(MOST_KERNELS);
+    detail.extend((rest > 0).then(|| format!("And {}.", more(rest, "kernel"))));
     detail.extend(detail.is_empty().then(|| view.nothing().missing));
     if view.kernels().flat_map(|shown| &shown.findings).any(|found| found.finding.code() == FindingCode::NoLineInfo) {
         detail.push(format!("A capture has no line information. {}", advice::LINE_INFO));

@@ -1,21 +1,41 @@
 //! A kernel as a whole.
 
-use super::words::{compact, count, grouped, mean, percent, plain, short_name};
+use super::words::{compact, count, grouped, mean, more, percent, plain, short_name};
 use super::{View, advice, change, terms};
 use crate::capture::Unit;
 use crate::gpu::Cycles;
 use crate::gpu::occupancy::{Limit, Residency, Resources};
 use crate::profile::diff::Change;
 use crate::profile::scopes::Scope;
-use crate::source::Place;
+use crate::source::{Line, Place};
 use crate::workspace::{Evidence, Shown};
 
-/// The kernel's first line. A funcmap knows it exactly, where instructions only come close.
-pub fn home(shown: &Shown) -> Option<(&Evidence, &Place)> {
-    let defined =
-        shown.current(&shown.scopes).and_then(|evidence| Some((evidence, evidence.scopes()?.place.as_ref()?)));
-    let is_known = |(evidence, place): &(&Evidence, &Place)| evidence.sources.files.contains_key(&place.file);
-    defined.filter(is_known).or_else(|| Some((&shown.costs, shown.costs.home()?)))
+/// The line that names the kernel. A funcmap knows it exactly, where instructions only come close.
+pub fn home(shown: &Shown) -> Option<(&Evidence, Place)> {
+    let defined = shown.current(&shown.scopes).and_then(|evidence| Some((evidence, evidence.scopes()?.place.clone()?)));
+    let is_known = |(evidence, place): &(&Evidence, Place)| evidence.sources.files.contains_key(&place.file);
+    defined.filter(is_known).or_else(|| {
+        let first = shown.costs.home()?;
+        Some((
+            &shown.costs,
+            Place { line: naming_line(&shown.costs, first).unwrap_or(first.line), file: first.file.clone() },
+        ))
+    })
+}
+
+/// A kernel's first instruction lies at the end of its signature, or a little below it.
+fn naming_line(evidence: &Evidence, first: &Place) -> Option<Line> {
+    const MOST_LINES: usize = 48;
+    let text = evidence.sources.files.get(&first.file)?.text.as_ref()?;
+    let name = short_name(&evidence.kernel().name);
+    let name = name.split('<').next()?.rsplit("::").next()?;
+    let names_it = |line: &Line| {
+        let code = text.line(*line).and_then(|code| code.split("//").next()).unwrap_or("");
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        code.match_indices(name)
+            .any(|(at, _)| !code[..at].ends_with(is_word) && code[at + name.len()..].trim_start().starts_with('('))
+    };
+    (0..=first.line.index()).rev().take(MOST_LINES).map(Line::from_index).find(names_it)
 }
 
 /// `transpose_tiled(float*, int) · gfx942`.
@@ -276,6 +296,6 @@ pub fn scope_table(shown: &Shown, most: usize) -> Vec<String> {
             arrow.unwrap_or_default(),
         ));
     }
-    lines.extend((left_out > 0).then(|| format!("  … and {left_out} smaller ones")));
+    lines.extend((left_out > 0).then(|| format!("  … and {}", more(left_out, "scope"))));
     lines
 }

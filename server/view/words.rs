@@ -57,6 +57,11 @@ pub fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// `5 more lines`.
+pub fn more(number: usize, noun: &str) -> String {
+    count(number as u64, &format!("more {noun}"))
+}
+
 /// Keeps a stranger's text on one line, and from steering a terminal or reordering what follows.
 pub fn plain(text: &str) -> String {
     text.chars()

@@ -90,3 +90,20 @@ fn identity(folder: &Path) -> Option<u64> {
     let created = created ^ std::os::unix::fs::MetadataExt::ino(&metadata);
     Some(created)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_table_of_watches_is_a_problem_that_names_the_folder() {
+        let watcher = Err(notify::Error::new(notify::ErrorKind::MaxFilesWatch));
+        let mut events = Events { watcher, watched: FxHashMap::default(), problem: None };
+        assert!(!events.watch(&["/traces".into()]));
+        let problem = events.problem.unwrap().to_string();
+        assert!(
+            problem.starts_with("/traces") && problem.contains("polling") && problem.contains("fs.inotify"),
+            "{problem}"
+        );
+    }
+}

@@ -229,7 +229,7 @@ impl Shown {
             let measured = |place: &Place| {
                 let place = evidence.sources.translate(place, &self.costs.sources, documents);
                 let line = timing.kernel.lines.get(&place.filter(|_| !self.costs.is_distorted())?)?;
-                Some(timing.kernel.share(line.total) + timing.covered_share(timing.caused_elsewhere(&line.rows)))
+                Some((timing.kernel.share(line.total), timing.covered_share(timing.caused_elsewhere(&line.rows))))
             };
             add(evidence, &|is_system| findings::of_accesses(accesses, &measured, is_system));
         }

@@ -145,8 +145,9 @@ impl State {
             |path: &&PathBuf| self.scope.only.is_empty() || self.scope.only.iter().any(|only| path.starts_with(only));
         let named = self.scope.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
         let found: FxHashSet<PathBuf> = self.tree.captures().filter(counts).cloned().chain(named).collect();
-        for (_, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
-            self.retired.extend(gone.retire());
+        for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
+            // A stats CSV that is still there has been joined by its folder.
+            self.retired.extend(gone.retire().filter(|_| !path.is_file()));
             self.is_dirty = true;
         }
         let mut neighbours = Neighbourhoods::default();
@@ -323,6 +324,10 @@ impl State {
 
     pub fn problems_of_tree(&self) -> Vec<Problem> {
         let mut problems = self.tree.problems();
+        let gone = self.scope.roots.iter().filter(|root| !root.exists());
+        problems.extend(
+            gone.map(|root| Problem::new(root, "This folder is gone. It is searched again when it comes back.")),
+        );
         problems.retain(|problem| {
             self.scope.only.is_empty() || self.scope.only.iter().any(|only| problem.path.starts_with(only))
         });

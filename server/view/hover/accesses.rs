@@ -2,7 +2,7 @@
 
 use crate::profile::accesses::Group;
 use crate::view::page::{Page, Span, spans};
-use crate::view::words::count;
+use crate::view::words::more;
 use crate::view::{Missing, Position, View, advice, lanes, terms};
 use crate::workspace::{Evidence, Shown};
 
@@ -27,11 +27,21 @@ pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<S
     Some(lanes::tag(group, group.flaws.first()?))
 }
 
-/// Whether it wrote anything.
-pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) -> bool {
-    let Some(evidence) = &shown.accesses else { return false };
+/// The gist of addresses that a newer capture of other text has overtaken.
+pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
+    let Some(evidence) = &shown.accesses else { return };
+    let briefs: Vec<_> =
+        at(view, evidence, position).into_iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::brief(group)]).collect();
+    let source = Span::Code(terms::capture(&evidence.summary));
+    let heading =
+        spans![Span::Strong("From before an edit".into()), " (", source, "). Record addresses again to check:"];
+    page.paragraph((!briefs.is_empty()).then_some(heading).into_iter().chain(briefs));
+}
+
+pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
+    let Some(evidence) = &shown.accesses else { return };
     let groups = at(view, evidence, position);
-    if !groups.is_empty() && (shown.is_before_edit(evidence) || view.is_edited(evidence)) {
+    if !groups.is_empty() && view.is_edited(evidence) {
         let source = Span::Code(terms::capture(&evidence.summary));
         page.paragraph([spans![
             Span::Strong("From before an edit:".into()),
@@ -49,10 +59,11 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position
             page.fixed(lanes::table(group));
         }
     }
-    let rest = (groups.len() - in_full).saturating_sub(MOST_IN_BRIEF) as u64;
-    let more = (rest > 0).then(|| spans![format!("And {} more.", count(rest, "access"))]);
-    page.paragraph(groups[in_full..].iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::brief(group)]).chain(more));
-    !groups.is_empty()
+    let rest = (groups.len() - in_full).saturating_sub(MOST_IN_BRIEF);
+    let others_line = (rest > 0).then(|| spans![format!("And {}.", more(rest, "access"))]);
+    page.paragraph(
+        groups[in_full..].iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::brief(group)]).chain(others_line),
+    );
 }
 
 /// Every access of a line, for the lane view.

@@ -13,7 +13,7 @@ use crate::source::Place;
 use crate::view::live::Origin;
 use crate::view::page::{Page, Span, listed, spans};
 use crate::view::words::{clip, count, grouped, mean, percent};
-use crate::view::{View, advice, change, findings, terms};
+use crate::view::{View, advice, change, terms};
 use crate::workspace::Shown;
 
 const MOST_PLACES: usize = 3;
@@ -36,7 +36,8 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin, ha
         return page.paragraph(subject.change());
     }
     page.paragraph(
-        [subject.verdict(), subject.waits(), subject.change(), subject.breakdown(), subject.calls()].concat(),
+        [subject.amount(), subject.change(), subject.reasons(), subject.waits(), subject.breakdown(), subject.calls()]
+            .concat(),
     );
     page.fixed(subject.instructions());
     if !has_addresses {
@@ -83,7 +84,7 @@ impl Subject<'_> {
         self.ranked(weights, |charged| format!(" ({})", percent(self.timing.covered_share(charged))))
     }
 
-    fn verdict(&self) -> Vec<Vec<Span>> {
+    fn amount(&self) -> Vec<Vec<Span>> {
         let (evidence, tally, code) = (&self.shown.costs, &self.tally, self.timing.code);
         let mut amount = terms::amount(evidence, tally.cost);
         amount += &match code.unit {
@@ -98,26 +99,36 @@ impl Subject<'_> {
                 self.per_wave(tally.stall)
             );
         }
-        let mut lines = vec![spans![
+        vec![spans![
             Span::Strong(self.share(tally.cost)),
             " of ",
             Span::Code(terms::kernel(self.shown)),
             format!(": {amount}")
-        ]];
+        ]]
+    }
 
+    fn reasons(&self) -> Vec<Vec<Span>> {
+        let (tally, mut lines) = (&self.tally, Vec::new());
         let mut reason = match &tally.split.ranked()[..] {
             [(cause, cost), ..] if cost.share_of(tally.cost) >= 0.9 => {
                 format!("Nearly all of it is {}.", terms::activity(*cause))
             }
             _ => format!("It splits into {}.", terms::split(&tally.split, tally.cost, 3)),
         };
+        let is_access = matches!(tally.split.ranked().first(), Some((Cause::Global | Cause::Lds, cost)) if cost.share_of(tally.cost) >= 0.9);
+        if is_access && tally.stall.share_of(tally.cost) >= 0.5 {
+            reason = format!("{}, stalled behind earlier ones.", reason.trim_end_matches('.'));
+        }
+        lines.push(spans![reason]);
         if self.timing.waits.is_some() {
             let exposed = self.timing.exposed_share(tally);
             let hidden = 1.0 - exposed / self.timing.kernel.share(tally.cost);
-            reason +=
-                &format!(" Other waves hide {}, leaving {} of the kernel exposed.", percent(hidden), percent(exposed));
+            lines.push(spans![format!(
+                "Other waves hide {} of it, leaving {} of the kernel exposed.",
+                percent(hidden),
+                percent(exposed)
+            )]);
         }
-        lines.push(spans![reason]);
 
         let mut reasons: Vec<(u64, &str)> =
             tally.reasons.into_iter().zip(STALL_REASONS).filter(|(samples, _)| *samples > 0).collect();
@@ -136,10 +147,13 @@ impl Subject<'_> {
         if timing.covered_share(tally.caused) >= 0.005 {
             let distance = count(mean_distance(timing.retired_by(self.rows)), "instruction");
             let causes = format!(
-                "Causes {} of the kernel in waits (inferred), {distance} later, at ",
+                "Causes {} of the kernel (inferred): the wait {distance} later, at ",
                 percent(timing.covered_share(tally.caused))
             );
-            lines.push([spans![causes], self.ends(timing.retired_by(self.rows)), spans!["."]].concat());
+            let mut waits = self.ends(timing.retired_by(self.rows));
+            // A lone wait's share has just been given.
+            waits.truncate(if waits.len() == 2 { 1 } else { waits.len() });
+            lines.push([spans![causes], waits, spans!["."]].concat());
         }
         if tally.split.get(Cause::WaveEnd).share_of(tally.cost) >= 0.5 {
             let outstanding = |&row: &RowIndex| {
@@ -176,11 +190,9 @@ impl Subject<'_> {
         }
         let is_here = |place: &Option<Place>| place.as_ref().is_some_and(|place| self.places.contains(place));
         for (found, _) in comparison.cured.iter().filter(|(_, place)| is_here(place)) {
-            let was = findings::message(self.view, self.shown, &found.evidence, &found.finding);
-            let gist = was.split([':', '.']).next().unwrap_or("").to_owned();
             lines.push(spans![
                 Span::Strong("Cured:".into()),
-                format!(" the baseline's {} is gone ({gist}).", found.finding.code().name())
+                format!(" the baseline's {} is gone.", found.finding.code().name())
             ]);
         }
         lines
@@ -191,7 +203,9 @@ impl Subject<'_> {
             self.places.iter().filter_map(|place| self.timing.kernel.lines.get(place)).map(|line| line.own).sum();
         let mut text = format!("Self {}, total {}.", self.per_wave(own), self.per_wave(self.tally.cost));
         let executions = self.tally.executions;
-        if executions > 0 {
+        if executions > 0 && executions == self.timing.kernel.traced_waves() {
+            text += &format!(" {}, one in each wave.", count(executions, "execution"));
+        } else if executions > 0 {
             let stalled = if self.timing.code.has_stall {
                 format!(", {} of them stalled", mean(self.tally.stall.per(executions)))
             } else {

@@ -28,6 +28,8 @@ pub enum Axis {
 #[derive(Clone, Debug, Serialize)]
 pub struct Grid {
     pub label: String,
+    /// What `collides` means.
+    pub legend: String,
     pub columns: Vec<String>,
     pub lanes: Vec<Lane>,
 }
@@ -61,7 +63,7 @@ fn execution(group: &Group, index: usize) -> Grid {
         _ => 0,
     };
     let keys: Vec<u64> = Vec::from_iter((0..fixed).chain(touched.iter().flatten().copied()).collect::<BTreeSet<u64>>());
-    let (marked, _) = table::marks(group, lanes);
+    let (marked, legend) = table::marks(group, lanes);
     let rule = group.ruler.passes(lanes).next().map(|(rule, _)| rule);
     let lane = |(lane, touched): (usize, &BTreeSet<u64>)| Lane {
         lane,
@@ -72,6 +74,7 @@ fn execution(group: &Group, index: usize) -> Grid {
     };
     Grid {
         label: table::label(group, index),
+        legend,
         columns: keys.iter().map(|key| if fixed > 0 { key.to_string() } else { format!("{key:#x}") }).collect(),
         lanes: touched.iter().enumerate().map(lane).collect(),
     }

@@ -156,7 +156,7 @@ fn among(some: u64, group: &Group) -> String {
 }
 
 fn copies(group: &Group) -> String {
-    if group.copies > 1 { format!(" ({} copies)", group.copies) } else { String::new() }
+    if group.copies > 1 { format!(" (unrolled {}×)", group.copies) } else { String::new() }
 }
 
 fn signed(distance: i64) -> String {
