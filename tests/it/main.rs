@@ -4,8 +4,10 @@
 mod accesses;
 mod constructed;
 mod costs;
+mod editor;
 mod export;
 mod faults;
 mod fuzzed;
 mod markers;
+mod server;
 mod support;

@@ -1,0 +1,107 @@
+//! Edit, rerun, and see what changed. The tiled kernel goes from 66,072 to 33,792 cycles in 16 waves.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{ALL_RUNS, LDS_READ, MAIN};
+use crate::editor::{Editor, Project};
+use crate::support::{capture, capture_in, copy, fixture};
+
+const DROP: &str = "2,112 cyc/wave ▼49%";
+
+fn until_lens(editor: &mut Editor, line: u64, part: &str) {
+    editor.until(|editor| editor.lenses(MAIN).get(&line).is_some_and(|title| title.contains(part)));
+}
+
+fn id(editor: &mut Editor, run: &str) -> Value {
+    let captures = editor.request("wavelens/captures", json!({}))["captures"].clone();
+    captures.as_array().unwrap().iter().find(|capture| capture["run"] == run && capture["dispatch"] == 2).unwrap()["id"]
+        .clone()
+}
+
+#[test]
+fn the_rerun_shows_the_drop_and_the_addresses_confirm_the_cure() {
+    let project = Project::new("transpose", ALL_RUNS);
+    let mut editor = Editor::start(&project.root);
+    editor.open(MAIN);
+    editor.until_captures(6);
+    project.put_sources("transpose-padded", "");
+    editor.change(MAIN, json!({ "text": fs::read_to_string(project.path(MAIN)).unwrap() }));
+    assert!(editor.hints(MAIN)[&43].contains(LDS_READ));
+
+    project.put_run("transpose-padded", "timing", "out/padded", 60);
+    until_lens(&mut editor, 26, DROP);
+    assert!(editor.lenses(MAIN)[&11].contains("unchanged"));
+    assert!(editor.finding(MAIN, "bank-conflict").is_none());
+    let (hints, hover) = (editor.hints(MAIN), editor.hover(MAIN, 43));
+    assert!(hints.values().all(|label| !label.contains("32-way")) && hints[&44].contains("▼44%"), "{hints:?}");
+    assert!(!hints[&19].contains(['▲', '▼']));
+    assert!(
+        hover.contains("From before an edit")
+            && hover.contains("▼99% (1,270 → 8")
+            && !hover.contains("bank-conflict is gone"),
+        "{hover}"
+    );
+
+    project.put_run("transpose-padded", "addresses", "out/padded-addresses", 0);
+    editor.until(|editor| editor.hover(MAIN, 43).contains("bank-conflict is gone"));
+    assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read") && editor.lenses(MAIN)[&26].contains(DROP));
+    assert!(editor.finding(MAIN, "uncoalesced").is_some() && editor.finding(MAIN, "bank-conflict").is_none());
+}
+
+#[test]
+fn the_baseline_survives_a_rerun_that_overwrites_its_files() {
+    let project = Project::new("transpose", &["timing"]);
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(2);
+    project.put_sources("transpose-padded", "");
+    let (run, rerun) = (project.path("out/timing"), fixture("transpose-padded/traces/timing"));
+    let object = |run: &std::path::Path| {
+        crate::support::files_in(&run.join("node7"))
+            .into_iter()
+            .find(|file| file.extension().unwrap() == "out")
+            .unwrap()
+    };
+    copy(&object(&rerun), &object(&run));
+    for dispatch in [1, 2] {
+        copy(&capture("transpose-padded", "timing", dispatch), &capture_in(&run, dispatch));
+    }
+    until_lens(&mut editor, 26, DROP);
+    editor.until(|editor| editor.hover(MAIN, 43).contains("▼99%") && editor.status["problems"] == json!([]));
+}
+
+#[test]
+fn the_baseline_survives_a_rerun_that_deletes_its_folder_first() {
+    let project = Project::new("transpose", &["timing"]);
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(2);
+    project.put_sources("transpose-padded", "");
+    fs::remove_dir_all(project.path("out")).unwrap();
+    editor.until_captures(0);
+    project.put_run("transpose-padded", "timing", "out/timing", 0);
+    until_lens(&mut editor, 26, DROP);
+}
+
+#[test]
+fn pins_outlast_their_folders() {
+    let project = Project::new("transpose", &["timing", "markers"]);
+    project.put_sources("transpose-padded", "");
+    project.put_run("transpose-padded", "timing", "out/padded", 0);
+    let mut editor = Editor::start(&project.root);
+    until_lens(&mut editor, 26, DROP);
+
+    let (timing, markers) = (id(&mut editor, "timing"), id(&mut editor, "markers"));
+    editor.request("wavelens/pinBaseline", json!({ "capture": markers }));
+    editor.until(|editor| editor.hover(MAIN, 44).contains("differ in instrumentation"));
+    editor.request("workspace/executeCommand", json!({ "command": "wavelens.server.pinBaseline" }));
+    until_lens(&mut editor, 26, DROP);
+
+    editor.request("wavelens/pin", json!({ "capture": timing }));
+    editor.until_hint(MAIN, 43, LDS_READ);
+    fs::remove_dir_all(project.path("out/timing")).unwrap();
+    editor.until_captures(4);
+    assert!(editor.hints(MAIN)[&43].contains(LDS_READ) && editor.status["text"].as_str().unwrap().contains("pinned"));
+    editor.request("wavelens/pin", json!({ "capture": null }));
+    until_lens(&mut editor, 26, "2,112");
+}
