@@ -100,10 +100,9 @@ impl Problem {
     /// Keeps many problems of one kind from burying the others.
     pub fn first_few(mut problems: Vec<Self>) -> Vec<Self> {
         const MOST: usize = 3;
-        let others = problems.len().saturating_sub(MOST);
-        problems.truncate(MOST);
-        if let Some(last) = problems.last_mut().filter(|_| others > 0) {
-            last.message += &format!(" The same goes for {others} more.");
+        if problems.len() > MOST + 1 {
+            let others = problems.drain(MOST..).count();
+            problems[MOST - 1].message += &format!(" {others} more files cannot be used either.");
         }
         problems
     }

@@ -83,18 +83,19 @@ impl<'a> Stream<'a> {
 }
 
 fn feed<'a>(decoder: &mut Decoder<'a, '_, impl Sink<'a>>, files: &[PathBuf], job: &Job, problems: &mut Vec<Problem>) {
+    let mut bad = Vec::new();
     shaderdata::read(files, job, |batch| {
         match batch {
             Ok(records) => decoder.feed(&records),
             Err(problem) if problem.fault == Fault::Cancelled => return false,
             Err(problem) => {
                 decoder.gap();
-                problems
-                    .push(problem.costing("Until then, the markers of the waves running at that point are cut short."));
+                bad.push(problem.costing("Until then, the markers of the waves running at that point are cut short."));
             }
         }
         !decoder.is_done()
     });
+    problems.extend(Problem::first_few(bad));
 }
 
 /// The function in which a traced wave of this kernel id began.

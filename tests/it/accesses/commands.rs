@@ -85,6 +85,12 @@ fn only_the_bad_accesses_of_seven_kernels_are_flagged() {
     assert_eq!(json!([site["width"], site["stride"], site["global"]]), json!([4, 16, { "requests": 48, "ideal": 12 }]));
 }
 
+#[test]
+fn denying_without_addresses_says_that_nothing_was_checked() {
+    let ran = wavelens(&[&"report", &fixture("transpose/traces/timing"), &"--deny", &"bank-conflict"]);
+    assert!(ran.status == 0 && ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
+}
+
 const ALL: u32 = u32::MAX;
 const LOAD: &str = "global_load_b32 v0, v[2:3], off";
 

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::{Project, files_under, name};
 use crate::support::{copy, edit_json, write};
 
@@ -67,13 +69,15 @@ fn a_file_that_is_listed_twice_counts_once() {
 
 #[test]
 fn many_bad_names_make_few_problems() {
-    let project = Project::new("markers");
-    edit_json(&project.file("filenames.json"), |index| {
-        index["shaderdata_filenames"]["1"] = (0..1000).map(|n| serde_json::json!([format!("../{n}"), 0, 0])).collect();
-    });
-    let report = project.report();
-    report.assert_says(&project.capture(), "The same goes for 997 more");
-    assert_eq!(report.problems().len(), 3);
+    for prefix in ["../", "gone"] {
+        let project = Project::new("markers");
+        edit_json(&project.file("filenames.json"), |index| {
+            index["shaderdata_filenames"]["1"] = (0..1000).map(|n| json!([format!("{prefix}{n}"), 0, 0])).collect();
+        });
+        let report = project.report();
+        report.assert_says(&project.capture(), "997 more files cannot be used either");
+        assert_eq!(report.problems().len(), 3);
+    }
 }
 
 /// A colour, a window title, a carriage return, an 8-bit CSI and a right-to-left override.
