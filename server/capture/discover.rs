@@ -97,6 +97,11 @@ pub fn no_waves(path: &Path) -> Problem {
     )
 }
 
+/// The table in which rocprofv3 repeats a folder's line costs.
+pub fn stats_beside(folder: &Path) -> Option<PathBuf> {
+    Some(folder.with_file_name(format!("stats_{}.csv", folder.file_name()?.to_str()?))).filter(|table| table.is_file())
+}
+
 /// The capture that a file belongs to.
 pub fn owner(path: &Path) -> PathBuf {
     let Some(folder) = path.parent().filter(|_| !path.is_dir()) else { return path.to_owned() };

@@ -129,8 +129,7 @@ pub enum Kind {
         kind: FlawKind,
         group: usize,
         flaw: usize,
-        /// Its own share of a timing capture, and what it causes elsewhere.
-        share: Option<(f64, f64)>,
+        share: Option<Weight>,
     },
     RegisterSpill {
         instructions: usize,
@@ -152,6 +151,29 @@ pub enum Kind {
     },
     PartialTrace(Losses),
     StaleSource,
+}
+
+/// A line's shares of its kernel in a timing capture.
+#[derive(Clone, Copy, Debug)]
+pub struct Weight {
+    pub own: f64,
+    /// In waits on other lines.
+    pub caused: f64,
+    /// The part of both that no other wave covered.
+    exposed: f64,
+}
+
+impl Weight {
+    /// `rows` is sorted.
+    pub fn of(timing: Timing<'_>, rows: &[RowIndex]) -> Self {
+        let (tally, caused) = (timing.tally(rows), timing.covered_share(timing.caused_elsewhere(rows)));
+        let exposed = timing.exposed_share(&tally) + caused * (1.0 - tally.caused_hidden.share_of(tally.caused));
+        Self { own: timing.kernel.share(tally.cost), caused, exposed }
+    }
+
+    fn is_grave(self) -> bool {
+        self.own + self.caused >= WARNING_SHARE && self.exposed >= EXPOSED_SHARE
+    }
 }
 
 /// The signs that a capture is incomplete.
@@ -238,7 +260,7 @@ pub fn of_costs(timing: Timing<'_>, spots: &Spots, is_system: IsSystem<'_>) -> V
     let mut findings = Vec::new();
     for spot in own() {
         let tally = timing.tally(&spot.rows);
-        findings.extend(spill(timing, spot, &tally));
+        findings.extend(spill(timing, spot));
         findings.extend(memory_wait(timing, spots, spot, &tally));
         findings.extend(hot_line(timing, spot, &tally));
     }
@@ -310,38 +332,41 @@ fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) ->
     Some(finding.along(&timing.code.rows[worst].chain))
 }
 
-fn spill(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
+fn spill(timing: Timing<'_>, spot: &Spot) -> Option<Finding> {
     let metadata =
         timing.kernel.metadata.as_ref().filter(|metadata| metadata.vgpr_spills > 0 || metadata.sgpr_spills > 0)?;
     let is_scratch =
         |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.rows[*row].cost().0 > 0;
     let rows: Vec<RowIndex> = spot.rows.iter().copied().filter(is_scratch).collect();
     let chain = &timing.code.rows[*rows.first()?].chain;
-    let share = timing.kernel.share(tally.split.get(Cause::Scratch)) + timing.covered_share(timing.caused(&rows));
-    let severity = if share >= WARNING_SHARE { Severity::Warning } else { Severity::Information };
+    let weight = Weight::of(timing, &rows);
+    let (share, severity) =
+        (weight.own + weight.caused, if weight.is_grave() { Severity::Warning } else { Severity::Information });
     let kind =
         Kind::RegisterSpill { instructions: rows.len(), vgprs: metadata.vgpr_spills, sgprs: metadata.sgpr_spills };
     Some(Finding::new(kind, severity, Some(&spot.place), share).along(chain))
 }
 
-/// `measured` gives a line's share, and what it causes, in a timing capture of the same source.
+/// `measured` weighs a line in a timing capture of the same source.
 pub fn of_accesses(
     accesses: &KernelAccesses,
-    measured: &dyn Fn(&Place) -> Option<(f64, f64)>,
+    measured: &dyn Fn(&Place) -> Option<Weight>,
     is_system: IsSystem<'_>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (index, group) in accesses.groups.iter().enumerate() {
         let place = group.place(is_system);
-        let shares = place.and_then(measured);
-        let share = shares.map(|(own, caused)| own + caused);
+        let share = place.and_then(measured);
         for (flaw_index, flaw) in group.flaws.iter().enumerate() {
-            let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, |share| share >= WARNING_SHARE);
+            let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
             let severity =
                 if is_grave && flaw.kind != FlawKind::IdleLanes { Severity::Warning } else { Severity::Information };
-            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share: shares };
+            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
             let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
-            findings.push(Finding::new(kind, severity, place, share.unwrap_or(by_excess)).along(&group.chain));
+            findings.push(
+                Finding::new(kind, severity, place, share.map_or(by_excess, |share| share.own + share.caused))
+                    .along(&group.chain),
+            );
         }
     }
     findings

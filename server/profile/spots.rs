@@ -39,6 +39,7 @@ impl<'a> Callers<'a> {
 #[derive(Clone, Debug)]
 pub struct Spot {
     pub place: Place,
+    /// Sorted.
     pub rows: Vec<RowIndex>,
     /// Its chains have no line of the user's.
     pub is_system: bool,
@@ -59,8 +60,13 @@ impl Spots {
                 rows.entry((place, site.is_none())).or_default().extend(own);
             }
         }
-        let spots: Vec<Spot> =
-            rows.into_iter().map(|((place, is_system), rows)| Spot { place: place.clone(), rows, is_system }).collect();
+        let spots: Vec<Spot> = rows
+            .into_iter()
+            .map(|((place, is_system), mut rows)| {
+                rows.sort_unstable();
+                Spot { place: place.clone(), rows, is_system }
+            })
+            .collect();
         let by_row =
             spots.iter().enumerate().flat_map(|(index, spot)| spot.rows.iter().map(move |&row| (row, index))).collect();
         Self { spots, by_row }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::words::{count, grouped, percent, plain, short_name};
 use super::{Position, View, advice, lanes, terms};
-use crate::profile::findings::{Finding, FindingCode, Kind, Losses, Relation, Severity};
+use crate::profile::findings::{Finding, FindingCode, Kind, Losses, Relation, Severity, Weight};
 use crate::source::{Line, Place};
 use crate::workspace::shown::Found;
 use crate::workspace::{Evidence, Shown};
@@ -195,7 +195,7 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
         }
         Kind::Access { group, flaw, share, .. } => {
             let group = evidence.accesses().map(|accesses| &accesses.groups[*group]);
-            let weight = share.map(|(own, caused)| {
+            let weight = share.map(|Weight { own, caused, .. }| {
                 let more = if caused >= 0.005 {
                     format!(", and causes {} more in waits", percent(caused))
                 } else {

@@ -7,8 +7,8 @@ pub mod scopes;
 use super::page::{Page, Span, spans};
 use super::words::more;
 use super::{Position, View, advice, summary, terms};
-use crate::workspace::Shown;
 use crate::workspace::sources::Trust;
+use crate::workspace::{Evidence, Shown};
 
 const MOST_OTHER_KERNELS: usize = 6;
 
@@ -54,7 +54,12 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
     let others_line = (rest > 0).then(|| spans![format!("And in {}.", more(rest, "kernel"))]);
     page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(others_line));
-    page.paragraph(provenance(view, shown, at));
+    // A marker call alone has said where its figures are from.
+    let is_named =
+        |evidence: &Evidence| !evidence.is_same_capture(&shown.costs) && !scopes::at(view, evidence, at).is_empty();
+    if origin.total(&shown.costs).0 > 0 || !shown.scopes.as_ref().is_some_and(is_named) {
+        page.paragraph(provenance(view, shown, at));
+    }
     Some(page)
 }
 

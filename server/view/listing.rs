@@ -58,6 +58,7 @@ pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing 
 /// The costliest instructions, and the loads that cause most, under the same heading.
 pub fn costliest(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     let mut rows = shown.costs.kernel().rows.clone();
+    rows.retain(|&row| shown.costs.loaded.costs.causes[row] != Cause::Instrumentation);
     rows.sort_by_cached_key(|&row| Reverse((weight(shown, row) * 1e9) as u64));
     // Spread over many waits, waiting can be a large part and still not make the list.
     let worst_wait = rows.iter().copied().find(|&row| shown.costs.timing().cause(row).is_wait());

@@ -31,7 +31,14 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
         let instructions =
             listing::costliest(view, shown, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
         let sections = [
-            headed("Hot lines", hot_lines(view, shown, most)),
+            headed(
+                if shown.costs.timing().waits.is_some() {
+                    "Hot lines, by their cost or by the waiting that they cause"
+                } else {
+                    "Hot lines"
+                },
+                hot_lines(view, shown, most),
+            ),
             headed(
                 "Costliest instructions (wavelens instructions lists all)",
                 Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),

@@ -97,8 +97,19 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     for evidence in shown.evidence() {
         let is = |other: &Option<Evidence>| other.as_ref().is_some_and(|other| other.is_same_capture(evidence));
         let has_costs = evidence.is_same_capture(&shown.costs) && evidence.kernel().cost.0 > 0;
-        let gives = [(has_costs, "costs"), (is(&shown.scopes), "scopes"), (is(&shown.accesses), "addresses")];
+        let gives = [
+            (has_costs, "costs"),
+            (
+                is(&shown.scopes)
+                    && evidence.scopes().is_some_and(|scopes| !scopes.roots.is_empty() || !scopes.points.is_empty()),
+                "scopes",
+            ),
+            (is(&shown.accesses), "addresses"),
+        ];
         let gives: Vec<&str> = gives.into_iter().filter(|(has, _)| *has).map(|(_, what)| what).collect();
+        if gives.is_empty() {
+            continue;
+        }
         let edit = if shown.is_before_edit(evidence) { ", from before an edit" } else { "" };
         lines.push(format!("From {}: {}{edit}.", terms::capture(&evidence.summary), gives.join(", ")));
     }
@@ -163,13 +174,13 @@ fn timing_lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     }
     let mut homeless = Vec::new();
     homeless.extend(
-        (kernel.unattributed.0 > 0)
+        (kernel.share(kernel.unattributed) >= 0.005)
             .then(|| format!("{} has no source line", percent(kernel.share(kernel.unattributed)))),
     );
     let system =
         shown.spots.spots.iter().filter(|spot| spot.is_system).map(|spot| (spot, timing.tally(&spot.rows).cost));
     let in_system: Cycles = system.clone().map(|(_, cost)| cost).sum();
-    if let Some((spot, _)) = system.max_by_key(|(_, cost)| *cost).filter(|_| in_system.0 > 0) {
+    if let Some((spot, _)) = system.max_by_key(|(_, cost)| *cost).filter(|_| kernel.share(in_system) >= 0.005) {
         homeless.push(format!(
             "{} is in system headers with no recorded caller, most at {}",
             percent(kernel.share(in_system)),

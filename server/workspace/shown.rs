@@ -11,7 +11,7 @@ use crate::capture::Unit;
 use crate::profile::accesses::KernelAccesses;
 use crate::profile::costs::{Instrumentation, Kernel};
 use crate::profile::diff::{self, Diff, ScopeChange};
-use crate::profile::findings::{self, Finding, FindingCode, IsSystem, Kind, Losses, Severity};
+use crate::profile::findings::{self, Finding, FindingCode, IsSystem, Kind, Losses, Severity, Weight};
 use crate::profile::scopes::KernelScopes;
 use crate::profile::spots::{Callers, Spots};
 use crate::profile::timing::Timing;
@@ -229,7 +229,7 @@ impl Shown {
             let measured = |place: &Place| {
                 let place = evidence.sources.translate(place, &self.costs.sources, documents);
                 let line = timing.kernel.lines.get(&place.filter(|_| !self.costs.is_distorted())?)?;
-                Some((timing.kernel.share(line.total), timing.covered_share(timing.caused_elsewhere(&line.rows))))
+                Some(Weight::of(timing, &line.rows))
             };
             add(evidence, &|is_system| findings::of_accesses(accesses, &measured, is_system));
         }

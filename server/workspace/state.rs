@@ -144,7 +144,8 @@ impl State {
         let counts =
             |path: &&PathBuf| self.scope.only.is_empty() || self.scope.only.iter().any(|only| path.starts_with(only));
         let named = self.scope.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
-        let found: FxHashSet<PathBuf> = self.tree.captures().filter(counts).cloned().chain(named).collect();
+        let found: FxHashSet<PathBuf> =
+            self.tree.captures().filter(counts).cloned().chain(named).chain(self.stand_ins()).collect();
         for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
             // A stats CSV that is still there has been joined by its folder.
             self.retired.extend(gone.retire().filter(|_| !path.is_file()));
@@ -174,6 +175,21 @@ impl State {
         if std::mem::replace(&mut self.generation, self.tree.generation) != self.tree.generation {
             self.reconsider();
         }
+    }
+
+    /// The stats CSVs beside folders whose own `code.json` has never been usable.
+    fn stand_ins(&self) -> Vec<PathBuf> {
+        let is_broken = |tracked: &Tracked| {
+            tracked.entry.is_none() && tracked.problems(false).any(|problem| problem.path.ends_with("code.json"))
+        };
+        let tables = self
+            .tracked
+            .iter()
+            .filter(|(_, tracked)| is_broken(tracked))
+            .filter_map(|(path, _)| discover::stats_beside(path));
+        tables
+            .filter(|path| self.scope.only.is_empty() || self.scope.only.iter().any(|only| path.starts_with(only)))
+            .collect()
     }
 
     pub fn has_unread(&self) -> bool {
@@ -225,6 +241,7 @@ impl State {
             self.retired.extend(self.tracked.get_mut(path).and_then(|tracked| tracked.update(reading)));
             (self.is_dirty, self.needs_resolving) = (true, true);
         }
+        self.stand_ins().into_iter().for_each(|path| _ = self.tracked.entry(path).or_default());
     }
 
     fn resolve(&mut self) {

@@ -55,7 +55,8 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position
     for (index, group) in groups[..in_full].iter().enumerate() {
         let sentences = lanes::verdict(group).into_iter().map(|sentence| spans![sentence]);
         page.paragraph([vec![Span::Strong(lanes::title(group))]].into_iter().chain(sentences));
-        if index == 0 {
+        // Several sound accesses under one call are told well enough in words.
+        if index == 0 && (groups.len() == 1 || !lanes::is_routine(group)) {
             page.fixed(lanes::table(group));
         }
     }

@@ -120,7 +120,7 @@ impl Subject<'_> {
             reason = format!("{}, stalled behind earlier ones.", reason.trim_end_matches('.'));
         }
         lines.push(spans![reason]);
-        if self.timing.waits.is_some() {
+        if self.timing.waits.is_some() && self.timing.kernel.share(tally.cost) >= 0.005 {
             let exposed = self.timing.exposed_share(tally);
             let hidden = 1.0 - exposed / self.timing.kernel.share(tally.cost);
             lines.push(spans![format!(

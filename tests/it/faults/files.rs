@@ -35,7 +35,7 @@ fn each_file(except: &[&str], cause: &str, spoil: impl Fn(&Path), report: impl F
                 "{ending}: {key}"
             );
         }
-        if ["code.json", CSV].contains(&ending) {
+        if ending == CSV {
             assert_eq!(report.kernel("transpose_tiled"), None);
         } else {
             assert_eq!(report.tiled()["cost"], clean.tiled()["cost"], "{ending}");
