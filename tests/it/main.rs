@@ -2,6 +2,8 @@
 //! default: `cargo test -- --include-ignored` runs them too.
 
 mod accesses;
+mod cases;
+mod commands;
 mod constructed;
 mod costs;
 mod editor;
@@ -9,5 +11,7 @@ mod export;
 mod faults;
 mod fuzzed;
 mod markers;
+mod project;
 mod server;
 mod support;
+mod waits;

@@ -1,0 +1,121 @@
+//! The command line, from fixture to text.
+
+use std::path::Path;
+
+use expect_test::expect_file;
+use serde_json::{Value, json};
+
+use crate::editor::Project;
+use crate::support::{capture, command, fixture, wavelens};
+
+/// A workspace whose runs have known ages, since a checkout's are arbitrary.
+fn printed(name: &str, runs: &[&str], arguments: &[&str]) -> String {
+    let project = Project::new(name, runs);
+    let output = command().current_dir(&project.root).args(arguments).output().unwrap();
+    assert_eq!((output.status.code(), String::from_utf8(output.stderr).unwrap()), (Some(0), String::new()));
+    String::from_utf8(output.stdout).unwrap().replace(&*project.root.to_string_lossy(), "$PROJECT")
+}
+
+#[test]
+fn annotate_shows_the_source_with_hints_lenses_and_findings() {
+    expect_file!["snapshots/annotate.txt"].assert_eq(&printed(
+        "transpose",
+        &["timing", "markers", "addresses"],
+        &["annotate", "out"],
+    ));
+}
+
+#[test]
+fn report_shows_lines_scopes_accesses_and_findings() {
+    let transpose = printed("transpose", &["timing", "markers", "addresses"], &["report", "out"]);
+    expect_file!["snapshots/report.txt"]
+        .assert_eq(&[transpose, printed("reduce", &["markers"], &["report", "out"])].join("\n"));
+}
+
+#[test]
+fn doctor_lists_pairings_and_markers() {
+    expect_file!["snapshots/doctor.txt"].assert_eq(&printed("reduce", &["markers"], &["doctor"]));
+    assert!(printed("reduce", &[], &["doctor"]).contains("rocprofv3 --att"));
+}
+
+#[test]
+fn instructions_open_at_a_line() {
+    let listing = printed("transpose", &["timing"], &["instructions", "out", "--line", "transpose.hip:39"]);
+    let marked: Vec<&str> = listing.lines().filter(|row| row.starts_with('>')).collect();
+    assert!(
+        marked.len() == 2 && marked.iter().all(|row| row.contains("ds_read2_b32")) && !listing.contains("naive"),
+        "{listing}"
+    );
+    assert!(!printed("transpose", &["timing"], &["instructions", "out", "--kernel", "naive"]).contains("ds_read"));
+}
+
+#[test]
+fn the_exit_status_tells_done_from_denied_from_unusable() {
+    let (transpose, padded) = (fixture("transpose"), fixture("transpose-padded"));
+    let status = |arguments: &[&dyn AsRef<std::ffi::OsStr>]| wavelens(arguments).status;
+    assert_eq!(status(&[&"report", &transpose, &"--deny", &"misaligned", &"--deny", &"bank-conflict"]), 1);
+    assert_eq!(status(&[&"report", &padded, &"--deny", &"bank-conflict"]), 0);
+    assert_eq!(status(&[&"report", &padded, &"--deny", &"bank-conflicts"]), 2);
+    assert_eq!(status(&[&"report", &transpose.join("nowhere")]), 2);
+    assert_eq!(status(&[&"report", &transpose.join("expected")]), 2);
+    assert_eq!(status(&[&"annotate", &transpose, &"other.hip"]), 2);
+    assert_eq!(status(&[&"diff", &transpose, &fixture("reduce")]), 2);
+    // From 33,792 to 66,072 cycles is a rise of 95.5%.
+    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"95"]), 1);
+    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"96%"]), 0);
+    assert_eq!(status(&[&"diff", &transpose, &padded, &"--max-regression", &"0"]), 0);
+}
+
+#[test]
+fn a_denial_without_its_evidence_says_that_it_checked_nothing() {
+    let ran = wavelens(&[&"report", &fixture("transpose/traces/timing"), &"--deny", &"bank-conflict"]);
+    assert!(ran.status == 0 && ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
+}
+
+#[test]
+fn diff_matches_lines_across_the_edit_and_the_source_folders() {
+    let (old, new) = (fixture("transpose"), fixture("transpose-padded"));
+    let diff = wavelens(&[&"diff", &old, &new, &"--json"]).json();
+    let kernel = |name: &str| {
+        diff["kernels"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|kernel| kernel["kernel"].as_str().unwrap().contains(name))
+            .unwrap()
+    };
+    let figures = |item: &Value| [&item["old"], &item["new"]].map(|cycles| cycles.as_f64().unwrap() * 16.0);
+    let tiled = kernel("tiled");
+    assert_eq!(
+        (figures(tiled), &tiled["unchanged"], &kernel("naive")["unchanged"]),
+        ([66_072.0, 33_792.0], &json!(false), &json!(true))
+    );
+    let read = tiled["lines"].as_array().unwrap().iter().find(|line| line["old_line"] == 39).unwrap();
+    assert_eq!((figures(read), &read["line"]), ([20_320.0, 128.0], &json!(43)));
+    assert_ne!(read["file"], read["old_file"]);
+    assert_eq!((&tiled["cured"][0]["code"], &tiled["cured"][0]["line"]), (&json!("bank-conflict"), &json!(43)));
+
+    let text = wavelens(&[&"diff", &capture("transpose", "timing", 2), &new]).stdout;
+    assert!(text.contains("▼49% (4,130 → 2,112") && text.contains("Only in NEW: transpose_naive"), "{text}");
+    assert!(wavelens(&[&"diff", &new, &old]).stdout.contains("Appeared: bank-conflict on transpose.hip:39"));
+}
+
+#[test]
+fn sources_are_found_by_source_root_or_path_map() {
+    let (traces, sources) = (Project::empty(), Project::empty());
+    traces.put_run("transpose", "timing", "out", 0);
+    sources.put_sources("transpose-padded", "deep/down");
+    let moved = |option: &str, value: &Path| {
+        wavelens(&[&"annotate", &traces.root, &option, &value]).stdout.contains("43 │     const float value = tile")
+    };
+    assert!(moved("--source-root", &sources.root) && !moved("--source-root", &traces.root));
+    assert!(moved("--path-map", Path::new(&format!("/home/dev/transpose={}", sources.path("deep/down").display()))));
+}
+
+#[test]
+fn version_and_completions_print() {
+    assert_eq!(wavelens(&[&"--version"]).stdout, format!("wavelens {}\n", env!("CARGO_PKG_VERSION")));
+    assert!(
+        ["bash", "zsh", "fish"].iter().all(|shell| wavelens(&[&"completions", shell]).stdout.contains("bank-conflict"))
+    );
+}

@@ -1,0 +1,81 @@
+//! The project against its own rules.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use wavelens::profile::findings::FindingCode;
+use wavelens::workspace::settings::Settings;
+
+use crate::support::{files_in, read_json, wavelens};
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+fn walk(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() { files_in(path).iter().flat_map(|path| walk(path)).collect() } else { vec![path.to_owned()] }
+}
+
+#[test]
+fn the_settings_the_extension_and_the_docs_agree() {
+    // JSON has one kind of number.
+    let plain = |value: &Value| value.as_f64().map_or(value.clone(), |number| json!(number));
+    let mut server: BTreeMap<String, Value> = serde_json::from_value(json!(Settings::default())).unwrap();
+    let findings = server.remove("findings").unwrap();
+    server.extend(findings.as_object().unwrap().iter().map(|(code, on)| (format!("findings.{code}"), on.clone())));
+
+    let row = |line: &str| {
+        let cells: Vec<&str> = line.strip_prefix("| `")?.split('`').collect();
+        Some((cells[0].to_owned(), plain(&serde_json::from_str(cells[2]).unwrap())))
+    };
+    assert_eq!(read("docs/settings.md").lines().filter_map(row).collect::<BTreeMap<_, _>>(), server);
+
+    let (manifest, manual) = (read_json(&root().join("editors/vscode/package.json")), read("docs/vscode.md"));
+    let sections = manifest["contributes"]["configuration"].as_array().unwrap();
+    let declared = sections.iter().flat_map(|section| section["properties"].as_object().unwrap());
+    let mut declared: BTreeMap<String, Value> =
+        declared.map(|(name, setting)| (name["wavelens.".len()..].to_owned(), plain(&setting["default"]))).collect();
+    // The extension's own settings are in its own manual.
+    declared.retain(|name, _| server.contains_key(name) || !manual.contains(&format!("`wavelens.{name}`")));
+    assert_eq!(declared, server);
+}
+
+#[test]
+fn every_finding_command_and_option_is_documented() {
+    let (numbers, commands) = (read("docs/numbers.md"), read("docs/commands.md") + &read("docs/exports.md"));
+    FindingCode::ALL.iter().for_each(|code| assert!(numbers.contains(&format!("| `{}` |", code.name())), "{code:?}"));
+    let help = wavelens(&[&"--help"]).stdout;
+    let names = help.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
+    for name in names.filter(|name| *name != "help") {
+        assert!(commands.contains(&format!("wavelens {name}")), "{name}");
+        let help = wavelens(&[&name, &"--help"]).stdout;
+        help.split_whitespace()
+            .filter(|word| word.starts_with("--"))
+            .for_each(|option| assert!(commands.contains(option), "{name} {option}"));
+    }
+}
+
+#[test]
+fn a_module_imports_only_from_the_layers_above_it() {
+    const LAYERS: [&str; 10] =
+        ["gpu", "source", "capture", "markers", "profile", "export", "workspace", "view", "lsp", "cli"];
+    assert_eq!(files_in(&root().join("server")).iter().filter(|path| path.is_dir()).count(), LAYERS.len());
+    for (depth, layer) in LAYERS.iter().enumerate() {
+        for file in walk(&root().join("server").join(layer)) {
+            let code = fs::read_to_string(&file).unwrap();
+            let mut forbidden: Vec<String> =
+                LAYERS[depth + 1..].iter().map(|lower| format!("crate::{lower}")).collect();
+            forbidden.extend((*layer != "lsp").then(|| "tower_lsp".to_owned()));
+            if ["gpu", "source", "profile"].contains(layer) {
+                forbidden.extend(["std::fs", "SystemTime", "Instant"].map(str::to_owned));
+            }
+            forbidden.iter().for_each(|name| assert!(!code.contains(name), "{} uses {name}", file.display()));
+        }
+    }
+}
