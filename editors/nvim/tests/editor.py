@@ -1,0 +1,39 @@
+"""Neovim in a pane, with the plugin installed as docs/neovim.md says."""
+
+import re
+from pathlib import Path
+
+from pane import Pane
+from project import Project, write
+
+PLUGIN = Path(__file__).resolve().parents[1]
+
+
+class Neovim(Pane):
+    def __init__(
+        self,
+        binary: str,
+        project: Project,
+        *arguments: str,
+        setup: str = "require('wavelens').setup()",
+        cwd: Path | None = None,
+        size: tuple[int, int] = (170, 72),
+    ) -> None:
+        package = project.home / ".local/share/nvim/site/pack/wavelens/start/wavelens"
+        if not package.exists():
+            package.parent.mkdir(parents=True)
+            package.symlink_to(PLUGIN)
+        write(project.home / ".config/nvim/init.lua", (PLUGIN / "tests/init.lua").read_text() + setup)
+        super().__init__(["env", binary, *arguments], cwd or project.folder, project.env, size)
+
+    def at(self, file: str, number: int) -> None:
+        """Waits for a status line that shows the cursor on that line."""
+        self.see(rf"^ {re.escape(file)}:{number}\b")
+
+    def pick(self, pattern: str) -> None:
+        """Chooses the first entry of `vim.ui.select` that matches."""
+        self.see(r"Type number and <Enter>")
+        self.type(self.see(rf"^(\d+): .*{pattern}")[1] + "\r")
+
+    def errors(self) -> re.Match[str] | None:
+        return self.find(r"stack traceback|offset_encodings|Error (executing|detected|in )|\bE5\d\d\d\b")

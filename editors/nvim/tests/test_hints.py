@@ -1,0 +1,107 @@
+"""Hints, lenses and findings. The shares are sums of the captures' own rows, as in 20,320 of 66,072 cycles."""
+
+import shutil
+
+import pytest
+from conftest import Start
+from pane import line
+from project import HARDWARE, Project, copy, write
+from screenshot import colour_of
+
+CLANGD_HINT = line(15, r"load\(matrix: ?in")
+
+
+def test_a_capture_that_arrives_later_shows_beside_clangd_and_goes_when_deleted(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_clangd()
+    nvim = start("transpose.hip")
+    nvim.see(r"\[cpp\] .*wavelens: no capture")
+    nvim.see(CLANGD_HINT)
+    nvim.command("Wavelens")
+    nvim.see(r"│.*rocprofv3")
+    nvim.type("q")
+
+    project.add_runs("timing")
+    nvim.see(line(39, r" 31% 1\.3k cyc"))
+    nvim.see(line(16, r" 70% "))
+    nvim.see(CLANGD_HINT + r".* 17% ")
+    nvim.see(r"transpose_tiled.*4,130.*\n" + line(22, "void transpose_tiled"))
+    nvim.see(r"wavelens: .* · just now")
+
+    shutil.rmtree(project.folder / "traces")
+    nvim.see_only(CLANGD_HINT, r" cyc")
+
+
+@pytest.mark.skipif(not HARDWARE.is_dir(), reason="needs the hardware captures: set WAVELENS_TRACES")
+@pytest.mark.parametrize(
+    ("capture", "file", "comment", "number", "share"),
+    [
+        ("hip-chains-csv", "shaderdata.cpp", "//", 55, "51%"),  # 384,072 of 758,092 cycles, all inside ROCm's headers
+        ("triton-gemm", "gemm_afp4wfp4.py", "#", 103, "23%"),  # 1,434,496 of 6,167,428
+    ],
+    ids=["hip", "triton"],
+)
+def test_hardware_captures_show_on_stand_in_sources(
+    project: Project, start: Start, capture: str, file: str, comment: str, number: int, share: str
+) -> None:
+    project.add_clangd()
+    write(project.folder / file, "".join(f"{comment} stand-in {n}\n" for n in range(1, 200)))
+    nvim = start(f"+{number}", file)
+    nvim.command("Wavelens")
+    nvim.see("no capture")
+    nvim.type("q")
+    copy(HARDWARE / capture, project.folder / "traces")
+    nvim.see(line(number, rf"stand-in {number} .* {share} "))
+
+
+def test_any_file_that_a_capture_names_is_attached(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing")
+    (project.folder / "matrix.h").rename(project.folder / "matrix.body")
+    for path in project.folder.glob("traces/**/*.json"):
+        path.write_text(path.read_text().replace("/matrix.h", "/matrix.body"))
+    nvim = start("-O", "matrix.body", "transpose.hip")
+    nvim.see(line(26, r"= value; .* 24% "))  # 15,624 of 66,072
+
+
+def test_without_the_source_the_captures_own_copy_is_annotated(project: Project, start: Start) -> None:
+    project.add_runs("timing")
+    nvim = start()
+    nvim.command("Wavelens hot")
+    nvim.pick(r"transpose\.hip:39")
+    nvim.see(r"^ source_\d+_transpose\.hip:39 ")
+    nvim.see(line(39, r" 31% 1\.3k cyc"))
+
+
+def test_heat_follows_the_colour_scheme_and_toggles_with_the_findings(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_clangd()
+    project.add_runs("timing", "addresses")
+    nvim = start("transpose.hip")
+    finding = line(39, r"cyc.*■ .*bank")
+    nvim.see(finding)
+
+    nvim.command("colorscheme morning | highlight DiagnosticError guifg=#aa0011")
+    nvim.until("the hottest line in the new colour", lambda: colour_of(nvim, "70% ") == "#aa0011")
+    assert colour_of(nvim, "16     store") == "#aa0011"
+    assert colour_of(nvim, "10% ") not in (None, "#aa0011")
+
+    nvim.command("Wavelens toggle")
+    nvim.see_only(CLANGD_HINT + r"[\s\S]*wavelens: .*hidden", r" cyc|bank")
+    nvim.command("Wavelens toggle")
+    nvim.see(finding)
+
+
+def test_options_and_settings_apply(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing")
+    (project.folder / "traces").rename(project.home / "elsewhere")
+    (project.home / "bin/wavelens").rename(project.home / "server")
+    options = """
+        cmd = { '~/server', 'serve' },
+        lenses = 'eol',
+        settings = { traceDirs = { '~/elsewhere' }, minShare = 20, pathMap = {} },
+    """
+    nvim = start("transpose.hip", setup=f"require('wavelens').setup({{ {options} }})")
+    nvim.see_only(line(39, " 31% "), line(31, "%"))
+    nvim.see(line(22, r"in, .*4,130"))

@@ -1,0 +1,82 @@
+"""Edit, rerun, and see what changed."""
+
+from conftest import Start
+from pane import line
+from project import FIXTURES, Project
+
+READ = r"value = tile\[threadIdx\.x\]"
+
+
+def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_clangd()
+    project.add_runs("timing", "addresses", age=600)
+    nvim = start("transpose.hip")
+    nvim.see(line(39, READ + r".* 31% .*32-way.*■ .*bank"))
+    nvim.see(r"wavelens: .*10 min ago")
+
+    nvim.command("24s/TILE];/TILE + PAD];/")
+    nvim.command("call append(21, '// Launch with TILE x ROWS threads per workgroup.')")
+    nvim.command("call append(6, ['// Spare floats at the end of each tile row.', 'constexpr int PAD = 1;', ''])")
+    nvim.see(line(43, READ + r".* 31% 1\.3k cyc"))
+    nvim.see(line(19, r"store\(.* 70% "))
+    nvim.command("write")
+    nvim.see("written")
+    assert (project.folder / "transpose.hip").read_text() == (FIXTURES / "transpose-padded/transpose.hip").read_text()
+
+    project.add_runs("timing", fixture="transpose-padded")
+    nvim.see_only(r"transpose_tiled.*2,112.*▼ ?49%", r"32-way|bank")
+    nvim.see(r"transpose_naive.*unchanged")
+
+    project.add_runs("addresses", fixture="transpose-padded")
+    nvim.type("43G")
+
+    def cured() -> bool:
+        nvim.type("0$")
+        nvim.command("Wavelens hover")
+        return bool(nvim.find(r"[Cc]ured"))
+
+    nvim.until("the hover to confirm the cure", cured)
+
+
+def test_a_changed_line_is_out_of_date_and_a_deleted_one_loses_its_numbers(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing")
+    nvim = start("transpose.hip")
+    current = line(39, READ + r".* 31% 1\.3k cyc")
+    nvim.see(current)
+
+    nvim.type("39GA // x")
+    nvim.see(line(39, r"// x .*out of date"))
+    nvim.type("\x1bu")
+    nvim.see_only(current, "out of date")
+
+    nvim.type("dd")
+    nvim.see_only(line(39, r"store\(.* 15% "), r" 31% 1\.3k cyc.*\n.*\n.*\n.*sqtt_marker_exit\(\"write|store.* 31% ")
+    nvim.command("edit!")
+    nvim.see(current)
+
+
+def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> None:
+    project.add_sources("transpose-padded")
+    project.add_runs("timing", age=7200)
+    project.add_runs("timing", fixture="transpose-padded")
+    nvim = start("transpose.hip")
+    newest = r"transpose_tiled.*2,112.*▼ ?49%"
+    nvim.see(newest)
+
+    nvim.command("Wavelens captures")
+    nvim.see(r"transpose_tiled.*\[shown\].*2,112")
+    nvim.pick(r"transpose_tiled.*\[baseline\].*4,130")
+    nvim.see(line(43, READ + r".* 31% "))
+    nvim.command("Wavelens baseline")
+    nvim.see(r"transpose_tiled.*\[pinned\].*4,130")
+    nvim.pick(r"transpose_tiled.*2,112")
+    nvim.see(r"transpose_tiled.*4,130.*▲ ?96%")
+
+    nvim.command("Wavelens baseline")
+    nvim.pick("Compare with the previous run")
+    nvim.see_only(r"transpose_tiled.*4,130.*\n" + line(26, "void"), "▲")
+    nvim.command("Wavelens captures")
+    nvim.pick("Follow the newest")
+    nvim.see(newest)

@@ -1,0 +1,163 @@
+"""The subcommands of `:Wavelens`, on all three runs of the transpose fixture."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import screenshot
+from conftest import Start
+from editor import Neovim
+from pane import line
+from project import Project
+
+PICTURES = os.environ.get("WAVELENS_SCREENSHOTS", "")
+
+
+def open_transpose(project: Project, start: Start, size: tuple[int, int] = (170, 72)) -> Neovim:
+    project.add_sources()
+    project.add_clangd()
+    project.add_runs("timing", "markers", "addresses")
+    nvim = start("+39", "transpose.hip", size=size)
+    nvim.see(line(39, r" 31% .*32-way"))
+    nvim.see(r"\bwrite\b.*%.*\n" + line(37, "sqtt_marker_enter"))
+    nvim.see(line(40, r"store\(matrix: ?out"))
+    return nvim
+
+
+@pytest.fixture
+def nvim(project: Project, start: Start) -> Neovim:
+    return open_transpose(project, start)
+
+
+def test_picking_a_scope_or_a_line_jumps_to_it(nvim: Neovim) -> None:
+    for scope, file, number in [
+        ("copy", "transpose.hip", 13),
+        ("sync", "transpose.hip", 30),
+        ("load_tile", "matrix.h", 20),
+    ]:
+        nvim.command("Wavelens scopes")
+        nvim.pick(rf"cyc {scope}\b")
+        nvim.at(file, number)
+    nvim.see(line(26, " 24% "))
+    nvim.press("C-o")
+    nvim.at("transpose.hip", 30)
+
+    nvim.command("Wavelens hot")
+    nvim.see(r"^1: .*70% ")
+    nvim.pick(r"transpose\.hip:39")
+    nvim.at("transpose.hip", 39)
+
+    nvim.command("Wavelens quickfix scopes")
+    nvim.see(r"^.*transpose\.hip\|30\| .*sync")
+    nvim.command("Wavelens quickfix")
+    nvim.see(r"^.*transpose\.hip\|39\| .*31% ")
+    nvim.type("/hip|39|\r\r")
+    nvim.at("transpose.hip", 39)
+
+    nvim.command("cclose | Wavelens tree")
+    nvim.see(r"^ transpose_tiled .*\n(   .*\n)*   read .*\n     load_tile")
+    nvim.type("/load_tile\r\r")
+    nvim.at("matrix.h", 20)
+
+
+def test_next_prev_and_the_cost_of_a_range(nvim: Neovim) -> None:
+    for command, number in [("next", 40), ("prev", 39), ("prev", 31), ("prev", 27)]:
+        nvim.command(f"Wavelens {command}")
+        nvim.at("transpose.hip", number)
+    nvim.type("G")
+    nvim.command("Wavelens next")
+    nvim.at("transpose.hip", 15)
+    nvim.command("38,39Wavelens cost")
+    nvim.see(r"^wavelens: .*31%")
+    nvim.command("39,40Wavelens")
+    nvim.see(r"^wavelens: .*46%")  # 20,320 + 10,208 of 66,072
+
+
+def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -> None:
+    nvim.command("Wavelens hover")
+    nvim.see(r"│ ?32-way LDS bank conflict · ds_read")
+    nvim.see(r"│.*[Pp]adding .* 4 B")
+    nvim.see_only(r"│.*0x0080", r"```|\*\*|\\_|Type: ")
+
+    nvim.type("fe")
+    nvim.see_only(line(39, "value"), "│")
+    nvim.type("K")
+    nvim.see(r"0x0080[\s\S]*Type: const float|Type: const float[\s\S]*0x0080")
+
+    nvim.type("7G")
+    nvim.command("Wavelens hover")
+    nvim.see("wavelens: the captures hold nothing about this line")
+
+
+def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
+    # Lane L reads tile[L % 32][row + L / 32], so each half of the wave falls in one bank.
+    nvim.command("Wavelens lanes")
+    nvim.see(r"╭ 32-way LDS bank conflict")
+    nvim.see(r"│ +\d+  (█{8} ){4}(·{8} ){4} 32 lanes")
+    nvim.see(r"│ +\d+  (·{8} ){4}(█{8} ){4} 32 lanes")
+    assert screenshot.colour_of(nvim, "█" * 8 + " ") not in (None, screenshot.colour_of(nvim, "·" * 8))
+    nvim.type("n")
+    nvim.see(r"\(2 of \d+ kept\)")
+    nvim.type("p")
+    nvim.see(r"\(1 of \d+ kept\)")
+    nvim.type("q")
+
+    nvim.command("15 | Wavelens lanes")
+    nvim.see_only(r"cache line[\s\S]*■{8}", r"█{8} ·")
+    nvim.type("q")
+    nvim.command("27 | Wavelens lanes")
+    nvim.see(r"Tab access \(1 of 2\)")
+    nvim.press("Tab")
+    nvim.see(r"Tab access \(2 of 2\)")
+    nvim.type("q")
+    nvim.command("34 | Wavelens lanes")
+    nvim.see_only(r"^wavelens: \w", "╭")
+
+
+def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovim) -> None:
+    nvim.command("Wavelens summary")
+    nvim.see(r"╭ transpose_tiled[\s\S]*│.*4,130")
+    nvim.type("q")
+
+    nvim.command("Wavelens instructions")
+    nvim.see(r"^▶ .*ds_read")
+    nvim.press("C-w", "p")
+    nvim.type("ggO// one more line\x1b")
+    nvim.at("transpose.hip", 1)
+    nvim.press("C-w", "p", "Enter")
+    nvim.at("transpose.hip", 40)
+    nvim.press("C-w", "p", "q")
+    nvim.see_only(line(40, " 31% "), "▶")
+
+
+def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, nvim: Neovim) -> None:
+    nvim.command("Wavelens export")
+    nvim.pick("folded")
+    nvim.see(r"Export to: wavelens\.folded")
+    nvim.press("Enter")
+    nvim.see(r"wavelens: wrote wavelens\.folded")
+    assert ";sync " in (project.folder / "wavelens.folded").read_text()
+
+    output = project.folder / "my lanes.json"
+    output.write_text("mine")
+    nvim.command(r"Wavelens export addresses my\ lanes.json")
+    nvim.see(r"my lanes\.json exists")
+    assert output.read_text() == "mine"
+    nvim.command(r"Wavelens! export addresses my\ lanes.json")
+    nvim.see(r"wrote my lanes\.json")
+    assert "exec_mask" in json.loads(output.read_text())[0]
+
+
+if PICTURES:
+
+    def test_pictures(project: Project, start: Start) -> None:
+        nvim = open_transpose(project, start, size=(124, 48))
+        nvim.command("lua vim.diagnostic.config({ virtual_text = false })")
+        nvim.type("26Gzt39G")
+        nvim.command("Wavelens hover")
+        nvim.see(r"│.*0x0080")
+        screenshot.save(nvim, Path(PICTURES, "nvim-hover.png").resolve())
+        nvim.command("Wavelens lanes")
+        nvim.see("32 lanes")
+        screenshot.save(nvim, Path(PICTURES, "nvim-lanes.png").resolve())
