@@ -41,7 +41,8 @@ class Pane:
 
     def coloured(self) -> str:
         """The screen with its escape sequences."""
-        return self._tmux("capture-pane", "-p", "-e", "-N")
+        # Without the colours of underlines, which rich would take for other attributes.
+        return re.sub(r"\x1b\[58[;:][\d;:]*m", "", self._tmux("capture-pane", "-p", "-e", "-N"))
 
     def press(self, *keys: str) -> None:
         self._tmux("send-keys", *keys)

@@ -8,6 +8,7 @@ local M = {}
 ---@field root? string|fun(path: string): string? The folder to search for captures.
 ---@field lenses? 'above'|'eol'|false Where the figures of kernels and scopes go.
 ---@field heat_numbers? boolean Whether hot lines get coloured line numbers.
+---@field heat_lines? boolean Whether the hottest lines get a tinted background.
 
 ---@class wavelens.Config: wavelens.Options
 ---@field cmd string[]
@@ -18,6 +19,7 @@ local defaults = {
   autostart = true,
   lenses = 'above',
   heat_numbers = true,
+  heat_lines = true,
 }
 
 ---@param ... string
@@ -47,6 +49,7 @@ local rules = {
     end,
   },
   heat_numbers = { wanted = 'true or false', accepts = of_type('boolean') },
+  heat_lines = { wanted = 'true or false', accepts = of_type('boolean') },
 }
 
 M.options = defaults

@@ -39,6 +39,7 @@ end
 ---@param text wavelens.Text
 ---@param keys? string Further keys to name in the footer.
 function Float:show(title, text, keys)
+  text = ui.inset(text)
   ui.fill(self.buf, text)
   local footer = (' %sq close '):format(keys and keys .. ' · ' or '')
   local width = math.max(1, math.min(ui.widest({ title .. '  ', footer, unpack(ui.plain(text)) }), vim.o.columns - 4))
@@ -72,9 +73,10 @@ end
 ---@param title string
 ---@param lines string[]
 function Float.message(title, lines)
-  local text = vim.tbl_map(function(line)
-    return { { line } }
-  end, lines)
+  local text = {}
+  for _, line in ipairs(lines) do
+    vim.list_extend(text, ui.wrap({ { line } }, ui.measure()))
+  end
   Float.new('wavelens-text'):show(title, text)
 end
 

@@ -18,10 +18,62 @@ local links = {
   WavelensLaneGrid = 'NonText',
 }
 
+--- How much of its heat's colour goes into the background of a line.
+local tints = { [3] = 0.05, [4] = 0.11 }
+
+--- What `define_tints` last set, to tell it from the user's own.
+---@type table<string, integer?>
+local tinted = {}
+
+---@param group string
+---@return vim.api.keyset.get_hl_info
+local function colours(group)
+  return vim.api.nvim_get_hl(0, { name = group, link = false })
+end
+
+---@param ground integer
+---@param colour integer
+---@param amount number
+---@return integer
+local function blend(ground, colour, amount)
+  local mixed = 0
+  for _, channel in ipairs({ 0x10000, 0x100, 0x1 }) do
+    local from, to = math.floor(ground / channel) % 256, math.floor(colour / channel) % 256
+    mixed = mixed + math.floor(from + (to - from) * amount + 0.5) * channel
+  end
+  return mixed
+end
+
+--- No standard group is a faint warm background, so these are mixed. A transparent scheme gets none.
+local function define_tints()
+  local ground = colours('Normal').bg
+  for heat, amount in pairs(tints) do
+    local group, colour = 'WavelensLine' .. heat, colours(M.heat(heat)).fg
+    local present = vim.api.nvim_get_hl(0, { name = group })
+    if vim.tbl_isempty(present) or (present.bg and present.bg == tinted[group]) then
+      tinted[group] = ground and colour and blend(ground, colour, amount)
+      vim.api.nvim_set_hl(0, group, { bg = tinted[group] })
+    end
+  end
+end
+
 function M.define()
   for group, target in pairs(links) do
     vim.api.nvim_set_hl(0, group, { link = target, default = true })
   end
+  define_tints()
+  local group = vim.api.nvim_create_augroup('wavelens.highlights', {})
+  -- Later, when the user's own changes to the scheme have been made.
+  local redefine = vim.schedule_wrap(define_tints)
+  vim.api.nvim_create_autocmd({ 'ColorScheme', 'VimEnter' }, { group = group, callback = redefine })
+  vim.api.nvim_create_autocmd('OptionSet', { group = group, pattern = 'background', callback = redefine })
+end
+
+--- The background for a line, when it is hot enough to have one.
+---@param heat integer
+---@return string?
+function M.tint(heat)
+  return tints[heat] and 'WavelensLine' .. heat
 end
 
 ---@param heat integer

@@ -16,7 +16,7 @@ end
 ---@param lines string[] Markdown.
 ---@param options vim.lsp.util.open_floating_preview.Opts
 local function preview(lines, options)
-  local text = markdown.render(vim.split(table.concat(lines, '\n'), '\n', { trimempty = true }))
+  local text = ui.inset(markdown.render(vim.split(table.concat(lines, '\n'), '\n', { trimempty = true })))
   local buf, win = vim.lsp.util.open_floating_preview(ui.plain(text), '', options)
   if win ~= vim.api.nvim_get_current_win() then
     vim.wo[win].linebreak = true
@@ -38,7 +38,7 @@ function M.show(server)
     elseif not result then
       return ui.say('the captures hold nothing about this line')
     end
-    preview(lines_of(result), { focus_id = 'wavelens', border = Float.border(), max_width = 120 })
+    preview(lines_of(result), { focus_id = 'wavelens', border = Float.border() })
   end)
 end
 

@@ -13,6 +13,12 @@ local touch = { '■', 'WavelensLane' }
 local untouched = { '·', 'WavelensLaneGrid' }
 local inactive = { '-', 'WavelensMuted' }
 
+---@param lane wavelens.Lane
+---@return wavelens.Span
+local function shape(lane)
+  return not lane.address and inactive or lane.collides and collision or touch
+end
+
 --- One cell for each lane, in groups.
 ---@param label string
 ---@param lanes wavelens.Lane[]
@@ -34,7 +40,7 @@ end
 ---@return wavelens.Text
 local function grid(axis, execution)
   local lanes, name = execution.lanes, row_names[axis] or axis
-  local width = ui.widest({ name, 'phase', unpack(execution.columns) }) + 1
+  local width = ui.widest({ name, 'phase', unpack(execution.columns) })
   local function label(text)
     return (' '):rep(width - vim.fn.strdisplaywidth(text)) .. text .. ' '
   end
@@ -60,10 +66,10 @@ local function grid(axis, execution)
         return lane.address and untouched or inactive
       end
       count = count + 1
-      return lane.collides and collision or touch
+      return shape(lane)
     end)
     if count > 0 then
-      table.insert(row, { ('  %2d lane%s '):format(count, count == 1 and '' or 's'), 'WavelensMuted' })
+      table.insert(row, { ('  %2d lane%s'):format(count, count == 1 and '' or 's'), 'WavelensMuted' })
       table.insert(text, row)
     end
   end
@@ -77,32 +83,34 @@ local function addresses(lanes)
     return lane.address or ''
   end, lanes))
   local per_row = width <= 8 and 8 or 4
-  local text = { { { ' lane  address', 'WavelensMuted' } } }
+  local text = { { { 'lane  address', 'WavelensMuted' } } }
   for index, lane in ipairs(lanes) do
     if index % per_row == 1 then
-      table.insert(text, { { ('%5d '):format(lane.lane), 'WavelensMuted' } })
+      table.insert(text, { { ('%4d '):format(lane.lane), 'WavelensMuted' } })
     end
-    local kind = not lane.address and inactive or lane.collides and collision or touch
-    table.insert(text[#text], { ' ' .. ui.pad(lane.address or inactive[1], width), kind[2] })
+    table.insert(text[#text], { ' ' .. ui.pad(lane.address or inactive[1], width), shape(lane)[2] })
   end
   return text
 end
 
---- Breaks a sentence at spaces, so that it does not stretch the window past the grid.
----@param sentence string
----@param width integer
----@return wavelens.Text
-local function wrapped(sentence, width)
-  local text, line = {}, ''
-  for word in sentence:gmatch('%S+') do
-    if line ~= '' and vim.fn.strdisplaywidth(line .. word) + 2 > width then
-      table.insert(text, { { line } })
-      line = ''
-    end
-    line = line .. ' ' .. word
+--- Names only the shapes that the picture uses.
+---@param execution wavelens.Execution
+---@return wavelens.Span[]
+local function legend(execution)
+  local used, spans = {}, {}
+  for _, lane in ipairs(execution.lanes) do
+    used[shape(lane)] = true
   end
-  table.insert(text, { { line } })
-  return text
+  for _, entry in ipairs({
+    { collision, execution.legend or 'collides' },
+    { touch, used[collision] and 'does not' or 'active lane' },
+    { inactive, 'inactive lane' },
+  }) do
+    if used[entry[1]] then
+      vim.list_extend(spans, { entry[1], { (' %s   '):format(entry[2]), 'WavelensMuted' } })
+    end
+  end
+  return spans
 end
 
 ---@param access wavelens.Access
@@ -111,9 +119,9 @@ end
 local function page(access, number)
   local execution = access.executions[number]
   local picture = execution and grid(access.axis, execution) or {}
-  local text, width = {}, math.min(math.max(ui.widest(ui.plain(picture)), 76), vim.o.columns - 4)
+  local text, width = {}, math.min(math.max(ui.widest(ui.plain(picture)), 76), ui.measure())
   for _, sentence in ipairs(access.verdict) do
-    vim.list_extend(text, wrapped(sentence, width))
+    vim.list_extend(text, ui.wrap({ { sentence } }, width))
   end
   if not execution then
     return text
@@ -121,8 +129,8 @@ local function page(access, number)
   local counter = (' (%d of %d kept)'):format(number, #access.executions)
   vim.list_extend(text, {
     {},
-    { { ' ' .. execution.label, 'WavelensTitle' }, { counter, 'WavelensMuted' } },
-    { { ' ' }, collision, { ' collides   ' }, touch, { ' no collision   ' }, inactive, { ' inactive lane' } },
+    { { execution.label, 'WavelensTitle' }, { counter, 'WavelensMuted' } },
+    legend(execution),
     {},
   })
   vim.list_extend(text, picture)

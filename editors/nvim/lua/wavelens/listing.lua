@@ -52,6 +52,8 @@ local function open(filetype, listing)
   close()
   local source, buf = vim.api.nvim_get_current_win(), ui.scratch(filetype)
   listing_buf = buf
+  local header = listing.header and table.remove(listing.rows, listing.header + 1).text or listing.title
+  local focus = listing.header and listing.focus > listing.header and listing.focus - 1 or listing.focus
   ui.fill(
     buf,
     vim.tbl_map(function(row)
@@ -69,11 +71,15 @@ local function open(filetype, listing)
   local win = vim.api.nvim_open_win(buf, true, { split = 'below', win = -1, height = math.max(height, 2) })
   local options = vim.wo[win][0]
   options.number, options.relativenumber, options.wrap, options.spell, options.list = false, false, false, false, false
-  options.cursorline, options.signcolumn, options.foldenable, options.winfixbuf = true, 'auto', false, true
-  options.winbar = ' ' .. listing.title:gsub('%%', '%%%%') .. '%<%=%#WavelensMuted#Enter source · q close '
-  vim.api.nvim_buf_set_name(buf, 'wavelens://' .. filetype:gsub('^wavelens%-', ''))
-  vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(listing.focus + 1, #listing.rows)), 0 })
-  vim.cmd('normal! zz')
+  options.cursorline, options.signcolumn, options.foldenable, options.winfixbuf = true, 'yes:1', false, true
+  options.foldcolumn, options.statuscolumn = '0', ''
+  -- The names of the columns stay in sight, and scroll sideways with the rows.
+  vim.b[buf].wavelens_header = header
+  options.winbar =
+    '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}%<%=%#WavelensMuted#  Enter source · q close '
+  vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
+  vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
+  vim.fn.winrestview({ topline = math.max(1, math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)) })
 
   local line_now = anchor(listing.rows)
   ui.map(buf, '<CR>', 'Go to the source', function()
@@ -111,7 +117,7 @@ function M.tree(server)
       end
     end
     for _, kernel in ipairs(result.kernels) do
-      add(kernel, ' ')
+      add(kernel, '')
     end
     local rows, width = {}, math.min(ui.widest(names), 48)
     for index, node in ipairs(nodes) do

@@ -9,13 +9,44 @@ M.kinds = {
   scopes = { method = 'wavelens/hotScopes', title = 'Hot scopes' },
 }
 
+--- The words of each label that come before its name, such as `44% 1.4k cyc`, in right-aligned columns.
+---@param items wavelens.Item[]
+---@return string[]
+local function figures(items)
+  local widths = {}
+  local rows = vim.tbl_map(function(item)
+    local words = vim.split(item.label:sub(1, #item.label - #item.name), ' ', { trimempty = true })
+    for column, word in ipairs(words) do
+      widths[column] = math.max(widths[column] or 0, vim.fn.strdisplaywidth(word))
+    end
+    return words
+  end, items)
+  return vim.tbl_map(function(words)
+    for column, word in ipairs(words) do
+      words[column] = (' '):rep(widths[column] - vim.fn.strdisplaywidth(word)) .. word
+    end
+    return table.concat(words, ' ')
+  end, rows)
+end
+
+--- A list is not redrawn, so it says when more may come.
+---@param server wavelens.Server
+---@param kind string
+---@return string
+local function title(server, kind)
+  return M.kinds[kind].title .. (server.status and server.status.state == 'loading' and ' (still loading)' or '')
+end
+
 ---@param server wavelens.Server
 ---@param kind string
 function M.pick(server, kind)
   -- The built-in picker prints every entry, and the hottest would scroll off the screen.
   local limit = math.max(vim.o.lines - 4, 10)
   server:ask(M.kinds[kind].method, { limit = limit }, function(result)
-    ui.pick(M.kinds[kind].title, result.items, function(item)
+    for index, text in ipairs(figures(result.items)) do
+      result.items[index].label = text .. '  ' .. result.items[index].name
+    end
+    ui.pick(title(server, kind), result.items, function(item)
       if item.location then
         ui.jump(item.location.uri, item.location.range.start.line)
       else
@@ -25,18 +56,39 @@ function M.pick(server, kind)
   end)
 end
 
+--- The quickfix window's usual rows, in columns.
+---@param range { id: integer, start_idx: integer, end_idx: integer }
+---@return string[]
+local function aligned(range)
+  local items = vim.fn.getqflist({ id = range.id, items = 0 }).items
+  local files = vim.tbl_map(function(item)
+    return item.bufnr > 0 and vim.fn.fnamemodify(vim.fn.bufname(item.bufnr), ':~:.') or ''
+  end, items)
+  local rows, width = {}, math.min(ui.widest(files), 40)
+  for index = range.start_idx, range.end_idx do
+    local line = items[index].lnum > 0 and items[index].lnum or ''
+    table.insert(rows, ('%s|%4s| %s'):format(ui.pad(files[index], width), line, items[index].text))
+  end
+  return rows
+end
+
 ---@param server wavelens.Server
 ---@param kind string
 function M.quickfix(server, kind)
   server:ask(M.kinds[kind].method, { limit = 200 }, function(result)
-    local items = vim.tbl_map(function(item)
-      return {
+    local items = {}
+    for index, text in ipairs(figures(result.items)) do
+      local item = result.items[index]
+      -- The name of a hot line is its place, which the list shows anyway.
+      local name = kind == 'hot' and item.location and '' or item.name .. '  '
+      items[index] = {
         filename = item.location and vim.fn.fnamemodify(vim.uri_to_fname(item.location.uri), ':.'),
         lnum = item.location and item.location.range.start.line + 1,
-        text = item.label .. '  ' .. item.detail,
+        text = text .. '  ' .. name .. item.detail,
       }
-    end, result.items)
-    vim.fn.setqflist({}, ' ', { title = 'wavelens: ' .. M.kinds[kind].title, items = items })
+    end
+    local format = vim.o.quickfixtextfunc == '' and aligned or nil
+    vim.fn.setqflist({}, ' ', { title = 'wavelens: ' .. title(server, kind), items = items, quickfixtextfunc = format })
     vim.cmd('botright copen')
   end)
 end

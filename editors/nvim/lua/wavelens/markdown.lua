@@ -1,4 +1,6 @@
 --- The little Markdown that hovers use, as styled text. Some builds of Neovim 0.10 come without its parser.
+local ui = require('wavelens.ui')
+
 local M = {}
 
 ---@param line string
@@ -28,6 +30,18 @@ local function spans_of(line, base)
   return spans
 end
 
+--- Colours the addresses that a lane table marks with a star, and the star's legend.
+---@param line string
+---@return wavelens.Span[]
+local function fixed(line)
+  local spans, is_legend = {}, line:match('^%s+%* ') ~= nil
+  for word in line:gmatch('%s*%S+') do
+    local is_marked = word:match('^%s+0x%x+%*$') or (is_legend and #spans == 0)
+    table.insert(spans, { word, is_marked and 'WavelensLaneCollides' or is_legend and 'WavelensMuted' or nil })
+  end
+  return spans
+end
+
 ---@param lines string[]
 ---@return wavelens.Text
 function M.render(lines)
@@ -39,12 +53,12 @@ function M.render(lines)
     elseif ticks and #ticks >= #fence then
       fence = nil
     elseif fence then
-      table.insert(text, { { line } })
+      table.insert(text, fixed(line))
     elseif line:match('^%-%-%-+$') then
       table.insert(text, { { ('─'):rep(40), 'WavelensMuted' } })
     else
       local heading = line:match('^#+ (.*)')
-      table.insert(text, spans_of(((heading or line):gsub('%s+$', '')), heading and 'WavelensTitle'))
+      vim.list_extend(text, ui.wrap(spans_of(heading or line, heading and 'WavelensTitle'), ui.measure()))
     end
   end
   return text

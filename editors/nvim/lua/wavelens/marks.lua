@@ -44,17 +44,19 @@ local function draw(buf, result)
       return {
         virt_text = { { ' ' }, { hint.label, group } },
         number_hl_group = colours_number and group or nil,
+        line_hl_group = config.options.heat_lines and not hint.stale and highlights.tint(hint.heat) or nil,
         priority = 1,
       }
     end)
   end
   for _, lens in ipairs(config.options.lenses and result.lenses or {}) do
+    local title = '▸ ' .. lens.title
     mark(buf, lenses, lens.line, function(text)
       -- Neovim does not show what is above a buffer's first line.
       if config.options.lenses == 'eol' or lens.line == 0 then
-        return { virt_text = { { ' ' }, { lens.title, 'WavelensLens' } }, priority = 2 }
+        return { virt_text = { { ' ' }, { title, 'WavelensLens' } }, priority = 2 }
       end
-      return { virt_lines = { { { text:match('^%s*') }, { lens.title, 'WavelensLens' } } }, virt_lines_above = true }
+      return { virt_lines = { { { text:match('^%s*') }, { title, 'WavelensLens' } } }, virt_lines_above = true }
     end)
   end
 end

@@ -22,6 +22,7 @@
 ---@field lenses { line: integer, title: string }[]
 
 ---@class wavelens.Item
+---@field name string
 ---@field label string
 ---@field detail string
 ---@field location? lsp.Location
@@ -43,6 +44,7 @@
 ---@field title string
 ---@field rows wavelens.Row[]
 ---@field focus integer
+---@field header? integer
 
 ---@class wavelens.Lane
 ---@field lane integer
@@ -53,6 +55,7 @@
 
 ---@class wavelens.Execution
 ---@field label string
+---@field legend? string
 ---@field columns string[]
 ---@field lanes wavelens.Lane[]
 

@@ -5,6 +5,9 @@ local ui = require('wavelens.ui')
 
 local modern = vim.fn.has('nvim-0.11') == 1
 
+--- Milliseconds of loading that a command waits for.
+local patience = 1500
+
 ---@class wavelens.Server
 ---@field root? string Without one, only `traceDirs` is searched.
 ---@field id? integer Of the LSP client.
@@ -12,6 +15,8 @@ local modern = vim.fn.has('nvim-0.11') == 1
 ---@field failure? string Why it is not running.
 ---@field package files table<string, true>
 ---@field package waiting fun()[]
+---@field package spell? table Stands for the present spell of loading.
+---@field package is_slow? boolean Whether it has outlasted our patience.
 ---@field package stopping? boolean
 local Server = {}
 Server.__index = Server
@@ -98,8 +103,25 @@ function Server:update(status, on_change)
       self.files[root.resolve(path)] = true
     end
   end
+  if status.state == 'ready' then
+    self.spell, self.is_slow = nil, false
+  elseif not self.spell then
+    local spell = {}
+    self.spell = spell
+    vim.defer_fn(function()
+      if self.spell == spell then
+        self.is_slow = true
+        self:resume()
+      end
+    end, patience)
+  end
   self.status = status
   on_change(self)
+  self:resume()
+end
+
+---@package
+function Server:resume()
   local waiting = self.waiting
   self.waiting = {}
   for _, action in ipairs(waiting) do
@@ -107,10 +129,10 @@ function Server:update(status, on_change)
   end
 end
 
---- Holds back a command that started the server until there is something to answer it with.
+--- Holds back a command until the captures are loaded. When that takes long, it goes ahead with their first figures.
 ---@param action fun()
 function Server:when_loaded(action)
-  if self.status and (self.status.state == 'ready' or #self.status.files > 0) then
+  if self.status and (self.status.state == 'ready' or (self.is_slow and #self.status.files > 0)) then
     action()
   else
     table.insert(self.waiting, action)

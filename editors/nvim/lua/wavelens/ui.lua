@@ -91,6 +91,43 @@ function M.plain(text)
   end, text)
 end
 
+--- Breaks a line at spaces, so that a long sentence does not stretch its window.
+---@param spans wavelens.Span[]
+---@param width integer
+---@return wavelens.Text
+function M.wrap(spans, width)
+  local text, used, gap = { {} }, 0, ''
+  for _, span in ipairs(spans) do
+    for spaces, word in span[1]:gmatch('( *)([^ ]*)') do
+      gap = gap .. spaces
+      if word ~= '' then
+        if used > 0 and gap ~= '' and used + vim.fn.strdisplaywidth(gap .. word) > width then
+          table.insert(text, {})
+          used, gap = 0, ''
+        end
+        table.insert(text[#text], { gap .. word, span[2] })
+        used, gap = used + vim.fn.strdisplaywidth(gap .. word), ''
+      end
+    end
+  end
+  return text
+end
+
+--- The width at which prose is wrapped.
+---@return integer
+function M.measure()
+  return math.min(100, vim.o.columns - 6)
+end
+
+--- Keeps a window's text off its border.
+---@param text wavelens.Text
+---@return wavelens.Text
+function M.inset(text)
+  return vim.tbl_map(function(spans)
+    return vim.list_extend(vim.list_extend({ { ' ' } }, spans), { { ' ' } })
+  end, text)
+end
+
 --- Replaces a read-only buffer's content.
 ---@param buf integer
 ---@param text wavelens.Text
