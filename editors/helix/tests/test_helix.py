@@ -9,36 +9,54 @@ import pytest
 from pane import Pane, line
 from project import Project
 
+# A bare escape byte and the key after it would be read as one key with Alt.
+ESCAPE = "\x1b[27u"
+
 
 @pytest.fixture
-def helix(tmp_path: Path) -> Iterator[Pane]:
+def project(tmp_path: Path) -> Project:
     project = Project(tmp_path)
     project.add_sources()
     project.add_clangd()
-    project.add_runs("timing", "markers", "addresses")
     settings = project.home / ".config/helix"
     settings.mkdir(parents=True)
     for path in Path(__file__).parents[1].glob("*.toml"):
         shutil.copy(path, settings)
-    pane = Pane([os.environ.get("WAVELENS_HELIX", "hx"), "transpose.hip"], project.folder, project.env, (200, 70))
+    return project
+
+
+@pytest.fixture
+def helix(project: Project) -> Iterator[Pane]:
+    pane = Pane([os.environ.get("WAVELENS_HELIX", "hx"), "transpose.hip"], project.folder, project.env, (200, 90))
     yield pane
     pane.close()
 
 
-def test_findings_hints_hovers_and_symbols(helix: Pane) -> None:
-    helix.see(line(39, "bank"))
-    helix.command("reload")
-    helix.see(line(39, r" 31% 1\.3k cyc .*32-way"))
+def ask(helix: Pane, keys: str, pattern: str) -> None:
+    """Helix asks only after a key, and never redraws an answer, so this asks until the captures are loaded."""
 
-    helix.type("39ggfe k")
-    helix.see("32-way LDS bank conflict · ds_read")
-    helix.see("0x0080")
+    def shows() -> bool:
+        helix.type(ESCAPE)
+        helix.see_only(r"^ NOR ", r"┌|\[\d/2\]|0x0080")
+        helix.type(keys)
+        return helix.shows_soon(pattern)
+
+    helix.until(pattern, shows)
+
+
+def test_findings_hints_hovers_and_symbols(project: Project, helix: Pane) -> None:
+    helix.see(r"^ NOR .*transpose\.hip")
+    project.add_runs("timing", "markers", "addresses")
+    helix.see(line(39, "32-way LDS bank conflict"))
+    helix.see(line(16, "[Uu]ncoalesced"))
+
+    ask(helix, ":reload\r", line(39, r" 31% 1\.3k cyc .*32-way"))
+    helix.see(line(16, " 70% "))
+
+    ask(helix, "39ggfv k", r"\[1/2\][\s\S]*32-way LDS bank conflict · ds_read[\s\S]*0x0080")
     helix.press("M-n")
     helix.see("Type: const float")
-    helix.press("Escape")
-    helix.see_only(line(39, "value"), "Type: const float")
 
-    helix.type(" Ssync")
-    helix.see(r" > .*sync")
+    ask(helix, " Sload_tile", r"> +\w+ +load_tile<32> +28%")
     helix.press("Enter")
-    helix.see(r"NOR .* 30:\d+")
+    helix.see(r"^ NOR .*matrix\.h .* 20:\d+")

@@ -1,6 +1,7 @@
 """Neovim in a pane, with the plugin installed as docs/neovim.md says."""
 
 import re
+import time
 from pathlib import Path
 
 from pane import Pane
@@ -29,6 +30,25 @@ class Neovim(Pane):
     def at(self, file: str, number: int) -> None:
         """Waits for a status line that shows the cursor on that line."""
         self.see(rf"^ {re.escape(file)}:{number}\b")
+
+    def loaded(self) -> None:
+        """Waits until the server has read every capture that was there at its start."""
+        self.see_only(r"wavelens: .* (ago|just now)", r"wavelens: .*loading")
+
+    def ask(self, number: int, keys: str, pattern: str) -> None:
+        """Goes to a line and types keys that open a window, until one shows the pattern.
+
+        A window is not redrawn, so this is for answers that are still on their way.
+        """
+
+        def shows() -> bool:
+            mark = f"asked {time.monotonic_ns()}"
+            self.command(f"fclose! | call cursor({number}, 1) | echo '{mark}'")
+            self.see(mark)
+            self.type(keys)
+            return self.shows_soon(pattern)
+
+        self.until(pattern, shows)
 
     def pick(self, pattern: str) -> None:
         """Chooses the first entry of `vim.ui.select` that matches."""

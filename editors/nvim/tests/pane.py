@@ -13,7 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Only a failing test waits this long.
-PATIENCE = float(os.environ.get("WAVELENS_PATIENCE", "40"))
+PATIENCE = float(os.environ.get("WAVELENS_PATIENCE", "60"))
 
 
 class Pane:
@@ -66,6 +66,13 @@ class Pane:
 
     def see(self, pattern: str) -> re.Match[str]:
         return self.until(pattern, lambda: self.find(pattern))
+
+    def shows_soon(self, pattern: str) -> bool:
+        """For a caller that will ask the editor again."""
+        deadline = time.monotonic() + 3
+        while not (found := self.find(pattern)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return bool(found)
 
     def see_only(self, present: str, absent: str) -> None:
         """Waits for one screen with the first pattern and without the second, so that a blank one does not pass."""

@@ -10,6 +10,7 @@ from pane import Pane
 from project import program
 from rich.color_triplet import ColorTriplet
 from rich.console import Console
+from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
@@ -19,12 +20,19 @@ PAGE = f"""<!doctype html><meta charset="utf-8">
 <pre style="margin: 0; font: 15px/{CELL_HEIGHT}px 'DejaVu Sans Mono'">{{code}}</pre>"""
 
 
+def style_of(pane: Pane, text: str) -> Style:
+    screen = Text.from_ansi(pane.coloured())
+    return screen.get_style_at_offset(Console(), screen.plain.index(text)) if text in screen.plain else Style()
+
+
 def colour_of(pane: Pane, text: str) -> str | None:
     """The colour in which some text is drawn, as `#rrggbb`."""
-    screen = Text.from_ansi(pane.coloured())
-    if text not in screen.plain:
-        return None
-    colour = screen.get_style_at_offset(Console(), screen.plain.index(text)).color
+    colour = style_of(pane, text).color
+    return colour.get_truecolor().hex if colour else None
+
+
+def ground_of(pane: Pane, text: str) -> str | None:
+    colour = style_of(pane, text).bgcolor
     return colour.get_truecolor().hex if colour else None
 
 

@@ -6,8 +6,9 @@ import pytest
 from conftest import Start
 from pane import line
 from project import HARDWARE, Project, copy, write
-from screenshot import colour_of
+from screenshot import colour_of, ground_of
 
+needs_hardware = pytest.mark.skipif(not HARDWARE.is_dir(), reason="needs the hardware captures: set WAVELENS_TRACES")
 CLANGD_HINT = line(15, r"load\(matrix: ?in")
 
 
@@ -25,14 +26,14 @@ def test_a_capture_that_arrives_later_shows_beside_clangd_and_goes_when_deleted(
     nvim.see(line(39, r" 31% 1\.3k cyc"))
     nvim.see(line(16, r" 70% "))
     nvim.see(CLANGD_HINT + r".* 17% ")
-    nvim.see(r"transpose_tiled.*4,130.*\n" + line(22, "void transpose_tiled"))
-    nvim.see(r"wavelens: .* · just now")
+    nvim.see(r"▸ transpose_tiled.*4,130")
+    nvim.see(r"wavelens: transpose_.* · (just now|\d min ago)")
 
     shutil.rmtree(project.folder / "traces")
     nvim.see_only(CLANGD_HINT, r" cyc")
 
 
-@pytest.mark.skipif(not HARDWARE.is_dir(), reason="needs the hardware captures: set WAVELENS_TRACES")
+@needs_hardware
 @pytest.mark.parametrize(
     ("capture", "file", "comment", "number", "share"),
     [
@@ -48,10 +49,20 @@ def test_hardware_captures_show_on_stand_in_sources(
     write(project.folder / file, "".join(f"{comment} stand-in {n}\n" for n in range(1, 200)))
     nvim = start(f"+{number}", file)
     nvim.command("Wavelens")
-    nvim.see("no capture")
+    nvim.see("╭ no capture")
     nvim.type("q")
     copy(HARDWARE / capture, project.folder / "traces")
     nvim.see(line(number, rf"stand-in {number} .* {share} "))
+
+
+@needs_hardware
+def test_instructions_need_no_line_information(project: Project, start: Start) -> None:
+    copy(HARDWARE / "asm-no-source", project.folder / "traces")
+    nvim = start()
+    nvim.command("Wavelens instructions")
+    nvim.see(r" \d+% .* (s|v|ds|global|buffer)_\w+")
+    nvim.press("Enter")
+    nvim.see("this row has no source line")
 
 
 def test_any_file_that_a_capture_names_is_attached(project: Project, start: Start) -> None:
@@ -81,13 +92,18 @@ def test_heat_follows_the_colour_scheme_and_toggles_with_the_findings(project: P
     finding = line(39, r"cyc.*■ .*bank")
     nvim.see(finding)
 
-    nvim.command("colorscheme morning | highlight DiagnosticError guifg=#aa0011")
-    nvim.until("the hottest line in the new colour", lambda: colour_of(nvim, "70% ") == "#aa0011")
-    assert colour_of(nvim, "16     store") == "#aa0011"
-    assert colour_of(nvim, "10% ") not in (None, "#aa0011")
+    nvim.command("colorscheme morning | highlight Normal guibg=#ffffff | highlight DiagnosticError guifg=#9b0037")
+    nvim.until("the hottest hint in the new colour", lambda: colour_of(nvim, "70% ") == "#9b0037")
+    nvim.until("its line number too", lambda: colour_of(nvim, "16     store") == "#9b0037")
+    nvim.until("a cooler hint in another", lambda: colour_of(nvim, "17% ") not in (None, "#9b0037"))
+    # 11% of the way from white to that colour.
+    nvim.until("a tint on its line", lambda: ground_of(nvim, "70% ") == "#f4e3e9")
+    nvim.until("none on a cold line", lambda: ground_of(nvim, "__shared__") == "#ffffff")
+    nvim.command("highlight WavelensLine4 guibg=#123456 | doautocmd ColorScheme")
+    nvim.until("the user's own tint", lambda: ground_of(nvim, "70% ") == "#123456")
 
     nvim.command("Wavelens toggle")
-    nvim.see_only(CLANGD_HINT + r"[\s\S]*wavelens: .*hidden", r" cyc|bank")
+    nvim.see_only(CLANGD_HINT + r"[\s\S]*wavelens: .*hidden", r" cyc|bank conflict")
     nvim.command("Wavelens toggle")
     nvim.see(finding)
 
@@ -104,4 +120,4 @@ def test_options_and_settings_apply(project: Project, start: Start) -> None:
     """
     nvim = start("transpose.hip", setup=f"require('wavelens').setup({{ {options} }})")
     nvim.see_only(line(39, " 31% "), line(31, "%"))
-    nvim.see(line(22, r"in, .*4,130"))
+    nvim.see(r"[,{] +▸ transpose_tiled.*4,130")

@@ -95,7 +95,7 @@ def test_a_damaged_capture_is_named_and_the_rest_still_shows(project: Project, s
     nvim.command("Wavelens rescan")
     nvim.see(r"wavelens: .* 1 problem")
     nvim.command("Wavelens status")
-    nvim.see(r"│traces/broken/ui_output_agent_1_dispatch_1")
+    nvim.see(r"│ traces/broken/ui_output_agent_1_dispatch_1")
     nvim.type("q")
     nvim.command("checkhealth wavelens")
     nvim.see(r"OK wavelens \d+\.\d+")

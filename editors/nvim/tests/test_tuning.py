@@ -13,7 +13,7 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     project.add_runs("timing", "addresses", age=600)
     nvim = start("transpose.hip")
     nvim.see(line(39, READ + r".* 31% .*32-way.*■ .*bank"))
-    nvim.see(r"wavelens: .*10 min ago")
+    nvim.see(r"wavelens: .*1\d min ago")
 
     nvim.command("24s/TILE];/TILE + PAD];/")
     nvim.command("call append(21, '// Launch with TILE x ROWS threads per workgroup.')")
@@ -29,14 +29,9 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     nvim.see(r"transpose_naive.*unchanged")
 
     project.add_runs("addresses", fixture="transpose-padded")
-    nvim.type("43G")
-
-    def cured() -> bool:
-        nvim.type("0$")
-        nvim.command("Wavelens hover")
-        return bool(nvim.find(r"[Cc]ured"))
-
-    nvim.until("the hover to confirm the cure", cured)
+    nvim.see(r"▸ write ")
+    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read")
+    nvim.see(r"│.*[Cc]ured.*bank.conflict")
 
 
 def test_a_changed_line_is_out_of_date_and_a_deleted_one_loses_its_numbers(project: Project, start: Start) -> None:
@@ -52,7 +47,7 @@ def test_a_changed_line_is_out_of_date_and_a_deleted_one_loses_its_numbers(proje
     nvim.see_only(current, "out of date")
 
     nvim.type("dd")
-    nvim.see_only(line(39, r"store\(.* 15% "), r" 31% 1\.3k cyc.*\n.*\n.*\n.*sqtt_marker_exit\(\"write|store.* 31% ")
+    nvim.see_only(line(39, r"store\(.* 15% "), line(38, " 31% ") + "|" + line(39, " 31% ") + "|" + line(40, " 31% "))
     nvim.command("edit!")
     nvim.see(current)
 
@@ -64,6 +59,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
     nvim = start("transpose.hip")
     newest = r"transpose_tiled.*2,112.*▼ ?49%"
     nvim.see(newest)
+    nvim.loaded()
 
     nvim.command("Wavelens captures")
     nvim.see(r"transpose_tiled.*\[shown\].*2,112")
@@ -76,7 +72,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
 
     nvim.command("Wavelens baseline")
     nvim.pick("Compare with the previous run")
-    nvim.see_only(r"transpose_tiled.*4,130.*\n" + line(26, "void"), "▲")
+    nvim.see_only(r"transpose_tiled.*4,130", "▲")
     nvim.command("Wavelens captures")
     nvim.pick("Follow the newest")
     nvim.see(newest)

@@ -10,6 +10,7 @@ from conftest import Start
 from editor import Neovim
 from pane import line
 from project import Project
+from screenshot import colour_of
 
 PICTURES = os.environ.get("WAVELENS_SCREENSHOTS", "")
 
@@ -22,6 +23,7 @@ def open_transpose(project: Project, start: Start, size: tuple[int, int] = (170,
     nvim.see(line(39, r" 31% .*32-way"))
     nvim.see(r"\bwrite\b.*%.*\n" + line(37, "sqtt_marker_enter"))
     nvim.see(line(40, r"store\(matrix: ?out"))
+    nvim.loaded()
     return nvim
 
 
@@ -37,7 +39,7 @@ def test_picking_a_scope_or_a_line_jumps_to_it(nvim: Neovim) -> None:
         ("load_tile", "matrix.h", 20),
     ]:
         nvim.command("Wavelens scopes")
-        nvim.pick(rf"cyc {scope}\b")
+        nvim.pick(rf"cyc +{scope}\b")
         nvim.at(file, number)
     nvim.see(line(26, " 24% "))
     nvim.press("C-o")
@@ -49,14 +51,14 @@ def test_picking_a_scope_or_a_line_jumps_to_it(nvim: Neovim) -> None:
     nvim.at("transpose.hip", 39)
 
     nvim.command("Wavelens quickfix scopes")
-    nvim.see(r"^.*transpose\.hip\|30\| .*sync")
+    nvim.see(r"^.*transpose\.hip\| +30\| .*sync")
     nvim.command("Wavelens quickfix")
-    nvim.see(r"^.*transpose\.hip\|39\| .*31% ")
-    nvim.type("/hip|39|\r\r")
-    nvim.at("transpose.hip", 39)
+    nvim.see(r"^.*transpose\.hip\| +39\| +31% ")
+    nvim.type("/hip| *16|\r\r")
+    nvim.at("transpose.hip", 16)
 
     nvim.command("cclose | Wavelens tree")
-    nvim.see(r"^ transpose_tiled .*\n(   .*\n)*   read .*\n     load_tile")
+    nvim.see(r"^  transpose_tiled .*\n(    .*\n)*    read .*\n      load_tile")
     nvim.type("/load_tile\r\r")
     nvim.at("matrix.h", 20)
 
@@ -70,20 +72,27 @@ def test_next_prev_and_the_cost_of_a_range(nvim: Neovim) -> None:
     nvim.at("transpose.hip", 15)
     nvim.command("38,39Wavelens cost")
     nvim.see(r"^wavelens: .*31%")
-    nvim.command("39,40Wavelens")
+    nvim.type("39GVj")
+    nvim.command("Wavelens")
     nvim.see(r"^wavelens: .*46%")  # 20,320 + 10,208 of 66,072
 
 
 def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -> None:
     nvim.command("Wavelens hover")
-    nvim.see(r"│ ?32-way LDS bank conflict · ds_read")
+    nvim.see(r"│ 32-way LDS bank conflict · ds_read")
     nvim.see(r"│.*[Pp]adding .* 4 B")
     nvim.see_only(r"│.*0x0080", r"```|\*\*|\\_|Type: ")
 
-    nvim.type("fe")
+    nvim.until("marked addresses in colour", lambda: colour_of(nvim, "0x0080*") not in (None, colour_of(nvim, "Lanes")))
+
+    nvim.type("$")
     nvim.see_only(line(39, "value"), "│")
-    nvim.type("K")
-    nvim.see(r"0x0080[\s\S]*Type: const float|Type: const float[\s\S]*0x0080")
+    nvim.ask(39, "0fvK", r"0x0080[\s\S]*Type: const float|Type: const float[\s\S]*0x0080")
+
+    nvim.type("26G")
+    nvim.at("transpose.hip", 26)
+    nvim.command("Wavelens hover")
+    nvim.see(r"│ .*\bread\b[\s\S]*│ .*32 entries[\s\S]*│ .*load_tile")
 
     nvim.type("7G")
     nvim.command("Wavelens hover")
@@ -96,22 +105,22 @@ def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
     nvim.see(r"╭ 32-way LDS bank conflict")
     nvim.see(r"│ +\d+  (█{8} ){4}(·{8} ){4} 32 lanes")
     nvim.see(r"│ +\d+  (·{8} ){4}(█{8} ){4} 32 lanes")
-    assert screenshot.colour_of(nvim, "█" * 8 + " ") not in (None, screenshot.colour_of(nvim, "·" * 8))
+    nvim.until("collisions in colour", lambda: colour_of(nvim, "█" * 8 + " ") not in (None, colour_of(nvim, "·" * 8)))
     nvim.type("n")
     nvim.see(r"\(2 of \d+ kept\)")
     nvim.type("p")
     nvim.see(r"\(1 of \d+ kept\)")
     nvim.type("q")
 
-    nvim.command("15 | Wavelens lanes")
+    nvim.command("call cursor(15, 1) | Wavelens lanes")
     nvim.see_only(r"cache line[\s\S]*■{8}", r"█{8} ·")
     nvim.type("q")
-    nvim.command("27 | Wavelens lanes")
+    nvim.command("call cursor(27, 1) | Wavelens lanes")
     nvim.see(r"Tab access \(1 of 2\)")
     nvim.press("Tab")
     nvim.see(r"Tab access \(2 of 2\)")
     nvim.type("q")
-    nvim.command("34 | Wavelens lanes")
+    nvim.command("call cursor(34, 1) | Wavelens lanes")
     nvim.see_only(r"^wavelens: \w", "╭")
 
 
@@ -121,7 +130,7 @@ def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovi
     nvim.type("q")
 
     nvim.command("Wavelens instructions")
-    nvim.see(r"^▶ .*ds_read")
+    nvim.see(r"^▶ .* 979 .*ds_read")  # 15,664 cycles over 16 waves
     nvim.press("C-w", "p")
     nvim.type("ggO// one more line\x1b")
     nvim.at("transpose.hip", 1)
@@ -148,16 +157,21 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
     nvim.see(r"wrote my lanes\.json")
     assert "exec_mask" in json.loads(output.read_text())[0]
 
+    nvim.command("Wavelens export perfetto no/such/folder.pftrace")
+    nvim.see(r"^wavelens: .*no/such")
 
-if PICTURES:
 
-    def test_pictures(project: Project, start: Start) -> None:
-        nvim = open_transpose(project, start, size=(124, 48))
-        nvim.command("lua vim.diagnostic.config({ virtual_text = false })")
-        nvim.type("26Gzt39G")
-        nvim.command("Wavelens hover")
-        nvim.see(r"│.*0x0080")
-        screenshot.save(nvim, Path(PICTURES, "nvim-hover.png").resolve())
-        nvim.command("Wavelens lanes")
-        nvim.see("32 lanes")
-        screenshot.save(nvim, Path(PICTURES, "nvim-lanes.png").resolve())
+@pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")
+def test_pictures(project: Project, start: Start) -> None:
+    nvim = open_transpose(project, start, size=(120, 52))
+    nvim.command("lua vim.diagnostic.config({ virtual_text = false, underline = false })")
+    nvim.command("lua vim.lsp.inlay_hint.enable(false)")
+    # Room for the hover below the line.
+    nvim.command("44,$delete _ | call append('$', repeat([''], 40)) | call winrestview({'topline': 21, 'lnum': 39})")
+    nvim.see_only(line(39, " 31% "), r"matrix:|■|transpose_naive\(")
+    nvim.command("Wavelens hover")
+    nvim.see(r"│.*0x0080")
+    screenshot.save(nvim, Path(PICTURES, "nvim-hover.png").resolve())
+    nvim.command("Wavelens lanes")
+    nvim.see("32 lanes")
+    screenshot.save(nvim, Path(PICTURES, "nvim-lanes.png").resolve())
