@@ -42,9 +42,9 @@ class Neovim(Pane):
         """
 
         def shows() -> bool:
-            mark = f"asked {time.monotonic_ns()}"
-            self.command(f"fclose! | call cursor({number}, 1) | echo '{mark}'")
-            self.see(mark)
+            mark = time.monotonic_ns()
+            self.command(f"execute 'fclose!' | call cursor({number}, 1) | echo 'asked' {mark}")
+            self.see(f"^asked {mark}")
             self.type(keys)
             return self.shows_soon(pattern)
 

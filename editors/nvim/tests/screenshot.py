@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from pane import Pane
+from PIL import Image
 from project import program
 from rich.color_triplet import ColorTriplet
 from rich.console import Console
@@ -53,6 +54,8 @@ def save(pane: Pane, picture: Path) -> None:
         size = f"{columns * CELL_WIDTH + 3 * MARGIN},{len(rows) * CELL_HEIGHT + 2 * MARGIN}"
         flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
         flags += ["--disable-component-update", "--disable-sync", "--hide-scrollbars", f"--user-data-dir={folder}"]
+        flags += ["--disable-lcd-text"]
         flags += ["--no-sandbox"] if os.geteuid() == 0 else []
         command = [program("chromium"), *flags, f"--window-size={size}", f"--screenshot={picture}", page.as_uri()]
         subprocess.run(command, check=True, capture_output=True)
+    Image.open(picture).convert("RGB").quantize(256).save(picture, optimize=True)

@@ -26,7 +26,7 @@ def test_a_capture_that_arrives_later_shows_beside_clangd_and_goes_when_deleted(
     nvim.see(line(39, r" 31% 1\.3k cyc"))
     nvim.see(line(16, r" 70% "))
     nvim.see(CLANGD_HINT + r".* 17% ")
-    nvim.see(r"▸ transpose_tiled.*4,130")
+    nvim.see(r"▸ transpose_tiled.*4,130.*\n" + line(22, "void transpose_tiled"))
     nvim.see(r"wavelens: transpose_.* · (just now|\d min ago)")
 
     shutil.rmtree(project.folder / "traces")
@@ -60,7 +60,7 @@ def test_instructions_need_no_line_information(project: Project, start: Start) -
     copy(HARDWARE / "asm-no-source", project.folder / "traces")
     nvim = start()
     nvim.command("Wavelens instructions")
-    nvim.see(r" \d+% .* (s|v|ds|global|buffer)_\w+")
+    nvim.see(r"share .* instruction[\s\S]* \d+% .* (s|v|ds|global|buffer)_\w+")
     nvim.press("Enter")
     nvim.see("this row has no source line")
 
@@ -120,4 +120,4 @@ def test_options_and_settings_apply(project: Project, start: Start) -> None:
     """
     nvim = start("transpose.hip", setup=f"require('wavelens').setup({{ {options} }})")
     nvim.see_only(line(39, " 31% "), line(31, "%"))
-    nvim.see(r"[,{] +▸ transpose_tiled.*4,130")
+    nvim.see(line(22, r"in, +▸ transpose_tiled.*4,130"))

@@ -72,7 +72,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
 
     nvim.command("Wavelens baseline")
     nvim.pick("Compare with the previous run")
-    nvim.see_only(r"transpose_tiled.*4,130", "▲")
+    nvim.see_only(r"transpose_tiled.*4,130.*\n" + line(26, "void"), "▲")
     nvim.command("Wavelens captures")
     nvim.pick("Follow the newest")
     nvim.see(newest)

@@ -22,7 +22,7 @@ def open_transpose(project: Project, start: Start, size: tuple[int, int] = (170,
     nvim = start("+39", "transpose.hip", size=size)
     nvim.see(line(39, r" 31% .*32-way"))
     nvim.see(r"\bwrite\b.*%.*\n" + line(37, "sqtt_marker_enter"))
-    nvim.see(line(40, r"store\(matrix: ?out"))
+    nvim.see(line(27, r"matrix: ?in"))
     nvim.loaded()
     return nvim
 
@@ -103,6 +103,8 @@ def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
     # Lane L reads tile[L % 32][row + L / 32], so each half of the wave falls in one bank.
     nvim.command("Wavelens lanes")
     nvim.see(r"╭ 32-way LDS bank conflict")
+    nvim.see(line(39, r"const float value = tile"))
+    nvim.see(r"│ █ collides")
     nvim.see(r"│ +\d+  (█{8} ){4}(·{8} ){4} 32 lanes")
     nvim.see(r"│ +\d+  (·{8} ){4}(█{8} ){4} 32 lanes")
     nvim.until("collisions in colour", lambda: colour_of(nvim, "█" * 8 + " ") not in (None, colour_of(nvim, "·" * 8)))
@@ -112,6 +114,11 @@ def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
     nvim.see(r"\(1 of \d+ kept\)")
     nvim.type("q")
 
+    nvim.command("call cursor(16, 1) | Wavelens lanes")
+    nvim.see(r"│ █ .*request")
+    # A stride of 256 B, and the second half of the wave 4 B further on.
+    nvim.see(r"│ 0x\w+100  ·█·{6} (·{8} ){3}·■·{6} .* 2 lanes")
+    nvim.type("q")
     nvim.command("call cursor(15, 1) | Wavelens lanes")
     nvim.see_only(r"cache line[\s\S]*■{8}", r"█{8} ·")
     nvim.type("q")
@@ -131,6 +138,8 @@ def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovi
 
     nvim.command("Wavelens instructions")
     nvim.see(r"^▶ .* 979 .*ds_read")  # 15,664 cycles over 16 waves
+    # The names of the columns stay above their figures although the listing opens scrolled.
+    assert nvim.see(r"^.* stall")[0].index("stall") + 2 == nvim.see(r"^▶ .* 975")[0].index("975")
     nvim.press("C-w", "p")
     nvim.type("ggO// one more line\x1b")
     nvim.at("transpose.hip", 1)
@@ -162,16 +171,15 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
 
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")
-def test_pictures(project: Project, start: Start) -> None:
-    nvim = open_transpose(project, start, size=(120, 52))
+@pytest.mark.parametrize(
+    ("view", "top", "rows", "ending"), [("hover", 21, 54, "gfx942 · just"), ("lanes", 37, 30, "q close")]
+)
+def test_pictures(project: Project, start: Start, view: str, top: int, rows: int, ending: str) -> None:
+    nvim = open_transpose(project, start, size=(110, rows))
     nvim.command("lua vim.diagnostic.config({ virtual_text = false, underline = false })")
     nvim.command("lua vim.lsp.inlay_hint.enable(false)")
-    # Room for the hover below the line.
-    nvim.command("44,$delete _ | call append('$', repeat([''], 40)) | call winrestview({'topline': 21, 'lnum': 39})")
-    nvim.see_only(line(39, " 31% "), r"matrix:|■|transpose_naive\(")
-    nvim.command("Wavelens hover")
-    nvim.see(r"│.*0x0080")
-    screenshot.save(nvim, Path(PICTURES, "nvim-hover.png").resolve())
-    nvim.command("Wavelens lanes")
-    nvim.see("32 lanes")
-    screenshot.save(nvim, Path(PICTURES, "nvim-lanes.png").resolve())
+    nvim.command(f"call winrestview({{'topline': {top}, 'topfill': 1}})")
+    nvim.see_only(line(39, " 31% "), r"matrix:|■|void transpose_naive")
+    nvim.command(f"Wavelens {view}")
+    nvim.see(ending)
+    screenshot.save(nvim, Path(PICTURES, f"nvim-{view}.png").resolve())

@@ -1,8 +1,9 @@
---- A floating window in the middle of the editor, as large as its text.
+--- A floating window as large as its text, which leaves the cursor's line in sight when it can.
 local ui = require('wavelens.ui')
 
 ---@class wavelens.Float
 ---@field buf integer
+---@field private line integer The screen row of the cursor that opened it, from 1.
 ---@field private win? integer
 local Float = {}
 Float.__index = Float
@@ -17,7 +18,8 @@ end
 ---@param filetype string
 ---@return wavelens.Float
 function Float.new(filetype)
-  return setmetatable({ buf = ui.scratch(filetype) }, Float)
+  local line = vim.fn.screenpos(0, vim.fn.line('.'), vim.fn.col('.')).row
+  return setmetatable({ buf = ui.scratch(filetype), line = line }, Float)
 end
 
 ---@private
@@ -64,7 +66,13 @@ function Float:show(title, text, keys)
 
   local room = vim.o.lines - vim.o.cmdheight - 3
   layout.height = math.max(1, math.min(vim.api.nvim_win_text_height(self.win, {}).all, room))
-  layout.row = math.max(0, math.floor((room - layout.height) / 2))
+  if self.line + layout.height <= room then
+    layout.row = self.line
+  elseif self.line > layout.height + 2 then
+    layout.row = self.line - layout.height - 3
+  else
+    layout.row = math.max(0, math.floor((room - layout.height) / 2))
+  end
   vim.api.nvim_win_set_config(self.win, layout)
   vim.api.nvim_win_set_cursor(self.win, { 1, 0 })
 end

@@ -102,8 +102,8 @@ local function legend(execution)
     used[shape(lane)] = true
   end
   for _, entry in ipairs({
-    { collision, execution.legend or 'collides' },
-    { touch, used[collision] and 'does not' or 'active lane' },
+    { collision, execution.legend },
+    { touch, used[collision] and 'other lanes' or 'active lane' },
     { inactive, 'inactive lane' },
   }) do
     if used[entry[1]] then

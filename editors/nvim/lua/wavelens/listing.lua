@@ -75,8 +75,8 @@ local function open(filetype, listing)
   options.foldcolumn, options.statuscolumn = '0', ''
   -- The names of the columns stay in sight, and scroll sideways with the rows.
   vim.b[buf].wavelens_header = header
-  options.winbar =
-    '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}%<%=%#WavelensMuted#  Enter source · q close '
+  options.winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}'
+    .. '%<%=%#WavelensMuted#  Enter source · q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
   vim.fn.winrestview({ topline = math.max(1, math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)) })

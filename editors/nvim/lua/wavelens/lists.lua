@@ -9,24 +9,29 @@ M.kinds = {
   scopes = { method = 'wavelens/hotScopes', title = 'Hot scopes' },
 }
 
---- The words of each label that come before its name, such as `44% 1.4k cyc`, in right-aligned columns.
+--- What each label says before its name, such as `44% 1.4k cyc` or `causes 12%`, at one width and in columns.
 ---@param items wavelens.Item[]
 ---@return string[]
 local function figures(items)
   local widths = {}
   local rows = vim.tbl_map(function(item)
     local words = vim.split(item.label:sub(1, #item.label - #item.name), ' ', { trimempty = true })
+    widths[#words] = widths[#words] or {}
     for column, word in ipairs(words) do
-      widths[column] = math.max(widths[column] or 0, vim.fn.strdisplaywidth(word))
+      widths[#words][column] = math.max(widths[#words][column] or 0, vim.fn.strdisplaywidth(word))
     end
     return words
   end, items)
-  return vim.tbl_map(function(words)
+  local texts = vim.tbl_map(function(words)
     for column, word in ipairs(words) do
-      words[column] = (' '):rep(widths[column] - vim.fn.strdisplaywidth(word)) .. word
+      words[column] = (' '):rep(widths[#words][column] - vim.fn.strdisplaywidth(word)) .. word
     end
     return table.concat(words, ' ')
   end, rows)
+  local width = ui.widest(texts)
+  return vim.tbl_map(function(text)
+    return ui.pad(text, width)
+  end, texts)
 end
 
 --- A list is not redrawn, so it says when more may come.

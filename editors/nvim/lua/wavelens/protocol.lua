@@ -44,7 +44,7 @@
 ---@field title string
 ---@field rows wavelens.Row[]
 ---@field focus integer
----@field header? integer
+---@field header? integer The tree has none.
 
 ---@class wavelens.Lane
 ---@field lane integer
@@ -55,7 +55,7 @@
 
 ---@class wavelens.Execution
 ---@field label string
----@field legend? string
+---@field legend string
 ---@field columns string[]
 ---@field lanes wavelens.Lane[]
 
