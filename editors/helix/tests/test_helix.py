@@ -50,7 +50,8 @@ def test_findings_hints_hovers_and_symbols(project: Project, helix: Pane) -> Non
     helix.see(line(39, "32-way LDS bank conflict"))
     helix.see(line(16, "[Uu]ncoalesced"))
 
-    ask(helix, ":reload\r", line(39, r" 31% 1\.3k cyc .*32-way"))
+    # Helix keeps its hints until the text changes: add a line, and undo that.
+    ask(helix, "[ u", line(39, r" 31% 1\.3k cyc .*32-way"))
     helix.see(line(16, " 70% "))
 
     ask(helix, "39ggfv k", r"\[1/2\][\s\S]*32-way LDS bank conflict · ds_read[\s\S]*0x0080")

@@ -79,7 +79,9 @@ local function open(filetype, listing)
     .. '%<%=%#WavelensMuted#  Enter source · q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
-  vim.fn.winrestview({ topline = math.max(1, math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)) })
+  -- Like `zz`, but without empty rows below the last.
+  local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
+  vim.fn.winrestview({ topline = math.max(top, 1) })
 
   local line_now = anchor(listing.rows)
   ui.map(buf, '<CR>', 'Go to the source', function()
