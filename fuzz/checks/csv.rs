@@ -7,7 +7,10 @@ use wavelens::profile::costs::Costs;
 
 pub fn check(input: &[u8]) {
     let path = Path::new("table.csv");
-    for code in [stats::parse(path, input), sampling::parse_csv(path, input)].into_iter().flatten() {
+    for code in [stats::parse(path, input), sampling::parse_csv(path, input, &[(1, "k".to_owned())].into())]
+        .into_iter()
+        .flatten()
+    {
         let covered: Vec<usize> = code.functions.iter().flat_map(|function| function.rows.clone()).collect();
         assert!(covered.into_iter().eq(0..code.rows.len()), "the functions cover the rows, in order");
         assert!(code.rows.iter().all(|row| row.stall <= row.latency));

@@ -54,7 +54,9 @@ impl Capture {
         let (mut index, mut copies) = Default::default();
         let code = match format {
             Format::Stats => stats::parse(path, text(limits::TABLE_BYTES)?)?,
-            Format::SamplingCsv => sampling::parse_csv(path, text(limits::STREAM_BYTES)?)?,
+            Format::SamplingCsv => {
+                sampling::parse_csv(path, text(limits::STREAM_BYTES)?, &sampling::kernel_names(path, problems))?
+            }
             Format::SamplingJson => sampling::read_results(path)?,
             Format::Folder => {
                 let code = code_json::read(&path.join("code.json")).map_err(|problem| judge_folder(path, problem))?;

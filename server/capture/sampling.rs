@@ -14,6 +14,7 @@ use super::file::{self, or_empty};
 use super::table::Table;
 use super::{Code, Fault, Problem, Row, Unit, limits};
 use crate::gpu::{Address, Cycles};
+use crate::source::path;
 
 /// Stands for the kernels of samples that name none.
 const UNNAMED: &str = "sampled kernels";
@@ -72,26 +73,70 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
         let reasons = stochastic.then(|| Box::new(tally.reasons));
         push(Row { text: text.into(), codeobj, vaddr, latency, stall, reasons, ..Row::default() }, source)?;
     }
-    Ok(Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() })
+    let mut code = Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() };
+    for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED) {
+        // Under one name, the samples of two programs would replace each other.
+        if let Some(file) = main_file(&code.rows[function.rows.clone()]) {
+            function.name = format!("kernels in {}", path::file_name(file));
+        }
+    }
+    Ok(code)
 }
 
-pub fn parse_csv(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
+/// The user's file with the most samples.
+fn main_file(rows: &[Row]) -> Option<&str> {
+    let mut samples: BTreeMap<&str, Cycles> = BTreeMap::new();
+    for row in rows {
+        if let Some(place) = row.chain.outermost().filter(|place| !path::is_installed(&place.file)) {
+            *samples.entry(&place.file).or_default() += row.cost();
+        }
+    }
+    samples.into_iter().max_by_key(|&(_, samples)| samples).map(|(file, _)| file)
+}
+
+/// The kernel of each dispatch, from the table that `--kernel-trace` writes beside the samples.
+pub fn kernel_names(samples: &Path, problems: &mut Vec<Problem>) -> BTreeMap<u64, String> {
+    let name = samples.file_name().unwrap_or_default().to_string_lossy();
+    let path = samples.with_file_name(format!("{}kernel_trace.csv", name.split("pc_sampling").next().unwrap_or("")));
+    let read = || {
+        let mut table = Table::new(&path, file::open_text(&path, limits::TABLE_BYTES)?.0, "Kernel_Name")?;
+        let (dispatch, kernel) = (table.required("Dispatch_Id")?, table.required("Kernel_Name")?);
+        let mut names = BTreeMap::new();
+        while table.advance()? {
+            names.insert(table.number(dispatch)?, table.cell(kernel).trim_end_matches(".kd").to_owned());
+        }
+        Ok(names)
+    };
+    read().unwrap_or_else(|problem: Problem| {
+        problems.extend(
+            (problem.fault != Fault::Missing)
+                .then(|| problem.costing("Until then, samples are not told apart by kernel.")),
+        );
+        BTreeMap::new()
+    })
+}
+
+pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, String>) -> Result<Code, Problem> {
     let mut table = Table::new(path, input, "Instruction_Comment")?;
     let (text, source) = (table.required("Instruction")?, table.required("Instruction_Comment")?);
     let stalls = table.column("Wave_Issued_Instruction").zip(table.column("Stall_Reason"));
-    let mut tallies: BTreeMap<(String, String), Tally> = BTreeMap::new();
+    let dispatch = table.column("Dispatch_Id").filter(|_| !kernels.is_empty());
+    let mut tallies: BTreeMap<(&str, String, String), Tally> = BTreeMap::new();
     while table.advance()? {
         if tallies.len() >= limits::INSTRUCTIONS {
             return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
         }
-        let tally = tallies.entry((table.cell(source).into(), table.cell(text).into())).or_default();
+        let kernel =
+            dispatch.and_then(|column| kernels.get(&table.number(column).ok()?)).map_or(UNNAMED, String::as_str);
+        let tally = tallies.entry((kernel, table.cell(source).into(), table.cell(text).into())).or_default();
         match stalls {
             Some((issued, reason)) => tally.add(table.number(issued)? != 0, &table.cell(reason)),
             None => tally.add(true, ""),
         }
     }
-    let keyed =
-        tallies.into_iter().map(|((source, text), tally)| ((UNNAMED.into(), 0, Address(0), text, source), tally));
+    let keyed = tallies
+        .into_iter()
+        .map(|((kernel, source, text), tally)| ((kernel.into(), 0, Address(0), text, source), tally));
     build(path, keyed, stalls.is_some())
 }
 

@@ -26,7 +26,7 @@ pub struct Arguments {
     stdio: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Options {
     /// Where the sources are [default: in and above PATH, and the current folder]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::Options;
 use super::terminal;
+use crate::source::path::best_match;
 use crate::view::{Missing, View, advice};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::Settings;
@@ -22,6 +23,20 @@ pub fn load(path: &Path, options: &Options, load: Load) -> Result<Loaded, Missin
     let snapshot = terminal::with_progress(|job, announce| batch::complete(state, job, announce));
     terminal::problems(&snapshot.problems);
     Ok(Loaded { snapshot, documents: Documents::default(), path: path.to_owned() })
+}
+
+/// The same, taking `file` for the recorded file whose path ends most like it.
+pub fn load_for(path: &Path, options: &Options, file: Option<&Path>) -> Result<Loaded, Missing> {
+    let mut options = options.clone();
+    if let Some(file) = file.filter(|file| file.is_file()).map(canonical) {
+        let (snapshot, local) = (survey(path, &options, Load::Visible)?.snapshot(), file.to_string_lossy());
+        for sources in snapshot.entries.iter().map(|entry| &entry.sources.files) {
+            let name =
+                best_match(&local, sources.keys()).filter(|_| !sources.values().any(|source| source.is_at(&file)));
+            options.path_map.extend(name.map(|name| (name.to_string(), local.to_string())));
+        }
+    }
+    load(path, &options, Load::Chosen)
 }
 
 pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {

@@ -13,10 +13,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::profile::findings::FindingCode;
-use crate::source::Line;
-use crate::view::{Missing, Position, View, annotate, doctor, findings, listing, report, terms};
+use crate::view::{Missing, View, annotate, doctor, findings, listing, report, terms};
+use crate::workspace;
 use crate::workspace::state::Load;
-use crate::workspace::{self, Shown};
 use arguments::{Arguments, Command};
 
 /// How a command ended.
@@ -48,7 +47,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve())))
         }
         Command::Annotate { path, file } => {
-            let loaded = load::load(&path, options, Load::Chosen)?;
+            let loaded = load::load_for(&path, options, file.as_deref())?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }
         Command::Report { path, json, deny, top } => {
@@ -61,8 +60,8 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             Ok(denials(loaded.usable()?, &deny))
         }
         Command::Instructions { path, kernel, line } => {
-            let loaded = load::load(&path, options, Load::Chosen)?;
-            terminal::print(&instructions(loaded.usable()?, kernel.as_deref(), line)?)
+            let loaded = load::load_for(&path, options, line.as_ref().map(|(file, _)| Path::new(file)))?;
+            terminal::print(&listing::excerpt(loaded.usable()?, kernel.as_deref(), line)?)
         }
         Command::Diff(arguments) => diff::run(&arguments, options),
         Command::Export(arguments) => export::run(&arguments, options),
@@ -99,40 +98,4 @@ fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
         }
     }
     outcome
-}
-
-/// With a line, only its instructions and their neighbours.
-fn instructions(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
-    const CONTEXT: usize = 3;
-    const HEADINGS: usize = 2;
-    let at = line
-        .map(|(file, line)| annotate::find(view, Path::new(&file)).map(|path| Position { path, line }))
-        .transpose()?;
-    let is_named = |shown: &&Shown| {
-        kernel.is_none_or(|part| shown.costs.kernel().name.contains(part) || shown.costs.kernel().symbol.contains(part))
-    };
-    let kernels: Vec<&Shown> = at.as_ref().map_or_else(|| view.kernels().collect(), |at| view.kernels_at(at));
-    let mut lines = Vec::new();
-    for shown in kernels.into_iter().filter(is_named) {
-        let rows = listing::listing(view, shown, at.as_ref()).rows;
-        let is_near = |index: usize| {
-            rows[index.saturating_sub(CONTEXT)..rows.len().min(index + CONTEXT + 1)].iter().any(|row| row.is_current)
-        };
-        lines.extend((!lines.is_empty()).then(String::new));
-        for (index, row) in rows.iter().enumerate() {
-            if at.is_none() || index < HEADINGS || is_near(index) {
-                lines.push(format!("{} {}", if row.is_current { '>' } else { ' ' }, row.text));
-            } else if lines.last().is_some_and(|last| last != "  …") {
-                lines.push("  …".to_owned());
-            }
-        }
-    }
-    if lines.is_empty() {
-        let names: Vec<String> = view.kernels().take(8).map(terms::kernel).collect();
-        return Err(Missing::new(format!(
-            "No traced instruction fits. Leave out --kernel or --line. The kernels are: {}.",
-            names.join(", ")
-        )));
-    }
-    Ok(lines)
 }

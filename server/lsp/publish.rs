@@ -13,6 +13,7 @@ use tower_lsp_server::ls_types::{MessageType, ProgressToken};
 
 use super::Session;
 use super::convert::Converter;
+use crate::capture::Fault;
 use crate::source::Line;
 use crate::view::findings;
 use crate::view::status::Status;
@@ -50,15 +51,21 @@ pub async fn changes(session: Arc<Session>) {
             send_diagnostics(&session, &published, &diagnostics).await;
             published = diagnostics;
             if is_new || last.as_ref() != Some(&status) {
+                // An editor without a client of ours has nowhere else to say why it shows nothing.
+                let is_final = |to: Converter<'_>| {
+                    to.view.snapshot.problems.iter().all(|problem| problem.fault == Fault::Unusable)
+                };
+                let mut is_blank = !session.options().draws_status && status.captures == 0 && session.with(is_final);
                 for problem in status
                     .problems
                     .iter()
                     .filter(|problem| last.as_ref().is_none_or(|last| !last.problems.contains(problem)))
                 {
-                    session
-                        .client
-                        .log_message(MessageType::WARNING, format!("{}: {}", problem.path, problem.message))
-                        .await;
+                    let text = format!("{}: {}", problem.path, problem.message);
+                    session.client.log_message(MessageType::WARNING, &text).await;
+                    if std::mem::take(&mut is_blank) {
+                        session.client.show_message(MessageType::WARNING, format!("wavelens: {text}")).await;
+                    }
                 }
                 status.revision = session.revision.fetch_add(1, Relaxed) + 1;
                 session.client.send_notification::<StatusChanged>(json!(status)).await;

@@ -45,6 +45,8 @@ pub struct Options {
     pub refreshes_hints: bool,
     pub refreshes_lenses: bool,
     pub shows_progress: bool,
+    /// It is written for wavelens, and so shows problems itself.
+    pub draws_status: bool,
     has_configuration: bool,
     settings: Value,
 }
@@ -71,6 +73,7 @@ impl Options {
             refreshes_hints: can("/workspace/inlayHint/refreshSupport") && wants("inlayHints"),
             refreshes_lenses: can("/workspace/codeLens/refreshSupport") && wants("codeLens"),
             shows_progress: can("/window/workDoneProgress"),
+            draws_status: settings["client"].is_object(),
             has_configuration: can("/workspace/configuration"),
             settings,
         }

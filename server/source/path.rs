@@ -54,7 +54,8 @@ pub fn is_installed(path: &str) -> bool {
     const FOLDERS: &[&str] = &["site-packages", "dist-packages", "amd_detail", "amd_sqtt_marker"];
     const PREFIXES: &[&str] = &["/opt/rocm", "/usr/include/", "/usr/lib", "/usr/local/include/", "/opt/rh/"];
     const INSIDE: &[&str] = &["/lib/clang/", "/include/c++/", "/include/hip/", "/device-libs/"];
-    PREFIXES.iter().any(|prefix| path.starts_with(prefix))
+    // People build ROCm's samples where they lie.
+    PREFIXES.iter().any(|prefix| path.starts_with(prefix) && !path.contains("/samples/"))
         || INSIDE.iter().any(|part| path.contains(part))
         || components(path).any(|part| FOLDERS.contains(&part))
 }

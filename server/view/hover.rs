@@ -40,8 +40,16 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     if !is_dated {
         accesses::write(&mut page, view, shown, at);
     }
-    scopes::write(&mut page, view, shown, at);
+    // On a barrier, its cost says more than the point that the compiler put there.
+    let is_asked_for = |evidence| scopes::at(view, evidence, at).iter().any(scopes::Marker::is_users);
+    let markers_lead = shown.scopes.as_ref().is_some_and(is_asked_for);
+    if markers_lead {
+        scopes::write(&mut page, view, shown, at);
+    }
     cost::write(&mut page, view, shown, &origin, has_addresses);
+    if !markers_lead {
+        scopes::write(&mut page, view, shown, at);
+    }
     if is_dated {
         accesses::write_dated(&mut page, view, shown, at);
     }

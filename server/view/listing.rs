@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::words::{clip, grouped, mean, percent, short_name};
-use super::{Position, View, summary, terms};
+use super::{Missing, Position, View, annotate, summary, terms};
 use crate::capture::{RowIndex, Unit};
 use crate::gpu::{Cycles, isa};
 use crate::profile::cause::Cause;
+use crate::source::{Line, path};
 use crate::workspace::Shown;
 
 pub struct Listing {
@@ -29,8 +30,64 @@ pub struct ListingRow {
 }
 
 pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing {
+    let current = at.map(|at| view.origin(&shown.costs, at).rows(&shown.costs)).unwrap_or_default();
+    marking(view, shown, &current, at)
+}
+
+/// For a terminal: some kernels' instructions, or those of one line with their neighbours.
+pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
+    const CONTEXT: usize = 3;
+    let rows_at = |shown: &Shown, (file, line): &(String, Line)| match annotate::find(view, file.as_ref()) {
+        Ok(path) => view.origin(&shown.costs, &Position { path, line: *line }).rows(&shown.costs),
+        // With no source at hand, the line is as it was recorded.
+        Err(_) => {
+            let name = path::best_match(file, shown.costs.sources.files.keys());
+            shown
+                .costs
+                .kernel()
+                .lines
+                .iter()
+                .filter(|(place, _)| Some(&place.file) == name && place.line == *line)
+                .flat_map(|(_, cost)| cost.rows.clone())
+                .collect()
+        }
+    };
+    let is_named = |shown: &&Shown| {
+        kernel.is_none_or(|part| shown.costs.kernel().name.contains(part) || shown.costs.kernel().symbol.contains(part))
+    };
+    let mut lines = Vec::new();
+    for shown in view.kernels().filter(is_named) {
+        let mut current = line.as_ref().map(|line| rows_at(shown, line)).unwrap_or_default();
+        if line.is_some() && current.is_empty() {
+            continue;
+        }
+        current.sort_unstable();
+        let Listing { rows, header, .. } = marking(view, shown, &current, None);
+        let is_near = |index: usize| {
+            rows[index.saturating_sub(CONTEXT)..rows.len().min(index + CONTEXT + 1)].iter().any(|row| row.is_current)
+        };
+        lines.extend((!lines.is_empty()).then(String::new));
+        for (index, row) in rows.iter().enumerate() {
+            if line.is_none() || index <= header || is_near(index) {
+                lines.push(format!("{} {}", if row.is_current { '>' } else { ' ' }, row.text));
+            } else if lines.last().is_some_and(|last| last != "  …") {
+                lines.push("  …".to_owned());
+            }
+        }
+    }
+    if lines.is_empty() {
+        let names: Vec<String> = view.kernels().take(8).map(terms::kernel).collect();
+        return Err(Missing::new(format!(
+            "No traced instruction fits. Leave out --kernel or --line. The kernels are: {}.",
+            names.join(", ")
+        )));
+    }
+    Ok(lines)
+}
+
+/// `current` is sorted.
+fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Position>) -> Listing {
     let (evidence, timing) = (&shown.costs, shown.costs.timing());
-    let current = at.map(|at| view.origin(evidence, at).rows(evidence)).unwrap_or_default();
     let heading = |text: String| ListingRow { text, ..ListingRow::default() };
     let mut rows = vec![heading(summary::headline(view, shown)), heading(columns(shown))];
     let mut focus = (false, 0.0, 0);

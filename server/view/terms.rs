@@ -80,7 +80,11 @@ pub fn amount(evidence: &Evidence, cost: Cycles) -> String {
 
 /// `44% 1.4k cyc`.
 pub fn figure(evidence: &Evidence, cost: Cycles) -> String {
-    let unit = if evidence.summary.unit == Unit::Cycles { "cyc" } else { "samples" };
+    let unit = match evidence.summary.unit {
+        Unit::Cycles => "cyc",
+        Unit::Samples if cost.0 == 1 => "sample",
+        Unit::Samples => "samples",
+    };
     format!("{} {} {unit}", percent(evidence.kernel().share(cost)), compact(evidence.kernel().per_wave(cost)))
 }
 

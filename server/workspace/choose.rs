@@ -251,13 +251,15 @@ impl Chooser<'_> {
     fn renamed(&self, group: &[Pick], own: Pick) -> Option<Pick> {
         // Asked for every new kernel, so it must not search a long history.
         const RECENT: usize = 64;
-        let near = || {
-            (0..self.entries.len())
-                .filter(|&entry| entry.abs_diff(own.entry) <= RECENT)
-                .flat_map(|entry| self.picks_of(entry))
-        };
+        let entries = own.entry.saturating_sub(RECENT)..self.entries.len().min(own.entry + RECENT);
+        let near = || entries.clone().flat_map(|entry| self.picks_of(entry));
         let at_home = |pick: &Pick| !group.contains(pick) && self.same_home(*pick, own);
-        let first = near().filter(at_home).find(|&pick| self.precedes(pick, own))?;
+        let of_other_run = |&entry: &usize| {
+            self.entries[entry].is_retired
+                || (entry > own.entry && self.entries[entry].summary.run != self.entries[own.entry].summary.run)
+        };
+        let earlier = entries.clone().filter(of_other_run).flat_map(|entry| self.picks_of(entry));
+        let first = earlier.filter(at_home).find(|&pick| self.precedes(pick, own))?;
         let name = &self.kernel(first).name;
         let has_rival =
             near().filter(at_home).any(|pick| self.same_run(pick, first) && self.kernel(pick).name != *name);

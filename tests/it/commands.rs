@@ -5,8 +5,8 @@ use std::path::Path;
 use expect_test::expect_file;
 use serde_json::{Value, json};
 
-use crate::editor::Project;
-use crate::support::{capture, command, fixture, wavelens};
+use crate::editor::{Editor, Project};
+use crate::support::{capture, command, fixture, wavelens, write};
 
 /// A workspace whose runs have known ages, since a checkout's are arbitrary.
 fn printed(name: &str, runs: &[&str], arguments: &[&str]) -> String {
@@ -118,4 +118,45 @@ fn version_and_completions_print() {
     assert!(
         ["bash", "zsh", "fish"].iter().all(|shell| wavelens(&[&"completions", shell]).stdout.contains("bank-conflict"))
     );
+}
+
+#[test]
+fn a_file_that_is_asked_for_goes_before_any_guess() {
+    let ran = wavelens(&[&"annotate", &fixture("transpose/traces/timing"), &fixture("transpose-padded/transpose.hip")]);
+    assert!(ran.stdout.lines().any(|line| line.starts_with("43 │") && line.contains("31% 1.3k cyc")), "{ran:?}");
+}
+
+#[test]
+fn samples_go_by_their_kernels_when_a_kernel_trace_lies_beside_them() {
+    let project = Project::empty();
+    let samples = |file: &str| {
+        let row = |dispatch: u32, line: u32| {
+            format!("1,255,{dispatch},v_nop,/src/{file}:{line},1,0,X,NOT_ISSUED_REASON_WAITCNT\n")
+        };
+        let header = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruction_Comment,Correlation_Id,Wave_Issued_Instruction,Instruction_Type,Stall_Reason\n";
+        [header.to_owned(), row(1, 1), row(2, 2), row(2, 2), row(2, 3)].concat()
+    };
+    write(&project.path("7_pc_sampling_stochastic.csv"), samples("a.hip"));
+    write(&project.path("8_pc_sampling_stochastic.csv"), samples("b.hip"));
+    let text = wavelens(&[&"report", &project.root]).stdout;
+    assert!(
+        text.contains("kernels in a.hip") && text.contains("kernels in b.hip") && text.contains("50%  2 samples"),
+        "{text}"
+    );
+    assert!(
+        wavelens(&[&"instructions", &project.root, &"--line", &"b.hip:3"])
+            .stdout
+            .lines()
+            .any(|row| row.starts_with('>') && row.contains("b.hip:3"))
+    );
+
+    write(
+        &project.path("7_kernel_trace.csv"),
+        "Kind,Dispatch_Id,Kernel_Name\nKERNEL_DISPATCH,1,fill\nKERNEL_DISPATCH,2,\"scan(int, int)\"\n",
+    );
+    write(&project.path("a.hip"), "one;\ntwo;\nthree;\n");
+    let mut editor = Editor::start(&project.root);
+    editor.until_hint("a.hip", 2, "67% 2 samples");
+    let hover = editor.hover("a.hip", 2);
+    assert!(hover.contains("of `scan`") && hover.contains("Stall reasons: waitcnt 2"), "{hover}");
 }

@@ -1,6 +1,6 @@
 //! What a marker call measured.
 
-use crate::profile::scopes::{KernelScopes, Label, Point, Scope};
+use crate::profile::scopes::{KernelScopes, Kind, Label, Point, Scope};
 use crate::view::page::{Page, Span, listed, spans};
 use crate::view::words::{count, grouped, mean, percent, short_name};
 use crate::view::{Position, View, change, summary, terms};
@@ -14,6 +14,12 @@ pub enum Marker<'a> {
     /// With the scopes around it.
     Scope(Vec<&'a Scope>),
     Point(&'a Point),
+}
+
+impl Marker<'_> {
+    pub fn is_users(&self) -> bool {
+        !matches!(self, Self::Point(point) if point.label.kind == Kind::BuiltIn)
+    }
 }
 
 /// The markers that a line enters, leaves or sets, the costliest first.

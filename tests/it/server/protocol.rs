@@ -194,3 +194,14 @@ fn a_strangers_names_stay_text_in_a_hover() {
     );
     assert_eq!(editor.status["problems"], json!([]));
 }
+
+#[test]
+fn a_plain_editor_is_told_why_nothing_shows() {
+    let project = Project::new("transpose", &[]);
+    write(&project.path("ui_output_agent_1_dispatch_1/code.json"), r#"{"code":null,"version":"3.0.0"}"#);
+    for (options, messages) in [(json!({}), 1), (json!({ "client": {} }), 0)] {
+        let mut editor = Editor::with(&project.root, json!({ "initializationOptions": options }));
+        editor.until(|editor| editor.has_problem(&["No wave"]));
+        assert_eq!(editor.log.iter().filter(|message| message["method"] == "window/showMessage").count(), messages);
+    }
+}
