@@ -6,7 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
-use wavelens::capture::limits;
+use wavelens::capture::code::Builder;
+use wavelens::capture::{Row, limits};
 
 use super::{BINARY, Project, Ran, Report};
 use crate::constructed::{Constructed, EXIT, enter, point, slot};
@@ -15,11 +16,11 @@ use crate::support::{edit_json, write};
 const WAVE: &str = "se0_sm0_sl1_wv0.json";
 const MARKERS: &str = "shaderdata_0_0.json";
 
-/// Past either cap, the system ends the process.
-fn capped(folder: &Path, mebibytes: u32, seconds: u32) -> Report {
-    let script = format!("ulimit -d {} && ulimit -t {seconds} && exec \"$0\" report . --json", mebibytes * 1024);
+/// Past 128 MiB or 20 s of processor time, the system ends the process.
+fn capped(folder: &Path) -> Report {
+    let script = "ulimit -d 131072 && ulimit -t 20 && exec \"$0\" report . --json";
     // Each thread's stack counts, so their number must not depend on the machine.
-    Ran::of(Command::new("sh").args(["-c", &script, BINARY]).env("RAYON_NUM_THREADS", "2").current_dir(folder)).report()
+    Ran::of(Command::new("sh").args(["-c", script, BINARY]).env("RAYON_NUM_THREADS", "2").current_dir(folder)).report()
 }
 
 #[track_caller]
@@ -27,7 +28,7 @@ fn refused(ending: &str, cause: &str, spoil: impl Fn(&Path)) {
     let project = if ending.ends_with(".csv") { Project::with_lone_csv() } else { Project::new("markers") };
     let path = project.file(ending);
     spoil(&path);
-    let report = capped(&project.root, 128, 20);
+    let report = capped(&project.root);
     report.assert_says(&path, cause);
     assert!(report.naive()["cost"].as_u64().unwrap() > 0);
 }
@@ -98,15 +99,13 @@ fn numbers_past_any_real_count_are_refused() {
     });
 }
 
+/// Every reader collects its rows here. A debug build would take too long to parse as many.
 #[test]
 fn too_many_instructions_are_refused() {
-    let project = Project::new("timing");
-    let path = project.file("code.json");
-    let row = r#"["s",0,0,"",1,0,1,1]"#;
-    write(&path, format!("{{\"code\":[{row}{}]}}", format!(",{row}").repeat(limits::INSTRUCTIONS)));
-    let report = capped(&project.root, 512, 120);
-    report.assert_says(&path, "limit of 2000000 instructions");
-    assert!(report.naive()["cost"].as_u64().unwrap() > 0);
+    let mut builder = Builder::default();
+    let mut push = || builder.push(Row { hits: 1, ..Row::default() }, "");
+    assert!((0..limits::INSTRUCTIONS).all(|_| push().is_ok()));
+    assert_eq!(push().unwrap_err(), "it exceeds the limit of 2000000 instructions");
 }
 
 #[test]
@@ -114,13 +113,13 @@ fn a_long_path_does_not_multiply_by_its_files() {
     let project = Project::new("markers");
     let files: serde_json::Map<_, _> = (0..10_000).map(|n| (n.to_string(), json!("source_0_matrix.h"))).collect();
     edit_json(&project.file("snapshots.json"), |tree| tree["x".repeat(1 << 20)] = files.into());
-    assert_eq!(capped(&project.root, 128, 20).problems(), [""; 0]);
+    assert_eq!(capped(&project.root).problems(), [""; 0]);
 }
 
 /// The scopes of a constructed capture, and what its `partial-trace` finding says.
 fn scopes_and_losses(capture: &mut Constructed) -> (Vec<serde_json::Value>, String) {
     let written = capture.code("s_nop 0 | /w/k.hip:2\ns_endpgm | /w/k.hip:3").write();
-    let Report(report) = capped(written.run.path(), 128, 20);
+    let Report(report) = capped(written.run.path());
     let partial = report["findings"].as_array().unwrap().iter().find(|finding| finding["code"] == "partial-trace");
     (report["captures"][0]["scopes"].as_array().unwrap().clone(), partial.unwrap()["message"].as_str().unwrap().into())
 }
