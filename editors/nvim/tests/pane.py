@@ -36,6 +36,9 @@ class Pane:
         self._tmux("kill-server")
         shutil.rmtree(self._folder)
 
+    def resize(self, columns: int, rows: int) -> None:
+        self._tmux("resize-window", "-x", str(columns), "-y", str(rows))
+
     def text(self) -> str:
         return self._tmux("capture-pane", "-p")
 

@@ -130,6 +130,11 @@ def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
     nvim.command("call cursor(34, 1) | Wavelens lanes")
     nvim.see_only(r"^wavelens: \w", "╭")
 
+    nvim.resize(80, 72)
+    nvim.see(r"^ transpose\.hip:34 .{10,60}(ago|now)$")
+    nvim.command("call cursor(16, 1) | Wavelens lanes")
+    nvim.see(r"│ …\w+100 ·█·{31}■·{30} │")
+
 
 def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovim) -> None:
     nvim.command("Wavelens summary")

@@ -4,6 +4,7 @@ local ui = require('wavelens.ui')
 ---@class wavelens.Float
 ---@field buf integer
 ---@field private line integer The screen row of the cursor that opened it, from 1.
+---@field private wraps boolean
 ---@field private win? integer
 local Float = {}
 Float.__index = Float
@@ -16,10 +17,11 @@ function Float.border()
 end
 
 ---@param filetype string
+---@param wraps boolean Whether lines that are too long wrap, or scroll sideways.
 ---@return wavelens.Float
-function Float.new(filetype)
+function Float.new(filetype, wraps)
   local line = vim.fn.screenpos(0, vim.fn.line('.'), vim.fn.col('.')).row
-  return setmetatable({ buf = ui.scratch(filetype), line = line }, Float)
+  return setmetatable({ buf = ui.scratch(filetype), line = line, wraps = wraps }, Float)
 end
 
 ---@private
@@ -62,7 +64,7 @@ function Float:show(title, text, keys)
     self:open(layout)
   end
   local options = vim.wo[self.win][0]
-  options.wrap, options.linebreak, options.breakindent = true, true, true
+  options.wrap, options.linebreak, options.breakindent = self.wraps, true, true
 
   local room = vim.o.lines - vim.o.cmdheight - 3
   layout.height = math.max(1, math.min(vim.api.nvim_win_text_height(self.win, {}).all, room))
@@ -85,7 +87,7 @@ function Float.message(title, lines)
   for _, line in ipairs(lines) do
     vim.list_extend(text, ui.wrap({ { line } }, ui.measure()))
   end
-  Float.new('wavelens-text'):show(title, text)
+  Float.new('wavelens-text', true):show(title, text)
 end
 
 return Float

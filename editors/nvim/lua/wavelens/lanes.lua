@@ -19,41 +19,42 @@ local function shape(lane)
   return not lane.address and inactive or lane.collides and collision or touch
 end
 
---- One cell for each lane, in groups.
----@param label string
----@param lanes wavelens.Lane[]
----@param cell fun(lane: wavelens.Lane): wavelens.Span
----@return wavelens.Span[]
-local function grid_row(label, lanes, cell)
-  local spans = { { label, 'WavelensMuted' } }
-  for index, lane in ipairs(lanes) do
-    if index % group_size == 1 then
-      table.insert(spans, { ' ' })
-    end
-    table.insert(spans, cell(lane))
-  end
-  return spans
-end
-
+--- A compact grid has no gaps between its groups of lanes, no counts and short labels, so that 64 lanes fit 80 columns.
 ---@param axis string
 ---@param execution wavelens.Execution
+---@param compact boolean
 ---@return wavelens.Text
-local function grid(axis, execution)
-  local lanes, name = execution.lanes, row_names[axis] or axis
-  local width = ui.widest({ name, 'phase', unpack(execution.columns) })
+local function grid(axis, execution, compact)
+  local lanes, name, gap = execution.lanes, row_names[axis] or axis, compact and '' or ' '
+  name = compact and axis or name
+  local width = math.min(ui.widest({ name, 'phase', unpack(execution.columns) }), compact and 9 or math.huge)
+
+  ---@param text string
+  ---@return string
   local function label(text)
-    return (' '):rep(width - vim.fn.strdisplaywidth(text)) .. text .. ' '
+    return (#text > width and '…' .. text:sub(1 - width) or (' '):rep(width - #text) .. text) .. ' '
+  end
+
+  ---@param text string
+  ---@param cell fun(lane: wavelens.Lane): wavelens.Span
+  ---@return wavelens.Span[]
+  local function row(text, cell)
+    local spans = { { label(text), 'WavelensMuted' } }
+    for index, lane in ipairs(lanes) do
+      vim.list_extend(spans, index % group_size == 1 and { { gap }, cell(lane) } or { cell(lane) })
+    end
+    return spans
   end
 
   local ruler = label('lane')
   for index = 1, #lanes, group_size do
-    ruler = ruler .. ' ' .. ui.pad(tostring(lanes[index].lane), group_size)
+    ruler = ruler .. gap .. ui.pad(tostring(lanes[index].lane), group_size)
   end
   local text = { { { ruler, 'WavelensMuted' } } }
   if vim.iter(lanes):any(function(lane)
     return (lane.phase or 0) > 0
   end) then
-    text[2] = grid_row(label('phase'), lanes, function(lane)
+    text[2] = row('phase', function(lane)
       return { lane.phase and ('%x'):format(lane.phase % 16) or ' ', 'WavelensMuted' }
     end)
   end
@@ -61,7 +62,7 @@ local function grid(axis, execution)
 
   for index, column in ipairs(execution.columns) do
     local count = 0
-    local row = grid_row(label(column), lanes, function(lane)
+    local spans = row(column, function(lane)
       if not vim.list_contains(lane.columns, index - 1) then
         return lane.address and untouched or inactive
       end
@@ -69,8 +70,11 @@ local function grid(axis, execution)
       return shape(lane)
     end)
     if count > 0 then
-      table.insert(row, { ('  %2d lane%s'):format(count, count == 1 and '' or 's'), 'WavelensMuted' })
-      table.insert(text, row)
+      table.insert(
+        spans,
+        { compact and '' or ('  %2d lane%s'):format(count, count == 1 and '' or 's'), 'WavelensMuted' }
+      )
+      table.insert(text, spans)
     end
   end
   return text
@@ -118,7 +122,10 @@ end
 ---@return wavelens.Text
 local function page(access, number)
   local execution = access.executions[number]
-  local picture = execution and grid(access.axis, execution) or {}
+  local picture = execution and grid(access.axis, execution, false) or {}
+  if ui.widest(ui.plain(picture)) > vim.o.columns - 6 then
+    picture = grid(access.axis, execution, true)
+  end
   local text, width = {}, math.min(math.max(ui.widest(ui.plain(picture)), 76), ui.measure())
   for _, sentence in ipairs(access.verdict) do
     vim.list_extend(text, ui.wrap({ { sentence } }, width))
@@ -140,7 +147,7 @@ end
 
 ---@param accesses wavelens.Access[]
 local function open(accesses)
-  local float, access, execution = Float.new('wavelens-lanes'), 1, 1
+  local float, access, execution = Float.new('wavelens-lanes', false), 1, 1
   local function show()
     local keys = #accesses > 1 and ('Tab access (%d of %d) · '):format(access, #accesses) or ''
     float:show(accesses[access].title, page(accesses[access], execution), keys .. 'n/p execution')
