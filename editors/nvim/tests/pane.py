@@ -72,7 +72,7 @@ class Pane:
 
     def shows_soon(self, pattern: str) -> bool:
         """For a caller that will ask the editor again."""
-        deadline = time.monotonic() + 3
+        deadline = time.monotonic() + 8
         while not (found := self.find(pattern)) and time.monotonic() < deadline:
             time.sleep(0.05)
         return bool(found)

@@ -78,6 +78,8 @@ def test_any_file_that_a_capture_names_is_attached(project: Project, start: Star
 def test_without_the_source_the_captures_own_copy_is_annotated(project: Project, start: Start) -> None:
     project.add_runs("timing")
     nvim = start()
+    nvim.command("Wavelens restart")
+    nvim.loaded()
     nvim.command("Wavelens hot")
     nvim.pick(r"transpose\.hip:39")
     nvim.see(r"^ source_\d+_transpose\.hip:39 ")

@@ -3,12 +3,22 @@
 import os
 import re
 import signal
+import sys
 from pathlib import Path
 
 from conftest import Start
 from editor import PLUGIN, Neovim
 from pane import line
 from project import REPOSITORY, SERVER, Project, write
+
+NEVER_READY = r"""
+import sys
+while header := sys.stdin.buffer.readline():
+    sys.stdin.buffer.readline()
+    body = sys.stdin.buffer.read(int(header.split()[1])).replace(b'"state":"ready"', b'"state":"loading"')
+    sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    sys.stdout.buffer.flush()
+"""
 
 
 def assert_workspaces(nvim: Neovim, file: str, expected: str) -> None:
@@ -84,6 +94,19 @@ def test_a_missing_or_killed_server_is_explained_and_restarts(project: Project, 
 
     nvim.command("checkhealth wavelens")
     nvim.see("ERROR there is no option `?x")
+
+
+def test_a_command_is_answered_while_a_large_capture_still_loads(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing")
+    # The real server behind a filter that keeps it loading.
+    write(project.home / "slow.py", NEVER_READY)
+    command = f"{{ 'sh', '-c', 'wavelens serve | {sys.executable} ~/slow.py' }}"
+    nvim = start(setup=f"require('wavelens').setup({{ cmd = {command} }})")
+    nvim.command("Wavelens hot")
+    nvim.see(r"^Hot lines \(still loading\)\n1: .*% ")
+    nvim.type("q")
+    nvim.see(r"wavelens: transpose_.* · loading")
 
 
 def test_a_damaged_capture_is_named_and_the_rest_still_shows(project: Project, start: Start) -> None:

@@ -87,7 +87,8 @@ def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -
 
     nvim.type("$")
     nvim.see_only(line(39, "value"), "│")
-    nvim.ask(39, "0fvK", r"0x0080[\s\S]*Type: const float|Type: const float[\s\S]*0x0080")
+    nvim.type("0fvK")
+    nvim.see(r"0x0080[\s\S]*Type: const float|Type: const float[\s\S]*0x0080")
 
     nvim.type("26G")
     nvim.at("transpose.hip", 26)
@@ -172,7 +173,7 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
     assert "exec_mask" in json.loads(output.read_text())[0]
 
     nvim.command("Wavelens export perfetto no/such/folder.pftrace")
-    nvim.see(r"^wavelens: .*no/such")
+    nvim.until("the server's reason", lambda: "/transpose/no/such" in nvim.text().replace("\n", ""))
 
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")

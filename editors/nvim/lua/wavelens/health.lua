@@ -46,7 +46,7 @@ local function check_server(server)
     vim.iter(server.status.detail):each(vim.health.info)
   end
   for _, problem in ipairs(server.status.problems) do
-    vim.health.warn(problem.path, problem.message)
+    vim.health.warn(vim.fn.fnamemodify(problem.path, ':~:.'), problem.message)
   end
 end
 

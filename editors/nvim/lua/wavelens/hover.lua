@@ -56,18 +56,23 @@ local function others_pending(buf)
 end
 
 --- Handles our answer to `K` in 0.10, which would show only one server's. It waits for the others to open their
---- window, and then replaces it with one that holds both.
+--- window, and then replaces it with one that holds both. While they are slow, ours shows alone.
 ---@param _ lsp.ResponseError?
 ---@param result? lsp.Hover
 ---@param context lsp.HandlerContext
 function M.merge(_, result, context)
   local buf, ours = assert(context.bufnr), lines_of(result)
-  local cursor, deadline = vim.api.nvim_win_get_cursor(0), vim.uv.now() + 2000
+  local cursor = vim.api.nvim_win_get_cursor(0)
+  local deadline = vim.uv.now() + 300 ---@type number
 
   local function show()
     if vim.api.nvim_get_current_buf() ~= buf or not vim.deep_equal(vim.api.nvim_win_get_cursor(0), cursor) then
       return
-    elseif others_pending(buf) and vim.uv.now() < deadline then
+    elseif others_pending(buf) then
+      if vim.uv.now() > deadline then
+        deadline = math.huge
+        preview(ours, { focus = false })
+      end
       vim.defer_fn(show, 20)
       return
     end
