@@ -117,6 +117,13 @@ impl Capture {
                 None => problems.extend(refusals.into_iter().filter(|_| neighbours.knows(&self.path))),
             }
         }
+        // Without instructions, only the launches name the code objects, and only those name the sources.
+        if self.code.rows.is_empty() {
+            for (id, object) in self.occupancy(&mut Vec::new()).1 {
+                self.checksums.extend(DebugInfo::read(&object, &[]).map(|info| info.checksums).unwrap_or_default());
+                self.adopt(id, object, None);
+            }
+        }
     }
 
     /// Reads when each wave ran, and gives the code objects that all of those waves need: markers

@@ -17,7 +17,7 @@ use crate::gpu::{Address, Cycles};
 use crate::source::path;
 
 /// Stands for the kernels of samples that name none.
-const UNNAMED: &str = "sampled kernels";
+pub const UNNAMED: &str = "sampled kernels";
 
 /// The ends of AMD's names, in the order of [`STALL_REASONS`].
 const REASON_NAMES: [&str; STALL_REASONS.len()] = [
@@ -148,7 +148,7 @@ pub fn read_results(path: &Path) -> Result<Code, Problem> {
         let records = &process.buffer_records;
         stochastic |= !records.pc_sample_stochastic.0.is_empty();
         let names: BTreeMap<u64, &str> =
-            process.kernel_symbols.iter().map(|kernel| (kernel.kernel_id, &*kernel.kernel_name)).collect();
+            process.kernel_symbols.iter().map(|kernel| (kernel.kernel_id, kernel.name())).collect();
         let dispatches = records.kernel_dispatch.iter().map(|record| &record.dispatch_info);
         let kernels: BTreeMap<u64, &str> =
             dispatches.filter_map(|info| Some((info.dispatch_id, *names.get(&info.kernel_id)?))).collect();
@@ -215,6 +215,13 @@ struct Strings {
 struct KernelSymbol {
     kernel_id: u64,
     kernel_name: String,
+    formatted_kernel_name: String,
+}
+
+impl KernelSymbol {
+    fn name(&self) -> &str {
+        if self.kernel_name.is_empty() { &self.formatted_kernel_name } else { &self.kernel_name }
+    }
 }
 
 #[derive(Default, Deserialize)]

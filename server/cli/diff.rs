@@ -30,7 +30,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     }
     if compared().next().is_none() {
         return Err(Missing::new(
-            "No kernel has a thread trace in both. PC samples are not compared, since their counts follow the length of the run.",
+            "No kernel could be compared. That needs the same kind of thread trace in both, and for variants of one name, the same code or as many variants.",
         ));
     }
     let mut outcome = Outcome::Done;

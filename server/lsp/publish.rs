@@ -67,7 +67,8 @@ pub async fn changes(session: Arc<Session>) {
                         session.client.show_message(MessageType::WARNING, format!("wavelens: {text}")).await;
                     }
                 }
-                status.revision = session.revision.fetch_add(1, Relaxed) + 1;
+                session.revision.fetch_add(1, Relaxed);
+                status.revision += 1;
                 session.client.send_notification::<StatusChanged>(json!(status)).await;
                 ask_to_refresh(&session);
                 last = Some(status);

@@ -25,6 +25,7 @@ pub struct Session {
     pub snapshot: watch::Sender<Arc<Snapshot>>,
     /// Told of every edit.
     pub edited: Notify,
+    /// Added to the snapshot's, since an edit changes what is shown too.
     pub revision: AtomicU64,
     options: OnceLock<Options>,
     /// The `wavelens` configuration section, as last seen.
@@ -150,7 +151,7 @@ impl Session {
 
     pub fn status(&self) -> Status {
         let mut status = self.with(|to| status::status(to.view));
-        status.revision = self.revision.load(Relaxed);
+        status.revision += self.revision.load(Relaxed);
         status.files = status
             .files
             .iter()

@@ -56,6 +56,8 @@ pub struct Kernel {
     /// Tells kernels of one name but different code apart.
     pub fingerprint: u64,
     pub metadata: Option<KernelMetadata>,
+    /// It ran a call to a function that was not inlined.
+    pub makes_calls: bool,
 }
 
 #[derive(Debug, Default)]
@@ -104,24 +106,34 @@ impl Costs {
     }
 }
 
+/// Whether a function has an instruction with this start, or has run one.
+fn has(code: &Code, function: &Function, prefix: &str, must_run: bool) -> bool {
+    code.rows[function.rows.clone()].iter().any(|row| row.text.starts_with(prefix) && (row.hits > 0 || !must_run))
+}
+
+fn calls(code: &Code, function: &Function) -> bool {
+    has(code, function, "s_swappc", true) || has(code, function, "s_call", true)
+}
+
 /// Each kernel, followed by the device functions that go with it. A trace has no call stacks, so a
-/// function goes with the kernel listed before it: rocprofv3 lists them as they first ran.
+/// function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
 fn group(code: &Code) -> Vec<Vec<&Function>> {
-    let has = |function: &Function, prefix: &str| {
-        code.rows[function.rows.clone()].iter().any(|row| row.text.starts_with(prefix))
+    let is_kernel = |function: &Function| match code.unit {
+        Unit::Samples => has(code, function, "s_endpgm", false) || !has(code, function, "s_setpc", false),
+        // A device function can hold an end that it never reaches.
+        Unit::Cycles => has(code, function, "s_endpgm", has(code, function, "s_setpc", true)),
     };
-    let is_kernel =
-        |function: &Function| has(function, "s_endpgm") || (code.unit == Unit::Samples && !has(function, "s_setpc"));
     let ran = |function: &Function| code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 || row.cost().0 > 0);
     let any_ran = code.functions.iter().any(ran);
 
     let mut groups: Vec<Vec<&Function>> = Vec::new();
-    let mut early = Vec::new();
+    let (mut early, mut caller) = (Vec::new(), None);
     for function in code.functions.iter().filter(|function| ran(function) || !any_ran) {
-        match groups.last_mut() {
-            Some(group) if !is_kernel(function) => group.push(function),
-            None if !is_kernel(function) => early.push(function),
-            _ => groups.push([function].into_iter().chain(early.drain(..)).collect()),
+        if is_kernel(function) {
+            caller = calls(code, function).then_some(groups.len()).or(caller);
+            groups.push([function].into_iter().chain(early.drain(..)).collect());
+        } else {
+            caller.or(groups.len().checked_sub(1)).map_or(&mut early, |index| &mut groups[index]).push(function);
         }
     }
     groups.extend((!early.is_empty()).then_some(early));
@@ -193,6 +205,7 @@ impl Kernel {
             extent: extent(&chains),
             fingerprint: fingerprint.finish(),
             metadata: None,
+            makes_calls: calls(code, entry),
             lines,
             chains,
             rows,
@@ -270,6 +283,21 @@ mod tests {
         let expected = [("k.hip:9", 8, 118), ("k.hip:10", 4, 4), ("r.h:3", 110, 110), ("r.h:5", 0, 110)];
         assert_eq!(lines(kernel), expected.map(|(place, own, total)| (place.to_owned(), own, total)));
         assert_eq!((kernel.cost.0, kernel.unattributed.0, kernel.marker_cost.0, kernel.waves), (149, 7, 20, 2));
+    }
+
+    #[test]
+    fn a_function_that_returns_goes_with_the_kernel_that_calls() {
+        let code = Code::sketch(
+            "; caller
+             s_swappc_b64 s[30:31], s[0:1] | | 1 4 0 0
+             s_endpgm | | 1 4 0 0
+             ; leaf
+             s_endpgm | | 1 4 0 0
+             ; helper
+             s_endpgm | | 0
+             s_setpc_b64 s[30:31] | | 1 40 0 0",
+        );
+        assert_eq!(Costs::of_code(&code, None).kernels.iter().map(|kernel| kernel.cost.0).collect::<Vec<_>>(), [48, 4]);
     }
 
     #[test]

@@ -1,14 +1,14 @@
 //! Gives each inline chain the one line that answers for it, so that a list of hot lines counts
 //! every instruction once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::costs::Kernel;
 use crate::capture::RowIndex;
-use crate::source::{Chain, FileName, Place, path};
+use crate::source::{FileName, Line, Place, path};
 
 /// Which lines are reached from more than one place, in any of some kernels.
 #[derive(Default)]
@@ -28,11 +28,30 @@ impl<'a> Callers<'a> {
         Self(callers)
     }
 
-    /// The call site that makes the difference: the innermost line of the user's own that no other
-    /// caller shares. `None` for a chain that lies wholly in system headers.
-    pub fn site<'c>(&self, chain: &'c Chain, is_system: &dyn Fn(&FileName) -> bool) -> Option<&'c Place> {
-        let own = || chain.places().filter(|place| !is_system(&place.file));
-        own().find(|place| self.0.get(place) != Some(&None)).or_else(|| own().next_back())
+    fn is_shared(&self, place: &Place) -> bool {
+        self.0.get(place) == Some(&None)
+    }
+}
+
+/// The lines that each call has inlined into a kernel.
+struct Inlined<'a>(FxHashMap<(&'a Place, &'a FileName), BTreeSet<Line>>);
+
+impl<'a> Inlined<'a> {
+    fn new(kernel: &'a Kernel) -> Self {
+        let mut lines: FxHashMap<_, BTreeSet<Line>> = FxHashMap::default();
+        for (chain, _) in &kernel.chains {
+            for (place, caller) in chain.places().zip(chain.places().skip(1)) {
+                lines.entry((caller, &place.file)).or_default().insert(place.line);
+            }
+        }
+        Self(lines)
+    }
+
+    /// An accessor such as `load(matrix, row, col)` is as good as its arguments. Its other callers
+    /// may lie in kernels that were not traced.
+    fn is_one_liner(&self, place: &'a Place, caller: &'a Place) -> bool {
+        let is_apart = |line: &Line| *line == place.line || line.get().abs_diff(place.line.get()) > 2;
+        self.0.get(&(caller, &place.file)).is_some_and(|lines| lines.len() <= 3 && lines.iter().all(is_apart))
     }
 }
 
@@ -54,8 +73,13 @@ pub struct Spots {
 impl Spots {
     pub fn new(kernel: &Kernel, callers: &Callers<'_>, is_system: &dyn Fn(&FileName) -> bool) -> Self {
         let mut rows: BTreeMap<(&Place, bool), Vec<RowIndex>> = BTreeMap::new();
+        let inlined = Inlined::new(kernel);
         for (chain, own) in &kernel.chains {
-            let site = callers.site(chain, is_system);
+            // The call site that makes the difference. There is none when the chain lies wholly in system headers.
+            let mut frames = chain.places().zip(chain.places().skip(1)).filter(|(place, _)| !is_system(&place.file));
+            let inner =
+                frames.find(|(place, caller)| !callers.is_shared(place) && !inlined.is_one_liner(place, caller));
+            let site = inner.map(|(place, _)| place).or_else(|| chain.places().rfind(|place| !is_system(&place.file)));
             if let Some(place) = site.or(chain.outermost()) {
                 rows.entry((place, site.is_none())).or_default().extend(own);
             }

@@ -51,13 +51,18 @@ pub fn strip_prefix<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
 
 /// Whether the path lies in a ROCm, compiler or Python installation.
 pub fn is_installed(path: &str) -> bool {
-    const FOLDERS: &[&str] = &["site-packages", "dist-packages", "amd_detail", "amd_sqtt_marker"];
     const PREFIXES: &[&str] = &["/opt/rocm", "/usr/include/", "/usr/lib", "/usr/local/include/", "/opt/rh/"];
-    const INSIDE: &[&str] = &["/lib/clang/", "/include/c++/", "/include/hip/", "/device-libs/"];
+    const INSIDE: &[&str] = &["/lib/clang/", "/include/c++/", "/include/hip/hip_", "/device-libs/"];
     // People build ROCm's samples where they lie.
     PREFIXES.iter().any(|prefix| path.starts_with(prefix) && !path.contains("/samples/"))
         || INSIDE.iter().any(|part| path.contains(part))
-        || components(path).any(|part| FOLDERS.contains(&part))
+        || is_packaged(path)
+}
+
+/// Whether it lies in a folder that holds other people's code even inside a workspace.
+pub fn is_packaged(path: &str) -> bool {
+    const FOLDERS: &[&str] = &["site-packages", "dist-packages", "amd_detail", "amd_sqtt_marker"];
+    components(path).any(|part| FOLDERS.contains(&part))
 }
 
 fn components(path: &str) -> impl DoubleEndedIterator<Item = &str> {

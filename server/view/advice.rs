@@ -14,3 +14,5 @@ pub const LISTING: &str = "The instruction listing still shows where the cost is
 pub const STALE: &str = "The traced binary was built from other text than this file or the capture's copy of it, so its lines get no numbers. Rebuild and capture again.";
 pub const REWRITTEN: &str =
     "This file has been rewritten since the capture, so its lines get no numbers. Rebuild and capture again.";
+pub const SHARED_CALLS: &str = "Several kernels in this capture call functions, and a shared function's cost all counts for the \
+                                first. Capture them apart to compare them.";

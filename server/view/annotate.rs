@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::findings::{self, Notice};
 use super::{Missing, View, hints, report, summary};
 use crate::source::{Line, path};
+use crate::workspace::sources::Trust;
 
 /// Unless a file was asked for, lines further than this from any number are left out.
 const CONTEXT: u32 = 6;
@@ -31,6 +32,7 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         lines.extend(
             (!lines.is_empty()).then(|| "The source was not found. Say where it is with --source-root.".to_owned()),
         );
+        lines.extend(if has_file { Vec::new() } else { summary::scope_table(shown, usize::MAX) });
         let homeless = notices.iter().filter(|notice| notice.shown.id == shown.id && notice.position.is_none());
         lines.extend(homeless.flat_map(|notice| report::finding(view, notice)));
         if !lines.is_empty() || !has_file {
@@ -117,6 +119,10 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
 
     let here = std::env::current_dir().unwrap_or_default();
     let mut lines = vec![path.strip_prefix(here).unwrap_or(path).display().to_string()];
+    let sources = view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path));
+    if sources.into_iter().any(|(_, source)| source.trust == Trust::Unverified) {
+        lines[0] += " (unverified: a capture has neither a copy of it nor a checksum)";
+    }
     let gap = format!("{:>digits$} ┊", "");
     for line in (0..last).map(Line::from_index) {
         if !is_whole

@@ -57,7 +57,7 @@ pub fn warnings(shown: &Shown, comparison: &Comparison) -> Vec<String> {
 pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     let Some(comparison) = &shown.comparison else { return Vec::new() };
     let mut lines = Vec::new();
-    if shown.costs.kernel().cost.0 > 0 {
+    if comparison.diff.kernel.new > 0.0 {
         lines.push(format!(
             "Against {}: {}.",
             terms::capture(&comparison.baseline.summary),

@@ -143,6 +143,7 @@ fn source((name, source): (&FileName, &Source)) -> String {
         Trust::Verified => "the compiled text is known by its checksum",
         Trust::Copied => "compared with the capture's copy",
         Trust::Unverified => "unverified: no copy and no checksum",
+        Trust::Overtaken => "not used: the file has changed since, and there is no copy or checksum",
         Trust::Stale => "stale: the binary was built from other text",
     };
     format!("source {name}: {found} ({trust})")

@@ -76,7 +76,7 @@ pub fn notices(view: View<'_>) -> Vec<Notice<'_>> {
         all.extend(rewritten(view, shown));
     }
     all.retain(|notice| view.snapshot.settings.reports(notice.code));
-    all.sort_by_key(|notice| (notice.shown.run_rank, notice.code));
+    all.sort_by_key(|notice| (notice.code, notice.shown.run_rank));
     let mut kept: Vec<Notice<'_>> = Vec::new();
     for notice in all {
         let says_more = |known: &Notice<'_>| {

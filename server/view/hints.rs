@@ -105,14 +105,18 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
     const MOST_ON_A_LINE: usize = 3;
     let mut lenses: Vec<Lens> = Vec::new();
     let mut add = |line: Option<Line>, shown: &Shown, title: &dyn Fn() -> String| {
-        if let Some(line) = line.filter(|&line| lenses.iter().filter(|lens| lens.line == line).count() < MOST_ON_A_LINE)
-        {
-            lenses.push(Lens { line, title: title(), kernel: shown.id.clone() });
+        let Some(line) = line else { return };
+        match lenses.iter().filter(|lens| lens.line == line).count() {
+            ..MOST_ON_A_LINE => lenses.push(Lens { line, title: title(), kernel: shown.id.clone() }),
+            MOST_ON_A_LINE => {
+                lenses.push(Lens { line, title: "more in the list of captures".into(), kernel: shown.id.clone() })
+            }
+            _ => {}
         }
     };
     for shown in view.kernels() {
         let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, &home, path));
-        add(home, shown, &|| summary::headline(view, shown));
+        add(home.filter(|_| !shown.is_unnamed()), shown, &|| summary::headline(view, shown));
 
         let Some((evidence, scopes)) =
             shown.current(&shown.scopes).and_then(|evidence| Some((evidence, evidence.scopes()?)))

@@ -34,6 +34,11 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     if origin.is_edited {
         page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
     }
+    let cured = shown.comparison.iter().flat_map(|comparison| &comparison.cured);
+    let cured = cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place)));
+    page.paragraph(cured.map(|(found, _)| {
+        spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.finding.code().name())]
+    }));
     let has_addresses = shown.accesses.as_ref().is_some_and(|evidence| !accesses::at(view, evidence, at).is_empty());
     // After a rerun, the news is the change in cost, and the old addresses go last.
     let is_dated = shown.current(&shown.accesses).is_none();

@@ -123,24 +123,6 @@ impl<'a> View<'a> {
         origins
     }
 
-    /// Whether any code of the kernel has been edited since the capture.
-    pub fn is_edited(self, evidence: &Evidence) -> bool {
-        evidence.sources.files.iter().filter(|(_, source)| !source.is_system).any(|(name, source)| {
-            let Some((old, new)) = source.text.as_ref().zip(source.local.as_ref().and_then(|local| self.text(local)))
-            else {
-                return false;
-            };
-            let mut spans = evidence
-                .kernel()
-                .extent
-                .iter()
-                .filter(|(file, _)| file == name && old.digest() != new.digest())
-                .peekable();
-            let alignment = spans.peek().map(|_| self.documents.align(old, &new));
-            alignment.is_some_and(|alignment| spans.any(|(_, lines)| alignment.touches(old, &new, lines)))
-        })
-    }
-
     /// Why a capture that names this file puts no number on it.
     pub fn unplaceable(self, source: &Source, path: &Path) -> Option<&'static str> {
         if source.trust == Trust::Stale {

@@ -5,6 +5,7 @@ pub mod annotate;
 pub mod captures;
 pub mod change;
 pub mod doctor;
+mod edits;
 pub mod findings;
 pub mod hints;
 pub mod hover;

@@ -1,5 +1,6 @@
 //! A kernel as a whole.
 
+use super::edits::naming_line;
 use super::words::{compact, count, grouped, mean, more, percent, plain, short_name};
 use super::{View, advice, change, terms};
 use crate::capture::Unit;
@@ -7,7 +8,8 @@ use crate::gpu::Cycles;
 use crate::gpu::occupancy::{Limit, Residency, Resources};
 use crate::profile::diff::Change;
 use crate::profile::scopes::Scope;
-use crate::source::{Line, Place};
+use crate::source::Place;
+use crate::workspace::sources::Trust;
 use crate::workspace::{Evidence, Shown};
 
 /// The line that names the kernel. A funcmap knows it exactly, where instructions only come close.
@@ -23,24 +25,10 @@ pub fn home(shown: &Shown) -> Option<(&Evidence, Place)> {
     })
 }
 
-/// A kernel's first instruction lies at the end of its signature, or a little below it.
-fn naming_line(evidence: &Evidence, first: &Place) -> Option<Line> {
-    const MOST_LINES: usize = 48;
-    let text = evidence.sources.files.get(&first.file)?.text.as_ref()?;
-    let name = short_name(&evidence.kernel().name);
-    let name = name.split('<').next()?.rsplit("::").next()?;
-    let names_it = |line: &Line| {
-        let code = text.line(*line).and_then(|code| code.split("//").next()).unwrap_or("");
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        code.match_indices(name)
-            .any(|(at, _)| !code[..at].ends_with(is_word) && code[at + name.len()..].trim_start().starts_with('('))
-    };
-    (0..=first.line.index()).rev().take(MOST_LINES).map(Line::from_index).find(names_it)
-}
-
 /// `transpose_tiled(float*, int) · gfx942`.
 pub fn title(shown: &Shown) -> String {
-    let target = shown.costs.summary.target.as_ref().map(|target| format!(" · {target}")).unwrap_or_default();
+    let target = shown.costs.summary.target.as_ref().filter(|target| shown.qualifier.as_deref() != Some(target.name()));
+    let target = target.map(|target| format!(" · {target}")).unwrap_or_default();
     format!("{}{target}", terms::kernel(shown))
 }
 
@@ -94,6 +82,10 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     lines.extend(resource_line(&shown.costs));
     lines.extend(change::lines(view, shown));
     lines.extend(view.is_edited(&shown.costs).then(|| "The kernel has been edited since this capture.".to_owned()));
+    let is_overtaken = shown.costs.sources.files.values().any(|source| source.trust == Trust::Overtaken);
+    lines.extend(is_overtaken.then(|| {
+        "The source has changed since, and the capture has no copy, so its lines are as they were.".to_owned()
+    }));
     for evidence in shown.evidence() {
         let is = |other: &Option<Evidence>| other.as_ref().is_some_and(|other| other.is_same_capture(evidence));
         let has_costs = evidence.is_same_capture(&shown.costs) && evidence.kernel().cost.0 > 0;
@@ -139,6 +131,8 @@ fn timing_lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     }
     let mut lines = vec![first + "."];
     lines.extend(evidence.is_distorted().then(|| advice::DISTORTED.to_owned()));
+    let callers = timing.costs.kernels.iter().filter(|kernel| kernel.makes_calls).count();
+    lines.extend((kernel.makes_calls && callers > 1).then(|| advice::SHARED_CALLS.to_owned()));
     if let [first, .., last] = shown.dispatches[..] {
         let (least, most) =
             shown.dispatches.iter().fold((first, first), |(least, most), &each| (least.min(each), most.max(each)));

@@ -101,7 +101,9 @@ pub fn bar(share: f64) -> String {
 }
 
 pub fn kernel(shown: &Shown) -> String {
-    short_name(&shown.costs.kernel().name) + &shown.variant.map(|variant| format!(" #{variant}")).unwrap_or_default()
+    let variant = shown.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
+    let qualifier = shown.qualifier.as_ref().map(|qualifier| format!(" ({})", clip(qualifier, 40))).unwrap_or_default();
+    short_name(&shown.costs.kernel().name) + &variant + &qualifier
 }
 
 fn last_component(path: &Path) -> String {

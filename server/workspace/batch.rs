@@ -8,7 +8,7 @@ use super::documents::Documents;
 use super::settings::Settings;
 use super::state::{DetailTask, Scope, State};
 use super::{Detail, Shown, Snapshot};
-use crate::capture::{Job, Unit};
+use crate::capture::Job;
 
 /// Summaries and line costs, without the big streams.
 pub fn survey(scope: Scope, settings: Settings) -> State {
@@ -47,18 +47,20 @@ pub fn compare<'a>(old: &'a Snapshot, new: &mut Snapshot, documents: &Documents)
     let same_code = |old: &Shown, new: &Shown| {
         same_name(old, new) && old.costs.kernel().fingerprint == new.costs.kernel().fingerprint
     };
-    let rules: [Rule<'_>; 4] = [&same_code, &|old, new| old.id == new.id, &same_name, &same_home];
+    // Variants whose code changed can only be told apart by their order.
+    let same_variant = |old: &Shown, new: &Shown| old.id == new.id && old.variant == new.variant;
+    let is_single = |old: &Shown, new: &Shown| old.variant.is_none() && new.variant.is_none();
+    let rules: [Rule<'_>; 4] =
+        [&same_code, &same_variant, &|old, new| is_single(old, new) && same_name(old, new), &|old, new| {
+            is_single(old, new) && same_home(old, new)
+        }];
 
-    // Sample counts follow the sampling interval and the length of the run.
-    let is_timed = |shown: &Shown| shown.costs.summary.unit == Unit::Cycles;
     let mut left: Vec<&Shown> = old.kernels.iter().filter(|shown| !shown.is_superseded).collect();
     new.kernels.iter_mut().for_each(|shown| shown.comparison = None);
     for rule in rules {
-        for shown in
-            new.kernels.iter_mut().filter(|shown| shown.comparison.is_none() && !shown.is_superseded && is_timed(shown))
-        {
+        for shown in new.kernels.iter_mut().filter(|shown| shown.comparison.is_none() && !shown.is_superseded) {
             let fitting: Vec<usize> =
-                (0..left.len()).filter(|&index| is_timed(left[index]) && rule(left[index], shown)).collect();
+                (0..left.len()).filter(|&index| shown.is_comparable(left[index]) && rule(left[index], shown)).collect();
             if let [only] = fitting[..] {
                 shown.compare(left.remove(only), documents);
             }

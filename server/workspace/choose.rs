@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Entry;
 use super::documents::Documents;
 use super::summary::KernelSummary;
+use crate::capture::Unit;
 use crate::gpu::Target;
 use crate::profile::costs::Instrumentation;
 
@@ -30,8 +31,8 @@ pub struct Choice {
     pub baseline_accesses: Option<Pick>,
     /// Every dispatch of this code in the run of `costs`, in order.
     pub dispatches: Vec<Pick>,
-    /// Counts from 1, when the run holds different code under one name.
-    pub variant: Option<usize>,
+    /// Its number from 1, and of how many, when the run holds different code under one name.
+    pub variant: Option<(usize, usize)>,
     /// The newest capture that the evidence could have come from.
     pub newest: usize,
 }
@@ -148,7 +149,7 @@ impl Chooser<'_> {
 
         // The least instrumented capture wins, then the newest.
         let best = |picks: &[Pick], has: &dyn Fn(Pick) -> bool| {
-            picks.iter().copied().filter(|&pick| has(pick)).min_by_key(|&pick| self.kernel(pick).instrumentation)
+            picks.iter().copied().filter(|&pick| has(pick)).min_by_key(|&pick| self.disturbance(pick))
         };
         let evidence = |has: &dyn Fn(Pick) -> bool| {
             pinned
@@ -176,10 +177,10 @@ impl Chooser<'_> {
                     None => newest(theirs.get(position).filter(|_| theirs.len() == variants.len())?),
                 }
             };
-            let baseline = self
-                .pinned_baseline(own)
-                .or_else(|| matching(self.previous(group, own)))
-                .or_else(|| self.renamed(group, own));
+            let baseline = self.pinned_baseline(own).or_else(|| {
+                let previous = matching(self.previous(group, own));
+                self.renamed(group, own, previous).or(previous)
+            });
             let with_baseline = |shown: Option<Pick>, has: &dyn Fn(Pick) -> bool| {
                 let is_older =
                     |pick: Pick| shown.is_none_or(|shown| !self.same_source(shown, own) || self.precedes(pick, shown));
@@ -198,11 +199,17 @@ impl Chooser<'_> {
                 baseline_scopes: with_baseline(scopes, &|pick| self.has_markers(pick)),
                 baseline_accesses: with_baseline(accesses, &|pick| self.has_addresses(pick)),
                 dispatches: dispatches.clone(),
-                variant: (variants.len() > 1).then_some(position + 1),
+                variant: (variants.len() > 1).then_some((position + 1, variants.len())),
                 newest: if variants.len() > 1 { own.entry } else { same.first().unwrap_or(&own).entry },
             }
         };
         variants.iter().enumerate().map(choice).collect()
+    }
+
+    /// Samples say less than a trace, unless that is distorted.
+    fn disturbance(&self, pick: Pick) -> (Instrumentation, bool) {
+        let is_sampled = self.entries[pick.entry].summary.unit == Unit::Samples;
+        (if is_sampled { Instrumentation::Markers } else { self.kernel(pick).instrumentation }, is_sampled)
     }
 
     fn has_markers(&self, pick: Pick) -> bool {
@@ -220,20 +227,27 @@ impl Chooser<'_> {
     fn precedes(&self, old: Pick, new: Pick) -> bool {
         let (before, after) = (&self.entries[old.entry], &self.entries[new.entry]);
         // An overwritten capture came first, whatever times a copy gave the files.
-        let is_earlier = if before.is_retired && !after.is_retired {
-            before.summary.digest != after.summary.digest
-        } else {
-            old.entry > new.entry
-        };
+        let was_replaced = before.is_retired && !after.is_retired && before.since <= after.since;
+        let is_earlier = old.entry > new.entry || was_replaced;
         is_earlier
             && before.summary.unit == after.summary.unit
             && self.kernel(old).instrumentation == self.kernel(new).instrumentation
             && (self.kernel(old).cost.0 > 0) == (self.kernel(new).cost.0 > 0)
             && !self.same_run(old, new)
+            // One dispatch of the present run may have been deleted.
+            && (was_replaced || before.summary.run != after.summary.run || !self.same_source(old, new))
     }
 
     fn previous(&self, group: &[Pick], own: Pick) -> Option<Pick> {
-        group.iter().copied().find(|&pick| self.precedes(pick, own))
+        // People copy a run to keep it. Its twin is a baseline only when there is no other.
+        let digest = |pick: Pick| self.entries[pick.entry].summary.digest;
+        let earlier = || group.iter().copied().filter(|&pick| self.precedes(pick, own));
+        let has_twin = |pick: Pick| {
+            group
+                .iter()
+                .any(|&other| digest(other) == digest(pick) && self.same_run(other, own) && self.same_source(pick, own))
+        };
+        earlier().find(|&pick| !has_twin(pick)).or_else(|| earlier().next())
     }
 
     fn pinned_baseline(&self, own: Pick) -> Option<Pick> {
@@ -247,8 +261,9 @@ impl Chooser<'_> {
     }
 
     /// A changed template argument renames a kernel. The previous run's only kernel at the same
-    /// place is then the same one, unless it is still there under its old name.
-    fn renamed(&self, group: &[Pick], own: Pick) -> Option<Pick> {
+    /// place is then the same one, unless it is still there under its old name. It must be newer
+    /// than `previous`, the last capture under the present name.
+    fn renamed(&self, group: &[Pick], own: Pick, previous: Option<Pick>) -> Option<Pick> {
         // Asked for every new kernel, so it must not search a long history.
         const RECENT: usize = 64;
         let entries = own.entry.saturating_sub(RECENT)..self.entries.len().min(own.entry + RECENT);
@@ -258,12 +273,17 @@ impl Chooser<'_> {
             self.entries[entry].is_retired
                 || (entry > own.entry && self.entries[entry].summary.run != self.entries[own.entry].summary.run)
         };
-        let earlier = entries.clone().filter(of_other_run).flat_map(|entry| self.picks_of(entry));
+        let earlier = entries
+            .clone()
+            .take_while(|&entry| previous.is_none_or(|previous| entry < previous.entry))
+            .filter(of_other_run)
+            .flat_map(|entry| self.picks_of(entry));
         let first = earlier.filter(at_home).find(|&pick| self.precedes(pick, own))?;
         let name = &self.kernel(first).name;
         let has_rival =
             near().filter(at_home).any(|pick| self.same_run(pick, first) && self.kernel(pick).name != *name);
         let remains = near().any(|pick| self.kernel(pick).name == *name && self.same_run(pick, own));
+        let has_rival = has_rival || previous.is_some_and(|previous| self.same_run(previous, first));
         (!has_rival && !remains).then_some(first)
     }
 

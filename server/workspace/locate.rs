@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::documents::Documents;
+use super::summary::Recorded;
 use super::texts::{Disk, Texts};
 use super::tree::{Tree, canonical};
 use crate::source::{FileName, Text, path};
@@ -15,7 +16,7 @@ use crate::source::{FileName, Text, path};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     Found(Match),
-    Tie(Vec<PathBuf>),
+    Tie(Vec<Match>),
     Absent,
 }
 
@@ -28,6 +29,19 @@ pub struct Match {
     pub suffix: usize,
 }
 
+/// A recorded path, with the digest of its copy and its checksum.
+type Query = (FileName, Option<u64>, Option<[u8; 16]>);
+
+impl Location {
+    /// Settles a tie for the file that lies nearest to one of `anchors`, if only one does.
+    pub fn near(self, anchors: &[PathBuf]) -> Self {
+        let Self::Tie(tied) = self else { return self };
+        let shared = |a: &Path, b: &Path| a.components().zip(b.components()).take_while(|(a, b)| a == b).count();
+        let mut best = path::best_by(tied, |found| anchors.iter().map(|anchor| shared(anchor, &found.path)).max());
+        if best.len() == 1 { Self::Found(best.remove(0)) } else { Self::Tie(best) }
+    }
+}
+
 #[derive(Default)]
 pub struct Locator {
     /// The folders that hold the user's own source.
@@ -37,7 +51,7 @@ pub struct Locator {
     /// Recorded prefixes and their local folders.
     pub path_map: BTreeMap<String, PathBuf>,
     pub disk: Disk,
-    known: FxHashMap<(FileName, Option<u64>), Location>,
+    known: FxHashMap<Query, Location>,
 }
 
 /// What a search looks through.
@@ -54,8 +68,9 @@ impl Locator {
         self.known.clear();
     }
 
-    pub fn is_own(&self, path: &Path) -> bool {
-        self.roots.iter().any(|root| path.starts_with(root))
+    /// The rest of a path that lies among the user's own source.
+    pub fn within_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        self.roots.iter().find_map(|root| path.strip_prefix(root).ok())
     }
 
     /// The open document's text, or else the file's.
@@ -63,12 +78,12 @@ impl Locator {
         places.documents.get(path).map(|document| document.text).or_else(|| self.disk.get(path, places.texts))
     }
 
-    pub fn locate(&mut self, recorded: &FileName, copy: Option<&Text>, places: Places<'_>) -> Location {
-        let key = (recorded.clone(), copy.map(Text::digest));
+    pub fn locate(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+        let key = (file.name.clone(), copy.map(Text::digest), file.checksum);
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
-        let location = self.mapped(recorded).unwrap_or_else(|| self.search(recorded, copy, places));
+        let location = self.mapped(&file.name).unwrap_or_else(|| self.search(file, copy, places));
         self.known.entry(key).or_insert(location).clone()
     }
 
@@ -82,12 +97,13 @@ impl Locator {
         Some(if found.path.is_file() { Location::Found(found) } else { Location::Absent })
     }
 
-    fn search(&mut self, recorded: &str, copy: Option<&Text>, places: Places<'_>) -> Location {
+    fn search(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+        let recorded = &*file.name;
         let exact = Some(Path::new(recorded)).filter(|path| path.is_absolute() && path.is_file());
         let exact =
             exact.map(|spelled| Match { path: canonical(spelled), spelled: spelled.to_owned(), suffix: usize::MAX });
         let installed = path::is_installed(recorded);
-        if let Some(exact) = exact.clone().filter(|exact| installed || self.is_own(&exact.path)) {
+        if let Some(exact) = exact.clone().filter(|exact| installed || self.within_root(&exact.path).is_some()) {
             return Location::Found(exact);
         }
         // With the file in another checkout, the workspace's own version of it is the one to show.
@@ -99,7 +115,9 @@ impl Locator {
             let Some(text) = self.live(&candidate.path, places) else { continue };
             let alignment = reference.map(|reference| places.documents.align(reference, &text));
             let related = alignment.as_ref().map(|alignment| !alignment.is_rewritten());
-            let equal = reference.is_some_and(|reference| reference.digest() == text.digest());
+            let is_compiled = || file.checksum.is_some_and(|checksum| text.has_checksum(&checksum));
+            let equal = reference.map_or_else(is_compiled, |reference| reference.digest() == text.digest());
+            let related = related.or(equal.then_some(true));
             // A name alone proves nothing against the content, nor for a library's `core.py`.
             if candidate.suffix > 1
                 || related.unwrap_or(!installed)
@@ -117,7 +135,7 @@ impl Locator {
             (1, _) => Location::Found(best.remove(0)),
             (_, Some(exact)) => Location::Found(exact),
             (0, None) => Location::Absent,
-            (_, None) => Location::Tie(best.into_iter().map(|found| found.path).collect()),
+            (_, None) => Location::Tie(best),
         }
     }
 

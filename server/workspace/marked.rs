@@ -23,5 +23,5 @@ pub fn load(
     let stream = Stream::new(capture, occupancy, funcmaps);
     let mut fold = Fold::new(&stream.kernels, on_block);
     let stray_words = stream.decode(&mut fold, job, problems);
-    fold.finish(&Placer::new(&capture.code, capture.copies.keys(), text), stray_words)
+    fold.finish(&Placer::new(&capture.code, capture.copies.keys().chain(capture.checksums.keys()), text), stray_words)
 }

@@ -7,7 +7,7 @@ use super::documents::Documents;
 use super::sources::{Sources, Trust};
 use super::summary::{Loaded, Summary};
 use super::{Detail, Entry};
-use crate::capture::Unit;
+use crate::capture::{Unit, sampling};
 use crate::profile::accesses::KernelAccesses;
 use crate::profile::costs::{Instrumentation, Kernel};
 use crate::profile::diff::{self, Diff, ScopeChange};
@@ -64,7 +64,7 @@ impl Evidence {
 
     /// Address tracing adds hundreds of instructions to each access.
     pub fn is_distorted(&self) -> bool {
-        self.kernel().instrumentation == Instrumentation::Addresses
+        self.kernel().instrumentation == Instrumentation::Addresses || self.accesses().is_some()
     }
 
     pub fn losses(&self) -> Losses {
@@ -108,7 +108,9 @@ pub struct Comparison {
 pub struct Shown {
     /// Stays the same from run to run.
     pub id: String,
-    pub variant: Option<usize>,
+    pub variant: Option<(usize, usize)>,
+    /// Its GPU or its folder, when another shown kernel has its name.
+    pub qualifier: Option<String>,
     pub costs: Evidence,
     pub scopes: Option<Evidence>,
     pub accesses: Option<Evidence>,
@@ -122,6 +124,8 @@ pub struct Shown {
     pub run_rank: usize,
     /// A newer capture shows this kernel under another name.
     pub is_superseded: bool,
+    /// Its code differs from the previous run's, as after a change of compiler flags.
+    is_rebuilt: bool,
 }
 
 impl Shown {
@@ -146,9 +150,8 @@ impl Shown {
         };
         shown.dispatches = choice.dispatches.iter().map(per_wave).collect();
         shown.variant = choice.variant;
-        shown.id += &choice.variant.map(|variant| format!(" #{variant}")).unwrap_or_default();
-        // Sample counts follow the sampling interval and the length of the run.
-        if let Some(costs) = evidence(choice.baseline).filter(|costs| costs.summary.unit == Unit::Cycles) {
+        shown.id += &choice.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
+        if let Some(costs) = evidence(choice.baseline) {
             let baseline = Self::of(
                 costs,
                 evidence(choice.baseline_scopes),
@@ -156,6 +159,13 @@ impl Shown {
                 callers,
                 documents,
             );
+            let build = |shown: &Self| (shown.costs.kernel().instrumentation, shown.costs.summary.target.clone());
+            let is_alike =
+                build(&baseline) == build(&shown) && baseline.costs.sources.agrees_with(&shown.costs.sources);
+            if is_alike && baseline.costs.kernel().fingerprint != shown.costs.kernel().fingerprint {
+                shown.is_rebuilt = true;
+                shown.findings = shown.find(documents);
+            }
             shown.compare(&baseline, documents);
         }
         Some(shown)
@@ -173,11 +183,13 @@ impl Shown {
         let mut shown = Self {
             id: format!("{} {target}", costs.kernel().name).trim_end().to_owned(),
             variant: None,
+            qualifier: None,
             dispatches: Vec::new(),
             findings: Vec::new(),
             comparison: None,
             run_rank: 0,
             is_superseded: false,
+            is_rebuilt: false,
             costs,
             scopes,
             accesses,
@@ -187,9 +199,15 @@ impl Shown {
         shown
     }
 
-    /// Whether some evidence was captured from other source text than the costs were.
+    /// Whether it stands for all the kernels of samples that name none.
+    pub fn is_unnamed(&self) -> bool {
+        self.costs.kernel().symbol == sampling::UNNAMED
+    }
+
+    /// Whether some evidence was captured from other source text than the costs were, or before a rebuild.
     pub fn is_before_edit(&self, evidence: &Evidence) -> bool {
-        !evidence.sources.agrees_with(&self.costs.sources)
+        let is_older = evidence.summary.modified < self.costs.summary.modified;
+        (self.is_rebuilt && is_older) || !evidence.sources.agrees_with(&self.costs.sources)
     }
 
     /// The evidence that gives findings and tags.
@@ -266,9 +284,10 @@ impl Shown {
     /// Whether the evidence is at hand on which such a finding rests.
     pub fn can_tell(&self, code: FindingCode) -> bool {
         match code {
-            FindingCode::Access(_) => {
-                self.current(&self.accesses).is_some_and(|evidence| evidence.accesses().is_some())
-            }
+            FindingCode::Access(_) => self
+                .current(&self.accesses)
+                .and_then(Evidence::accesses)
+                .is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0)),
             FindingCode::UnbalancedScope => {
                 self.current(&self.scopes).is_some_and(|evidence| evidence.scopes().is_some())
             }
@@ -279,7 +298,17 @@ impl Shown {
         }
     }
 
+    /// Whether both were measured in a way that can be compared. Sample counts cannot: they follow the
+    /// sampling interval and the length of the run.
+    pub fn is_comparable(&self, other: &Self) -> bool {
+        let kind = |shown: &Self| (shown.costs.summary.unit, shown.costs.kernel().cost.0 > 0);
+        kind(self) == kind(other) && kind(self).0 == Unit::Cycles
+    }
+
     pub fn compare(&mut self, baseline: &Self, documents: &Documents) {
+        if !self.is_comparable(baseline) {
+            return;
+        }
         let follow = |place: &Place| baseline.costs.sources.translate(place, &self.costs.sources, documents);
         let key = |found: &Found| (found.finding.code(), self.place_of(found, documents));
         let comparable =
@@ -300,8 +329,15 @@ impl Shown {
             !new.is_same_capture(old) && new.kernel().instrumentation == old.kernel().instrumentation
         };
         let scopes = scopes.filter(alike).and_then(|(new, old)| Some(diff::scopes(old.scopes()?, new.scopes()?)));
+        let mut diff = Diff::new(baseline.costs.kernel(), self.costs.kernel(), &follow);
+        // Without instructions, the lifetimes of the marked waves stand for the cost.
+        if let Some((old, new)) =
+            baseline.costs.scopes().zip(self.costs.scopes()).filter(|_| self.costs.kernel().cost.0 == 0)
+        {
+            diff.kernel = diff::Change { old: old.wave_time.per(old.waves), new: new.wave_time.per(new.waves) };
+        }
         self.comparison = Some(Comparison {
-            diff: Diff::new(baseline.costs.kernel(), self.costs.kernel(), &follow),
+            diff,
             scopes: scopes.unwrap_or_default(),
             appeared: self.findings.iter().enumerate().filter(is_new).map(|(index, _)| index).collect(),
             cured,

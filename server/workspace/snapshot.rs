@@ -114,6 +114,8 @@ pub fn show(choices: &[Choice], entries: &[Entry], documents: &Documents) -> Vec
         let run = &entries[choice.newest].summary.run;
         shown.run_rank = runs.iter().position(|known| *known == run).unwrap_or(runs.len());
         runs.extend((shown.run_rank == runs.len()).then_some(run));
+        // Shares of a whole program must not displace those of its kernels.
+        shown.run_rank += if shown.is_unnamed() { choices.len() } else { 0 };
         shown.is_superseded =
             choices.iter().any(|other| other.baseline == Some(choice.costs) && other.newest < choice.newest);
         while kernels.iter().any(|known| known.id == shown.id) {
@@ -121,5 +123,26 @@ pub fn show(choices: &[Choice], entries: &[Entry], documents: &Documents) -> Vec
         }
         kernels.push(shown);
     }
+    qualify(&mut kernels);
     kernels
+}
+
+/// Tells apart kernels of one name on two GPUs, or in two folders.
+fn qualify(kernels: &mut [Shown]) {
+    let target = |shown: &Shown| shown.costs.summary.target.as_ref().map(ToString::to_string);
+    let folder = |shown: &Shown| {
+        let local = shown.costs.sources.files.get(&shown.costs.home()?.file)?.local.as_ref()?;
+        Some(local.parent()?.file_name()?.to_string_lossy().into_owned())
+    };
+    let mut named: FxHashMap<String, Vec<&mut Shown>> = FxHashMap::default();
+    kernels
+        .iter_mut()
+        .filter(|shown| !shown.is_superseded)
+        .for_each(|shown| named.entry(shown.costs.kernel().name.clone()).or_default().push(shown));
+    for alike in named.into_values() {
+        let mut traits = ([target, folder] as [fn(&Shown) -> Option<String>; 2]).into_iter();
+        if let Some(telling) = traits.find(|of| alike.iter().any(|shown| of(shown) != of(alike[0]))) {
+            alike.into_iter().for_each(|shown| shown.qualifier = telling(shown));
+        }
+    }
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::documents::Documents;
 use super::locate::{Location, Locator, Match, Places};
 use super::summary::{Recorded, Summary};
@@ -19,6 +21,8 @@ pub enum Trust {
     Copied,
     /// It is the file as first seen after the capture.
     Unverified,
+    /// The file cannot be the compiled text, and other captures know it better.
+    Overtaken,
     /// No text at hand has the compiler's checksum.
     Stale,
 }
@@ -43,11 +47,15 @@ impl Source {
         self.text.as_ref().map(|text| text.digest())
     }
 
+    fn is_lost(&self) -> bool {
+        matches!(self.trust, Trust::Overtaken | Trust::Stale)
+    }
+
     fn differs_from(&self, other: &Self) -> bool {
         match (self.digest().zip(other.digest()), self.checksum.zip(other.checksum)) {
             (Some((a, b)), _) => a != b,
             (None, Some((a, b))) => a != b,
-            (None, None) => (self.trust == Trust::Stale) != (other.trust == Trust::Stale),
+            (None, None) => self.is_lost() != other.is_lost(),
         }
     }
 }
@@ -76,9 +84,14 @@ impl Sources {
                 .get(name)
                 .filter(|source| source.trust != Trust::Stale)
                 .and_then(|source| source.text.as_ref());
-            locator.locate(name, recorded.text.as_ref().or(known).map(|text| &**text), places)
+            locator.locate(recorded, recorded.text.as_ref().or(known).map(|text| &**text), places)
         };
         let locations: Vec<Location> = summary.files.iter().map(locate).collect();
+        let settled = locations
+            .iter()
+            .filter_map(|location| if let Location::Found(found) = location { Some(found.path.clone()) } else { None });
+        let anchors: Vec<PathBuf> = settled.chain([summary.path.clone()]).collect();
+        let locations: Vec<Location> = locations.into_iter().map(|location| location.near(&anchors)).collect();
         let mut compared = Vec::new();
         for ((name, recorded), location) in summary.files.iter().zip(&locations) {
             let rivals = || summary.files.iter().zip(&locations).filter(|((other, _), _)| *other != name);
@@ -98,7 +111,8 @@ impl Sources {
                     }
                 }
                 Location::Tie(paths) => {
-                    let paths: Vec<String> = paths.iter().take(4).map(|path| path.display().to_string()).collect();
+                    let paths: Vec<String> =
+                        paths.iter().take(4).map(|found| found.path.display().to_string()).collect();
                     let cause = format!(
                         "{name} fits several files equally well, so it is shown on none: {}.",
                         paths.join(", ")
@@ -111,7 +125,8 @@ impl Sources {
             let is_system = path::is_installed(name)
                 && local
                     .as_ref()
-                    .is_none_or(|local| !locator.is_own(local) || path::is_installed(&local.to_string_lossy()));
+                    .and_then(|local| locator.within_root(local))
+                    .is_none_or(|inner| path::is_packaged(&inner.to_string_lossy()));
             let live = local.as_ref().and_then(|local| locator.live(local, places));
             let saved = local.as_ref().and_then(|local| locator.disk.get(local, places.texts));
             let (text, trust) = compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]);
@@ -127,6 +142,29 @@ impl Sources {
         }
         sources.is_current = !compared.is_empty() && compared.iter().all(|&equal| equal);
         sources
+    }
+
+    /// The local files whose compiled text is known, and not just assumed.
+    pub fn vouched(&self) -> impl Iterator<Item = &PathBuf> {
+        let sure = self.files.values().filter(|source| matches!(source.trust, Trust::Verified | Trust::Copied));
+        sure.filter_map(|source| source.local.as_ref())
+    }
+
+    /// Gives up a text taken on trust that has no code where the capture has instructions, if another
+    /// capture vouches for the file. With no other, a doubtful match is still the best there is.
+    pub fn doubt(&mut self, summary: &Summary, vouched: &FxHashSet<PathBuf>) {
+        for (source, recorded) in self.files.values_mut().zip(summary.files.values()) {
+            let is_code = |text: &Text, line| {
+                text.line(line).map(str::trim).is_some_and(|code| !code.is_empty() && !code.starts_with("//"))
+            };
+            let misfits = |text: &Arc<Text>| recorded.lines.iter().any(|&line| !is_code(text, line));
+            if source.trust == Trust::Unverified
+                && source.local.as_ref().is_some_and(|local| vouched.contains(local))
+                && source.text.as_ref().is_some_and(misfits)
+            {
+                (source.text, source.trust) = (None, Trust::Overtaken);
+            }
+        }
     }
 
     pub fn is_system(&self, file: &FileName) -> bool {

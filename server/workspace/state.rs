@@ -249,8 +249,14 @@ impl State {
             return;
         }
         let places = Places { tree: &self.tree, documents: &self.documents, texts: &self.texts };
-        for entry in self.tracked.values_mut().filter_map(|tracked| tracked.entry.as_mut()).chain(&mut self.retired) {
-            let sources = Sources::resolve(&entry.summary, &entry.sources, &mut self.locator, places);
+        let entries = self.tracked.values_mut().filter_map(|tracked| tracked.entry.as_mut()).chain(&mut self.retired);
+        let resolved: Vec<_> = entries
+            .map(|entry| (Sources::resolve(&entry.summary, &entry.sources, &mut self.locator, places), entry))
+            .collect();
+        let vouched: FxHashSet<&PathBuf> = resolved.iter().flat_map(|(sources, _)| sources.vouched()).collect();
+        let vouched = vouched.into_iter().cloned().collect();
+        for (mut sources, entry) in resolved {
+            sources.doubt(&entry.summary, &vouched);
             if sources != *entry.sources {
                 (entry.sources, self.is_dirty) = (Arc::new(sources), true);
             }
@@ -280,22 +286,33 @@ impl State {
         let is_pinned =
             |entry: &Entry| self.pins.shown.iter().chain(&self.pins.baselines).any(|id| *id == entry.summary.id());
         let mut kept: Vec<Entry> = Vec::new();
+        self.retired.sort_by(|a, b| a.summary.age().cmp(&b.summary.age()));
         for entry in self.retired.drain(..).rev() {
             let kinds = |entry: &Entry| -> Vec<_> {
                 entry.summary.kernels.iter().map(|kernel| (kernel.name.clone(), kernel.instrumentation)).collect()
             };
-            let is_back = entries
+            let is_back = entries.iter().any(|live| {
+                live.summary.digest == entry.summary.digest
+                    && (live.summary.path == entry.summary.path || !is_pinned(&entry))
+            });
+            let code =
+                |entry: &Entry| entry.summary.kernels.iter().map(|kernel| kernel.fingerprint).collect::<Vec<_>>();
+            let is_variant = |newer: &Entry| newer.summary.run == entry.summary.run && code(newer) != code(&entry);
+            let is_alike =
+                |newer: &&Entry| kinds(newer) == kinds(&entry) && newer.summary.target == entry.summary.target;
+            let is_succeeded = kept
                 .iter()
-                .any(|live| live.summary.digest == entry.summary.digest && live.summary.path == entry.summary.path);
-            let is_succeeded =
-                kept.iter().any(|newer| kinds(newer) == kinds(&entry) && newer.summary.target == entry.summary.target);
+                .filter(is_alike)
+                .any(|newer| newer.summary.path == entry.summary.path || !is_variant(newer));
             if !is_back && (is_pinned(&entry) || (!is_succeeded && kept.len() < MOST_RETIRED)) {
                 kept.push(entry);
             }
         }
         self.retired.extend(kept.iter().rev().cloned());
         entries.extend(kept);
-        entries.sort_by(|a, b| b.summary.age().cmp(&a.summary.age()));
+        // An archive can give all files one time. The capture of today's text is then the later one.
+        let when = |entry: &Entry| (entry.summary.modified, entry.sources.is_current);
+        entries.sort_by(|a, b| (when(b), b.summary.age()).cmp(&(when(a), a.summary.age())));
 
         let mut choices = choose::choose(&entries, &self.pins, &self.documents);
         if self.scope.load == Load::Visible {

@@ -16,7 +16,7 @@ use crate::capture::pairing::{Neighbours, Run};
 use crate::capture::{Capture, Fault, Problem, Unit};
 use crate::gpu::{Cycles, Target};
 use crate::profile::costs::{Costs, Instrumentation};
-use crate::source::{FileName, Place, Text, path};
+use crate::source::{FileName, Line, Place, Text, path};
 
 /// What stays in memory of every capture.
 #[derive(Clone, Debug)]
@@ -54,6 +54,8 @@ pub struct Recorded {
     /// The copy's.
     pub text: Option<Arc<Text>>,
     pub checksum: Option<[u8; 16]>,
+    /// The lines with instructions, when nothing else can vouch for a text.
+    pub lines: Vec<Line>,
 }
 
 /// A capture with its line costs.
@@ -88,8 +90,7 @@ pub fn load(
     if depth == Depth::Lines {
         capture.pair(neighbours, problems);
     }
-    let marked = marked_kernels(&capture);
-    marked.hash(&mut digest);
+    let marked = marked_kernels(&capture, &mut digest);
     let costs = Costs::new(&capture, &marked);
 
     let mut names: Vec<&FileName> =
@@ -114,7 +115,14 @@ pub fn load(
             }
         });
         let copy = copy.filter(|_| text.is_some()).cloned();
-        (name.clone(), Recorded { name: name.clone(), copy, text, checksum: capture.checksums.get(name).copied() })
+        let checksum = capture.checksums.get(name).copied();
+        let places = costs
+            .kernels
+            .iter()
+            .filter(|_| text.is_none() && checksum.is_none())
+            .flat_map(|kernel| kernel.lines.keys());
+        let lines = places.filter(|place| place.file == *name).map(|place| place.line).collect();
+        (name.clone(), Recorded { name: name.clone(), copy, text, checksum, lines })
     };
     let kernels = costs.kernels.iter().map(|kernel| KernelSummary {
         name: kernel.name.clone(),
@@ -141,12 +149,16 @@ pub fn load(
     Ok((summary, Loaded { capture, costs }))
 }
 
-/// The kernels of a capture that holds markers and no instructions.
-fn marked_kernels(capture: &Capture) -> Vec<String> {
+/// The kernels of a capture that holds markers and no instructions. Only its launches tell it from a rerun.
+fn marked_kernels(capture: &Capture, digest: &mut FxHasher) -> Vec<String> {
     if !capture.code.rows.is_empty() {
         return Vec::new();
     }
     let occupancy = Occupancy::read(&capture.path).unwrap_or_default();
+    occupancy
+        .launches
+        .iter()
+        .for_each(|launch| (launch.begin, launch.end, occupancy.symbol(launch.kernel)).hash(digest));
     let mut symbols: Vec<&str> =
         occupancy.launches.iter().map(|launch| occupancy.symbol(launch.kernel).unwrap_or("")).collect();
     symbols.sort_unstable();

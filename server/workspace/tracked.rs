@@ -22,6 +22,8 @@ pub struct Entry {
     pub detail: Option<Arc<Detail>>,
     /// Its files are gone or overwritten. It remains as a baseline or a pin.
     pub is_retired: bool,
+    /// When it appeared, or else when it was retired.
+    pub since: Instant,
 }
 
 #[derive(Default)]
@@ -78,15 +80,16 @@ impl Tracked {
             loaded: loaded.map(Arc::new),
             detail: None,
             is_retired: false,
+            since: Instant::now(),
         };
         let index = std::mem::replace(&mut self.index, reading.index);
 
         let Some(old) = self.entry.take_if(|old| old.summary.digest == entry.summary.digest) else {
             let displaced = self.retire();
-            self.entry = Some(entry);
+            self.entry = Some(Entry { since: Instant::now(), ..entry });
             return displaced;
         };
-        entry.sources = old.sources.clone();
+        (entry.sources, entry.since) = (old.sources.clone(), old.since);
         let is_whole = |entry: &Entry| entry.detail.as_ref().is_some_and(|detail| detail.problems.is_empty());
         let objects = |entry: &Entry| entry.loaded.as_ref().map(|loaded| loaded.capture.objects.len());
         let copies = |entry: &Entry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
@@ -108,7 +111,7 @@ impl Tracked {
     pub fn retire(&mut self) -> Option<Entry> {
         let (settled, last) = (self.settled.take(), self.entry.take());
         let entry = settled.filter(|(_, since)| is_fresh(*since)).map(|(entry, _)| entry).or(last)?;
-        entry.loaded.is_some().then_some(Entry { is_retired: true, ..entry })
+        entry.loaded.is_some().then_some(Entry { is_retired: true, since: Instant::now(), ..entry })
     }
 
     pub fn unload(&mut self) {

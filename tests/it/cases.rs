@@ -246,3 +246,29 @@ fn the_stats_csv_stands_in_for_a_damaged_listing() {
     );
     assert_eq!(lines(&found["captures"][1]), lines(&whole["captures"][1]));
 }
+
+#[test]
+fn samples_in_the_results_json_go_to_their_kernels_and_lines() {
+    let sample = |dispatch: u32, index: i32, issued: bool| {
+        let snapshot = json!({ "stall_reason": "ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_BARRIER_WAIT" });
+        let pc = json!({ "code_object_id": 2, "code_object_offset": 64 + 4 * index });
+        json!({ "record": { "pc": pc, "dispatch_id": dispatch, "wave_issued": issued, "snapshot": snapshot }, "inst_index": index })
+    };
+    let records = json!({
+        "pc_sample_stochastic": [sample(1, 0, false), sample(1, 0, false), sample(1, 0, true), sample(2, 1, true), sample(2, -1, true)],
+        "kernel_dispatch": ([(1, 10), (2, 11)].map(|(dispatch, kernel)| json!({ "dispatch_info": { "dispatch_id": dispatch, "kernel_id": kernel } }))),
+    });
+    let process = json!({
+        "buffer_records": records,
+        "strings": { "pc_sample_instructions": ["s_barrier", "v_nop"], "pc_sample_comments": ["/s/k.hip:4", "/s/k.hip:9"] },
+        "kernel_symbols": [{ "kernel_id": 10, "kernel_name": "_Z4fillv.kd" }, { "kernel_id": 11, "formatted_kernel_name": "scan" }],
+    });
+    let folder = TempDir::new().unwrap();
+    write(&folder.path().join("7_results.json"), json!({ "rocprofiler-sdk-tool": [process] }).to_string());
+    let found = &report(folder.path())["captures"][0];
+    assert_eq!(
+        (&found["kernels"], &found["unit"], &found["cost"], &found["unattributed"]),
+        (&json!(["fill()", "scan"]), &json!("samples"), &json!(5), &json!(1))
+    );
+    assert_eq!((&found["lines"][0]["self"], &found["lines"][0]["reasons"]), (&json!(3), &json!({ "barrier": 2 })));
+}

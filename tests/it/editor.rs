@@ -173,7 +173,11 @@ impl Editor {
         let start = Instant::now();
         loop {
             let revision = self.status["revision"].clone();
-            if self.status["state"] == "ready" && is_true(self) && self.status["revision"] == revision {
+            // Answers can run ahead of the notifications that go with them.
+            if self.status["state"] == "ready"
+                && is_true(self)
+                && self.request("wavelens/status", json!({}))["revision"] == revision
+            {
                 return;
             }
             assert!(start.elapsed() < PATIENCE, "gave up at {} with {}", self.status, json!(self.diagnostics));

@@ -126,8 +126,7 @@ fn scratch_traffic_is_a_spill_only_when_the_metadata_counts_spills() {
     fs::write(object, bytes).unwrap();
     let findings = report(&naive)["findings"].clone();
     assert_eq!(findings.as_array().unwrap().len(), 1);
-    // With one kernel in sight, the helper's line has no other caller.
-    assert_eq!((&findings[0]["code"], &findings[0]["line"]), (&json!("register-spill"), &json!(15)));
+    assert_eq!((&findings[0]["code"], &findings[0]["line"]), (&json!("register-spill"), &json!(16)));
     assert!(findings[0]["message"].as_str().unwrap().contains("9 VGPRs"));
 }
 

@@ -188,13 +188,6 @@ impl Subject<'_> {
             lines.push(spans!["Against the baseline (", baseline, format!("): {}.", change::figures(line.change))]);
             lines.extend(change::warnings(self.shown, comparison).into_iter().map(|warning| spans![warning]));
         }
-        let is_here = |place: &Option<Place>| place.as_ref().is_some_and(|place| self.places.contains(place));
-        for (found, _) in comparison.cured.iter().filter(|(_, place)| is_here(place)) {
-            lines.push(spans![
-                Span::Strong("Cured:".into()),
-                format!(" the baseline's {} is gone.", found.finding.code().name())
-            ]);
-        }
         lines
     }
 

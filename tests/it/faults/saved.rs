@@ -112,17 +112,15 @@ fn odd_and_windows_paths_in_a_capture_find_their_files() {
     ] {
         let project = Project::new("timing");
         fs::remove_file(project.file(".out")).unwrap();
+        let named = |wanted| files_under(&project.root).into_iter().filter(move |path| name(path) == wanted);
+        named("snapshots.json").for_each(|path| fs::remove_file(path).unwrap());
         let clean = (project.report(), project.run(&["annotate", "out"]).stdout);
-        for path in files_under(&project.root) {
-            match name(&path) {
-                "snapshots.json" => fs::remove_file(&path).unwrap(),
-                "code.json" => edit_json(&path, |code| {
-                    for row in code["code"].as_array_mut().unwrap() {
-                        row[3] = row[3].as_str().unwrap().replace("/home/dev/transpose/", recorded).into();
-                    }
-                }),
-                _ => {}
-            }
+        for path in named("code.json") {
+            edit_json(&path, |code| {
+                for row in code["code"].as_array_mut().unwrap() {
+                    row[3] = row[3].as_str().unwrap().replace("/home/dev/transpose/", recorded).into();
+                }
+            });
         }
         assert_eq!(project.run(&["annotate", "out"]).stdout, clean.1);
         let lines = |report: &super::Report| {

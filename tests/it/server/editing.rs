@@ -136,3 +136,20 @@ fn random_edits_over_the_protocol_never_leave_a_current_number_on_other_text() {
         }
     }
 }
+
+#[test]
+fn a_changed_declaration_or_constant_dates_the_findings_and_an_unused_one_does_not() {
+    let (project, mut editor, text) = opened();
+    let header = fs::read_to_string(project.path("matrix.h")).unwrap();
+    editor.open("matrix.h");
+    let is_dated = |editor: &mut Editor| editor.lenses(MAIN)[&22].contains("edited since");
+    editor.change(
+        MAIN,
+        json!({ "text": text.replace("void transpose_tiled", "void __launch_bounds__(256) transpose_tiled") }),
+    );
+    assert!(is_dated(&mut editor));
+    editor.change(MAIN, json!({ "text": text.replace("width = 128", "width = 256") }));
+    assert!(!is_dated(&mut editor));
+    editor.change("matrix.h", json!({ "text": header.replace("ROWS = 8", "ROWS = 4") }));
+    assert!(is_dated(&mut editor));
+}

@@ -148,3 +148,32 @@ fn with_no_workspace_only_trace_dirs_are_searched_and_an_open_file_is_matched() 
     editor.notify("workspace/didChangeConfiguration", json!({ "settings": { "traceDirs": [project.path("out")] } }));
     editor.until_hint(MAIN, 39, LDS_READ);
 }
+
+#[test]
+fn without_a_copy_the_checksum_decides_and_a_twin_header_follows_its_neighbour() {
+    let project = Project::empty();
+    project.put_sources("transpose-padded", "v1");
+    project.put_sources("transpose", "v2");
+    project.put_run("transpose", "timing", "out/timing", 0);
+    let object = project.path("out/timing/node7/41207_gfx942_code_object_id_2.out");
+    let bytes = fs::read(&object).unwrap();
+    strip_copies(&project);
+    write(&object, bytes);
+    let mut editor = Editor::start(&project.root);
+    editor.until_hint("v2/transpose.hip", 39, LDS_READ);
+    assert!(editor.hints("v2/matrix.h").contains_key(&26) && editor.hints("v1/matrix.h").is_empty());
+    assert_eq!(editor.status["problems"], json!([]));
+}
+
+#[test]
+fn a_file_in_the_workspace_is_no_system_header_wherever_it_was_built() {
+    let project = Project::empty();
+    project.put_sources("transpose", "include/hip");
+    project.put_run("transpose", "timing", "out/timing", 0);
+    strip_copies(&project);
+    for code in [1, 2].map(|dispatch| capture_in(&project.path("out/timing"), dispatch).join("code.json")) {
+        write(&code, fs::read_to_string(&code).unwrap().replace("/home/dev/transpose", "/opt/rocm-dev/include/hip"));
+    }
+    let mut editor = Editor::start(&project.root);
+    editor.until(|editor| editor.finding("include/hip/transpose.hip", "hot-line").is_some());
+}
