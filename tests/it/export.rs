@@ -14,7 +14,7 @@ use wavelens::capture::Problem;
 use wavelens::export::{self, Error, Filter, Format, Request};
 
 use crate::constructed::{Constructed, EXIT, enter, slot};
-use crate::support::{capture, capture_in, copy, files_in, fixture, write};
+use crate::support::{capture, capture_in, copy, files_in, fixture, wavelens, write};
 
 fn attempt(request: &Request<'_>) -> (Result<(), Error>, Vec<u8>, Vec<Problem>) {
     let (mut bytes, mut problems) = (Vec::new(), Vec::new());
@@ -57,6 +57,31 @@ fn a_format_that_the_capture_cannot_supply_names_the_missing_input_and_writes_no
         let (result, bytes, _) = attempt(&Request { filter, ..Request::new(&[path], format) });
         assert!(matches!(&result, Err(Error::Nothing(reason)) if reason.contains(hint)), "{format:?}: {result:?}");
         assert!(bytes.is_empty());
+    }
+}
+
+#[test]
+fn each_flag_reaches_its_filter() {
+    let (run, captures) = (fixture("transpose/traces/markers"), [1, 2].map(|n| capture("transpose", "markers", n)));
+    let chrome = || Request::new(&captures, Format::Chrome);
+    let only = |filter| Request { filter, ..chrome() };
+    // Slices lie on other lines when the sources are at hand, so their tracks and times are compared.
+    let outline = |bytes: &[u8]| -> Vec<String> {
+        let file = json(bytes);
+        list(&file["traceEvents"]).iter().map(|it| format!("{} {} {}", it["name"], it["tid"], it["ts"])).collect()
+    };
+    let mut seen = Vec::new();
+    for (flag, request) in [
+        ("--min-share=1", chrome()),
+        ("--instructions", Request { instructions: true, ..chrome() }),
+        ("--kernel=tiled", only(Filter { kernel: Some("tiled".into()), ..Filter::default() })),
+        ("--cu=1", only(Filter { cu: Some(1), ..Filter::default() })),
+        ("--simd=1", only(Filter { simd: Some(1), ..Filter::default() })),
+        ("--wave=1", only(Filter { wave: Some(1), ..Filter::default() })),
+    ] {
+        let ours = outline(wavelens(&[&"export", &run, &"--format=chrome", &flag]).stdout.as_bytes());
+        assert!(ours == outline(&attempt(&request).1) && !seen.contains(&ours), "{flag}");
+        seen.push(ours);
     }
 }
 
