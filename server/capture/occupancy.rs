@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::TryFromIntError;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::{Problem, file};
+use super::rows::{Layout, Rows};
+use super::{Job, Problem, file, limits};
 use crate::gpu::{Address, Time};
 
 /// A hardware wave position. On gfx10 and later, `cu` is a WGP with the shader array in bit 7.
@@ -59,9 +61,32 @@ pub struct Occupancy {
     pub context_saves: Vec<(u32, Time)>,
 }
 
+/// The launch that holds each slot of one shader engine.
+type Open = FxHashMap<u32, Option<usize>>;
+
 impl Occupancy {
     pub fn read(folder: &Path) -> Result<Self, Problem> {
-        file::read_json(&folder.join("occupancy.json"))
+        let path = folder.join("occupancy.json");
+        Self::scan(&path).map_or_else(|| file::read_json(&path), Ok)
+    }
+
+    /// Short waves make this file as large as the marker stream. Whatever is odd about one is left
+    /// to serde_json, which is several times slower.
+    fn scan(path: &Path) -> Option<Self> {
+        let (input, _) = file::open_text(path, limits::TABLE_BYTES).ok()?;
+        let mut rows = Rows::new(input, path, Layout { table: Layout::NUMBERED, unused: &[] }, &Job::default());
+        let (mut scanned, mut batch) = (Self::default(), Vec::new());
+        while let Some(se) = rows.next_table().ok()? {
+            let mut open = Open::default();
+            while rows.next_batch(&mut batch).ok()? {
+                for &row in &batch {
+                    scanned.add_change(se, Change::of_row(row).ok()?, &mut open);
+                }
+            }
+        }
+        let mut rest: Self = rows.finish().ok()?;
+        scanned.launches.append(&mut rest.launches);
+        Some(Self { launches: scanned.launches, ..rest })
     }
 
     /// The code object and address at which a kernel starts, where the file gives them.
@@ -78,17 +103,15 @@ impl Occupancy {
         self.kernels.get(&kernel).map(String::as_str).filter(|name| !name.contains(" / 0x"))
     }
 
-    fn add_changes(&mut self, se: u32, changes: Vec<Change>) {
-        let mut open: FxHashMap<Slot, usize> = FxHashMap::default();
-        // File order decides between an end and a launch in the same cycle.
-        for Change { time, slot, starts, kernel } in changes {
-            let slot = Slot { se, ..slot };
-            if starts {
-                open.insert(slot, self.launches.len());
-                self.launches.push(Launch { slot, begin: time, end: None, kernel });
-            } else if let Some(index) = open.remove(&slot) {
-                self.launches[index].end = Some(time);
-            }
+    /// File order decides between an end and a launch in the same cycle.
+    #[inline]
+    fn add_change(&mut self, se: u32, Change { time, slot, starts, kernel }: Change, open: &mut Open) {
+        let open = open.entry(u32::from_le_bytes([slot.slot, slot.simd, slot.cu, 0])).or_default();
+        if starts {
+            *open = Some(self.launches.len());
+            self.launches.push(Launch { slot: Slot { se, ..slot }, begin: time, end: None, kernel });
+        } else if let Some(index) = open.take() {
+            self.launches[index].end = Some(time);
         }
     }
 
@@ -156,7 +179,8 @@ impl<'de> Visitor<'de> for DocumentVisitor {
         let mut occupancy = Occupancy::default();
         while let Some(key) = map.next_key::<String>()? {
             if let Ok(se) = key.parse() {
-                occupancy.add_changes(se, map.next_value::<Option<_>>()?.unwrap_or_default());
+                let (changes, mut open) = (map.next_value::<Option<Vec<Change>>>()?, Open::default());
+                changes.into_iter().flatten().for_each(|change| occupancy.add_change(se, change, &mut open));
             } else if key == "dispatches" {
                 occupancy.kernels = map.next_value::<Option<_>>()?.unwrap_or_default();
             } else if key == "events" {
@@ -178,6 +202,14 @@ struct Change {
     slot: Slot,
     starts: bool,
     kernel: u32,
+}
+
+impl Change {
+    #[inline]
+    fn of_row([time, cu, simd, slot, starts, kernel]: [i64; 6]) -> Result<Self, TryFromIntError> {
+        let slot = Slot { se: 0, cu: cu.try_into()?, simd: simd.try_into()?, slot: slot.try_into()? };
+        Ok(Self { time, slot, starts: starts != 0, kernel: kernel.try_into()? })
+    }
 }
 
 impl<'de> Deserialize<'de> for Change {
@@ -213,9 +245,26 @@ impl<'de> Visitor<'de> for ChangeVisitor {
             *cell = cells.next_element()?.ok_or_else(|| de::Error::invalid_length(index, &self))?;
         }
         while cells.next_element::<IgnoredAny>()?.is_some() {}
-        let [time, cu, simd, slot, starts, kernel] = row;
-        let small = |value: i64| u8::try_from(value).map_err(de::Error::custom);
-        let slot = Slot { se: 0, cu: small(cu)?, simd: small(simd)?, slot: small(slot)? };
-        Ok(Change { time, slot, starts: starts != 0, kernel: u32::try_from(kernel).map_err(de::Error::custom)? })
+        Change::of_row(row).map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scanner_reads_every_layout_as_serde_json_does() {
+        let folder = tempfile::TempDir::new().unwrap();
+        let path = folder.path().join("occupancy.json");
+        for (text, launches) in [
+            (r#"{"0":[[-4,1,2,3,1,7],[9,1,2,3,0,7]],"1":null,"2":[],"10": [ [5,1,2,3,1,7,0,0,0,12,0]]}"#, 2),
+            (r#"{"3":[8650753,16777217],"dispatches":{"1":"k"}}"#, 1),
+            (r#"{"events":{"0":[{"type":6,"time":3}]},"other":{"1":[[5,1,2,3,1,7]]},"4":[[5,1,2,3,1,7]]}"#, 1),
+        ] {
+            std::fs::write(&path, text).unwrap();
+            let (scanned, parsed) = (Occupancy::scan(&path).unwrap(), serde_json::from_str::<Occupancy>(text).unwrap());
+            assert_eq!((format!("{scanned:?}"), scanned.launches.len()), (format!("{parsed:?}"), launches));
+        }
     }
 }

@@ -4,22 +4,34 @@
 //! them. Plain rows are scanned here. An odd row, and everything around the table, goes to
 //! serde_json, which has the last word on what is valid.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod plain;
+
 use std::io::{BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+use self::plain::is_space;
 use super::{Job, Problem, file, limits};
 
-const BUFFER_BYTES: usize = 8 * limits::ROW_BYTES;
+const BUFFER_BYTES: usize = 4 * limits::ROW_BYTES;
+/// The text of one batch. Its rows are then still in the nearest cache when they are used.
+const BATCH_BYTES: usize = 8 * 1024;
 
 /// Where a file keeps its table.
 #[derive(Clone, Copy)]
 pub struct Layout {
-    /// The table's key, at any depth.
+    /// The table's key, at any depth, or [`Self::NUMBERED`].
     pub table: &'static str,
     /// The keys of other big arrays, which are passed over unread.
     pub unused: &'static [&'static str],
+}
+
+impl Layout {
+    /// There are several tables: each array of rows that has a number for its key, in the outermost object.
+    pub const NUMBERED: &str = "#";
 }
 
 /// Reads the first `N` columns of each row, in memory that does not grow with the file.
@@ -35,6 +47,9 @@ pub struct Rows<const N: usize, R = BufReader<file::Input>> {
     state: State,
     /// The document without its big arrays.
     envelope: Vec<u8>,
+    /// How many objects are open.
+    depth: isize,
+    number: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,6 +81,8 @@ impl<const N: usize, R: Read> Rows<N, R> {
             exhausted: false,
             state: State::BeforeTable,
             envelope: Vec::new(),
+            depth: 0,
+            number: 0,
         }
     }
 
@@ -77,18 +94,20 @@ impl<const N: usize, R: Read> Rows<N, R> {
             self.copy_envelope()?;
         }
         while batch.is_empty() && matches!(self.state, State::AtFirstRow | State::AfterRow) {
-            self.careful_row(batch)?;
             if self.state == State::AfterRow {
-                let bytes = &self.buffer[self.start..self.end];
-                let mut at = 0;
-                while let Some((row, next)) = plain_row(bytes, at) {
-                    batch.push(row);
-                    at = next;
-                }
-                self.start += at;
+                self.plain_rows(batch);
+            }
+            if batch.is_empty() {
+                self.careful_row(batch)?;
             }
         }
         Ok(!batch.is_empty())
+    }
+
+    /// Moves on to the next numbered table, and gives its number.
+    pub fn next_table(&mut self) -> Result<Option<u32>, Problem> {
+        self.copy_envelope()?;
+        Ok((self.state == State::AtFirstRow).then_some(self.number))
     }
 
     /// Checks the rest of the file, and parses what surrounds the table. In it, the table is `[]`.
@@ -100,6 +119,21 @@ impl<const N: usize, R: Read> Rows<N, R> {
         }
         let envelope = file::decode(self.envelope);
         serde_json::from_str(&envelope).map_err(|error| Problem::json(&self.path, &error))
+    }
+
+    fn plain_rows(&mut self, batch: &mut Vec<[i64; N]>) {
+        let bytes = &self.buffer[self.start..self.end.min(self.start + BATCH_BYTES)];
+        let mut at = 0;
+        loop {
+            #[cfg(target_arch = "x86_64")]
+            {
+                at = avx2::rows(bytes, at, batch);
+            }
+            let Some((row, next)) = plain::row(bytes, at) else { break };
+            batch.push(row);
+            at = next;
+        }
+        self.start += at;
     }
 
     /// Takes one row of any valid spelling, or the table's end.
@@ -144,24 +178,32 @@ impl<const N: usize, R: Read> Rows<N, R> {
                 continue;
             }
             self.keep(if is_space(byte) { b' ' } else { byte })?;
+            self.depth += isize::from(byte == b'{') - isize::from(byte == b'}');
             if byte != b'"' {
                 continue;
             }
             let from = self.envelope.len();
             self.pass_string(true)?;
             let key = &self.envelope[from..self.envelope.len() - 1];
-            let is_table = key == self.layout.table.as_bytes() && self.state == State::BeforeTable;
+            let is_numbered = self.layout.table == Layout::NUMBERED;
+            let number = || str::from_utf8(key).ok()?.parse().ok();
+            let number = if is_numbered && self.depth == 1 { number() } else { None };
+            let is_table = !is_numbered && key == self.layout.table.as_bytes() && self.state == State::BeforeTable;
             let is_unused = self.layout.unused.iter().any(|unused| key == unused.as_bytes());
-            if !(is_table || is_unused) || self.token()? != b':' {
+            if !(is_table || is_unused || number.is_some()) || self.token()? != b':' {
                 continue;
             }
             self.start += 1;
             self.keep(b':')?;
             if self.token()? == b'[' {
                 self.start += 1;
+                if number.is_some() && self.token()? != b'[' {
+                    self.keep(b'[')?;
+                    continue;
+                }
                 self.envelope.extend(b"[]");
-                if is_table {
-                    self.state = State::AtFirstRow;
+                if !is_unused {
+                    (self.state, self.number) = (State::AtFirstRow, number.unwrap_or(0));
                     return Ok(());
                 }
                 self.pass_array()?;
@@ -268,58 +310,10 @@ impl<const N: usize, R: Read> Rows<N, R> {
     }
 }
 
-fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
-}
-
 /// Some JSON tools rewrite `12` as `12.0`.
 fn integer(value: &serde_json::Value) -> Option<i64> {
     let whole = |number: &f64| number.fract() == 0.0 && number.abs() < limits::COUNT as f64;
     value.as_i64().or_else(|| value.as_f64().filter(whole).map(|number| number as i64))
-}
-
-/// Reads `,[1,2,3]` at `at`, and gives the position after it. Anything else, including a row that
-/// the buffer cuts off, is left to the careful path.
-#[inline(always)]
-fn plain_row<const N: usize>(bytes: &[u8], at: usize) -> Option<([i64; N], usize)> {
-    let mut at = after(bytes, after(bytes, at, b',')?, b'[')?;
-    let mut row = [0; N];
-    for (index, cell) in row.iter_mut().enumerate() {
-        (*cell, at) = number(bytes, at)?;
-        at = after(bytes, at, if index + 1 < N { b',' } else { b']' })?;
-    }
-    Some((row, at))
-}
-
-/// The position after `wanted`, when only white space comes before it.
-#[inline(always)]
-fn after(bytes: &[u8], mut at: usize, wanted: u8) -> Option<usize> {
-    while *bytes.get(at)? != wanted {
-        is_space(bytes[at]).then_some(())?;
-        at += 1;
-    }
-    Some(at + 1)
-}
-
-#[inline(always)]
-fn number(bytes: &[u8], mut at: usize) -> Option<(i64, usize)> {
-    const MAX_DIGITS: usize = 18;
-    let digit = |at: usize| bytes.get(at).map(|byte| byte.wrapping_sub(b'0'));
-    while digit(at)? > 9 {
-        is_space(bytes[at]).then_some(())?;
-        at += 1;
-    }
-    let first = at;
-    let mut value = i64::from(digit(at)?);
-    at += 1;
-    // JSON allows no digit after a leading zero.
-    if value != 0 {
-        while let next @ 0..=9 = digit(at)? {
-            value = value.wrapping_mul(10).wrapping_add(i64::from(next));
-            at += 1;
-        }
-    }
-    (at - first <= MAX_DIGITS).then_some((value, at))
 }
 
 #[cfg(test)]

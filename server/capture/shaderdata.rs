@@ -12,10 +12,13 @@ use super::{Job, Problem, limits};
 use crate::gpu::Time;
 
 const LAYOUT: Layout = Layout { table: "records", unused: &[] };
-/// Parsing costs several times more than decoding, so two files are parsed at once.
+/// Parsing costs more than decoding, so two files are parsed at once.
 const READERS: usize = 2;
-/// How far a reader runs ahead. A batch is at most about 150 kB.
-const BATCHES_AHEAD: usize = 128;
+/// Enough records that handing them to another thread costs little.
+const BATCH: usize = 8192;
+/// How far a reader runs ahead.
+const BATCHES_AHEAD: usize = 16;
+const TRAP: i64 = 2;
 
 /// One word. Its shader engine is that of its file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,19 +64,16 @@ fn send(path: &Path, job: &Job, sender: &SyncSender<Option<Batch>>) -> Option<()
 }
 
 fn parse(path: &Path, job: &Job, mut take: impl FnMut(Vec<Record>) -> bool) -> Result<(), Problem> {
-    const TRAP: i64 = 2;
     let mut rows = Rows::<6>::open(path, LAYOUT, job)?;
-    let mut batch = Vec::new();
+    let (mut batch, mut records) = (Vec::new(), Vec::new());
     loop {
-        let more = rows.next_batch(&mut batch);
-        let mut records = Vec::with_capacity(batch.len());
-        let sound =
-            batch.iter().filter(|row| row[5] & TRAP == 0).all(|row| record(row).map(|it| records.push(it)).is_some());
-        if !take(records) {
+        let more = rows.next_batch(&mut batch).and_then(|more| match convert(&batch, &mut records) {
+            true => Ok(more),
+            false => Err(Problem::garbled(path, "a record's numbers are out of range")),
+        });
+        let goes_on = matches!(more, Ok(true));
+        if (!goes_on || records.len() + 2 * batch.len() > BATCH) && !take(std::mem::take(&mut records)) {
             return Ok(());
-        }
-        if !sound {
-            return Err(Problem::garbled(path, "a record's numbers are out of range"));
         }
         if !more? {
             return rows.finish::<Document>()?.check(path);
@@ -81,17 +81,32 @@ fn parse(path: &Path, job: &Job, mut take: impl FnMut(Vec<Record>) -> bool) -> R
     }
 }
 
-#[inline]
-fn record(&[time, word, cu, simd, slot, flags]: &[i64; 6]) -> Option<Record> {
-    let small = |value: i64| u8::try_from(value).ok();
-    (time.unsigned_abs() <= limits::COUNT).then_some(Record {
+/// Appends the rows up to the first that is out of range, and is false if there is one.
+fn convert(rows: &[[i64; 6]], records: &mut Vec<Record>) -> bool {
+    let record = |&[time, word, cu, simd, slot, flags]: &[i64; 6]| Record {
         time,
-        word: u32::try_from(word).ok()?,
-        cu: small(cu)?,
-        simd: small(simd)?,
-        slot: small(slot)?,
+        word: word as u32,
+        cu: cu as u8,
+        simd: simd as u8,
+        slot: slot as u8,
         immediate: flags & 1 == 1,
-    })
+    };
+    let fits = |&[time, word, cu, simd, slot, _]: &[i64; 6]| {
+        time.unsigned_abs() <= limits::COUNT && (word >> 32) | ((cu | simd | slot) >> 8) == 0
+    };
+    records.reserve(BATCH.saturating_sub(records.len()));
+    // All rows are nearly always in range, which the bits that any of them has can show at once.
+    let mut bits = [0; 6];
+    for row in rows {
+        bits.iter_mut().zip(row).for_each(|(bits, cell)| *bits |= cell);
+    }
+    if bits[0] >= 0 && bits[5] & TRAP == 0 && fits(&bits) {
+        records.extend(rows.iter().map(record));
+        return true;
+    }
+    let own = rows.iter().filter(|row| row[5] & TRAP == 0);
+    records.extend(own.clone().take_while(|row| fits(row)).map(record));
+    own.into_iter().all(fits)
 }
 
 #[derive(Deserialize)]

@@ -38,6 +38,9 @@ struct Document {
     wave: Header,
 }
 
+/// The row of an instruction that the decoder could not resolve.
+const UNRESOLVED: u32 = u32::MAX;
+
 /// Finds rows by the ids that wave files use, which are not reliably their positions.
 pub struct RowIds(Vec<u32>);
 
@@ -46,14 +49,14 @@ impl RowIds {
         // Ids count a file's rows, so a larger one is damage and must not size the table.
         let ran = |row: &Row| row.hits > 0 && (row.id as usize) < 16 * limits::INSTRUCTIONS;
         let usable = || code.rows.iter().enumerate().filter(|(_, row)| ran(row));
-        let mut rows = vec![u32::MAX; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
+        let mut rows = vec![UNRESOLVED; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
         usable().rev().for_each(|(index, row)| rows[row.id as usize] = index as u32);
         Self(rows)
     }
 
-    /// `None` for an instruction that the decoder could not resolve.
-    fn get(&self, id: i64) -> Option<RowIndex> {
-        self.0.get(usize::try_from(id).ok()?).filter(|&&row| row != u32::MAX).map(|&row| row as RowIndex)
+    #[inline]
+    fn get(&self, id: i64) -> RowIndex {
+        usize::try_from(id).ok().and_then(|id| self.0.get(id).copied()).unwrap_or(UNRESOLVED) as RowIndex
     }
 }
 
@@ -94,17 +97,21 @@ impl Steps for WaveReader<'_> {
             return Ok(false);
         }
         let near = |cycles: i64| cycles.unsigned_abs() < limits::WAVE_CYCLES as u64;
-        for &[time, _, stall, duration, id] in &self.batch {
-            if !near(time.saturating_sub(self.begin)) || !near(duration) {
-                return Err(Problem::too_large(&self.file.path, "cycles in a wave", limits::WAVE_CYCLES as u64));
-            }
+        let (ids, begin, mut latest, mut all_near) = (self.ids, self.begin, self.latest, true);
+        steps.extend(self.batch.iter().map(|&[time, _, stall, duration, id]| {
+            all_near &= near(time.wrapping_sub(begin)) & near(duration);
             // Consumers sweep through time, so a step may never lie before the one it follows.
-            self.latest = self.latest.max(time);
-            if let Some(row) = self.ids.get(id) {
-                let (time, duration) = (self.latest, duration.max(0));
-                steps.push(Step { time, issued: time + stall.clamp(0, duration), done: time + duration, row });
-            }
+            latest = latest.max(time);
+            let duration = duration.max(0);
+            let (issued, done) = (latest.wrapping_add(stall.clamp(0, duration)), latest.wrapping_add(duration));
+            Step { time: latest, issued, done, row: ids.get(id) }
+        }));
+        if !all_near {
+            steps.clear();
+            return Err(Problem::too_large(&self.file.path, "cycles in a wave", limits::WAVE_CYCLES as u64));
         }
+        steps.retain(|step| step.row != UNRESOLVED as RowIndex);
+        self.latest = latest;
         self.resolved += 2 * steps.len() as i64 - self.batch.len() as i64;
         Ok(true)
     }

@@ -15,7 +15,7 @@ impl Read for Trickle<'_> {
     }
 }
 
-fn scan(text: &[u8], step: usize) -> Result<(Vec<[i64; 3]>, Value), Problem> {
+fn scan<const N: usize>(text: &[u8], step: usize) -> Result<(Vec<[i64; N]>, Value), Problem> {
     let mut rows = Rows::new(Trickle(text, step), Path::new("t.json"), LAYOUT, &Job::default());
     let (mut all, mut batch) = (Vec::new(), Vec::new());
     while rows.next_batch(&mut batch)? {
@@ -76,11 +76,44 @@ fn damage_to_the_table_is_judged_as_serde_json_judges_it() {
     }
 }
 
+/// The first row goes to serde_json and the last few to the scalar scanner, so the damage lies between
+/// others, and after its own sound twin has made the shape known.
+#[test]
+fn long_tables_of_every_shape_are_judged_as_serde_json_judges_them() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..20_000 {
+        let (widest, comma) = (*rng.choice(&[2, 5, 9, 19]).unwrap(), *rng.choice(&[",", ",", ", "]).unwrap());
+        let columns = *rng.choice(&[5, 6, 6, 6, 7, 11]).unwrap();
+        let mut number = |column| {
+            let digits = rng.u32(1..=if column < 2 { 19 } else { widest });
+            rng.u64(..10u64.pow(digits)).to_string()
+        };
+        let row = format!("{comma}[{}]", (0..columns).map(&mut number).collect::<Vec<_>>().join(comma));
+        let mut twin = row.clone().into_bytes();
+        let at = rng.usize(..twin.len());
+        match rng.u8(..5) {
+            0 => drop(twin.remove(at)),
+            1 => twin.insert(at, *rng.choice(b"0 1,[]-.e/:").unwrap()),
+            2 => twin[at] = rng.u8(..128),
+            3 => twin[at] = b'0',
+            _ => {}
+        }
+        let (twin, filler) = (String::from_utf8(twin).unwrap(), ",[1,2,3,4,5,6]".repeat(10));
+        let text = format!(r#"{{"rows":[[0,0,0,0,0,0]{row}{twin}{filler}]}}"#);
+        let first_six = |row: &Value| (0..6).map(|index| integer(row.get(index)?)).collect::<Option<Vec<i64>>>();
+        let wanted: Option<Vec<Vec<i64>>> = serde_json::from_str(&text)
+            .ok()
+            .and_then(|it: Value| it["rows"].as_array()?.iter().map(first_six).collect());
+        let scanned = scan::<6>(text.as_bytes(), usize::MAX).ok().map(|(rows, _)| rows.iter().map(Vec::from).collect());
+        assert_eq!(scanned, wanted, "{text}");
+    }
+}
+
 #[test]
 fn every_prefix_is_unfinished() {
     let text = br#"{"wave":{"rows":[[1,20,3], [400,0,6]],"skip":[[1,2]],"end":12}}"#;
     for length in 0..text.len() {
-        assert_eq!(scan(&text[..length], usize::MAX).unwrap_err().fault, Fault::Unfinished, "{length}");
+        assert_eq!(scan::<3>(&text[..length], usize::MAX).unwrap_err().fault, Fault::Unfinished, "{length}");
     }
 }
 
