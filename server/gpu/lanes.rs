@@ -25,7 +25,12 @@ impl Lanes {
     /// Asks for the address of each lane below `count` that is in `mask`.
     pub fn new(count: usize, mask: u64, address: impl Fn(usize) -> u64) -> Self {
         let (count, mask) = if count > 32 { (64, mask) } else { (32, mask & 0xffff_ffff) };
-        let addresses = std::array::from_fn(|lane| if (mask >> lane) & 1 == 1 { address(lane) } else { 0 });
+        let mut addresses = [0; 64];
+        if mask == u64::MAX >> (64 - count) {
+            addresses[..count].iter_mut().enumerate().for_each(|(lane, slot)| *slot = address(lane));
+        } else {
+            members(mask).for_each(|lane| addresses[lane] = address(lane));
+        }
         Self { count, mask, addresses }
     }
 
@@ -58,7 +63,18 @@ impl Lanes {
     pub fn distance_to(&self, other: &Self) -> Option<i64> {
         let mut distances = self.active().map(|(lane, address)| other.addresses[lane].wrapping_sub(address));
         let first = distances.next().filter(|_| self.mask == other.mask)?;
-        distances.all(|distance| distance == first).then_some(first.cast_signed())
+        let same = if self.mask == u64::MAX {
+            // Without a branch, this is done for several lanes at once.
+            self.addresses.iter().zip(&other.addresses).fold(0, |odd, (a, b)| odd | (b.wrapping_sub(*a) ^ first)) == 0
+        } else {
+            distances.all(|distance| distance == first)
+        };
+        same.then_some(first.cast_signed())
+    }
+
+    /// The bits that any address has.
+    pub fn bits(&self) -> u64 {
+        self.addresses.iter().fold(0, |bits, address| bits | address)
     }
 
     /// The active lanes' addresses, ascending, in the first part of `buffer`.

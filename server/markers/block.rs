@@ -1,7 +1,7 @@
 //! An address block: what every lane was about to access.
 
 use crate::capture::occupancy::Slot;
-use crate::gpu::{Address, Time};
+use crate::gpu::{Address, Time, members};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Space {
@@ -94,14 +94,16 @@ impl Block {
         let buffer = |lane: usize| wide(body[0], body[1] & 0xffff) + u64::from(body[2]) + u64::from(body[3 + lane]);
         let stride = u64::from((body[1] >> 16) & 0x3fff);
         let mut addresses = [Address(0); 64];
-        for (lane, address) in addresses[..lanes].iter_mut().enumerate().filter(|(lane, _)| (exec >> lane) & 1 == 1) {
-            address.0 = match kind.space {
-                Space::Global => wide(body[2 * lane], body[2 * lane + 1]),
-                Space::Lds | Space::Lanes => u64::from(body[lane]),
-                Space::Buffer => buffer(lane),
-                Space::StructBuffer => buffer(lane) + stride * u64::from(body[3 + lanes + lane]),
-            };
+        let slots = addresses[..lanes].iter_mut();
+        match kind.space {
+            Space::Global => slots.zip(body.as_chunks().0).for_each(|(at, &[low, high])| at.0 = wide(low, high)),
+            Space::Lds | Space::Lanes => slots.zip(body).for_each(|(at, &word)| at.0 = word.into()),
+            Space::Buffer => slots.enumerate().for_each(|(lane, at)| at.0 = buffer(lane)),
+            Space::StructBuffer => slots
+                .enumerate()
+                .for_each(|(lane, at)| at.0 = buffer(lane) + stride * u64::from(body[3 + lanes + lane])),
         }
+        members(!exec).take_while(|&lane| lane < lanes).for_each(|lane| addresses[lane].0 = 0);
         Some(Self { codeobj, id, kind, slot, time, exec, lanes, addresses })
     }
 

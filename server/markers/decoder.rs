@@ -44,7 +44,7 @@ struct Shared<'a, 's, S> {
 struct Track<'a, S: Sink<'a>> {
     slot: Slot,
     /// Indexes of the launches to come, the next one last.
-    coming: Vec<usize>,
+    coming: Vec<u32>,
     /// When the next launch begins.
     horizon: Time,
     /// When the previous wave ended.
@@ -88,26 +88,30 @@ impl<'a, 's, S: Sink<'a>> Decoder<'a, 's, S> {
         };
         for (index, Launch { slot, .. }) in launches.iter().enumerate().filter(|(_, launch)| launch.slot.se == se) {
             if let Some(track) = decoder.track(slot.cu, slot.simd, slot.slot) {
-                decoder.tracks[track].coming.push(index);
+                decoder.tracks[track].coming.push(index as u32);
             }
         }
         for track in &mut decoder.tracks {
-            track.coming.sort_by_key(|&index| launches[index].begin);
+            track.coming.sort_by_key(|&index| launches[index as usize].begin);
             track.coming.reverse();
         }
         decoder
     }
 
-    #[inline]
+    #[inline(always)]
     fn track(&mut self, cu: u8, simd: u8, slot: u8) -> Option<usize> {
-        let index = &mut self.positions[position(cu, simd, slot)?];
-        if *index == u32::MAX {
-            *index = self.tracks.len() as u32;
-            let slot = Slot { se: self.shared.se, cu, simd, slot };
-            let (horizon, floor) = (Time::MIN, Time::MIN);
-            self.tracks.push(Track { slot, coming: Vec::new(), horizon, floor, live: None, opener: None });
+        let position = position(cu, simd, slot)?;
+        if self.positions[position] == u32::MAX {
+            self.add_track(position, Slot { se: self.shared.se, cu, simd, slot });
         }
-        Some(*index as usize)
+        Some(self.positions[position] as usize)
+    }
+
+    #[cold]
+    fn add_track(&mut self, position: usize, slot: Slot) {
+        self.positions[position] = self.tracks.len() as u32;
+        let (horizon, floor) = (Time::MIN, Time::MIN);
+        self.tracks.push(Track { slot, coming: Vec::new(), horizon, floor, live: None, opener: None });
     }
 
     /// Takes the next records, in file order.
@@ -187,10 +191,12 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
     }
 
     /// Moves on to the latest launch at or before the word's issue.
+    #[inline(never)]
     fn find_wave(&mut self, record: &Record, shared: &mut Shared<'a, '_, S>) {
         let launches = shared.launches;
+        let launch = |index: u32| &launches[index as usize];
         let Some(&(mut index)) = self.coming.last() else { return self.guess_wave(record, shared) };
-        let next = launches[index].begin;
+        let next = launch(index).begin;
         let stays = match &self.live {
             Some(live) => is_late(live, record, next, shared),
             None => record.time < next.saturating_sub(EARLY),
@@ -199,15 +205,19 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
             return;
         }
         self.coming.pop();
-        while let Some(later) = self.coming.pop_if(|later| launches[*later].begin <= record.time) {
+        while let Some(later) = self.coming.pop_if(|later| launch(*later).begin <= record.time) {
             index = later;
         }
-        self.horizon = self.coming.last().map_or(Time::MAX, |&next| launches[next].begin);
-        let Launch { begin, end, kernel, .. } = launches[index];
+        self.horizon = self.coming.last().map_or(Time::MAX, |&next| launch(next).begin);
+        let Launch { begin, end, kernel, .. } = *launch(index);
         let kernel = shared.kernels.get(Some(kernel));
         let deadline = if begin < shared.resumed { Time::MIN } else { shared.first_loss_after(begin) };
-        let wave =
-            Wave { slot: self.slot, kernel, launch: Some(index), begin: begin.min(shared.read(kernel, record).1) };
+        let wave = Wave {
+            slot: self.slot,
+            kernel,
+            launch: Some(index as usize),
+            begin: begin.min(shared.read(kernel, record).1),
+        };
         self.replace(wave, end.map(|end| end.min(self.horizon)), deadline, shared.sink);
     }
 

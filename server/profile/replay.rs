@@ -59,7 +59,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Takes the wave's next instruction, and gives what it retired: oldest first for each counter.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, step: &Step) -> &[Pending] {
         self.retired.clear();
         self.position += 1;
@@ -82,12 +82,18 @@ impl<'a> Replay<'a> {
                     queue.has_unordered &= keep > 0;
                     if !queue.has_unordered {
                         let count = queue.pending.len().saturating_sub(keep as usize);
-                        self.retired.extend(queue.pending.drain(..count));
+                        (0..count).for_each(|_| self.retired.extend(queue.pending.pop_front()));
                     }
                 }
             }
         }
         &self.retired
+    }
+
+    /// Takes an instruction that is known to have no effect, without updating [`Self::retired`].
+    #[inline]
+    pub fn pass(&mut self) {
+        self.position += 1;
     }
 
     /// What the last step retired.

@@ -285,12 +285,11 @@ impl<'t> Sweep<'t> {
             }
         };
         loop {
-            while let Some(&step) = wave.steps.get(wave.next) {
-                if step.time.min(wave.horizon) >= until {
-                    return Ok(true);
-                }
-                wave.next += 1;
-                self.take(wave, step);
+            let steps = std::mem::take(&mut wave.steps);
+            wave.next += self.take_until(wave, &steps[wave.next..], until);
+            wave.steps = steps;
+            if wave.next < wave.steps.len() {
+                return Ok(true);
             }
             if self.cover.is_swamped() {
                 return Err(Problem::garbled(&file.path, "its instructions overlap without end"));
@@ -302,27 +301,47 @@ impl<'t> Sweep<'t> {
         }
     }
 
-    #[inline]
-    fn take<S>(&mut self, wave: &mut Running<'t, S>, step: Step) {
-        let role = self.table.roles[step.row];
-        let start = if self.table.code.has_idle { wave.horizon.min(step.time) } else { step.time };
-        let cost = Cycles::between(start, step.done);
-        wave.summary.get_or_insert(Wave { first_row: step.row, cost: Cycles::ZERO }).cost += cost;
+    /// Gives the number of steps taken.
+    fn take_until<S>(&mut self, wave: &mut Running<'t, S>, steps: &[Step], until: Time) -> usize {
+        let (roles, has_idle) = (&self.table.roles[..], self.table.code.has_idle);
+        // Kept apart from the wave, these stay in registers.
+        let (mut horizon, mut own_wait, mut sum, mut taken) = (wave.horizon, wave.waited_until, Cycles::ZERO, 0);
+        for step in steps {
+            if step.time.min(horizon) >= until {
+                break;
+            }
+            let role = roles[step.row];
+            let start = if has_idle { horizon.min(step.time) } else { step.time };
+            let cost = Cycles((step.done - start) as u64);
 
-        // RDNA records no stall for waits and barriers, but they are waiting all the same.
-        let waited_until = if matches!(role, Role::Wait | Role::Pause | Role::End) { step.done } else { step.issued };
-        let waited_from = start.max(wave.horizon);
-        if waited_from < waited_until {
-            self.cover.waiting(waited_from, waited_until, step.row);
-            wave.waited_until = waited_until;
+            // RDNA records no stall for waits and barriers, but they are waiting all the same.
+            let only_waits = matches!(role, Role::Wait | Role::Pause | Role::End);
+            let (waited_from, waited_until) = (start.max(horizon), if only_waits { step.done } else { step.issued });
+            if waited_from < waited_until {
+                self.cover.waiting(waited_from, waited_until, step.row);
+                own_wait = waited_until;
+            }
+            if matches!(role, Role::Work | Role::Memory) {
+                self.cover.working(step.issued.max(own_wait), step.done);
+            }
+            if matches!(role, Role::Work | Role::Overhead) {
+                wave.replay.pass();
+            } else {
+                self.replay(&mut wave.replay, step, role, cost);
+            }
+            (horizon, sum, taken) = (horizon.max(step.done), sum + cost, taken + 1);
         }
-        if matches!(role, Role::Work | Role::Memory) {
-            self.cover.working(step.issued.max(wave.waited_until), step.done);
+        (wave.horizon, wave.waited_until) = (horizon, own_wait);
+        if let Some(first) = steps[..taken].first() {
+            wave.summary.get_or_insert(Wave { first_row: first.row, cost: Cycles::ZERO }).cost += sum;
         }
-        wave.horizon = wave.horizon.max(step.done);
+        taken
+    }
 
-        let position = wave.replay.position();
-        let retired = wave.replay.step(&step);
+    #[inline(never)]
+    fn replay(&mut self, replay: &mut Replay<'t>, step: &Step, role: Role, cost: Cycles) {
+        let position = replay.position();
+        let retired = replay.step(step);
         match role {
             Role::Wait if retired.is_empty() => self.waits.uncharged += cost,
             Role::Wait => {
@@ -336,7 +355,7 @@ impl<'t> Sweep<'t> {
                     Class::of(text) == Class::Global && (text.contains("store") || text.contains("atomic"))
                 };
                 let outstanding =
-                    wave.replay.outstanding().filter(|pending| stores(&self.table.code.rows[pending.row].text));
+                    replay.outstanding().filter(|pending| stores(&self.table.code.rows[pending.row].text));
                 if let Some(last) = outstanding.max_by_key(|pending| pending.position) {
                     self.waits.rows[last.row].outstanding_at_end += 1;
                 }

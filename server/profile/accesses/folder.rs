@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::bundle::{self, Bundle, Member};
 use super::instruction::{Disassembly, Recovered};
+use super::memo::Memo;
 use super::tally::Tally;
 use super::{
     Accesses, Execution, GlobalFigures, KernelAccesses, LdsFigures, Model, Pattern, Ruler, Site, Totals, group,
@@ -49,6 +50,7 @@ pub(super) struct OpenSite {
     /// The accesses in which this site has the lowest address.
     pub tallies: Vec<Tally>,
     totals: Totals,
+    memo: Memo,
 }
 
 impl<'a> AccessFolder<'a> {
@@ -89,7 +91,7 @@ impl Kernel {
     fn add(&mut self, index: usize, block: &Block) {
         let site = &mut self.sites[index];
         let lanes = Lanes::new(block.lanes, block.exec, |lane| block.addresses[lane].0);
-        let measure = site.ruler.measure(&lanes);
+        let measure = site.memo.measure(&site.ruler, &lanes);
         site.totals.add(&lanes, &measure);
         site.half_recorded |= lanes.mask() != block.exec;
         if lanes.mask() == 0 {
@@ -193,6 +195,7 @@ impl OpenSite {
             half_recorded: false,
             tallies: Vec::new(),
             totals: Totals::default(),
+            memo: Memo::default(),
         }
     }
 

@@ -9,6 +9,7 @@ mod flaw;
 mod folder;
 mod group;
 mod instruction;
+mod memo;
 mod pattern;
 mod ruler;
 mod tally;

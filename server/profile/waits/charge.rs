@@ -25,6 +25,9 @@ pub fn split(
     cost: Cycles,
     mut charge: impl FnMut(&Pending, Cycles),
 ) {
+    if let [only] = retired {
+        return charge(only, cost);
+    }
     let finish = |pending: &Pending| pending.issued + latencies[pending.row];
     let Some((last_index, last)) = retired.iter().enumerate().max_by_key(|(_, pending)| finish(pending)) else {
         return;
@@ -35,7 +38,10 @@ pub fn split(
     for (_, pending) in retired.iter().enumerate().filter(|(index, _)| *index != last_index) {
         let part = match weight(pending) {
             0 => Cycles::ZERO,
-            weight => Cycles((u128::from(cost.0) * u128::from(weight) / u128::from(whole)) as u64),
+            weight => Cycles(match cost.0.checked_mul(weight) {
+                Some(product) => product / whole,
+                None => (u128::from(cost.0) * u128::from(weight) / u128::from(whole)) as u64,
+            }),
         };
         left = left - part;
         charge(pending, part);

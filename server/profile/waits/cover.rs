@@ -31,6 +31,17 @@ impl Cover {
 
     #[inline]
     pub fn working(&mut self, from: Time, to: Time) {
+        let (at, count) = (from.wrapping_sub(self.start) as u64, to.wrapping_sub(from) as u64);
+        // Nearly every span is short and lies well inside the window.
+        if at >= WINDOW as u64 - 64 || count >= 64 {
+            return self.any_working(from, to);
+        }
+        let (word, bits) = (at as usize / 64, u128::from((1u64 << count) - 1) << (at % 64));
+        self.busy[word] |= bits as u64;
+        self.busy[word + 1] |= (bits >> 64) as u64;
+    }
+
+    fn any_working(&mut self, from: Time, to: Time) {
         if to > self.end() {
             self.later_work.push((from.max(self.end()), to));
         }
