@@ -210,7 +210,7 @@ impl Driver {
     /// Keeps one load of the last stage going, and cancels one that is no longer wanted.
     fn steer_loading(&mut self) {
         if let Some((running, job)) = &self.loading {
-            if !self.state.detail_tasks().any(|task| Arc::ptr_eq(&task.loaded, &running.loaded)) {
+            if self.state.is_superseded(running) {
                 job.cancel();
             }
         } else if let Some(task) = self.state.detail_tasks().next() {

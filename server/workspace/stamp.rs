@@ -1,9 +1,10 @@
 //! Notices that files changed, without reading them.
 
-use std::fs;
+use std::ffi::OsStr;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use rustc_hash::FxHasher;
 
@@ -15,9 +16,19 @@ pub struct Stamp(u64);
 
 impl Stamp {
     pub fn of_file(path: &Path) -> Self {
+        Self::of(path.as_os_str(), fs::metadata(path))
+    }
+
+    /// Asking the open folder spares the system a walk along the whole path.
+    fn of_entry(entry: fs::DirEntry) -> Self {
+        let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+        Self::of(&entry.file_name(), if is_link { fs::metadata(entry.path()) } else { entry.metadata() })
+    }
+
+    fn of(name: &OsStr, metadata: io::Result<fs::Metadata>) -> Self {
         let mut hasher = FxHasher::default();
-        path.as_os_str().hash(&mut hasher);
-        if let Ok(metadata) = fs::metadata(path) {
+        name.hash(&mut hasher);
+        if let Ok(metadata) = metadata {
             (metadata.len(), metadata.modified().ok()).hash(&mut hasher);
             // Copying tools can restore the modification time, but not these.
             #[cfg(unix)]
@@ -31,21 +42,21 @@ impl Stamp {
 
     /// Cheap enough for every capture. It misses a side file that grows in place.
     pub fn shallow(capture: &Path) -> Self {
-        Self::of_files([capture.to_owned(), capture.join("code.json")])
+        Self::sum([Self::of_file(capture), Self::of_file(&capture.join("code.json"))])
     }
 
     /// Every file of a capture, and its run's code objects.
     pub fn deep(capture: &Path, neighbours: &Neighbours) -> Self {
         const MOST_OBJECTS: usize = 256;
-        let own = fs::read_dir(capture).into_iter().flatten().flatten().map(|entry| entry.path());
-        let objects = neighbours.candidates(capture).take(MOST_OBJECTS).map(|object| object.path.clone());
+        let own = fs::read_dir(capture).into_iter().flatten().flatten().map(Self::of_entry);
+        let objects = neighbours.candidates(capture).take(MOST_OBJECTS).map(|object| Self::of_file(&object.path));
         let run = PathBuf::from(neighbours.run(capture).tag);
-        Self::of_files(own.chain(objects).chain([capture.join(run)]))
+        Self::sum(own.chain(objects).chain([Self::of_file(&capture.join(run))]))
     }
 
-    fn of_files(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+    fn sum(stamps: impl IntoIterator<Item = Self>) -> Self {
         // A sum, since a folder's entries come in no fixed order.
-        Self(paths.into_iter().fold(0, |sum, path| sum.wrapping_add(Self::of_file(&path).0)))
+        Self(stamps.into_iter().fold(0, |sum, stamp| sum.wrapping_add(stamp.0)))
     }
 }
 

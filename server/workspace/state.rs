@@ -346,6 +346,16 @@ impl State {
         entries.filter_map(|entry| Some(DetailTask { loaded: entry.loaded.clone()?, sources: entry.sources.clone() }))
     }
 
+    /// Whether a running task is no longer wanted, or has become a mere baseline that holds up what is shown.
+    pub fn is_superseded(&self, running: &DetailTask) -> bool {
+        let is_shown = |task: &DetailTask| {
+            let mut picks = self.choices.iter().flat_map(|choice| [Some(choice.costs), choice.accesses, choice.scopes]);
+            picks.any(|pick| pick.is_some_and(|pick| self.entries[pick.entry].summary.path == task.loaded.capture.path))
+        };
+        !self.detail_tasks().any(|task| Arc::ptr_eq(&task.loaded, &running.loaded))
+            || (!is_shown(running) && self.detail_tasks().next().is_some_and(|next| is_shown(&next)))
+    }
+
     /// The result is dropped if the capture has been read again since the task began.
     pub fn finish(&mut self, task: &DetailTask, detail: Detail) {
         let entry = self.tracked.get_mut(&task.loaded.capture.path).and_then(|tracked| tracked.entry.as_mut());

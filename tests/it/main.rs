@@ -10,6 +10,7 @@ mod editor;
 mod export;
 mod faults;
 mod fuzzed;
+mod loading;
 mod markers;
 mod project;
 mod server;
