@@ -1,0 +1,167 @@
+"""Constructs large captures by repeating the emulated ones in fixtures/ along the time axis."""
+
+import json
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+TIMING = FIXTURES / "transpose/traces/timing/ui_output_agent_30211_dispatch_2"
+CAPTURE = "out/ui_output_agent_1_dispatch_1"
+# Hardware wave files of a few thousand instructions are about this large.
+WAVE_FILE_BYTES = 200_000
+RECORDS_A_FILE = 4096
+HIT, LATENCY, STALL, IDLE = 6, 7, 8, 9
+
+
+def read(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def write(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(compact(value))
+
+
+class Table:
+    """Rows that start with a time, ready to be printed at any later one."""
+
+    def __init__(self, rows: Sequence[Sequence[int]]) -> None:
+        self.times = [row[0] for row in rows]
+        self.template = ",".join("[%d," + compact(row[1:])[1:] for row in rows)
+
+    def at(self, shift: int) -> str:
+        return self.template % tuple([time + shift for time in self.times])
+
+
+def write_tables(path: Path, document: object, tables: dict[str, Iterable[str]]) -> None:
+    """Streams each table into the place where the document has "@name"."""
+    rest = compact(document)
+    with path.open("w") as file:
+        for name, parts in tables.items():
+            before, rest = rest.split(f'"@{name}"')
+            file.write(before + "[")
+            file.writelines("," + part if index else part for index, part in enumerate(parts))
+            file.write("]")
+        file.write(rest)
+
+
+def copy_project(capture: Path, root: Path) -> Path:
+    """The sources and the capture, without its wave and marker files."""
+    shutil.copytree(capture.parents[2], root, ignore=shutil.ignore_patterns("traces", "expected"), dirs_exist_ok=True)
+    shutil.copytree(capture, root / CAPTURE, ignore=shutil.ignore_patterns("se*_wv*", "shaderdata_*"))
+    for path in capture.parent.glob("*/*code_object*"):
+        shutil.copy(path, root / "out")
+    return root / CAPTURE
+
+
+def waves(root: Path, size: int, one_file: bool) -> None:
+    """The tiled transpose as a loop, in eight slots or in a single wave."""
+    folder = copy_project(TIMING, root)
+    document = read(TIMING / "se0_sm0_sl0_wv0.json")
+    wave = document["wave"]
+    *body, last = [[time - wave["begin"], *rest] for time, *rest in wave["instructions"]]
+    table, period = Table(body), last[0]
+    unused = {name: compact(wave[name])[1:-1] for name in ("timeline", "waitcnt")}
+    index: dict[int, Any] = {}
+    changes, written, count, all_turns = [], 0, 0, 0
+    turn_bytes = len(table.at(size * 3 // 2 if one_file else size // 5)) + sum(map(len, unused.values()))
+    turns = (size if one_file else min(size, WAVE_FILE_BYTES)) // turn_bytes + 1
+    while written < (1 if one_file else size):
+        simd, slot, number = count % 4, count // 4 % 2, count // 8
+        # The two waves of a SIMD are out of step, so that each hides some of the other's waiting.
+        begin = 12000 + number * (turns + 1) * period + slot * period // 3
+        end = begin + turns * period + last[3]
+        name = f"se0_sm{simd}_sl{slot}_wv{number}.json"
+        steps = (
+            table.at(begin + turn * period) if turn < turns else Table([last]).at(end - last[3] - period)
+            for turn in range(turns + 1)
+        )
+        header = {"begin": begin, "end": end, "id": number, "simd": simd, "slot": slot, "instructions": "@instructions"}
+        write_tables(
+            folder / name,
+            document | {"wave": wave | header | {key: f"@{key}" for key in unused}},
+            {"instructions": steps} | {key: [text] * turns for key, text in unused.items()},
+        )
+        index.setdefault(simd, {}).setdefault(slot, {})[number] = [name, begin, end]
+        changes += [[begin, 1, simd, slot, 1, 1], [end, 1, simd, slot, 0, 1]]
+        written, count, all_turns = written + (folder / name).stat().st_size, count + 1, all_turns + turns
+    write(folder / "filenames.json", read(folder / "filenames.json") | {"wave_filenames": {0: index}})
+    write(folder / "occupancy.json", read(folder / "occupancy.json") | {"0": sorted(changes)})
+
+    code, horizon = read(folder / "code.json"), 0
+    rows = {row[2]: row for row in code["code"]}
+    for row in rows.values():
+        row[HIT:] = [0, 0, 0, 0]
+    for step in [*body, last]:
+        time, _, stall, duration, row = step
+        for column, value in {HIT: 1, LATENCY: duration, STALL: stall, IDLE: max(0, time - horizon)}.items():
+            rows[row][column] += value * (count if step is last else all_turns)
+        horizon = max(horizon, time + duration)
+    write(folder / "code.json", code)
+
+
+@dataclass(frozen=True)
+class Markers:
+    """A marker run of the fixtures, launched again and again."""
+
+    project: str
+    expected: str
+
+    def truth(self) -> Any:
+        return read(FIXTURES / self.project / "expected" / self.expected)
+
+    def build(self, root: Path, size: int, one_file: bool) -> None:
+        source = FIXTURES / self.project / self.truth()["capture"]
+        folder = copy_project(source, root)
+        index, occupancy = read(source / "filenames.json"), read(source / "occupancy.json")
+        documents = [read(source / name) for name, *_ in index["shaderdata_filenames"]["0"]]
+        records, changes = Table([row for document in documents for row in document["records"]]), Table(occupancy["0"])
+        # A packed clock wraps after this many cycles, so its samples stay true.
+        period = -(-max(records.times + changes.times) // 65536) * 65536
+        turns = 1
+        # Times gain digits as the turns go by, so measure a turn from the middle.
+        for _ in range(3):
+            turns = size // len(records.at(turns * period // 3) + changes.at(turns * period // 3)) + 1
+        shifts = range(0, turns * period, period)
+        listed = []
+        if one_file or len(records.times) < RECORDS_A_FILE:
+            step = turns if one_file else RECORDS_A_FILE // len(records.times)
+            files = [[(records, shift) for shift in shifts[first : first + step]] for first in range(0, turns, step)]
+        else:
+            parts = [Table(document["records"]) for document in documents]
+            files = [[(part, shift)] for shift in shifts for part in parts]
+        for number, pieces in enumerate(files):
+            name = f"shaderdata_0_{number}.json"
+            begin, end = (table.times[at] + shift for at in (0, -1) for table, shift in [pieces[at]])
+            header = {"begin_time": begin, "end_time": end, "records_count": sum(len(it.times) for it, _ in pieces)}
+            tables: dict[str, Iterable[str]] = {"records": (table.at(shift) for table, shift in pieces)}
+            write_tables(folder / name, documents[0] | header | {"records": "@records"}, tables)
+            listed.append([name, begin, end])
+        write_tables(folder / "occupancy.json", occupancy | {"0": "@0"}, {"0": map(changes.at, shifts)})
+        write(folder / "filenames.json", index | {"shaderdata_filenames": {0: listed}, "wave_filenames": None})
+        write(root / "turns.json", turns)
+
+
+MARKERS = {
+    "addresses": Markers("transpose", "addresses.transpose_tiled.json"),
+    "scopes": Markers("reduce", "markers.reduce_sum.json"),
+    "packed": Markers("reduce", "packed.reduce_sum.json"),
+}
+
+
+def project(inputs: Path, kind: str, megabytes: int, one_file: bool = False) -> Path:
+    """A folder of sources and one capture. It is made only if an earlier run has not left it."""
+    root = inputs / f"{kind}-{megabytes}{'-one' if one_file else ''}"
+    if not root.exists():
+        partial = root.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        (MARKERS[kind].build if kind in MARKERS else waves)(partial, megabytes * 10**6, one_file)
+        partial.rename(root)
+    return root
