@@ -1,0 +1,25 @@
+// The packaged extension and the real server, in real VS Code. The suites share one window and
+// tell one story, so their order matters.
+
+import { after, before, describe } from "node:test";
+import { annotations } from "./suites/annotations";
+import { firstUse } from "./suites/firstUse";
+import { hardware } from "./suites/hardware";
+import { programs } from "./suites/programs";
+import { tuning } from "./suites/tuning";
+import { views } from "./suites/views";
+import { webviews } from "./suites/webviews";
+import { start, stop } from "./support/session";
+
+describe("VS Code", () => {
+  before(start);
+  after(stop);
+
+  describe("with no capture", firstUse);
+  describe("on the source", annotations);
+  describe("views", views);
+  describe("web views", webviews);
+  describe("the tuning loop", tuning);
+  describe("captures from hardware", hardware);
+  describe("the server and the profiler", programs);
+});

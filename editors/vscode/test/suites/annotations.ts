@@ -1,0 +1,150 @@
+// Shares come from fixtures/transpose/expected: line 39 holds 20,320 of the tiled kernel's 66,072
+// cycles (31%), line 40 holds 10,208 (15%), and line 16 holds 83,204 of the naive one's 119,384 (70%).
+
+import assert from "node:assert/strict";
+import { contributes } from "../../package.json";
+import { check, copyRun, editor, fixtureRun, screenshot, shows, theme } from "../support/session";
+import { eventually } from "../support/wait";
+import type { Window } from "../support/window";
+
+export function hottestColor(look: "dark" | "light" | "highContrast"): string {
+  const hex = contributes.colors.find(({ id }) => id === "wavelens.heat4")?.defaults[look] ?? "";
+  return `rgb(${[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)).join(", ")})`;
+}
+
+/** Whether the overview ruler's canvas has the hottest colour anywhere. */
+async function rulerIsHot(window: Window): Promise<boolean> {
+  const ruler = window.source.locator("canvas.decorationsOverviewRuler").first();
+  return ruler.evaluate((canvas: HTMLCanvasElement, color) => {
+    const pixels =
+      canvas.getContext("2d")?.getImageData(canvas.width / 2, 0, 1, canvas.height).data ?? [];
+    for (let at = 0; at < pixels.length; at += 4) {
+      if (`rgb(${pixels.slice(at, at + 3).join(", ")})` === color) return true;
+    }
+    return false;
+  }, hottestColor("dark"));
+}
+
+export function annotations(): void {
+  check("a capture copied into the open workspace puts cost on screen", async (window) => {
+    copyRun(fixtureRun("transpose", "timing"), "timing");
+    await window.label(39, /^\S* ?31% 1\.3k cyc/);
+    await window.label(16, /^\S* ?70% /);
+    await window.label(38, /^$/);
+    await shows(window.status, /transpose.* · (just now|\d min ago)/s);
+  });
+
+  check("heat shows in the gutter and the overview ruler, unless switched off", async (window) => {
+    const heat = async () => {
+      const lines = await window.lines();
+      return [lines.get(16)?.gutter, lines.get(38)?.gutter, await rulerIsHot(window)];
+    };
+    await eventually(async () => assert.deepEqual(await heat(), [true, false, true]));
+    editor.configure({ "wavelens.heat.gutter": false, "wavelens.heat.overviewRuler": false });
+    await eventually(async () => assert.deepEqual(await heat(), [false, false, false]));
+    editor.configure({
+      "wavelens.heat.gutter": undefined,
+      "wavelens.heat.overviewRuler": undefined,
+    });
+    await eventually(async () => assert.deepEqual(await heat(), [true, false, true]));
+  });
+
+  check("numbers stay whole when other hints use up the line's 43 characters", async (window) => {
+    const before = await window.label(39, /31%/);
+    await window.command("Rival: Toggle Hints");
+    await eventually(async () => {
+      const line = (await window.lines()).get(39);
+      assert.match(line?.text ?? "", /rival_+…/);
+      assert.ok(line?.label.startsWith(before.label.slice(0, 16)));
+    });
+    await window.command("Rival: Toggle Hints");
+  });
+
+  check("a setting turns the numbers into inlay hints", async (window) => {
+    editor.configure({ "wavelens.hints.style": "inlayHint" });
+    await window.label(39, /^$/);
+    await eventually(async () =>
+      assert.match((await window.lines()).get(39)?.text ?? "", /31% 1\.3k cyc/),
+    );
+    editor.configure({ "wavelens.hints.style": undefined });
+    await window.label(39, /31%/);
+    await eventually(async () =>
+      assert.doesNotMatch((await window.lines()).get(39)?.text ?? "%", /%/),
+    );
+  });
+
+  check("a changed setting reaches the server", async (window) => {
+    editor.configure({ "wavelens.minShare": 25 });
+    await window.label(31, /^$/);
+    await window.label(39, /31%/);
+    editor.configure({ "wavelens.minShare": undefined });
+    await window.label(31, /10%/);
+  });
+
+  check(
+    "markers and addresses join the timing, and line 39's hover gives the cure",
+    async (window) => {
+      copyRun(fixtureRun("transpose", "markers"), "markers");
+      copyRun(fixtureRun("transpose", "addresses"), "addresses");
+      await window.label(39, /31% 1\.3k cyc.*32-way/);
+      await window.source.locator(".squiggly-warning").first().waitFor({ state: "attached" });
+      const hover = await window.hover(39, /32-way LDS bank conflict/);
+      assert.match(await hover.innerText(), /[Pp]adding.* 4 B/);
+      await screenshot(window, "hover", {
+        publish: true,
+        prepare: () => window.hover(39, /32-way/),
+      });
+      await window.hover(39, /32-way LDS bank conflict/, "label");
+    },
+  );
+
+  check("one toggle hides and restores numbers, heat, lenses and findings", async (window) => {
+    const drawn = async () => {
+      const line = (await window.lines()).get(16);
+      const has = async (selector: string) => (await window.source.locator(selector).count()) > 0;
+      return [
+        Boolean(line?.label),
+        line?.gutter,
+        await has(".codelens-decoration a"),
+        await has(".squiggly-warning"),
+      ];
+    };
+    await window.command("wavelens: Toggle Annotations");
+    await eventually(async () => assert.deepEqual(await drawn(), [false, false, false, false]));
+    await shows(window.status, /hidden/);
+    await window.status.click();
+    await window.pick("Show annotations");
+    await eventually(async () => assert.deepEqual(await drawn(), [true, true, true, true]));
+  });
+
+  check("next and previous hot line move between marked lines, and wrap", async (window) => {
+    await window.goTo(36);
+    await window.command("wavelens: Go to Next Hot Line");
+    await window.cursorIsAt(39);
+    await window.command("wavelens: Go to Previous Hot Line");
+    await window.cursorIsAt(31);
+    await window.goTo(44);
+    await window.command("wavelens: Go to Next Hot Line");
+    await window.cursorIsAt(15);
+  });
+
+  check("a selection shows its summed cost", async (window) => {
+    await window.goTo(39);
+    await window.page.keyboard.press("Shift+ArrowDown");
+    await window.page.keyboard.press("Shift+End");
+    await shows(window.page.locator('[id$="wavelens.selection"]'), /46%/);
+    await window.command("wavelens: Show Cost of Selection");
+    await window.notification(/46%/).waitFor();
+    await window.goTo(39);
+    await window.page.locator('[id$="wavelens.selection"]').waitFor({ state: "hidden" });
+  });
+
+  check("colours follow light and high-contrast themes", async (window) => {
+    for (const look of ["light", "highContrast", "dark"] as const) {
+      await theme(window, look);
+      await eventually(async () =>
+        assert.equal((await window.lines()).get(16)?.color, hottestColor(look)),
+      );
+    }
+  });
+}

@@ -1,0 +1,37 @@
+import { check, screenshot, shows } from "../support/session";
+import { PATIENCE_MS } from "../support/wait";
+import { Window } from "../support/window";
+
+export function firstUse(): void {
+  check("a .hip file is C++, and the status bar says that there is no capture", async (window) => {
+    await shows(window.page.locator('[id="status.editor.mode"]'), /C\+\+/);
+    await shows(window.status, /no capture/);
+  });
+
+  check("a view says how to make a capture", async (window) => {
+    await window.command("wavelens: Go to Hot Line...");
+    await window
+      .notification(/rocprofv3/)
+      .getByRole("button", { name: "Open the Example" })
+      .waitFor();
+  });
+
+  check("the side bar opens the bundled example", async (window) => {
+    await window.status.click();
+    await window.pick("How to make a capture");
+    const welcome = window.page.locator(".part.sidebar .welcome-view-content").first();
+    await shows(welcome, /rocprofv3 --att/);
+    await screenshot(window, "welcome");
+
+    const opening = window.page.context().waitForEvent("page");
+    await welcome.getByRole("button", { name: "Open the Example" }).click();
+    const example = new Window(await opening);
+    try {
+      await example.notification(/emulated/).waitFor({ timeout: 3 * PATIENCE_MS });
+      await example.label(39, /31% .*32-way/);
+    } finally {
+      await example.page.close();
+    }
+    await window.sideBar(false);
+  });
+}

@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as path from "node:path";
+import {
+  check,
+  editor,
+  fixtureRun,
+  FIXTURES,
+  home,
+  screenshot,
+  shows,
+  workspace,
+  workspaceServer,
+  workspaceSettings,
+  write,
+} from "../support/session";
+import { eventually } from "../support/wait";
+
+const serverPid = () => Number(fs.readFileSync(workspaceServer.pid, "utf8"));
+const argumentsFile = path.join(home, "rocprofv3.args");
+const profilerArguments = () => fs.readFileSync(argumentsFile, "utf8").trimEnd().split("\n");
+
+export function programs(): void {
+  check("a workspace chooses the server only once it is trusted", async (window) => {
+    await window.open(path.join(workspace, "transpose.hip"));
+    assert.equal(fs.existsSync(workspaceServer.pid), false);
+    await window.command("Workspaces: Manage Workspace Trust");
+    await window.page
+      .getByRole("button", { name: /^Trust\b/ })
+      .first()
+      .click();
+    await eventually(() => assert.ok(serverPid() > 0));
+    await window.open(path.join(workspace, "transpose.hip"));
+    await window.label(19, /70%/);
+  });
+
+  check(
+    "a crashed server is restarted, and one that keeps crashing is left stopped",
+    async (window) => {
+      for (let crash = 1; crash <= 2; crash++) {
+        const pid = serverPid();
+        process.kill(pid, "SIGKILL");
+        await window.notification(/crashed \(SIGKILL\) and was restarted/).waitFor();
+        assert.notEqual(serverPid(), pid);
+        await window.label(19, /70%/);
+        await window.tidy();
+        await window.notification(/crashed/).waitFor({ state: "detached" });
+      }
+      process.kill(serverPid(), "SIGKILL");
+      await shows(window.status, /wavelens stopped/);
+      await window.label(19, /^$/);
+      await window
+        .notification(/crashed 3 times/)
+        .getByRole("button", { name: "Restart" })
+        .click();
+      await window.label(19, /70%/);
+    },
+  );
+
+  check("a server that is missing, or that ends at once, gets a clear message", async (window) => {
+    workspaceSettings({ "wavelens.server.path": "tools/absent" });
+    await window
+      .notification(/wavelens\.server\.path names tools\/absent, which is missing/)
+      .waitFor();
+    await shows(window.status, /wavelens stopped/);
+    await screenshot(window, "missing-server");
+
+    write(
+      path.join(workspace, "tools", "absent"),
+      "#!/bin/sh\necho 'libc is too old' >&2\nexit 3\n",
+      0o755,
+    );
+    await window.status.click();
+    await window.notification(/exit status 3.*libc is too old/).waitFor();
+
+    workspaceSettings({});
+    await window.label(19, /70%/);
+  });
+
+  check("tracing runs rocprofv3, and its capture appears", async (window) => {
+    const standIn = path.join(home, "rocprofv3");
+    editor.configure({ "wavelens.rocprofv3.path": standIn });
+    await eventually(async () => {
+      await window.command("wavelens: Trace a Program...");
+      if (await window.picker.getByText("(1/2)").isVisible())
+        await window.page.keyboard.press("Escape");
+      await window.notification(/wavelens\.rocprofv3\.path names/).waitFor({ timeout: 3000 });
+    });
+
+    const run = fixtureRun("reduce", "markers");
+    write(
+      standIn,
+      `#!/bin/sh\nprintf '%s\\n' "$@" > '${argumentsFile}'\ncp -R '${run}' traces/\n`,
+      0o755,
+    );
+    fs.rmSync(path.join(workspace, "traces", "markers"), { recursive: true });
+    fs.cpSync(path.join(FIXTURES, "reduce", "reduce.hip"), path.join(workspace, "reduce.hip"));
+    await window.command("wavelens: Trace a Program...");
+    await window.answer("(1/2)", `./reduce --title "two words"`);
+    await window.answer("(2/2)", "reduce_.*");
+    await shows(window.status, /reduce_sum/);
+    assert.deepEqual(profilerArguments(), [
+      ...["--att", "--kernel-include-regex", "reduce_.*", "-d", "traces"],
+      ...["--", "./reduce", "--title", "two words"],
+    ]);
+  });
+
+  check("a task in tasks.json sets the options", async (window) => {
+    const task = {
+      label: "trace it",
+      type: "wavelens",
+      program: "./app",
+      output: "out",
+      rocprofv3Args: ["--att-target-cu", "0"],
+    };
+    write(
+      path.join(workspace, ".vscode", "tasks.json"),
+      JSON.stringify({ version: "2.0.0", tasks: [{ ...task, problemMatcher: [] }] }),
+    );
+    await eventually(async () => {
+      await window.command("Tasks: Run Task");
+      await window.picker
+        .locator(".monaco-list-row", { hasText: "trace it" })
+        .first()
+        .click({ timeout: 5000 });
+    });
+    await eventually(() =>
+      assert.deepEqual(profilerArguments(), [
+        "--att",
+        "-d",
+        "out",
+        "--att-target-cu",
+        "0",
+        "--",
+        "./app",
+      ]),
+    );
+  });
+}

@@ -1,0 +1,157 @@
+// The editor, window and workspace that all the editor tests share, in the order they are listed.
+
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as os from "node:os";
+import * as path from "node:path";
+import { it } from "node:test";
+import type { Locator } from "playwright-core";
+import { CodeServer } from "./codeServer";
+import { eventually, PATIENCE_MS } from "./wait";
+import { Window } from "./window";
+
+export const REPOSITORY = path.resolve(__dirname, "..", "..", "..", "..");
+export const FIXTURES = path.join(REPOSITORY, "fixtures");
+const RESULTS = path.resolve(__dirname, "..", "..", "test-results");
+/** Every line of transpose.hip fits, so no test depends on scrolling. */
+const TALL = { width: 1280, height: 1400 };
+const LAPTOP = { width: 1280, height: 800 };
+const TITLE_BAR = 35;
+const STATUS_BAR = 22;
+const SCREENSHOTS = Boolean(process.env.WAVELENS_SCREENSHOTS);
+
+export const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "wavelens-")));
+export const workspace = path.join(home, "transpose");
+export const editor = new CodeServer(home);
+/** The workspace asks for this server from the start, but is not trusted until the last tests. */
+export const workspaceServer = {
+  path: path.join(workspace, "tools", "server.sh"),
+  pid: path.join(home, "server.pid"),
+};
+
+let shared: Window | undefined;
+
+export async function start(): Promise<void> {
+  fs.rmSync(RESULTS, { recursive: true, force: true });
+  for (const name of ["transpose.hip", "matrix.h", "sqtt_marker.h"]) {
+    fs.cpSync(path.join(FIXTURES, "transpose", name), path.join(workspace, name));
+  }
+  const binary = path.resolve(process.env.WAVELENS_BIN ?? "");
+  write(
+    workspaceServer.path,
+    `#!/bin/sh\necho $$ > '${workspaceServer.pid}'\nexec '${binary}' "$@"\n`,
+    0o755,
+  );
+  workspaceSettings({ "wavelens.server.path": workspaceServer.path });
+
+  const browser = await editor.start();
+  const context = await browser.newContext({ viewport: TALL });
+  context.setDefaultTimeout(PATIENCE_MS);
+  shared = new Window(await context.newPage());
+  const file = `vscode-remote://${new URL(editor.url).host}${workspace}/transpose.hip`;
+  const query = new URLSearchParams({
+    folder: workspace,
+    payload: JSON.stringify([["openFile", file]]),
+  });
+  await shared.page.goto(`${editor.url}?${query.toString()}`, { timeout: 2 * PATIENCE_MS });
+  await shared.status.waitFor({ timeout: 3 * PATIENCE_MS });
+}
+
+export async function stop(): Promise<void> {
+  await editor.stop();
+  fs.rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** A test in the shared window. A failure leaves a screenshot in test-results/. */
+export function check(
+  name: string,
+  test: (window: Window) => Promise<void>,
+  skip: string | false = false,
+): void {
+  it(name, { skip }, async () => {
+    assert.ok(shared, "the editor did not start");
+    try {
+      await test(shared);
+    } catch (error) {
+      await shared.page.screenshot({
+        path: path.join(RESULTS, `failed-${name.replace(/\W+/g, "-")}.png`),
+      });
+      throw error;
+    } finally {
+      await shared.tidy();
+    }
+  });
+}
+
+export function write(file: string, text: string, mode = 0o644): void {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, text, { mode });
+}
+
+export function workspaceSettings(settings: Record<string, unknown>): void {
+  write(path.join(workspace, ".vscode", "settings.json"), JSON.stringify(settings));
+}
+
+/** Copies a run into the open workspace. Its files are new, as they are after rocprofv3. */
+export function copyRun(from: string, name: string): void {
+  fs.cpSync(from, path.join(workspace, "traces", name), { recursive: true });
+}
+
+export function fixtureRun(project: string, run: string): string {
+  return path.join(FIXTURES, project, "traces", run);
+}
+
+export function shows(locator: Locator, expected: RegExp): Promise<void> {
+  return eventually(async () => assert.match(await locator.innerText(), expected));
+}
+
+const THEMES = {
+  dark: ["Dark Modern", "vs-dark"],
+  light: ["Light Modern", "vs"],
+  highContrast: ["Default High Contrast", "hc-black"],
+} as const;
+
+export async function theme(window: Window, name: keyof typeof THEMES): Promise<void> {
+  const [setting, className] = THEMES[name];
+  editor.configure({ "workbench.colorTheme": setting });
+  await window.page.locator(`.monaco-workbench.${className}`).waitFor();
+}
+
+/**
+ * With WAVELENS_SCREENSHOTS set, saves a laptop-sized window in each theme to test-results/.
+ * `publish` also puts the dark one in docs/images/.
+ */
+export async function screenshot(
+  window: Window,
+  name: string,
+  {
+    publish,
+    top = 13,
+    prepare,
+  }: { publish?: boolean; top?: number; prepare?: () => Promise<unknown> } = {},
+): Promise<void> {
+  if (!SCREENSHOTS) return;
+  const { page } = window;
+  await page.setViewportSize(LAPTOP);
+  await window.scrollTo(top);
+  for (const look of ["light", "highContrast", "dark"] as const) {
+    await theme(window, look);
+    await prepare?.();
+    // Nothing signals that the syntax colours have been repainted, and no test depends on it.
+    await page.waitForTimeout(700);
+    await page.screenshot({ path: path.join(RESULTS, `${name}-${look}.png`) });
+  }
+  if (publish) {
+    const clip = {
+      x: 0,
+      y: TITLE_BAR,
+      width: LAPTOP.width,
+      height: LAPTOP.height - TITLE_BAR - STATUS_BAR,
+    };
+    await page.screenshot({
+      path: path.join(REPOSITORY, "docs", "images", `vscode-${name}.png`),
+      clip,
+    });
+  }
+  await page.setViewportSize(TALL);
+}

@@ -1,0 +1,208 @@
+// One editor window, used as a person would: through keys, the mouse and what is on screen.
+
+import assert from "node:assert/strict";
+import type { FrameLocator, Locator, Page } from "playwright-core";
+import { eventually } from "./wait";
+
+/** What one line of an editor shows. Lines count from 1, as on screen. */
+export interface ScreenLine {
+  text: string;
+  /** The end-of-line decoration. */
+  label: string;
+  color: string;
+  italic: boolean;
+  gutter: boolean;
+  top: number;
+  right: number;
+}
+
+export class Window {
+  constructor(readonly page: Page) {}
+
+  /** The first editor group, where source files open. */
+  get source(): Locator {
+    return this.page.locator(".editor-group-container").first();
+  }
+
+  /** The group that views open in. */
+  get beside(): Locator {
+    return this.page.locator(".editor-group-container").nth(1);
+  }
+
+  get status(): Locator {
+    return this.page.locator('[id$="wavelens.status"]');
+  }
+
+  get picker(): Locator {
+    return this.page.locator(".quick-input-widget");
+  }
+
+  get webview(): FrameLocator {
+    return this.page.frameLocator("iframe.webview.ready:visible").frameLocator("#active-frame");
+  }
+
+  pane(title: string): Locator {
+    return this.page.locator(".pane", {
+      has: this.page.locator(".pane-header h3", { hasText: title }),
+    });
+  }
+
+  row(pane: string, text: string | RegExp): Locator {
+    return this.pane(pane).locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  notification(text: string | RegExp): Locator {
+    return this.page.locator(".notification-toast", { hasText: text });
+  }
+
+  /** Runs a command from the Command Palette, by its full title. */
+  async command(title: string): Promise<void> {
+    const exact = new RegExp(`^${title.replace(/[.()]/g, "\\$&")}$`);
+    await this.quickOpen(`>${title}`, exact);
+  }
+
+  async open(file: string): Promise<void> {
+    const name = file.split("/").at(-1) ?? file;
+    await this.quickOpen(file, name);
+    await this.source.locator(".tab.active", { hasText: name }).waitFor();
+  }
+
+  async goTo(line: number): Promise<void> {
+    await this.quickOpen(`:${line}`, new RegExp(`line ${line}\\b`));
+    await this.cursorIsAt(line);
+  }
+
+  /** Chooses from the open picker. */
+  async pick(label: string | RegExp): Promise<void> {
+    await this.picker.locator(".monaco-list-row", { hasText: label }).first().click();
+  }
+
+  async answer(question: string | RegExp, text: string): Promise<void> {
+    await this.picker.getByText(question).first().waitFor();
+    await this.picker.locator(".quick-input-box input").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async cursorIsAt(line: number, file?: string): Promise<void> {
+    await eventually(async () => {
+      if (file)
+        assert.equal(await this.source.locator(".tab.active .label-name").innerText(), file);
+      assert.equal(
+        await this.source.locator(".active-line-number").first().innerText(),
+        String(line),
+      );
+    });
+  }
+
+  /** The lines that the source editor has on screen. */
+  async lines(): Promise<Map<number, ScreenLine>> {
+    const lines = await this.source.evaluate((group) => {
+      const numbers = [
+        ...group.querySelectorAll<HTMLElement>(".margin-view-overlays .line-numbers"),
+      ];
+      const marks = [...group.querySelectorAll<HTMLElement>(".glyph-margin-widgets > div")]
+        .filter((mark) => getComputedStyle(mark).backgroundImage.includes("svg"))
+        .map((mark) => mark.style.top);
+      return [...group.querySelectorAll<HTMLElement>(".view-lines > .view-line")].map((line) => {
+        const number = numbers.find((number) => number.parentElement?.style.top === line.style.top);
+        const after = [...line.querySelectorAll("span")]
+          .map((span) => getComputedStyle(span, "::after"))
+          .find(({ content }) => content.length > 2 && content.startsWith('"'));
+        const shown = {
+          text: line.textContent.replaceAll("\u00a0", " "),
+          label: after?.content.slice(1, -1) ?? "",
+          color: after?.color ?? "",
+          italic: after?.fontStyle === "italic",
+          gutter: marks.includes(line.style.top),
+          top: line.getBoundingClientRect().top,
+          right: line.firstElementChild?.getBoundingClientRect().right ?? 0,
+        };
+        return [Number(number?.textContent), shown] as const;
+      });
+    });
+    return new Map(lines);
+  }
+
+  /** Waits until a line's label matches, and returns the line. */
+  label(line: number, expected: RegExp): Promise<ScreenLine> {
+    return eventually(async () => {
+      const shown = (await this.lines()).get(line);
+      assert.ok(shown, `line ${line} is not on screen`);
+      assert.match(shown.label, expected);
+      return shown;
+    });
+  }
+
+  /** Rests the mouse on a line until its hover matches. A capture may still be loading. */
+  hover(line: number, expected: RegExp, on: "code" | "label" = "code"): Promise<Locator> {
+    const hover = this.source.locator(".monaco-hover:visible").first();
+    return eventually(async () => {
+      await this.page.mouse.move(640, 5);
+      await hover.waitFor({ state: "hidden", timeout: 3000 });
+      const shown = (await this.lines()).get(line);
+      const box = await this.source.locator(".view-lines").first().boundingBox();
+      assert.ok(shown && box, `line ${line} is not on screen`);
+      await this.page.mouse.move(on === "code" ? box.x + 110 : shown.right - 40, shown.top + 8, {
+        steps: 2,
+      });
+      await hover.getByText("Show instructions").waitFor({ timeout: 4000 });
+      assert.match(await hover.innerText(), expected);
+      return hover;
+    });
+  }
+
+  /** The text on screen in the group beside the source, top to bottom. */
+  besideText(): Promise<string> {
+    return this.beside.locator(".view-lines > .view-line").evaluateAll((lines: HTMLElement[]) =>
+      lines
+        .sort((a, b) => a.offsetTop - b.offsetTop)
+        .map((line) => line.textContent.replaceAll("\u00a0", " "))
+        .join("\n"),
+    );
+  }
+
+  /** Scrolls the source until a line is the first on screen, or the file ends. */
+  async scrollTo(line: number): Promise<void> {
+    const box = await this.source.boundingBox();
+    assert.ok(box);
+    await this.page.mouse.move(box.x + 50, box.y + 400);
+    for (let turn = 0; turn < 12; turn++) {
+      const first = Math.min(...(await this.lines()).keys());
+      if (Math.abs(first - line) < 2) break;
+      await this.page.mouse.wheel(0, first < line ? 50 : -50);
+      await this.page.evaluate(() => new Promise(requestAnimationFrame));
+    }
+  }
+
+  /** Back to one editor group, with nothing on top of it. */
+  async tidy(): Promise<void> {
+    if (await this.picker.isVisible()) await this.page.keyboard.press("Escape");
+    await this.page.mouse.move(640, 5);
+    if ((await this.beside.count()) > 0) {
+      await this.source.locator(".tab.active").click();
+      await this.command("View: Close Editors in Other Groups");
+      await this.beside.waitFor({ state: "detached" });
+    }
+    if ((await this.notification(/./).count()) > 0)
+      await this.command("Notifications: Clear All Notifications");
+  }
+
+  async sideBar(visible: boolean): Promise<void> {
+    const bar = this.page.locator(".part.sidebar");
+    if (visible) await this.command("wavelens: Focus on Captures View");
+    else if (await bar.isVisible()) await this.command("View: Toggle Primary Side Bar Visibility");
+    await bar.waitFor({ state: visible ? "visible" : "hidden" });
+  }
+
+  /** The palette closes when anything else takes the focus, so it is opened again if need be. */
+  private async quickOpen(typed: string, label: string | RegExp): Promise<void> {
+    const soon = { timeout: 4000 };
+    const row = this.picker.locator(".monaco-list-row .label-name", { hasText: label }).first();
+    await eventually(async () => {
+      await this.page.keyboard.press("F1");
+      await this.picker.locator(".quick-input-box input").fill(typed, soon);
+      await row.waitFor(soon);
+    });
+    await row.click();
+  }
+}
