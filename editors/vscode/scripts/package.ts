@@ -16,6 +16,7 @@ async function main(): Promise<void> {
       out: { type: "string", default: `wavelens-${manifest.version}.vsix` },
     },
   }).values;
+  if (server === "") throw new Error("--server is empty. Is wavelens installed, and on PATH?");
   // A fresh folder each time, so that no package gets another platform's binary.
   const stage = await fs.mkdtemp(path.join(os.tmpdir(), "wavelens-vsix-"));
   try {

@@ -7,6 +7,8 @@ import * as vscode from "vscode";
 export async function openExample(context: vscode.ExtensionContext): Promise<void> {
   const folder = exampleFolder(context);
   await fs.cp(context.asAbsolutePath("example"), folder.fsPath, { recursive: true });
+  // Starts the extension in the new window. A search for *.hip can time out on a busy machine.
+  await fs.writeFile(vscode.Uri.joinPath(folder, ".wavelens-example").fsPath, "");
   if (isExample(context)) {
     await showSource(context);
     return;

@@ -5,15 +5,27 @@ import { isMissing, type Where } from "./protocol";
 import type { Server } from "./server";
 import { noLinks } from "./text";
 
-const FORMATS = [
+interface Format extends vscode.QuickPickItem {
+  file: string;
+  /** What to ask the server for, when that is more than the label says. */
+  request?: { format: string; instructions: boolean };
+}
+
+const FORMATS: Format[] = [
   {
     label: "perfetto",
     description: "A timeline of waves and scopes, for Perfetto",
     file: "trace.pftrace",
   },
   {
+    label: "perfetto with instructions",
+    description: "Also every instruction, and arrows from loads to their waits",
+    file: "instructions.pftrace",
+    request: { format: "perfetto", instructions: true },
+  },
+  {
     label: "chrome",
-    description: "The same as trace-event JSON, for Tracy's importer",
+    description: "Waves and scopes as trace-event JSON, for Tracy's importer",
     file: "trace.json",
   },
   {
@@ -50,7 +62,13 @@ export async function exportCapture(server: Server, where: Where): Promise<void>
   }
   const result = await vscode.window.withProgress(
     { location: vscode.ProgressLocation.Notification, title: `Exporting ${format.label}` },
-    () => server.ask("export", { ...where, format: format.label, output: output.fsPath }),
+    () =>
+      server.ask("export", {
+        ...where,
+        format: format.label,
+        ...format.request,
+        output: output.fsPath,
+      }),
   );
   if (isMissing(result))
     void vscode.window.showErrorMessage(noLinks(`Nothing was exported. ${result.missing}`));

@@ -85,6 +85,8 @@ export interface Flame {
 export interface Listing {
   title: string;
   rows: { text: string; heat: number; current: boolean; location: Location | null }[];
+  /** The row that names the columns. */
+  header: number;
   focus: number;
 }
 
@@ -98,6 +100,8 @@ export interface Lane {
 
 export interface Execution {
   label: string;
+  /** What `collides` means here, as in "needs another 64 B request". */
+  legend: string;
   columns: string[];
   lanes: Lane[];
 }
@@ -143,7 +147,7 @@ export interface Requests {
   captures: [Nothing, { captures: Capture[] }];
   pin: [{ capture: string | null }, null];
   pinBaseline: [{ capture: string | null }, null];
-  export: [Where & { format: string; output: string }, { path: string }];
+  export: [Where & { format: string; output: string; instructions?: boolean }, { path: string }];
 }
 
 export function isMissing(result: unknown): result is Missing {

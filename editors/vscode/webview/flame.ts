@@ -4,6 +4,7 @@ import flamegraph, { type FlameGraph, type Frame } from "d3-flame-graph";
 import { select } from "d3-selection";
 import type { Flame, Node } from "../src/protocol";
 import "./flame.css";
+import { frameTable } from "./frameTable";
 import { button, element, host, mount, onContent, onResize } from "./page";
 
 const FRAME_HEIGHT = 26;
@@ -14,15 +15,13 @@ let chart: FlameGraph<Node> | undefined;
 const title = element("h1");
 const picture = element("div", "picture");
 const readout = element("p", "readout");
-const toolbar = element(
-  "div",
-  "toolbar",
-  button("Reset zoom", draw),
-  element(
-    "span",
-    "quiet",
-    "Click or Enter: go to source · Double-click or Space: zoom · Arrows: move",
-  ),
+const reset = button("Reset zoom", draw);
+const heading = element("div", "heading", title, reset);
+const table = element("div");
+const keys = element(
+  "p",
+  "keys quiet",
+  "Click or Enter: source · Double-click or Space: zoom · Arrows: move",
 );
 
 // The library zooms on any click, which would move the picture under someone who is reading it.
@@ -31,7 +30,7 @@ picture.addEventListener(
   (event) => {
     event.stopPropagation();
     const frame = frameOf(event.target);
-    if (frame) goToSource(frame);
+    if (frame) goToSource(frame.data);
   },
   { capture: true },
 );
@@ -41,15 +40,15 @@ picture.addEventListener("keydown", (event) => {
   const frame = frameOf(event.target);
   if (!frame) return;
   const siblings = frame.parent?.children ?? [];
-  const keys: Partial<Record<string, () => void>> = {
-    Enter: () => goToSource(frame),
+  const actions: Partial<Record<string, () => void>> = {
+    Enter: () => goToSource(frame.data),
     " ": () => zoom(frame),
     ArrowUp: () => focus(frame.parent),
     ArrowDown: () => focus(frame.children?.[0]),
     ArrowLeft: () => focus(siblings[siblings.indexOf(frame) - 1]),
     ArrowRight: () => focus(siblings[siblings.indexOf(frame) + 1]),
   };
-  const action = keys[event.key];
+  const action = actions[event.key];
   if (!action) return;
   event.preventDefault();
   action();
@@ -60,7 +59,8 @@ onContent((content: Flame) => {
   flame = content;
   title.textContent = content.title;
   readout.textContent = label(content.root);
-  mount(title, toolbar, picture, readout);
+  table.replaceChildren(frameTable(content.root, goToSource));
+  mount(heading, keys, picture, readout, table);
   draw();
 });
 
@@ -75,7 +75,7 @@ function draw(): void {
     .transitionDuration(0)
     .getName(({ data }) => `${data.name} ${Math.round(data.share * 100)}%`)
     .setLabelHandler(({ data }) => label(data))
-    .setColorMapper(({ data }) => `var(--vscode-wavelens-heat${data.heat})`)
+    .setColorMapper(({ data }) => color(data))
     .onHover(describe);
   picture.replaceChildren();
   // The library writes its zoom into the data, so it gets a copy.
@@ -114,9 +114,18 @@ function describe(frame: Frame<Node> | undefined): void {
   if (frame) readout.textContent = label(frame.data);
 }
 
-function goToSource({ data }: Frame<Node>): void {
-  if (data.location) host.postMessage({ type: "reveal", location: data.location });
-  else readout.textContent = `${data.name} has no source on this computer.`;
+function goToSource(node: Node): void {
+  const { name, location } = node;
+  readout.textContent = location ? label(node) : `${name} has no source on this computer.`;
+  if (location) host.postMessage({ type: "reveal", location });
+}
+
+/** The frame's heat, greyer the more of its cost lies in its children. */
+function color({ heat, value, children }: Node): string {
+  const inner = children.reduce((sum, child) => sum + child.value, 0);
+  const own = value > inner ? 1 - inner / value : 0;
+  const strength = Math.round(20 + 80 * own);
+  return `color-mix(in srgb, var(--vscode-wavelens-heat${heat}) ${strength}%, var(--vscode-wavelens-heat0))`;
 }
 
 function label({ name, detail }: Node): string {

@@ -4,7 +4,7 @@ import type { Execution } from "../src/protocol";
 
 const ROW = 13;
 const CHARACTER = 6.2;
-const NARROWEST_LANE = 5;
+const NARROWEST_LANE = 5.5;
 const WIDEST_LANE = 18;
 const COUNT_WIDTH = 40;
 
@@ -57,7 +57,7 @@ export function drawGrid(
   lanes.forEach((lane, index) => {
     if (lane.lane % 8 === 0) {
       svg.append(
-        text("", x(index) + 1, top - 5, String(lane.lane)),
+        text("", x(index) + 3, top - 5, index === 0 ? `lane ${lane.lane}` : String(lane.lane)),
         shape("line", "rule", { x1: x(index), x2: x(index), y1: top, y2: top + height }),
       );
     }

@@ -19,14 +19,8 @@ const next = button("Next", () => stepExecution(1));
 const position = element("span", "position");
 const readout = element("p", "readout");
 const picture = element("div", "picture");
-const legend = element(
-  "p",
-  "legend quiet",
-  element("span", "key touches", "touches"),
-  element("span", "key collides", "collides"),
-  element("span", "key inactive", "inactive lane"),
-  element("span", "", "← → lanes · PgUp PgDn executions"),
-);
+const legend = element("p", "legend quiet");
+const keys = element("p", "keys quiet", "← → Home End: lanes · PgUp PgDn: executions");
 const toolbar = element("div", "toolbar", previous, next, position);
 
 chooser.ariaLabel = "Access";
@@ -45,7 +39,7 @@ chooser.addEventListener("change", () => {
 
 document.addEventListener("keydown", (event) => {
   if (event.target === chooser || event.altKey || event.ctrlKey || event.metaKey) return;
-  const keys: Partial<Record<string, () => void>> = {
+  const actions: Partial<Record<string, () => void>> = {
     ArrowLeft: () => selectLane(at.lane - 1),
     ArrowRight: () => selectLane(at.lane + 1),
     Home: () => selectLane(0),
@@ -53,7 +47,7 @@ document.addEventListener("keydown", (event) => {
     PageUp: () => stepExecution(-1),
     PageDown: () => stepExecution(1),
   };
-  const action = keys[event.key];
+  const action = actions[event.key];
   if (!action) return;
   event.preventDefault();
   action();
@@ -69,7 +63,7 @@ onContent((content: { accesses: Access[] }) => {
     ),
   );
   chooser.hidden = accesses.length < 2;
-  mount(chooser, title, verdict, toolbar, readout, picture, legend);
+  mount(chooser, title, verdict, toolbar, readout, picture, legend, keys);
   draw();
 });
 
@@ -92,7 +86,20 @@ function draw(): void {
     execution &&
     drawGrid(execution, ROW_NAMES[access.axis], picture.clientWidth, selectLane);
   picture.replaceChildren(grid?.svg ?? "");
+  legend.replaceChildren(...(execution ? legendOf(execution) : []));
   selectLane(at.lane);
+}
+
+/** Only the marks that the picture has. */
+function legendOf(execution: Execution): HTMLElement[] {
+  const kinds: [string, string, (lane: Lane) => boolean][] = [
+    ["collides", execution.legend, ({ collides }) => collides],
+    ["touches", "active lane", ({ address, collides }) => address !== null && !collides],
+    ["inactive", "inactive lane", ({ address }) => address === null],
+  ];
+  return kinds
+    .filter(([, , isOfKind]) => execution.lanes.some(isOfKind))
+    .map(([kind, meaning]) => element("span", `key ${kind}`, meaning));
 }
 
 function stepExecution(by: number): void {
@@ -105,21 +112,20 @@ function selectLane(index: number): void {
   const { access, execution } = current();
   at.lane = Math.max(0, Math.min(index, (execution?.lanes.length ?? 0) - 1));
   const lane = execution?.lanes[at.lane];
-  readout.textContent =
-    access && lane ? describe(lane, ROW_NAMES[access.axis], execution.columns) : "";
+  readout.textContent = access && lane ? describe(lane, ROW_NAMES[access.axis], execution) : "";
   grid?.select(at.lane);
 }
 
 function describe(
   { lane, address, columns, phase, collides }: Lane,
   rowName: string,
-  names: string[],
+  execution: Execution,
 ): string {
   if (address === null) return `lane ${lane} · inactive`;
   const parts = [`lane ${lane}`, address];
   if (columns.length > 0)
-    parts.push(`${rowName} ${columns.map((column) => names[column]).join(", ")}`);
+    parts.push(`${rowName} ${columns.map((column) => execution.columns[column]).join(", ")}`);
   if (phase !== null) parts.push(`phase ${phase}`);
-  if (collides) parts.push("collides");
+  if (collides) parts.push(execution.legend);
   return parts.join(" · ");
 }

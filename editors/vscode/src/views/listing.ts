@@ -1,26 +1,23 @@
 import * as vscode from "vscode";
 import { HeatMarks } from "../editor/heat";
 import { reveal } from "../places";
-import { isMissing, type Listing, type Missing, type Where } from "../protocol";
+import { isMissing, type Listing, type Location, type Missing, type Where } from "../protocol";
 import type { Server } from "../server";
 import { LiveView } from "./live";
 import { Page } from "./page";
 
 /** The title and the line of help that come before the server's rows. */
 const HEADER_LINES = 3;
-const HELP = "Enter goes to an instruction's source.";
+const HELP = "The source follows the cursor. Enter goes there.";
 
 /** A kernel's instructions, with a jump back to the source of each. */
 export class ListingView extends LiveView<Listing> {
   private readonly page = new Page("wavelens-listing", "Instructions", "wavelens-listing");
   private readonly heat = new HeatMarks();
-  private readonly current = vscode.window.createTextEditorDecorationType({
-    isWholeLine: true,
-    backgroundColor: new vscode.ThemeColor("editor.wordHighlightBackground"),
-    outline: "1px dotted",
-    outlineColor: new vscode.ThemeColor("contrastActiveBorder"),
-  });
+  private readonly current = highlight();
+  private readonly followed = highlight();
   private rows: Listing["rows"] = [];
+  private columnNames = 0;
 
   constructor(server: Server) {
     super(server);
@@ -28,9 +25,15 @@ export class ListingView extends LiveView<Listing> {
       this.page,
       this.heat,
       this.current,
+      this.followed,
       vscode.languages.registerDocumentSymbolProvider("wavelens-listing", {
-        provideDocumentSymbols: stickyHeading,
+        provideDocumentSymbols: (document) => this.stickyHeading(document),
       }),
+      vscode.languages.registerHoverProvider("wavelens-listing", {
+        provideHover: (_, { line }) => this.hover(line),
+      }),
+      vscode.window.onDidChangeTextEditorSelection(() => this.followCursor()),
+      vscode.window.onDidChangeActiveTextEditor(() => this.followCursor()),
       vscode.window.onDidChangeVisibleTextEditors(() => {
         this.decorate();
         this.refresh();
@@ -39,9 +42,7 @@ export class ListingView extends LiveView<Listing> {
   }
 
   async goToSource(): Promise<void> {
-    const editor = vscode.window.activeTextEditor;
-    if (!editor || !this.page.is(editor.document)) return;
-    const location = this.rows[editor.selection.active.line - HEADER_LINES]?.location;
+    const location = this.sourceOfCursor();
     if (location) await reveal(location);
     else vscode.window.setStatusBarMessage("This row has no source line.", 3000);
   }
@@ -52,6 +53,7 @@ export class ListingView extends LiveView<Listing> {
 
   protected async draw(listing: Listing | Missing): Promise<void> {
     this.rows = isMissing(listing) ? [] : listing.rows;
+    this.columnNames = isMissing(listing) ? 0 : listing.header;
     const header = isMissing(listing) ? [listing.missing] : [listing.title, HELP, ""];
     await this.page.set([...header, ...this.rows.map(({ text }) => text)].join("\n"));
     this.decorate();
@@ -66,6 +68,44 @@ export class ListingView extends LiveView<Listing> {
 
   protected visible(): boolean {
     return this.page.editors.length > 0;
+  }
+
+  private sourceOfCursor(): Location | undefined {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor || !this.page.is(editor.document)) return undefined;
+    return this.rows[editor.selection.active.line - HEADER_LINES]?.location ?? undefined;
+  }
+
+  /** Marks the source line of the instruction under the cursor, where its file is in sight. */
+  private followCursor(): void {
+    const location = this.sourceOfCursor();
+    const file = location && vscode.Uri.parse(location.uri).toString();
+    for (const editor of vscode.window.visibleTextEditors) {
+      const line = editor.document.uri.toString() === file ? location?.range.start.line : undefined;
+      const ranges = line === undefined ? [] : [new vscode.Range(line, 0, line, 0)];
+      editor.setDecorations(this.followed, ranges);
+      if (ranges[0])
+        editor.revealRange(ranges[0], vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    }
+  }
+
+  /** The last two columns, the instruction and its source, which a narrow editor cuts off. */
+  private hover(line: number): vscode.Hover | undefined {
+    const row = this.rows[line - HEADER_LINES];
+    if (!row?.location) return undefined;
+    const columns = row.text.split(/ {2,}/).slice(-2).join("\n");
+    return new vscode.Hover(
+      new vscode.MarkdownString().appendCodeblock(columns, "wavelens-listing"),
+    );
+  }
+
+  /** Sticky scroll keeps a symbol's first line in sight, which here names the columns. */
+  private stickyHeading({ lineCount }: vscode.TextDocument): vscode.DocumentSymbol[] {
+    const line = HEADER_LINES + this.columnNames;
+    if (line >= lineCount) return [];
+    const rows = new vscode.Range(line, 0, lineCount - 1, 0);
+    const start = new vscode.Range(rows.start, rows.start);
+    return [new vscode.DocumentSymbol("Instructions", "", vscode.SymbolKind.Function, rows, start)];
   }
 
   private decorate(): void {
@@ -86,9 +126,11 @@ export class ListingView extends LiveView<Listing> {
   }
 }
 
-/** Sticky scroll keeps a symbol's first line in sight, which here is the row that names the columns. */
-function stickyHeading({ lineCount }: vscode.TextDocument): vscode.DocumentSymbol[] {
-  if (lineCount <= HEADER_LINES) return [];
-  const rows = new vscode.Range(HEADER_LINES, 0, lineCount, 0);
-  return [new vscode.DocumentSymbol("Instructions", "", vscode.SymbolKind.Function, rows, rows)];
+function highlight(): vscode.TextEditorDecorationType {
+  return vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor("editor.wordHighlightBackground"),
+    outline: "1px dotted",
+    outlineColor: new vscode.ThemeColor("contrastActiveBorder"),
+  });
 }

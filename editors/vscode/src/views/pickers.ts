@@ -54,7 +54,7 @@ export async function showMenu(server: Server, annotated: boolean): Promise<void
     );
   } else {
     entries.push(
-      entry("question", "How to make a capture", "captures.focus"),
+      entry("question", "How to make a capture", "hotLines.focus"),
       entry("book", "Open the example", "openExample"),
     );
   }

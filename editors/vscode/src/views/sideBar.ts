@@ -1,4 +1,4 @@
-// The side bar's three trees: captures, scopes and hottest lines.
+// The side bar's three trees: hottest lines, scopes and captures.
 
 import * as path from "node:path";
 import * as vscode from "vscode";
@@ -31,7 +31,6 @@ export function sideBar(server: Server): vscode.Disposable {
   return vscode.Disposable.from(
     tree(server, "wavelens.captures", async () => {
       const result = await server.ask("captures", {});
-      // With no rows at all, the view shows the first-use text of package.json.
       return [
         ...problemRows(server.status?.problems ?? []),
         ...(isMissing(result) ? [] : runRows(result.captures)),
@@ -49,20 +48,35 @@ export function sideBar(server: Server): vscode.Disposable {
 }
 
 function tree(server: Server, id: string, load: () => Promise<Row[] | Missing>): vscode.Disposable {
-  const view: vscode.TreeView<Row> = vscode.window.createTreeView<Row>(id, {
+  const changed = new vscode.EventEmitter<void>();
+  let roots: Row[] = [];
+  let updates = 0;
+  const view = vscode.window.createTreeView<Row>(id, {
     treeDataProvider: {
-      onDidChangeTreeData: server.onDidChange,
+      onDidChangeTreeData: changed.event,
       getTreeItem: (row) => row,
-      async getChildren(row) {
-        if (row) return row.children;
-        const rows = await load();
-        // With no capture at all, the text comes from package.json.
-        view.message = isMissing(rows) && server.status?.captures ? rows.missing : undefined;
-        return isMissing(rows) ? [] : rows;
-      },
+      getChildren: (row) => (row ? row.children : roots),
     },
   });
-  return view;
+  const update = async () => {
+    if (!view.visible) return;
+    const turn = ++updates;
+    const result = await load();
+    if (turn !== updates) return;
+    // With no capture at all, the first-use text comes from package.json.
+    view.message = isMissing(result) && server.status?.captures ? result.missing : undefined;
+    const rows = isMissing(result) ? [] : result;
+    // Every keystroke comes here, and a rebuilt tree flickers and drops a click.
+    if (JSON.stringify(rows) === JSON.stringify(roots)) return;
+    roots = rows;
+    changed.fire();
+  };
+  return vscode.Disposable.from(
+    server.onDidChange(update),
+    view.onDidChangeVisibility(update),
+    changed,
+    view,
+  );
 }
 
 function problemRows(problems: Problem[]): Row[] {
@@ -97,7 +111,7 @@ function runRows(captures: Capture[]): Row[] {
     collapsibleState: members.some((capture) => captureRoles(capture).length > 0)
       ? Expanded
       : Collapsed,
-    children: members.map(captureRow),
+    children: members.sort((a, b) => (a.dispatch ?? 0) - (b.dispatch ?? 0)).map(captureRow),
   }));
 }
 
@@ -105,7 +119,9 @@ function captureRow(capture: Capture): Row {
   const roles = captureRoles(capture);
   // The side bar is narrow: the icon says "shown", and the tooltip has the rest.
   const brief = [
+    // Address tracing makes a kernel many times slower, so its cycles would only mislead.
     capture.cyclesPerWave !== null &&
+      !capture.evidence.includes("addresses") &&
       `${Math.round(capture.cyclesPerWave).toLocaleString("en-US")} cyc`,
     ...roles.filter((role) => role !== "shown"),
     capture.dispatch !== null && `dispatch ${capture.dispatch}`,

@@ -43,7 +43,6 @@ export class StatusBar implements vscode.Disposable {
     const { status, failure } = this.server;
     const document = vscode.window.activeTextEditor?.document;
     setContext("state", failure ? "stopped" : (status?.state ?? "loading"));
-
     setContext("hasCaptures", Boolean(status?.captures));
     setContext("traced", Boolean(document && this.server.names(document)));
 
