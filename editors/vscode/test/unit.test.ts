@@ -89,8 +89,25 @@ describe("text", () => {
 });
 
 describe("the manual", () => {
+  const page = (name: string) =>
+    fs.readFileSync(path.resolve(__dirname, "../../../docs", name), "utf8");
+  const manual = page("vscode.md");
+
+  it("gives every setting of package.json with its default, and no other", () => {
+    const table = (text: string, prefix: string) =>
+      [...text.matchAll(/^\| `([a-z][\w.-]*)` \| `(.*?)` \|/gm)].map(
+        ([, name, value = ""]) => [`${prefix}${name}`, JSON.parse(value)] as const,
+      );
+    const documented = [...table(page("settings.md"), "wavelens."), ...table(manual, "")];
+    const declared = contributes.configuration.flatMap(({ properties }) =>
+      Object.entries<{ default: unknown } | undefined>(properties).map(
+        ([name, setting]) => [name, setting?.default] as const,
+      ),
+    );
+    assert.deepEqual(Object.fromEntries(declared), Object.fromEntries(documented));
+  });
+
   it("lists every command", () => {
-    const manual = fs.readFileSync(path.resolve(__dirname, "../../../docs/vscode.md"), "utf8");
     const missing = contributes.commands.filter(
       ({ command }) => !manual.includes(`\`${command}\``),
     );

@@ -31,7 +31,25 @@ export function annotations(): void {
     await window.label(39, /^\S* ?31% 1\.3k cyc/);
     await window.label(16, /^\S* ?70% /);
     await window.label(38, /^$/);
-    await shows(window.status, /transpose.* · (just now|\d min ago)/s);
+    await shows(window.status, /transpose.* · (just now|\d+ min ago)/s);
+    await window.loaded();
+    await window.hover(16, /70%.*transpose_naive.*16 waves/s);
+  });
+
+  check("without markers, the flame graph shows inline chains", async (window) => {
+    await window.goTo(39);
+    await window.command("wavelens: Show Flame Graph");
+    await shows(window.webview.locator("h1"), /[Ii]nline chains.*transpose_tiled/);
+    await window.webview.getByRole("button", { name: /^matrix\.h:26\b/ }).click();
+    await window.cursorIsAt(26, "matrix.h");
+    await window.label(26, /24%/);
+    await screenshot(window, "flame-chains", { top: 1 });
+  });
+
+  check("without addresses, the lane view says how to record them", async (window) => {
+    await window.goTo(39);
+    await window.command("wavelens: Show Lanes");
+    await window.notification(/addresses.*SQTT/).waitFor();
   });
 
   check("heat shows in the gutter and the overview ruler, unless switched off", async (window) => {
@@ -50,14 +68,14 @@ export function annotations(): void {
   });
 
   check("numbers stay whole when other hints use up the line's 43 characters", async (window) => {
-    const before = await window.label(39, /31%/);
     await window.command("Rival: Toggle Hints");
     await eventually(async () => {
       const line = (await window.lines()).get(39);
       assert.match(line?.text ?? "", /rival_+…/);
-      assert.ok(line?.label.startsWith(before.label.slice(0, 16)));
+      assert.match(line?.label ?? "", /31% 1\.3k cyc.*14%$/);
     });
     await window.command("Rival: Toggle Hints");
+    await window.source.getByText(/rival_/).waitFor({ state: "detached" });
   });
 
   check("a setting turns the numbers into inlay hints", async (window) => {
@@ -87,16 +105,27 @@ export function annotations(): void {
       copyRun(fixtureRun("transpose", "markers"), "markers");
       copyRun(fixtureRun("transpose", "addresses"), "addresses");
       await window.label(39, /31% 1\.3k cyc.*32-way/);
-      await window.source.locator(".squiggly-warning").first().waitFor({ state: "attached" });
-      const hover = await window.hover(39, /32-way LDS bank conflict/);
-      assert.match(await hover.innerText(), /[Pp]adding.* 4 B/);
-      await screenshot(window, "hover", {
-        publish: true,
-        prepare: () => window.hover(39, /32-way/),
-      });
-      await window.hover(39, /32-way LDS bank conflict/, "label");
+      await window.label(16, /70%.*strided/);
+      // The markers' own figures, not those that address tracing distorts.
+      await window.lens(/^sync.* 220 cyc/).waitFor();
+      await window.lens(/^copy.* 6\.4k cyc/).waitFor();
+      await window.loaded();
+      await window.hover(39, /32-way LDS bank conflict.*[Pp]ad.* 4 B.*0x0080/s, "label");
+      await window.hover(39, /wavelens\(bank-conflict\)/);
+      await window.hover(16, /1,536 requests.*wavelens\(uncoalesced\)/s);
     },
   );
+
+  check("a wait's hover links to what it waits for", async (window) => {
+    await window.followLink(31, "matrix.h:26");
+    await window.cursorIsAt(26, "matrix.h");
+  });
+
+  check("a marker's hover gives its scope's figures", async (window) => {
+    await window.hover(37, /write.*2,436/s);
+    await screenshot(window, "hover-marker", { prepare: () => window.hover(26, /read/) });
+    await screenshot(window, "hover-cost", { prepare: () => window.hover(31, /10%/) });
+  });
 
   check("one toggle hides and restores numbers, heat, lenses and findings", async (window) => {
     const drawn = async () => {

@@ -5,7 +5,6 @@ import {
   check,
   editor,
   fixtureRun,
-  FIXTURES,
   home,
   screenshot,
   shows,
@@ -22,7 +21,6 @@ const profilerArguments = () => fs.readFileSync(argumentsFile, "utf8").trimEnd()
 
 export function programs(): void {
   check("a workspace chooses the server only once it is trusted", async (window) => {
-    await window.open(path.join(workspace, "transpose.hip"));
     assert.equal(fs.existsSync(workspaceServer.pid), false);
     await window.command("Workspaces: Manage Workspace Trust");
     await window.page
@@ -30,7 +28,14 @@ export function programs(): void {
       .first()
       .click();
     await eventually(() => assert.ok(serverPid() > 0));
-    await window.open(path.join(workspace, "transpose.hip"));
+    const dialog = window.page.locator(".monaco-modal-editor-block");
+    await dialog
+      .getByRole("button", { name: /^Close/ })
+      .first()
+      .click();
+    await dialog.waitFor({ state: "detached" });
+    await window.status.locator(".codicon-loading").waitFor();
+    write(workspaceServer.gate, "");
     await window.label(19, /70%/);
   });
 
@@ -80,21 +85,19 @@ export function programs(): void {
   check("tracing runs rocprofv3, and its capture appears", async (window) => {
     const standIn = path.join(home, "rocprofv3");
     editor.configure({ "wavelens.rocprofv3.path": standIn });
-    await eventually(async () => {
+    // The setting takes a moment to arrive.
+    await eventually(async (soon) => {
+      if (await window.picker.isVisible()) await window.page.keyboard.press("Escape");
       await window.command("wavelens: Trace a Program...");
-      if (await window.picker.getByText("(1/2)").isVisible())
-        await window.page.keyboard.press("Escape");
-      await window.notification(/wavelens\.rocprofv3\.path names/).waitFor({ timeout: 3000 });
+      await window.notification(/wavelens\.rocprofv3\.path names/).waitFor(soon);
     });
 
     const run = fixtureRun("reduce", "markers");
     write(
       standIn,
-      `#!/bin/sh\nprintf '%s\\n' "$@" > '${argumentsFile}'\ncp -R '${run}' traces/\n`,
+      `#!/bin/sh\nprintf '%s\\n' "$@" > '${argumentsFile}'\ncp -R '${run}' ../run\nmv ../run traces/reduce\n`,
       0o755,
     );
-    fs.rmSync(path.join(workspace, "traces", "markers"), { recursive: true });
-    fs.cpSync(path.join(FIXTURES, "reduce", "reduce.hip"), path.join(workspace, "reduce.hip"));
     await window.command("wavelens: Trace a Program...");
     await window.answer("(1/2)", `./reduce --title "two words"`);
     await window.answer("(2/2)", "reduce_.*");
@@ -103,6 +106,18 @@ export function programs(): void {
       ...["--att", "--kernel-include-regex", "reduce_.*", "-d", "traces"],
       ...["--", "./reduce", "--title", "two words"],
     ]);
+  });
+
+  check("with no local file, the capture's copy of the source is annotated", async (window) => {
+    await eventually(async (soon) => {
+      await window.command("wavelens: Go to Hot Line...");
+      await window.choice(/reduce\.hip:\d+/).click(soon);
+    });
+    await window.source.locator(".tab.active", { hasText: /source_\d+_reduce\.hip/ }).waitFor();
+    await eventually(async () => {
+      const line = Number(await window.source.locator(".active-line-number").innerText());
+      assert.match((await window.lines()).get(line)?.label ?? "", /\d% .* cyc/);
+    });
   });
 
   check("a task in tasks.json sets the options", async (window) => {
@@ -117,12 +132,9 @@ export function programs(): void {
       path.join(workspace, ".vscode", "tasks.json"),
       JSON.stringify({ version: "2.0.0", tasks: [{ ...task, problemMatcher: [] }] }),
     );
-    await eventually(async () => {
+    await eventually(async (soon) => {
       await window.command("Tasks: Run Task");
-      await window.picker
-        .locator(".monaco-list-row", { hasText: "trace it" })
-        .first()
-        .click({ timeout: 5000 });
+      await window.choice("trace it").click(soon);
     });
     await eventually(() =>
       assert.deepEqual(profilerArguments(), [

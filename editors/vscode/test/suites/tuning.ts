@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
+import type { Locator } from "playwright-core";
 import {
   check,
   copyRun,
@@ -13,11 +14,6 @@ import {
   workspace,
 } from "../support/session";
 import { eventually } from "../support/wait";
-import type { Window } from "../support/window";
-
-function lens(window: Window, text: RegExp): Promise<void> {
-  return window.source.locator(".codelens-decoration a", { hasText: text }).first().waitFor();
-}
 
 export function tuning(): void {
   check("an edited line is out of date at once, until the edit is undone", async (window) => {
@@ -64,46 +60,60 @@ export function tuning(): void {
 
   check("the next timing run shows what the edit changed", async (window) => {
     copyRun(fixtureRun("transpose-padded", "timing"), "padded-timing");
-    await lens(window, /2,112.*▼\s*49%/);
-    await lens(window, /unchanged/);
-    const cured = await window.hover(43, /▼/);
-    assert.doesNotMatch(await cured.innerText(), /wavelens\(bank-conflict\)/);
-    assert.doesNotMatch((await window.lines()).get(43)?.label ?? "", /32-way/);
+    await window.lens(/2,112.*▼\s*49%/).waitFor();
+    await window.lens(/transpose_naive.*unchanged/).waitFor();
+    await window.loaded();
+    assert.doesNotMatch((await window.label(43, /▼/)).label, /32-way/);
+    await eventually(async () => {
+      const cured = await window.hover(43, /▼/);
+      assert.doesNotMatch(await cured.innerText(), /wavelens\(bank-conflict\)/);
+    });
     await screenshot(window, "tuning", { prepare: () => window.hover(43, /▼/) });
   });
 
   check("its addresses confirm the cure", async (window) => {
     copyRun(fixtureRun("transpose-padded", "addresses"), "padded-addresses");
     await window.hover(43, /[Cc]ured/);
+    await window.label(19, /strided/);
+    await window.loaded();
+    await screenshot(window, "cured", { prepare: () => window.hover(43, /[Cc]ured/) });
   });
 
   check("the picker pins a capture, and follows the newest again", async (window) => {
     await window.command("wavelens: Choose Capture...");
-    await window.picker.getByText("Follow the newest").waitFor();
+    await shows(window.choice("2,112"), /transpose_tiled.*dispatch 2.*padded-timing.*gfx942/s);
     await screenshot(window, "captures");
+    await window.filter(/to show/, "4,130");
     await window.pick(/transpose_tiled.*4,130/);
     await window.label(43, /31% 1\.3k cyc/);
     await window.command("wavelens: Choose Capture...");
-    await shows(window.picker.locator(".monaco-list-row", { hasText: "4,130" }), /pinned/);
+    await window.filter(/to show/, "4,130");
+    await shows(window.choice("4,130"), /pinned/);
+    await window.filter(/to show/, "");
     await window.pick("Follow the newest");
-    await lens(window, /2,112/);
+    await window.lens(/2,112/).waitFor();
   });
 
   check("the picker pins a baseline, and the side bar unpins it", async (window) => {
+    // The padded run, compared with the run that had markers in it.
     await window.command("wavelens: Choose Baseline...");
-    await window.pick(/transpose_tiled.*4,130/);
+    await window.filter(/to compare/, "4,794");
+    await window.pick(/transpose_tiled.*4,794/);
+    await window.lens(/2,112.*▼\s*56%/).waitFor();
     await window.sideBar(true);
-    const row = window.row("Captures", /4,130/);
-    await shows(row, /pinned baseline/);
-    await row.hover();
-    await row.getByRole("button", { name: "Compare with the Previous Run" }).click();
-    await eventually(async () => assert.doesNotMatch(await row.innerText(), /pinned/));
+    const press = (row: Locator, name: string) =>
+      eventually(async (soon) => {
+        await row.hover(soon);
+        await row.getByRole("button", { name }).click(soon);
+      });
+    await shows(window.row("Captures", /4,794/), /pinned baseline/);
+    await press(window.row("Captures", /4,794/), "Compare with the Previous Run");
+    await window.lens(/2,112.*▼\s*49%/).waitFor();
 
-    await row.hover();
-    await row.getByRole("button", { name: "Pin Capture" }).click();
-    await lens(window, /^[^▼]*4,130/);
+    await press(window.row("Captures", /4,130/), "Pin Capture");
+    await window.label(43, /31% 1\.3k cyc/);
     await window.command("wavelens: Follow the Newest Capture");
-    await lens(window, /2,112/);
+    await window.lens(/2,112/).waitFor();
     await window.sideBar(false);
   });
 }

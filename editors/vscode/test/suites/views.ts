@@ -21,6 +21,11 @@ export function views(): void {
     }
   });
 
+  check("scopes are workspace symbols too", async (window) => {
+    await window.symbol("write");
+    await window.cursorIsAt(37, "transpose.hip");
+  });
+
   check("the hot-lines picker jumps to a line", async (window) => {
     await window.command("wavelens: Go to Hot Line...");
     await shows(window.picker.locator(".monaco-list-row").first(), /70%.*transpose\.hip:16/);
@@ -38,7 +43,11 @@ export function views(): void {
       await window.cursorIsAt(13, "transpose.hip");
       await window.row("Hottest Lines", "transpose.hip:39").click();
       await window.cursorIsAt(39, "transpose.hip");
-      await screenshot(window, "side-bar", { publish: true });
+      await screenshot(window, "hover", {
+        publish: true,
+        height: 910,
+        prepare: () => window.hover(39, /32-way/, "indent"),
+      });
     },
   );
 
@@ -49,57 +58,72 @@ export function views(): void {
     await window.row("Captures", "1 problem").waitFor();
     await window.status.click();
     await window.pick("Show 1 problem");
-    await eventually(async () => assert.match(await window.besideText(), /\$\(zap\) <b>old/));
+    await window.showsBeside(/\$\(zap\)\s+<b>old/);
     await window.label(39, /31%/);
     await screenshot(window, "problems");
 
     fs.rmSync(folder, { recursive: true });
     await window.command("wavelens: Search for Captures");
-    await eventually(async () =>
-      assert.match(await window.besideText(), /No capture has a problem/),
-    );
+    await window.showsBeside(/No capture has a problem/);
+    await window.loaded();
     await window.sideBar(false);
   });
 
   check("a kernel's code lens opens its summary", async (window) => {
-    await window.source
-      .locator(".codelens-decoration a", { hasText: /4,130|4\.1k/ })
-      .first()
-      .click();
-    await eventually(async () =>
-      assert.match(await window.besideText(), /transpose_tiled.*4,130/s),
-    );
+    // A click is lost when the lens is replaced under it.
+    await eventually(async (soon) => {
+      await window.lens(/4,130/).click(soon);
+      await window.beside.waitFor(soon);
+    });
+    await window.showsBeside(/transpose_tiled.*4,130.*15\s+VGPRs/s);
     await screenshot(window, "summary");
   });
 
-  check("the listing opens at the line's instructions, and Enter jumps back", async (window) => {
-    const hover = await window.hover(39, /32-way/);
-    await hover.getByText("Show instructions").click();
-    await eventually(async () =>
-      assert.match(await window.besideText(), /ds_read.*transpose\.hip:39/),
-    );
+  check("the listing opens at the line's instructions, and leads back", async (window) => {
+    await window.followLink(39, "Show instructions");
+    await window.showsBeside(/24% +979 +975 +16 +ds_read2_b32.*transpose\.hip:39/);
+    const follows = (line: number) =>
+      eventually(async () => {
+        const followed = [...(await window.lines())].filter(([, shown]) => shown.followed);
+        assert.deepEqual(
+          followed.map(([number]) => number),
+          [line],
+        );
+      });
+    await follows(39);
     await screenshot(window, "instructions");
 
-    // Move the source's cursor away, so that the jump has something to prove.
-    await window.source
-      .locator(".view-line", { hasText: "__syncthreads" })
-      .click({ position: { x: 30, y: 5 } });
-    await window.cursorIsAt(31);
-    await window.beside.locator(".tab.active").click();
+    // The next instruction waits for the read, on behalf of the store.
+    await window.page.keyboard.press("ArrowDown");
+    await follows(40);
+    await eventually(async (soon) => {
+      await window.page.mouse.move(640, 5);
+      await window.beside.getByText("s_barrier").hover(soon);
+      const hover = window.beside.locator(".monaco-hover:visible");
+      assert.match(await hover.innerText(soon), /s_barrier\s+transpose\.hip:31/);
+    });
     await window.page.keyboard.press("Enter");
-    await window.cursorIsAt(39, "transpose.hip");
+    await window.cursorIsAt(40, "transpose.hip");
   });
 
-  check("export writes the kernel's folded stacks to the chosen file", async (window) => {
-    const output = path.join(workspace, "profile.folded");
+  check("export writes the cursor's kernel to the chosen file", async (window) => {
+    const exported = async (format: RegExp, name: string) => {
+      const output = path.join(workspace, name);
+      await window.command("wavelens: Export...");
+      await window.pick(format);
+      const input = window.picker.locator(".quick-input-box input");
+      await eventually(async () => assert.equal(await input.inputValue(), output));
+      await window.picker.getByRole("button", { name: "OK" }).click();
+      await window.notification(`Exported ${output}`).waitFor();
+      return fs.readFileSync(output, "utf8");
+    };
     await window.goTo(39);
-    await window.command("wavelens: Export...");
-    await window.pick("folded");
-    await eventually(async () =>
-      assert.equal(await window.picker.locator(".quick-input-box input").inputValue(), output),
+    const folded = await exported(/^folded/, "profile.folded");
+    assert.match(folded, /^transpose_tiled.*;sync \d+$/m);
+    assert.doesNotMatch(folded, /naive/);
+    assert.match(
+      await exported(/^perfetto with instructions/, "instructions.pftrace"),
+      /ds_read2_b32/,
     );
-    await window.picker.getByRole("button", { name: "OK" }).click();
-    await window.notification(/Exported .*profile\.folded/).waitFor();
-    assert.match(fs.readFileSync(output, "utf8"), /^transpose_tiled.*;sync \d+$/m);
   });
 }

@@ -7,8 +7,7 @@ export function webviews(): void {
   check(
     "the hover opens the lane view, which steps through executions and lanes",
     async (window) => {
-      const hover = await window.hover(39, /32-way/);
-      await hover.getByText("Show lanes").click();
+      await window.followLink(39, "Show lanes");
       const view = window.webview;
       await shows(view.locator("h1"), /32-way LDS bank conflict/);
 
@@ -24,7 +23,7 @@ export function webviews(): void {
         await collisions.first().evaluate((mark) => getComputedStyle(mark).fill),
         hottestColor("dark"),
       );
-      await screenshot(window, "lanes", { publish: true });
+      await screenshot(window, "lanes", { publish: true, top: 17 });
 
       await shows(view.locator(".position"), /^1 of \d+ kept/);
       await view.getByRole("button", { name: "Next execution" }).click();
@@ -59,6 +58,7 @@ export function webviews(): void {
     await window.command("wavelens: Show Lanes");
     await shows(window.webview.locator("h1"), /global_store/);
     await window.webview.locator("svg text", { hasText: "cache line" }).waitFor();
+    await shows(window.webview.locator(".legend"), /64 B request/);
     await screenshot(window, "lanes-global");
   });
 
@@ -79,7 +79,9 @@ export function webviews(): void {
     await shows(window.webview.locator("h1"), /transpose_tiled/);
     await frame("sync").click();
     await window.cursorIsAt(30, "transpose.hip");
-    await screenshot(window, "flame");
+    await window.webview.getByRole("link", { name: "write" }).click();
+    await window.cursorIsAt(37, "transpose.hip");
+    await screenshot(window, "flame", { publish: true, top: 18, height: 640 });
 
     await frame("read").press("ArrowDown");
     await shows(window.webview.locator(".readout"), /^load_tile/);

@@ -34,10 +34,12 @@ const QUIET = {
   "editor.cursorBlinking": "solid",
   "editor.fontSize": 13,
   "editor.hover.above": false,
+  "editor.hover.delay": 100,
+  "editor.hover.hidingDelay": 0,
+  "editor.showFoldingControls": "never",
   "editor.occurrencesHighlight": "off",
   "editor.guides.indentation": false,
   "editor.scrollBeyondLastLine": false,
-  "workbench.editor.useModal": "off",
   "editor.quickSuggestions": { other: "off" },
   "terminal.integrated.gpuAcceleration": "off",
 };
@@ -103,6 +105,9 @@ export class CodeServer {
       stdio: ["ignore", "pipe", "ignore"],
     });
     this.process = child;
+    // It has a process group of its own, which an interrupted run would leave behind.
+    process.on("exit", () => this.kill());
+    for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
     const listening = new Promise<string>((resolve, reject) => {
       createInterface(child.stdout).on("line", (line) => {
         const url = /listening on (http\S+)/.exec(line)?.[1];
@@ -137,11 +142,14 @@ export class CodeServer {
 
   async stop(): Promise<void> {
     await this.browser?.close();
+    if (this.process && this.kill()) await once(this.process, "exit");
+  }
+
+  /** Whether it was still running. */
+  private kill(): boolean {
     const child = this.process;
-    if (child?.pid === undefined || child.exitCode !== null) return;
-    const exited = once(child, "exit");
-    process.kill(-child.pid, "SIGKILL");
-    await exited;
+    if (child?.pid === undefined || child.exitCode !== null || child.signalCode) return false;
+    return process.kill(-child.pid, "SIGKILL");
   }
 }
 

@@ -15,10 +15,9 @@ export const FIXTURES = path.join(REPOSITORY, "fixtures");
 const RESULTS = path.resolve(__dirname, "..", "..", "test-results");
 /** Every line of transpose.hip fits, so no test depends on scrolling. */
 const TALL = { width: 1280, height: 1400 };
-const LAPTOP = { width: 1280, height: 800 };
 const TITLE_BAR = 35;
 const STATUS_BAR = 22;
-const SCREENSHOTS = Boolean(process.env.WAVELENS_SCREENSHOTS);
+const SCREENSHOTS = new RegExp(process.env.WAVELENS_SCREENSHOTS ?? "^$");
 
 export const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "wavelens-")));
 export const workspace = path.join(home, "transpose");
@@ -27,9 +26,12 @@ export const editor = new CodeServer(home);
 export const workspaceServer = {
   path: path.join(workspace, "tools", "server.sh"),
   pid: path.join(home, "server.pid"),
+  /** It starts only once this file exists. */
+  gate: path.join(home, "server.gate"),
 };
 
 let shared: Window | undefined;
+let failed = false;
 
 export async function start(): Promise<void> {
   fs.rmSync(RESULTS, { recursive: true, force: true });
@@ -39,7 +41,11 @@ export async function start(): Promise<void> {
   const binary = path.resolve(process.env.WAVELENS_BIN ?? "");
   write(
     workspaceServer.path,
-    `#!/bin/sh\necho $$ > '${workspaceServer.pid}'\nexec '${binary}' "$@"\n`,
+    `#!/bin/sh
+echo $$ > '${workspaceServer.pid}'
+until [ -e '${workspaceServer.gate}' ]; do sleep 0.1; done
+exec '${binary}' "$@"
+`,
     0o755,
   );
   workspaceSettings({ "wavelens.server.path": workspaceServer.path });
@@ -59,7 +65,7 @@ export async function start(): Promise<void> {
 
 export async function stop(): Promise<void> {
   await editor.stop();
-  fs.rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+  fs.rmSync(home, { recursive: true, force: true, maxRetries: 10 });
 }
 
 /** A test in the shared window. A failure leaves a screenshot in test-results/. */
@@ -68,17 +74,20 @@ export function check(
   test: (window: Window) => Promise<void>,
   skip: string | false = false,
 ): void {
-  it(name, { skip }, async () => {
+  it(name, { skip }, async (context) => {
     assert.ok(shared, "the editor did not start");
+    // Each test builds on those before it, so the rest would only wait for their time limits.
+    if (failed) {
+      context.skip("an earlier test failed");
+      return;
+    }
     try {
       await test(shared);
-    } catch (error) {
-      await shared.page.screenshot({
-        path: path.join(RESULTS, `failed-${name.replace(/\W+/g, "-")}.png`),
-      });
-      throw error;
-    } finally {
       await shared.tidy();
+    } catch (error) {
+      failed = true;
+      await shared.page.screenshot({ path: path.join(RESULTS, "failure.png") });
+      throw error;
     }
   });
 }
@@ -92,9 +101,18 @@ export function workspaceSettings(settings: Record<string, unknown>): void {
   write(path.join(workspace, ".vscode", "settings.json"), JSON.stringify(settings));
 }
 
-/** Copies a run into the open workspace. Its files are new, as they are after rocprofv3. */
+let newest = 0;
+
+/** Copies a run into the open workspace, whole, and newer than every run before it. */
 export function copyRun(from: string, name: string): void {
-  fs.cpSync(from, path.join(workspace, "traces", name), { recursive: true });
+  const staged = path.join(home, name);
+  fs.cpSync(from, staged, { recursive: true });
+  newest = Math.max(newest + 1, Math.floor(Date.now() / 1000) - 10);
+  for (const file of fs.readdirSync(staged, { recursive: true, encoding: "utf8" })) {
+    fs.utimesSync(path.join(staged, file), newest, newest);
+  }
+  fs.mkdirSync(path.join(workspace, "traces"), { recursive: true });
+  fs.renameSync(staged, path.join(workspace, "traces", name));
 }
 
 export function fixtureRun(project: string, run: string): string {
@@ -117,40 +135,38 @@ export async function theme(window: Window, name: keyof typeof THEMES): Promise<
   await window.page.locator(`.monaco-workbench.${className}`).waitFor();
 }
 
-/**
- * With WAVELENS_SCREENSHOTS set, saves a laptop-sized window in each theme to test-results/.
- * `publish` also puts the dark one in docs/images/.
- */
+interface Picture {
+  /** Also put the dark one in docs/images/. */
+  publish?: boolean;
+  /** The first source line to show. */
+  top?: number;
+  height?: number;
+  /** Restores what a change of theme closes. */
+  prepare?: () => Promise<unknown>;
+}
+
+/** Saves a laptop-sized window in each theme to test-results/, if WAVELENS_SCREENSHOTS matches. */
 export async function screenshot(
   window: Window,
   name: string,
-  {
-    publish,
-    top = 13,
-    prepare,
-  }: { publish?: boolean; top?: number; prepare?: () => Promise<unknown> } = {},
+  { publish, top = 13, height = 800, prepare }: Picture = {},
 ): Promise<void> {
-  if (!SCREENSHOTS) return;
+  if (!SCREENSHOTS.test(name)) return;
   const { page } = window;
-  await page.setViewportSize(LAPTOP);
+  const { width } = TALL;
+  await page.setViewportSize({ width, height });
   await window.scrollTo(top);
   for (const look of ["light", "highContrast", "dark"] as const) {
     await theme(window, look);
     await prepare?.();
     // Nothing signals that the syntax colours have been repainted, and no test depends on it.
-    await page.waitForTimeout(700);
+    await page.waitForTimeout(1000);
     await page.screenshot({ path: path.join(RESULTS, `${name}-${look}.png`) });
   }
   if (publish) {
-    const clip = {
-      x: 0,
-      y: TITLE_BAR,
-      width: LAPTOP.width,
-      height: LAPTOP.height - TITLE_BAR - STATUS_BAR,
-    };
     await page.screenshot({
       path: path.join(REPOSITORY, "docs", "images", `vscode-${name}.png`),
-      clip,
+      clip: { x: 0, y: TITLE_BAR, width, height: height - TITLE_BAR - STATUS_BAR },
     });
   }
   await page.setViewportSize(TALL);

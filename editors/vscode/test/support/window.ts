@@ -12,6 +12,8 @@ export interface ScreenLine {
   color: string;
   italic: boolean;
   gutter: boolean;
+  /** The listing's cursor is on one of its instructions. */
+  followed: boolean;
   top: number;
   right: number;
 }
@@ -51,6 +53,10 @@ export class Window {
     return this.pane(pane).locator(".monaco-list-row", { hasText: text }).first();
   }
 
+  lens(text: RegExp): Locator {
+    return this.source.locator(".codelens-decoration a", { hasText: text }).first();
+  }
+
   notification(text: string | RegExp): Locator {
     return this.page.locator(".notification-toast", { hasText: text });
   }
@@ -67,14 +73,40 @@ export class Window {
     await this.source.locator(".tab.active", { hasText: name }).waitFor();
   }
 
+  async symbol(name: string): Promise<void> {
+    await this.quickOpen(`#${name}`, new RegExp(`\\b${name}\\b`));
+  }
+
   async goTo(line: number): Promise<void> {
     await this.quickOpen(`:${line}`, new RegExp(`line ${line}\\b`));
     await this.cursorIsAt(line);
   }
 
-  /** Chooses from the open picker. */
+  /** A row of the open picker. */
+  choice(label: string | RegExp): Locator {
+    return this.picker.locator(".monaco-list-row", { hasText: label }).first();
+  }
+
   async pick(label: string | RegExp): Promise<void> {
-    await this.picker.locator(".monaco-list-row", { hasText: label }).first().click();
+    await this.choice(label).click();
+  }
+
+  /** Types into the picker that has this placeholder, once it has replaced the palette. */
+  async filter(placeholder: RegExp, text: string): Promise<void> {
+    await this.picker.getByPlaceholder(placeholder).fill(text);
+  }
+
+  /** Follows a link in a line's hover, which closes if the editor is redrawn under it. */
+  async followLink(line: number, link: string): Promise<void> {
+    await eventually(async (soon) => {
+      const hover = await this.hover(line, new RegExp(link));
+      await hover.getByText(link).first().click(soon);
+    });
+  }
+
+  /** Waits until the server has nothing left to load. */
+  async loaded(): Promise<void> {
+    await this.status.locator(".codicon-flame").waitFor();
   }
 
   async answer(question: string | RegExp, text: string): Promise<void> {
@@ -103,6 +135,10 @@ export class Window {
       const marks = [...group.querySelectorAll<HTMLElement>(".glyph-margin-widgets > div")]
         .filter((mark) => getComputedStyle(mark).backgroundImage.includes("svg"))
         .map((mark) => mark.style.top);
+      const tinted = [...group.querySelectorAll<HTMLElement>(".view-overlays .cdr")]
+        .filter((band) => band.className.includes("TextEditorDecorationType"))
+        .filter((band) => getComputedStyle(band).backgroundColor !== "rgba(0, 0, 0, 0)")
+        .map((band) => band.parentElement?.style.top);
       return [...group.querySelectorAll<HTMLElement>(".view-lines > .view-line")].map((line) => {
         const number = numbers.find((number) => number.parentElement?.style.top === line.style.top);
         const after = [...line.querySelectorAll("span")]
@@ -114,6 +150,7 @@ export class Window {
           color: after?.color ?? "",
           italic: after?.fontStyle === "italic",
           gutter: marks.includes(line.style.top),
+          followed: tinted.includes(line.style.top),
           top: line.getBoundingClientRect().top,
           right: line.firstElementChild?.getBoundingClientRect().right ?? 0,
         };
@@ -134,19 +171,22 @@ export class Window {
   }
 
   /** Rests the mouse on a line until its hover matches. A capture may still be loading. */
-  hover(line: number, expected: RegExp, on: "code" | "label" = "code"): Promise<Locator> {
+  hover(
+    line: number,
+    expected: RegExp,
+    on: "indent" | "code" | "label" = "code",
+  ): Promise<Locator> {
     const hover = this.source.locator(".monaco-hover:visible").first();
-    return eventually(async () => {
+    return eventually(async (soon) => {
       await this.page.mouse.move(640, 5);
-      await hover.waitFor({ state: "hidden", timeout: 3000 });
+      await hover.waitFor({ state: "hidden", ...soon });
       const shown = (await this.lines()).get(line);
       const box = await this.source.locator(".view-lines").first().boundingBox();
       assert.ok(shown && box, `line ${line} is not on screen`);
-      await this.page.mouse.move(on === "code" ? box.x + 110 : shown.right - 40, shown.top + 8, {
-        steps: 2,
-      });
-      await hover.getByText("Show instructions").waitFor({ timeout: 4000 });
-      assert.match(await hover.innerText(), expected);
+      const x = { indent: box.x + 12, code: box.x + 110, label: shown.right - 40 }[on];
+      await this.page.mouse.move(x, shown.top + 8, { steps: 2 });
+      await hover.getByText("Show instructions").waitFor(soon);
+      assert.match(await hover.innerText(soon), expected);
       return hover;
     });
   }
@@ -161,12 +201,16 @@ export class Window {
     );
   }
 
+  async showsBeside(expected: RegExp): Promise<void> {
+    await eventually(async () => assert.match(await this.besideText(), expected));
+  }
+
   /** Scrolls the source until a line is the first on screen, or the file ends. */
   async scrollTo(line: number): Promise<void> {
     const box = await this.source.boundingBox();
     assert.ok(box);
     await this.page.mouse.move(box.x + 50, box.y + 400);
-    for (let turn = 0; turn < 12; turn++) {
+    for (let turn = 0; turn < 16; turn++) {
       const first = Math.min(...(await this.lines()).keys());
       if (Math.abs(first - line) < 2) break;
       await this.page.mouse.wheel(0, first < line ? 50 : -50);
@@ -174,12 +218,14 @@ export class Window {
     }
   }
 
-  /** Back to one editor group, with nothing on top of it. */
+  /** Back to transpose.hip in the only editor group, with nothing on top of it. */
   async tidy(): Promise<void> {
     if (await this.picker.isVisible()) await this.page.keyboard.press("Escape");
     await this.page.mouse.move(640, 5);
+    const home = this.source.locator(".tab", { hasText: "transpose.hip" }).first();
+    await home.click();
+    await home.and(this.page.locator(".active")).waitFor();
     if ((await this.beside.count()) > 0) {
-      await this.source.locator(".tab.active").click();
       await this.command("View: Close Editors in Other Groups");
       await this.beside.waitFor({ state: "detached" });
     }
@@ -196,13 +242,12 @@ export class Window {
 
   /** The palette closes when anything else takes the focus, so it is opened again if need be. */
   private async quickOpen(typed: string, label: string | RegExp): Promise<void> {
-    const soon = { timeout: 4000 };
     const row = this.picker.locator(".monaco-list-row .label-name", { hasText: label }).first();
-    await eventually(async () => {
-      await this.page.keyboard.press("F1");
+    await eventually(async (soon) => {
+      await this.page.keyboard.press("Control+p");
       await this.picker.locator(".quick-input-box input").fill(typed, soon);
-      await row.waitFor(soon);
+      // Unlike `click`, this cannot time out after it has acted, and so run a command twice.
+      await row.evaluate((found: HTMLElement) => found.click(), undefined, soon);
     });
-    await row.click();
   }
 }
