@@ -202,7 +202,7 @@ impl Alignment {
 }
 
 fn is_statement(line: &str) -> bool {
-    line.chars().any(char::is_alphanumeric)
+    line.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric) || line.chars().any(char::is_alphanumeric)
 }
 
 /// The percentage of two lines that lies in their common start and end.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -48,6 +49,13 @@ impl fmt::Display for Line {
 pub struct Place {
     pub file: FileName,
     pub line: Line,
+}
+
+impl Place {
+    /// Every place in a file.
+    pub fn all_of(file: &FileName) -> RangeInclusive<Self> {
+        Self { file: file.clone(), line: Line::FIRST }..=Self { file: file.clone(), line: Line(NonZeroU32::MAX) }
+    }
 }
 
 impl fmt::Display for Place {

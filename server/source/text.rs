@@ -87,9 +87,13 @@ impl Text {
     }
 
     pub(super) fn trimmed(&self, index: usize) -> &str {
-        self.line(Line::from_index(index))
-            .unwrap_or("")
-            .trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}')
+        let Some(&start) = self.starts.get(index) else { return "" };
+        let end = self.starts.get(index + 1).copied().unwrap_or(self.content.len());
+        // Every keystroke asks this of every line, so characters are decoded only where it can matter.
+        match self.content[start..end].trim_ascii() {
+            line if !line.starts_with('\u{feff}') && !line.ends_with('\u{feff}') => line,
+            line => line.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}'),
+        }
     }
 
     pub(super) fn hashes(&self) -> &[u64] {

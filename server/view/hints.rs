@@ -13,7 +13,7 @@ use super::{Missing, View, change, findings, summary, terms};
 use crate::capture::RowIndex;
 use crate::gpu::Cycles;
 use crate::profile::timing::Timing;
-use crate::source::Line;
+use crate::source::{Line, Place};
 use crate::workspace::Shown;
 
 #[derive(Clone, Debug)]
@@ -46,10 +46,17 @@ struct Candidate<'a> {
 
 /// In line order.
 pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
+    let least = view.snapshot.settings.min_share / 100.0;
+    let kernels: Vec<_> = view.kernels().map(|shown| (shown, shown.costs.timing(), flaws(view, shown, path))).collect();
+    let mut likely = vec![false; view.text(path).map_or(0, |text| text.last_line().index() + 1)];
+    for (shown, timing, flaws) in &kernels {
+        for line in heavy_lines(view, shown, timing, path, least).into_iter().chain(flaws.keys().copied()) {
+            likely.get_mut(line.index()).into_iter().for_each(|is_likely| *is_likely = true);
+        }
+    }
     let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
-    for shown in view.kernels() {
-        let (timing, mut flaws) = (shown.costs.timing(), flaws(view, shown, path));
-        for (line, origin) in view.origins(&shown.costs, path) {
+    for (shown, timing, mut flaws) in kernels {
+        for (line, origin) in view.origins_among(&shown.costs, path, |line| likely.get(line.index()) == Some(&true)) {
             let rows = origin.rows(&shown.costs);
             let share = timing.kernel.share(rows.iter().map(|&row| timing.code.rows[row].cost()).sum());
             let caused = timing.covered_share(timing.caused_elsewhere(&rows));
@@ -62,11 +69,25 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
             }
         }
     }
-    let least = view.snapshot.settings.min_share / 100.0;
     let matters = |(_, candidate): &(Line, Candidate<'_>)| {
         candidate.share.max(candidate.caused) >= least || candidate.flaw.is_some()
     };
     best.into_iter().filter(matters).map(|(line, candidate)| hint(line, candidate, least)).collect()
+}
+
+/// The lines that may reach `least`. In a long kernel they are few, and only they are worth a closer look.
+fn heavy_lines(view: View<'_>, shown: &Shown, timing: &Timing<'_>, path: &Path, least: f64) -> Vec<Line> {
+    let spellings = view.alignments(&shown.costs, path);
+    let mut heavy = Vec::new();
+    for (file, alignment) in &spellings {
+        for (place, line) in timing.kernel.lines.range(Place::all_of(file)) {
+            let own = timing.kernel.share(line.rows.iter().map(|&row| timing.code.rows[row].cost()).sum());
+            if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
+                heavy.extend(alignment.fate(place.line).line());
+            }
+        }
+    }
+    heavy
 }
 
 fn flaws(view: View<'_>, shown: &Shown, path: &Path) -> BTreeMap<Line, String> {

@@ -110,12 +110,21 @@ impl<'a> View<'a> {
 
     /// Every live line of a file that has instructions.
     pub fn origins(self, evidence: &Evidence, path: &Path) -> BTreeMap<Line, Origin> {
+        self.origins_among(evidence, path, |_| true)
+    }
+
+    pub fn origins_among(
+        self,
+        evidence: &Evidence,
+        path: &Path,
+        keep: impl Fn(&Line) -> bool,
+    ) -> BTreeMap<Line, Origin> {
         let mut origins: BTreeMap<Line, Origin> = BTreeMap::new();
         for (file, alignment) in self.alignments(evidence, path) {
-            let from = evidence.kernel().lines.range(Place { file: file.clone(), line: Line::FIRST }..);
-            for (place, _) in from.take_while(|(place, _)| place.file == *file) {
+            for (place, _) in evidence.kernel().lines.range(Place::all_of(file)) {
                 let fate = alignment.fate(place.line);
-                let Some(origin) = fate.line().map(|line| origins.entry(line).or_default()) else { continue };
+                let Some(line) = fate.line().filter(&keep) else { continue };
+                let origin = origins.entry(line).or_default();
                 origin.is_edited |= matches!(fate, Fate::Changed(_));
                 origin.places.push(place.clone());
             }

@@ -20,6 +20,8 @@ const NEAR_POLL: (Duration, Duration) = (Duration::from_millis(400), Duration::f
 const FULL_POLL: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(27));
 /// The pause between scans while events keep coming.
 const EVENT_PAUSE: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(120));
+/// The longest pause between snapshots while captures load.
+const STEP_PAUSE: Duration = Duration::from_millis(50);
 /// Typing seldom changes which capture is shown, so it is looked at this much later.
 const EDIT_PAUSE: Duration = Duration::from_millis(250);
 
@@ -59,6 +61,7 @@ impl Service {
                 next_near: now,
                 next_full: now,
                 earliest_scan: now,
+                earliest_step: now,
                 next_edit: None,
                 costs: Default::default(),
                 outside: Vec::new(),
@@ -90,6 +93,7 @@ struct Driver {
     next_near: Instant,
     next_full: Instant,
     earliest_scan: Instant,
+    earliest_step: Instant,
     next_edit: Option<Instant>,
     /// How long the last scan of each kind took, near and then full.
     costs: [Duration; 2],
@@ -104,16 +108,19 @@ impl Driver {
             if self.next_edit.take_if(|due| *due <= Instant::now()).is_some() {
                 self.state.reconsider();
             }
-            self.state.advance();
-            self.steer_loading();
-            if self.state.is_dirty {
-                let mut snapshot = self.state.snapshot();
-                snapshot.problems.extend(self.events.as_ref().and_then(|events| events.problem.clone()));
-                publish(snapshot);
+            // Choosing among a thousand captures costs more than loading a small one, so while loads
+            // follow each other, several are published together.
+            self.start_loading();
+            let is_held = self.loading.is_some() && Instant::now() < self.earliest_step;
+            if !is_held {
+                self.step(publish);
             }
-            let due = self.next_near.min(self.next_full).min(self.next_edit.unwrap_or(self.next_full));
-            let wait =
-                if self.state.has_unread() { Duration::ZERO } else { due.saturating_duration_since(Instant::now()) };
+            let due = match self.next_near.min(self.next_full).min(self.next_edit.unwrap_or(self.next_full)) {
+                due if is_held => due.min(self.earliest_step),
+                _ if self.state.has_unread() => Instant::now(),
+                due => due,
+            };
+            let wait = due.saturating_duration_since(Instant::now());
             let first = match messages.recv_timeout(wait) {
                 Ok(message) => Some(message),
                 Err(RecvTimeoutError::Timeout) => None,
@@ -122,6 +129,21 @@ impl Driver {
             if !first.into_iter().chain(messages.try_iter().take(100_000)).all(|message| self.handle(message)) {
                 return;
             }
+        }
+    }
+
+    fn step(&mut self, publish: &impl Fn(Snapshot)) {
+        let start = Instant::now();
+        self.state.advance();
+        if let Some((_, job)) = self.loading.as_ref().filter(|(running, _)| self.state.is_superseded(running)) {
+            job.cancel();
+        }
+        self.start_loading();
+        if self.state.is_dirty {
+            let mut snapshot = self.state.snapshot();
+            snapshot.problems.extend(self.events.as_ref().and_then(|events| events.problem.clone()));
+            publish(snapshot);
+            self.earliest_step = Instant::now() + (start.elapsed() * 2).min(STEP_PAUSE);
         }
     }
 
@@ -207,13 +229,11 @@ impl Driver {
         events.watch(&self.state.active_folders())
     }
 
-    /// Keeps one load of the last stage going, and cancels one that is no longer wanted.
-    fn steer_loading(&mut self) {
-        if let Some((running, job)) = &self.loading {
-            if self.state.is_superseded(running) {
-                job.cancel();
-            }
-        } else if let Some(task) = self.state.detail_tasks().next() {
+    /// Keeps one load of the last stage going.
+    fn start_loading(&mut self) {
+        if self.loading.is_none()
+            && let Some(task) = self.state.detail_tasks().next()
+        {
             let (job, sender) = (Job::default(), self.sender.clone());
             self.loading = Some((task.clone(), job.clone()));
             super::in_background(move || {

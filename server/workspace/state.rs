@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -76,7 +77,9 @@ pub struct State {
     /// The result of the last choice.
     entries: Vec<Entry>,
     choices: Vec<Choice>,
+    /// The most urgent first, and the same as a set.
     wanted: Vec<PathBuf>,
+    is_wanted: FxHashSet<OsString>,
     generation: u64,
     revision: u64,
     needs_resolving: bool,
@@ -124,7 +127,7 @@ impl State {
         captures.sort_by_cached_key(|(path, tracked)| {
             (
                 tracked.entry.is_some(),
-                !self.wanted.contains(path),
+                !self.is_wanted.contains(path.as_os_str()),
                 Reverse(tracked.entry.as_ref().map(|entry| entry.summary.modified)),
             )
         });
@@ -153,7 +156,7 @@ impl State {
         }
         let mut neighbours = Neighbourhoods::default();
         for path in found {
-            let is_wanted = self.wanted.contains(&path);
+            let is_wanted = self.is_wanted.contains(path.as_os_str());
             let tracked = self.tracked.entry(path.clone()).or_default();
             let is_young = || {
                 tracked
@@ -204,7 +207,7 @@ impl State {
         unread.sort_by_cached_key(|path| Reverse(stamp::modified(path)));
         unread.truncate(BATCH);
         let depth = |path: &PathBuf| {
-            if self.scope.load == Load::Everything || self.wanted.contains(path) {
+            if self.scope.load == Load::Everything || self.is_wanted.contains(path.as_os_str()) {
                 Depth::Lines
             } else {
                 Depth::Outline
@@ -225,7 +228,7 @@ impl State {
             if work.is_empty() {
                 self.tracked
                     .iter_mut()
-                    .filter(|(path, _)| !self.wanted.contains(path))
+                    .filter(|(path, _)| !self.is_wanted.contains(path.as_os_str()))
                     .for_each(|(_, tracked)| tracked.unload());
                 self.texts.forget_unused();
                 break;
@@ -331,9 +334,9 @@ impl State {
         }
         let picked = choices.iter().flat_map(Choice::picks).map(|pick| &entries[pick.entry]);
         let others = entries.iter().filter(|entry| self.scope.load == Load::Everything || is_pinned(entry));
-        let mut seen = FxHashSet::default();
+        self.is_wanted.clear();
         let wanted = picked.chain(others).filter(|entry| !entry.is_retired).map(|entry| &entry.summary.path);
-        let wanted: Vec<PathBuf> = wanted.filter(|path| seen.insert(*path)).cloned().collect();
+        let wanted: Vec<PathBuf> = wanted.filter(|path| self.is_wanted.insert(path.into())).cloned().collect();
         self.is_dirty |= wanted != self.wanted;
         (self.entries, self.choices, self.wanted) = (entries, choices, wanted);
     }
@@ -349,8 +352,9 @@ impl State {
     /// Whether a running task is no longer wanted, or has become a mere baseline that holds up what is shown.
     pub fn is_superseded(&self, running: &DetailTask) -> bool {
         let is_shown = |task: &DetailTask| {
+            let path = task.loaded.capture.path.as_os_str();
             let mut picks = self.choices.iter().flat_map(|choice| [Some(choice.costs), choice.accesses, choice.scopes]);
-            picks.any(|pick| pick.is_some_and(|pick| self.entries[pick.entry].summary.path == task.loaded.capture.path))
+            picks.any(|pick| pick.is_some_and(|pick| self.entries[pick.entry].summary.path.as_os_str() == path))
         };
         !self.detail_tasks().any(|task| Arc::ptr_eq(&task.loaded, &running.loaded))
             || (!is_shown(running) && self.detail_tasks().next().is_some_and(|next| is_shown(&next)))
