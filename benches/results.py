@@ -10,7 +10,7 @@ class Results:
     def add(self, name: str, value: float, unit: str, at_most: float | None = None, note: str = "") -> None:
         is_missed = at_most is not None and value > at_most
         target = "" if at_most is None else f"{'MISSED' if is_missed else 'ok'} (at most {at_most:.4g})"
-        print(f"{name:<58}{value:>9.4g} {unit:<4} {target:<24} {note}".rstrip(), flush=True)
+        print(f"{name:<68}{value:>9.4g} {unit:<4} {target:<24} {note}".rstrip(), flush=True)
         if is_missed:
             self.missed.append(name)
 
