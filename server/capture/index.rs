@@ -111,8 +111,14 @@ impl Index {
         }
         index.waves.sort();
         shaderdata.sort();
-        for (se, _, path) in shaderdata {
-            index.shaderdata.entry(se).or_default().push(path);
+        let mut last = None;
+        for (se, number, path) in shaderdata {
+            let files = index.shaderdata.entry(se).or_default();
+            // Listing a file that a hole in the numbers stands for has it missed, and no payload spliced across it.
+            let next =
+                last.replace((se, number)).filter(|last| last.0 == se).map_or(0, |last| last.1.saturating_add(1));
+            files.extend((next < number).then(|| folder.join(format!("shaderdata_{se}_{next}.json"))));
+            files.push(path);
         }
         index
     }

@@ -48,8 +48,6 @@ pub struct KernelMetadata {
     /// Static LDS only.
     #[serde(rename = ".group_segment_fixed_size")]
     pub lds_bytes: Option<u32>,
-    #[serde(rename = ".private_segment_fixed_size")]
-    pub scratch_bytes: Option<u32>,
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_threads: Option<u32>,
     #[serde(rename = ".workgroup_processor_mode")]

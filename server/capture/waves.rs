@@ -34,8 +34,15 @@ pub struct Header {
 }
 
 #[derive(Deserialize)]
-struct Document {
-    wave: Header,
+struct Document<T = Header> {
+    wave: T,
+}
+
+/// All that reading the steps needs.
+#[derive(Deserialize)]
+struct Table {
+    #[serde(rename = "instructions")]
+    _rows: IgnoredAny,
 }
 
 /// The row of an instruction that the decoder could not resolve.
@@ -90,7 +97,7 @@ impl Steps for WaveReader<'_> {
         steps.clear();
         let Some(rows) = &mut self.rows else { return Ok(false) };
         if !rows.next_batch(&mut self.batch)? {
-            self.rows.take().map(Rows::finish::<Document>).transpose()?;
+            self.rows.take().map(Rows::finish::<Document<Table>>).transpose()?;
             if self.resolved < 0 {
                 return Err(Problem::garbled(&self.file.path, "most of its instructions are not in code.json"));
             }

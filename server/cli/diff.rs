@@ -22,9 +22,14 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
         let added = view
             .kernels()
             .filter(|shown| shown.comparison.is_none())
-            .map(|shown| format!("Only in NEW: {}", summary::title(shown)));
-        parts
-            .push(removed.iter().map(|shown| format!("Only in OLD: {}", summary::title(shown))).chain(added).collect());
+            .map(|shown| format!("Only in NEW, or measured otherwise: {}", summary::title(shown)));
+        parts.push(
+            removed
+                .iter()
+                .map(|shown| format!("Only in OLD, or measured otherwise: {}", summary::title(shown)))
+                .chain(added)
+                .collect(),
+        );
         parts.retain(|part| !part.is_empty());
         terminal::print(&parts.join(&String::new()))?;
     }

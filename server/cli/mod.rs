@@ -90,9 +90,12 @@ fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
         .iter()
         .filter(|&&code| code.is_about_cost() && code != FindingCode::HotLine && code != FindingCode::CoarseLineInfo)
     {
-        if !view.kernels().any(|shown| shown.can_tell(*code)) {
+        let unchecked: Vec<String> =
+            view.kernels().filter(|shown| !shown.can_tell(*code)).take(8).map(terms::kernel).collect();
+        if !unchecked.is_empty() {
+            let kernels = unchecked.join(", ");
             terminal::complain(&format!(
-                "{} was not checked: no capture holds its evidence. See wavelens doctor.",
+                "{} was not checked in {kernels}: no capture holds its evidence. See wavelens doctor.",
                 code.name()
             ));
         }

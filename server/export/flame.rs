@@ -1,14 +1,17 @@
 //! Stacks with their self cost, for flame graphs: from scopes, or else from inline chains.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::path::PathBuf;
+
+use rustc_hash::FxHasher;
 
 use super::filter::Filtered;
 use super::input::{self, Input};
 use super::{Exporter, Outcome};
 use crate::capture::waves::RowIds;
-use crate::capture::{Problem, Row, Unit};
+use crate::capture::{Code, Problem, Row, Unit};
 use crate::gpu::Cycles;
 use crate::markers::Block;
 use crate::profile::cause::Cause;
@@ -51,8 +54,8 @@ type Writer = fn(&[Graph], &mut dyn Write) -> io::Result<()>;
 pub(super) struct Flame<'w> {
     out: &'w mut dyn Write,
     write: Writer,
-    /// By mangled name and basis.
-    graphs: BTreeMap<(String, Basis), Graph>,
+    /// By mangled name, basis and build.
+    graphs: BTreeMap<(String, Basis, u64), Graph>,
 }
 
 impl<'w> Flame<'w> {
@@ -74,7 +77,7 @@ impl<'w> Flame<'w> {
             return false;
         }
         let graph = Graph { kernel, basis, stacks: BTreeMap::new(), captures: Vec::new() };
-        let graph = self.graphs.entry((symbol.to_owned(), basis)).or_insert(graph);
+        let graph = self.graphs.entry((symbol.to_owned(), basis, build(&input.capture.code, symbol))).or_insert(graph);
         stacks.into_iter().for_each(|(stack, cost)| *graph.stacks.entry(stack).or_default() += cost);
         graph.captures.push(input.capture.path.clone());
         true
@@ -161,6 +164,15 @@ impl<'w> Flame<'w> {
     }
 }
 
+/// Differs when a kernel's instructions or their lines do, so that its figures must not be added up.
+fn build(code: &Code, symbol: &str) -> u64 {
+    let mut hasher = FxHasher::default();
+    let own = code.functions.iter().filter(|function| function.symbol == symbol);
+    own.flat_map(|function| &code.rows[function.rows.clone()])
+        .for_each(|row| (&row.text, &row.chain).hash(&mut hasher));
+    hasher.finish()
+}
+
 /// Each row's latency and idle time, as `code.json` would give them for these waves alone.
 fn costs_of_taken_waves(input: &Input<'_>, problems: &mut Vec<Problem>) -> Vec<Cycles> {
     let code = &input.capture.code;
@@ -194,9 +206,16 @@ impl Exporter for Flame<'_> {
     fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> io::Result<()> {
         let has_cycles = self.graphs.values().any(|graph| graph.basis != Basis::Samples);
         let mut kept: Vec<Graph> = Vec::new();
-        let mut previous = None;
-        for ((symbol, basis), graph) in self.graphs {
-            let is_second = previous.as_ref() == Some(&symbol);
+        let mut kinds: BTreeMap<String, Vec<Basis>> = BTreeMap::new();
+        self.graphs.keys().for_each(|(symbol, basis, _)| kinds.entry(symbol.clone()).or_default().push(*basis));
+        for ((symbol, basis, _), mut graph) in self.graphs {
+            let is_second = kinds[&symbol][0] != basis;
+            if kinds[&symbol].get(1) == Some(&basis) {
+                let path = &graph.captures[0];
+                let run = path.parent().and_then(|run| run.parent());
+                graph.kernel.name +=
+                    &format!(" in {}", run.and_then(|run| path.strip_prefix(run).ok()).unwrap_or(path).display());
+            }
             let left_out = is_second || (basis == Basis::Samples && has_cycles);
             let note = match basis {
                 _ if left_out => {
@@ -209,7 +228,6 @@ impl Exporter for Flame<'_> {
             };
             problems.extend(graph.captures.iter().filter(|_| !note.is_empty()).map(|path| Problem::new(path, note)));
             kept.extend((!left_out).then_some(graph));
-            previous = Some(symbol);
         }
         kept.sort_by_key(|graph| std::cmp::Reverse(graph.total()));
         (self.write)(&kept, self.out)

@@ -67,6 +67,8 @@ impl Clues<'_> {
                     let mut functions = self.funcmaps.objects.get(&codeobj)?.functions.iter();
                     functions.find(|(_, range)| range.start == address).map(|(symbol, _)| symbol)
                 });
+                // Old writers give an address that no listing has.
+                let symbol = symbol.or_else(|| (self.executed)(id).map(|function| &function.symbol));
                 (symbol.cloned().unwrap_or_default(), Some(codeobj))
             }
             (None, None) => match (self.executed)(id) {
@@ -90,16 +92,20 @@ impl Clues<'_> {
         (symbol.cloned().unwrap_or_default(), Some(codeobj))
     }
 
-    fn table(&self, codeobj: Option<u64>, module: Option<usize>, writes: &[Write]) -> Table {
+    fn table(&self, codeobj: Option<u64>, module: Option<usize>, code: &MarkerCode) -> Table {
         let Some(funcmap) = codeobj.and_then(|codeobj| self.funcmaps.get(codeobj)) else {
             // Numeric markers need no plugin, and so come without a funcmap.
             let is_plain =
                 self.funcmaps.by_object.is_empty() || codeobj.is_some_and(|id| self.funcmaps.objects.contains_key(&id));
-            return if is_plain { Table::default() } else { Table::unknown() };
+            let own = code
+                .blocks
+                .iter()
+                .filter(|block| codeobj.is_none_or(|id| id == self.code.rows[block.rows.start].codeobj));
+            return if is_plain { Table::plain(own.map(|block| block.id).collect()) } else { Table::unknown() };
         };
         let rows = &self.code.rows;
         let writes: Vec<Write> =
-            writes.iter().filter(|write| Some(rows[write.row].codeobj) == codeobj).cloned().collect();
+            code.writes.iter().filter(|write| Some(rows[write.row].codeobj) == codeobj).cloned().collect();
         let lanes = self.generation.map(|generation| if generation == Generation::Gfx9 { 64 } else { 32 });
         Table::new(funcmap, module, Evidence { rows, writes: &writes, lanes })
     }
@@ -107,7 +113,7 @@ impl Clues<'_> {
 
 impl Kernels {
     pub fn new(clues: Clues<'_>) -> Self {
-        let writes = MarkerCode::find(&clues.code.rows).writes;
+        let code = MarkerCode::find(&clues.code.rows);
         let mut all: Vec<Kernel> = Vec::new();
         let mut known = BTreeMap::new();
         let mut tables = BTreeMap::new();
@@ -118,7 +124,7 @@ impl Kernels {
                 let module = funcmap.and_then(|funcmap| funcmap.module_of(&symbol));
                 let definition = funcmap.zip(module).map(|(funcmap, at)| funcmap.modules[at].kernels[&symbol].clone());
                 let table = tables.entry((codeobj, module));
-                let table = table.or_insert_with(|| Arc::new(clues.table(codeobj, module, &writes))).clone();
+                let table = table.or_insert_with(|| Arc::new(clues.table(codeobj, module, &code))).clone();
                 all.push(Kernel {
                     index: all.len(),
                     symbol,

@@ -78,7 +78,11 @@ impl<'a> Stream<'a> {
              shares and unclosed scopes are estimates. Copy the whole capture folder."
                 .to_owned()
         });
-        gone.chain(unlaunched)
+        let unnamed = self.kernels.all().iter().any(|kernel| kernel.table.has_unnamed_blocks()).then(|| {
+            "The kernel records addresses, but no funcmap describes them, so each wave's markers end at its first access. \
+             Copy the run's `*_code_object_id_*.out` files along with the capture.".to_owned()
+        });
+        gone.chain(unlaunched).chain(unnamed)
     }
 }
 

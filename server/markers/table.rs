@@ -30,6 +30,7 @@ pub struct Table {
     pub packing: Option<Packing>,
     /// The ids that the instructions write, ascending. `None` when any id may be a numeric marker.
     written: Option<Vec<u32>>,
+    unframed: Vec<u32>,
 }
 
 /// What is known of a code object besides its funcmap.
@@ -74,10 +75,36 @@ impl Table {
             };
             if payload.words() > limits::PAYLOAD_WORDS { Payload::Unframed } else { payload }
         };
-        let mut written: Vec<u32> = evidence.writes.iter().filter_map(|write| Some(write.word? >> 2)).collect();
-        written.sort_unstable();
         let rows = markers.into_values().map(|marker| (marker.clone(), payload(marker))).collect();
-        Self { rows, packing, written: Some(written) }
+        let table = Self { rows, packing, ..Self::default() };
+        Self { written: table.ids_of(evidence.writes), ..table }
+    }
+
+    /// `None` when an id is computed at run time.
+    fn ids_of(&self, writes: &[Write]) -> Option<Vec<u32>> {
+        let (mut ids, mut writes) = (Vec::new(), writes.iter());
+        while let Some(write) = writes.next() {
+            let Some(word) = write.word else {
+                // Beside address blocks, this is more likely a part of one that was not recognised.
+                self.rows.iter().find(|(_, payload)| matches!(payload, Payload::Block(..)))?;
+                continue;
+            };
+            ids.push(word >> 2);
+            if let (Payload::Data(count), 0) = (self.mark(word).1, word & EXIT) {
+                writes.nth(count - 1);
+            }
+        }
+        ids.sort_unstable();
+        Some(ids)
+    }
+
+    /// Without any funcmap, the instructions still tell which ids begin an address block.
+    pub fn plain(unframed: Vec<u32>) -> Self {
+        Self { unframed, ..Self::default() }
+    }
+
+    pub fn has_unnamed_blocks(&self) -> bool {
+        !self.unframed.is_empty()
     }
 
     /// For a wave whose code object is unknown although the capture has funcmaps.
@@ -99,6 +126,7 @@ impl Table {
         let id = word >> 2;
         match self.row(id).filter(|(row, _)| (row.kind == MarkerKind::Point) == (word & ENTER == 0)) {
             Some((row, payload)) => (Mark { id, row: Some(row) }, *payload),
+            None if self.unframed.contains(&id) => (Mark { id, row: None }, Payload::Unframed),
             None => (Mark { id, row: None }, Payload::None),
         }
     }

@@ -19,6 +19,7 @@ pub(super) struct Live<'a, S: Sink<'a>> {
     state: S::State,
     header: Option<(Mark<'a>, Payload, Time)>,
     payload: Vec<u32>,
+    follows_block: bool,
     decoded: bool,
     damage: Damage,
 }
@@ -35,6 +36,7 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
             state: sink.begin(wave),
             header: None,
             payload: Vec::new(),
+            follows_block: false,
             decoded: false,
             damage: Damage::default(),
         }
@@ -53,6 +55,10 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
         (self.latest, self.decoded) = (time, true);
         if word >> 2 == 0 && word != EXIT {
             return;
+        }
+        // Words can be lost without an event. What should follow a block is then the middle of another.
+        if std::mem::take(&mut self.follows_block) && !self.is_plausible(word) {
+            return self.lose();
         }
         if word & EXIT != 0 {
             self.exit(Exit::Marked, time, sink);
@@ -96,9 +102,29 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
         }
     }
 
+    fn is_plausible(&self, word: u32) -> bool {
+        let table = &self.wave.kernel.table;
+        word == EXIT
+            || (word & (EXIT | ENTER) != EXIT && (table.mark(word).0.row.is_some() || table.expects(word >> 2)))
+    }
+
+    /// Whether the block has swallowed the next one's header and mask. A sparse mask could be an address.
+    fn is_spliced(&self) -> bool {
+        let [low, high, rest @ ..] = &self.payload[..] else { return false };
+        let is_header = |word| word & EXIT == 0 && matches!(self.wave.kernel.table.mark(word).1, Payload::Block(..));
+        low.count_ones() >= 16
+            && rest.contains(low)
+            && rest.windows(3).any(|words| words[1..] == [*low, *high] && is_header(words[0]))
+    }
+
     fn deliver(&mut self, sink: &mut S) {
         match self.header.take() {
+            Some((_, Payload::Block(..), _)) if self.is_spliced() => {
+                self.damage.unframed_blocks += 1;
+                self.lose();
+            }
             Some((Mark { id, row: Some(site) }, Payload::Block(kind, _), time)) => {
+                self.follows_block = true;
                 let codeobj = self.wave.kernel.codeobj.unwrap_or(0);
                 match Block::decode(codeobj, id, kind, self.wave.slot, time, &self.payload) {
                     Some(block) => sink.block(&mut self.state, site, &block),

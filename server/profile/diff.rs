@@ -41,7 +41,6 @@ pub struct LineChange {
     /// `None` for a line that was deleted.
     pub new: Option<Place>,
     pub change: Change,
-    pub old_share: f64,
     /// Large enough for a hint.
     pub is_notable: bool,
 }
@@ -73,13 +72,7 @@ impl Diff {
             {
                 let size = change.delta().abs();
                 let is_notable = size >= NOTABLE * change.old && size >= LINE_SHARE * kernel.old.max(kernel.new);
-                lines.push(LineChange {
-                    old: old.cloned(),
-                    new,
-                    change,
-                    old_share: change.old / kernel.old.max(1.0),
-                    is_notable,
-                });
+                lines.push(LineChange { old: old.cloned(), new, change, is_notable });
             }
         };
         for (place, line) in &old.lines {

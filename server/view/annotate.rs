@@ -123,6 +123,9 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
     if sources.into_iter().any(|(_, source)| source.trust == Trust::Unverified) {
         lines[0] += " (unverified: a capture has neither a copy of it nor a checksum)";
     }
+    if view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path)).any(|(_, source)| source.local.is_none()) {
+        lines[0] += " (the capture's copy: for your own file, give --source-root)";
+    }
     let gap = format!("{:>digits$} ┊", "");
     for line in (0..last).map(Line::from_index) {
         if !is_whole

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::words::{count, grouped, percent, plain, short_name};
 use super::{Position, View, advice, lanes, terms};
+use crate::markers::Damage;
+use crate::profile::cause::Cause;
 use crate::profile::findings::{Finding, FindingCode, Kind, Losses, Relation, Severity, Weight};
 use crate::source::{Line, Place};
 use crate::workspace::shown::Found;
@@ -187,9 +189,10 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
             let at = wait.map(|(_, place)| format!(" at {}", view.name(evidence, place))).unwrap_or_default();
             let hidden =
                 if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
-            let (operation, distance) = (terms::operation(*cause), count(*distance, "instruction"));
+            let (operation, distance) = (terms::operation(*cause), terms::distance(*distance));
+            let end = if *cause == Cause::StoreWait { "The wait" } else { "Its first use" };
             format!(
-                "Waiting for this {operation} takes {} of {name} (inferred). Its first use comes {distance} later{at}.{hidden}",
+                "Waiting for this {operation} takes {} of {name} (inferred). {end} comes {distance}{at}.{hidden}",
                 percent(*share)
             )
         }
@@ -233,10 +236,14 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
             grouped(*unclosed),
             count(*entries, "entry"),
         ),
-        Kind::PartialTrace(losses) => format!(
-            "The trace of {name} is partial: {}. Raise --att-buffer-size, or trace a smaller launch, before comparing it.",
-            signs(losses).join(", "),
-        ),
+        Kind::PartialTrace(losses) => {
+            let of_calls = Damage { unmatched_exits: 0, unknown_ids: 0, over_limit: 0, ..losses.markers };
+            let remedy = match (Losses { markers: of_calls, ..*losses }).any() {
+                true => "Raise --att-buffer-size, or trace a smaller launch, before comparing it.",
+                false => "Check that the marker calls are balanced, and that the code object is this run's.",
+            };
+            format!("The trace of {name} is partial: {}. {remedy}", signs(losses).join(", "))
+        }
         Kind::StaleSource => advice::STALE.to_owned(),
     }
 }

@@ -284,7 +284,8 @@ pub fn scope_table(shown: &Shown, most: usize) -> Vec<String> {
     ];
     for stack in &stacks {
         let Some(scope) = stack.last() else { continue };
-        let place = scope.label.place().map(|place| format!("  {place}")).unwrap_or_default();
+        let near = if scope.label.sites.approximate { "near " } else { "" };
+        let place = scope.label.place().map(|place| format!("  {near}{place}")).unwrap_or_default();
         let open =
             if scope.unclosed > 0 { format!("  ({} left open)", grouped(scope.unclosed)) } else { String::new() };
         let arrow = scope_change(shown, [&stack[..]])

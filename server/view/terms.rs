@@ -61,6 +61,15 @@ pub fn operation(wait: Cause) -> &'static str {
     }
 }
 
+/// How far a wait lies from its operation.
+pub fn distance(instructions: u64) -> String {
+    if instructions == 0 {
+        "right after it".to_owned()
+    } else {
+        format!("{} later", count(instructions, "instruction"))
+    }
+}
+
 /// `LDS wait 45%, barrier 20%`.
 pub fn split(split: &Split, whole: Cycles, most: usize) -> String {
     let ranked = split.ranked().into_iter().take(most).filter(|(_, cost)| cost.share_of(whole) >= 0.015);

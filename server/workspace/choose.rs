@@ -240,7 +240,8 @@ impl Chooser<'_> {
 
     fn previous(&self, group: &[Pick], own: Pick) -> Option<Pick> {
         // People copy a run to keep it. Its twin is a baseline only when there is no other.
-        let digest = |pick: Pick| self.entries[pick.entry].summary.digest;
+        let digest =
+            |pick: Pick| (self.entries[pick.entry].summary.digest, self.entries[pick.entry].summary.path.file_name());
         let earlier = || group.iter().copied().filter(|&pick| self.precedes(pick, own));
         let has_twin = |pick: Pick| {
             group

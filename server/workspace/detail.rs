@@ -11,6 +11,7 @@ use crate::capture::index::WaveFile;
 use crate::capture::occupancy::{Dispatch, Occupancy};
 use crate::capture::waves::{self, RowIds, WaveReader};
 use crate::capture::{Capture, Job, Problem};
+use crate::gpu::Time;
 use crate::profile::accesses::{AccessFolder, Accesses};
 use crate::profile::scopes::Scopes;
 use crate::profile::waits::Waits;
@@ -28,9 +29,38 @@ pub struct Detail {
     pub funcmaps: BTreeMap<u64, Funcmap>,
     /// One for each kernel, with its mangled name.
     pub dispatches: Vec<(String, Dispatch)>,
+    /// By mangled name, which is empty for launches that name no kernel.
+    pub interruptions: BTreeMap<String, Interruptions>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Interruptions {
     pub lost_packets: u64,
     pub unfinished_waves: u64,
-    pub problems: Vec<Problem>,
+}
+
+fn interruptions(occupancy: &Occupancy) -> BTreeMap<String, Interruptions> {
+    let mut spans: BTreeMap<u32, (Time, Time, u64)> = BTreeMap::new();
+    for launch in &occupancy.launches {
+        let (first, last, unfinished) = spans.entry(launch.kernel).or_insert((Time::MAX, Time::MIN, 0));
+        (*first, *last) = (launch.begin.min(*first), launch.end.unwrap_or(Time::MAX).max(*last));
+        *unfinished += u64::from(launch.end.is_none());
+    }
+    let mut all: BTreeMap<String, Interruptions> = BTreeMap::new();
+    let symbol = |kernel: u32| occupancy.symbol(kernel).unwrap_or("").to_owned();
+    spans.iter().for_each(|(&kernel, span)| all.entry(symbol(kernel)).or_default().unfinished_waves += span.2);
+    for (_, time) in &occupancy.losses {
+        let mut running: Vec<String> = spans
+            .iter()
+            .filter(|(_, span)| (span.0..=span.1).contains(time))
+            .map(|(&kernel, _)| symbol(kernel))
+            .collect();
+        // Between kernels, whole waves of any of them may have been lost.
+        running.extend(running.is_empty().then(String::new));
+        running.into_iter().for_each(|symbol| all.entry(symbol).or_default().lost_packets += 1);
+    }
+    all
 }
 
 impl Detail {
@@ -49,15 +79,13 @@ impl Detail {
                 occupancy.symbol(dispatch.kernel).filter(|symbol| dispatches.iter().all(|(known, _)| known != symbol));
             dispatches.extend(symbol.map(|symbol| (symbol.to_owned(), dispatch.clone())));
         }
-        let unfinished_waves = occupancy.launches.iter().filter(|launch| launch.end.is_none()).count() as u64;
         Self {
             waits,
             scopes,
             accesses,
             funcmaps: funcmaps.by_object,
             dispatches,
-            lost_packets: occupancy.losses.len() as u64,
-            unfinished_waves,
+            interruptions: interruptions(&occupancy),
             problems,
         }
     }

@@ -79,7 +79,11 @@ impl Events {
 fn refused(folder: &Path, error: &notify::Error) -> Problem {
     let remedy =
         "New captures are found by polling, a little later. Raise the fs.inotify limits, or set fileEvents to false.";
-    Problem::new(folder, format!("The system refused to watch this folder: {error}. {remedy}"))
+    let cause = match &error.kind {
+        notify::ErrorKind::MaxFilesWatch => "its table of watches is full".to_owned(),
+        _ => error.to_string(),
+    };
+    Problem::new(folder, format!("The system refused to watch this folder: {cause}. {remedy}"))
 }
 
 fn identity(folder: &Path) -> Option<u64> {

@@ -8,6 +8,7 @@ use super::sources::{Sources, Trust};
 use super::summary::{Loaded, Summary};
 use super::{Detail, Entry};
 use crate::capture::{Unit, sampling};
+use crate::markers::Damage;
 use crate::profile::accesses::KernelAccesses;
 use crate::profile::costs::{Instrumentation, Kernel};
 use crate::profile::diff::{self, Diff, ScopeChange};
@@ -68,13 +69,22 @@ impl Evidence {
     }
 
     pub fn losses(&self) -> Losses {
-        Losses {
-            started: self.kernel().started,
-            ended: self.kernel().waves,
-            packets: self.detail.as_ref().map_or(0, |detail| detail.lost_packets),
-            unfinished: self.detail.as_ref().map_or(0, |detail| detail.unfinished_waves),
-            markers: self.detail.as_ref().map(|detail| detail.scopes.damage).unwrap_or_default(),
+        let mut losses = Losses { started: self.kernel().started, ended: self.kernel().waves, ..Losses::default() };
+        let Some(detail) = &self.detail else { return losses };
+        for (_, own) in
+            detail.interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == self.kernel().symbol)
+        {
+            losses.packets += own.lost_packets;
+            losses.unfinished += own.unfinished_waves;
         }
+        losses.markers = match self.scopes() {
+            _ if detail.scopes.kernels.len() < 2 => detail.scopes.damage,
+            own => Damage {
+                stray_words: detail.scopes.damage.stray_words,
+                ..own.map(|own| own.damage).unwrap_or_default()
+            },
+        };
+        losses
     }
 
     /// The kernel's first line.
@@ -109,7 +119,7 @@ pub struct Shown {
     /// Stays the same from run to run.
     pub id: String,
     pub variant: Option<(usize, usize)>,
-    /// Its GPU or its folder, when another shown kernel has its name.
+    /// Its GPU or its file, when another shown kernel has its name.
     pub qualifier: Option<String>,
     pub costs: Evidence,
     pub scopes: Option<Evidence>,
@@ -124,8 +134,6 @@ pub struct Shown {
     pub run_rank: usize,
     /// A newer capture shows this kernel under another name.
     pub is_superseded: bool,
-    /// Its code differs from the previous run's, as after a change of compiler flags.
-    is_rebuilt: bool,
 }
 
 impl Shown {
@@ -159,13 +167,6 @@ impl Shown {
                 callers,
                 documents,
             );
-            let build = |shown: &Self| (shown.costs.kernel().instrumentation, shown.costs.summary.target.clone());
-            let is_alike =
-                build(&baseline) == build(&shown) && baseline.costs.sources.agrees_with(&shown.costs.sources);
-            if is_alike && baseline.costs.kernel().fingerprint != shown.costs.kernel().fingerprint {
-                shown.is_rebuilt = true;
-                shown.findings = shown.find(documents);
-            }
             shown.compare(&baseline, documents);
         }
         Some(shown)
@@ -189,7 +190,6 @@ impl Shown {
             comparison: None,
             run_rank: 0,
             is_superseded: false,
-            is_rebuilt: false,
             costs,
             scopes,
             accesses,
@@ -204,10 +204,9 @@ impl Shown {
         self.costs.kernel().symbol == sampling::UNNAMED
     }
 
-    /// Whether some evidence was captured from other source text than the costs were, or before a rebuild.
+    /// Whether some evidence was captured from other source text than the costs were.
     pub fn is_before_edit(&self, evidence: &Evidence) -> bool {
-        let is_older = evidence.summary.modified < self.costs.summary.modified;
-        (self.is_rebuilt && is_older) || !evidence.sources.agrees_with(&self.costs.sources)
+        !evidence.sources.agrees_with(&self.costs.sources)
     }
 
     /// The evidence that gives findings and tags.

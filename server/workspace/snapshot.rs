@@ -127,12 +127,12 @@ pub fn show(choices: &[Choice], entries: &[Entry], documents: &Documents) -> Vec
     kernels
 }
 
-/// Tells apart kernels of one name on two GPUs, or in two folders.
+/// Tells apart kernels of one name on two GPUs, or in two files.
 fn qualify(kernels: &mut [Shown]) {
     let target = |shown: &Shown| shown.costs.summary.target.as_ref().map(ToString::to_string);
-    let folder = |shown: &Shown| {
+    let file = |shown: &Shown| {
         let local = shown.costs.sources.files.get(&shown.costs.home()?.file)?.local.as_ref()?;
-        Some(local.parent()?.file_name()?.to_string_lossy().into_owned())
+        Some(local.strip_prefix(local.parent()?.parent()?).ok()?.to_string_lossy().into_owned())
     };
     let mut named: FxHashMap<String, Vec<&mut Shown>> = FxHashMap::default();
     kernels
@@ -140,8 +140,10 @@ fn qualify(kernels: &mut [Shown]) {
         .filter(|shown| !shown.is_superseded)
         .for_each(|shown| named.entry(shown.costs.kernel().name.clone()).or_default().push(shown));
     for alike in named.into_values() {
-        let mut traits = ([target, folder] as [fn(&Shown) -> Option<String>; 2]).into_iter();
-        if let Some(telling) = traits.find(|of| alike.iter().any(|shown| of(shown) != of(alike[0]))) {
+        let mut traits = ([target, file] as [fn(&Shown) -> Option<String>; 2]).into_iter();
+        if let Some(telling) = traits.find(|of| {
+            alike.iter().all(|shown| of(shown).is_some()) && alike.iter().any(|shown| of(shown) != of(alike[0]))
+        }) {
             alike.into_iter().for_each(|shown| shown.qualifier = telling(shown));
         }
     }

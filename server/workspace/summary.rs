@@ -1,6 +1,6 @@
 //! The first two stages of a load: enough to choose among captures, then line costs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use rustc_hash::FxHasher;
 use super::stamp;
 use super::texts::Texts;
 use crate::capture::discover::Format;
+use crate::capture::funcmap::Funcmaps;
 use crate::capture::occupancy::Occupancy;
 use crate::capture::pairing::{Neighbours, Run};
 use crate::capture::{Capture, Fault, Problem, Unit};
@@ -152,7 +153,7 @@ pub fn load(
 /// The kernels of a capture that holds markers and no instructions. Only its launches tell it from a rerun.
 fn marked_kernels(capture: &Capture, digest: &mut FxHasher) -> Vec<String> {
     if !capture.code.rows.is_empty() {
-        return Vec::new();
+        return untraced_kernels(capture);
     }
     let occupancy = Occupancy::read(&capture.path).unwrap_or_default();
     occupancy
@@ -164,6 +165,23 @@ fn marked_kernels(capture: &Capture, digest: &mut FxHasher) -> Vec<String> {
     symbols.sort_unstable();
     symbols.dedup();
     if symbols.is_empty() { vec![String::new()] } else { symbols.into_iter().map(str::to_owned).collect() }
+}
+
+/// Instrumented kernels that were launched beside a traced one, and missed the traced CU.
+fn untraced_kernels(capture: &Capture) -> Vec<String> {
+    // First hints wait for this, and a launch that can miss a CU is small.
+    const MOST_BYTES: u64 = 4 << 20;
+    let is_small = || capture.path.join("occupancy.json").metadata().is_ok_and(|file| file.len() <= MOST_BYTES);
+    if capture.index.shaderdata.is_empty() || !is_small() {
+        return Vec::new();
+    }
+    let occupancy = Occupancy::read(&capture.path).unwrap_or_default();
+    let launched: BTreeSet<&str> =
+        occupancy.launches.iter().filter_map(|launch| occupancy.symbol(launch.kernel)).collect();
+    let funcmaps = Funcmaps::new(&capture.code, &capture.objects, &mut Vec::new());
+    let is_instrumented =
+        |symbol: &&str| funcmaps.by_object.values().any(|funcmap| funcmap.module_of(symbol).is_some());
+    launched.into_iter().filter(is_instrumented).map(str::to_owned).collect()
 }
 
 impl Summary {

@@ -96,7 +96,10 @@ fn diff_matches_lines_across_the_edit_and_the_source_folders() {
     assert_eq!((&tiled["cured"][0]["code"], &tiled["cured"][0]["line"]), (&json!("bank-conflict"), &json!(43)));
 
     let text = wavelens(&[&"diff", &capture("transpose", "timing", 2), &new]).stdout;
-    assert!(text.contains("▼49% (4,130 → 2,112") && text.contains("Only in NEW: transpose_naive"), "{text}");
+    assert!(
+        text.contains("▼49% (4,130 → 2,112") && text.contains("Only in NEW, or measured otherwise: transpose_naive"),
+        "{text}"
+    );
     assert!(wavelens(&[&"diff", &new, &old]).stdout.contains("Appeared: bank-conflict on transpose.hip:39"));
 }
 

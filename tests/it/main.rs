@@ -2,6 +2,7 @@
 //! default: `cargo test -- --include-ignored` runs them too.
 
 mod accesses;
+mod broken_streams;
 mod cases;
 mod commands;
 mod constructed;

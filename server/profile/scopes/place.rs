@@ -179,7 +179,7 @@ impl<'a> Placer<'a> {
         // A frame without a line may have been the call itself.
         let mut inner = chain.frames().iter().skip(1).take_while(|frame| frame.as_ref() != Some(place));
         let blurred = chain.frames()[0].as_ref() != Some(place) && inner.any(Option::is_none);
-        Some((place.clone(), fused || blurred))
+        Some((place.clone(), fused || blurred || !is_users(&place)))
     }
 
     /// A barrier's point often has no line, unlike the barrier after it.

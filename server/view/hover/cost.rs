@@ -145,9 +145,9 @@ impl Subject<'_> {
         let sources = self.ends(timing.retires(self.rows));
         lines.extend((!sources.is_empty()).then(|| [spans!["Waits for "], sources, spans!["."]].concat()));
         if timing.covered_share(tally.caused) >= 0.005 {
-            let distance = count(mean_distance(timing.retired_by(self.rows)), "instruction");
+            let distance = terms::distance(mean_distance(timing.retired_by(self.rows)));
             let causes = format!(
-                "Causes {} of the kernel (inferred): the wait {distance} later, at ",
+                "Causes {} of the kernel (inferred): the wait {distance}, at ",
                 percent(timing.covered_share(tally.caused))
             );
             let mut waits = self.ends(timing.retired_by(self.rows));

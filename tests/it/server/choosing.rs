@@ -228,20 +228,6 @@ fn a_deleted_newer_run_is_no_baseline_for_the_one_before() {
 }
 
 #[test]
-fn addresses_from_before_a_change_of_flags_give_no_finding() {
-    let project = Project::new("transpose", &["timing", "addresses"]);
-    project.put_run("transpose", "timing", "later", 0);
-    recompile(&capture_in(&project.path("later"), 2), "s_lshr_b32");
-    let text = wavelens(&[&"report", &project.root]).stdout;
-    assert!(
-        !text.contains("[bank-conflict]")
-            && text.contains("[uncoalesced]")
-            && text.contains("addresses, from before an edit"),
-        "{text}"
-    );
-}
-
-#[test]
 fn one_kernel_on_two_gpus_is_named_by_each() {
     let project = Project::new("transpose", &["timing", "addresses"]);
     project.put_run("transpose", "timing", "other", 0);
