@@ -45,7 +45,8 @@ impl DebugInfo {
         let mut names: FxHashMap<&str, FileName> = FxHashMap::default();
         let mut chains = Vec::with_capacity(addresses.len());
         for address in addresses {
-            let mut frames = context.find_frames(address.0).skip_all_loads()?;
+            // addr2line adds one to it. No code lies up there.
+            let mut frames = context.find_frames(address.0.min(u64::MAX - 1)).skip_all_loads()?;
             let mut chain = Vec::new();
             while let Some(frame) = frames.next()? {
                 chain.push(frame.location.and_then(|location| {

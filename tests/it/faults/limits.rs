@@ -99,6 +99,14 @@ fn numbers_past_any_real_count_are_refused() {
     });
 }
 
+#[test]
+fn the_highest_address_costs_nothing_but_its_inline_chain() {
+    let project = Project::new("timing");
+    let clean = project.report();
+    edit_json(&project.file("code.json"), |code| code["code"][2][5] = u64::MAX.into());
+    assert_eq!(capped(&project.root).tiled()["cost"], clean.tiled()["cost"]);
+}
+
 /// Every reader collects its rows here. A debug build would take too long to parse as many.
 #[test]
 fn too_many_instructions_are_refused() {
