@@ -22,14 +22,15 @@ RUNS = 5
 # Each document is dropped at once, off the clock. Keeping them would make the baseline much slower.
 BASELINE = """
 import json, pathlib, sys, time
-total = 0
+wall = processor = 0
 for path in pathlib.Path(sys.argv[1]).glob("*.json"):
-    start = time.perf_counter()
+    start = time.perf_counter(), time.process_time()
     with path.open() as file:
         document = json.load(file)
-    total += time.perf_counter() - start
+    wall += time.perf_counter() - start[0]
+    processor += time.process_time() - start[1]
     del document
-print(total)
+print(wall, processor)
 """
 
 
@@ -71,10 +72,12 @@ def reports(binary: Path, folder: Path, sizes: list[int], keep: bool, results: R
             verify(binary, root, kind)
             capture = root / inputs.CAPTURE
             total = sum(path.stat().st_size for path in capture.glob("*.json"))
-            baseline = float(subprocess.check_output([sys.executable, "-c", BASELINE, capture]))
+            baseline, busy = map(float, subprocess.check_output([sys.executable, "-c", BASELINE, capture]).split())
             walls, processor, peaks = zip(*(measure(binary, root) for _ in range(RUNS)), strict=True)
-            wall, label = statistics.median(walls), f"{name}, {total / 1e6:.0f} MB"
-            note = f"1/{baseline / wall:.1f}: {wall:.3f} s ({min(processor):.3f} s of CPU) against {baseline:.2f} s"
+            wall, used = statistics.median(walls), statistics.median(processor)
+            label = f"{name}, {total / 1e6:.0f} MB"
+            note = f"1/{baseline / wall:.1f}: {wall:.3f} s against {baseline:.2f} s"
+            note += f"; CPU 1/{busy / used:.1f}: {used:.3f} s against {busy:.2f} s"
             results.add(f"{label}: report / json.load", wall / baseline, "", 1 / 8, note)
             results.add(f"{label}: peak memory", max(peaks), "MiB", 100 if size <= 100 else 250)
             per_byte.append(wall / total)

@@ -44,10 +44,11 @@ def copy_sources(root: Path) -> None:
 
 def first_hints(binary: Path, root: Path, name: str, at_most: float, results: Results) -> None:
     times = []
-    for _ in range(5):
+    # The first start only brings the files into the page cache.
+    for _ in range(6):
         with Editor(binary, root, root / SOURCE) as editor:
             times.append(1000 * (editor.wait(editor.hints) - editor.started))
-    results.add(f"first hints, {name} (worst of 5 starts)", max(times), "ms", at_most)
+    results.add(f"first hints, {name} (worst of 5 starts)", max(times[1:]), "ms", at_most)
 
 
 def link(large: Path, root: Path) -> None:
