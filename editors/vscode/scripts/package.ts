@@ -1,6 +1,7 @@
 // npm run package -- [--server BINARY] [--target VSCE_TARGET] [--out FILE.vsix]
 
 import { createVSIX } from "@vscode/vsce";
+import { existsSync } from "node:fs";
 import * as fs from "node:fs/promises";
 import * as os from "node:os";
 import * as path from "node:path";
@@ -26,6 +27,9 @@ async function main(): Promise<void> {
       const binary = path.join(stage, "bin", windows ? "wavelens.exe" : "wavelens");
       await fs.cp(server, binary, { dereference: true });
       await fs.chmod(binary, 0o755);
+      // scripts/release puts the notices of the server's own libraries beside it.
+      const notices = path.join(path.dirname(server), "THIRD-PARTY.txt");
+      if (existsSync(notices)) await fs.cp(notices, path.join(stage, "bin", "THIRD-PARTY.txt"));
     }
     await fs.mkdir(path.dirname(path.resolve(out)), { recursive: true });
     await createVSIX({

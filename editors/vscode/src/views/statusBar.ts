@@ -78,14 +78,14 @@ export class StatusBar implements vscode.Disposable {
   }
 }
 
-function tooltip({ detail, problems }: Status): vscode.MarkdownString {
+function tooltip({ detail, problems }: Status): string {
   const lines = [
     ...detail,
     ...problems.slice(0, TOOLTIP_PROBLEMS).map(({ path, message }) => `${path}: ${message}`),
   ];
   if (problems.length > TOOLTIP_PROBLEMS)
     lines.push(`and ${problems.length - TOOLTIP_PROBLEMS} more`);
-  return new vscode.MarkdownString("**wavelens**\n\n").appendText(lines.join("\n"));
+  return ["wavelens", ...lines].join("\n\n");
 }
 
 function setContext(key: string, value: string | boolean): void {

@@ -1,11 +1,19 @@
 import { check, screenshot, shows } from "../support/session";
-import { PATIENCE_MS } from "../support/wait";
+import { eventually, PATIENCE_MS } from "../support/wait";
 import { Window } from "../support/window";
 
 export function firstUse(): void {
   check("a .hip file is C++, and the status bar says that there is no capture", async (window) => {
     await shows(window.page.locator('[id="status.editor.mode"]'), /C\+\+/);
     await shows(window.status, /no capture/);
+    await eventually(async (soon) => {
+      await window.page.mouse.move(640, 5);
+      await window.status.hover(soon);
+      await window.page
+        .locator(".workbench-hover", { hasText: "rocprofv3 --att" })
+        .first()
+        .waitFor(soon);
+    });
   });
 
   check("a view says how to make a capture", async (window) => {

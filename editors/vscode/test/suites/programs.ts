@@ -115,7 +115,7 @@ export function programs(): void {
     });
     await window.source.locator(".tab.active", { hasText: /source_\d+_reduce\.hip/ }).waitFor();
     await eventually(async () => {
-      const line = Number(await window.source.locator(".active-line-number").innerText());
+      const line = Number(await window.source.locator(".active-line-number").first().innerText());
       assert.match((await window.lines()).get(line)?.label ?? "", /\d% .* cyc/);
     });
   });

@@ -98,9 +98,11 @@ export function views(): void {
     await follows(40);
     await eventually(async (soon) => {
       await window.page.mouse.move(640, 5);
-      await window.beside.getByText("s_barrier").hover(soon);
-      const hover = window.beside.locator(".monaco-hover:visible");
-      assert.match(await hover.innerText(soon), /s_barrier\s+transpose\.hip:31/);
+      await window.beside.locator(".view-lines").getByText("s_barrier").first().hover(soon);
+      await window.beside
+        .locator(".monaco-hover:visible", { hasText: /s_barrier\s*transpose\.hip:31/ })
+        .first()
+        .waitFor(soon);
     });
     await window.page.keyboard.press("Enter");
     await window.cursorIsAt(40, "transpose.hip");

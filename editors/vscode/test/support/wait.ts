@@ -10,13 +10,14 @@ const FIRST_TRY_MS = 3000;
  */
 export async function eventually<T>(
   check: (soon: { timeout: number }) => Promise<T> | T,
+  patience = PATIENCE_MS,
 ): Promise<T> {
   const start = Date.now();
   for (;;) {
     try {
       return await check({ timeout: FIRST_TRY_MS + Date.now() - start });
     } catch (error) {
-      if (Date.now() - start > PATIENCE_MS) throw error;
+      if (Date.now() - start > patience) throw error;
       await sleep(100);
     }
   }

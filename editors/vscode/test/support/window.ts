@@ -58,7 +58,7 @@ export class Window {
   }
 
   notification(text: string | RegExp): Locator {
-    return this.page.locator(".notification-toast", { hasText: text });
+    return this.page.locator(".notification-toast", { hasText: text }).first();
   }
 
   /** Runs a command from the Command Palette, by its full title. */
@@ -186,7 +186,11 @@ export class Window {
       const x = { indent: box.x + 12, code: box.x + 110, label: shown.right - 40 }[on];
       await this.page.mouse.move(x, shown.top + 8, { steps: 2 });
       await hover.getByText("Show instructions").waitFor(soon);
-      assert.match(await hover.innerText(soon), expected);
+      // Its tables are drawn a moment after its words.
+      await eventually(
+        async () => assert.match(await hover.innerText(soon), expected),
+        soon.timeout,
+      );
       return hover;
     });
   }
