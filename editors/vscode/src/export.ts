@@ -61,7 +61,7 @@ export async function exportCapture(server: Server, where: Where): Promise<void>
     return;
   }
   const result = await vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Notification, title: `Exporting ${format.label}` },
+    { location: vscode.ProgressLocation.Window, title: `Exporting ${format.label}` },
     () =>
       server.ask("export", {
         ...where,
