@@ -1,6 +1,7 @@
 //! A file's text, split into lines the way editors split it.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use md5::{Digest, Md5};
 use rustc_hash::FxBuildHasher;
@@ -11,7 +12,9 @@ use super::Line;
 pub struct Text {
     content: String,
     starts: Vec<usize>,
-    /// Of each line without its indentation and line ending.
+    /// Each line without its indentation and line ending. A keystroke asks for all of them several times.
+    cores: Vec<Range<usize>>,
+    /// Of the cores.
     hashes: Vec<u64>,
     digest: u64,
     /// For a file that is not UTF-8: what an editor shows that reads it as UTF-8 anyway.
@@ -24,8 +27,10 @@ impl Text {
     pub fn new(content: String) -> Self {
         let bytes = content.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-        let starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
-        let mut text = Self { content, starts, hashes: Vec::new(), digest: 0, lossy: None, raw: None };
+        let starts: Vec<usize> = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
+        let ends = starts[1..].iter().copied().chain([content.len()]);
+        let cores = starts.iter().zip(ends).map(|(&start, end)| core(&content[start..end], start)).collect();
+        let mut text = Self { content, starts, cores, hashes: Vec::new(), digest: 0, lossy: None, raw: None };
         text.hashes = (0..text.len()).map(|index| FxBuildHasher.hash_one(text.trimmed(index))).collect();
         let used = (0..text.len()).rposition(|index| !text.trimmed(index).is_empty()).map_or(0, |last| last + 1);
         text.digest = FxBuildHasher.hash_one(&text.hashes[..used]);
@@ -86,14 +91,9 @@ impl Text {
         }
     }
 
+    #[inline]
     pub(super) fn trimmed(&self, index: usize) -> &str {
-        let Some(&start) = self.starts.get(index) else { return "" };
-        let end = self.starts.get(index + 1).copied().unwrap_or(self.content.len());
-        // Every keystroke asks this of every line, so characters are decoded only where it can matter.
-        match self.content[start..end].trim_ascii() {
-            line if !line.starts_with('\u{feff}') && !line.ends_with('\u{feff}') => line,
-            line => line.trim_matches(|c: char| c.is_ascii_whitespace() || c == '\u{feff}'),
-        }
+        self.cores.get(index).map_or("", |core| &self.content[core.clone()])
     }
 
     pub(super) fn hashes(&self) -> &[u64] {
@@ -106,6 +106,18 @@ impl Text {
     }
 }
 
+/// Where a line that begins at `start` lies once it is trimmed.
+fn core(line: &str, start: usize) -> Range<usize> {
+    const BOM: char = '\u{feff}';
+    let is_blank = |c: char| c.is_ascii_whitespace() || c == BOM;
+    let (mut rest, mut core) = (line.trim_ascii_start(), line.trim_ascii());
+    if core.starts_with(BOM) || core.ends_with(BOM) {
+        (rest, core) = (line.trim_start_matches(is_blank), line.trim_matches(is_blank));
+    }
+    let start = start + line.len() - rest.len();
+    start..start + core.len()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,6 +126,7 @@ mod tests {
     fn indentation_and_line_endings_do_not_change_the_digest() {
         let digest = |text: &str| Text::new(text.into()).digest();
         assert_eq!(digest("a {\n  b;\n}\n"), digest("a {\r\n\tb; \r\n}"));
+        assert_eq!(digest("é\n\nb"), digest("\u{feff} é\n \u{feff}\nb \u{feff}\n"));
         assert_ne!(digest("a {\nb;\n}"), digest("a {\n\nb;\n}"));
     }
 
