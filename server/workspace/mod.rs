@@ -44,7 +44,9 @@ pub fn in_background(work: impl FnOnce() + Send + 'static) {
             #[cfg(target_os = "linux")]
             rustix::process::nice(10).ok();
         };
-        ThreadPoolBuilder::new().num_threads(thread_count()).start_handler(yield_to_others).build().ok()
+        // Whatever its priority, a running thread keeps its core for some milliseconds, so one stays free.
+        let threads = (thread_count() - 1).max(1);
+        ThreadPoolBuilder::new().num_threads(threads).start_handler(yield_to_others).build().ok()
     });
     match &*POOL {
         Some(pool) => pool.spawn(work),
