@@ -46,13 +46,14 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session")
-def browser():
+@pytest.fixture(scope="module")
+def browser(request):
+    """Graphics in software are slow, so only a module that sets NEEDS_WEBGL gets them."""
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    needs_webgl = getattr(request.module, "NEEDS_WEBGL", False)
+    flags += ["--enable-unsafe-swiftshader"] if needs_webgl else ["--disable-gpu", "--disable-software-rasterizer"]
     with sync_playwright() as playwright:
-        no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=[no_names, "--disable-gpu", "--disable-software-rasterizer"]
-        )
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 APP = Path(__file__).parent / "node_modules/speedscope/dist/release"
+NEEDS_WEBGL = True
 
 
 @pytest.mark.parametrize("path", ["reduce", "transpose/traces/timing"])
