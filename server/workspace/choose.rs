@@ -53,6 +53,12 @@ pub struct Pins {
     pub baselines: Vec<String>,
 }
 
+impl Pins {
+    pub fn holds(&self, entry: &Entry) -> bool {
+        self.shown.iter().chain(&self.baselines).any(|id| *id == entry.summary.id())
+    }
+}
+
 /// `entries` is ordered newest first, and so is the result.
 pub fn choose(entries: &[Entry], pins: &Pins, documents: &Documents) -> Vec<Choice> {
     let indexes = |ids: &[String]| {

@@ -10,6 +10,7 @@ pub mod documents;
 mod events;
 mod locate;
 pub mod marked;
+mod roster;
 pub mod service;
 pub mod settings;
 pub mod shown;

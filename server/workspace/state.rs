@@ -15,6 +15,7 @@ use super::Detail;
 use super::choose::{self, Choice, Pins};
 use super::documents::Documents;
 use super::locate::{Locator, Places};
+use super::roster::roster;
 use super::settings::{self, Settings};
 use super::snapshot::{self, Files, Snapshot};
 use super::sources::Sources;
@@ -23,7 +24,7 @@ use super::summary::{Depth, Loaded};
 use super::texts::Texts;
 use super::tracked::{Entry, Reading, Tracked, guarded};
 use super::tree::{self, Tree, canonical};
-use crate::capture::discover::{self, Format};
+use crate::capture::discover;
 use crate::capture::pairing::Neighbours;
 use crate::capture::{Job, Problem};
 
@@ -33,7 +34,6 @@ const BATCH: usize = 128;
 const RECENT_KERNELS: usize = 16;
 /// A shared header can name every kernel of a library.
 const OPEN_KERNELS: usize = 48;
-const MOST_RETIRED: usize = 64;
 
 /// Where to look.
 #[derive(Clone, Debug, Default)]
@@ -267,56 +267,8 @@ impl State {
     }
 
     fn choose(&mut self) {
-        let live: Vec<&Entry> = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).collect();
-        // A stats CSV beside a folder that was renamed is still the same capture.
-        let totals = |entry: &Entry| {
-            let totals: Vec<(u64, u64)> =
-                entry.summary.kernels.iter().map(|kernel| (kernel.cost.0, kernel.waves)).collect();
-            (entry.summary.path.parent().map(Path::to_owned), totals)
-        };
-        let has_csv = live.iter().any(|entry| entry.summary.format == Format::Stats);
-        let folders: FxHashSet<_> = live
-            .iter()
-            .filter(|entry| has_csv && entry.summary.format == Format::Folder)
-            .map(|entry| totals(entry))
-            .collect();
-        let live = live
-            .iter()
-            .copied()
-            .filter(|entry| entry.summary.format != Format::Stats || !folders.contains(&totals(entry)));
-        let mut entries: Vec<Entry> = live.cloned().collect();
-
-        let is_pinned =
-            |entry: &Entry| self.pins.shown.iter().chain(&self.pins.baselines).any(|id| *id == entry.summary.id());
-        let mut kept: Vec<Entry> = Vec::new();
-        self.retired.sort_by(|a, b| a.summary.age().cmp(&b.summary.age()));
-        for entry in self.retired.drain(..).rev() {
-            let kinds = |entry: &Entry| -> Vec<_> {
-                entry.summary.kernels.iter().map(|kernel| (kernel.name.clone(), kernel.instrumentation)).collect()
-            };
-            let is_back = entries.iter().any(|live| {
-                live.summary.digest == entry.summary.digest
-                    && (live.summary.path == entry.summary.path || !is_pinned(&entry))
-            });
-            let code =
-                |entry: &Entry| entry.summary.kernels.iter().map(|kernel| kernel.fingerprint).collect::<Vec<_>>();
-            let is_variant = |newer: &Entry| newer.summary.run == entry.summary.run && code(newer) != code(&entry);
-            let is_alike =
-                |newer: &&Entry| kinds(newer) == kinds(&entry) && newer.summary.target == entry.summary.target;
-            let is_succeeded = kept
-                .iter()
-                .filter(is_alike)
-                .any(|newer| newer.summary.path == entry.summary.path || !is_variant(newer));
-            if !is_back && (is_pinned(&entry) || (!is_succeeded && kept.len() < MOST_RETIRED)) {
-                kept.push(entry);
-            }
-        }
-        self.retired.extend(kept.iter().rev().cloned());
-        entries.extend(kept);
-        // An archive can give all files one time. The capture of today's text is then the later one.
-        let when = |entry: &Entry| (entry.summary.modified, entry.sources.is_current);
-        entries.sort_by(|a, b| (when(b), b.summary.age()).cmp(&(when(a), a.summary.age())));
-
+        let live = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).collect();
+        let entries = roster(live, &mut self.retired, &self.pins);
         let mut choices = choose::choose(&entries, &self.pins, &self.documents);
         if self.scope.load == Load::Visible {
             let open = self.documents.paths();
@@ -333,7 +285,7 @@ impl State {
             });
         }
         let picked = choices.iter().flat_map(Choice::picks).map(|pick| &entries[pick.entry]);
-        let others = entries.iter().filter(|entry| self.scope.load == Load::Everything || is_pinned(entry));
+        let others = entries.iter().filter(|entry| self.scope.load == Load::Everything || self.pins.holds(entry));
         self.is_wanted.clear();
         let wanted = picked.chain(others).filter(|entry| !entry.is_retired).map(|entry| &entry.summary.path);
         let wanted: Vec<PathBuf> = wanted.filter(|path| self.is_wanted.insert(path.into())).cloned().collect();
