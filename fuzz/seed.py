@@ -72,6 +72,9 @@ def main() -> None:
         wave = shortened(json.loads(path.read_text()))
         add("rows", json.dumps(wave, separators=(",", ":")).encode())
         add("rows", json.dumps(wave, indent=1).encode())
+    for path in FIXTURES.rglob("shaderdata_0_0.json"):
+        records = json.loads(path.read_text())["records"][:60]
+        add("rows", json.dumps({"records": records}, separators=(",", ":")).encode())
     for path in FIXTURES.rglob("code.json"):
         for row in json.loads(path.read_text())["code"]:
             add("locations", row[3].encode())

@@ -16,8 +16,8 @@ impl Read for Trickle<'_> {
     }
 }
 
-fn scan(input: &[u8], step: usize) -> Option<Vec<[i64; 5]>> {
-    let layout = Layout { table: "instructions", unused: &["timeline"] };
+fn scan<const N: usize>(input: &[u8], table: &'static str, step: usize) -> Option<Vec<[i64; N]>> {
+    let layout = Layout { table, unused: &["timeline"] };
     let mut rows = Rows::new(Trickle(input, step), Path::new("wave.json"), layout, &Job::default());
     let (mut all, mut batch) = (Vec::new(), Vec::new());
     while rows.next_batch(&mut batch).ok()? {
@@ -26,23 +26,28 @@ fn scan(input: &[u8], step: usize) -> Option<Vec<[i64; 5]>> {
     rows.finish::<Value>().ok().map(|_| all)
 }
 
-fn table(rows: &[Value]) -> Option<Vec<[i64; 5]>> {
+fn table<const N: usize>(rows: &[Value]) -> Option<Vec<[i64; N]>> {
     let whole = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
     let integer = |cell: &Value| cell.as_i64().or_else(|| Some(cell.as_f64().filter(whole)? as i64));
-    let row = |row: &Value| row.as_array()?.iter().take(5).map(integer).collect::<Option<Vec<_>>>()?.try_into().ok();
+    let row = |row: &Value| row.as_array()?.iter().take(N).map(integer).collect::<Option<Vec<_>>>()?.try_into().ok();
     rows.iter().map(row).collect()
 }
 
 pub fn check(input: &[u8]) {
-    let scanned = scan(input, usize::MAX);
-    let trickled = scan(input, 1 + input.len() % 13);
+    compare::<5>(input, "instructions", "/wave/instructions");
+    compare::<6>(input, "records", "/records");
+}
+
+fn compare<const N: usize>(input: &[u8], key: &'static str, pointer: &str) {
+    let scanned = scan::<N>(input, key, usize::MAX);
+    let trickled = scan(input, key, 1 + input.len() % 13);
     let Ok(text) = str::from_utf8(input) else { return };
     match serde_json::from_str::<Value>(text) {
         Ok(document) => {
             assert_eq!(scanned, trickled);
             // The scanner takes the first key that is spelled plainly, at any depth.
-            let unambiguous = text.matches("\"instructions\"").count() == 1 && !text.contains("\\u");
-            if let Some(rows) = document["wave"]["instructions"].as_array().filter(|_| unambiguous) {
+            let unambiguous = text.matches(&format!("\"{key}\"")).count() == 1 && !text.contains("\\u");
+            if let Some(rows) = document.pointer(pointer).and_then(Value::as_array).filter(|_| unambiguous) {
                 assert_eq!(scanned, table(rows));
             }
         }
