@@ -79,3 +79,20 @@ fn a_module_imports_only_from_the_layers_above_it() {
         }
     }
 }
+
+#[test]
+fn links_in_the_docs_lead_somewhere() {
+    let pages =
+        files_in(&root().join("docs")).into_iter().filter(|page| page.is_file()).chain([root().join("README.md")]);
+    for page in pages {
+        let text = fs::read_to_string(&page).unwrap();
+        for target in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
+            .filter(|target| !target.contains("://"))
+        {
+            assert!(page.with_file_name(target).exists() || target.is_empty(), "{} links to {target}", page.display());
+        }
+    }
+}
