@@ -1,13 +1,13 @@
 //! Tells the client what has changed: status, diagnostics, progress, and when to ask again.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{MessageType, ProgressToken};
 
@@ -45,8 +45,9 @@ pub async fn changes(session: Arc<Session>) {
     let mut is_new = true;
     loop {
         snapshots.mark_unchanged();
-        if let Ok((diagnostics, mut status)) =
-            catch_unwind(AssertUnwindSafe(|| (session.with(diagnostics), session.status())))
+        // Off this thread, which answers requests. The status goes first, so that it is never the newer.
+        let shared = session.clone();
+        if let Ok((mut status, diagnostics)) = spawn_blocking(move || (shared.status(), shared.with(diagnostics))).await
         {
             send_diagnostics(&session, &published, &diagnostics).await;
             published = diagnostics;
