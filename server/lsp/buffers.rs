@@ -53,13 +53,13 @@ impl Buffers {
             return;
         };
         for change in changes {
-            text = Arc::new(Text::new(match change.range {
+            text = Arc::new(match change.range {
                 Some(range) => {
                     let (start, end) = (encoding.offset(&text, range.start), encoding.offset(&text, range.end));
-                    [&text.content()[..start], &change.text, &text.content()[end.max(start)..]].concat()
+                    text.edited(start..end.max(start), &change.text)
                 }
-                None => change.text,
-            }));
+                None => Text::new(change.text),
+            });
         }
         self.store(uri, path, Document { text, version });
     }

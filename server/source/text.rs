@@ -25,16 +25,56 @@ pub struct Text {
 
 impl Text {
     pub fn new(content: String) -> Self {
-        let bytes = content.as_bytes();
-        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-        let starts: Vec<usize> = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
-        let ends = starts[1..].iter().copied().chain([content.len()]);
-        let cores = starts.iter().zip(ends).map(|(&start, end)| core(&content[start..end], start)).collect();
-        let mut text = Self { content, starts, cores, hashes: Vec::new(), digest: 0, lossy: None, raw: None };
-        text.hashes = (0..text.len()).map(|index| FxBuildHasher.hash_one(text.trimmed(index))).collect();
-        let used = (0..text.len()).rposition(|index| !text.trimmed(index).is_empty()).map_or(0, |last| last + 1);
-        text.digest = FxBuildHasher.hash_one(&text.hashes[..used]);
-        text
+        let mut text = Self::unsplit(content);
+        text.split(0..text.content.len());
+        text.sealed()
+    }
+
+    /// With `bytes` replaced. Only the lines around them are read again.
+    pub fn edited(&self, bytes: Range<usize>, replacement: &str) -> Self {
+        let content = [&self.content[..bytes.start], replacement, &self.content[bytes.end..]].concat();
+        let moved = |at: usize| at - bytes.len() + replacement.len();
+        // From the byte before, since an edit can make or break a CRLF.
+        let first = self.starts.partition_point(|&start| start < bytes.start).saturating_sub(1);
+        let rest = self.starts.partition_point(|&start| start <= bytes.end);
+        let mut text = Self::unsplit(content);
+        text.starts.extend(&self.starts[..first]);
+        text.cores.extend_from_slice(&self.cores[..first]);
+        text.hashes.extend(&self.hashes[..first]);
+        text.split(self.starts[first]..moved(self.start(Line::from_index(rest))));
+        if rest < self.len() {
+            // What follows the stretch's last line ending is the first of the rest.
+            text.starts.pop();
+            text.cores.pop();
+            text.hashes.pop();
+        }
+        text.starts.extend(self.starts[rest..].iter().copied().map(moved));
+        text.cores.extend(self.cores[rest..].iter().map(|core| moved(core.start)..moved(core.end)));
+        text.hashes.extend(&self.hashes[rest..]);
+        text.sealed()
+    }
+
+    fn unsplit(content: String) -> Self {
+        Self { content, starts: Vec::new(), cores: Vec::new(), hashes: Vec::new(), digest: 0, lossy: None, raw: None }
+    }
+
+    /// Adds the lines of a stretch of the content.
+    fn split(&mut self, stretch: Range<usize>) {
+        let bytes = &self.content.as_bytes()[stretch.clone()];
+        let endings = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        let mut start = stretch.start;
+        for end in endings.map(|at| stretch.start + at + 1).chain([stretch.end]) {
+            let core = core(&self.content[start..end], start);
+            self.starts.push(start);
+            self.hashes.push(FxBuildHasher.hash_one(&self.content[core.clone()]));
+            self.cores.push(core);
+            start = end;
+        }
+    }
+
+    fn sealed(self) -> Self {
+        let used = self.cores.iter().rposition(|core| !core.is_empty()).map_or(0, |last| last + 1);
+        Self { digest: FxBuildHasher.hash_one(&self.hashes[..used]), ..self }
     }
 
     /// UTF-8 where that is valid, and otherwise Latin-1.
@@ -128,6 +168,20 @@ mod tests {
         assert_eq!(digest("a {\n  b;\n}\n"), digest("a {\r\n\tb; \r\n}"));
         assert_eq!(digest("é\n\nb"), digest("\u{feff} é\n \u{feff}\nb \u{feff}\n"));
         assert_ne!(digest("a {\nb;\n}"), digest("a {\n\nb;\n}"));
+    }
+
+    #[test]
+    fn an_edited_text_is_the_same_as_one_read_afresh() {
+        let mut rng = fastrand::Rng::with_seed(9);
+        let random = |rng: &mut fastrand::Rng, most: usize| -> String {
+            (0..rng.usize(..=most)).filter_map(|_| rng.choice(['a', '波', ' ', '\r', '\n', '\u{feff}'])).collect()
+        };
+        for _ in 0..5000 {
+            let (head, cut) = (random(&mut rng, 8), random(&mut rng, 3));
+            let (typed, tail) = (random(&mut rng, 3), random(&mut rng, 8));
+            let edited = Text::new(format!("{head}{cut}{tail}")).edited(head.len()..head.len() + cut.len(), &typed);
+            assert_eq!(format!("{edited:?}"), format!("{:?}", Text::new(format!("{head}{typed}{tail}"))));
+        }
     }
 
     #[test]
