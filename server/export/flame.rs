@@ -206,11 +206,14 @@ impl Exporter for Flame<'_> {
     fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> io::Result<()> {
         let has_cycles = self.graphs.values().any(|graph| graph.basis != Basis::Samples);
         let mut kept: Vec<Graph> = Vec::new();
-        let mut kinds: BTreeMap<String, Vec<Basis>> = BTreeMap::new();
-        self.graphs.keys().for_each(|(symbol, basis, _)| kinds.entry(symbol.clone()).or_default().push(*basis));
+        // The basis of each of a kernel's graphs, the preferred ones first.
+        let mut bases: BTreeMap<String, Vec<Basis>> = BTreeMap::new();
+        self.graphs.keys().for_each(|(symbol, basis, _)| bases.entry(symbol.clone()).or_default().push(*basis));
         for ((symbol, basis, _), mut graph) in self.graphs {
-            let is_second = kinds[&symbol][0] != basis;
-            if kinds[&symbol].get(1) == Some(&basis) {
+            let bases = &bases[&symbol];
+            let is_second = bases[0] != basis;
+            let has_other_build = bases.get(1) == Some(&basis);
+            if has_other_build {
                 let path = &graph.captures[0];
                 let run = path.parent().and_then(|run| run.parent());
                 graph.kernel.name +=

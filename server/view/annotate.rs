@@ -119,11 +119,11 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
 
     let here = std::env::current_dir().unwrap_or_default();
     let mut lines = vec![path.strip_prefix(here).unwrap_or(path).display().to_string()];
-    let sources = view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path));
-    if sources.into_iter().any(|(_, source)| source.trust == Trust::Unverified) {
+    let sources: Vec<_> = view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path)).collect();
+    if sources.iter().any(|(_, source)| source.trust == Trust::Unverified) {
         lines[0] += " (unverified: a capture has neither a copy of it nor a checksum)";
     }
-    if view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path)).any(|(_, source)| source.local.is_none()) {
+    if sources.iter().any(|(_, source)| source.local.is_none()) {
         lines[0] += " (the capture's copy: for your own file, give --source-root)";
     }
     let gap = format!("{:>digits$} ┊", "");

@@ -91,7 +91,8 @@ pub fn load(
     if depth == Depth::Lines {
         capture.pair(neighbours, problems);
     }
-    let marked = marked_kernels(&capture, &mut digest);
+    let marked =
+        if capture.code.rows.is_empty() { marked_kernels(&capture, &mut digest) } else { untraced_kernels(&capture) };
     let costs = Costs::new(&capture, &marked);
 
     let mut names: Vec<&FileName> =
@@ -152,9 +153,6 @@ pub fn load(
 
 /// The kernels of a capture that holds markers and no instructions. Only its launches tell it from a rerun.
 fn marked_kernels(capture: &Capture, digest: &mut FxHasher) -> Vec<String> {
-    if !capture.code.rows.is_empty() {
-        return untraced_kernels(capture);
-    }
     let occupancy = Occupancy::read(&capture.path).unwrap_or_default();
     occupancy
         .launches
