@@ -14,6 +14,6 @@ pub fn check(input: &[u8]) {
         let covered: Vec<usize> = code.functions.iter().flat_map(|function| function.rows.clone()).collect();
         assert!(covered.into_iter().eq(0..code.rows.len()), "the functions cover the rows, in order");
         assert!(code.rows.iter().all(|row| row.stall <= row.latency));
-        Costs::of_code(&code, None);
+        Costs::of_code(&code);
     }
 }

@@ -8,7 +8,7 @@ use wavelens::capture::funcmap::{self, Funcmaps};
 use wavelens::capture::occupancy::{Launch, Occupancy, Slot};
 use wavelens::capture::shaderdata::Record;
 use wavelens::capture::{Code, Row};
-use wavelens::gpu::{Address, Target};
+use wavelens::gpu::{Address, Instruction, Target};
 use wavelens::markers::{Block, Clocks, Clues, Decoder, Kernels};
 use wavelens::profile::accesses::{AccessFolder, Accesses};
 use wavelens::profile::scopes::{Fold, Placer};
@@ -74,7 +74,13 @@ fn code(listing: &str) -> Code {
     let mut builder = Builder::default();
     for (line, address) in ["; k"].into_iter().chain(listing.lines()).zip((0..).step_by(4)) {
         let (text, source) = line.split_once('|').unwrap_or((line, ""));
-        let row = Row { text: text.into(), codeobj: 1, vaddr: Address(address), hits: 1, ..Row::default() };
+        let row = Row {
+            instruction: Instruction::parse(text),
+            codeobj: 1,
+            vaddr: Address(address),
+            hits: 1,
+            ..Row::default()
+        };
         builder.push(row, source).unwrap();
     }
     builder.finish()

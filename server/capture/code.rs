@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::limits;
-use crate::gpu::{Address, Cycles};
+use crate::gpu::{Address, Cycles, Family, Generation, Instruction, Target, program};
 use crate::source::Chain;
 
 /// An index into [`Code::rows`].
@@ -48,13 +48,16 @@ pub struct Code {
     /// A sampling CSV has none.
     pub has_addresses: bool,
     pub funcmap: FuncmapTables,
+    pub generation: Generation,
+    /// The GPUs that the code may have run on: one if the target is known, and none if its memory rules are not.
+    pub families: Vec<Family>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     /// How wave files refer to the row. It is no source line.
     pub id: u32,
-    pub text: Box<str>,
+    pub instruction: Instruction,
     pub chain: Chain,
     pub codeobj: u64,
     pub vaddr: Address,
@@ -95,6 +98,35 @@ pub struct FuncmapTables {
 }
 
 impl Code {
+    /// Completes the instructions for their GPU. What no file tells of it is inferred from the opcodes.
+    pub fn set_target(&mut self, target: Option<&Target>, generation: Option<Generation>) {
+        let known = generation.or(target.and_then(Target::generation));
+        self.generation = known.unwrap_or_else(|| program::guess_generation(self.instructions()));
+        self.families = program::possible_families(self.generation, self.instructions());
+        if let Some(target) = target {
+            self.families = target.families(&self.families);
+        }
+        for row in &mut self.rows {
+            row.instruction.set_generation(self.generation);
+        }
+        for function in &self.functions {
+            let rows = self.rows[function.rows.clone()].iter_mut();
+            program::find_stack_accesses(&self.families, rows.map(|row| &mut row.instruction));
+        }
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.rows.iter().map(|row| &row.instruction)
+    }
+
+    /// The row that a jump or a branch leads to, within its function.
+    pub fn branch_target(&self, row: RowIndex) -> Option<RowIndex> {
+        let address = self.rows[row].vaddr.0.checked_add_signed(self.rows[row].instruction.branch_distance()?)?;
+        let function = self.function_of(row)?.rows.clone();
+        let index = self.rows[function.clone()].binary_search_by_key(&address, |row| row.vaddr.0).ok()?;
+        Some(function.start + index)
+    }
+
     pub fn cost(&self) -> Cycles {
         self.rows.iter().map(Row::cost).sum()
     }
@@ -142,7 +174,7 @@ pub struct Builder {
 impl Builder {
     /// Takes a row of either kind, with its `Source` column.
     pub fn push(&mut self, mut row: Row, source: &str) -> Result<(), String> {
-        if let Some(symbol) = row.text.strip_prefix(';').map(str::trim) {
+        if let Some(symbol) = row.instruction.text().strip_prefix(';').map(str::trim) {
             if !symbol.trim_start_matches('_').starts_with("label") {
                 let named = !source.is_empty() && !source.starts_with("_Z");
                 let name = if named { source.to_owned() } else { demangle(symbol) };
@@ -160,7 +192,7 @@ impl Builder {
             return Err(format!("a count exceeds the limit of {}", limits::COUNT));
         }
         if row.stall > row.latency {
-            return Err(format!("`{}` has more stall than latency", row.text));
+            return Err(format!("`{}` has more stall than latency", row.instruction));
         }
         if self.code.rows.len() >= limits::INSTRUCTIONS {
             return Err(format!("it exceeds the limit of {} instructions", limits::INSTRUCTIONS));
@@ -186,7 +218,7 @@ impl Builder {
         let mut ended = std::mem::replace(&mut self.open, next);
         ended.rows.end = self.code.rows.len();
         // Markers come from more CUs than instructions do, so code without hits can still own some.
-        let matters = |row: &Row| row.hits > 0 || row.cost() > Cycles::ZERO || row.text.starts_with("s_ttracedata");
+        let matters = |row: &Row| row.hits > 0 || row.cost() > Cycles::ZERO || row.instruction.writes_trace();
         if self.code.rows[ended.rows.clone()].iter().any(matters) {
             self.code.functions.push(ended);
         } else {
@@ -211,7 +243,7 @@ impl Code {
             let count = |index: usize| Cycles(counts.get(index).copied().unwrap_or(0));
             let row = Row {
                 id: id as u32,
-                text: text.into(),
+                instruction: Instruction::parse(text),
                 codeobj: 1,
                 vaddr: Address(vaddr),
                 hits: counts[0],
@@ -223,7 +255,9 @@ impl Code {
             vaddr += if text.starts_with(';') { 0 } else { 4 };
             builder.push(row, source).unwrap();
         }
-        Self { has_stall: true, has_idle: true, has_addresses: true, ..builder.finish() }
+        let mut code = Self { has_stall: true, has_idle: true, has_addresses: true, ..builder.finish() };
+        code.set_target(None, None);
+        code
     }
 }
 

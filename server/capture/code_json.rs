@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use super::code::{Builder, FuncmapTables, demangle};
 use super::file::{self, or_empty};
 use super::{Code, Fault, Problem, Row, Unit};
-use crate::gpu::{Address, Cycles};
+use crate::gpu::{Address, Cycles, Instruction};
 
 const COLUMNS: [&str; 10] = ["ISA", "_", "LineNumber", "Source", "Codeobj", "Vaddr", "Hit", "Latency", "Stall", "Idle"];
 
@@ -206,13 +206,13 @@ impl<'de> Visitor<'de> for RowVisitor {
                 cells.next_element::<$kind>()?.ok_or_else(|| de::Error::invalid_length(columns - 1, &self))?
             }};
         }
-        let text = cell!(Text).0.trim().into();
+        let instruction = Instruction::parse(&cell!(Text).0);
         cell!(IgnoredAny);
         let id = cell!(u32);
         let source = cell!(Option<Text>).map_or(Cow::Borrowed(""), |text| text.0);
         let (codeobj, vaddr) = (cell!(u64), Address(cell!(u64)));
         let (hits, latency) = (cell!(u64), Cycles(cell!(u64)));
-        let mut row = Row { id, text, codeobj, vaddr, hits, latency, ..Row::default() };
+        let mut row = Row { id, instruction, codeobj, vaddr, hits, latency, ..Row::default() };
         if let Some(stall) = cells.next_element()? {
             columns += 1;
             (row.stall, row.idle) = (Cycles(stall), Cycles(cell!(u64)));

@@ -52,7 +52,7 @@ impl Capture {
         let format = format.ok_or_else(|| unknown_file(path))?;
         let text = |limit| file::open_text(path, limit).map(|(input, _)| input);
         let (mut index, mut copies) = Default::default();
-        let code = match format {
+        let mut code = match format {
             Format::Stats => stats::parse(path, text(limits::TABLE_BYTES)?)?,
             Format::SamplingCsv => {
                 sampling::parse_csv(path, text(limits::STREAM_BYTES)?, &sampling::kernel_names(path, problems))?
@@ -77,12 +77,14 @@ impl Capture {
         }
         let agrees =
             |target: &Target| index.generation.is_none_or(|generation| target.generation() == Some(generation));
+        let target = neighbours.target(path, &code.codeobjs()).filter(agrees);
+        code.set_target(target.as_ref(), index.generation);
         Ok(Self {
             path: path.to_owned(),
             format,
             run: neighbours.run(path),
             dispatch: Origin::of(path).map(|origin| origin.dispatch),
-            target: neighbours.target(path, &code.codeobjs()).filter(agrees),
+            target,
             code,
             index,
             copies,
@@ -219,7 +221,14 @@ impl Capture {
     }
 
     fn adopt(&mut self, id: u64, object: Arc<CodeObject>, info: Option<DebugInfo>) {
-        self.target = object.target.clone().or(self.target.take());
+        // A generic target says less than the GPU in the file's name.
+        let is_better = |target: &&Target| !target.is_generic() || self.target.is_none();
+        if let Some(target) = object.target.as_ref().filter(is_better)
+            && self.target.as_ref() != Some(target)
+        {
+            self.code.set_target(Some(target), self.index.generation);
+            self.target = Some(target.clone());
+        }
         self.objects.insert(id, object);
         let Some(info) = info.filter(|info| info.chains.iter().any(|chain| chain.innermost().is_some())) else {
             return;

@@ -13,7 +13,7 @@ use super::code::{Builder, STALL_REASONS};
 use super::file::{self, or_empty};
 use super::table::Table;
 use super::{Code, Fault, Problem, Row, Unit, limits};
-use crate::gpu::{Address, Cycles};
+use crate::gpu::{Address, Cycles, Instruction};
 use crate::source::path;
 
 /// Stands for the kernels of samples that name none.
@@ -63,7 +63,10 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
     let mut open = None;
     for ((kernel, codeobj, vaddr, text, source), tally) in tallies {
         if open.as_ref() != Some(&kernel) {
-            push(Row { text: format!("; {kernel}").into(), codeobj, vaddr, ..Row::default() }, "")?;
+            push(
+                Row { instruction: Instruction::parse(&format!("; {kernel}")), codeobj, vaddr, ..Row::default() },
+                "",
+            )?;
             open = Some(kernel);
         }
         // A sample that could not be decoded has an English message in place of a location.
@@ -71,7 +74,10 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
             if text.is_empty() { ("(not decoded)", "") } else { (text.trim_start_matches(';'), &*source) };
         let (latency, stall) = (Cycles(tally.samples), Cycles(tally.reasons.iter().sum()));
         let reasons = stochastic.then(|| Box::new(tally.reasons));
-        push(Row { text: text.into(), codeobj, vaddr, latency, stall, reasons, ..Row::default() }, source)?;
+        push(
+            Row { instruction: Instruction::parse(text), codeobj, vaddr, latency, stall, reasons, ..Row::default() },
+            source,
+        )?;
     }
     let mut code = Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() };
     for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED) {

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::code::Builder;
 use super::table::Table;
 use super::{Code, Problem, Row};
-use crate::gpu::isa::{self, Class};
-use crate::gpu::{Address, Cycles};
+
+use crate::gpu::{Address, Cycles, Flow, Instruction};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     let mut table = Table::new(path, input, "Hitcount")?;
@@ -20,7 +20,7 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     while table.advance()? {
         let cycles = |column: Option<usize>| column.map_or(Ok(0), |column| table.number(column)).map(Cycles);
         let row = Row {
-            text: table.cell(text).into(),
+            instruction: Instruction::parse(&table.cell(text)),
             codeobj: table.number(codeobj)?,
             vaddr: Address(table.number(vaddr)?),
             hits: table.number(hits)?,
@@ -35,9 +35,11 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
         rows.push((row, Box::<str>::from(table.cell(source))));
     }
     // Undoes any sorting in a spreadsheet. A header row shares its address with an instruction.
-    rows.sort_by_key(|(row, _)| (row.codeobj, row.vaddr, !row.text.starts_with(';')));
-    if rows.last().is_some_and(|(last, _)| last.hits > 0 && has_successor(&last.text))
-        || !(rows.is_empty() || rows.iter().any(|(row, _)| Class::of(&row.text) == Class::End))
+    rows.sort_by_key(|(row, _)| (row.codeobj, row.vaddr, !row.instruction.text().starts_with(';')));
+    if rows
+        .last()
+        .is_some_and(|(last, _)| last.hits > 0 && matches!(last.instruction.flow, Flow::Next | Flow::Branch { .. }))
+        || !(rows.is_empty() || rows.iter().any(|(row, _)| row.instruction.flow == Flow::End))
     {
         // Every kernel ends, so the file was cut between two rows.
         return Err(Problem::unfinished(path));
@@ -47,12 +49,6 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
         builder.push(row, &source).map_err(|cause| Problem::garbled(path, cause))?;
     }
     Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..builder.finish() })
-}
-
-fn has_successor(instruction: &str) -> bool {
-    const LEAVING: [&str; 8] =
-        ["s_endpgm", "s_branch", "s_setpc", "s_set_pc", "s_swappc", "s_swap_pc", "s_trap", "s_rfe"];
-    !isa::starts_with_any(isa::mnemonic(instruction), &LEAVING)
 }
 
 #[cfg(test)]
@@ -76,7 +72,7 @@ mod tests {
         )
         .unwrap();
         assert_eq!((code.functions[0].name.as_str(), code.cost()), ("k()", Cycles(101)));
-        assert_eq!(&*code.rows[0].text, "v_mov_b32 v0, 1");
+        assert_eq!(code.rows[0].instruction.text(), "v_mov_b32 v0, 1");
     }
 
     #[test]

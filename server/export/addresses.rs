@@ -10,7 +10,8 @@ use super::input::Input;
 use super::{Exporter, Failure, Outcome, kernel_name};
 use crate::capture::Problem;
 use crate::capture::funcmap::{Funcmap, Marker};
-use crate::markers::{AccessKind, Block, Damage, Ending, Kernel, Sink, Space, Wave};
+use crate::gpu::{AccessKind, Space};
+use crate::markers::{Block, Damage, Ending, Kernel, Sink, Wave};
 use crate::profile::accesses::Disassembly;
 
 const NO_BLOCKS: &str = "The capture holds no lane addresses. Compile with AMD's marker plugin and \

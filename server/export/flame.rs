@@ -169,7 +169,7 @@ fn build(code: &Code, symbol: &str) -> u64 {
     let mut hasher = FxHasher::default();
     let own = code.functions.iter().filter(|function| function.symbol == symbol);
     own.flat_map(|function| &code.rows[function.rows.clone()])
-        .for_each(|row| (&row.text, &row.chain).hash(&mut hasher));
+        .for_each(|row| (row.instruction.text(), &row.chain).hash(&mut hasher));
     hasher.finish()
 }
 

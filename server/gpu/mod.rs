@@ -1,14 +1,19 @@
-//! Hardware facts as tables. Nothing here knows of files.
+//! Hardware facts, and instructions parsed from their disassembly. Nothing here knows of files.
 
-pub mod counters;
 pub mod global;
-pub mod isa;
+mod instruction;
 mod lanes;
 pub mod lds;
 pub mod occupancy;
+pub mod program;
 mod target;
 mod units;
+pub mod waitcnt;
 
+pub use instruction::{
+    AccessKind, BranchCondition, Class, Direction, Flow, Instruction, Memory, Modifier, Opcode, Operand, OperandKind,
+    Register, Space,
+};
 pub use lanes::{Grade, Lanes, members};
 pub use target::{Family, Generation, Target};
 pub use units::{Address, Cycles, Time};

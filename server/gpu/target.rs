@@ -20,8 +20,9 @@ pub enum Family {
 }
 
 /// Targets that share their wait counters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generation {
+    #[default]
     Gfx9,
     Gfx10,
     Gfx11,
@@ -61,6 +62,10 @@ impl Target {
         &self.0
     }
 
+    pub fn is_generic(&self) -> bool {
+        self.0.ends_with("-generic")
+    }
+
     /// `None` where the memory rules are unknown. `gfx9-4-generic` is one such: it runs on both
     /// gfx942 and gfx950, whose LDS differs.
     pub fn family(&self) -> Option<Family> {
@@ -74,6 +79,18 @@ impl Target {
             name if name.starts_with("gfx11") => Family::Gfx11,
             _ => return None,
         })
+    }
+
+    /// The families that code for this target can run on. A generic target leaves a choice among those
+    /// that its opcodes allow.
+    pub fn families(&self, by_opcodes: &[Family]) -> Vec<Family> {
+        match self.family() {
+            Some(family) => vec![family],
+            None if self.name() == "gfx9-4-generic" => {
+                by_opcodes.iter().copied().filter(|family| matches!(family, Family::Gfx942 | Family::Gfx950)).collect()
+            }
+            None => Vec::new(),
+        }
     }
 
     pub fn generation(&self) -> Option<Generation> {

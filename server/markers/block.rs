@@ -1,30 +1,7 @@
 //! An address block: what every lane was about to access.
 
 use crate::capture::occupancy::Slot;
-use crate::gpu::{Address, Time, members};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Space {
-    Global,
-    Buffer,
-    StructBuffer,
-    Lds,
-    /// `ds_permute` (a store) and `ds_bpermute` (a load). The operand is four times a lane number.
-    Lanes,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Direction {
-    Load,
-    Store,
-    Atomic,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AccessKind {
-    pub space: Space,
-    pub direction: Direction,
-}
+use crate::gpu::{AccessKind, Address, Direction, Space, Time, members};
 
 /// What follows `addr_trace_` in a marker's name.
 const NAMES: [(&str, Space, Direction); 14] = [
@@ -58,10 +35,10 @@ impl AccessKind {
     /// How many words follow the header, the two of the mask included.
     pub fn payload_words(self, lanes: usize) -> usize {
         match self.space {
-            Space::Global => 2 + 2 * lanes,
             Space::Lds | Space::Lanes => 2 + lanes,
             Space::Buffer => 5 + lanes,
             Space::StructBuffer => 5 + 2 * lanes,
+            _ => 2 + 2 * lanes,
         }
     }
 }
@@ -94,16 +71,14 @@ impl Block {
         let buffer = |lane: usize| wide(body[0], body[1] & 0xffff) + u64::from(body[2]) + u64::from(body[3 + lane]);
         let stride = u64::from((body[1] >> 16) & 0x3fff);
         let mut addresses = [Address(0); 64];
-        let slots = addresses[..lanes].iter_mut();
-        match kind.space {
-            Space::Global => slots.zip(body.as_chunks().0).for_each(|(at, &[low, high])| at.0 = wide(low, high)),
-            Space::Lds | Space::Lanes => slots.zip(body).for_each(|(at, &word)| at.0 = word.into()),
-            Space::Buffer => slots.enumerate().for_each(|(lane, at)| at.0 = buffer(lane)),
-            Space::StructBuffer => slots
-                .enumerate()
-                .for_each(|(lane, at)| at.0 = buffer(lane) + stride * u64::from(body[3 + lanes + lane])),
+        for lane in members(exec).take_while(|&lane| lane < lanes) {
+            addresses[lane].0 = match kind.space {
+                Space::Lds | Space::Lanes => body[lane].into(),
+                Space::Buffer => buffer(lane),
+                Space::StructBuffer => buffer(lane) + stride * u64::from(body[3 + lanes + lane]),
+                _ => wide(body[2 * lane], body[2 * lane + 1]),
+            };
         }
-        members(!exec).take_while(|&lane| lane < lanes).for_each(|lane| addresses[lane].0 = 0);
         Some(Self { codeobj, id, kind, slot, time, exec, lanes, addresses })
     }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::capture::funcmap::Packing;
 use crate::capture::{Row, RowIndex};
-use crate::gpu::isa::{self, Class};
+use crate::gpu::{Class, Instruction, Opcode, Register};
 
 /// How far apart the instructions of one marker can lie, with waits and hints between them.
 const REACH: usize = 8;
@@ -46,17 +46,16 @@ impl MarkerCode {
         let mut header: Option<(RowIndex, u32)> = None;
         let mut row = 0;
         while row < rows.len() {
-            if !rows[row].text.starts_with("s_ttracedata") {
+            if !rows[row].instruction.writes_trace() {
                 row += 1;
                 continue;
             }
             let (first, write) = found.claim_write(rows, row);
-            let writes_mask = &*rows[first].text == "s_mov_b32 m0, exec_lo";
+            let writes_mask = moves_mask_to_m0(&rows[first].instruction);
             if let Some((start, word)) = header.take().filter(|(start, _)| writes_mask && first - start <= REACH)
                 && let Some(end) = block_end(rows, row)
             {
-                (start..end)
-                    .for_each(|index| found.is_instrumentation[index] = Class::of(&rows[index].text) != Class::Wait);
+                found.claim(rows, start..end);
                 found.blocks.push(BlockCode { id: word >> 2, rows: start..end });
                 row = end;
                 continue;
@@ -68,35 +67,43 @@ impl MarkerCode {
         found
     }
 
+    /// Marks rows as instrumentation, except for the waits among them.
+    fn claim(&mut self, rows: &[Row], range: Range<RowIndex>) {
+        for index in range {
+            self.is_instrumentation[index] = rows[index].instruction.class != Class::Wait;
+        }
+    }
+
     /// Marks the write at `row` and what prepares it. Gives the row that sets its value.
     fn claim_write(&mut self, rows: &[Row], row: RowIndex) -> (RowIndex, Write) {
         self.is_instrumentation[row] = true;
-        let operand = |row: RowIndex, index: usize| isa::operands(&rows[row].text).nth(index).unwrap_or("");
-        let mut write = Write { row, word: isa::constant(operand(row, 0)), packed: false };
-        let filler = |text: &str| isa::starts_with_any(text, &["s_nop", "s_wait", "s_delay_alu"]);
-        let before = (row.saturating_sub(REACH)..row).rev().find(|&index| !filler(&rows[index].text));
-        let Some(mov) = before.filter(|&index| write.word.is_none() && rows[index].text.starts_with("s_mov_b32 m0,"))
-        else {
+        let at = |row: RowIndex| &rows[row].instruction;
+        let mut write = Write { row, word: at(row).operand(0).constant(), packed: false };
+        let before = (row.saturating_sub(REACH)..row).rev().find(|&index| !at(index).may_be_untraced());
+        let Some(mov) = before.filter(|&index| write.word.is_none() && moves_to_m0(at(index))) else {
             return (row, write);
         };
-        (mov..row).for_each(|index| self.is_instrumentation[index] = Class::of(&rows[index].text) != Class::Wait);
-        let value = operand(mov, 1);
-        write.word = isa::constant(value);
+        self.claim(rows, mov..row);
+        let value = at(mov).operand(1);
+        write.word = value.constant();
 
-        // The packed form: read the clock, shift it up, and merge the word in.
+        // The packed form reads the clock, shifts it up, and merges the word in.
         let earlier = (mov.saturating_sub(2 * REACH)..mov).rev();
-        let mut setters = earlier.filter(|&index| operand(index, 0) == value);
+        let mut setters = earlier.filter(|&index| at(index).operand(0) == value);
         if let (None, Some(merge), Some(shift), Some(clock)) =
             (write.word, setters.next(), setters.next(), setters.next())
-            && rows[clock].text.contains("SHADER_CYCLES")
-            && rows[shift].text.starts_with("s_lshl_b32")
+            && matches!(at(clock).opcode, Opcode::ReadClock { .. })
+            && at(shift).opcode == Opcode::ScalarShiftLeft
         {
+            let constant = |index| at(merge).operand(index).constant();
             write.packed = true;
-            write.word = match isa::mnemonic(&rows[merge].text) {
-                "s_bitset1_b32" => isa::constant(operand(merge, 1)).and_then(|bit| 1u32.checked_shl(bit)),
-                _ => isa::constant(operand(merge, 2)).or_else(|| isa::constant(operand(merge, 1))),
+            write.word = match at(merge).opcode {
+                Opcode::ScalarSetBit => constant(1).and_then(|bit| 1u32.checked_shl(bit)),
+                _ => constant(2).or(constant(1)),
             };
-            [clock, shift, merge].into_iter().for_each(|index| self.is_instrumentation[index] = true);
+            for index in [clock, shift, merge] {
+                self.is_instrumentation[index] = true;
+            }
         }
         (mov, write)
     }
@@ -105,9 +112,19 @@ impl MarkerCode {
 /// The clock layout that the packed writes use, for when the funcmap that states it is gone.
 pub fn packing(rows: &[Row], writes: &[Write]) -> Option<Packing> {
     let write = writes.iter().find(|write| write.packed)?;
-    let read = rows[..write.row].iter().rev().find(|row| row.text.contains("SHADER_CYCLES"))?;
-    let mut fields = read.text.strip_suffix(')')?.rsplit(',').map(|field| isa::constant(field.trim()));
-    Packing::new(fields.next()??, fields.next()??)
+    rows[..write.row].iter().rev().find_map(|row| match row.instruction.opcode {
+        Opcode::ReadClock { shift, bits } => Some(Packing::new(bits.into(), shift.into())),
+        _ => None,
+    })?
+}
+
+fn moves_to_m0(instruction: &Instruction) -> bool {
+    instruction.opcode == Opcode::ScalarMove && instruction.operand(0).register() == Some(Register::M0)
+}
+
+/// An address block begins by writing the low half of EXEC.
+fn moves_mask_to_m0(instruction: &Instruction) -> bool {
+    moves_to_m0(instruction) && instruction.operand(1).register() == Some(Register::EXEC)
 }
 
 /// How many words each point carries, likewise. A payload is written by the same call as its point.
@@ -118,7 +135,7 @@ pub fn payload_counts(rows: &[Row], writes: &[Write]) -> BTreeMap<u32, usize> {
         let chain = &rows[header.row].chain;
         let is_payload = |write: &&Write| {
             let same_call = chain.innermost().is_some() && rows[write.row].chain == *chain;
-            same_call && write.word != header.word && &*rows[write.row].text == "s_ttracedata"
+            same_call && write.word != header.word && rows[write.row].instruction.opcode == Opcode::TraceData
         };
         let point = header.word.filter(|word| word & 3 == 0);
         let count = point.map_or(0, |_| after.iter().take_while(is_payload).count());
@@ -133,17 +150,17 @@ fn block_end(rows: &[Row], mask: RowIndex) -> Option<RowIndex> {
     let mut end = None;
     let mut last_write = mask;
     for (index, row) in rows.iter().enumerate().skip(mask + 1).take(BLOCK_ROWS) {
-        if row.text.starts_with("s_ttracedata") {
+        if row.instruction.writes_trace() {
             last_write = index;
-        } else if let Some(distance) = isa::branch_distance(&row.text) {
+        } else if let Some(distance) = row.instruction.branch_distance() {
             // A lane loop holds a write and nothing from before the block, unlike a loop of the user's.
             let target = row.vaddr.0.checked_add_signed(distance)?;
             if target <= rows[mask].vaddr.0 || target > rows[last_write].vaddr.0 {
                 break;
             }
             end = Some(index + 1);
-        } else if &*row.text == "s_mov_b32 m0, exec_lo"
-            || (end.is_some() && !matches!(Class::of(&row.text), Class::Scalar | Class::Vector | Class::Wait))
+        } else if moves_mask_to_m0(&row.instruction)
+            || (end.is_some() && !matches!(row.instruction.class, Class::Scalar | Class::Vector | Class::Wait))
         {
             break;
         }

@@ -8,7 +8,7 @@ use super::table::{Evidence, Table};
 use crate::capture::funcmap::Funcmaps;
 use crate::capture::occupancy::Occupancy;
 use crate::capture::{Code, Function};
-use crate::gpu::Generation;
+use crate::gpu::{Flow, Generation};
 use crate::source::Chain;
 
 #[derive(Debug)]
@@ -82,7 +82,7 @@ impl Clues<'_> {
     fn sole_kernel(&self) -> (String, Option<u64>) {
         let functions = || self.code.functions.iter();
         let ends = |function: &&Function| {
-            self.code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 && row.text.starts_with("s_endpgm"))
+            self.code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 && row.instruction.flow == Flow::End)
         };
         if let Some(function) = only(functions().filter(ends)).or_else(|| only(functions())) {
             return (function.symbol.clone(), Some(function.codeobj));

@@ -10,7 +10,7 @@ mod stream;
 pub mod table;
 mod wave;
 
-pub use block::{AccessKind, Block, Direction, Space};
+pub use block::Block;
 pub use clock::Clocks;
 pub use decoder::{Decoder, EARLY};
 pub use event::{Damage, Ending, Exit, Mark, Sink, Wave};

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::Mark;
 use super::code::{self, Write};
-use super::{AccessKind, Mark};
 use crate::capture::funcmap::{Funcmap, Marker, MarkerKind, Packing};
 use crate::capture::shaderdata::Record;
 use crate::capture::{Row, limits};
+use crate::gpu::AccessKind;
 
 /// Bit 0 of a word leaves the current scope.
 pub const EXIT: u32 = 1;

@@ -1,9 +1,8 @@
 //! What an instruction's cost was spent on.
 
 use crate::capture::{Code, Row, RowIndex};
-use crate::gpu::counters::{self, Counter, Effect};
-use crate::gpu::isa::{self, Class};
-use crate::gpu::{Cycles, Generation};
+use crate::gpu::waitcnt::Counter;
+use crate::gpu::{Class, Cycles, Direction, Generation, Instruction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
@@ -23,10 +22,13 @@ pub enum Cause {
     Idle,
     WaveEnd,
     Instrumentation,
+    Sleep,
+    /// An instruction of no known class.
+    Other,
 }
 
 impl Cause {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::Vector,
         Self::Matrix,
         Self::Scalar,
@@ -42,11 +44,15 @@ impl Cause {
         Self::Idle,
         Self::WaveEnd,
         Self::Instrumentation,
+        Self::Sleep,
+        Self::Other,
     ];
 
     /// From the code alone. The wave files can tell better what a wait was for.
-    pub fn of(code: &Code, row: RowIndex, generation: Generation) -> Self {
-        match Class::of(&code.rows[row].text) {
+    pub fn of(code: &Code, row: RowIndex) -> Self {
+        match code.rows[row].instruction.class {
+            Class::Sleep => Self::Sleep,
+            Class::Other => Self::Other,
             Class::Vector => Self::Vector,
             Class::Matrix => Self::Matrix,
             Class::Scalar | Class::ScalarMemory => Self::Scalar,
@@ -55,15 +61,16 @@ impl Cause {
             Class::Lds => Self::Lds,
             Class::Barrier => Self::Barrier,
             Class::End => Self::WaveEnd,
-            Class::Wait => Self::of_wait(code, row, generation),
+            Class::Wait => Self::of_wait(code, row),
         }
     }
 
     /// The kind of a wait for this memory operation.
-    pub fn waiting_for(operation: &str) -> Self {
-        match Class::of(operation) {
+    pub fn waiting_for(operation: &Instruction) -> Self {
+        let stores = operation.memory.is_some_and(|memory| memory.direction == Direction::Store);
+        match operation.class {
             Class::Lds => Self::LdsWait,
-            Class::Global | Class::Scratch if isa::mnemonic(operation).contains("store") => Self::StoreWait,
+            Class::Global | Class::Scratch if stores => Self::StoreWait,
             Class::Global | Class::Scratch => Self::LoadWait,
             _ => Self::ScalarWait,
         }
@@ -73,25 +80,21 @@ impl Cause {
         (Self::LoadWait..=Self::OtherWait).contains(&self)
     }
 
-    fn of_wait(code: &Code, row: RowIndex, generation: Generation) -> Self {
+    fn of_wait(code: &Code, row: RowIndex) -> Self {
         const LOOKBACK: usize = 256;
         // Of several counters, the slowest memory's most likely held the wave.
-        let limits = counters::limits(&code.rows[row].text);
+        let limits = code.rows[row].instruction.counters.limits();
         let Some(counter) = limits.iter().map(|&(counter, _)| counter).min_by_key(|&counter| counter as usize) else {
             return Self::OtherWait;
         };
         // One counter serves several kinds of operation, so look for the nearest that raises it.
-        let raises = |row: &&Row| {
-            let is_memory = !matches!(Class::of(&row.text), Class::Vector | Class::Matrix | Class::Wait);
-            is_memory
-                && matches!(Effect::of(&row.text, generation), Effect::Raise { counters, .. } if counters.contains(&counter))
-        };
+        let raises = |row: &&Row| row.instruction.counters.raised().contains(&counter);
         let nearest = code.rows[..row].iter().rev().take(LOOKBACK).filter(|_| code.has_addresses).find(raises);
         match (nearest, counter) {
-            (Some(operation), _) => Self::waiting_for(&operation.text),
+            (Some(operation), _) => Self::waiting_for(&operation.instruction),
             (None, Counter::Store) => Self::StoreWait,
             (None, Counter::Scalar) => Self::ScalarWait,
-            (None, Counter::Lds) if generation == Generation::Gfx12 => Self::LdsWait,
+            (None, Counter::Lds) if code.generation == Generation::Gfx12 => Self::LdsWait,
             (None, Counter::Lds) => Self::OtherWait,
             (None, _) => Self::LoadWait,
         }

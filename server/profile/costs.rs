@@ -7,12 +7,12 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::cause::Cause;
-use super::replay;
+
 use crate::capture::code::demangle;
 use crate::capture::object::KernelMetadata;
 use crate::capture::{Capture, Code, Function, RowIndex, Unit};
-use crate::gpu::isa::Class;
-use crate::gpu::{Cycles, Generation, Target};
+
+use crate::gpu::{Cycles, Flow};
 use crate::markers::code::MarkerCode;
 use crate::source::{Chain, FileName, Line, Place, path};
 
@@ -27,7 +27,7 @@ pub enum Instrumentation {
 #[derive(Debug)]
 pub struct Costs {
     pub kernels: Vec<Kernel>,
-    pub generation: Generation,
+
     /// By row.
     pub causes: Vec<Cause>,
 }
@@ -72,8 +72,7 @@ pub struct LineCost {
 impl Costs {
     /// `marked` names the kernels that left markers, which need not have left instructions.
     pub fn new(capture: &Capture, marked: &[String]) -> Self {
-        let generation = capture.index.generation.or(capture.target.as_ref().and_then(Target::generation));
-        let mut costs = Self::of_code(&capture.code, generation);
+        let mut costs = Self::of_code(&capture.code);
         let listed = capture.index.waves.len() as u64;
         if let [only] = &mut costs.kernels[..] {
             only.started = only.started.max(listed);
@@ -94,34 +93,33 @@ impl Costs {
         costs
     }
 
-    pub fn of_code(code: &Code, generation: Option<Generation>) -> Self {
-        let generation = generation.unwrap_or_else(|| replay::guess_generation(code));
+    pub fn of_code(code: &Code) -> Self {
         let markers = MarkerCode::find(&code.rows);
         let cause = |row| {
-            if markers.is_instrumentation[row] { Cause::Instrumentation } else { Cause::of(code, row, generation) }
+            if markers.is_instrumentation[row] { Cause::Instrumentation } else { Cause::of(code, row) }
         };
         let causes: Vec<Cause> = (0..code.rows.len()).map(cause).collect();
         let kernels = group(code).iter().map(|functions| Kernel::new(code, functions, &causes, &markers)).collect();
-        Self { kernels, generation, causes }
+        Self { kernels, causes }
     }
 }
 
-/// Whether a function has an instruction with this start, or has run one.
-fn has(code: &Code, function: &Function, prefix: &str, must_run: bool) -> bool {
-    code.rows[function.rows.clone()].iter().any(|row| row.text.starts_with(prefix) && (row.hits > 0 || !must_run))
+/// Whether a function has an instruction of this kind, or has run one.
+fn has(code: &Code, function: &Function, flow: Flow, must_run: bool) -> bool {
+    code.rows[function.rows.clone()].iter().any(|row| row.instruction.flow == flow && (row.hits > 0 || !must_run))
 }
 
 fn calls(code: &Code, function: &Function) -> bool {
-    has(code, function, "s_swappc", true) || has(code, function, "s_call", true)
+    has(code, function, Flow::Call, true)
 }
 
 /// Each kernel, followed by the device functions that go with it. A trace has no call stacks, so a
 /// function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
 fn group(code: &Code) -> Vec<Vec<&Function>> {
     let is_kernel = |function: &Function| match code.unit {
-        Unit::Samples => has(code, function, "s_endpgm", false) || !has(code, function, "s_setpc", false),
+        Unit::Samples => has(code, function, Flow::End, false) || !has(code, function, Flow::Return, false),
         // A device function can hold an end that it never reaches.
-        Unit::Cycles => has(code, function, "s_endpgm", has(code, function, "s_setpc", true)),
+        Unit::Cycles => has(code, function, Flow::End, has(code, function, Flow::Return, true)),
     };
     let ran = |function: &Function| code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 || row.cost().0 > 0);
     let any_ran = code.functions.iter().any(ran);
@@ -152,7 +150,7 @@ impl Kernel {
             let row = &code.rows[index];
             // Sampled rows are whichever happened to be hit.
             if code.unit == Unit::Cycles && entry.rows.contains(&index) {
-                row.text.hash(&mut fingerprint);
+                row.instruction.text().hash(&mut fingerprint);
             }
             if causes[index] == Cause::Instrumentation {
                 marker_cost += row.cost();
@@ -183,7 +181,7 @@ impl Kernel {
 
         let all = || rows.iter().map(|&row| &code.rows[row]);
         let ends =
-            all().filter(|row| Class::of(&row.text) == Class::End).fold(0u64, |sum, row| sum.saturating_add(row.hits));
+            all().filter(|row| row.instruction.flow == Flow::End).fold(0u64, |sum, row| sum.saturating_add(row.hits));
         let is_own = |row: RowIndex| functions.iter().any(|function| function.rows.contains(&row));
         let instrumentation = if markers.blocks.iter().any(|block| is_own(block.rows.start)) {
             Instrumentation::Addresses
@@ -279,7 +277,7 @@ mod tests {
              s_ttracedata_imm 1 | k.hip:9               | 2 20 0 0
              s_endpgm | k.hip:10                        | 2 4 0 0",
         );
-        let kernel = &Costs::of_code(&code, None).kernels[0];
+        let kernel = &Costs::of_code(&code).kernels[0];
         let expected = [("k.hip:9", 8, 118), ("k.hip:10", 4, 4), ("r.h:3", 110, 110), ("r.h:5", 0, 110)];
         assert_eq!(lines(kernel), expected.map(|(place, own, total)| (place.to_owned(), own, total)));
         assert_eq!((kernel.cost.0, kernel.unattributed.0, kernel.marker_cost.0, kernel.waves), (149, 7, 20, 2));
@@ -297,7 +295,7 @@ mod tests {
              s_endpgm | | 0
              s_setpc_b64 s[30:31] | | 1 40 0 0",
         );
-        assert_eq!(Costs::of_code(&code, None).kernels.iter().map(|kernel| kernel.cost.0).collect::<Vec<_>>(), [48, 4]);
+        assert_eq!(Costs::of_code(&code).kernels.iter().map(|kernel| kernel.cost.0).collect::<Vec<_>>(), [48, 4]);
     }
 
     #[test]
@@ -312,7 +310,7 @@ mod tests {
              ; second
              s_endpgm | k.hip:8 | 1 4 0 0",
         );
-        let kernels = Costs::of_code(&code, None).kernels;
+        let kernels = Costs::of_code(&code).kernels;
         let summary: Vec<_> =
             kernels.iter().map(|kernel| (kernel.name.as_str(), kernel.cost.0, kernel.waves)).collect();
         assert_eq!(summary, [("first", 56, 4), ("second", 4, 1)]);

@@ -317,7 +317,7 @@ fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) ->
         share,
         hidden: tally.caused_hidden.share_of(tally.caused),
         distance: mean_distance(timing.retired_by(&spot.rows)),
-        cause: Cause::waiting_for(&timing.code.rows[worst].text),
+        cause: Cause::waiting_for(&timing.code.rows[worst].instruction),
     };
     let mut finding = Finding::new(kind, Severity::Information, Some(&spot.place), share);
     let mut waiting: BTreeMap<&Place, Cycles> = BTreeMap::new();

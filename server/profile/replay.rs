@@ -5,29 +5,12 @@ use std::collections::VecDeque;
 
 use crate::capture::waves::Step;
 use crate::capture::{Code, RowIndex};
-use crate::gpu::counters::{Counter, Effect};
-use crate::gpu::{Generation, Time};
+use crate::gpu::Time;
+use crate::gpu::waitcnt::{Counter, CounterEffect};
 
 /// A counter holds at most 63 operations, and later ones stall until older ones finish. rocprofv3
 /// links a wait with everything since the last one, so keep many more, but not without end.
 const MOST_PENDING: usize = 1 << 14;
-
-/// Each row's effect on the counters.
-pub fn effects(code: &Code, generation: Generation) -> Vec<Effect> {
-    code.rows.iter().map(|row| Effect::of(&row.text, generation)).collect()
-}
-
-/// Which generation's counters the code uses, for a capture that does not say.
-pub fn guess_generation(code: &Code) -> Generation {
-    let has = |prefix: &str| code.rows.iter().any(|row| row.text.starts_with(prefix));
-    if has("s_wait_") {
-        Generation::Gfx12
-    } else if has("s_waitcnt_") || has("s_delay_alu") || has("s_clause") {
-        Generation::Gfx11
-    } else {
-        Generation::Gfx9
-    }
-}
 
 /// A memory operation that no wait has retired yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,15 +30,15 @@ struct Queue {
 }
 
 pub struct Replay<'a> {
-    effects: &'a [Effect],
+    code: &'a Code,
     queues: [Queue; Counter::ALL.len()],
     retired: Vec<Pending>,
     position: u64,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(effects: &'a [Effect]) -> Self {
-        Self { effects, queues: Default::default(), retired: Vec::new(), position: 0 }
+    pub fn new(code: &'a Code) -> Self {
+        Self { code, queues: Default::default(), retired: Vec::new(), position: 0 }
     }
 
     /// Takes the wave's next instruction, and gives what it retired: oldest first for each counter.
@@ -63,10 +46,10 @@ impl<'a> Replay<'a> {
     pub fn step(&mut self, step: &Step) -> &[Pending] {
         self.retired.clear();
         self.position += 1;
-        match &self.effects[step.row] {
-            Effect::None => {}
-            Effect::Raise { counters, unordered } => {
-                for &counter in counters {
+        match &self.code.rows[step.row].instruction.counters {
+            CounterEffect::None => {}
+            CounterEffect::Raise { counters, unordered } => {
+                for &counter in *counters {
                     let queue = &mut self.queues[counter as usize];
                     if queue.pending.len() == MOST_PENDING {
                         queue.pending.pop_front();
@@ -76,7 +59,7 @@ impl<'a> Replay<'a> {
                     queue.has_unordered |= unordered;
                 }
             }
-            Effect::Wait(limits) => {
+            CounterEffect::Wait(limits) => {
                 for &(counter, keep) in limits {
                     let queue = &mut self.queues[counter as usize];
                     queue.has_unordered &= keep > 0;

@@ -12,13 +12,11 @@ use rayon::prelude::*;
 use self::cover::Cover;
 use super::cause::Cause;
 use super::costs::Costs;
-use super::replay::{self, Replay};
+use super::replay::Replay;
 use crate::capture::index::WaveFile;
 use crate::capture::waves::{Step, Steps};
 use crate::capture::{Code, Fault, Problem, RowIndex};
-use crate::gpu::counters::Effect;
-use crate::gpu::isa::{self, Class};
-use crate::gpu::{Cycles, Time};
+use crate::gpu::{Class, Cycles, Direction, Instruction, Opcode, Time};
 
 #[derive(Clone, Debug, Default)]
 pub struct Waits {
@@ -134,7 +132,7 @@ impl Waits {
     pub fn cause(&self, code: &Code, row: RowIndex) -> Option<Cause> {
         let mut kinds = [Cycles::ZERO; Cause::ALL.len()];
         for link in &self.rows[row].retires {
-            kinds[Cause::waiting_for(&code.rows[link.row].text) as usize] += link.charged;
+            kinds[Cause::waiting_for(&code.rows[link.row].instruction) as usize] += link.charged;
         }
         Cause::ALL
             .into_iter()
@@ -176,27 +174,25 @@ enum Role {
 /// What is looked up for each step.
 struct Table<'a> {
     code: &'a Code,
-    effects: Vec<Effect>,
+
     roles: Vec<Role>,
     latencies: Vec<Time>,
 }
 
 impl<'a> Table<'a> {
     fn new(code: &'a Code, costs: &Costs) -> Self {
-        let effects = replay::effects(code, costs.generation);
-        let role = |(index, row): (usize, &crate::capture::Row)| match Class::of(&row.text) {
+        let role = |(index, row): (usize, &crate::capture::Row)| match row.instruction.class {
             Class::Wait => Role::Wait,
             Class::End => Role::End,
-            Class::Barrier => Role::Pause,
-            _ if row.text.starts_with("s_sleep") => Role::Pause,
-            _ if effects[index] != Effect::None => Role::Memory,
+            Class::Barrier | Class::Sleep => Role::Pause,
+            _ if !row.instruction.counters.raised().is_empty() => Role::Memory,
             _ if costs.causes[index] == Cause::Instrumentation => Role::Overhead,
-            _ if isa::starts_with_any(&row.text, &["s_nop", "s_delay", "v_nop"]) => Role::Overhead,
+            _ if row.instruction.opcode == Opcode::Nop => Role::Overhead,
             _ => Role::Work,
         };
         let roles = code.rows.iter().enumerate().map(role).collect();
-        let latencies = code.rows.iter().map(|row| charge::typical_latency(Class::of(&row.text))).collect();
-        Self { code, effects, roles, latencies }
+        let latencies = code.rows.iter().map(|row| charge::typical_latency(row.instruction.class)).collect();
+        Self { code, roles, latencies }
     }
 }
 
@@ -272,7 +268,7 @@ impl<'t> Sweep<'t> {
             Some(wave) => wave,
             None => {
                 let (begin, reader) = open(file)?;
-                let replay = Replay::new(&self.table.effects);
+                let replay = Replay::new(self.table.code);
                 running.insert(Running {
                     reader,
                     steps: Vec::new(),
@@ -351,11 +347,11 @@ impl<'t> Sweep<'t> {
                 })
             }
             Role::End => {
-                let stores = |text: &str| {
-                    Class::of(text) == Class::Global && (text.contains("store") || text.contains("atomic"))
+                let stores = |it: &Instruction| {
+                    it.class == Class::Global && it.memory.is_some_and(|memory| memory.direction != Direction::Load)
                 };
                 let outstanding =
-                    replay.outstanding().filter(|pending| stores(&self.table.code.rows[pending.row].text));
+                    replay.outstanding().filter(|pending| stores(&self.table.code.rows[pending.row].instruction));
                 if let Some(last) = outstanding.max_by_key(|pending| pending.position) {
                     self.waits.rows[last.row].outstanding_at_end += 1;
                 }

@@ -8,7 +8,7 @@ pub use grid::{Access, grid};
 pub use table::table;
 
 use super::words;
-use crate::markers::{AccessKind, Direction, Space};
+use crate::gpu::{AccessKind, Direction, Space};
 use crate::profile::accesses::{Flaw, FlawKind, Group, Model, Pattern};
 
 /// `32-way LDS bank conflict · ds_read_b32 · 4 B · gfx942`.
@@ -94,10 +94,11 @@ fn flaw_name(group: &Group, kind: FlawKind) -> String {
 /// `global load`, `LDS write`.
 pub fn noun(kind: AccessKind) -> String {
     let space = match kind.space {
-        Space::Global => "global",
         Space::Buffer | Space::StructBuffer => "buffer",
         Space::Lds => "LDS",
         Space::Lanes => return "lane permute".to_owned(),
+        Space::Flat => "flat",
+        _ => "global",
     };
     let action = match (kind.direction, kind.space) {
         (Direction::Atomic, _) => "atomic",

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::words::{clip, grouped, mean, percent, short_name};
 use super::{Missing, Position, View, annotate, summary, terms};
 use crate::capture::{RowIndex, Unit};
-use crate::gpu::{Cycles, isa};
+use crate::gpu::Cycles;
 use crate::profile::cause::Cause;
 use crate::source::{Line, path};
 use crate::workspace::Shown;
@@ -130,7 +130,7 @@ pub fn by_opcode(shown: &Shown, most: usize) -> String {
     let timing = shown.costs.timing();
     let mut sums: BTreeMap<&str, (Cycles, u64)> = BTreeMap::new();
     for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]).filter(|row| row.cost().0 > 0) {
-        let sum = sums.entry(isa::mnemonic(&row.text)).or_default();
+        let sum = sums.entry(row.instruction.mnemonic()).or_default();
         *sum = (sum.0 + row.cost(), sum.1 + 1);
     }
     let mut sums: Vec<_> = sums.into_iter().filter(|(_, (cost, _))| timing.kernel.share(*cost) >= 0.01).collect();
@@ -169,7 +169,7 @@ fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
         let source = &code.rows[source.row];
         notes.push(format!(
             "waits for {} at {:#x}",
-            terms::operation(Cause::waiting_for(&source.text)),
+            terms::operation(Cause::waiting_for(&source.instruction)),
             source.vaddr.0
         ));
     }
@@ -180,7 +180,7 @@ fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
         known(row.cost().0 > 0, mean(kernel.per_wave(row.cost()))),
         known(code.has_stall && row.stall.0 > 0, mean(kernel.per_wave(row.stall))),
         known(row.hits > 0, grouped(row.hits)),
-        clip(&row.text, 120),
+        clip(row.instruction.text(), 120),
         notes.join(" · "),
     );
     text.trim_end().to_owned()

@@ -27,6 +27,8 @@ pub fn cause(cause: Cause) -> &'static str {
         Cause::Idle => "idle",
         Cause::WaveEnd => "wave end",
         Cause::Instrumentation => "instrumentation",
+        Cause::Sleep => "sleep",
+        Cause::Other => "other",
     }
 }
 
@@ -47,6 +49,8 @@ pub fn activity(cause: Cause) -> &'static str {
         Cause::OtherWait => "waiting on a counter",
         Cause::Idle => "idle between instructions",
         Cause::WaveEnd => "the wave's end",
+        Cause::Sleep => "sleeping",
+        Cause::Other => "in instructions of no known class",
         Cause::Instrumentation => "instrumentation",
     }
 }

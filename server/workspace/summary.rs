@@ -85,7 +85,7 @@ pub fn load(
     // Before pairing changes any chain, so that both depths give the same.
     let mut digest = FxHasher::default();
     for row in &capture.code.rows {
-        (&row.text, row.hits, row.latency, row.stall, row.idle, row.chain.innermost()).hash(&mut digest);
+        (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost()).hash(&mut digest);
     }
     capture.code.functions.iter().for_each(|function| function.symbol.hash(&mut digest));
     if depth == Depth::Lines {

@@ -9,7 +9,7 @@ use wavelens::capture::waves::{self, RowIds, Steps, WaveReader};
 use wavelens::capture::{Capture, Job};
 use wavelens::gpu::Cycles;
 use wavelens::profile::costs::Costs;
-use wavelens::profile::replay::{self, Replay};
+use wavelens::profile::replay::Replay;
 use wavelens::profile::waits::Waits;
 
 use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, read_json, report, shared, wavelens};
@@ -19,7 +19,7 @@ fn check_links(path: &Path) -> usize {
     let capture = Capture::read(path, &mut Vec::new()).unwrap();
     let (code, job) = (&capture.code, Job::default());
     let (costs, ids) = (Costs::new(&capture, &[]), RowIds::new(code));
-    let effects = replay::effects(code, costs.generation);
+
     let open = |file| waves::span(file).and_then(|(begin, _)| Ok((begin, WaveReader::open(file, begin, &ids, &job)?)));
     for file in &capture.index.waves {
         let mut stored = BTreeSet::new();
@@ -33,7 +33,7 @@ fn check_links(path: &Path) -> usize {
             );
         }
         let (mut reader, mut replay, mut steps, mut replayed) =
-            (open(file).unwrap().1, Replay::new(&effects), Vec::new(), BTreeSet::new());
+            (open(file).unwrap().1, Replay::new(code), Vec::new(), BTreeSet::new());
         let id = |row: usize| u64::from(code.rows[row].id);
         while reader.next_batch(&mut steps).unwrap() {
             steps.iter().for_each(|step| {
@@ -45,7 +45,8 @@ fn check_links(path: &Path) -> usize {
     }
     let (waits, problems) = Waits::fold(code, &costs, &capture.index.waves, open);
     let charged: Cycles = waits.rows.iter().map(|row| row.caused()).sum();
-    let waiting: Cycles = code.rows.iter().filter(|row| row.text.starts_with("s_wait")).map(|row| row.cost()).sum();
+    let waiting: Cycles =
+        code.rows.iter().filter(|row| row.instruction.text().starts_with("s_wait")).map(|row| row.cost()).sum();
     assert_eq!((charged + waits.uncharged, problems), (waiting, Vec::new()), "{}", path.display());
     assert!(waits.rows.iter().zip(&code.rows).all(|(found, row)| found.hidden <= row.cost()));
     capture.index.waves.len()

@@ -7,10 +7,9 @@ use crate::capture::waves::{RowIds, Step};
 use crate::capture::{Code, Problem};
 use crate::export::input::{Input, Traced};
 use crate::export::kernel_name;
-use crate::gpu::counters::Effect;
-use crate::gpu::{Time, isa};
+use crate::gpu::Time;
 use crate::profile::costs::Costs;
-use crate::profile::replay::{self, Replay};
+use crate::profile::replay::Replay;
 
 /// An operation raises at most this many counters, and different waits can retire them.
 const FLOWS_A_STEP: u64 = 2;
@@ -21,7 +20,7 @@ pub fn draw(input: &Input<'_>, waves: &[Traced<'_>], pen: &mut Pen<'_>, problems
     }
     let code = &input.capture.code;
     let costs = Costs::new(&input.capture, &[]);
-    let (ids, effects) = (RowIds::new(code), replay::effects(code, costs.generation));
+    let ids = RowIds::new(code);
     let names: Vec<String> = costs.kernels.iter().map(|kernel| kernel_name(&kernel.symbol)).collect();
     let mut taken = vec![None; code.rows.len()];
     for (kernel, name) in costs.kernels.iter().zip(&names) {
@@ -33,9 +32,9 @@ pub fn draw(input: &Input<'_>, waves: &[Traced<'_>], pen: &mut Pen<'_>, problems
     for wave in waves {
         let mut drawing = Drawing {
             code,
-            effects: &effects,
+
             track: Track::Instructions(wave.slot),
-            replay: Replay::new(&effects),
+            replay: Replay::new(code),
             first_flow: pen.reserve_flows(0),
             half_retired: FxHashMap::default(),
             floor: floors.entry(wave.slot).or_insert(Time::MIN),
@@ -55,7 +54,7 @@ pub fn draw(input: &Input<'_>, waves: &[Traced<'_>], pen: &mut Pen<'_>, problems
 
 struct Drawing<'a> {
     code: &'a Code,
-    effects: &'a [Effect],
+
     track: Track,
     replay: Replay<'a>,
     first_flow: u64,
@@ -76,10 +75,7 @@ impl Drawing<'_> {
     }
 
     fn counters(&self, row: usize) -> usize {
-        match &self.effects[row] {
-            Effect::Raise { counters, .. } => counters.len().min(FLOWS_A_STEP as usize),
-            _ => 0,
-        }
+        self.code.rows[row].instruction.counters.raised().len().min(FLOWS_A_STEP as usize)
     }
 
     fn step(&mut self, step: &Step, kernel: &str, pen: &mut Pen<'_>) {
@@ -103,11 +99,11 @@ impl Drawing<'_> {
         let flows_out = &[flow(position, 0), flow(position, 1)][..self.counters(step.row)];
         let notes = [
             ("kernel", Note::Text(kernel)),
-            ("instruction", Note::Text(&row.text)),
+            ("instruction", Note::Text(row.instruction.text())),
             ("cycles", Note::Number(step.done - step.time)),
             ("stall", Note::Number(step.issued - step.time)),
         ];
-        let event = Event::new(self.track, Phase::Begin, "instruction", isa::mnemonic(&row.text));
+        let event = Event::new(self.track, Phase::Begin, "instruction", row.instruction.mnemonic());
         *self.floor = step.time.max(*self.floor);
         pen.draw(
             *self.floor,

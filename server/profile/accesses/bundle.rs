@@ -3,7 +3,7 @@
 
 use super::{Execution, Measure};
 use crate::gpu::lds;
-use crate::markers::{AccessKind, Space};
+use crate::gpu::{AccessKind, Space};
 
 /// The widest instruction.
 const INSTRUCTION: i64 = lds::WIDEST as i64;

@@ -1,8 +1,8 @@
 //! The thresholds at which an access becomes a finding. `docs/addresses.md` lists them for users.
 
 use super::Group;
+use crate::gpu::Space;
 use crate::gpu::Target;
-use crate::markers::Space;
 
 /// Requests may be this many times the ideal.
 const REQUEST_FACTOR: u64 = 2;

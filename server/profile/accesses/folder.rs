@@ -14,8 +14,9 @@ use super::{
 use crate::capture::Code;
 use crate::capture::funcmap::Funcmaps;
 use crate::capture::occupancy::Slot;
+use crate::gpu::{AccessKind, Direction, Space};
 use crate::gpu::{Family, Lanes, Target};
-use crate::markers::{AccessKind, Block, Direction, Space};
+use crate::markers::Block;
 
 /// How many blocks of one wave wait for a neighbour, and how many waves do.
 const OPEN_BUNDLES: usize = 8;

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::folder::OpenSite;
 use super::tally::Tally;
 use super::{Cure, Execution, Flaw, FlawKind, Model, Pattern, Ruler, Totals, cure, flaw};
+use crate::gpu::{AccessKind, Space};
 use crate::gpu::{Grade, Target};
-use crate::markers::{AccessKind, Space};
 use crate::source::{Chain, FileName, Place};
 
 /// Global accesses that stay this far apart are taken to be in different arrays.

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use crate::capture::funcmap::{ACCESS_PREFIX, Funcmaps};
 use crate::capture::{Code, Row, RowIndex};
-use crate::gpu::isa::{self, Class};
+use crate::gpu::{AccessKind, Class, Direction, Flow, Opcode, Operand, Space};
 use crate::markers::code::MarkerCode;
-use crate::markers::{AccessKind, Direction, Space};
+
 use crate::source::{Chain, FileName, Frame, Place, path};
 
 /// How many instructions past its block an access is looked for.
@@ -60,7 +60,7 @@ impl<'a> Disassembly<'a> {
             funcmaps,
             blocks: FxHashMap::default(),
             block_starts: BTreeSet::new(),
-            barriers: (0..rows.len()).filter(|&row| rows[row].text.starts_with("s_barrier")).collect(),
+            barriers: (0..rows.len()).filter(|&row| rows[row].instruction.class == Class::Barrier).collect(),
             files: rows.iter().flat_map(|row| row.chain.frames()).flatten().map(|place| place.file.clone()).collect(),
             callers: FxHashMap::default(),
         };
@@ -107,26 +107,23 @@ impl<'a> Disassembly<'a> {
             let Some(row) = rows.get(at).filter(|_| at < function.rows.end && !self.block_starts.contains(&at)) else {
                 break;
             };
-            let mnemonic = isa::mnemonic(&row.text);
-            if mnemonic == "s_branch" {
-                let target = isa::branch_distance(&row.text).and_then(|by| row.vaddr.0.checked_add_signed(by));
-                let own = &rows[function.rows.clone()];
-                let Some(Ok(index)) = target.map(|target| own.binary_search_by_key(&target, |row| row.vaddr.0)) else {
-                    break;
-                };
-                at = function.rows.start + index;
-                continue;
-            }
-            let leaves = isa::starts_with_any(mnemonic, &["s_endpgm", "s_setpc", "s_set_pc"]);
-            if leaves || (mnemonic.starts_with("s_cbranch") && !found.is_empty()) {
-                break;
+            match row.instruction.flow {
+                Flow::Jump { .. } => {
+                    let Some(target) = self.code.branch_target(at) else { break };
+                    at = target;
+                    continue;
+                }
+                Flow::End | Flow::Return => break,
+                Flow::Branch { .. } if !found.is_empty() => break,
+                _ => {}
             }
             if does(row, kind) && same_location(chain, &row.chain) {
                 found.push(at);
             }
             // Argument loads drift onto any line, so a scalar load is the last resort.
             let global_load = kind == AccessKind { space: Space::Global, direction: Direction::Load };
-            if global_load && mnemonic.starts_with("s_load_") && same_location(chain, &row.chain) {
+            let scalar_load = AccessKind { space: Space::Scalar, direction: Direction::Load };
+            if global_load && does(row, scalar_load) && same_location(chain, &row.chain) {
                 scalar.get_or_insert(at);
             }
             at += 1;
@@ -137,14 +134,15 @@ impl<'a> Disassembly<'a> {
     fn describe(&self, block: &Range<RowIndex>, found: &[RowIndex], kind: AccessKind) -> Instruction {
         let rows = &self.code.rows;
         let first = &rows[found[0]];
-        let has = |range: Range<RowIndex>, prefix: &str| rows[range].iter().any(|row| row.text.starts_with(prefix));
+        let has =
+            |range: Range<RowIndex>, opcode: Opcode| rows[range].iter().any(|row| row.instruction.opcode == opcode);
         let function = self.code.function_of(found[0]).map_or(0..0, |function| function.rows.clone());
         let atomic = kind.direction == Direction::Atomic;
         let parts = found.iter().map(|&row| &rows[row]).take(if atomic { 1 } else { usize::MAX });
         Instruction {
-            mnemonic: isa::mnemonic(&first.text).to_owned(),
-            pieces: pieces(parts.filter(|row| base(row, kind) == base(first, kind))).unwrap_or_default(),
-            elected: atomic && !has(block.clone(), "v_readlane") && has(function, "v_mbcnt"),
+            mnemonic: first.instruction.mnemonic().to_owned(),
+            pieces: pieces(parts.filter(|row| base(row) == base(first))).unwrap_or_default(),
+            elected: atomic && !has(block.clone(), Opcode::ReadLane) && has(function, Opcode::CountLanesBelow),
             stretch: self.barriers.partition_point(|&barrier| barrier < found[0]),
         }
     }
@@ -175,59 +173,29 @@ fn same_location(site: &Chain, row: &Chain) -> bool {
     (site.len() == row.len() || site.is_empty() || row.len() <= 1) && site.iter().zip(row).all(same)
 }
 
+/// The marker pass tells neither flat from global accesses, nor a buffer's index from its offset.
 fn does(row: &Row, kind: AccessKind) -> bool {
-    let mnemonic = isa::mnemonic(&row.text);
-    let Some((family, operation)) = mnemonic.split_once('_') else { return false };
-    let is = |names: &[&str]| isa::starts_with_any(operation, names);
-    let direction = match family {
-        "ds" if is(&["bpermute"]) => return (kind.space, kind.direction) == (Space::Lanes, Direction::Load),
-        "ds" if is(&["permute"]) => return (kind.space, kind.direction) == (Space::Lanes, Direction::Store),
-        "ds" if is(&["swizzle", "nop", "gws", "param", "direct"]) => return false,
-        "ds" if is(&["storexchg"]) => Direction::Atomic,
-        _ if is(&["load", "read"]) => Direction::Load,
-        _ if is(&["store", "write"]) => Direction::Store,
-        _ if family == "ds" || is(&["atomic"]) => Direction::Atomic,
-        _ => return false,
-    };
-    direction == kind.direction
-        && match kind.space {
-            Space::Global => matches!(family, "global" | "flat"),
-            Space::Buffer | Space::StructBuffer => family == "buffer" && Class::of(&row.text) != Class::Scratch,
-            Space::Lds => family == "ds",
-            Space::Lanes => false,
-        }
+    let Some(memory) = row.instruction.memory.filter(|memory| memory.direction == kind.direction) else { return false };
+    match kind.space {
+        Space::Global => matches!(memory.space, Space::Global | Space::Flat),
+        Space::Buffer | Space::StructBuffer => memory.space.is_buffer(),
+        space => memory.space == space,
+    }
 }
 
 /// The registers that hold an instruction's address.
-fn base(row: &Row, kind: AccessKind) -> Vec<&str> {
-    let mut operands: Vec<&str> = isa::operands(&row.text).filter_map(|operand| operand.split(' ').next()).collect();
-    let buffer = matches!(kind.space, Space::Buffer | Space::StructBuffer);
-    let data = if buffer || kind.direction == Direction::Load { 0 } else { 1 };
-    if data < operands.len() {
-        operands.remove(data);
-    }
-    if kind.space == Space::Lds {
-        operands.truncate(1);
-    }
-    operands
+fn base(row: &Row) -> Vec<Operand> {
+    let operands = row.instruction.address_operands().iter().enumerate();
+    let is_address = |(index, operand): &(usize, &Operand)| *index == 0 || operand.vector().is_none();
+    operands.filter(is_address).map(|(_, operand)| *operand).collect()
 }
 
 /// One operation's bytes are consecutive, so the pieces are those that adjoin the first.
 fn pieces<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Vec<Range<u32>>> {
     let mut passes = Vec::new();
     for row in rows {
-        let mnemonic = isa::mnemonic(&row.text);
-        let width = i64::from(isa::width(mnemonic).filter(|width| (1..=WIDEST).contains(width))?);
-        let modifier = |name: &str| {
-            let value = row.text.split(' ').find_map(|word| isa::constant(word.strip_prefix(name)?));
-            i64::from(value.unwrap_or(0).cast_signed())
-        };
-        if ["read2", "write2", "2addr"].iter().any(|pair| mnemonic.contains(pair)) {
-            let step = width / 2 * if mnemonic.contains("64_b") { 64 } else { 1 };
-            passes.extend(["offset0:", "offset1:"].map(|name| (modifier(name) * step, width / 2)));
-        } else {
-            passes.push((modifier("offset:"), width));
-        }
+        row.instruction.memory?.width.filter(|&width| u32::from(width) <= WIDEST)?;
+        passes.extend(row.instruction.pieces().into_iter().map(|piece| (piece.start, piece.end - piece.start)));
     }
     let mut joined = vec![*passes.first()?];
     loop {

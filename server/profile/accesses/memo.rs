@@ -36,8 +36,8 @@ impl Memo {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gpu::AccessKind;
     use crate::gpu::Family;
-    use crate::markers::AccessKind;
 
     #[test]
     fn a_remembered_measure_is_the_one_that_the_ruler_gives() {

@@ -27,7 +27,7 @@ pub use pattern::Pattern;
 pub use ruler::{Measure, Model, Ruler};
 pub use tally::{Execution, Totals};
 
-use crate::markers::AccessKind;
+use crate::gpu::AccessKind;
 use crate::source::Chain;
 
 #[derive(Debug, Default)]

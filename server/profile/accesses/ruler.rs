@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Pattern;
 use crate::gpu::global::{Traffic, TrafficRule};
 use crate::gpu::lds::{self, BankCost, BankRule};
+use crate::gpu::{AccessKind, Direction, Space};
 use crate::gpu::{Family, Grade, Lanes};
-use crate::markers::{AccessKind, Direction, Space};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Model {

@@ -4,8 +4,9 @@ use super::{AccessFolder, Group, KernelAccesses};
 use crate::capture::Code;
 use crate::capture::funcmap::{self, Funcmaps};
 use crate::capture::occupancy::Slot;
+use crate::gpu::AccessKind;
 use crate::gpu::{Address, Target};
-use crate::markers::{AccessKind, Block};
+use crate::markers::Block;
 
 /// Where constructed global addresses begin.
 pub const HEAP: u64 = 0x7f00_0000_0000;

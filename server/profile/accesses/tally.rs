@@ -9,8 +9,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Measure, Pattern, Ruler};
 use crate::capture::occupancy::Slot;
+use crate::gpu::Space;
 use crate::gpu::{Lanes, Time};
-use crate::markers::Space;
 
 /// How many distinct executions are kept for display.
 const SHOWN: usize = 3;

@@ -10,6 +10,7 @@ use super::{Kind, Label};
 use crate::capture::code::demangle;
 use crate::capture::funcmap::MarkerKind;
 use crate::capture::{Code, Function, RowIndex};
+use crate::gpu::Class;
 use crate::markers::code::{MarkerCode, Write};
 use crate::markers::table::{ENTER, EXIT, Payload};
 use crate::markers::{Kernel, Mark};
@@ -185,7 +186,7 @@ impl<'a> Placer<'a> {
     /// A barrier's point often has no line, unlike the barrier after it.
     fn barrier(&self, row: RowIndex) -> &Chain {
         let rows = &self.code.rows;
-        &rows[row..].iter().take(REACH).find(|row| row.text.starts_with("s_barrier")).unwrap_or(&rows[row]).chain
+        &rows[row..].iter().take(REACH).find(|row| row.instruction.class == Class::Barrier).unwrap_or(&rows[row]).chain
     }
 
     /// Looks for the name in the source, first from the kernel's definition on. Of several
@@ -232,7 +233,7 @@ impl<'a> Placer<'a> {
     fn find_headers(&self, kernel: &Kernel) -> Headers {
         // Other kernels use the same names at other lines. Device functions may serve this one.
         let ends = |function: &&Function| {
-            self.code.rows[function.rows.clone()].iter().any(|row| row.text.starts_with("s_endpgm"))
+            self.code.rows[function.rows.clone()].iter().any(|row| row.instruction.class == Class::End)
         };
         let others = self.code.functions.iter().filter(|function| function.symbol != kernel.symbol);
         let others: Vec<_> =

@@ -4,8 +4,7 @@
 //! after its issue, and the one expected last is taken to have ended the wait. Every other one is
 //! weighted by how far into the wait it would then have lasted, so an early prefetch gets nothing.
 
-use crate::gpu::isa::Class;
-use crate::gpu::{Cycles, Time};
+use crate::gpu::{Class, Cycles, Time};
 use crate::profile::replay::Pending;
 
 /// Only the differences matter, and only for a wait that retires several kinds at once.

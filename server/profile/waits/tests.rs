@@ -61,7 +61,7 @@ fn fold(waves: &[(u32, Script)]) -> Waits {
         let script = &waves[file.slot as usize].1;
         Ok((script[0].0, Scripted(script.clone().into_iter())))
     };
-    Waits::fold(&code, &Costs::of_code(&code, Some(Generation::Gfx9)), &files, open).0
+    Waits::fold(&code, &Costs::of_code(&code), &files, open).0
 }
 
 fn caused(script: Script) -> [u64; 3] {

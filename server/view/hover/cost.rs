@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::capture::code::STALL_REASONS;
 use crate::capture::{RowIndex, Unit};
-use crate::gpu::{Cycles, isa};
+use crate::gpu::Cycles;
 use crate::profile::cause::Cause;
 use crate::profile::timing::{Tally, Timing, mean_distance};
 use crate::profile::waits::Link;
@@ -239,7 +239,7 @@ impl Subject<'_> {
                 (&self.timing.code.rows[index], self.timing.covered_share(self.timing.caused(&[index])));
             let causes = if caused >= 0.005 { format!("  ; causes {}", percent(caused)) } else { String::new() };
             let unit = if self.timing.code.unit == Unit::Cycles { "cyc" } else { "samples" };
-            format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(&row.text, 56))
+            format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(row.instruction.text(), 56))
         };
         rows.iter().take(MOST_INSTRUCTIONS).filter(|&&row| weight(row).0 > 0).map(line).collect()
     }
@@ -249,13 +249,13 @@ impl Subject<'_> {
             matches!(self.timing.costs.causes[row], Cause::Global | Cause::Lds)
                 && self.timing.code.rows[row].cost().0 > 0
         };
-        let mut names: Vec<&str> =
-            self.rows.iter().filter(is_access).map(|&row| isa::mnemonic(&self.timing.code.rows[row].text)).collect();
+        let instructions = self.rows.iter().filter(is_access).map(|&row| &self.timing.code.rows[row].instruction);
+        let mut names: Vec<_> = instructions.filter_map(|it| Some((it.mnemonic(), it.memory?.width?))).collect();
         names.sort_unstable();
         names.dedup();
         let described =
-            |name: &&str| Some(spans![Span::Code(clip(name, 40)), format!(" ({} B a lane)", isa::width(name)?)]);
-        let accesses = listed(names.iter().filter_map(described).take(MOST_PLACES));
+            |(name, width): &(&str, u16)| spans![Span::Code(clip(name, 40)), format!(" ({width} B a lane)")];
+        let accesses = listed(names.iter().map(described).take(MOST_PLACES));
         match &self.shown.accesses {
             _ if accesses.is_empty() => Vec::new(),
             Some(_) => vec![[accesses, spans![": no addresses were recorded for this line."]].concat()],

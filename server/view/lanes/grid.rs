@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{partner, table, title, verdict};
 use crate::gpu::Lanes;
-use crate::markers::Space;
+use crate::gpu::Space;
 use crate::profile::accesses::{Group, Model};
 
 #[derive(Clone, Debug, Serialize)]
@@ -47,7 +47,7 @@ pub fn grid(group: &Group) -> Access {
     let axis = match group.kind().space {
         Space::Lds => Axis::Bank,
         Space::Lanes => Axis::Lane,
-        Space::Global | Space::Buffer | Space::StructBuffer => Axis::Line,
+        _ => Axis::Line,
     };
     let executions = (0..group.executions.len()).map(|index| execution(group, index)).collect();
     Access { title: title(group), verdict: verdict(group), axis, executions }

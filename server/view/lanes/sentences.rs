@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{bytes, capitalised, flaw_name, partner};
+use crate::gpu::Direction;
 use crate::gpu::{Grade, Lanes, members};
-use crate::markers::Direction;
 use crate::profile::accesses::{Change, Cure, FlawKind, Group, Model, Pattern};
 use crate::view::words::{count, grouped, mean, percent};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::partner;
 use crate::gpu::Lanes;
-use crate::markers::{Direction, Space};
+use crate::gpu::{Direction, Space};
 use crate::profile::accesses::{Execution, FlawKind, Group, Model};
 use crate::view::words::grouped;
 
