@@ -10,7 +10,7 @@ use wavelens::capture::shaderdata::Record;
 use wavelens::capture::{Code, Row};
 use wavelens::gpu::{Address, Instruction, Target};
 use wavelens::markers::{Block, Clocks, Clues, Decoder, Kernels};
-use wavelens::profile::accesses::{AccessFolder, Accesses};
+use wavelens::profile::accesses::recorded::{AccessCollector, Accesses};
 use wavelens::profile::scopes::{Fold, Placer};
 use wavelens::view::lanes;
 
@@ -105,7 +105,7 @@ pub fn check(input: &[u8]) {
         stretches.iter().for_each(|records| survey.feed(records));
         clocks = survey.into_clocks();
     }
-    let (mut folder, mut blocks) = (AccessFolder::new(&code, Some(&target), &funcmaps), 0);
+    let (mut folder, mut blocks) = (AccessCollector::new(&code, Some(&target), &funcmaps), 0);
     let mut on_block = |kernel: &str, block: &Block| {
         blocks += 1;
         folder.add(kernel, block);
@@ -133,10 +133,10 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
         assert!(group.totals.ideal <= group.totals.requests);
         let table = lanes::table(group);
         assert!(table.len() <= 10 && table[1..].iter().all(|line| line.chars().count() <= 80));
-        let (grid, messages) = (lanes::grid(group), group.flaws.iter().map(|flaw| lanes::message(group, flaw)));
+        let (grid, messages) = (lanes::grid(group), group.issues.iter().map(|issue| lanes::message(group, issue)));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);
         assert!(texts.all(|text| !text.contains(char::is_control)));
-        assert!(group.flaws.iter().all(|flaw| lanes::tag(group, flaw).len() <= 10 && flaw.factor >= 1.0));
+        assert!(group.issues.iter().all(|issue| lanes::tag(group, issue).len() <= 10 && issue.factor >= 1.0));
         group.place(&|_| false);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::capture::Unit;
 use crate::capture::code::STALL_REASONS;
 use crate::gpu::Cycles;
-use crate::profile::accesses::Site;
+use crate::profile::accesses::recorded::Site;
 use crate::profile::diff::Change;
 use crate::profile::scopes::{KernelScopes, Point, Scope};
 use crate::source::Place;

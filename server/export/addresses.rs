@@ -12,7 +12,7 @@ use crate::capture::Problem;
 use crate::capture::funcmap::{Funcmap, Marker};
 use crate::gpu::{AccessKind, Space};
 use crate::markers::{Block, Damage, Ending, Kernel, Sink, Wave};
-use crate::profile::accesses::Disassembly;
+use crate::profile::accesses::recorded::Disassembly;
 
 const NO_BLOCKS: &str = "The capture holds no lane addresses. Compile with AMD's marker plugin and \
                          SQTT_TRACE_ADDRESSES=memory,lds, then capture again with `rocprofv3 --att`.";

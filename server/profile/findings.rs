@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::accesses::{FlawKind, KernelAccesses};
+use super::accesses::AccessIssueKind;
+use super::accesses::recorded::RecordedAccesses;
 use super::cause::Cause;
 use super::scopes::KernelScopes;
 use super::spots::{Spot, Spots};
@@ -32,7 +33,7 @@ const COARSE_INSTRUCTIONS: usize = 32;
 /// In the order in which they explain a line's cost: the most specific first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FindingCode {
-    Access(FlawKind),
+    Access(AccessIssueKind),
     RegisterSpill,
     CoarseLineInfo,
     MemoryWait,
@@ -47,11 +48,11 @@ impl FindingCode {
     pub const ALL: [Self; 13] = [
         Self::HotLine,
         Self::MemoryWait,
-        Self::Access(FlawKind::Uncoalesced),
-        Self::Access(FlawKind::BankConflict),
-        Self::Access(FlawKind::Misaligned),
-        Self::Access(FlawKind::IdleLanes),
-        Self::Access(FlawKind::AtomicContention),
+        Self::Access(AccessIssueKind::Uncoalesced),
+        Self::Access(AccessIssueKind::BankConflict),
+        Self::Access(AccessIssueKind::Misaligned),
+        Self::Access(AccessIssueKind::IdleLanes),
+        Self::Access(AccessIssueKind::AtomicContention),
         Self::RegisterSpill,
         Self::UnbalancedScope,
         Self::PartialTrace,
@@ -126,7 +127,7 @@ pub enum Kind {
     },
     /// Indexes of the access's group and of its flaw.
     Access {
-        kind: FlawKind,
+        kind: AccessIssueKind,
         group: usize,
         flaw: usize,
         share: Option<Weight>,
@@ -349,7 +350,7 @@ fn spill(timing: Timing<'_>, spot: &Spot) -> Option<Finding> {
 
 /// `measured` weighs a line in a timing capture of the same source.
 pub fn of_accesses(
-    accesses: &KernelAccesses,
+    accesses: &RecordedAccesses,
     measured: &dyn Fn(&Place) -> Option<Weight>,
     is_system: IsSystem<'_>,
 ) -> Vec<Finding> {
@@ -357,10 +358,13 @@ pub fn of_accesses(
     for (index, group) in accesses.groups.iter().enumerate() {
         let place = group.place(is_system);
         let share = place.and_then(measured);
-        for (flaw_index, flaw) in group.flaws.iter().enumerate() {
+        for (flaw_index, flaw) in group.issues.iter().enumerate() {
             let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
-            let severity =
-                if is_grave && flaw.kind != FlawKind::IdleLanes { Severity::Warning } else { Severity::Information };
+            let severity = if is_grave && flaw.kind != AccessIssueKind::IdleLanes {
+                Severity::Warning
+            } else {
+                Severity::Information
+            };
             let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
             let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
             findings.push(

@@ -162,8 +162,8 @@ pub fn tags<'a>(view: View<'_>, shown: &'a Shown) -> Vec<(&'a Evidence, &'a Plac
     let tag = |Found { finding, evidence }: &'a Found| {
         let tag = match finding.kind {
             Kind::Access { group, flaw, .. } => {
-                let group = &evidence.accesses()?.groups[group];
-                lanes::tag(group, &group.flaws[flaw])
+                let group = &evidence.recorded()?.groups[group];
+                lanes::tag(group, &group.issues[flaw])
             }
             Kind::RegisterSpill { .. } => "spill".to_owned(),
             _ => return None,
@@ -197,7 +197,7 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
             )
         }
         Kind::Access { group, flaw, share, .. } => {
-            let group = evidence.accesses().map(|accesses| &accesses.groups[*group]);
+            let group = evidence.recorded().map(|accesses| &accesses.groups[*group]);
             let weight = share.map(|Weight { own, caused, .. }| {
                 let more = if caused >= 0.005 {
                     format!(", and causes {} more in waits", percent(caused))
@@ -206,7 +206,7 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
                 };
                 format!(" The line is {} of {name}{more}.", percent(own))
             });
-            group.map(|group| lanes::message(group, &group.flaws[*flaw])).unwrap_or_default()
+            group.map(|group| lanes::message(group, &group.issues[*flaw])).unwrap_or_default()
                 + &weight.unwrap_or_default()
         }
         Kind::RegisterSpill { instructions, vgprs, sgprs } => format!(

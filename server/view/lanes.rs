@@ -9,24 +9,24 @@ pub use table::table;
 
 use super::words;
 use crate::gpu::{AccessKind, Direction, Space};
-use crate::profile::accesses::{Flaw, FlawKind, Group, Model, Pattern};
+use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, CostRule, Pattern};
 
 /// `32-way LDS bank conflict · ds_read_b32 · 4 B · gfx942`.
-pub fn title(group: &Group) -> String {
+pub fn title(group: &AccessGroup) -> String {
     let mut parts = vec![heading(group)];
     if let Some(mnemonic) = &group.mnemonic {
         let times = if group.combined > 1 { format!("{} × ", group.combined) } else { String::new() };
         parts.push(times + &words::clip(mnemonic, 40));
     }
-    parts.push(group.ruler.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
+    parts.push(group.model.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
     parts.push(group.target.as_ref().map_or_else(|| "target unknown".to_owned(), ToString::to_string));
     parts.join(" · ")
 }
 
-/// What the lanes do and what it costs, then any cure, then what the verdict rests on.
-pub fn verdict(group: &Group) -> Vec<String> {
-    let mut all: Vec<String> = group.flaws.iter().flat_map(|flaw| sentences::of_flaw(group, flaw.kind)).collect();
-    if !group.has(FlawKind::Uncoalesced) && !group.has(FlawKind::BankConflict) {
+/// What the lanes do and what it costs, then any fix, then what the verdict rests on.
+pub fn verdict(group: &AccessGroup) -> Vec<String> {
+    let mut all: Vec<String> = group.issues.iter().flat_map(|issue| sentences::of_issue(group, issue.kind)).collect();
+    if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
         all.push(sentences::plain(group));
     }
     all.extend(sentences::notes(group));
@@ -34,43 +34,43 @@ pub fn verdict(group: &Group) -> Vec<String> {
 }
 
 /// Whether [`brief`] says all that matters, so that a hover can leave out the rest.
-pub fn is_routine(group: &Group) -> bool {
+pub fn is_routine(group: &AccessGroup) -> bool {
     let as_ideal = group.totals.requests == group.totals.ideal && group.totals.rival_degree <= 1;
-    group.flaws.is_empty() && group.totals.judged > 0 && as_ideal && !sentences::is_sparse(group)
+    group.issues.is_empty() && group.totals.judged > 0 && as_ideal && !sentences::is_sparse(group)
 }
 
 /// The verdict in one line, to stand for the title and the sentences.
-pub fn brief(group: &Group) -> String {
+pub fn brief(group: &AccessGroup) -> String {
     format!("{}: {}", title(group), sentences::gist(group))
 }
 
 /// At most ten characters, for a line's hint.
-pub fn tag(group: &Group, flaw: &Flaw) -> String {
-    match flaw.kind {
-        FlawKind::BankConflict => format!("{}-way", group.totals.degree),
-        FlawKind::Uncoalesced if group.pattern == Pattern::Scattered => "scattered".to_owned(),
-        FlawKind::Uncoalesced => "strided".to_owned(),
-        FlawKind::Misaligned => "misaligned".to_owned(),
-        FlawKind::IdleLanes => "idle lanes".to_owned(),
-        FlawKind::AtomicContention => "contended".to_owned(),
+pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
+    match issue.kind {
+        AccessIssueKind::BankConflict => format!("{}-way", group.totals.degree),
+        AccessIssueKind::Uncoalesced if group.pattern == Pattern::Scattered => "scattered".to_owned(),
+        AccessIssueKind::Uncoalesced => "strided".to_owned(),
+        AccessIssueKind::Misaligned => "misaligned".to_owned(),
+        AccessIssueKind::IdleLanes => "idle lanes".to_owned(),
+        AccessIssueKind::AtomicContention => "contended".to_owned(),
     }
 }
 
 /// A finding's message: one sentence that stands alone.
-pub fn message(group: &Group, flaw: &Flaw) -> String {
-    sentences::message(group, flaw.kind)
+pub fn message(group: &AccessGroup, issue: &AccessIssue) -> String {
+    sentences::message(group, issue.kind)
 }
 
-fn heading(group: &Group) -> String {
+fn heading(group: &AccessGroup) -> String {
     let (noun, totals) = (noun(group.kind()), &group.totals);
-    let heading = match (group.flaws.first(), &group.ruler.model) {
-        (Some(flaw), _) => flaw_name(group, flaw.kind),
-        (None, Model::Permute { .. }) => capitalised(&noun),
+    let heading = match (group.issues.first(), &group.model.rule) {
+        (Some(issue), _) => issue_name(group, issue.kind),
+        (None, CostRule::Permute { .. }) => capitalised(&noun),
         (None, _) if group.pattern == Pattern::Broadcast && group.kind().direction == Direction::Load => {
             format!("Broadcast {noun}")
         }
         (None, _) if totals.judged == 0 => capitalised(&noun),
-        (None, Model::Banks(_)) => format!("Conflict-free {noun}"),
+        (None, CostRule::Banks(_)) => format!("Conflict-free {noun}"),
         (None, _) if totals.requests > totals.ideal => format!("Partly coalesced {noun}"),
         (None, _) => format!("Coalesced {noun}"),
     };
@@ -80,14 +80,14 @@ fn heading(group: &Group) -> String {
     }
 }
 
-fn flaw_name(group: &Group, kind: FlawKind) -> String {
+fn issue_name(group: &AccessGroup, kind: AccessIssueKind) -> String {
     let noun = noun(group.kind());
     match kind {
-        FlawKind::BankConflict => format!("{}-way LDS bank conflict", group.totals.degree),
-        FlawKind::Uncoalesced => format!("Uncoalesced {noun}"),
-        FlawKind::Misaligned => format!("Misaligned {noun}"),
-        FlawKind::IdleLanes => format!("Mostly idle {noun}"),
-        FlawKind::AtomicContention => format!("Contended {noun}"),
+        AccessIssueKind::BankConflict => format!("{}-way LDS bank conflict", group.totals.degree),
+        AccessIssueKind::Uncoalesced => format!("Uncoalesced {noun}"),
+        AccessIssueKind::Misaligned => format!("Misaligned {noun}"),
+        AccessIssueKind::IdleLanes => format!("Mostly idle {noun}"),
+        AccessIssueKind::AtomicContention => format!("Contended {noun}"),
     }
 }
 
@@ -120,9 +120,9 @@ fn bytes(count: u64) -> String {
 }
 
 /// The lane that a permute's selector names. Past its reach, a selector wraps.
-fn partner(group: &Group, lane: usize, selector: u64) -> usize {
-    let reach = match group.ruler.model {
-        Model::Permute { reach: Some(reach) } if group.half_recorded => reach as usize,
+fn partner(group: &AccessGroup, lane: usize, selector: u64) -> usize {
+    let reach = match group.model.rule {
+        CostRule::Permute { reach: Some(reach) } if group.half_recorded => reach as usize,
         _ => group.lanes(),
     };
     lane / reach * reach + (selector / 4 % reach as u64) as usize

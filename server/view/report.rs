@@ -117,12 +117,12 @@ pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
 
 fn accesses(shown: &Shown, most: usize) -> Vec<String> {
     let Some((evidence, accesses)) =
-        shown.accesses.as_ref().and_then(|evidence| Some((evidence, evidence.accesses()?)))
+        shown.accesses.as_ref().and_then(|evidence| Some((evidence, evidence.recorded()?)))
     else {
         return Vec::new();
     };
     let mut groups: Vec<_> = accesses.groups.iter().collect();
-    groups.sort_by_key(|group| (group.flaws.is_empty(), lanes::is_routine(group)));
+    groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
     let is_system = |file: &_| evidence.sources.is_system(file);
     let name = |place: Option<&Place>| place.map_or_else(|| "no line".to_owned(), ToString::to_string);
     let rows: Vec<_> =

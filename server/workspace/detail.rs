@@ -12,7 +12,7 @@ use crate::capture::occupancy::{Dispatch, Occupancy};
 use crate::capture::waves::{self, RowIds, WaveReader};
 use crate::capture::{Capture, Job, Problem};
 use crate::gpu::Time;
-use crate::profile::accesses::{AccessFolder, Accesses};
+use crate::profile::accesses::recorded::{AccessCollector, Accesses};
 use crate::profile::scopes::Scopes;
 use crate::profile::waits::Waits;
 use crate::source::FileName;
@@ -131,7 +131,7 @@ fn read_markers(
     job: &Job,
     problems: &mut Vec<Problem>,
 ) -> (Scopes, Accesses) {
-    let mut accesses = AccessFolder::new(&capture.code, capture.target.as_ref(), funcmaps);
+    let mut accesses = AccessCollector::new(&capture.code, capture.target.as_ref(), funcmaps);
     let text = |file: &FileName| sources.content(file);
     let scopes = marked::load(
         capture,

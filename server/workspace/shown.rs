@@ -9,7 +9,7 @@ use super::summary::{Loaded, Summary};
 use super::{Detail, Entry};
 use crate::capture::{Unit, sampling};
 use crate::markers::Damage;
-use crate::profile::accesses::KernelAccesses;
+use crate::profile::accesses::recorded::RecordedAccesses;
 use crate::profile::costs::{Instrumentation, Kernel};
 use crate::profile::diff::{self, Diff, ScopeChange};
 use crate::profile::findings::{self, Finding, FindingCode, IsSystem, Kind, Losses, Severity, Weight};
@@ -59,13 +59,13 @@ impl Evidence {
         scopes.kernel(&self.kernel().symbol).or_else(only)
     }
 
-    pub fn accesses(&self) -> Option<&KernelAccesses> {
+    pub fn recorded(&self) -> Option<&RecordedAccesses> {
         self.detail.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
     }
 
     /// Address tracing adds hundreds of instructions to each access.
     pub fn is_distorted(&self) -> bool {
-        self.kernel().instrumentation == Instrumentation::Addresses || self.accesses().is_some()
+        self.kernel().instrumentation == Instrumentation::Addresses || self.recorded().is_some()
     }
 
     pub fn losses(&self) -> Losses {
@@ -241,7 +241,7 @@ impl Shown {
             findings.into_iter().chain(line_info.clone()).collect()
         });
         if let Some((evidence, accesses)) =
-            self.current(&self.accesses).and_then(|evidence| Some((evidence, evidence.accesses()?)))
+            self.current(&self.accesses).and_then(|evidence| Some((evidence, evidence.recorded()?)))
         {
             let measured = |place: &Place| {
                 let place = evidence.sources.translate(place, &self.costs.sources, documents);
@@ -285,7 +285,7 @@ impl Shown {
         match code {
             FindingCode::Access(_) => self
                 .current(&self.accesses)
-                .and_then(Evidence::accesses)
+                .and_then(Evidence::recorded)
                 .is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0)),
             FindingCode::UnbalancedScope => {
                 self.current(&self.scopes).is_some_and(|evidence| evidence.scopes().is_some())

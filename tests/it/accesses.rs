@@ -10,19 +10,20 @@ use wavelens::capture::funcmap::Funcmaps;
 use wavelens::capture::{Capture, Job};
 use wavelens::gpu::Grade;
 use wavelens::markers::Block;
-use wavelens::profile::accesses::{AccessFolder, Change, Group, KernelAccesses, Pattern};
+use wavelens::profile::accesses::recorded::{AccessCollector, RecordedAccesses};
+use wavelens::profile::accesses::{AccessGroup, LayoutChange, Pattern};
 use wavelens::source::{Chain, path};
 use wavelens::view::lanes;
 use wavelens::workspace::marked;
 
 use crate::support::{capture, files_in, fixture, read_json};
 
-fn load(path: &Path) -> (KernelAccesses, Vec<Block>) {
+fn load(path: &Path) -> (RecordedAccesses, Vec<Block>) {
     let (mut problems, mut blocks) = (Vec::new(), Vec::new());
     let capture = Capture::read(path, &mut problems).unwrap();
     let (occupancy, objects) = capture.occupancy(&mut problems);
     let funcmaps = Funcmaps::new(&capture.code, &objects, &mut problems);
-    let mut folder = AccessFolder::new(&capture.code, capture.target.as_ref(), &funcmaps);
+    let mut folder = AccessCollector::new(&capture.code, capture.target.as_ref(), &funcmaps);
     let mut on_block = |kernel: &str, block: &Block| {
         folder.add(kernel, block);
         blocks.push(block.clone());
@@ -34,22 +35,23 @@ fn load(path: &Path) -> (KernelAccesses, Vec<Block>) {
     (kernels.pop_first().unwrap().1, blocks)
 }
 
-fn groups(project: &str, dispatches: u32) -> Vec<Group> {
+fn groups(project: &str, dispatches: u32) -> Vec<AccessGroup> {
     (1..=dispatches).flat_map(|dispatch| load(&capture(project, "addresses", dispatch)).0.groups).collect()
 }
 
-fn place(group: &Group) -> String {
+fn place(group: &AccessGroup) -> String {
     group.place(&|file| path::is_installed(file)).unwrap().to_string()
 }
 
-fn findings(groups: &[Group]) -> Vec<String> {
-    let of =
-        |group: &Group| Vec::from_iter(group.flaws.iter().map(|flaw| format!("{} {}", place(group), flaw.kind.code())));
+fn findings(groups: &[AccessGroup]) -> Vec<String> {
+    let of = |group: &AccessGroup| {
+        Vec::from_iter(group.issues.iter().map(|issue| format!("{} {}", place(group), issue.kind.code())))
+    };
     groups.iter().flat_map(of).collect()
 }
 
-fn on<'a>(groups: &'a [Group], line: &str) -> &'a Group {
-    let found: Vec<&Group> = groups.iter().filter(|group| place(group) == line).collect();
+fn on<'a>(groups: &'a [AccessGroup], line: &str) -> &'a AccessGroup {
+    let found: Vec<&AccessGroup> = groups.iter().filter(|group| place(group) == line).collect();
     assert_eq!(found.len(), 1, "{line}");
     found[0]
 }
@@ -95,8 +97,8 @@ fn the_transposes_have_one_finding_each() {
     assert_eq!(findings(&groups), ["transpose.hip:16 uncoalesced", "transpose.hip:39 bank-conflict"]);
     let read = on(&groups, "transpose.hip:39");
     assert_eq!((read.totals.degree, read.copies, read.grade()), (32, 4, Some(Grade::Documented)));
-    let cure = read.cure.unwrap();
-    assert_eq!((cure.change, cure.shared, cure.sampled), (Change::Padding { row: 128, pad: 4 }, true, None));
+    let fix = read.fix.unwrap();
+    assert_eq!((fix.change, fix.shared, fix.sampled), (LayoutChange::Padding { row: 128, pad: 4 }, true, None));
 }
 
 #[test]
@@ -132,7 +134,7 @@ fn the_fixtures_read_well() {
         lines.extend([String::new(), format!("{}  {}", place(group), lanes::title(group))]);
         lines.extend(lanes::verdict(group).into_iter().chain(lanes::table(group)));
         lines.extend(
-            group.flaws.iter().map(|flaw| format!("[{}] {}", lanes::tag(group, flaw), lanes::message(group, flaw))),
+            group.issues.iter().map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue))),
         );
         lines.push(String::new());
     }

@@ -45,6 +45,8 @@ pub struct Memory {
     pub returns: bool,
     /// The data goes straight into LDS.
     pub fills_lds: bool,
+    /// The hardware hands each lane parts of what other lanes addressed.
+    pub transposes: bool,
     /// The bytes that are added to the address in the registers.
     pub offset: i32,
     /// The same for the second half of `ds_read2` and its kin.
@@ -95,6 +97,7 @@ impl Memory {
             width: element_width(mnemonic),
             returns,
             fills_lds,
+            transposes: operation.contains("_tr"),
             offset: offset("offset"),
             second_offset: None,
         };

@@ -1,31 +1,27 @@
-//! Gathers tallies into the accesses that a reader sees on a line.
+//! What a reader takes for one access: its copies merged, its issues found, and a fix looked for.
+//! Recorded and derived addresses both end up in this form.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::folder::OpenSite;
-use super::tally::Tally;
-use super::{Cure, Execution, Flaw, FlawKind, Model, Pattern, Ruler, Totals, cure, flaw};
-use crate::gpu::{AccessKind, Space};
-use crate::gpu::{Grade, Target};
+use super::fix::{self, LayoutFix};
+use super::issue::{self, AccessIssue, AccessIssueKind};
+use super::model::{AccessModel, CostRule};
+use super::pattern::Pattern;
+use super::tally::{AccessTally, AccessTotals, Execution};
+use crate::gpu::{AccessKind, Grade, Target};
 use crate::source::{Chain, FileName, Place};
 
-/// Global accesses that stay this far apart are taken to be in different arrays.
-const ARRAY_GAP: u64 = 1 << 20;
-/// Unless this many of them are evenly spaced, as the turns of an unrolled loop are.
-const UNROLLED: usize = 4;
 const MOST_EXECUTIONS: usize = 6;
 
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct AccessGroup {
     /// In the spelling of `code.json`.
     pub chain: Chain,
     pub target: Option<Target>,
     /// Of the traced build.
     pub mnemonic: Option<String>,
-    pub ruler: Ruler,
+    pub model: AccessModel,
     /// Which this is, from 1, of how many groups that share a chain and a kind.
     pub ordinal: (usize, usize),
     /// How many copies the compiler made, usually by unrolling.
@@ -34,22 +30,64 @@ pub struct Group {
     pub combined: usize,
     /// The most common one.
     pub pattern: Pattern,
-    pub totals: Totals,
-    /// Never empty. The one that best shows the first flaw leads, and no two have the same addresses.
+    pub totals: AccessTotals,
+    /// Never empty. The one that best shows the first issue leads, and no two have the same addresses.
     pub executions: Vec<Arc<Execution>>,
     /// The most telling first.
-    pub flaws: Vec<Flaw>,
-    pub cure: Option<Cure>,
+    pub issues: Vec<AccessIssue>,
+    pub fix: Option<LayoutFix>,
     /// A wave64 build for RDNA, of which only lanes 0 to 31 are recorded.
     pub half_recorded: bool,
     /// An atomic that one lane makes for the whole wave.
     pub elected: bool,
-    sole_caller: Vec<bool>,
+    /// For each frame, whether the traced accesses reach it through one caller only.
+    pub(super) sole_caller: Vec<bool>,
 }
 
-impl Group {
+impl AccessGroup {
+    /// Merges the copies of one access, of which there is at least one. Call [`Self::judge`] next.
+    pub fn new(chain: Chain, target: Option<&Target>, mnemonic: Option<&str>, copies: &[&AccessTally]) -> Self {
+        let mut totals = AccessTotals::default();
+        for copy in copies {
+            totals.absorb(&copy.totals);
+        }
+        Self {
+            chain,
+            target: target.cloned(),
+            mnemonic: mnemonic.map(str::to_owned),
+            model: copies[0].model.clone(),
+            ordinal: (1, 1),
+            copies: copies.len(),
+            combined: 1,
+            pattern: totals.pattern().0,
+            totals,
+            executions: vec![copies[0].first.clone()],
+            issues: Vec::new(),
+            fix: None,
+            half_recorded: false,
+            elected: false,
+            sole_caller: Vec::new(),
+        }
+    }
+
+    /// Finds the issues, and picks the executions that show them.
+    pub fn judge(&mut self, copies: &[&AccessTally]) {
+        let known =
+            issue::Circumstances { lanes: self.lanes(), elected: self.elected, mask_is_uncertain: self.half_recorded };
+        self.issues = issue::find(&self.model, &self.totals, &known);
+        let is_idle = self.issues.first().is_some_and(|issue| issue.kind == AccessIssueKind::IdleLanes);
+        self.executions = shown(copies, is_idle);
+    }
+
+    /// Looks for a layout without the bank conflict, if there is one.
+    pub fn find_fix(&mut self, copies: &[&AccessTally], layout: &fix::LdsLayout<'_>) {
+        if self.has(AccessIssueKind::BankConflict) {
+            self.fix = fix::find(self.pattern, copies, layout);
+        }
+    }
+
     pub fn kind(&self) -> AccessKind {
-        self.ruler.kind
+        self.model.kind
     }
 
     /// 32 or 64.
@@ -57,19 +95,19 @@ impl Group {
         self.executions[0].lanes.count()
     }
 
-    pub fn has(&self, kind: FlawKind) -> bool {
-        self.flaws.iter().any(|flaw| flaw.kind == kind)
+    pub fn has(&self, kind: AccessIssueKind) -> bool {
+        self.issues.iter().any(|issue| issue.kind == kind)
     }
 
     /// Of the weakest rule that the costs rest on. A dispute counts only where the models differ.
     pub fn grade(&self) -> Option<Grade> {
-        let grade = match &self.ruler.model {
-            Model::Banks(rules) => match rules.iter().map(|rule| rule.grade).max()? {
+        let grade = match &self.model.rule {
+            CostRule::Banks(rules) => match rules.iter().map(|rule| rule.grade).max()? {
                 Grade::Disputed if !self.totals.disputed => Grade::Documented,
                 grade if self.half_recorded => grade.max(Grade::Inferred),
                 grade => grade,
             },
-            Model::Traffic(rule) => rule.grade,
+            CostRule::Traffic(rule) => rule.grade,
             _ => return None,
         };
         (self.totals.judged > 0).then_some(grade)
@@ -90,93 +128,7 @@ impl Group {
     }
 }
 
-/// A tally, and the first of its sites that has the chain in question.
-type Part<'a> = (&'a Tally, &'a OpenSite);
-
-pub(super) fn gather(sites: &[OpenSite], target: Option<&Target>) -> Vec<Group> {
-    let tallies: Vec<&Tally> = sites.iter().flat_map(|site| &site.tallies).collect();
-    let mut by_chain: FxHashMap<(&Chain, AccessKind), Vec<Part<'_>>> = FxHashMap::default();
-    for &tally in &tallies {
-        for site in tally.sites.iter().map(|&site| &sites[site]) {
-            let parts = by_chain.entry((&site.found.chain, site.ruler.kind)).or_default();
-            if parts.last().is_none_or(|(last, _)| !std::ptr::eq(*last, tally)) {
-                parts.push((tally, site));
-            }
-        }
-    }
-
-    let order = |parts: &[Part<'_>]| parts.iter().map(|(_, site)| (site.codeobj, site.id, site.ruler.kind)).min();
-    let mut groups = Vec::new();
-    for parts in by_chain.into_values() {
-        let mut accesses: Vec<Vec<Part<'_>>> = alike(parts).into_iter().flat_map(by_array).collect();
-        accesses.sort_by_key(|parts| order(parts));
-        for (index, parts) in accesses.iter().enumerate() {
-            groups.push((order(parts), merge(parts, (index + 1, accesses.len()), target, &tallies)));
-        }
-    }
-    groups.sort_by_key(|(order, group)| (*order, group.ordinal));
-    groups.into_iter().map(|(_, group)| group).collect()
-}
-
-fn alike(parts: Vec<Part<'_>>) -> Vec<Vec<Part<'_>>> {
-    let mut sets: Vec<Vec<Part<'_>>> = Vec::new();
-    for part in parts {
-        let same = |(a, a_site): Part<'_>, (b, b_site): Part<'_>| {
-            (&a.ruler, a.totals.pattern().0, a.sites.len(), a_site.mnemonic())
-                == (&b.ruler, b.totals.pattern().0, b.sites.len(), b_site.mnemonic())
-        };
-        match sets.iter_mut().find(|set| same(set[0], part)) {
-            Some(set) => set.push(part),
-            None => sets.push(vec![part]),
-        }
-    }
-    sets
-}
-
-fn by_array(mut parts: Vec<Part<'_>>) -> Vec<Vec<Part<'_>>> {
-    parts.sort_by_key(|(tally, _)| tally.reach.start);
-    let step = |pair: &[Part<'_>]| pair[1].0.reach.start - pair[0].0.reach.start;
-    if parts.len() >= UNROLLED && parts.windows(2).all(|pair| step(pair) == step(&parts)) {
-        return vec![parts];
-    }
-    let near = |a: &Part<'_>, b: &Part<'_>| b.0.reach.start.saturating_sub(a.0.reach.end) < ARRAY_GAP;
-    parts.chunk_by(near).map(<[_]>::to_vec).collect()
-}
-
-fn merge(parts: &[Part<'_>], ordinal: (usize, usize), target: Option<&Target>, all: &[&Tally]) -> Group {
-    let mut parts = parts.to_vec();
-    parts.sort_by_key(|(_, site)| site.id);
-    let (lead, site) = parts[0];
-    let tallies: Vec<&Tally> = parts.iter().map(|(tally, _)| *tally).collect();
-    let mut totals = Totals::default();
-    tallies.iter().for_each(|tally| totals.absorb(&tally.totals));
-    let mut group = Group {
-        chain: site.found.chain.clone(),
-        target: target.cloned(),
-        mnemonic: site.mnemonic().map(str::to_owned),
-        ruler: lead.ruler.clone(),
-        ordinal,
-        copies: parts.len(),
-        combined: lead.sites.len(),
-        pattern: totals.pattern().0,
-        totals,
-        executions: vec![lead.first.clone()],
-        flaws: Vec::new(),
-        cure: None,
-        half_recorded: parts.iter().any(|(_, site)| site.half_recorded),
-        elected: site.found.instruction.as_ref().is_some_and(|instruction| instruction.elected),
-        sole_caller: site.found.sole_caller.clone(),
-    };
-    group.flaws = flaw::find(&group);
-    group.executions = shown(&tallies, group.flaws.first().is_some_and(|flaw| flaw.kind == FlawKind::IdleLanes));
-    if let Some(family) = target.and_then(Target::family).filter(|_| group.has(FlawKind::BankConflict)) {
-        let lds: Vec<&Tally> = all.iter().copied().filter(|tally| tally.ruler.kind.space == Space::Lds).collect();
-        group.cure = cure::find(family, group.pattern, &tallies, &lds);
-    }
-    group
-}
-
-fn shown(tallies: &[&Tally], idle: bool) -> Vec<Arc<Execution>> {
+fn shown(tallies: &[&AccessTally], idle: bool) -> Vec<Arc<Execution>> {
     let worst = tallies.iter().map(|tally| &tally.worst).min_by_key(|worst| Reverse(worst.badness()));
     let emptiest =
         tallies.iter().map(|tally| &tally.emptiest).min_by_key(|emptiest| emptiest.lanes.mask().count_ones());

@@ -6,40 +6,53 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
+use serde::Serialize;
 
-use super::{Measure, Pattern, Ruler};
+use super::model::{AccessCost, AccessModel, CostRule};
+use super::pattern::Pattern;
 use crate::capture::occupancy::Slot;
 use crate::gpu::Space;
 use crate::gpu::{Lanes, Time};
 
 /// How many distinct executions are kept for display.
 const SHOWN: usize = 3;
-/// And for checking a cure. Workgroups repeat their LDS addresses, so these are often all there are.
+/// And for checking a fix. Workgroups repeat their LDS addresses, so these are often all there are.
 const CHECKED: usize = 32;
 /// Further patterns count as scattered.
 const PATTERNS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Execution {
-    pub slot: Slot,
-    pub time: Time,
+    pub origin: ExecutionOrigin,
     pub lanes: Lanes,
-    pub measure: Measure,
+    pub cost: AccessCost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ExecutionOrigin {
+    Recorded {
+        time: Time,
+        slot: Slot,
+    },
+    /// The wave's index in its workgroup.
+    Derived {
+        wave: u32,
+    },
 }
 
 impl Execution {
     /// Orders executions, so that the one shown has the most to show. Among equals, the lowest
     /// addresses are the easiest to read.
     pub(super) fn badness(&self) -> impl Ord + use<> {
-        let Measure { banks, traffic, crowd, misaligned, .. } = self.measure;
-        let cycles = banks.map_or(0, |cost| cost.extra) + crowd.saturating_sub(1);
+        let AccessCost { banks, traffic, lanes_per_address, misaligned, .. } = self.cost;
+        let cycles = banks.map_or(0, |cost| cost.extra) + lanes_per_address.saturating_sub(1);
         let excess = u64::from(cycles) + traffic.map_or(0, |traffic| traffic.requests - traffic.ideal);
         (excess, misaligned, self.lanes.mask().count_ones(), Reverse(self.lanes.active().next().map(|(_, at)| at)))
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Totals {
+pub struct AccessTotals {
     pub executions: u64,
     /// Lanes, summed.
     pub active: u64,
@@ -61,33 +74,35 @@ pub struct Totals {
     /// Executions with a misaligned lane.
     pub misaligned: u64,
     /// Each execution's most lanes on one address, summed. Atomics only.
-    pub crowd: u64,
-    pub largest_crowd: u32,
+    pub lanes_per_address: u64,
+    pub max_lanes_per_address: u32,
     patterns: Vec<(Pattern, u64)>,
 }
 
-impl Totals {
-    pub(super) fn add(&mut self, lanes: &Lanes, measure: &Measure) {
-        let (banks, traffic) = (measure.banks.unwrap_or_default(), measure.traffic.unwrap_or_default());
+impl AccessTotals {
+    pub fn add(&mut self, lanes: &Lanes, cost: &AccessCost, count: u64) {
+        let banks = cost.banks.unwrap_or_default();
+        let traffic = cost.traffic.unwrap_or_default();
+        let count_if = |condition: bool| if condition { count } else { 0 };
         self.absorb(&Self {
-            executions: 1,
-            active: lanes.mask().count_ones().into(),
+            executions: count,
+            active: count * u64::from(lanes.mask().count_ones()),
             most_active: lanes.mask().count_ones(),
-            judged: (measure.banks.is_some() || measure.traffic.is_some()).into(),
+            judged: count_if(cost.banks.is_some() || cost.traffic.is_some()),
             degree: banks.degree,
-            extra: banks.extra.into(),
-            conflicted: (banks.degree > 1).into(),
-            rival_degree: measure.rival.map_or(0, |rival| rival.degree),
-            disputed: measure.rival.is_some_and(|rival| rival != banks),
-            requests: traffic.requests,
-            ideal: traffic.ideal,
-            used: traffic.used,
-            misaligned: measure.misaligned.into(),
-            crowd: measure.crowd.into(),
-            largest_crowd: measure.crowd,
+            extra: count * u64::from(banks.extra),
+            conflicted: count_if(banks.degree > 1),
+            rival_degree: cost.rival.map_or(0, |rival| rival.degree),
+            disputed: cost.rival.is_some_and(|rival| rival != banks),
+            requests: count * traffic.requests,
+            ideal: count * traffic.ideal,
+            used: count * traffic.used,
+            misaligned: count_if(cost.misaligned),
+            lanes_per_address: count * u64::from(cost.lanes_per_address),
+            max_lanes_per_address: cost.lanes_per_address,
             patterns: Vec::new(),
         });
-        self.count(measure.pattern, 1);
+        self.count(cost.pattern, count);
     }
 
     pub(super) fn absorb(&mut self, other: &Self) {
@@ -104,8 +119,8 @@ impl Totals {
         self.ideal += other.ideal;
         self.used += other.used;
         self.misaligned += other.misaligned;
-        self.crowd += other.crowd;
-        self.largest_crowd = self.largest_crowd.max(other.largest_crowd);
+        self.lanes_per_address += other.lanes_per_address;
+        self.max_lanes_per_address = self.max_lanes_per_address.max(other.max_lanes_per_address);
         other.patterns.iter().for_each(|&(pattern, count)| self.count(pattern, count));
     }
 
@@ -131,13 +146,12 @@ impl Totals {
     }
 }
 
-/// The executions of one site, or of neighbouring sites taken as one access.
+/// The executions of one access.
 #[derive(Debug)]
-pub struct Tally {
-    pub ruler: Ruler,
-    /// Indexes into the kernel's sites, the one with the lowest address first.
-    pub sites: Vec<usize>,
-    pub totals: Totals,
+pub struct AccessTally {
+    pub model: AccessModel,
+
+    pub totals: AccessTotals,
     pub first: Arc<Execution>,
     pub worst: Arc<Execution>,
     pub emptiest: Arc<Execution>,
@@ -149,14 +163,13 @@ pub struct Tally {
     pub reach: Range<u64>,
 }
 
-impl Tally {
-    pub fn new(ruler: Ruler, sites: Vec<usize>, first: Execution) -> Self {
+impl AccessTally {
+    pub fn new(model: AccessModel, first: Execution, count: u64) -> Self {
         let first = Arc::new(first);
         let low = first.lanes.active().next().map_or(0, |(_, address)| address);
         let mut tally = Self {
-            ruler,
-            sites,
-            totals: Totals::default(),
+            model,
+            totals: AccessTotals::default(),
             worst: first.clone(),
             emptiest: first.clone(),
             first: first.clone(),
@@ -164,15 +177,16 @@ impl Tally {
             complete: true,
             reach: low..low,
         };
-        tally.add(&first);
+        tally.add(&first, count);
         tally
     }
 
-    pub fn add(&mut self, execution: &Execution) {
-        let Execution { lanes, measure, .. } = execution;
-        self.totals.add(lanes, measure);
+    /// `count` is how many executions were like this one.
+    pub fn add(&mut self, execution: &Execution, count: u64) {
+        let Execution { lanes, cost, .. } = execution;
+        self.totals.add(lanes, cost, count);
         let (low, high) = lanes.active().fold((u64::MAX, 0), |(low, high), (_, at)| (low.min(at), high.max(at)));
-        let end = high.saturating_add(self.ruler.extent().max(1).into());
+        let end = high.saturating_add(self.model.extent().max(1).into());
         self.reach = self.reach.start.min(low)..self.reach.end.max(end);
         if execution.badness() > self.worst.badness() {
             self.worst = Arc::new(execution.clone());
@@ -181,7 +195,7 @@ impl Tally {
             self.emptiest = Arc::new(execution.clone());
         }
 
-        let most = if self.ruler.kind.space == Space::Lds { CHECKED } else { SHOWN };
+        let most = if self.model.kind.space == Space::Lds { CHECKED } else { SHOWN };
         let hash = FxBuildHasher.hash_one(lanes);
         match self.sample.binary_search_by_key(&hash, |(hash, _)| *hash) {
             Ok(index) => self.complete &= self.sample[index].1.lanes == *lanes,
@@ -199,5 +213,31 @@ impl Tally {
     pub fn kept(&self) -> impl Iterator<Item = &Arc<Execution>> {
         let others = self.sample.iter().map(|(_, execution)| execution).filter(|other| other.lanes != self.worst.lanes);
         std::iter::once(&self.worst).chain(others)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct LdsFigures {
+    /// Of the worst execution.
+    pub degree: u32,
+    /// Cycles, summed.
+    pub extra: u64,
+}
+
+/// Sums. On RDNA they count cache lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct GlobalFigures {
+    pub requests: u64,
+    pub ideal: u64,
+}
+
+impl AccessTotals {
+    pub fn lds_figures(&self, model: &AccessModel) -> Option<LdsFigures> {
+        matches!(model.rule, CostRule::Banks(_)).then_some(LdsFigures { degree: self.degree, extra: self.extra })
+    }
+
+    pub fn global_figures(&self, model: &AccessModel) -> Option<GlobalFigures> {
+        let is_judged = matches!(model.rule, CostRule::Traffic(_)) && self.judged > 0;
+        is_judged.then_some(GlobalFigures { requests: self.requests, ideal: self.ideal })
     }
 }

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use super::*;
-use crate::gpu::Generation;
 
 /// Rows 0 to 7.
 const LISTING: &str = "

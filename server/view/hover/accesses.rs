@@ -1,6 +1,6 @@
 //! The lanes of a line's loads and stores.
 
-use crate::profile::accesses::Group;
+use crate::profile::accesses::AccessGroup;
 use crate::view::page::{Page, Span, spans};
 use crate::view::words::more;
 use crate::view::{Missing, Position, View, advice, lanes, terms};
@@ -9,22 +9,22 @@ use crate::workspace::{Evidence, Shown};
 const MOST_IN_FULL: usize = 2;
 const MOST_IN_BRIEF: usize = 4;
 
-/// The accesses on a line or inlined into it, those with a flaw first.
-pub fn at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e Group> {
-    let Some(accesses) = evidence.accesses() else { return Vec::new() };
+/// The accesses on a line or inlined into it, those with a issue first.
+pub fn at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e AccessGroup> {
+    let Some(accesses) = evidence.recorded() else { return Vec::new() };
     let origin = view.origin(evidence, at);
-    let mut groups: Vec<&Group> = accesses
+    let mut groups: Vec<&AccessGroup> = accesses
         .groups
         .iter()
         .filter(|group| group.chain.places().any(|place| origin.places.contains(place)))
         .collect();
-    groups.sort_by_key(|group| (group.flaws.is_empty(), lanes::is_routine(group)));
+    groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
     groups
 }
 
 pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<String> {
     let group = *at(view, shown.current(&shown.accesses)?, position).first()?;
-    Some(lanes::tag(group, group.flaws.first()?))
+    Some(lanes::tag(group, group.issues.first()?))
 }
 
 /// The gist of addresses that a newer capture of other text has overtaken.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{partner, table, title, verdict};
 use crate::gpu::Lanes;
 use crate::gpu::Space;
-use crate::profile::accesses::{Group, Model};
+use crate::profile::accesses::{AccessGroup, CostRule};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Access {
@@ -43,7 +43,7 @@ pub struct Lane {
     pub collides: bool,
 }
 
-pub fn grid(group: &Group) -> Access {
+pub fn grid(group: &AccessGroup) -> Access {
     let axis = match group.kind().space {
         Space::Lds => Axis::Bank,
         Space::Lanes => Axis::Lane,
@@ -53,18 +53,18 @@ pub fn grid(group: &Group) -> Access {
     Access { title: title(group), verdict: verdict(group), axis, executions }
 }
 
-fn execution(group: &Group, index: usize) -> Grid {
+fn execution(group: &AccessGroup, index: usize) -> Grid {
     let lanes = &group.executions[index].lanes;
     let touched: Vec<BTreeSet<u64>> = (0..lanes.count()).map(|lane| touched(group, lanes, lane)).collect();
     // Without a rule there are no banks or lines to draw, only addresses.
-    let fixed = match &group.ruler.model {
-        Model::Banks(rules) => rules.iter().map(|rule| rule.banks).max().unwrap_or(0),
-        Model::Permute { .. } => lanes.count() as u64,
+    let fixed = match &group.model.rule {
+        CostRule::Banks(rules) => rules.iter().map(|rule| rule.banks).max().unwrap_or(0),
+        CostRule::Permute { .. } => lanes.count() as u64,
         _ => 0,
     };
     let keys: Vec<u64> = Vec::from_iter((0..fixed).chain(touched.iter().flatten().copied()).collect::<BTreeSet<u64>>());
     let (marked, legend) = table::marks(group, lanes);
-    let rule = group.ruler.passes(lanes).next().map(|(rule, _)| rule);
+    let rule = group.model.passes(lanes).next().map(|(rule, _)| rule);
     let lane = |(lane, touched): (usize, &BTreeSet<u64>)| Lane {
         lane,
         address: lanes.get(lane).map(|address| format!("{address:#06x}")),
@@ -81,20 +81,20 @@ fn execution(group: &Group, index: usize) -> Grid {
 }
 
 /// The banks, the addresses of the blocks, or the other lane.
-fn touched(group: &Group, lanes: &Lanes, lane: usize) -> BTreeSet<u64> {
+fn touched(group: &AccessGroup, lanes: &Lanes, lane: usize) -> BTreeSet<u64> {
     let Some(address) = lanes.get(lane) else { return BTreeSet::new() };
     let at = |offset: u32| address.saturating_add(offset.into());
-    let pieces = group.ruler.pieces.iter();
-    match &group.ruler.model {
-        Model::Banks(rules) => pieces
+    let pieces = group.model.pieces.iter();
+    match &group.model.rule {
+        CostRule::Banks(rules) => pieces
             .zip(rules)
             .flat_map(|(piece, rule)| rule.words(at(piece.start)).map(|word| word % rule.banks))
             .collect(),
-        Model::Traffic(rule) => {
+        CostRule::Traffic(rule) => {
             let blocks = pieces.flat_map(|piece| at(piece.start) / rule.bytes..=at(piece.end - 1) / rule.bytes);
             blocks.map(|block| block * rule.bytes).collect()
         }
-        Model::Permute { .. } => [partner(group, lane, address) as u64].into(),
-        Model::UnknownTarget | Model::UnknownWidth => BTreeSet::new(),
+        CostRule::Permute { .. } => [partner(group, lane, address) as u64].into(),
+        CostRule::UnknownTarget | CostRule::UnknownWidth => BTreeSet::new(),
     }
 }

@@ -2,80 +2,81 @@
 
 use std::cmp::Reverse;
 
-use super::{bytes, capitalised, flaw_name, partner};
+use super::{bytes, capitalised, issue_name, partner};
 use crate::gpu::Direction;
 use crate::gpu::{Grade, Lanes, members};
-use crate::profile::accesses::{Change, Cure, FlawKind, Group, Model, Pattern};
+use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, LayoutChange, LayoutFix, Pattern};
 use crate::view::words::{count, grouped, mean, percent};
 
-pub fn of_flaw(group: &Group, kind: FlawKind) -> Vec<String> {
+pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind) -> Vec<String> {
     let totals = &group.totals;
     match kind {
-        FlawKind::BankConflict => {
-            let extra = group.executions.iter().filter_map(|shown| shown.measure.banks).map(|cost| cost.extra).max();
+        AccessIssueKind::BankConflict => {
+            let extra = group.executions.iter().filter_map(|shown| shown.cost.banks).map(|cost| cost.extra).max();
             let extra = u64::from(extra.unwrap_or(0));
             let bound = if extra * totals.conflicted == totals.extra { "" } else { "up to " };
             let cost = format!("{bound}{}, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
-            let cure = group.cure.map(|cure| cure_sentence(&cure));
-            [format!("{}: {cost}.", capitalised(&collision(group)))].into_iter().chain(cure).collect()
+            let fix = group.fix.map(|fix| fix_sentence(&fix));
+            [format!("{}: {cost}.", capitalised(&collision(group)))].into_iter().chain(fix).collect()
         }
-        FlawKind::Uncoalesced => vec![
+        AccessIssueKind::Uncoalesced => vec![
             format!("{}.", capitalised(&walk(group))),
             format!("{} {}: {}.", capitalised(&requests(group)), in_all(group), unused(group)),
         ],
-        FlawKind::Misaligned => {
+        AccessIssueKind::Misaligned => {
             vec![format!("{}, {}.", capitalised(&misalignment(group)), among(totals.misaligned, group))]
         }
-        FlawKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
-        FlawKind::AtomicContention => vec![format!("{}, {}.", capitalised(&crowding(group)), in_all(group))],
+        AccessIssueKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
+        AccessIssueKind::AtomicContention => vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
     }
 }
 
-pub fn message(group: &Group, kind: FlawKind) -> String {
+pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
     let evidence = match kind {
-        FlawKind::BankConflict => match group.cure.map(|cure| cure.change) {
+        AccessIssueKind::BankConflict => match group.fix.map(|fix| fix.change) {
             Some(change) => format!("{}; {} removes it", collision(group), remedy(change)),
             None => collision(group),
         },
-        FlawKind::Uncoalesced => {
+        AccessIssueKind::Uncoalesced => {
             let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
             format!("{} ({how}); {}", requests(group), unused(group))
         }
-        FlawKind::Misaligned => misalignment(group),
-        FlawKind::IdleLanes => format!("only {}", activity(group)),
-        FlawKind::AtomicContention => crowding(group),
+        AccessIssueKind::Misaligned => misalignment(group),
+        AccessIssueKind::IdleLanes => format!("only {}", activity(group)),
+        AccessIssueKind::AtomicContention => contention(group),
     };
-    let doubt = match group.grade().filter(|_| matches!(kind, FlawKind::BankConflict | FlawKind::Uncoalesced)) {
-        Some(Grade::Inferred) => " (by an inferred hardware rule)",
-        Some(Grade::Disputed) => " (by a disputed hardware rule)",
-        _ => "",
-    };
-    format!("{}{doubt}: {evidence}.", flaw_name(group, kind))
+    let doubt =
+        match group.grade().filter(|_| matches!(kind, AccessIssueKind::BankConflict | AccessIssueKind::Uncoalesced)) {
+            Some(Grade::Inferred) => " (by an inferred hardware rule)",
+            Some(Grade::Disputed) => " (by a disputed hardware rule)",
+            _ => "",
+        };
+    format!("{}{doubt}: {evidence}.", issue_name(group, kind))
 }
 
-/// For an access whose pattern no flaw has described.
-pub fn plain(group: &Group) -> String {
+/// For an access whose pattern no issue has described.
+pub fn plain(group: &AccessGroup) -> String {
     let walk = capitalised(&walk(group));
-    match &group.ruler.model {
-        Model::Permute { .. } => format!("{}.", capitalised(&permutation(group))),
+    match &group.model.rule {
+        CostRule::Permute { .. } => format!("{}.", capitalised(&permutation(group))),
         _ if group.totals.judged == 0 => format!("{walk}, {}.", in_all(group)),
-        Model::Banks(_) if group.has(FlawKind::Misaligned) => format!("{walk}."),
-        Model::Banks(_) => format!("{walk}: no bank is asked for two words at once, {}.", in_all(group)),
+        CostRule::Banks(_) if group.has(AccessIssueKind::Misaligned) => format!("{walk}."),
+        CostRule::Banks(_) => format!("{walk}: no bank is asked for two words at once, {}.", in_all(group)),
         _ => format!("{walk}: {} {}.", requests(group), in_all(group)),
     }
 }
 
 /// What follows the title in a verdict of one line.
-pub fn gist(group: &Group) -> String {
-    let mut parts = vec![match group.ruler.model {
-        Model::Permute { .. } => permutation(group),
+pub fn gist(group: &AccessGroup) -> String {
+    let mut parts = vec![match group.model.rule {
+        CostRule::Permute { .. } => permutation(group),
         _ => shape(group),
     }];
     parts.extend(is_sparse(group).then(|| activity(group)));
     let executions = count(group.totals.executions, "execution");
-    parts.push(match group.ruler.model {
-        Model::Traffic(_) if group.totals.judged > 0 => format!("{} over {executions}", requests(group)),
-        Model::Banks(_) if group.totals.extra > 0 => {
+    parts.push(match group.model.rule {
+        CostRule::Traffic(_) if group.totals.judged > 0 => format!("{} over {executions}", requests(group)),
+        CostRule::Banks(_) if group.totals.extra > 0 => {
             format!("{} over {executions}", count(group.totals.extra, "extra cycle"))
         }
         _ => format!("in {executions}"),
@@ -89,24 +90,24 @@ pub fn gist(group: &Group) -> String {
 }
 
 /// A few idle lanes at the edge of a grid are not worth a word.
-pub fn is_sparse(group: &Group) -> bool {
+pub fn is_sparse(group: &AccessGroup) -> bool {
     group.totals.mean_active() <= 0.75 * group.lanes() as f64
 }
 
-pub fn notes(group: &Group) -> Vec<String> {
+pub fn notes(group: &AccessGroup) -> Vec<String> {
     let (totals, mut notes) = (&group.totals, Vec::new());
     let target = group.target.as_ref().map_or("this target", |target| target.name());
     let (_, usual) = totals.pattern();
     if usual * 10 < totals.executions * 9 {
         notes.push(format!("That is the most common pattern, seen {}.", among(usual, group)));
     }
-    if is_sparse(group) && !group.has(FlawKind::IdleLanes) && group.pattern != Pattern::Single {
+    if is_sparse(group) && !group.has(AccessIssueKind::IdleLanes) && group.pattern != Pattern::Single {
         notes.push(format!("{}.", activity(group)));
     }
     if group.elected {
         notes.push("The address is uniform, so the compiler has one lane act for the wave.".to_owned());
-    } else if totals.largest_crowd > 1 && !group.has(FlawKind::AtomicContention) {
-        notes.push(format!("Up to {} lanes update one address, and take turns.", totals.largest_crowd));
+    } else if totals.max_lanes_per_address > 1 && !group.has(AccessIssueKind::AtomicContention) {
+        notes.push(format!("Up to {} lanes update one address, and take turns.", totals.max_lanes_per_address));
     }
     if group.combined > 1 {
         notes.push(format!(
@@ -117,18 +118,20 @@ pub fn notes(group: &Group) -> Vec<String> {
     if group.half_recorded {
         notes.push("This is a wave64 build, of which the marker pass records lanes 0-31 only.".to_owned());
     }
-    notes.extend(match (&group.ruler.model, group.grade()) {
-        (Model::UnknownTarget, _) if group.target.is_none() => {
+    notes.extend(match (&group.model.rule, group.grade()) {
+        (CostRule::UnknownTarget, _) if group.target.is_none() => {
             Some("The target is unknown, so there is no verdict. Keep the code object beside the capture.".to_owned())
         }
-        (Model::UnknownTarget, _) => Some(format!("The memory rules of {target} are unknown, so there is no verdict.")),
-        (Model::UnknownWidth, _) => {
+        (CostRule::UnknownTarget, _) => {
+            Some(format!("The memory rules of {target} are unknown, so there is no verdict."))
+        }
+        (CostRule::UnknownWidth, _) => {
             Some("The width is unknown, so there is no verdict on banks or requests.".to_owned())
         }
-        (Model::Traffic(_), None) => {
+        (CostRule::Traffic(_), None) => {
             Some("These flat addresses point into LDS or scratch, so there is no verdict.".to_owned())
         }
-        (Model::Traffic(_), Some(Grade::Inferred)) => {
+        (CostRule::Traffic(_), Some(Grade::Inferred)) => {
             Some(format!("The line size of {target} is inferred, not documented."))
         }
         (_, Some(Grade::Inferred)) => {
@@ -147,15 +150,15 @@ pub fn notes(group: &Group) -> Vec<String> {
     notes
 }
 
-fn in_all(group: &Group) -> String {
+fn in_all(group: &AccessGroup) -> String {
     format!("over {}{}", count(group.totals.executions, "execution"), copies(group))
 }
 
-fn among(some: u64, group: &Group) -> String {
+fn among(some: u64, group: &AccessGroup) -> String {
     format!("in {} of {}{}", grouped(some), count(group.totals.executions, "execution"), copies(group))
 }
 
-fn copies(group: &Group) -> String {
+fn copies(group: &AccessGroup) -> String {
     if group.copies > 1 { format!(" (unrolled {}×)", group.copies) } else { String::new() }
 }
 
@@ -163,18 +166,18 @@ fn signed(distance: i64) -> String {
     format!("{}{}", if distance < 0 { "-" } else { "" }, bytes(distance.unsigned_abs()))
 }
 
-fn is_dense(group: &Group, stride: i64) -> bool {
-    group.ruler.width().map(u64::from) == Some(stride.unsigned_abs())
+fn is_dense(group: &AccessGroup, stride: i64) -> bool {
+    group.model.width().map(u64::from) == Some(stride.unsigned_abs())
 }
 
 /// Whether inactive lanes lie between the active ones of the execution shown.
-fn has_gaps(group: &Group) -> bool {
+fn has_gaps(group: &AccessGroup) -> bool {
     let active: Vec<usize> = group.executions[0].lanes.active().map(|(lane, _)| lane).collect();
     active.windows(2).any(|pair| pair[1] > pair[0] + 1)
 }
 
 /// The pattern in a word or three.
-fn shape(group: &Group) -> String {
+fn shape(group: &AccessGroup) -> String {
     match group.pattern {
         Pattern::Single => "one lane".to_owned(),
         Pattern::Broadcast => "one address".to_owned(),
@@ -193,10 +196,10 @@ fn shape(group: &Group) -> String {
 }
 
 /// The pattern as a clause.
-fn walk(group: &Group) -> String {
+fn walk(group: &AccessGroup) -> String {
     // A step past a whole cache line is a matrix row, and a shorter one a struct.
     const LINE: u64 = 128;
-    let step = |stride: i64| match group.ruler.width().map(u64::from) {
+    let step = |stride: i64| match group.model.width().map(u64::from) {
         _ if stride.unsigned_abs() >= LINE => format!("lanes walk down a column (stride {})", signed(stride)),
         Some(width) if width < stride.unsigned_abs() => {
             format!(
@@ -230,14 +233,14 @@ fn walk(group: &Group) -> String {
         Pattern::Scattered => {
             let addresses = || group.executions[0].lanes.active().map(|(_, address)| address);
             let spread = addresses().max().unwrap_or(0) - addresses().min().unwrap_or(0);
-            format!("lanes are scattered over {}", bytes(spread.saturating_add(group.ruler.extent().into())))
+            format!("lanes are scattered over {}", bytes(spread.saturating_add(group.model.extent().into())))
         }
     }
 }
 
 /// `48 requests against an ideal 12`.
-fn requests(group: &Group) -> String {
-    let lines = matches!(group.ruler.model, Model::Traffic(rule) if rule.counts_lines);
+fn requests(group: &AccessGroup) -> String {
+    let lines = matches!(group.model.rule, CostRule::Traffic(rule) if rule.counts_lines);
     let made = count(group.totals.requests, if lines { "cache line" } else { "request" });
     if group.totals.requests == group.totals.ideal {
         format!("{made} (ideal)")
@@ -246,8 +249,8 @@ fn requests(group: &Group) -> String {
     }
 }
 
-fn unused(group: &Group) -> String {
-    let block = if let Model::Traffic(rule) = group.ruler.model { rule.bytes } else { 0 };
+fn unused(group: &AccessGroup) -> String {
+    let block = if let CostRule::Traffic(rule) = group.model.rule { rule.bytes } else { 0 };
     let moved = group.totals.requests * block;
     let unused = moved.saturating_sub(group.totals.used);
     let verb = if group.kind().direction == Direction::Load { "fetched" } else { "touched" };
@@ -256,7 +259,7 @@ fn unused(group: &Group) -> String {
     format!("{} of the {} {verb} go unused", percent(share), bytes(moved))
 }
 
-fn activity(group: &Group) -> String {
+fn activity(group: &AccessGroup) -> String {
     let on_average = if group.totals.active == u64::from(group.totals.most_active) * group.totals.executions {
         ""
     } else {
@@ -266,29 +269,33 @@ fn activity(group: &Group) -> String {
     format!("{active} of {} lanes {} active{on_average}", group.lanes(), if active == "1" { "is" } else { "are" })
 }
 
-fn crowding(group: &Group) -> String {
+fn contention(group: &AccessGroup) -> String {
     let totals = &group.totals;
-    let bound = if totals.crowd == u64::from(totals.largest_crowd) * totals.executions { "" } else { "up to " };
-    format!("{bound}{} lanes update one address and must take turns", totals.largest_crowd)
+    let bound = if totals.lanes_per_address == u64::from(totals.max_lanes_per_address) * totals.executions {
+        ""
+    } else {
+        "up to "
+    };
+    format!("{bound}{} lanes update one address and must take turns", totals.max_lanes_per_address)
 }
 
-fn misalignment(group: &Group) -> String {
-    let ruler = &group.ruler;
+fn misalignment(group: &AccessGroup) -> String {
+    let model = &group.model;
     let mut pieces = group.executions.iter().flat_map(|shown| shown.lanes.active()).flat_map(|(lane, address)| {
-        ruler.pieces.iter().map(move |piece| (lane, address.wrapping_add(piece.start.into()), ruler.alignment(piece)))
+        model.pieces.iter().map(move |piece| (lane, address.wrapping_add(piece.start.into()), model.alignment(piece)))
     });
     match pieces.find(|(_, address, alignment)| address % alignment != 0) {
         Some((lane, address, alignment)) => {
             format!("lane {lane} starts {} past a multiple of {}", bytes(address % alignment), bytes(alignment))
         }
-        None => format!("some addresses are no multiple of {}", bytes(ruler.widest_alignment())),
+        None => format!("some addresses are no multiple of {}", bytes(model.widest_alignment())),
     }
 }
 
 /// Names the lanes in the fullest bank of the worst execution that was kept.
-fn collision(group: &Group) -> String {
+fn collision(group: &AccessGroup) -> String {
     let mut fullest = (0u8, Reverse(0), 0u64);
-    for (rule, lanes) in group.executions.iter().flat_map(|shown| group.ruler.passes(&shown.lanes)) {
+    for (rule, lanes) in group.executions.iter().flat_map(|shown| group.model.passes(&shown.lanes)) {
         for phase in rule.phases(lanes.count()) {
             let depths = rule.depths(&lanes, phase);
             let deepest = (0..rule.banks).map(|bank| (depths[bank as usize], Reverse(bank))).max();
@@ -329,26 +336,26 @@ fn listed(mask: u64) -> String {
     }
 }
 
-fn remedy(change: Change) -> String {
+fn remedy(change: LayoutChange) -> String {
     match change {
-        Change::Padding { row, pad } => format!("padding each {} row by {}", bytes(row), bytes(pad)),
-        Change::Swizzle { row, chunk, ways, every } => {
+        LayoutChange::Padding { row, pad } => format!("padding each {} row by {}", bytes(row), bytes(pad)),
+        LayoutChange::Swizzle { row, chunk, ways, every } => {
             let index = if every > 1 { format!("(row / {every})") } else { "row".to_owned() };
             format!("the XOR swizzle col ^ ({index} % {ways}), with {} rows and {} columns,", bytes(row), bytes(chunk))
         }
     }
 }
 
-fn cure_sentence(cure: &Cure) -> String {
-    let checked = match cure.sampled {
+fn fix_sentence(fix: &LayoutFix) -> String {
+    let checked = match fix.sampled {
         None => "on these addresses".to_owned(),
         Some(executions) => format!("in a sample of {}", count(executions as u64, "execution")),
     };
-    let shared = if cure.shared { ", and adds none to the array's other accesses" } else { "" };
-    format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(cure.change)))
+    let shared = if fix.shared { ", and adds none to the array's other accesses" } else { "" };
+    format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(fix.change)))
 }
 
-fn permutation(group: &Group) -> String {
+fn permutation(group: &AccessGroup) -> String {
     let verb = if group.kind().direction == Direction::Load { "reads" } else { "writes to" };
     let describe = |lanes: &Lanes| {
         let size = lanes.count();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::partner;
 use crate::gpu::Lanes;
 use crate::gpu::{Direction, Space};
-use crate::profile::accesses::{Execution, FlawKind, Group, Model};
+use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, ExecutionOrigin};
 use crate::view::words::grouped;
 
 const MOST_ROWS: usize = 8;
@@ -15,7 +15,7 @@ const NARROW_CELL: usize = 7;
 const BASE_STEP: u64 = 0x100;
 
 /// At most ten lines of at most 80 columns.
-pub fn table(group: &Group) -> Vec<String> {
+pub fn table(group: &AccessGroup) -> Vec<String> {
     let execution = &group.executions[0];
     let (heading, cells) = cells(group, &execution.lanes);
     let (marked, meaning) = marks(group, &execution.lanes);
@@ -51,20 +51,24 @@ pub fn table(group: &Group) -> Vec<String> {
 }
 
 /// `worst execution: SE0 CU1 SIMD2, t=41,208`.
-pub fn label(group: &Group, index: usize) -> String {
-    let Execution { slot, time, .. } = *group.executions[index];
-    let costs = !group.flaws.is_empty() || group.totals.requests > group.totals.ideal;
+pub fn label(group: &AccessGroup, index: usize) -> String {
+    let costs = !group.issues.is_empty() || group.totals.requests > group.totals.ideal;
     let which = match index {
         0 if costs => "worst execution",
         0 => "one execution",
         _ => "another execution",
     };
-    let sign = if time < 0 { "-" } else { "" };
-    format!("{which}: SE{} CU{} SIMD{}, t={sign}{}", slot.se, slot.cu, slot.simd, grouped(time.unsigned_abs()))
+    match group.executions[index].origin {
+        ExecutionOrigin::Recorded { time, slot } => {
+            let sign = if time < 0 { "-" } else { "" };
+            format!("{which}: SE{} CU{} SIMD{}, t={sign}{}", slot.se, slot.cu, slot.simd, grouped(time.unsigned_abs()))
+        }
+        ExecutionOrigin::Derived { wave } => format!("{which}: wave {wave} of its workgroup"),
+    }
 }
 
 /// What the cells hold, and a cell for each lane.
-fn cells(group: &Group, lanes: &Lanes) -> (String, Vec<Option<String>>) {
+fn cells(group: &AccessGroup, lanes: &Lanes) -> (String, Vec<Option<String>>) {
     let each = |cell: &dyn Fn(usize, u64) -> String| {
         (0..lanes.count()).map(|lane| lanes.get(lane).map(|address| cell(lane, address))).collect()
     };
@@ -87,22 +91,22 @@ fn cells(group: &Group, lanes: &Lanes) -> (String, Vec<Option<String>>) {
     (heading, each(&|_, address| format!("{prefix}{:0digits$x}", address - base)))
 }
 
-/// The lanes that show the group's first flaw, and what they have in common.
-pub fn marks(group: &Group, lanes: &Lanes) -> (u64, String) {
+/// The lanes that show the group's first issue, and what they have in common.
+pub fn marks(group: &AccessGroup, lanes: &Lanes) -> (u64, String) {
     let mask = |chosen: &mut dyn FnMut(u64) -> bool| {
         lanes.active().filter(|(_, address)| chosen(*address)).fold(0, |mask, (lane, _)| mask | 1 << lane)
     };
-    match (group.flaws.first().map(|flaw| flaw.kind), &group.ruler.model) {
-        (Some(FlawKind::AtomicContention), _) => {
+    match (group.issues.first().map(|issue| issue.kind), &group.model.rule) {
+        (Some(AccessIssueKind::AtomicContention), _) => {
             let shared = mask(&mut |address| lanes.active().filter(|(_, other)| *other == address).count() > 1);
             (shared, "shares its address".to_owned())
         }
-        (Some(FlawKind::Misaligned), _) => (group.ruler.misaligned_lanes(lanes), "misaligned".to_owned()),
-        (Some(FlawKind::BankConflict), _) => {
-            let colliding = group.ruler.passes(lanes).fold(0, |mask, (rule, lanes)| mask | rule.colliding(&lanes));
+        (Some(AccessIssueKind::Misaligned), _) => (group.model.misaligned_lanes(lanes), "misaligned".to_owned()),
+        (Some(AccessIssueKind::BankConflict), _) => {
+            let colliding = group.model.passes(lanes).fold(0, |mask, (rule, lanes)| mask | rule.colliding(&lanes));
             (colliding, "collides in its bank".to_owned())
         }
-        (Some(FlawKind::Uncoalesced), Model::Traffic(rule)) => {
+        (Some(AccessIssueKind::Uncoalesced), CostRule::Traffic(rule)) => {
             let mut seen = BTreeSet::new();
             let block = if rule.counts_lines { "cache line" } else { "request" };
             (mask(&mut |address| seen.insert(address / rule.bytes)), format!("needs another {} B {block}", rule.bytes))

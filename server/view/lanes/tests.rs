@@ -2,19 +2,19 @@ use expect_test::expect;
 use serde_json::json;
 
 use super::*;
-use crate::profile::accesses::sketch::{HEAP, Sketched, one, run};
+use crate::profile::accesses::recorded::sketch::{HEAP, Sketched, one, run};
 
 const ALL: u64 = u64::MAX;
 const HALF: u64 = 0xffff_ffff;
 const LOAD: &str = "global_load_b32 v0, v[2:3], off";
 const READ: &str = "ds_load_b32 v0, v1";
 
-fn words_of(group: &Group) -> String {
-    let findings = group.flaws.iter().map(|flaw| format!("[{}] {}", tag(group, flaw), message(group, flaw)));
+fn words_of(group: &AccessGroup) -> String {
+    let findings = group.issues.iter().map(|issue| format!("[{}] {}", tag(group, issue), message(group, issue)));
     [title(group)].into_iter().chain(verdict(group)).chain(findings).map(|line| line + "\n").collect()
 }
 
-fn hover(group: &Group) -> String {
+fn hover(group: &AccessGroup) -> String {
     words_of(group) + &table(group).join("\n")
 }
 
@@ -161,7 +161,9 @@ fn any_addresses_fit_the_table_and_the_tag() {
         let group = one(target, random.u64(..) | 1, kind, text, |lane| addresses[lane as usize]);
         let lines = table(&group);
         assert!(lines.len() <= 10 && lines.iter().all(|line| line.chars().count() <= 80), "{}", lines.join("\n"));
-        assert!(group.flaws.iter().all(|flaw| tag(&group, flaw).len() <= 10 && message(&group, flaw).ends_with('.')));
+        assert!(
+            group.issues.iter().all(|issue| tag(&group, issue).len() <= 10 && message(&group, issue).ends_with('.'))
+        );
         assert_eq!(grid(&group).executions[0].lanes.len(), group.lanes());
     }
 }

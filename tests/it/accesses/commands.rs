@@ -180,7 +180,7 @@ fn the_swizzle_that_is_offered_clears_its_conflict() {
             ],
         )
     };
-    let cure = "col ^ (row % 16), with 64 B rows and 4 B columns";
-    assert_findings(tile(|_, col| col).run.path(), &[("k.hip:7", "bank-conflict", cure)]);
+    let fix = "col ^ (row % 16), with 64 B rows and 4 B columns";
+    assert_findings(tile(|_, col| col).run.path(), &[("k.hip:7", "bank-conflict", fix)]);
     assert_findings(tile(|row, col| col ^ (row % 16)).run.path(), &[]);
 }

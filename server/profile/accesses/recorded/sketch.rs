@@ -1,12 +1,13 @@
 //! Constructed kernels for tests: a listing with a block before each access, and blocks to match.
 
-use super::{AccessFolder, Group, KernelAccesses};
+use super::{AccessCollector, RecordedAccesses};
 use crate::capture::Code;
 use crate::capture::funcmap::{self, Funcmaps};
 use crate::capture::occupancy::Slot;
 use crate::gpu::AccessKind;
 use crate::gpu::{Address, Target};
 use crate::markers::Block;
+use crate::profile::accesses::AccessGroup;
 
 /// Where constructed global addresses begin.
 pub const HEAP: u64 = 0x7f00_0000_0000;
@@ -27,7 +28,7 @@ pub fn funcmaps(rows: &str) -> Funcmaps {
 pub type Sketched<'a> = (&'a str, &'a str, &'a str, &'a dyn Fn(u64, u64) -> u64);
 
 /// Runs `waves` waves under `mask` through the sites, two at a time and interleaved.
-pub fn run(target: &str, waves: u64, mask: u64, sites: &[Sketched<'_>]) -> KernelAccesses {
+pub fn run(target: &str, waves: u64, mask: u64, sites: &[Sketched<'_>]) -> RecordedAccesses {
     run_edited(target, waves, mask, sites, |listing| listing)
 }
 
@@ -37,14 +38,14 @@ pub fn run_edited(
     mask: u64,
     sites: &[Sketched<'_>],
     edit: fn(String) -> String,
-) -> KernelAccesses {
+) -> RecordedAccesses {
     let numbered = || (1u32..).zip(sites);
     let listing: String =
         numbered().map(|(id, (_, text, at, _))| format!("{}\n{text} | {at}\n", block_code(id))).collect();
     let code = Code::sketch(&edit(format!("; k\n{listing}s_endpgm")));
     let rows: String = numbered().map(|(id, (kind, _, at, _))| format!("P:{id}:addr_trace_{kind}@{at}\n")).collect();
     let funcmaps = funcmaps(&rows);
-    let mut folder = AccessFolder::new(&code, Target::parse(target).as_ref(), &funcmaps);
+    let mut folder = AccessCollector::new(&code, Target::parse(target).as_ref(), &funcmaps);
     let lanes = if target.starts_with("gfx9") { 64 } else { 32 };
     for pair in (0..waves).step_by(2) {
         for (id, (kind, _, _, address)) in numbered() {
@@ -67,6 +68,6 @@ pub fn run_edited(
 }
 
 /// The group of a kernel with one site, over four waves.
-pub fn one(target: &str, mask: u64, kind: &str, text: &str, address: impl Fn(u64) -> u64) -> Group {
+pub fn one(target: &str, mask: u64, kind: &str, text: &str, address: impl Fn(u64) -> u64) -> AccessGroup {
     run(target, 4, mask, &[(kind, text, "/w/k.hip:7", &|_, lane| address(lane))]).groups.remove(0)
 }

@@ -1,9 +1,9 @@
 //! Tracing stops the compiler from merging accesses, so each field of a struct alone looks strided.
 //! This puts together again the blocks of one wave that lie side by side in every lane.
 
-use super::{Execution, Measure};
 use crate::gpu::lds;
 use crate::gpu::{AccessKind, Space};
+use crate::profile::accesses::{AccessCost, Execution};
 
 /// The widest instruction.
 const INSTRUCTION: i64 = lds::WIDEST as i64;
@@ -19,7 +19,7 @@ pub struct Member {
     pub start: i64,
     pub end: i64,
     /// Of the block alone.
-    pub measure: Measure,
+    pub cost: AccessCost,
 }
 
 #[derive(Debug)]
@@ -31,7 +31,7 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn new(kind: AccessKind, site: usize, width: u32, first: Execution) -> Self {
-        Self { kind, members: vec![Member { site, start: 0, end: width.into(), measure: first.measure }], first }
+        Self { kind, members: vec![Member { site, start: 0, end: width.into(), cost: first.cost }], first }
     }
 
     /// Takes the block if it lies near the members without overlapping one.
@@ -42,7 +42,7 @@ impl Bundle {
         let fits = self.members.len() < MOST_MEMBERS
             && self.members.iter().all(|member| end <= member.start || member.end <= start);
         if fits {
-            self.members.push(Member { site, start, end, measure: execution.measure });
+            self.members.push(Member { site, start, end, cost: execution.cost });
         }
         fits
     }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::Pattern;
+use super::pattern::Pattern;
 use crate::gpu::global::{Traffic, TrafficRule};
 use crate::gpu::lds::{self, BankCost, BankRule};
-use crate::gpu::{AccessKind, Direction, Space};
+use crate::gpu::{AccessKind, Direction, Memory, Space};
 use crate::gpu::{Family, Grade, Lanes};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Model {
+pub enum CostRule {
     /// A rule for each piece.
     Banks(Vec<BankRule>),
     Traffic(TrafficRule),
@@ -23,19 +23,19 @@ pub enum Model {
 
 /// Everything about an access that its cost depends on, besides the addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ruler {
+pub struct AccessModel {
     pub kind: AccessKind,
     /// The bytes that each pass moves, counted from the lane's address. Empty when unknown.
     pub pieces: Vec<Range<u32>>,
-    pub model: Model,
+    pub rule: CostRule,
     /// The pieces, joined where they adjoin.
     pub footprint: Vec<Range<u32>>,
-    /// A `flat_` instruction, whose address may point into LDS or scratch.
+    /// The instruction's address may point into LDS or scratch.
     flat: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Measure {
+pub struct AccessCost {
     pub pattern: Pattern,
     pub banks: Option<BankCost>,
     /// By the other model, where the rule is disputed.
@@ -43,37 +43,39 @@ pub struct Measure {
     pub traffic: Option<Traffic>,
     pub misaligned: bool,
     /// The most lanes of an atomic that share an address. 0 for other accesses.
-    pub crowd: u32,
+    pub lanes_per_address: u32,
 }
 
-impl Ruler {
-    pub fn new(family: Option<Family>, kind: AccessKind, mnemonic: &str, pieces: Vec<Range<u32>>) -> Self {
+impl AccessModel {
+    /// `memory` is the instruction's, where that is known.
+    pub fn new(family: Option<Family>, kind: AccessKind, memory: Option<Memory>, pieces: Vec<Range<u32>>) -> Self {
         let reads = kind.direction == Direction::Load;
-        let model = match (family, kind.space) {
+        let rule = match (family, kind.space) {
             (_, Space::Lanes) => {
                 let halves = |family| matches!(family, Family::Gfx103 | Family::Gfx11);
-                Model::Permute { reach: family.map(|family| if halves(family) { 32 } else { 64 }) }
+                CostRule::Permute { reach: family.map(|family| if halves(family) { 32 } else { 64 }) }
             }
-            (None, _) => Model::UnknownTarget,
-            _ if pieces.is_empty() => Model::UnknownWidth,
+            (None, _) => CostRule::UnknownTarget,
+            _ if pieces.is_empty() => CostRule::UnknownWidth,
             (Some(family), Space::Lds) => {
                 // Of the paired and the atomic forms, only one has a published rule.
-                let paired = mnemonic.contains("2_") || mnemonic.contains("2addr") || mnemonic.contains("2st64");
-                let published = (family, mnemonic) == (Family::Gfx942, "ds_read2_b64");
-                let assumed =
-                    (paired && !published) || kind.direction == Direction::Atomic || mnemonic.ends_with("_b6");
+                let paired = memory.is_some_and(|memory| memory.second_offset.is_some());
+                let published = family == Family::Gfx942 && reads && pieces[0].len() == 8;
+                let assumed = (paired && !published)
+                    || kind.direction == Direction::Atomic
+                    || memory.is_some_and(|memory| memory.transposes && memory.width == Some(12));
                 let rule = |piece: &Range<u32>| {
                     let mut rule = BankRule::of(family, reads, piece.end - piece.start)?;
                     rule.grade = rule.grade.max(if assumed { Grade::Inferred } else { Grade::Documented });
                     Some(rule)
                 };
-                pieces.iter().map(rule).collect::<Option<_>>().map_or(Model::UnknownWidth, Model::Banks)
+                pieces.iter().map(rule).collect::<Option<_>>().map_or(CostRule::UnknownWidth, CostRule::Banks)
             }
-            (Some(family), _) => Model::Traffic(TrafficRule::of(family, reads)),
+            (Some(family), _) => CostRule::Traffic(TrafficRule::of(family, reads)),
         };
         let runs = pieces.chunk_by(|a, b| a.end == b.start);
         let footprint = runs.map(|run| run[0].start..run[run.len() - 1].end).collect();
-        Self { kind, pieces, model, footprint, flat: mnemonic.starts_with("flat_") }
+        Self { kind, pieces, rule, footprint, flat: memory.is_some_and(|memory| memory.space == Space::Flat) }
     }
 
     /// Bytes a lane.
@@ -112,20 +114,29 @@ impl Ruler {
 
     /// Each LDS pass: its rule and its addresses.
     pub fn passes<'a>(&'a self, lanes: &'a Lanes) -> impl Iterator<Item = (BankRule, Lanes)> + 'a {
-        let rules = if let Model::Banks(rules) = &self.model { &rules[..] } else { &[] };
+        let rules = if let CostRule::Banks(rules) = &self.rule { &rules[..] } else { &[] };
         let at = |piece: &Range<u32>| lanes.map(|address| address.saturating_add(piece.start.into()));
         rules.iter().zip(&self.pieces).map(move |(rule, piece)| (*rule, at(piece)))
+    }
+
+    /// The LDS cycles of one execution without conflicts, in a wave of `lanes`.
+    pub fn phases(&self, lanes: usize) -> u64 {
+        match &self.rule {
+            CostRule::Banks(rules) => rules.iter().map(|rule| rule.phases(lanes).count() as u64).sum(),
+            _ => 0,
+        }
     }
 
     pub fn bank_cost(&self, lanes: &Lanes) -> Option<BankCost> {
         self.passes(lanes).map(|(rule, lanes)| rule.cost(&lanes)).reduce(one_after_another)
     }
 
-    pub fn measure(&self, lanes: &Lanes) -> Measure {
+    pub fn measure(&self, lanes: &Lanes) -> AccessCost {
         let pattern = Pattern::of(lanes, self.width());
-        let mut measure = Measure { pattern, banks: None, rival: None, traffic: None, misaligned: false, crowd: 0 };
-        match &self.model {
-            Model::Banks(rules) => {
+        let mut measure =
+            AccessCost { pattern, banks: None, rival: None, traffic: None, misaligned: false, lanes_per_address: 0 };
+        match &self.rule {
+            CostRule::Banks(rules) => {
                 measure.banks = self.bank_cost(lanes);
                 measure.misaligned = self.misaligned_lanes(lanes) != 0;
                 if rules.iter().any(|rule| rule.rival().is_some()) {
@@ -134,8 +145,8 @@ impl Ruler {
                 }
             }
             // The windows onto LDS and scratch lie outside the 48 bits of global memory.
-            Model::Traffic(_) if self.flat && lanes.active().any(|(_, address)| address >> 48 != 0) => {}
-            Model::Traffic(rule) => {
+            CostRule::Traffic(_) if self.flat && lanes.active().any(|(_, address)| address >> 48 != 0) => {}
+            CostRule::Traffic(rule) => {
                 let traffic = rule.traffic(lanes, &self.footprint);
                 measure.traffic = Some(traffic);
                 // Compilers emit wide global accesses at word alignment, which matters only where it costs.
@@ -146,11 +157,11 @@ impl Ruler {
                         || lanes.active().any(|(_, address)| address % alignment.min(lds::WORD) != 0)
                 };
             }
-            Model::Permute { .. } | Model::UnknownTarget | Model::UnknownWidth => {}
+            CostRule::Permute { .. } | CostRule::UnknownTarget | CostRule::UnknownWidth => {}
         }
         if self.kind.direction == Direction::Atomic {
-            let crowd = lanes.sorted(&mut [0; 64]).chunk_by(u64::eq).map(<[u64]>::len).max();
-            measure.crowd = crowd.unwrap_or(0) as u32;
+            let lanes_per_address = lanes.sorted(&mut [0; 64]).chunk_by(u64::eq).map(<[u64]>::len).max();
+            measure.lanes_per_address = lanes_per_address.unwrap_or(0) as u32;
         }
         measure
     }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::tally::Tally;
-use super::{Model, Pattern};
+use super::model::CostRule;
+use super::pattern::Pattern;
+use super::tally::AccessTally;
 use crate::gpu::{Family, Lanes, lds};
 
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum LayoutChange {
     Padding {
         row: u64,
         pad: u64,
@@ -23,15 +24,31 @@ pub enum Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cure {
-    pub change: Change,
+pub struct LayoutFix {
+    pub change: LayoutChange,
     /// Other accesses touch the array, and none of them gets worse.
     pub shared: bool,
     /// How many distinct executions it was checked on, when there were more than were kept.
     pub sampled: Option<usize>,
 }
 
-impl Change {
+/// All that is known of a kernel's use of LDS, which a fix must not make worse.
+pub struct LdsLayout<'a> {
+    pub family: Family,
+    pub accesses: Vec<&'a AccessTally>,
+    /// Recorded addresses may come from data, and so pass a check by luck. Derived ones cannot.
+    pub may_follow_data: bool,
+    /// Loads write straight into LDS. Their lanes fill it without gaps, so padding cannot be put between rows.
+    pub is_filled_directly: bool,
+}
+
+impl<'a> LdsLayout<'a> {
+    pub fn recorded(family: Family, accesses: Vec<&'a AccessTally>) -> Self {
+        Self { family, accesses, may_follow_data: true, is_filled_directly: false }
+    }
+}
+
+impl LayoutChange {
     fn row(self) -> u64 {
         let (Self::Padding { row, .. } | Self::Swizzle { row, .. }) = self;
         row
@@ -52,50 +69,53 @@ impl Change {
     }
 }
 
-/// `conflicted` are the copies of one access, and `all` are the kernel's LDS tallies.
-pub(super) fn find(family: Family, pattern: Pattern, conflicted: &[&Tally], all: &[&Tally]) -> Option<Cure> {
-    let is_own = |tally: &Tally| conflicted.iter().any(|own| std::ptr::eq(*own, tally));
+/// `conflicted` are the copies of one access.
+pub(super) fn find(pattern: Pattern, conflicted: &[&AccessTally], layout: &LdsLayout<'_>) -> Option<LayoutFix> {
+    let family = layout.family;
+    let all = &layout.accesses;
+    let is_own = |tally: &AccessTally| conflicted.iter().any(|own| std::ptr::eq(*own, tally));
     let reach = array(conflicted, all);
-    let others: Vec<&Tally> =
+    let others: Vec<&AccessTally> =
         all.iter().copied().filter(|tally| overlap(&tally.reach, &reach) && !is_own(tally)).collect();
     let sharers = || conflicted.iter().chain(&others);
-    let Model::Banks(rules) = &conflicted[0].ruler.model else { return None };
+    let CostRule::Banks(rules) = &conflicted[0].model.rule else { return None };
     // Addresses that depend on data could pass by luck, and they do not repeat.
-    let repeats = |tally: &&Tally| tally.complete && tally.totals.executions >= 2 * tally.sample.len() as u64;
-    let checkable = sharers().all(|tally| matches!(tally.ruler.model, Model::Banks(_)))
-        && (pattern != Pattern::Scattered || conflicted.iter().all(repeats))
+    let repeats = |tally: &&AccessTally| tally.complete && tally.totals.executions >= 2 * tally.sample.len() as u64;
+    let checkable = sharers().all(|tally| matches!(tally.model.rule, CostRule::Banks(_)))
+        && (!layout.may_follow_data || pattern != Pattern::Scattered || conflicted.iter().all(repeats))
         && reach.end <= lds::capacity(family);
     if !checkable {
         return None;
     }
 
-    let alignment = sharers().map(|tally| tally.ruler.widest_alignment()).max()?;
-    let widest = sharers().map(|tally| u64::from(tally.ruler.extent())).max()?;
+    let alignment = sharers().map(|tally| tally.model.widest_alignment()).max()?;
+    let widest = sharers().map(|tally| u64::from(tally.model.extent())).max()?;
     let spare = lds::capacity(family) - all.iter().map(|tally| tally.reach.end).max()?.min(lds::capacity(family));
     let span = rules.iter().map(|rule| rule.banks * lds::WORD).max()?;
     let rows = row_lengths(pattern).filter(|&row| row > widest && row <= lds::capacity(family));
     let paddings = (alignment..span).step_by(alignment as usize).flat_map(|pad| {
         let fits = move |&row: &u64| 2 * pad <= row && (reach.end - reach.start).div_ceil(row) * pad <= spare;
-        rows.clone().filter(fits).map(move |row| Change::Padding { row, pad })
+        rows.clone().filter(fits).map(move |row| LayoutChange::Padding { row, pad })
     });
     let swizzles = rows.clone().chain([span]).flat_map(|row| swizzles(row, widest.next_power_of_two()));
 
-    let confirmed = |change: Change, base: u64| {
-        let passes = |tally: &&Tally, own: bool| {
+    let confirmed = |change: LayoutChange, base: u64| {
+        let passes = |tally: &&AccessTally, own: bool| {
             tally.kept().all(|execution| {
-                let moved = change.apply(base, tally.ruler.extent().into(), &execution.lanes);
-                let allowed = if own { 0 } else { execution.measure.banks.map_or(0, |cost| cost.extra) };
-                moved.and_then(|lanes| tally.ruler.bank_cost(&lanes)).is_some_and(|cost| cost.extra <= allowed)
+                let moved = change.apply(base, tally.model.extent().into(), &execution.lanes);
+                let allowed = if own { 0 } else { execution.cost.banks.map_or(0, |cost| cost.extra) };
+                moved.and_then(|lanes| tally.model.bank_cost(&lanes)).is_some_and(|cost| cost.extra <= allowed)
             })
         };
         conflicted.iter().all(|tally| passes(tally, true)) && others.iter().all(|tally| passes(tally, false))
     };
     // The traced waves need not have touched the array's first element.
-    let bases = |change: Change| [reach.start, reach.start - reach.start % change.row()];
+    let bases = |change: LayoutChange| [reach.start, reach.start - reach.start % change.row()];
+    let paddings = paddings.filter(|_| !layout.is_filled_directly);
     let change =
         paddings.chain(swizzles).find(|&change| bases(change).into_iter().any(|base| confirmed(change, base)))?;
     let sampled = sharers().any(|tally| !tally.complete).then(|| sharers().map(|tally| tally.kept().count()).sum());
-    Some(Cure { change, shared: !others.is_empty(), sampled })
+    Some(LayoutFix { change, shared: !others.is_empty(), sampled })
 }
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
@@ -103,8 +123,8 @@ fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {
 }
 
 /// The addresses of the access, and of every access that overlaps them in turn.
-fn array(conflicted: &[&Tally], all: &[&Tally]) -> Range<u64> {
-    let join = |a: Range<u64>, tally: &&Tally| a.start.min(tally.reach.start)..a.end.max(tally.reach.end);
+fn array(conflicted: &[&AccessTally], all: &[&AccessTally]) -> Range<u64> {
+    let join = |a: Range<u64>, tally: &&AccessTally| a.start.min(tally.reach.start)..a.end.max(tally.reach.end);
     let mut reach = conflicted.iter().fold(conflicted[0].reach.clone(), join);
     loop {
         let wider = all.iter().filter(|tally| overlap(&tally.reach, &reach)).fold(reach.clone(), join);
@@ -123,12 +143,12 @@ fn row_lengths(pattern: Pattern) -> impl Iterator<Item = u64> + Clone {
 }
 
 /// The simplest first.
-fn swizzles(row: u64, smallest_chunk: u64) -> impl Iterator<Item = Change> {
+fn swizzles(row: u64, smallest_chunk: u64) -> impl Iterator<Item = LayoutChange> {
     let powers = |from: u64, to: u64| (0..8).map(move |shift| from << shift).take_while(move |&power| power <= to);
     powers(1, 8).flat_map(move |every| {
         powers(smallest_chunk, 128).flat_map(move |chunk| {
             let divides = move |ways: &u64| row.is_multiple_of(ways * chunk);
-            powers(2, 64).filter(divides).map(move |ways| Change::Swizzle { row, chunk, ways, every })
+            powers(2, 64).filter(divides).map(move |ways| LayoutChange::Swizzle { row, chunk, ways, every })
         })
     })
 }

@@ -5,18 +5,16 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::bundle::{self, Bundle, Member};
-use super::instruction::{Disassembly, Recovered};
-use super::memo::Memo;
-use super::tally::Tally;
-use super::{
-    Accesses, Execution, GlobalFigures, KernelAccesses, LdsFigures, Model, Pattern, Ruler, Site, Totals, group,
-};
+use super::disassembly::Disassembly;
+use super::site::{OpenSite, Site, SiteTally};
+use super::{Accesses, RecordedAccesses, gather};
 use crate::capture::Code;
 use crate::capture::funcmap::Funcmaps;
 use crate::capture::occupancy::Slot;
 use crate::gpu::{AccessKind, Direction, Space};
 use crate::gpu::{Family, Lanes, Target};
 use crate::markers::Block;
+use crate::profile::accesses::{AccessModel, AccessTally, Execution, ExecutionOrigin, Pattern};
 
 /// How many blocks of one wave wait for a neighbour, and how many waves do.
 const OPEN_BUNDLES: usize = 8;
@@ -24,7 +22,7 @@ const OPEN_SLOTS: usize = 4096;
 /// How many ways of combining one site are told apart.
 const SHAPES: usize = 8;
 
-pub struct AccessFolder<'a> {
+pub struct AccessCollector<'a> {
     code: &'a Code,
     target: Option<Target>,
     funcmaps: &'a Funcmaps,
@@ -41,20 +39,7 @@ struct Kernel {
     open: FxHashMap<Slot, Vec<Bundle>>,
 }
 
-pub(super) struct OpenSite {
-    pub codeobj: u64,
-    pub id: u32,
-    pub found: Recovered,
-    pub ruler: Ruler,
-    /// Its mask showed lanes that have no address.
-    pub half_recorded: bool,
-    /// The accesses in which this site has the lowest address.
-    pub tallies: Vec<Tally>,
-    totals: Totals,
-    memo: Memo,
-}
-
-impl<'a> AccessFolder<'a> {
+impl<'a> AccessCollector<'a> {
     pub fn new(code: &'a Code, target: Option<&Target>, funcmaps: &'a Funcmaps) -> Self {
         Self { code, target: target.cloned(), funcmaps, disassembly: None, kernels: FxHashMap::default() }
     }
@@ -82,7 +67,7 @@ impl<'a> AccessFolder<'a> {
             kernel.close_all();
             let mut sites: Vec<Site> = kernel.sites.iter().map(OpenSite::figures).collect();
             sites.sort_by_key(|site| (site.codeobj, site.id));
-            (symbol, KernelAccesses { sites, groups: group::gather(&kernel.sites, self.target.as_ref()) })
+            (symbol, RecordedAccesses { sites, groups: gather::gather(&kernel.sites, self.target.as_ref()) })
         };
         Accesses { kernels: self.kernels.into_iter().map(finish).collect() }
     }
@@ -92,31 +77,32 @@ impl Kernel {
     fn add(&mut self, index: usize, block: &Block) {
         let site = &mut self.sites[index];
         let lanes = Lanes::new(block.lanes, block.exec, |lane| block.addresses[lane].0);
-        let measure = site.memo.measure(&site.ruler, &lanes);
-        site.totals.add(&lanes, &measure);
+        let cost = site.memo.measure(&site.model, &lanes);
+        site.totals.add(&lanes, &cost, 1);
         site.half_recorded |= lanes.mask() != block.exec;
         if lanes.mask() == 0 {
             return;
         }
-        let execution = Execution { slot: block.slot, time: block.time, lanes, measure };
-        let gains = !matches!(measure.pattern, Pattern::Broadcast | Pattern::Contiguous { .. });
+        let execution =
+            Execution { origin: ExecutionOrigin::Recorded { time: block.time, slot: block.slot }, lanes, cost };
+        let gains = !matches!(cost.pattern, Pattern::Broadcast | Pattern::Contiguous { .. });
         let merges = block.kind.direction != Direction::Atomic && block.kind.space != Space::Lanes;
-        match site.ruler.width().filter(|_| gains && merges) {
-            Some(width) => self.hold(index, width, execution),
+        match site.model.width().filter(|_| gains && merges) {
+            Some(width) => self.hold(block.slot, index, width, execution),
             None => site.tally_alone(index, execution),
         }
     }
 
-    fn hold(&mut self, index: usize, width: u32, execution: Execution) {
+    fn hold(&mut self, slot: Slot, index: usize, width: u32, execution: Execution) {
         if self.open.len() >= OPEN_SLOTS {
             self.close_all();
         }
-        let (sites, bundles) = (&mut self.sites, self.open.entry(execution.slot).or_default());
+        let (sites, bundles) = (&mut self.sites, self.open.entry(slot).or_default());
         // A site that comes round again begins a loop's next turn, or the slot's next wave.
         if bundles.iter().flat_map(|bundle| &bundle.members).any(|member| member.site == index) {
             bundles.drain(..).for_each(|bundle| close(sites, self.family, bundle));
         }
-        let kind = sites[index].ruler.kind;
+        let kind = sites[index].model.kind;
         let mut candidates = bundles.iter_mut().rev().filter(|bundle| bundle.kind == kind);
         let may_join = |bundle: &Bundle| sites[bundle.members[0].site].may_merge_with(&sites[index]);
         if !candidates.any(|bundle| may_join(bundle) && bundle.admit(index, width, &execution)) {
@@ -128,9 +114,13 @@ impl Kernel {
     }
 
     fn close_all(&mut self) {
-        let mut bundles: Vec<Bundle> = self.open.drain().flat_map(|(_, bundles)| bundles).collect();
-        bundles.sort_by_cached_key(|bundle| (bundle.first.slot.se, bundle.first.time, bundle.first.slot));
-        bundles.into_iter().for_each(|bundle| close(&mut self.sites, self.family, bundle));
+        let mut slots: Vec<(Slot, Vec<Bundle>)> = self.open.drain().collect();
+        slots.sort_by_key(|(slot, _)| *slot);
+        let mut bundles: Vec<Bundle> = slots.into_iter().flat_map(|(_, bundles)| bundles).collect();
+        bundles.sort_by_key(|bundle| bundle.first.origin);
+        for bundle in bundles {
+            close(&mut self.sites, self.family, bundle);
+        }
     }
 }
 
@@ -141,7 +131,7 @@ fn close(sites: &mut [OpenSite], family: Option<Family>, mut bundle: Bundle) {
     let lengths = bundle.split();
     let execution = |member: &Member| Execution {
         lanes: bundle.first.lanes.map(|address| address.wrapping_add_signed(member.start)),
-        measure: member.measure,
+        cost: member.cost,
         ..bundle.first
     };
     let mut rest = &bundle.members[..];
@@ -157,80 +147,29 @@ fn close(sites: &mut [OpenSite], family: Option<Family>, mut bundle: Bundle) {
 /// False when the run has to be counted apart after all.
 fn tally_together(sites: &mut [OpenSite], family: Option<Family>, run: &[Member], mut execution: Execution) -> bool {
     let members = || run.iter().map(|member| member.site);
-    let kind = sites[run[0].site].ruler.kind;
+    let kind = sites[run[0].site].model.kind;
     let pieces: Vec<Range<u32>> = if kind.space == Space::Lds {
         std::iter::once(0..bundle::span(run) as u32).collect()
     } else {
         let moved = |member: &Member| {
             let by = (member.start - run[0].start) as u32;
-            sites[member.site].ruler.pieces.iter().map(move |piece| piece.start + by..piece.end + by)
+            sites[member.site].model.pieces.iter().map(move |piece| piece.start + by..piece.end + by)
         };
         run.iter().flat_map(moved).collect()
     };
     let lead = &mut sites[run[0].site];
-    let same = |tally: &&mut Tally| tally.ruler.pieces == pieces && tally.sites.iter().copied().eq(members());
-    if let Some(tally) = lead.tallies.iter_mut().find(same) {
-        execution.measure = tally.ruler.measure(&execution.lanes);
-        tally.add(&execution);
-    } else if lead.tallies.len() < SHAPES && execution.measure.pattern != Pattern::Single {
+    let same = |known: &&mut SiteTally| known.tally.model.pieces == pieces && known.sites.iter().copied().eq(members());
+    if let Some(SiteTally { tally, .. }) = lead.tallies.iter_mut().find(same) {
+        execution.cost = tally.model.measure(&execution.lanes);
+        tally.add(&execution, 1);
+    } else if lead.tallies.len() < SHAPES && execution.cost.pattern != Pattern::Single {
         // In a lone lane, any two addresses differ by a constant.
-        let mnemonic = if kind.space == Space::Lds { "" } else { lead.mnemonic().unwrap_or("") };
-        let ruler = Ruler::new(family, kind, mnemonic, pieces);
-        execution.measure = ruler.measure(&execution.lanes);
-        lead.tallies.push(Tally::new(ruler, members().collect(), execution));
+        let memory = lead.memory().filter(|_| kind.space != Space::Lds);
+        let model = AccessModel::new(family, kind, memory, pieces);
+        execution.cost = model.measure(&execution.lanes);
+        lead.tallies.push(SiteTally { sites: members().collect(), tally: AccessTally::new(model, execution, 1) });
     } else {
         return false;
     }
     true
-}
-
-impl OpenSite {
-    fn new(block: &Block, found: Recovered, family: Option<Family>) -> Self {
-        let (mnemonic, pieces) =
-            found.instruction.as_ref().map_or(("", Vec::new()), |known| (&known.mnemonic, known.pieces.clone()));
-        Self {
-            codeobj: block.codeobj,
-            id: block.id,
-            ruler: Ruler::new(family, block.kind, mnemonic, pieces),
-            found,
-            half_recorded: false,
-            tallies: Vec::new(),
-            totals: Totals::default(),
-            memo: Memo::default(),
-        }
-    }
-
-    pub fn mnemonic(&self) -> Option<&str> {
-        self.found.instruction.as_ref().map(|instruction| instruction.mnemonic.as_str())
-    }
-
-    /// A struct's fields are often read on a line each, and merge all the same.
-    fn may_merge_with(&self, other: &Self) -> bool {
-        let stretch = |site: &Self| site.found.instruction.as_ref().map(|instruction| instruction.stretch);
-        stretch(self) == stretch(other) || self.found.chain == other.found.chain
-    }
-
-    fn tally_alone(&mut self, index: usize, execution: Execution) {
-        match self.tallies.iter_mut().find(|tally| tally.sites.len() == 1) {
-            Some(tally) => tally.add(&execution),
-            None => self.tallies.push(Tally::new(self.ruler.clone(), vec![index], execution)),
-        }
-    }
-
-    fn figures(&self) -> Site {
-        let (totals, model) = (&self.totals, &self.ruler.model);
-        Site {
-            codeobj: self.codeobj,
-            id: self.id,
-            kind: self.ruler.kind,
-            chain: self.found.chain.clone(),
-            mnemonic: self.mnemonic().map(str::to_owned),
-            executions: totals.executions,
-            width: self.ruler.width(),
-            stride: totals.pattern().0.stride().filter(|_| self.ruler.kind.space != Space::Lanes),
-            lds: matches!(model, Model::Banks(_)).then_some(LdsFigures { degree: totals.degree, extra: totals.extra }),
-            global: (matches!(model, Model::Traffic(_)) && totals.judged > 0)
-                .then_some(GlobalFigures { requests: totals.requests, ideal: totals.ideal }),
-        }
-    }
 }

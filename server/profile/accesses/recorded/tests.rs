@@ -1,6 +1,7 @@
+use super::RecordedAccesses;
 use super::sketch::{HEAP, Sketched, one, run, run_edited};
-use super::*;
 use crate::gpu::Grade;
+use crate::profile::accesses::*;
 use crate::source::FileName;
 
 const ALL: u64 = u64::MAX;
@@ -12,12 +13,12 @@ const READ_16: &str = "ds_read_b128 v[4:7], v1";
 const ADD: &str = "global_atomic_add v[2:3], v0, off";
 const AT: &str = "/w/k.hip:7";
 
-fn codes(group: &Group) -> Vec<&'static str> {
-    group.flaws.iter().map(|flaw| flaw.kind.code()).collect()
+fn codes(group: &AccessGroup) -> Vec<&'static str> {
+    group.issues.iter().map(|issue| issue.kind.code()).collect()
 }
 
 /// A site for each offset into elements of `stride` bytes.
-fn fields(kind: &str, text: &str, stride: u64, offsets: &[u64], line: fn(usize) -> usize) -> KernelAccesses {
+fn fields(kind: &str, text: &str, stride: u64, offsets: &[u64], line: fn(usize) -> usize) -> RecordedAccesses {
     let base = if kind == "load" { HEAP } else { 0 };
     let addresses: Vec<_> =
         offsets.iter().map(|at| move |wave: u64, lane: u64| base + stride * (64 * wave + lane) + at).collect();
@@ -31,7 +32,7 @@ fn fields(kind: &str, text: &str, stride: u64, offsets: &[u64], line: fn(usize) 
 fn twice_the_ideal_stays_in_the_hover_and_more_is_uncoalesced() {
     assert_eq!(codes(&one("gfx942", ALL, "load", LOAD, |l| HEAP + 8 * l)), [""; 0]);
     let group = one("gfx942", ALL, "load", LOAD, |l| HEAP + 12 * l);
-    assert_eq!(group.flaws, [Flaw { kind: FlawKind::Uncoalesced, excess: 4 * (6 - 2), factor: 3.0 }]);
+    assert_eq!(group.issues, [AccessIssue { kind: AccessIssueKind::Uncoalesced, excess: 4 * (6 - 2), factor: 3.0 }]);
 }
 
 #[test]
@@ -68,14 +69,14 @@ fn an_atomic_that_one_lane_makes_for_the_wave_has_no_contention() {
     let uniform =
         |listing: String| listing.replace("v_readlane_b32", "s_mov_b32").replace("s_endpgm", "v_mbcnt_lo_u32_b32");
     let group = &run_edited("gfx942", 4, ALL, &[("atomic", ADD, AT, &|_, _| HEAP)], uniform).groups[0];
-    assert!(group.elected && group.flaws.is_empty());
+    assert!(group.elected && group.issues.is_empty());
 }
 
 #[test]
 fn the_four_fields_of_a_struct_are_one_access() {
     let kernel = fields("load", LOAD, 16, &[0, 8, 12, 4], |_| 7);
     let [group] = &kernel.groups[..] else { panic!("{:?}", kernel.groups.len()) };
-    assert_eq!((group.combined, group.ruler.width(), group.pattern), (4, Some(16), Pattern::Contiguous { stride: 16 }));
+    assert_eq!((group.combined, group.model.width(), group.pattern), (4, Some(16), Pattern::Contiguous { stride: 16 }));
     assert_eq!((group.totals.executions, group.totals.requests, codes(group)), (4, 32, vec![]));
     assert!(kernel.sites.iter().all(|site| site.global == Some(GlobalFigures { requests: 32, ideal: 8 })));
     assert_eq!(codes(&fields("load", LOAD, 16, &[12], |_| 7).groups[0]), ["uncoalesced"]);
@@ -84,7 +85,7 @@ fn the_four_fields_of_a_struct_are_one_access() {
 #[test]
 fn fields_on_a_line_each_are_combined_too() {
     let kernel = fields("load", LOAD, 20, &[0, 4, 8, 12, 16], |index| 7 + index);
-    assert_eq!(kernel.groups.iter().map(|group| (group.combined, group.flaws.len())).collect::<Vec<_>>(), [(5, 0); 5]);
+    assert_eq!(kernel.groups.iter().map(|group| (group.combined, group.issues.len())).collect::<Vec<_>>(), [(5, 0); 5]);
 }
 
 #[test]
@@ -92,7 +93,7 @@ fn a_walk_along_each_lanes_own_row_is_still_uncoalesced() {
     let offsets: Vec<u64> = (0..32).map(|index| 4 * index).collect();
     let kernel = fields("load", LOAD, 128, &offsets, |_| 7);
     let [group] = &kernel.groups[..] else { panic!("{:?}", kernel.groups.len()) };
-    assert_eq!((group.copies, group.combined, group.flaws[0].factor), (8, 4, 8.0));
+    assert_eq!((group.copies, group.combined, group.issues[0].factor), (8, 4, 8.0));
 }
 
 #[test]
@@ -121,7 +122,7 @@ fn a_lines_accesses_are_told_apart_and_its_copies_merged() {
         ("load", LOAD, AT, &|_, l| HEAP + 512 * l),
     ];
     let groups = run("gfx942", 2, ALL, &sites).groups;
-    let seen: Vec<_> = groups.iter().map(|group| (group.ordinal, group.copies, group.flaws.len())).collect();
+    let seen: Vec<_> = groups.iter().map(|group| (group.ordinal, group.copies, group.issues.len())).collect();
     assert_eq!(seen, [((1, 3), 2, 0), ((2, 3), 1, 0), ((3, 3), 1, 1)]);
 }
 
@@ -129,15 +130,18 @@ fn a_lines_accesses_are_told_apart_and_its_copies_merged() {
 fn padding_keeps_the_alignment_of_every_access_to_the_array() {
     let column: Sketched<'_> = ("lds_load", READ, AT, &|wave, l| 128 * l + 4 * wave);
     let narrow: Sketched<'_> = ("lds_store", WRITE, "/w/k.hip:5", &|wave, l| 256 * wave + 4 * l);
-    let cure = run("gfx942", 4, ALL, &[narrow, column]).groups[1].cure;
-    assert_eq!(cure, Some(Cure { change: Change::Padding { row: 128, pad: 4 }, shared: true, sampled: None }));
+    let fix = run("gfx942", 4, ALL, &[narrow, column]).groups[1].fix;
+    assert_eq!(
+        fix,
+        Some(LayoutFix { change: LayoutChange::Padding { row: 128, pad: 4 }, shared: true, sampled: None })
+    );
 
     // 16 B of padding would leave a 4-way conflict, and a swizzle of 16 B chunks would too.
     let wide: Sketched<'_> = ("lds_store", "ds_write_b128 v1, v[4:7]", "/w/k.hip:5", &|wave, l| 1024 * wave + 16 * l);
-    assert_eq!(run("gfx942", 4, ALL, &[wide, column]).groups[1].cure, None);
+    assert_eq!(run("gfx942", 4, ALL, &[wide, column]).groups[1].fix, None);
     let wide_column: Sketched<'_> = ("lds_load", READ_16, AT, &|wave, l| 128 * l + 16 * wave);
-    let cure = run("gfx942", 4, ALL, &[wide, wide_column]).groups[1].cure.unwrap();
-    assert_eq!(cure.change, Change::Padding { row: 128, pad: 16 });
+    let fix = run("gfx942", 4, ALL, &[wide, wide_column]).groups[1].fix.unwrap();
+    assert_eq!(fix.change, LayoutChange::Padding { row: 128, pad: 16 });
 }
 
 #[test]
@@ -145,9 +149,9 @@ fn a_swizzle_is_offered_where_padding_would_hurt_another_access() {
     // A 16 x 16 tile, written by rows and read by columns. 8 B of padding cures the read alone.
     let write: Sketched<'_> = ("lds_store", WRITE, "/w/k.hip:5", &|wave, l| 256 * wave + 4 * l);
     let read: Sketched<'_> = ("lds_load", READ, AT, &|wave, l| 64 * (l % 16) + 4 * (4 * wave + l / 16));
-    assert_eq!(run("gfx942", 4, ALL, &[read]).groups[0].cure.unwrap().change, Change::Padding { row: 64, pad: 8 });
-    let Change::Swizzle { row, chunk, ways, every } =
-        run("gfx942", 4, ALL, &[write, read]).groups[1].cure.unwrap().change
+    assert_eq!(run("gfx942", 4, ALL, &[read]).groups[0].fix.unwrap().change, LayoutChange::Padding { row: 64, pad: 8 });
+    let LayoutChange::Swizzle { row, chunk, ways, every } =
+        run("gfx942", 4, ALL, &[write, read]).groups[1].fix.unwrap().change
     else {
         panic!("no swizzle")
     };
@@ -162,7 +166,7 @@ fn a_swizzle_is_offered_where_padding_would_hurt_another_access() {
 #[test]
 fn a_full_lds_is_not_padded() {
     let group = one("gfx942", ALL, "lds_load", READ, |l| 1024 * l + 1020);
-    assert!(matches!(group.cure.unwrap().change, Change::Swizzle { row: 1024, .. }));
+    assert!(matches!(group.fix.unwrap().change, LayoutChange::Swizzle { row: 1024, .. }));
 }
 
 #[test]
@@ -170,7 +174,7 @@ fn no_cure_is_offered_that_cannot_be_checked() {
     let column: Sketched<'_> = ("lds_load", READ, AT, &|_, l| 128 * l);
     let lost: Sketched<'_> = ("lds_store", "s_nop 0", "/w/k.hip:5", &|_, l| 4 * l);
     let groups = run("gfx942", 2, ALL, &[lost, column]).groups;
-    assert_eq!((codes(&groups[1]), groups[1].cure), (vec!["bank-conflict"], None));
+    assert_eq!((codes(&groups[1]), groups[1].fix), (vec!["bank-conflict"], None));
 }
 
 #[test]

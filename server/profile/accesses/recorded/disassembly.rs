@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::capture::funcmap::{ACCESS_PREFIX, Funcmaps};
 use crate::capture::{Code, Row, RowIndex};
-use crate::gpu::{AccessKind, Class, Direction, Flow, Opcode, Operand, Space};
+use crate::gpu::{AccessKind, Class, Direction, Flow, Memory, Opcode, Operand, Space};
 use crate::markers::code::MarkerCode;
 
 use crate::source::{Chain, FileName, Frame, Place, path};
@@ -21,8 +21,9 @@ const COPIES: usize = 8;
 const WIDEST: u32 = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Instruction {
+pub struct TracedInstruction {
     pub mnemonic: String,
+    pub memory: Option<Memory>,
     /// The bytes that each pass moves, counted from the lane's address. Empty when unknown.
     pub pieces: Vec<Range<u32>>,
     /// An atomic on an address that the compiler knows to be uniform, for which it elects one lane.
@@ -34,7 +35,7 @@ pub struct Instruction {
 #[derive(Clone, Debug, Default)]
 pub struct Recovered {
     pub chain: Chain,
-    pub instruction: Option<Instruction>,
+    pub instruction: Option<TracedInstruction>,
     /// For each frame, whether every site of the code object that passes through it was reached
     /// by this site's calls.
     pub sole_caller: Vec<bool>,
@@ -131,7 +132,7 @@ impl<'a> Disassembly<'a> {
         if found.is_empty() { scalar.into_iter().collect() } else { found }
     }
 
-    fn describe(&self, block: &Range<RowIndex>, found: &[RowIndex], kind: AccessKind) -> Instruction {
+    fn describe(&self, block: &Range<RowIndex>, found: &[RowIndex], kind: AccessKind) -> TracedInstruction {
         let rows = &self.code.rows;
         let first = &rows[found[0]];
         let has =
@@ -139,8 +140,9 @@ impl<'a> Disassembly<'a> {
         let function = self.code.function_of(found[0]).map_or(0..0, |function| function.rows.clone());
         let atomic = kind.direction == Direction::Atomic;
         let parts = found.iter().map(|&row| &rows[row]).take(if atomic { 1 } else { usize::MAX });
-        Instruction {
+        TracedInstruction {
             mnemonic: first.instruction.mnemonic().to_owned(),
+            memory: first.instruction.memory,
             pieces: pieces(parts.filter(|row| base(row) == base(first))).unwrap_or_default(),
             elected: atomic && !has(block.clone(), Opcode::ReadLane) && has(function, Opcode::CountLanesBelow),
             stretch: self.barriers.partition_point(|&barrier| barrier < found[0]),
@@ -215,7 +217,7 @@ fn pieces<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Vec<Range<u32>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::accesses::sketch::{block_code, funcmaps};
+    use crate::profile::accesses::recorded::sketch::{block_code, funcmaps};
 
     fn recover(kind: &str, location: &str, after_block: &str) -> Recovered {
         let code = Code::sketch(&format!("; k\n{}\n{after_block}", block_code(5)));
