@@ -6,6 +6,7 @@ mod lanes;
 pub mod lds;
 pub mod occupancy;
 pub mod program;
+pub mod semantics;
 mod target;
 mod units;
 pub mod waitcnt;

@@ -92,26 +92,22 @@ fn is_gfx125(instruction: &Instruction) -> bool {
     starts_with_any(instruction.mnemonic(), PREFIXES) || instruction.has_flag("scale_offset")
 }
 
-/// RDNA runs both sizes, and the width of a lane mask tells which. `None` for code without one.
-pub fn wave_size<'a>(generation: Generation, mut instructions: impl Iterator<Item = &'a Instruction>) -> Option<u32> {
+/// RDNA runs both sizes, and how scalar code handles EXEC tells which. A vector instruction's `vcc_lo` does not:
+/// LLVM's disassembler prints that for wave64 code too. `None` for code that shows neither.
+pub fn wave_size<'a>(generation: Generation, instructions: impl Iterator<Item = &'a Instruction>) -> Option<u32> {
     if generation == Generation::Gfx9 {
         return Some(64);
     }
-    instructions.find_map(|instruction| {
+    let size = |instruction: &Instruction| {
         let name = instruction.mnemonic();
-        let mask = if name.starts_with("v_cmp_") || name.contains("_saveexec_") {
-            instruction.operand(0)
-        } else if name.starts_with("v_cndmask_") {
-            instruction.operand(3)
-        } else if starts_with_any(name, &["v_add_co_", "v_sub_co_"]) {
-            instruction.operand(1)
-        } else if name.starts_with("s_") && instruction.operand(0).register() == Some(Register::EXEC) {
-            instruction.operand(0)
-        } else {
-            return name.starts_with("v_dual_").then_some(32);
-        };
-        mask.scalar().map(|_| 32 * mask.registers().count() as u32).filter(|&lanes| lanes <= 64)
-    })
+        let uses_exec = name.contains("exec_")
+            || instruction.operands().iter().any(|operand| operand.register() == Some(Register::EXEC));
+        match instruction.class {
+            Class::Scalar if uses_exec => Some(if name.ends_with("64") { 64 } else { 32 }),
+            _ => name.starts_with("v_dual_").then_some(32),
+        }
+    };
+    instructions.filter_map(size).max()
 }
 
 /// Turns one function's buffer operations on the stack into scratch operations.
@@ -119,7 +115,7 @@ pub fn wave_size<'a>(generation: Generation, mut instructions: impl Iterator<Ite
 /// Targets without scratch instructions receive a descriptor of the stack in `s[0:3]`. A kernel's
 /// prologue may move it to other registers, and adds the wave's offset to its base.
 pub fn find_stack_accesses<'a>(families: &[Family], function: impl Iterator<Item = &'a mut Instruction>) {
-    if !families.iter().any(|family| matches!(family, Family::Gfx908 | Family::Gfx90a | Family::Gfx103)) {
+    if !families.iter().any(|family| family.has_stack_descriptor()) {
         return;
     }
     // For each scalar register, which word of the descriptor it holds.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 pub struct Target(Arc<str>);
 
 /// Targets that share their memory rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     Gfx908,
     Gfx90a,
@@ -97,6 +97,30 @@ impl Target {
         let number = &self.0[3..];
         let major = if number.starts_with('9') { "9" } else { number.get(..2)? };
         Generation::from_major(major.parse().ok()?)
+    }
+}
+
+impl Family {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gfx908 => "gfx908",
+            Self::Gfx90a => "gfx90a",
+            Self::Gfx942 => "gfx942",
+            Self::Gfx950 => "gfx950",
+            Self::Gfx103 => "gfx10.3",
+            Self::Gfx11 => "gfx11",
+            Self::Gfx12 => "gfx12",
+        }
+    }
+
+    /// The target, for a family that has only one.
+    pub fn only_target(self) -> Option<Target> {
+        Target::parse(self.name()).filter(|target| target.generation() == Some(Generation::Gfx9))
+    }
+
+    /// Whether kernels reach their stack through a buffer descriptor, which they receive in `s[0:3]`.
+    pub fn has_stack_descriptor(self) -> bool {
+        matches!(self, Self::Gfx908 | Self::Gfx90a | Self::Gfx103)
     }
 }
 

@@ -69,6 +69,11 @@ impl Memory {
         AccessKind { space: self.space, direction: self.direction }
     }
 
+    /// The bytes at one address. `ds_read2` and its kin have two addresses for each lane.
+    pub fn element_width(self) -> Option<u16> {
+        self.width.map(|width| if self.second_offset.is_some() { width / 2 } else { width })
+    }
+
     pub(super) fn of(instruction: &Instruction) -> Option<Self> {
         if !matches!(instruction.class, Class::ScalarMemory | Class::Global | Class::Scratch | Class::Lds) {
             return None;
