@@ -133,7 +133,7 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
         assert!(group.totals.ideal <= group.totals.requests);
         let table = lanes::table(group);
         assert!(table.len() <= 10 && table[1..].iter().all(|line| line.chars().count() <= 80));
-        let (grid, messages) = (lanes::grid(group), group.issues.iter().map(|issue| lanes::message(group, issue)));
+        let (grid, messages) = (lanes::grid(group), group.issues.iter().map(|issue| lanes::message(group, issue.kind)));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);
         assert!(texts.all(|text| !text.contains(char::is_control)));
         assert!(group.issues.iter().all(|issue| lanes::tag(group, issue).len() <= 10 && issue.factor >= 1.0));

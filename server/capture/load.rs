@@ -33,6 +33,7 @@ pub struct Capture {
     /// Where each recorded file's copy should be.
     pub copies: BTreeMap<FileName, PathBuf>,
     pub objects: Objects,
+    pub kernel_trace: Option<PathBuf>,
     /// The MD5 of each recorded file as it was compiled.
     pub checksums: BTreeMap<FileName, [u8; 16]>,
 }
@@ -89,6 +90,7 @@ impl Capture {
             index,
             copies,
             objects: Objects::new(),
+            kernel_trace: neighbours.kernel_trace(path).map(Path::to_owned),
             checksums: BTreeMap::new(),
         })
     }
@@ -125,6 +127,33 @@ impl Capture {
                 self.checksums.extend(DebugInfo::read(&object, &[]).map(|info| info.checksums).unwrap_or_default());
                 self.adopt(id, object, None);
             }
+        }
+    }
+
+    /// Where no file names the target, the opcodes may, and otherwise the user's `fallback` does.
+    pub fn settle_target(&mut self, fallback: Option<&Target>, problems: &mut Vec<Problem>) {
+        if self.target.as_ref().is_some_and(|target| !target.is_generic()) {
+            return;
+        }
+        let by_opcodes = match self.code.families[..] {
+            [only] => only.only_target(),
+            _ => None,
+        };
+        let Some(target) = by_opcodes.or_else(|| fallback.cloned()) else { return };
+        let fits = match target.family() {
+            Some(family) => self.code.families.contains(&family),
+            None => target.generation() == Some(self.code.generation),
+        };
+        if fits {
+            self.code.set_target(Some(&target), self.index.generation);
+            self.target = Some(target);
+        } else if self.code.families.len() > 1 {
+            let possible: Vec<&str> = self.code.families.iter().map(|family| family.name()).collect();
+            let message = format!(
+                "The target is given as {target}, which cannot run this code, so it is not used here. Give one of: {}.",
+                possible.join(", ")
+            );
+            problems.push(Problem::new(&self.path, message));
         }
     }
 

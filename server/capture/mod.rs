@@ -9,6 +9,7 @@ pub mod file;
 pub mod funcmap;
 pub mod index;
 mod job;
+pub mod kernel_trace;
 pub mod limits;
 mod load;
 pub mod object;

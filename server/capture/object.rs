@@ -52,6 +52,48 @@ pub struct KernelMetadata {
     pub max_threads: Option<u32>,
     #[serde(rename = ".workgroup_processor_mode")]
     pub wgp_mode: Option<Flag>,
+    #[serde(rename = ".reqd_workgroup_size")]
+    pub required_size: Option<[u32; 3]>,
+    #[serde(rename = ".args")]
+    pub arguments: Vec<ArgumentMetadata>,
+    #[serde(skip)]
+    pub descriptor: Option<KernelDescriptor>,
+}
+
+/// What the hardware is told to put in a wave's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelDescriptor {
+    /// The first of the two scalar registers that point at the arguments.
+    pub argument_pointer: Option<u16>,
+    /// How many of a work-item's x, y and z.
+    pub id_dimensions: u8,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default)]
+pub struct ArgumentMetadata {
+    #[serde(rename = ".name")]
+    pub name: Option<String>,
+    #[serde(rename = ".offset")]
+    pub offset: u32,
+    #[serde(rename = ".size")]
+    pub size: u32,
+    #[serde(rename = ".value_kind")]
+    pub kind: String,
+}
+
+impl ArgumentMetadata {
+    /// Whether the runtime adds it, so that it is in no source.
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
+    }
+}
+
+impl KernelMetadata {
+    /// Where among the arguments the runtime passes the workgroup's size.
+    pub fn group_size_offset(&self) -> Option<u32> {
+        self.arguments.iter().find(|argument| argument.kind == "hidden_group_size_x").map(|argument| argument.offset)
+    }
 }
 
 /// Compilers have written this both ways.
@@ -104,7 +146,11 @@ impl CodeObject {
                 Some((symbol.name().ok()?.to_owned(), Address(symbol.address())..Address(end)))
             })
             .collect();
-        let metadata = metadata(&elf).unwrap_or_default();
+        let mut metadata = metadata(&elf).unwrap_or_default();
+        let descriptors = descriptors(&elf);
+        for kernel in &mut metadata.kernels {
+            kernel.descriptor = descriptors.get(kernel.symbol.as_str()).copied();
+        }
         let flags = u32::from_le_bytes([bytes[48], bytes[49], bytes[50], bytes[51]]);
         let funcmap = elf.section_by_name(".sqtt_funcmap").and_then(|section| section.data().ok().map(<[u8]>::to_vec));
         Ok(Self {
@@ -152,4 +198,19 @@ fn metadata(elf: &Elf<'_>) -> Option<Metadata> {
         }
     }
     None
+}
+
+/// By kernel.
+fn descriptors<'a>(elf: &Elf<'a>) -> BTreeMap<&'a str, KernelDescriptor> {
+    const SIZE: u64 = 64;
+    let read = |symbol: object::read::elf::ElfSymbol64<'a, '_, LittleEndian>| {
+        let kernel = symbol.name().ok()?.strip_suffix(".kd")?;
+        let bytes = elf.section_by_index(symbol.section_index()?).ok()?.data_range(symbol.address(), SIZE).ok()??;
+        // These flags tell which pointers come before the one to the arguments.
+        let [stack, dispatch, queue, arguments] = [0, 1, 2, 3].map(|bit| u16::from(bytes[56] >> bit & 1));
+        let argument_pointer = (arguments == 1).then_some(4 * stack + 2 * dispatch + 2 * queue);
+        // Bits 11 and 12 of COMPUTE_PGM_RSRC2.
+        Some((kernel, KernelDescriptor { argument_pointer, id_dimensions: 1 + (bytes[53] >> 3 & 3) }))
+    };
+    elf.dynamic_symbols().filter_map(read).collect()
 }

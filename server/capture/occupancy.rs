@@ -43,8 +43,14 @@ pub struct Dispatch {
     pub vgprs: Option<u32>,
     pub sgprs: Option<u32>,
     pub lds_bytes: Option<u32>,
+    pub workgroup_size: Option<[u32; 3]>,
+}
+
+impl Dispatch {
     /// Threads in a workgroup.
-    pub threads: Option<u32>,
+    pub fn threads(&self) -> Option<u32> {
+        self.workgroup_size?.into_iter().try_fold(1u32, u32::checked_mul)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -127,9 +133,10 @@ impl Occupancy {
                 vgprs: event.vgprs,
                 sgprs: event.sgprs,
                 lds_bytes: event.lds_size,
-                threads: [event.thread_dim_x, event.thread_dim_y, event.thread_dim_z]
-                    .into_iter()
-                    .try_fold(1u32, |product, size| product.checked_mul(size?)),
+                workgroup_size: match (event.thread_dim_x, event.thread_dim_y, event.thread_dim_z) {
+                    (Some(x), Some(y), Some(z)) => Some([x, y, z]),
+                    _ => None,
+                },
             }),
             (_, Some(PACKET_LOSS)) => self.losses.push((se, event.time)),
             (_, Some(CONTEXT_SAVE)) => self.context_saves.push((se, event.time)),

@@ -48,6 +48,7 @@ pub struct Neighbours {
     reused: BTreeSet<Prefix>,
     objects: Vec<ObjectFile>,
     agent_tables: Vec<(Prefix, PathBuf)>,
+    kernel_traces: Vec<(Prefix, PathBuf)>,
     read: Mutex<BTreeMap<PathBuf, Result<Arc<CodeObject>, Problem>>>,
 }
 
@@ -123,6 +124,8 @@ impl Neighbours {
                 });
             } else if let Some(prefix) = name.strip_suffix("_agent_info.csv") {
                 self.agent_tables.push((folder.join(prefix), folder.join(name)));
+            } else if let Some(prefix) = name.strip_suffix("_kernel_trace.csv") {
+                self.kernel_traces.push((folder.join(prefix), folder.join(name)));
             }
         }
     }
@@ -162,6 +165,15 @@ impl Neighbours {
     pub fn object(&self, file: &ObjectFile) -> Result<Arc<CodeObject>, Problem> {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         read.entry(file.path.clone()).or_insert_with(|| CodeObject::read(&file.path).map(Arc::new)).clone()
+    }
+
+    /// The table of the dispatches of the capture's process.
+    pub fn kernel_trace(&self, capture: &Path) -> Option<&Path> {
+        match (self.prefix(capture), &self.kernel_traces[..]) {
+            (Some(own), tables) => tables.iter().find(|(prefix, _)| prefix == own).map(|(_, path)| path.as_path()),
+            (None, [(_, only)]) if self.traces.is_empty() => Some(only),
+            (None, _) => None,
+        }
     }
 
     /// The target as the names of the code objects `ids`, or else the agent table, give it.

@@ -43,6 +43,8 @@ struct Document<T = Header> {
 struct Table {
     #[serde(rename = "instructions")]
     _rows: IgnoredAny,
+    #[serde(default)]
+    cu: u8,
 }
 
 /// The row of an instruction that the decoder could not resolve.
@@ -71,6 +73,9 @@ impl RowIds {
 pub trait Steps {
     /// Replaces `steps` with the next ones. False means that the wave is over and its file was whole.
     fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem>;
+
+    /// The CU that the wave ran on. It is known once the wave is over.
+    fn cu(&self) -> u8;
 }
 
 pub struct WaveReader<'a> {
@@ -82,22 +87,29 @@ pub struct WaveReader<'a> {
     latest: Time,
     /// How many more steps had a row than had none.
     resolved: i64,
+    cu: u8,
 }
 
 impl<'a> WaveReader<'a> {
     /// `begin` is the wave's launch, from [`span`].
     pub fn open(file: &'a WaveFile, begin: Time, ids: &'a RowIds, job: &Job) -> Result<Self, Problem> {
         let rows = Some(Rows::open(&file.path, LAYOUT, job)?);
-        Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN, resolved: 0 })
+        Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN, resolved: 0, cu: 0 })
     }
 }
 
 impl Steps for WaveReader<'_> {
+    fn cu(&self) -> u8 {
+        self.cu
+    }
+
     fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
         steps.clear();
         let Some(rows) = &mut self.rows else { return Ok(false) };
         if !rows.next_batch(&mut self.batch)? {
-            self.rows.take().map(Rows::finish::<Document<Table>>).transpose()?;
+            if let Some(rows) = self.rows.take() {
+                self.cu = rows.finish::<Document<Table>>()?.wave.cu;
+            }
             if self.resolved < 0 {
                 return Err(Problem::garbled(&self.file.path, "most of its instructions are not in code.json"));
             }

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 
 use crate::export::Format;
+use crate::gpu::{Address, Target};
 use crate::profile::findings::FindingCode;
 use crate::source::Line;
 use crate::workspace::settings::Rank;
@@ -41,6 +42,9 @@ pub struct Options {
     /// Rank hot lines by their cost, or by the part that other waves did not hide
     #[arg(long, global = true, default_value = "cost", value_parser = one_of([("cost", Rank::Cost), ("exposed", Rank::Exposed)]))]
     pub rank_by: Rank,
+    /// The GPU, for captures that do not name theirs
+    #[arg(long, global = true, value_name = "GFX", value_parser = target)]
+    pub target: Option<Target>,
 }
 
 #[derive(Subcommand)]
@@ -75,6 +79,9 @@ pub enum Command {
         /// Only this line's instructions and their neighbours
         #[arg(long, value_name = "FILE:LINE", value_parser = place)]
         line: Option<(String, Line)>,
+        /// Show the lanes of the access at this address instead
+        #[arg(long, value_name = "ADDRESS", value_parser = address, conflicts_with = "line")]
+        lanes: Option<Address>,
     },
     /// Show what changed between two runs, by kernel, scope and line
     Diff(Diff),
@@ -149,4 +156,13 @@ fn mapping(text: &str) -> Result<(String, String), &'static str> {
 fn place(text: &str) -> Result<(String, Line), &'static str> {
     let place = text.rsplit_once(':').and_then(|(file, line)| Some((file.to_owned(), Line::new(line.parse().ok()?)?)));
     place.ok_or("expected FILE:LINE, such as kernel.hip:39")
+}
+
+fn target(text: &str) -> Result<Target, &'static str> {
+    Target::parse(text).ok_or("expected a GPU such as gfx942")
+}
+
+fn address(text: &str) -> Result<Address, &'static str> {
+    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    number.map(Address).map_err(|_| "expected an address from the listing, such as 0x191c")
 }

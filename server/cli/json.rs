@@ -4,12 +4,14 @@ use serde_json::{Value, json};
 
 use crate::capture::Unit;
 use crate::capture::code::STALL_REASONS;
-use crate::gpu::Cycles;
+use crate::gpu::{Cycles, Memory};
 use crate::profile::accesses::recorded::Site;
+use crate::profile::derived::{DerivedAccess, Knowledge};
 use crate::profile::diff::Change;
 use crate::profile::scopes::{KernelScopes, Point, Scope};
 use crate::source::Place;
 use crate::view::findings::{self, Notice};
+use crate::view::lanes::{self, derived::Derived};
 use crate::view::{View, change, terms};
 use crate::workspace::shown::{Comparison, Found};
 use crate::workspace::{Entry, Evidence, Shown};
@@ -70,6 +72,7 @@ fn capture(entry: &Entry) -> Value {
         "scopes": marked.iter().flat_map(|kernel| kernel.stacks().into_iter().filter_map(|stack| scope(kernel, &stack))).collect::<Value>(),
         "points": marked.iter().flat_map(|kernel| kernel.points.iter().map(|own| point(kernel, own))).collect::<Value>(),
         "accesses": marked.iter().flat_map(sites).collect::<Value>(),
+    "derived_accesses": kernels.iter().flat_map(derived_accesses).collect::<Value>(),
     })
 }
 
@@ -79,17 +82,21 @@ fn kernel(evidence: &Evidence) -> Value {
     let causes: serde_json::Map<String, Value> =
         tally.split.ranked().into_iter().map(|(cause, cost)| (terms::cause(cause).to_owned(), json!(cost.0))).collect();
     json!({
-        "kernel": kernel.name,
-        "waves": (timing.code.unit == Unit::Cycles).then(|| kernel.traced_waves()),
-        "waves_read": timing.wave_costs().count(),
-        "cost": kernel.cost.0,
-        "caused": timing.waits.map(|_| tally.caused.0),
-        "hidden": timing.waits.map(|_| tally.hidden.0),
-        "causes": causes,
-        "vgprs": metadata.and_then(|metadata| metadata.vgprs),
-        "sgprs": metadata.and_then(|metadata| metadata.sgprs),
-        "lds_bytes": metadata.and_then(|metadata| metadata.lds_bytes),
-    })
+            "kernel": kernel.name,
+            "waves": (timing.code.unit == Unit::Cycles).then(|| kernel.traced_waves()),
+            "waves_read": timing.wave_costs().count(),
+            "cost": kernel.cost.0,
+            "caused": timing.waits.map(|_| tally.caused.0),
+            "hidden": timing.waits.map(|_| tally.hidden.0),
+            "causes": causes,
+            "vgprs": metadata.and_then(|metadata| metadata.vgprs),
+            "sgprs": metadata.and_then(|metadata| metadata.sgprs),
+            "lds_bytes": metadata.and_then(|metadata| metadata.lds_bytes),
+    "lds": evidence.derived().and_then(|derived| {
+    let lds = derived.lds?;
+    Some(json!({ "busy": lds.busy, "extra": lds.extra, "cu_time": derived.cu_time, "complete": lds.is_whole }))
+    }),
+        })
 }
 
 fn lines(evidence: &Evidence) -> Vec<Value> {
@@ -157,12 +164,52 @@ fn access(kernel: &KernelScopes, site: &Site) -> Value {
     })
 }
 
+fn derived_accesses(evidence: &Evidence) -> Vec<Value> {
+    let Some(kernel) = evidence.derived() else { return Vec::new() };
+    let code = evidence.timing().code;
+    let describe = |access: &DerivedAccess| {
+        let row = &code.rows[access.rows[0]];
+        let derived = Derived { access, kernel, code };
+        let group = access.exact().filter(|group| group.derivation.as_ref().is_some_and(|it| it.has_figures));
+        let (known, stride, reason) = match &access.lanes {
+            Knowledge::Exact(group) => {
+                ("exact", group.pattern.stride().filter(|_| access.has_one_pattern && !lanes::is_permute(group)), None)
+            }
+            Knowledge::Inactive => ("exact", None, None),
+            Knowledge::Runs(runs) => (if runs.is_symbolic() { "symbolic" } else { "runs" }, runs.stride, None),
+            Knowledge::Unknown(blocker) => ("unknown", None, Some(derived.obstacle(*blocker, &|_| None))),
+        };
+        let runs = match &access.lanes {
+            Knowledge::Runs(runs) => Some(json!({ "count": runs.masks.len(), "bytes": runs.bytes })),
+            _ => None,
+        };
+        json!({
+        "kernel": evidence.kernel().name,
+        "vaddr": row.vaddr.0,
+        "instruction": row.instruction.mnemonic(),
+        "chain": row.chain.places().map(place).collect::<Value>(),
+        "executions": access.executions,
+        "width": row.instruction.memory.and_then(Memory::element_width),
+        "stride": stride,
+        "known": known,
+        "assumptions": derived.assumptions(&|_| None),
+        "lds": group.and_then(|group| group.totals.lds_figures(&group.model)),
+        "global": group.and_then(|group| group.totals.global_figures(&group.model)),
+        "runs": runs,
+        "reason": reason,
+        })
+    };
+    kernel.sites.iter().map(describe).collect()
+}
+
 fn finding(notice: &Notice<'_>) -> Value {
+    let code = notice.evidence.timing().code;
     let fields = json!({
         "code": notice.code.name(),
         "severity": notice.severity,
         "kernel": notice.shown.costs.kernel().name,
-        "message": notice.message,
+        "vaddr": notice.row.filter(|_| code.has_addresses).map(|row| code.rows[row].vaddr.0),
+    "message": notice.message,
         "related": notice.related.iter().map(|related| place(&related.place)).collect::<Value>(),
     });
     at(notice.place.as_ref(), fields)

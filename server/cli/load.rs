@@ -62,7 +62,13 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
     let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();
     Ok(batch::survey(
         scope,
-        Settings { path_map, min_share: options.min_share, rank_by: options.rank_by, ..Settings::default() },
+        Settings {
+            path_map,
+            min_share: options.min_share,
+            rank_by: options.rank_by,
+            target: options.target.as_ref().map(ToString::to_string).unwrap_or_default(),
+            ..Settings::default()
+        },
     ))
 }
 

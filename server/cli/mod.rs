@@ -59,9 +59,12 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             }
             Ok(denials(loaded.usable()?, &deny))
         }
-        Command::Instructions { path, kernel, line } => {
+        Command::Instructions { path, kernel, line, lanes } => {
             let loaded = load::load_for(&path, options, line.as_ref().map(|(file, _)| Path::new(file)))?;
-            terminal::print(&listing::excerpt(loaded.usable()?, kernel.as_deref(), line)?)
+            terminal::print(&match lanes {
+                Some(vaddr) => listing::lanes(loaded.usable()?, kernel.as_deref(), vaddr)?,
+                None => listing::excerpt(loaded.usable()?, kernel.as_deref(), line)?,
+            })
         }
         Command::Diff(arguments) => diff::run(&arguments, options),
         Command::Export(arguments) => export::run(&arguments, options),

@@ -14,7 +14,7 @@ use crate::gpu::{AccessKind, Space};
 use crate::markers::{Block, Damage, Ending, Kernel, Sink, Wave};
 use crate::profile::accesses::recorded::Disassembly;
 
-const NO_BLOCKS: &str = "The capture holds no lane addresses. Compile with AMD's marker plugin and \
+const NO_BLOCKS: &str = "The capture holds no recorded lane addresses. Compile with AMD's marker plugin and \
                          SQTT_TRACE_ADDRESSES=memory,lds, then capture again with `rocprofv3 --att`.";
 
 pub(super) struct Addresses<'w> {

@@ -8,8 +8,9 @@ use tower_lsp_server::ls_types::{Range, TextDocumentIdentifier};
 
 use super::convert::{self, Converter};
 use super::{Backend, Session};
+use crate::gpu::Address;
 use crate::view::lists::{self, Item, Node};
-use crate::view::{Focus, Missing, Position, View, captures, hints, hover, listing, summary, terms};
+use crate::view::{Focus, Missing, Position, View, accesses, captures, hints, listing, summary, terms};
 use crate::workspace::service::Message;
 
 pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
@@ -36,6 +37,8 @@ pub struct Where {
     text_document: Option<TextDocumentIdentifier>,
     line: Option<u32>,
     kernel: Option<String>,
+    /// The address of one of the kernel's instructions.
+    vaddr: Option<u64>,
 }
 
 impl Where {
@@ -159,15 +162,27 @@ impl Backend {
     async fn instructions(&self, params: Where) -> Result<Value> {
         let focus = params.focus(&self.0);
         self.answer(|to| {
-            let listing = listing::listing(to.view, to.view.focus(&focus)?, position(&focus).as_ref());
-            let row = |row: &listing::ListingRow| json!({ "text": row.text, "heat": row.heat, "current": row.is_current, "location": to.location(row.position.as_ref()) });
-            Ok(json!({ "title": listing.title, "rows": listing.rows.iter().map(row).collect::<Value>(), "header": listing.header, "focus": listing.focus }))
+            let shown = to.view.focus(&focus)?;
+let listing = listing::listing(to.view, shown, position(&focus).as_ref());
+            let row = |row: &listing::ListingRow| json!({ "text": row.text, "heat": row.heat, "current": row.is_current, "location": to.location(row.position.as_ref()), "vaddr": row.vaddr.map(|vaddr| vaddr.0), "hasLanes": row.has_lanes });
+            Ok(json!({ "title": listing.title, "kernel": shown.id, "rows": listing.rows.iter().map(row).collect::<Value>(), "header": listing.header, "focus": listing.focus }))
         })
     }
 
     async fn lanes(&self, params: Where) -> Result<Value> {
-        let at = position(&params.focus(&self.0));
-        self.answer(|to| Ok(json!({ "accesses": hover::accesses::grids(to.view, &at.ok_or_else(no_file)?)? })))
+        let vaddr = params.vaddr.map(Address);
+        let focus = params.focus(&self.0);
+        self.answer(|to| {
+            let Some(vaddr) = vaddr else {
+                return Ok(
+                    json!({ "accesses": accesses::grids_on_line(to.view, &position(&focus).ok_or_else(no_file)?)? }),
+                );
+            };
+            let shown = to.view.focus(&focus)?;
+            let row = listing::row_at(shown, vaddr)
+                .ok_or_else(|| Missing::new(format!("The kernel has no instruction at {:#x}.", vaddr.0)))?;
+            Ok(json!({ "accesses": [accesses::grid_of_instruction(to.view, shown, row)?] }))
+        })
     }
 
     async fn selection(&self, params: SelectionParams) -> Result<Value> {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::accesses::AccessIssueKind;
 use super::accesses::recorded::RecordedAccesses;
 use super::cause::Cause;
+use super::derived::{self, DerivedAccesses};
 use super::scopes::KernelScopes;
 use super::spots::{Spot, Spots};
 use super::timing::{Tally, Timing, mean_distance};
@@ -100,6 +101,8 @@ pub struct Finding {
     pub severity: Severity,
     /// `None` when no line of the user's is known.
     pub place: Option<Place>,
+    /// The instruction that it is most about.
+    pub row: Option<RowIndex>,
     pub related: Vec<(Relation, Place)>,
     /// Orders findings of one severity. It is a share of the kernel where that was measured.
     pub rank: f64,
@@ -131,6 +134,14 @@ pub enum Kind {
         group: usize,
         flaw: usize,
         share: Option<Weight>,
+    },
+    /// `access` is an index into the merged derived accesses. For a bank conflict, `share` is that of its
+    /// extra cycles in the CU's time, and otherwise that of the instructions and their waits in the kernel.
+    DerivedAccess {
+        kind: AccessIssueKind,
+        access: usize,
+        instructions: usize,
+        share: f64,
     },
     RegisterSpill {
         instructions: usize,
@@ -196,14 +207,14 @@ impl Losses {
 
 impl Finding {
     pub fn new(kind: Kind, severity: Severity, place: Option<&Place>, rank: f64) -> Self {
-        Self { kind, severity, place: place.cloned(), related: Vec::new(), rank }
+        Self { kind, severity, place: place.cloned(), row: None, related: Vec::new(), rank }
     }
 
     pub fn code(&self) -> FindingCode {
         match self.kind {
             Kind::HotLine { .. } => FindingCode::HotLine,
             Kind::MemoryWait { .. } => FindingCode::MemoryWait,
-            Kind::Access { kind, .. } => FindingCode::Access(kind),
+            Kind::Access { kind, .. } | Kind::DerivedAccess { kind, .. } => FindingCode::Access(kind),
             Kind::RegisterSpill { .. } => FindingCode::RegisterSpill,
             Kind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,
             Kind::NoLineInfo { .. } => FindingCode::NoLineInfo,
@@ -211,6 +222,10 @@ impl Finding {
             Kind::PartialTrace(_) => FindingCode::PartialTrace,
             Kind::StaleSource => FindingCode::StaleSource,
         }
+    }
+
+    fn on(self, row: RowIndex) -> Self {
+        Self { row: Some(row), ..self }
     }
 
     /// Adds the other frames of a chain that runs through the finding's line.
@@ -290,10 +305,6 @@ fn is_noise(timing: Timing<'_>, cost: Cycles, executions: u64) -> bool {
     }
 }
 
-fn costliest<'a>(timing: Timing<'a>, spot: &Spot, cost: impl Fn(RowIndex) -> Cycles) -> &'a Chain {
-    &timing.code.rows[spot.rows.iter().copied().max_by_key(|&row| cost(row)).unwrap_or_default()].chain
-}
-
 fn hot_line(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
     // No edit to a closing brace shortens the wave's end.
     let cost = tally.cost - tally.split.get(Cause::WaveEnd);
@@ -303,7 +314,8 @@ fn hot_line(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
     }
     let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| *cause != Cause::WaveEnd)?;
     let finding = Finding::new(Kind::HotLine { cost, cause }, Severity::Hint, Some(&spot.place), share);
-    Some(finding.along(costliest(timing, spot, |row| timing.code.rows[row].cost())))
+    let costliest = spot.rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;
+    Some(finding.on(costliest).along(&timing.code.rows[costliest].chain))
 }
 
 fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) -> Option<Finding> {
@@ -320,7 +332,7 @@ fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) ->
         distance: mean_distance(timing.retired_by(&spot.rows)),
         cause: Cause::waiting_for(&timing.code.rows[worst].instruction),
     };
-    let mut finding = Finding::new(kind, Severity::Information, Some(&spot.place), share);
+    let mut finding = Finding::new(kind, Severity::Information, Some(&spot.place), share).on(worst);
     let mut waiting: BTreeMap<&Place, Cycles> = BTreeMap::new();
     for link in timing.retired_by(&spot.rows).filter(|link| link.charged.0 > 0) {
         if let Some(wait) = spots.of(link.row) {
@@ -345,7 +357,7 @@ fn spill(timing: Timing<'_>, spot: &Spot) -> Option<Finding> {
         (weight.own + weight.caused, if weight.is_grave() { Severity::Warning } else { Severity::Information });
     let kind =
         Kind::RegisterSpill { instructions: rows.len(), vgprs: metadata.vgpr_spills, sgprs: metadata.sgpr_spills };
-    Some(Finding::new(kind, severity, Some(&spot.place), share).along(chain))
+    Some(Finding::new(kind, severity, Some(&spot.place), share).on(rows[0]).along(chain))
 }
 
 /// `measured` weighs a line in a timing capture of the same source.
@@ -371,6 +383,53 @@ pub fn of_accesses(
                 Finding::new(kind, severity, place, share.map_or(by_excess, |share| share.own + share.caused))
                     .along(&group.chain),
             );
+        }
+    }
+    findings
+}
+
+/// Weighs each line's derived issues by what they cost. `is_recorded` tells the lines for which recorded
+/// addresses speak.
+pub fn of_derived(
+    derived: &DerivedAccesses,
+    timing: Timing<'_>,
+    spots: &Spots,
+    is_recorded: &dyn Fn(RowIndex) -> bool,
+) -> Vec<Finding> {
+    // Where there is no line, each access stands alone.
+    let mut sets: BTreeMap<(AccessIssueKind, Result<&Place, usize>), Vec<usize>> = BTreeMap::new();
+    for (index, access) in derived.merged.iter().enumerate() {
+        let Some(group) = access.exact().filter(|_| access.may_raise_findings() && !is_recorded(access.rows[0])) else {
+            continue;
+        };
+        let place = spots.of(access.rows[0]).filter(|spot| !spot.is_system).map(|spot| &spot.place);
+        for issue in &group.issues {
+            sets.entry((issue.kind, place.ok_or(index))).or_default().push(index);
+        }
+    }
+    let mut findings = Vec::new();
+    for ((kind, place), set) in sets {
+        let excess = |index: &usize| {
+            let issues = derived.merged[*index].exact().into_iter().flat_map(|group| &group.issues);
+            issues.filter(|issue| issue.kind == kind).map(|issue| issue.excess).sum::<u64>()
+        };
+        let Some(&worst) = set.iter().rev().max_by_key(|index| excess(index)) else { continue };
+        let mut rows: Vec<RowIndex> =
+            set.iter().flat_map(|&index| derived.merged[index].rows.iter().copied()).collect();
+        rows.sort_unstable();
+        let weight = Weight::of(timing, &rows);
+        let (share, is_grave) = match kind {
+            AccessIssueKind::BankConflict => {
+                let share = derived.cu_share(set.iter().map(excess).sum()).unwrap_or(0.0);
+                (share, share >= WARNING_SHARE)
+            }
+            _ => (weight.own + weight.caused, weight.is_grave() && kind != AccessIssueKind::IdleLanes),
+        };
+        if share >= derived::COSTLY_SHARE {
+            let severity = if is_grave { Severity::Warning } else { Severity::Information };
+            let row = derived.merged[worst].rows[0];
+            let kind = Kind::DerivedAccess { kind, access: worst, instructions: rows.len(), share };
+            findings.push(Finding::new(kind, severity, place.ok(), share).on(row).along(&timing.code.rows[row].chain));
         }
     }
     findings

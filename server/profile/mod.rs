@@ -4,9 +4,12 @@
 pub mod accesses;
 pub mod cause;
 pub mod costs;
+pub mod derived;
 pub mod diff;
 pub mod findings;
+pub mod paths;
 pub mod replay;
+pub mod residence;
 pub mod scopes;
 pub mod spots;
 pub mod timing;

@@ -2,7 +2,7 @@
 
 use super::cause::{Cause, Split};
 use super::costs::{Costs, Kernel};
-use super::waits::{Link, Waits};
+use super::waits::{Link, Waits, Wave};
 use crate::capture::code::STALL_REASONS;
 use crate::capture::{Code, RowIndex};
 use crate::gpu::Cycles;
@@ -45,12 +45,17 @@ impl<'a> Timing<'a> {
 
     /// Of each of the kernel's waves that was read.
     pub fn wave_costs(&self) -> impl Iterator<Item = Cycles> + use<'a> {
+        self.waves().map(|wave| wave.cost)
+    }
+
+    /// The kernel's waves that were read.
+    pub fn waves(&self) -> impl Iterator<Item = &'a Wave> + use<'a> {
         let rows = &self.kernel.rows;
         // The kernel's own function comes first in its rows, and a wave starts in it.
         let first =
             rows.first().and_then(|&row| self.code.function_of(row)).map_or(0..0, |function| function.rows.clone());
         let waves = self.waits.into_iter().flat_map(|waits| &waits.waves);
-        waves.filter(move |wave| first.contains(&wave.first_row)).map(|wave| wave.cost)
+        waves.filter(move |wave| first.contains(&wave.first_row))
     }
 
     pub fn cause(&self, row: RowIndex) -> Cause {

@@ -12,8 +12,10 @@ use rayon::prelude::*;
 use self::cover::Cover;
 use super::cause::Cause;
 use super::costs::Costs;
+use super::paths::{Path, PathId, Paths};
 use super::replay::Replay;
 use crate::capture::index::WaveFile;
+use crate::capture::occupancy::Slot;
 use crate::capture::waves::{Step, Steps};
 use crate::capture::{Code, Fault, Problem, RowIndex};
 use crate::gpu::{Class, Cycles, Direction, Instruction, Opcode, Time};
@@ -28,6 +30,7 @@ pub struct Waits {
     pub lost: usize,
     /// The cost of waits that retired nothing.
     pub uncharged: Cycles,
+    pub paths: Paths,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -54,8 +57,20 @@ pub struct Link {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Wave {
+    pub slot: Slot,
+    pub begin: Time,
+    /// The end of its last instruction.
+    pub end: Time,
     pub first_row: RowIndex,
+    pub last_row: RowIndex,
+    pub path: PathId,
     pub cost: Cycles,
+}
+
+impl Wave {
+    pub fn reached_end(&self, code: &Code) -> bool {
+        code.rows[self.last_row].instruction.class == Class::End
+    }
 }
 
 impl RowWaits {
@@ -153,6 +168,7 @@ impl Waits {
             more.retired_by.into_iter().for_each(|link| row.link(link));
         }
         self.waves.extend(other.waves);
+        self.paths.absorb(other.paths);
         self.uncharged += other.uncharged;
     }
 }
@@ -206,7 +222,10 @@ struct Running<'t, S> {
     horizon: Time,
     /// The end of its latest waiting, before which its own work must not count as cover.
     waited_until: Time,
-    summary: Option<Wave>,
+    begin: Time,
+    path: Path,
+    last_row: RowIndex,
+    cost: Cycles,
 }
 
 impl<S> Running<'_, S> {
@@ -235,9 +254,9 @@ impl<'t> Sweep<'t> {
                 while let Some(&file) = files.first() {
                     match self.advance(file, running, until, open) {
                         Ok(true) => break,
-                        Ok(false) => self.waits.waves.extend(running.take().and_then(|wave| wave.summary)),
+                        Ok(false) => self.finish(file, running.take()),
                         Err(problem) => {
-                            self.tainted |= running.take().is_some_and(|wave| wave.summary.is_some());
+                            self.tainted |= running.take().is_some_and(|wave| wave.path.length() > 0);
                             let cancelled = problem.fault == Fault::Cancelled;
                             self.problems.push(Problem { path: file.path.clone(), ..problem });
                             if cancelled {
@@ -254,6 +273,21 @@ impl<'t> Sweep<'t> {
                 None => return,
             }
         }
+    }
+
+    fn finish<S: Steps>(&mut self, file: &WaveFile, wave: Option<Running<'t, S>>) {
+        let Some(wave) = wave.filter(|wave| wave.path.length() > 0) else { return };
+        let path = self.waits.paths.add(wave.path);
+        let slot = Slot { se: file.se, cu: wave.reader.cu(), simd: file.simd as u8, slot: file.slot as u8 };
+        self.waits.waves.push(Wave {
+            slot,
+            begin: wave.begin,
+            end: wave.horizon,
+            first_row: path.0,
+            last_row: wave.last_row,
+            path,
+            cost: wave.cost,
+        });
     }
 
     /// Takes a wave's steps up to `until`. False when the wave is over.
@@ -276,7 +310,10 @@ impl<'t> Sweep<'t> {
                     replay,
                     horizon: begin,
                     waited_until: begin,
-                    summary: None,
+                    begin,
+                    path: Path::default(),
+                    last_row: 0,
+                    cost: Cycles::ZERO,
                 })
             }
         };
@@ -328,8 +365,10 @@ impl<'t> Sweep<'t> {
             (horizon, sum, taken) = (horizon.max(step.done), sum + cost, taken + 1);
         }
         (wave.horizon, wave.waited_until) = (horizon, own_wait);
-        if let Some(first) = steps[..taken].first() {
-            wave.summary.get_or_insert(Wave { first_row: first.row, cost: Cycles::ZERO }).cost += sum;
+        if let Some(last) = steps[..taken].last() {
+            wave.path.extend(&steps[..taken]);
+            wave.last_row = last.row;
+            wave.cost += sum;
         }
         taken
     }

@@ -5,7 +5,11 @@ pub const LINE_INFO: &str =
     "Rebuild with -gline-tables-only at the usual optimisation level, clear any JIT cache, and capture again.";
 pub const MARKERS: &str = "Build with AMD's SQTT pass and capture again: SQTT_INSTRUMENT_FUNCTIONS=20 hipcc -gline-tables-only -O3 \
                            -DAMD_SQTT_MARKER_ENABLE=1 -fpass-plugin=libsqtt-marker.so …";
-pub const ADDRESSES: &str = "SQTT_TRACE_ADDRESSES=memory,lds hipcc -fpass-plugin=libsqttinstrumentpass.so …";
+pub const RECORD: &str = "To record addresses that follow data, capture this build too:";
+pub const ADDRESSES: &str =
+    "SQTT_TRACE_ADDRESSES=memory,lds hipcc -O3 -gline-tables-only -fpass-plugin=libsqtt-marker.so …";
+pub const TARGET: &str = "name it with the target setting, or --target.";
+pub const WORKGROUP: &str = "Capture the whole folder with --kernel-trace --output-format csv to record it";
 pub const SAMPLING: &str = "rocprofv3 --pc-sampling-beta-enabled --pc-sampling-method stochastic --pc-sampling-unit cycles \
                             --pc-sampling-interval 65536 --output-format csv -d traces -- ./app";
 pub const WAVE_FILES: &str = "Waits are not charged to their loads: that needs the wave files (se*_sm*_sl*_wv*.json) of a thread trace's folder.";

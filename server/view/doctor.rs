@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::words::{count, short_name};
-use super::{View, advice, captures, terms};
+use super::{View, accesses, advice, captures, terms};
 use crate::capture::Unit;
 use crate::capture::code::demangle;
 use crate::capture::discover::Format;
@@ -35,13 +35,30 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
         .filter_map(|entry| entry.loaded.as_ref())
         .flat_map(|loaded| &loaded.costs.kernels)
         .any(|kernel| kernel.share(kernel.unattributed) > 0.5);
+    let lacks_target =
+        view.kernels().any(|shown| shown.costs.derived().is_some() && shown.costs.timing().code.families.len() > 1);
+    let needs_recording = view.kernels().any(|shown| {
+        let mut rows = shown.costs.kernel().rows.iter();
+        rows.any(|&row| {
+            accesses::derived_at(shown, row).is_some_and(|derived| accesses::recording_advice(shown, derived).is_some())
+        })
+    });
     let missing = [
         (!holds("costs"), "No thread trace.", advice::CAPTURE.to_owned()),
         (entries.is_empty(), "No PC samples, which are the other way to get line costs.", advice::SAMPLING.to_owned()),
         (lacks_lines, "A kernel has no line information.", advice::LINE_INFO.to_owned()),
         (holds("costs") && !holds("waits"), "No wave files.", advice::WAVE_FILES.to_owned()),
         (!holds("scopes"), "No markers, so no scopes.", advice::MARKERS.to_owned()),
-        (!holds("addresses"), "No lane addresses.", format!("Capture this build too: {}", advice::ADDRESSES)),
+        (
+            lacks_target,
+            "A capture does not name its GPU.",
+            format!("For every verdict on banks and requests, {}", advice::TARGET),
+        ),
+        (
+            needs_recording && !holds("addresses"),
+            "Some addresses depend on loaded data.",
+            format!("{} {}", advice::RECORD, advice::ADDRESSES),
+        ),
     ];
     for (_, what, how) in missing.into_iter().filter(|(is_missing, ..)| *is_missing) {
         lines.extend([String::new(), what.to_owned(), format!("  {how}")]);

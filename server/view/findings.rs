@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::words::{count, grouped, percent, plain, short_name};
+use super::words::{clip, count, grouped, percent, plain, short_name};
 use super::{Position, View, advice, lanes, terms};
+use crate::capture::RowIndex;
 use crate::markers::Damage;
+use crate::profile::accesses::AccessIssueKind;
 use crate::profile::cause::Cause;
 use crate::profile::findings::{Finding, FindingCode, Kind, Losses, Relation, Severity, Weight};
 use crate::source::{Line, Place};
@@ -19,6 +21,8 @@ pub struct Notice<'a> {
     /// As it was captured.
     pub place: Option<Place>,
     pub position: Option<Position>,
+    /// The instruction that it is most about.
+    pub row: Option<RowIndex>,
     pub message: String,
     pub related: Vec<Related>,
 }
@@ -63,7 +67,10 @@ impl Notice<'_> {
     fn is_beside(&self, other: &Self) -> bool {
         match (&self.position, &other.position) {
             (Some(a), Some(b)) => a == b,
-            _ => self.place == other.place && (self.place.is_some() || self.shown.id == other.shown.id),
+            _ => {
+                self.place == other.place
+                    && (self.place.is_some() || (self.shown.id == other.shown.id && self.row == other.row))
+            }
         }
     }
 }
@@ -129,6 +136,7 @@ fn notice<'a>(view: View<'a>, shown: &'a Shown, found: &'a Found, is_edited: boo
         shown,
         evidence,
         place: finding.place.clone(),
+        row: finding.row,
         position,
         message: if is_dated {
             format!("Out of date (the kernel was edited after the capture): {message}")
@@ -152,6 +160,7 @@ fn rewritten<'a>(view: View<'a>, shown: &'a Shown) -> impl Iterator<Item = Notic
             evidence: &shown.costs,
             place: Some(Place { file: file.clone(), line: Line::FIRST }),
             position: Some(Position { path: path.clone(), line: Line::FIRST }),
+            row: None,
             related: Vec::new(),
         })
     })
@@ -164,6 +173,10 @@ pub fn tags<'a>(view: View<'_>, shown: &'a Shown) -> Vec<(&'a Evidence, &'a Plac
             Kind::Access { group, flaw, .. } => {
                 let group = &evidence.recorded()?.groups[group];
                 lanes::tag(group, &group.issues[flaw])
+            }
+            Kind::DerivedAccess { kind, access, .. } => {
+                let group = evidence.derived()?.merged[access].exact()?;
+                lanes::tag(group, group.issues.iter().find(|issue| issue.kind == kind)?)
             }
             Kind::RegisterSpill { .. } => "spill".to_owned(),
             _ => return None,
@@ -196,7 +209,22 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
                 percent(*share)
             )
         }
-        Kind::Access { group, flaw, share, .. } => {
+        Kind::DerivedAccess { kind, access, instructions, share } => {
+            let Some(access) = evidence.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
+            let instruction = &evidence.loaded.capture.code.rows[access.rows[0]];
+            let subject = match instructions {
+                1 => format!("{} at {:#x}", clip(instruction.instruction.mnemonic(), 40), instruction.vaddr.0),
+                _ => format!("{} from {:#x} on", count(*instructions as u64, "instruction"), instruction.vaddr.0),
+            };
+            let weight = match kind {
+                AccessIssueKind::BankConflict => {
+                    format!("The extra cycles of {subject} are {} of the CU's time.", percent(*share))
+                }
+                _ => format!("With the waiting caused, {} of {name} goes to {subject}.", percent(*share)),
+            };
+            format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind)).unwrap_or_default())
+        }
+        Kind::Access { kind, group, share, .. } => {
             let group = evidence.recorded().map(|accesses| &accesses.groups[*group]);
             let weight = share.map(|Weight { own, caused, .. }| {
                 let more = if caused >= 0.005 {
@@ -206,8 +234,7 @@ fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding
                 };
                 format!(" The line is {} of {name}{more}.", percent(own))
             });
-            group.map(|group| lanes::message(group, &group.issues[*flaw])).unwrap_or_default()
-                + &weight.unwrap_or_default()
+            group.map(|group| lanes::message(group, *kind)).unwrap_or_default() + &weight.unwrap_or_default()
         }
         Kind::RegisterSpill { instructions, vgprs, sgprs } => format!(
             "{} here: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",

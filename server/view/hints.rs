@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::live::Origin;
 use super::words::{compact, count, percent, short_name};
-use super::{Missing, View, change, findings, summary, terms};
+use super::{Missing, View, accesses, change, findings, summary, terms};
 use crate::capture::RowIndex;
 use crate::gpu::Cycles;
 use crate::profile::timing::Timing;
@@ -104,7 +104,13 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
         .and_then(|(comparison, place)| comparison.diff.at(place))
         .filter(|line| line.is_notable && !origin.is_edited);
 
-    let mut tags: Vec<String> = flaw.into_iter().collect();
+    let doubtful = || {
+        accesses::derived_among(shown, &rows)
+            .first()?
+            .doubtful_tag()
+            .filter(|_| shown.current(&shown.accesses).is_none())
+    };
+    let mut tags: Vec<String> = flaw.or_else(doubtful).into_iter().collect();
     if origin.is_edited {
         tags = vec!["out of date".to_owned()];
     } else if shown.costs.is_distorted() {

@@ -1,6 +1,6 @@
 //! The hover: the verdict, then the evidence, within a screen.
 
-pub mod accesses;
+mod accesses;
 mod cost;
 pub mod scopes;
 
@@ -39,11 +39,15 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     page.paragraph(cured.map(|(found, _)| {
         spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.finding.code().name())]
     }));
-    let has_addresses = shown.accesses.as_ref().is_some_and(|evidence| !accesses::at(view, evidence, at).is_empty());
-    // After a rerun, the news is the change in cost, and the old addresses go last.
-    let is_dated = shown.current(&shown.accesses).is_none();
-    if !is_dated {
+    let is_recorded = super::accesses::has_current_recording(view, shown, at);
+    let derived =
+        if is_recorded { Vec::new() } else { super::accesses::derived_among(shown, &origin.rows(&shown.costs)) };
+    // An access with an issue is the line's news. A sound one comes after its cost.
+    let derived_lead = derived.first().is_some_and(|first| super::accesses::is_notable(*first));
+    if is_recorded {
         accesses::write(&mut page, view, shown, at);
+    } else if derived_lead {
+        accesses::write_derived(&mut page, view, shown, &derived);
     }
     // On a barrier, its cost says more than the point that the compiler put there.
     let is_asked_for = |evidence| scopes::at(view, evidence, at).iter().any(scopes::Marker::is_users);
@@ -51,11 +55,16 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     if markers_lead {
         scopes::write(&mut page, view, shown, at);
     }
-    cost::write(&mut page, view, shown, &origin, has_addresses);
+    cost::write(&mut page, view, shown, &origin);
+    if !derived_lead {
+        accesses::write_derived(&mut page, view, shown, &derived);
+    }
     if !markers_lead {
         scopes::write(&mut page, view, shown, at);
     }
-    if is_dated {
+    // Addresses of older text add nothing to exact ones of this text.
+    let is_settled = !derived.is_empty() && derived.iter().all(|derived| derived.access.exact().is_some());
+    if shown.current(&shown.accesses).is_none() && !is_settled {
         accesses::write_dated(&mut page, view, shown, at);
     }
 

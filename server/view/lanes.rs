@@ -1,10 +1,11 @@
 //! The words for a traced access. All of it is plain text, for the caller to escape.
 
+pub mod derived;
 mod grid;
 mod sentences;
 mod table;
 
-pub use grid::{Access, grid};
+pub use grid::{AccessGrid, grid};
 pub use table::table;
 
 use super::words;
@@ -19,13 +20,19 @@ pub fn title(group: &AccessGroup) -> String {
         parts.push(times + &words::clip(mnemonic, 40));
     }
     parts.push(group.model.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
-    parts.push(group.target.as_ref().map_or_else(|| "target unknown".to_owned(), ToString::to_string));
+    parts.push(target(group));
     parts.join(" · ")
 }
 
 /// What the lanes do and what it costs, then any fix, then what the verdict rests on.
 pub fn verdict(group: &AccessGroup) -> Vec<String> {
-    let mut all: Vec<String> = group.issues.iter().flat_map(|issue| sentences::of_issue(group, issue.kind)).collect();
+    verdict_with(group, None)
+}
+
+/// `weight` is a sentence on what a bank conflict costs.
+fn verdict_with(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
+    let mut all: Vec<String> =
+        group.issues.iter().flat_map(|issue| sentences::of_issue(group, issue.kind, weight.as_deref())).collect();
     if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
         all.push(sentences::plain(group));
     }
@@ -44,6 +51,39 @@ pub fn brief(group: &AccessGroup) -> String {
     format!("{}: {}", title(group), sentences::gist(group))
 }
 
+pub fn is_permute(group: &AccessGroup) -> bool {
+    matches!(group.model.rule, CostRule::Permute { .. })
+}
+
+/// The verdict in a word or two.
+fn label(group: &AccessGroup) -> String {
+    let doubt = if is_conditional(group) { "?" } else { "" };
+    match (group.issues.first(), &group.model.rule) {
+        (Some(issue), _) if issue.kind == AccessIssueKind::BankConflict => {
+            format!("{} conflict{doubt}", tag(group, issue))
+        }
+        (Some(issue), _) => tag(group, issue) + doubt,
+        (None, CostRule::Permute { .. }) => "permute".to_owned(),
+        (None, _) if group.totals.judged == 0 => sentences::shape(group),
+        (None, CostRule::Banks(_)) => "conflict-free".to_owned(),
+        (None, _) if group.totals.requests > group.totals.ideal => "partly coalesced".to_owned(),
+        (None, _) => "coalesced".to_owned(),
+    }
+}
+
+fn is_conditional(group: &AccessGroup) -> bool {
+    group.derivation.as_ref().is_some_and(|derivation| derivation.is_conditional)
+}
+
+fn target(group: &AccessGroup) -> String {
+    match (&group.target, group.derivation.as_ref().map_or(&[][..], |derivation| &derivation.families)) {
+        (Some(target), _) => target.to_string(),
+        (None, [only]) => only.name().to_owned(),
+        (None, [first, second]) => format!("{} or {}", first.name(), second.name()),
+        (None, _) => "target unknown".to_owned(),
+    }
+}
+
 /// At most ten characters, for a line's hint.
 pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
     match issue.kind {
@@ -57,13 +97,16 @@ pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
 }
 
 /// A finding's message: one sentence that stands alone.
-pub fn message(group: &AccessGroup, issue: &AccessIssue) -> String {
-    sentences::message(group, issue.kind)
+pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
+    sentences::message(group, kind)
 }
 
 fn heading(group: &AccessGroup) -> String {
     let (noun, totals) = (noun(group.kind()), &group.totals);
     let heading = match (group.issues.first(), &group.model.rule) {
+        (Some(issue), _) if is_conditional(group) => {
+            format!("{}, if all lanes are active", issue_name(group, issue.kind))
+        }
         (Some(issue), _) => issue_name(group, issue.kind),
         (None, CostRule::Permute { .. }) => capitalised(&noun),
         (None, _) if group.pattern == Pattern::Broadcast && group.kind().direction == Direction::Load => {

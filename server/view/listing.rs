@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::words::{clip, grouped, mean, percent, short_name};
-use super::{Missing, Position, View, annotate, summary, terms};
+use super::{Missing, Position, View, accesses, annotate, summary, terms};
 use crate::capture::{RowIndex, Unit};
-use crate::gpu::Cycles;
+use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
 use crate::source::{Line, path};
 use crate::workspace::Shown;
@@ -27,6 +27,10 @@ pub struct ListingRow {
     /// One of the instructions of the line asked for.
     pub is_current: bool,
     pub position: Option<Position>,
+    /// `None` for a heading, and where the capture has no addresses.
+    pub vaddr: Option<Address>,
+    /// Whether it is an access, for which the lane view can be asked.
+    pub has_lanes: bool,
 }
 
 pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing {
@@ -52,9 +56,7 @@ pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)
                 .collect()
         }
     };
-    let is_named = |shown: &&Shown| {
-        kernel.is_none_or(|part| shown.costs.kernel().name.contains(part) || shown.costs.kernel().symbol.contains(part))
-    };
+    let is_named = |shown: &&Shown| kernel.is_none_or(|part| shown.is_named(part));
     let mut lines = Vec::new();
     for shown in view.kernels().filter(is_named) {
         let mut current = line.as_ref().map(|line| rows_at(shown, line)).unwrap_or_default();
@@ -85,6 +87,39 @@ pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)
     Ok(lines)
 }
 
+/// The instruction at an address.
+pub fn row_at(shown: &Shown, vaddr: Address) -> Option<RowIndex> {
+    let code = shown.costs.timing().code;
+    shown.costs.kernel().rows.iter().copied().find(|&row| code.has_addresses && code.rows[row].vaddr == vaddr)
+}
+
+/// For a terminal: the lanes of the instruction at an address, as a hover gives them.
+pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec<String>, Missing> {
+    let mut lines = Vec::new();
+    for shown in view.kernels().filter(|shown| kernel.is_none_or(|part| shown.is_named(part))) {
+        let Some(derived) = row_at(shown, vaddr).and_then(|row| accesses::derived_at(shown, row)) else { continue };
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
+        lines.push(format!(
+            "{} at {:#x}: {}",
+            terms::kernel(shown),
+            vaddr.0,
+            derived.code.rows[derived.access.rows[0]].instruction
+        ));
+        lines.push(derived.title());
+        lines.extend(derived.verdict(&accesses::line_namer(view, shown)));
+        lines.extend(derived.table());
+    }
+    if lines.is_empty() {
+        return Err(Missing::new(format!(
+            "No traced LDS or global access lies at {:#x}. Leave out --lanes to list the instructions.",
+            vaddr.0
+        )));
+    }
+    Ok(lines)
+}
+
 /// `current` is sorted.
 fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Position>) -> Listing {
     let (evidence, timing) = (&shown.costs, shown.costs.timing());
@@ -107,6 +142,8 @@ fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Posi
             heat: terms::heat(weight),
             is_current,
             position: asked.or(position),
+            vaddr: timing.code.has_addresses.then_some(timing.code.rows[index].vaddr),
+            has_lanes: accesses::derived_at(shown, index).is_some(),
         });
     }
     Listing { title: format!("Instructions of {}", summary::title(shown)), rows, header: 1, focus: focus.2 }
@@ -160,6 +197,7 @@ fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
     let mut notes: Vec<String> = Vec::new();
     notes.extend(shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)));
     notes.extend((timing.costs.causes[index] == Cause::Instrumentation).then(|| "instrumentation".to_owned()));
+    notes.extend(accesses::derived_at(shown, index).map(|derived| derived.label()));
     let rows = [index];
     let caused = timing.covered_share(timing.caused(&rows));
     if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= 0.005) {

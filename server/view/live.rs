@@ -161,7 +161,7 @@ impl<'a> View<'a> {
     pub fn kernels_at(self, at: &Position) -> Vec<&'a Shown> {
         let is_marked = |shown: &Shown| {
             let has_scope = |evidence: &Evidence| !super::hover::scopes::at(self, evidence, at).is_empty();
-            let has_access = |evidence: &Evidence| !super::hover::accesses::at(self, evidence, at).is_empty();
+            let has_access = |evidence: &Evidence| !super::accesses::recorded_at(self, evidence, at).is_empty();
             shown.scopes.as_ref().is_some_and(has_scope) || shown.accesses.as_ref().is_some_and(has_access)
         };
         let weigh = |shown: &'a Shown| {

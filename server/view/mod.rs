@@ -1,5 +1,6 @@
 //! Puts recorded lines onto live ones, and words everything that users read.
 
+pub mod accesses;
 pub mod advice;
 pub mod annotate;
 pub mod captures;

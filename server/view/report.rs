@@ -1,8 +1,10 @@
 //! The text report: about a screen for each kernel.
 
 use super::findings::{self, Notice};
-use super::words::{clip, more};
-use super::{View, lanes, listing, lists, summary};
+use super::lanes::derived::Derived;
+use super::words::{clip, count, more};
+use super::{View, accesses, lanes, listing, lists, summary};
+use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
 use crate::source::Place;
 use crate::workspace::Shown;
@@ -44,7 +46,8 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
                 Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),
             ),
             summary::scope_table(shown, MOST_SCOPES.max(most)),
-            headed("Accesses", accesses(shown, most)),
+            headed("Accesses", recorded_accesses(shown, most)),
+            derived_accesses(view, shown, most),
             headed("Findings", own.iter().flat_map(|notice| finding(view, notice)).collect()),
         ];
         for section in sections.into_iter().filter(|section| !section.is_empty()) {
@@ -115,7 +118,42 @@ pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     lines
 }
 
-fn accesses(shown: &Shown, most: usize) -> Vec<String> {
+/// Those that need a look, and a count of the others.
+fn derived_accesses(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
+    let Some(kernel) = shown.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
+    let code = shown.costs.timing().code;
+    let recorded = shown.recorded_lines(view.documents);
+    let mut rows = shown.costs.kernel().rows.clone();
+    rows.retain(|&row| code.rows[row].chain.outermost().is_none_or(|place| !recorded.contains(place)));
+    rows.sort_unstable();
+    let all = accesses::derived_among(shown, &rows);
+    let listed = all.iter().take(most.div_ceil(2)).take_while(|derived| !accesses::is_routine(**derived)).count();
+    let line_of = accesses::line_namer(view, shown);
+    let row = |derived: &Derived<'_>| {
+        let first = &code.rows[derived.access.rows[0]];
+        let name = format!("{}× {}", derived.access.rows.len(), clip(first.instruction.mnemonic(), 40));
+        vec![format!("{:#x}", first.vaddr.0), name, derived.gist(), line_of(derived.access.rows[0]).unwrap_or_default()]
+    };
+    let mut lines = columns(&all[..listed].iter().map(row).collect::<Vec<_>>(), 1);
+    let instructions = |is_routine: bool| {
+        let kind = all[listed..].iter().filter(|derived| accesses::is_routine(**derived) == is_routine);
+        kind.map(|derived| derived.access.rows.len()).sum::<usize>()
+    };
+    let others = [(instructions(true), "with nothing wrong"), (instructions(false), "not listed")];
+    let others: Vec<String> = others
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, how)| format!("{} {how}", count(*number as u64, "instruction")))
+        .collect();
+    if !others.is_empty() {
+        lines.push(format!("{}{}", if listed > 0 { "And " } else { "" }, others.join(", ")));
+    }
+    let has_known = all.iter().any(|derived| !matches!(derived.access.lanes, Knowledge::Unknown(_)));
+    let basis = if has_known { lanes::derived::basis(kernel) } else { "Derived from the code".to_owned() };
+    headed(&format!("Accesses. {}", basis.trim_end_matches('.')), lines)
+}
+
+fn recorded_accesses(shown: &Shown, most: usize) -> Vec<String> {
     let Some((evidence, accesses)) =
         shown.accesses.as_ref().and_then(|evidence| Some((evidence, evidence.recorded()?)))
     else {

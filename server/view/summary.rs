@@ -2,7 +2,7 @@
 
 use super::edits::naming_line;
 use super::words::{compact, count, grouped, mean, more, percent, plain, short_name};
-use super::{View, advice, change, terms};
+use super::{View, advice, change, lanes, terms};
 use crate::capture::Unit;
 use crate::gpu::Cycles;
 use crate::gpu::occupancy::{Limit, Residency, Resources};
@@ -78,6 +78,15 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
             "The capture holds markers but no instructions: no wave ran on the CU that --att-target-cu names."
                 .to_owned(),
         );
+    }
+    if let Some(derived) = shown.costs.derived().filter(|_| !shown.costs.is_distorted()) {
+        lines.extend(lanes::derived::lds_use(derived));
+        if let Some(failure) = derived.failure {
+            lines.push(format!(
+                "Lane addresses were not derived: {}.",
+                lanes::derived::failure(shown.costs.timing().code, failure)
+            ));
+        }
     }
     lines.extend(resource_line(&shown.costs));
     lines.extend(change::lines(view, shown));
@@ -202,7 +211,7 @@ fn resources(evidence: &Evidence) -> Resources {
         vgprs: metadata.vgprs.or(dispatch.and_then(|dispatch| dispatch.vgprs)),
         sgprs: metadata.sgprs.or(dispatch.and_then(|dispatch| dispatch.sgprs)),
         lds_bytes: metadata.lds_bytes.max(dispatch.and_then(|dispatch| dispatch.lds_bytes)),
-        threads: dispatch.and_then(|dispatch| dispatch.threads).or(metadata.max_threads),
+        threads: dispatch.and_then(|dispatch| dispatch.threads()).or(metadata.max_threads),
         wave_size: metadata.wave_size,
         wgp_mode: metadata.wgp_mode.map(|flag| flag.is_set()),
     }

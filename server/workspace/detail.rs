@@ -10,11 +10,16 @@ use crate::capture::funcmap::{Funcmap, Funcmaps};
 use crate::capture::index::WaveFile;
 use crate::capture::occupancy::{Dispatch, Occupancy};
 use crate::capture::waves::{self, RowIds, WaveReader};
-use crate::capture::{Capture, Job, Problem};
+use crate::capture::{Capture, Job, Problem, Unit, kernel_trace};
 use crate::gpu::Time;
 use crate::profile::accesses::recorded::{AccessCollector, Accesses};
+use crate::profile::costs::Kernel;
+use crate::profile::derived::{self, DerivedAccesses};
+use crate::profile::paths::Paths;
+use crate::profile::residence;
 use crate::profile::scopes::Scopes;
-use crate::profile::waits::Waits;
+use crate::profile::timing::Timing;
+use crate::profile::waits::{Waits, Wave};
 use crate::source::FileName;
 
 /// A folder without its wave files would otherwise list thousands.
@@ -25,6 +30,8 @@ pub struct Detail {
     pub waits: Option<Waits>,
     pub scopes: Scopes,
     pub accesses: Accesses,
+    /// By kernel. It is empty for PC samples.
+    pub derived: Vec<DerivedAccesses>,
     /// By code object.
     pub funcmaps: BTreeMap<u64, Funcmap>,
     /// One for each kernel, with its mangled name.
@@ -79,15 +86,13 @@ impl Detail {
                 occupancy.symbol(dispatch.kernel).filter(|symbol| dispatches.iter().all(|(known, _)| known != symbol));
             dispatches.extend(symbol.map(|symbol| (symbol.to_owned(), dispatch.clone())));
         }
-        Self {
-            waits,
-            scopes,
-            accesses,
-            funcmaps: funcmaps.by_object,
-            dispatches,
-            interruptions: interruptions(&occupancy),
-            problems,
-        }
+        let interruptions = interruptions(&occupancy);
+        let derived = if job.is_cancelled() {
+            Vec::new()
+        } else {
+            derive(loaded, waits.as_ref(), &occupancy, &interruptions, &mut problems)
+        };
+        Self { waits, scopes, accesses, derived, funcmaps: funcmaps.by_object, dispatches, interruptions, problems }
     }
 
     /// How many bytes a load reads.
@@ -143,4 +148,58 @@ fn read_markers(
         problems,
     );
     (scopes, accesses.finish())
+}
+
+fn derive(
+    loaded: &Loaded,
+    waits: Option<&Waits>,
+    occupancy: &Occupancy,
+    interruptions: &BTreeMap<String, Interruptions>,
+    problems: &mut Vec<Problem>,
+) -> Vec<DerivedAccesses> {
+    let Loaded { capture, costs } = loaded;
+    if capture.code.unit != Unit::Cycles {
+        return Vec::new();
+    }
+    // With several kernels, the capture's dispatch number is only that of the first.
+    let is_alone = costs.kernels.len() == 1;
+    let listed_size = match (&capture.kernel_trace, capture.dispatch) {
+        (Some(table), Some(dispatch)) if is_alone => {
+            kernel_trace::workgroup_size(table, dispatch).unwrap_or_else(|problem| {
+                problems.push(problem.costing("Until then, the workgroup's shape is inferred from the trace."));
+                None
+            })
+        }
+        _ => None,
+    };
+    let no_paths = Paths::default();
+    let derive = |kernel: &Kernel| {
+        let waves: Vec<&Wave> = Timing::new(&capture.code, costs, kernel, waits).waves().collect();
+        let is_own = |id: u32| occupancy.symbol(id).map_or(is_alone, |symbol| symbol == kernel.symbol);
+        let mut sizes = occupancy
+            .dispatches
+            .iter()
+            .filter(|dispatch| is_own(dispatch.kernel))
+            .map(|dispatch| dispatch.workgroup_size);
+        let stated_size = sizes.next().filter(|first| sizes.all(|size| size == *first)).flatten();
+        // The index also lists the waves whose files are gone.
+        let listed: Option<Vec<_>> =
+            capture.index.waves.iter().map(|file| file.span.map(|(begin, end)| (file.se, begin, end))).collect();
+        let lifetimes = listed
+            .filter(|_| is_alone)
+            .unwrap_or_else(|| waves.iter().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect());
+        let has_losses = |symbol: &str| interruptions.get(symbol).is_some_and(|own| own.lost_packets > 0);
+        DerivedAccesses::new(&derived::Evidence {
+            code: &capture.code,
+            kernel,
+            target: capture.target.as_ref(),
+            waves: &waves,
+            paths: waits.map_or(&no_paths, |waits| &waits.paths),
+            launches: &occupancy.launches,
+            workgroup_size: stated_size.or(listed_size),
+            has_lost_packets: has_losses("") || has_losses(&kernel.symbol),
+            cu_time: Some(residence::occupied_time(lifetimes)).filter(|time| time.0 > 0),
+        })
+    };
+    costs.kernels.iter().map(derive).collect()
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
+use crate::gpu::Target;
 use crate::profile::findings::FindingCode;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -17,6 +18,9 @@ pub struct Settings {
     pub min_share: f64,
     pub rank_by: Rank,
     pub file_events: bool,
+    /// The GPU of captures that do not name theirs. It is empty by default.
+    #[serde(deserialize_with = "target_name")]
+    pub target: String,
     pub findings: BTreeMap<String, bool>,
 }
 
@@ -36,6 +40,7 @@ impl Default for Settings {
             min_share: 1.0,
             rank_by: Rank::Cost,
             file_events: true,
+            target: String::new(),
             findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
         }
     }
@@ -67,6 +72,15 @@ impl Settings {
 
     pub fn reports(&self, code: FindingCode) -> bool {
         self.findings.get(code.name()).copied().unwrap_or(true)
+    }
+}
+
+fn target_name<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let name = String::deserialize(input)?;
+    if name.is_empty() || Target::parse(&name).is_some() {
+        Ok(name)
+    } else {
+        Err(de::Error::custom("expected a GPU such as gfx942"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! One kernel as it is shown: its chosen evidence, and what follows from joining that.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::choose::{Choice, Pick};
@@ -7,10 +8,14 @@ use super::documents::Documents;
 use super::sources::{Sources, Trust};
 use super::summary::{Loaded, Summary};
 use super::{Detail, Entry};
+use crate::capture::RowIndex;
 use crate::capture::{Unit, sampling};
+use crate::gpu::Space;
 use crate::markers::Damage;
+use crate::profile::accesses::AccessIssueKind;
 use crate::profile::accesses::recorded::RecordedAccesses;
 use crate::profile::costs::{Instrumentation, Kernel};
+use crate::profile::derived::{DerivedAccess, DerivedAccesses, Knowledge};
 use crate::profile::diff::{self, Diff, ScopeChange};
 use crate::profile::findings::{self, Finding, FindingCode, IsSystem, Kind, Losses, Severity, Weight};
 use crate::profile::scopes::KernelScopes;
@@ -61,6 +66,11 @@ impl Evidence {
 
     pub fn recorded(&self) -> Option<&RecordedAccesses> {
         self.detail.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
+    }
+
+    /// `None` until the wave files are read, for PC samples, and for a kernel without traced instructions.
+    pub fn derived(&self) -> Option<&DerivedAccesses> {
+        self.detail.as_ref()?.derived.get(self.index).filter(|_| self.kernel().cost.0 > 0)
     }
 
     /// Address tracing adds hundreds of instructions to each access.
@@ -199,6 +209,11 @@ impl Shown {
         shown
     }
 
+    /// Whether its name, mangled or not, holds some text.
+    pub fn is_named(&self, part: &str) -> bool {
+        self.costs.kernel().name.contains(part) || self.costs.kernel().symbol.contains(part)
+    }
+
     /// Whether it stands for all the kernels of samples that name none.
     pub fn is_unnamed(&self) -> bool {
         self.costs.kernel().symbol == sampling::UNNAMED
@@ -250,6 +265,12 @@ impl Shown {
             };
             add(evidence, &|is_system| findings::of_accesses(accesses, &measured, is_system));
         }
+        if let Some(derived) = self.costs.derived().filter(|_| !self.costs.is_distorted()) {
+            let recorded = self.recorded_lines(documents);
+            let is_recorded =
+                |row: RowIndex| timing.code.rows[row].chain.outermost().is_some_and(|place| recorded.contains(place));
+            add(&self.costs, &|_| findings::of_derived(derived, timing, &self.spots, &is_recorded));
+        }
         if let Some((evidence, scopes)) =
             self.current(&self.scopes).and_then(|evidence| Some((evidence, evidence.scopes()?)))
         {
@@ -275,6 +296,57 @@ impl Shown {
         all
     }
 
+    /// The kernel's own lines for which addresses of the current text were recorded, in the terms of `costs`.
+    pub fn recorded_lines(&self, documents: &Documents) -> BTreeSet<Place> {
+        let Some(evidence) = self.current(&self.accesses) else { return BTreeSet::new() };
+        let groups = evidence.recorded().into_iter().flat_map(|accesses| &accesses.groups);
+        groups
+            .filter_map(|group| evidence.sources.translate(group.chain.outermost()?, &self.costs.sources, documents))
+            .collect()
+    }
+
+    /// The derived accesses that could have an issue of this kind: on a line, or else in the whole kernel.
+    fn derived_candidates<'a>(
+        &'a self,
+        kind: AccessIssueKind,
+        place: Option<&'a Place>,
+    ) -> impl Iterator<Item = &'a DerivedAccess> {
+        let code = &self.costs.loaded.capture.code;
+        let merged =
+            self.costs.derived().filter(|_| !self.costs.is_distorted()).into_iter().flat_map(|derived| &derived.merged);
+        merged.filter(move |access| {
+            let row = &code.rows[access.rows[0]];
+            row.instruction.memory.is_some_and(|memory| kind.applies_to(memory.kind()))
+                && place.is_none_or(|place| row.chain.places().any(|own| own == place))
+        })
+    }
+
+    fn has_judged_recording(&self) -> bool {
+        let recorded = self.current(&self.accesses).and_then(Evidence::recorded);
+        recorded.is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0))
+    }
+
+    /// Whether the evidence shows that a line is free of something. An issue that is merely cheap, or that
+    /// hides behind unknown lanes, is not gone.
+    fn rules_out(&self, code: FindingCode, place: Option<&Place>) -> bool {
+        let FindingCode::Access(kind) = code else { return self.can_tell(code) };
+        let is_clean = |access: &DerivedAccess| match &access.lanes {
+            Knowledge::Exact(group) => {
+                group.totals.judged > 0
+                    && !group.has(kind)
+                    && (kind != AccessIssueKind::Misaligned || group.kind().space == Space::Lds)
+            }
+            Knowledge::Inactive => true,
+            Knowledge::Runs(_) | Knowledge::Unknown(_) => false,
+        };
+        // An access that has left its line may have moved anywhere.
+        let place = place.filter(|&place| self.derived_candidates(kind, Some(place)).next().is_some());
+        self.has_judged_recording()
+            || (self.costs.derived().is_some()
+                && !self.costs.is_distorted()
+                && self.derived_candidates(kind, place).all(is_clean))
+    }
+
     /// A finding's line in the terms of `costs`.
     fn place_of(&self, found: &Found, documents: &Documents) -> Option<Place> {
         found.evidence.sources.translate(found.finding.place.as_ref()?, &self.costs.sources, documents)
@@ -283,10 +355,20 @@ impl Shown {
     /// Whether the evidence is at hand on which such a finding rests.
     pub fn can_tell(&self, code: FindingCode) -> bool {
         match code {
-            FindingCode::Access(_) => self
-                .current(&self.accesses)
-                .and_then(Evidence::recorded)
-                .is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0)),
+            FindingCode::Access(kind) => {
+                let is_judged = |access: &DerivedAccess| {
+                    access.may_raise_findings() && access.exact().is_some_and(|group| group.totals.judged > 0)
+                };
+                let is_weighed =
+                    |derived: &DerivedAccesses| kind != AccessIssueKind::BankConflict || derived.cu_time.is_some();
+                let mut candidates = self.derived_candidates(kind, None).peekable();
+                let has_none = candidates.peek().is_none();
+                self.has_judged_recording()
+                    || self
+                        .costs
+                        .derived()
+                        .is_some_and(|derived| has_none || (is_weighed(derived) && candidates.all(is_judged)))
+            }
             FindingCode::UnbalancedScope => {
                 self.current(&self.scopes).is_some_and(|evidence| evidence.scopes().is_some())
             }
@@ -310,18 +392,19 @@ impl Shown {
         }
         let follow = |place: &Place| baseline.costs.sources.translate(place, &self.costs.sources, documents);
         let key = |found: &Found| (found.finding.code(), self.place_of(found, documents));
-        let comparable =
-            |found: &&Found| self.can_tell(found.finding.code()) && baseline.can_tell(found.finding.code());
+        let is_gone = |found: &&Found| self.rules_out(found.finding.code(), self.place_of(found, documents).as_ref());
+        let was_absent =
+            |found: &Found| baseline.rules_out(found.finding.code(), baseline.place_of(found, documents).as_ref());
         let has = |findings: &[Found], wanted: &Found| findings.iter().any(|found| key(found) == key(wanted));
 
-        let cured = baseline.findings.iter().filter(comparable).filter(|found| !has(&self.findings, found));
+        let cured = baseline.findings.iter().filter(is_gone).filter(|found| !has(&self.findings, found));
         let mut cured: Vec<(Found, Option<Place>)> =
             cured.map(|found| (found.clone(), self.place_of(found, documents))).collect();
         let all = cured.clone();
         cured.retain(|(found, place)| {
             !all.iter().any(|(other, at)| at == place && other.finding.code().replaces(found.finding.code()))
         });
-        let is_new = |(_, found): &(usize, &Found)| comparable(found) && !has(&baseline.findings, found);
+        let is_new = |(_, found): &(usize, &Found)| was_absent(found) && !has(&baseline.findings, found);
 
         let scopes = self.current(&self.scopes).zip(baseline.current(&baseline.scopes));
         let alike = |(new, old): &(&Evidence, &Evidence)| {

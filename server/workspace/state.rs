@@ -27,6 +27,7 @@ use super::tree::{self, Tree, canonical};
 use crate::capture::discover;
 use crate::capture::pairing::Neighbours;
 use crate::capture::{Job, Problem};
+use crate::gpu::Target;
 
 /// How many captures are summarised before the newest of them are shown.
 const BATCH: usize = 128;
@@ -100,6 +101,11 @@ impl State {
         self.locator.path_map =
             settings.path_map.iter().map(|(from, to)| (from.clone(), settings::expand(to, base))).collect();
         (self.locator.roots, self.locator.bases) = (scope.roots.clone(), scope.bases.clone());
+        if settings.target != self.settings.target {
+            for tracked in self.tracked.values_mut() {
+                tracked.stamps = None;
+            }
+        }
         (self.scope, self.settings, self.is_dirty) = (scope, settings, true);
         self.reconsider();
     }
@@ -238,7 +244,10 @@ impl State {
 
     fn read(&mut self, work: &[(PathBuf, Depth)], neighbours: &mut Neighbourhoods) {
         work.iter().for_each(|(path, _)| _ = neighbours.around(path));
-        let take = |(path, depth): &(PathBuf, Depth)| Reading::take(path, *depth, neighbours.known(path), &self.texts);
+        let target = Target::parse(&self.settings.target);
+        let take = |(path, depth): &(PathBuf, Depth)| {
+            Reading::take(path, *depth, neighbours.known(path), &self.texts, target.as_ref())
+        };
         let readings: Vec<Reading> = work.par_iter().map(take).collect();
         for ((path, _), reading) in work.iter().zip(readings) {
             self.retired.extend(self.tracked.get_mut(path).and_then(|tracked| tracked.update(reading)));

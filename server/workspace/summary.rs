@@ -78,6 +78,7 @@ pub fn load(
     depth: Depth,
     neighbours: &Neighbours,
     texts: &Texts,
+    target: Option<&Target>,
     problems: &mut Vec<Problem>,
 ) -> Result<(Summary, Loaded), Problem> {
     let modified = stamp::modified(path);
@@ -91,6 +92,7 @@ pub fn load(
     if depth == Depth::Lines {
         capture.pair(neighbours, problems);
     }
+    capture.settle_target(target, problems);
     let marked =
         if capture.code.rows.is_empty() { marked_kernels(&capture, &mut digest) } else { untraced_kernels(&capture) };
     let costs = Costs::new(&capture, &marked);

@@ -12,6 +12,7 @@ use super::summary::{self, Depth, Loaded, Summary};
 use super::texts::Texts;
 use crate::capture::pairing::Neighbours;
 use crate::capture::{Fault, Problem};
+use crate::gpu::Target;
 
 /// A capture, as far as it is loaded.
 #[derive(Clone)]
@@ -56,12 +57,12 @@ pub fn guarded<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, Problem> {
 }
 
 impl Reading {
-    pub fn take(path: &Path, depth: Depth, neighbours: &Neighbours, texts: &Texts) -> Self {
+    pub fn take(path: &Path, depth: Depth, neighbours: &Neighbours, texts: &Texts, target: Option<&Target>) -> Self {
         // Stamped first, so that a change during the read brings another.
         let stamps = (Stamp::shallow(path), Stamp::deep(path, neighbours));
         let index = Stamp::of_file(&path.join("filenames.json"));
         let mut problems = Vec::new();
-        let result = guarded(path, || summary::load(path, depth, neighbours, texts, &mut problems)).flatten();
+        let result = guarded(path, || summary::load(path, depth, neighbours, texts, target, &mut problems)).flatten();
         let result = result.map(|(summary, loaded)| (summary, (depth == Depth::Lines).then_some(loaded)));
         Self { stamps, index, depth, result, problems }
     }
@@ -94,7 +95,9 @@ impl Tracked {
         let objects = |entry: &Entry| entry.loaded.as_ref().map(|loaded| loaded.capture.objects.len());
         let copies = |entry: &Entry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
         // A rerun writes its wave files first, and they must not be read with the old instructions.
-        let gained = objects(&entry) > objects(&old) || copies(&entry) > copies(&old);
+        let gained = objects(&entry) > objects(&old)
+            || copies(&entry) > copies(&old)
+            || entry.summary.target != old.summary.target;
         if is_whole(&old) && index == self.index && !gained && reading.depth == Depth::Lines {
             entry.detail = old.detail.clone();
         }

@@ -1,6 +1,8 @@
 //! Lane addresses of the emulated fixtures, against what the emulator itself recorded.
 
 mod commands;
+mod derived;
+mod hardware;
 
 use std::path::Path;
 
@@ -134,7 +136,10 @@ fn the_fixtures_read_well() {
         lines.extend([String::new(), format!("{}  {}", place(group), lanes::title(group))]);
         lines.extend(lanes::verdict(group).into_iter().chain(lanes::table(group)));
         lines.extend(
-            group.issues.iter().map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue))),
+            group
+                .issues
+                .iter()
+                .map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue.kind))),
         );
         lines.push(String::new());
     }

@@ -114,9 +114,11 @@ fn a_lone_dispatch_folder_works_and_each_absent_feature_names_its_input() {
     copy(&capture_in(&fixture("transpose/traces/timing"), 2), &lone);
     assert!(wavelens(&[&"annotate", &lone]).stdout.contains("tile[threadIdx.x][threadIdx.y + i];  ██▌ 31% 1.3k cyc"));
     let doctor = wavelens(&[&"doctor", &lone]).stdout;
-    for part in ["code_object_id_2.out", "only the capture's copy", "-fpass-plugin", "SQTT_TRACE_ADDRESSES"] {
+    for part in ["code_object_id_2.out", "only the capture's copy", "-fpass-plugin", "--target"] {
         assert!(doctor.contains(part), "{part}: {doctor}");
     }
+    // Every address of this kernel can be derived, so nothing calls for the compiler pass.
+    assert!(!doctor.contains("SQTT_TRACE_ADDRESSES"), "{doctor}");
 }
 
 #[test]
@@ -179,10 +181,11 @@ fn rocprofv2_is_explained_and_never_misread() {
 fn sound_hardware_captures_raise_no_warning_and_no_problem() {
     for set in files_in(&shared("real")).iter().filter(|set| !set.ends_with("rocprofv2")) {
         let found = report(set);
-        assert!(
-            found["findings"].as_array().unwrap().iter().all(|finding| finding["severity"] != "warning"),
-            "{found}"
-        );
+        let findings = found["findings"].as_array().unwrap().iter();
+        let warnings: Vec<_> = findings.filter(|it| it["severity"] == "warning").map(|it| &it["code"]).collect();
+        // Half of this kernel's LDS cycles are conflicts.
+        let expected: &[&str] = if set.ends_with("counters") { &["bank-conflict"] } else { &[] };
+        assert_eq!(json!(warnings), json!(expected), "{}", set.display());
         assert_eq!(found["problems"], json!([]), "{}", set.display());
     }
 }

@@ -6,7 +6,7 @@ use expect_test::expect_file;
 use serde_json::{Value, json};
 
 use crate::editor::{Editor, Project};
-use crate::support::{capture, command, fixture, wavelens, write};
+use crate::support::{capture, command, copy, fixture, stats_table, wavelens, write};
 
 /// A workspace whose runs have known ages, since a checkout's are arbitrary.
 fn printed(name: &str, runs: &[&str], arguments: &[&str]) -> String {
@@ -68,7 +68,11 @@ fn the_exit_status_tells_done_from_denied_from_unusable() {
 
 #[test]
 fn a_denial_without_its_evidence_says_that_it_checked_nothing() {
-    let ran = wavelens(&[&"report", &fixture("transpose/traces/timing"), &"--deny", &"bank-conflict"]);
+    // A lone stats CSV tells neither the workgroup's shape nor the CU's time.
+    let folder = tempfile::tempdir().unwrap();
+    let table = stats_table(&capture("transpose", "timing", 2));
+    copy(&table, &folder.path().join(table.file_name().unwrap()));
+    let ran = wavelens(&[&"report", &folder.path(), &"--deny", &"bank-conflict"]);
     assert!(ran.status == 0 && ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
 }
 

@@ -53,7 +53,7 @@ fn every_published_line_cost_matches() {
 
 /// Every run of every fixture.
 fn runs() -> Vec<PathBuf> {
-    let projects = files_in(&fixture("")).into_iter().filter(|project| project.is_dir());
+    let projects = files_in(&fixture("")).into_iter().filter(|project| project.join("traces").is_dir());
     projects.flat_map(|project| files_in(&project.join("traces"))).collect()
 }
 

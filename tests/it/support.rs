@@ -28,6 +28,11 @@ pub fn capture_in(run: &Path, dispatch: u32) -> PathBuf {
     files_in(run).into_iter().find(|path| path.to_string_lossy().ends_with(&suffix)).unwrap()
 }
 
+/// The stats CSV that rocprofv3 writes beside a capture's folder.
+pub fn stats_table(capture: &Path) -> PathBuf {
+    capture.with_file_name(format!("stats_{}.csv", capture.file_name().unwrap().to_string_lossy()))
+}
+
 pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();

@@ -82,7 +82,7 @@ impl<'a> Plan<'a> {
             let mut notes = vec![("kernel", Note::Text(name)), ("inferred", Note::Flag(dispatch.is_none()))];
             if let Some(it) = dispatch {
                 let sizes =
-                    [("vgprs", it.vgprs), ("sgprs", it.sgprs), ("lds_bytes", it.lds_bytes), ("threads", it.threads)];
+                    [("vgprs", it.vgprs), ("sgprs", it.sgprs), ("lds_bytes", it.lds_bytes), ("threads", it.threads())];
                 notes.extend(sizes.into_iter().filter_map(|(key, size)| Some((key, Note::Number(size?.into())))));
             }
             let event = Event::new(Track::Dispatches(se), Phase::Instant, "dispatch", "dispatch");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::model::CostRule;
+use super::model::{AccessModel, CostRule};
 use super::pattern::Pattern;
 use super::tally::AccessTally;
 use crate::gpu::{Family, Lanes, lds};
@@ -30,6 +30,10 @@ pub struct LayoutFix {
     pub shared: bool,
     /// How many distinct executions it was checked on, when there were more than were kept.
     pub sampled: Option<usize>,
+    /// Loads that write straight into LDS must follow the new layout too, and were not checked.
+    pub needs_new_fills: bool,
+    /// There are LDS accesses whose addresses are unknown.
+    pub has_unchecked_accesses: bool,
 }
 
 /// All that is known of a kernel's use of LDS, which a fix must not make worse.
@@ -38,13 +42,16 @@ pub struct LdsLayout<'a> {
     pub accesses: Vec<&'a AccessTally>,
     /// Recorded addresses may come from data, and so pass a check by luck. Derived ones cannot.
     pub may_follow_data: bool,
-    /// Loads write straight into LDS. Their lanes fill it without gaps, so padding cannot be put between rows.
-    pub is_filled_directly: bool,
+    /// The most bytes per lane that a load writes straight into LDS. Such lanes fill it without gaps, so
+    /// padding cannot go between rows, and a swizzle cannot move anything smaller.
+    pub fill_bytes: Option<u64>,
+    /// Some LDS accesses have unknown addresses, and so are missing here.
+    pub is_partial: bool,
 }
 
 impl<'a> LdsLayout<'a> {
     pub fn recorded(family: Family, accesses: Vec<&'a AccessTally>) -> Self {
-        Self { family, accesses, may_follow_data: true, is_filled_directly: false }
+        Self { family, accesses, may_follow_data: true, fill_bytes: None, is_partial: false }
     }
 }
 
@@ -52,6 +59,20 @@ impl LayoutChange {
     fn row(self) -> u64 {
         let (Self::Padding { row, .. } | Self::Swizzle { row, .. }) = self;
         row
+    }
+
+    /// The cost of an execution in the new layout. The halves of a paired access move apart, as the compiler
+    /// would move them, while bytes that adjoin must stay together.
+    fn extra_cycles(self, base: u64, model: &AccessModel, lanes: &Lanes) -> Option<u32> {
+        let CostRule::Banks(rules) = &model.rule else { return None };
+        let mut extra = 0;
+        for (piece, rule) in model.pieces.iter().zip(rules) {
+            let stretch = model.footprint.iter().find(|stretch| stretch.contains(&piece.start))?;
+            let moved =
+                self.apply(base, stretch.len() as u64, &lanes.map(|address| address + u64::from(stretch.start)))?;
+            extra += rule.cost(&moved.map(|address| address + u64::from(piece.start - stretch.start))).extra;
+        }
+        Some(extra)
     }
 
     /// The new addresses, unless a lane's bytes would be torn apart.
@@ -89,7 +110,8 @@ pub(super) fn find(pattern: Pattern, conflicted: &[&AccessTally], layout: &LdsLa
     }
 
     let alignment = sharers().map(|tally| tally.model.widest_alignment()).max()?;
-    let widest = sharers().map(|tally| u64::from(tally.model.extent())).max()?;
+    let stretches = sharers().flat_map(|tally| &tally.model.footprint).map(|stretch| stretch.len() as u64);
+    let widest = stretches.chain(layout.fill_bytes).max()?;
     let spare = lds::capacity(family) - all.iter().map(|tally| tally.reach.end).max()?.min(lds::capacity(family));
     let span = rules.iter().map(|rule| rule.banks * lds::WORD).max()?;
     let rows = row_lengths(pattern).filter(|&row| row > widest && row <= lds::capacity(family));
@@ -102,20 +124,25 @@ pub(super) fn find(pattern: Pattern, conflicted: &[&AccessTally], layout: &LdsLa
     let confirmed = |change: LayoutChange, base: u64| {
         let passes = |tally: &&AccessTally, own: bool| {
             tally.kept().all(|execution| {
-                let moved = change.apply(base, tally.model.extent().into(), &execution.lanes);
                 let allowed = if own { 0 } else { execution.cost.banks.map_or(0, |cost| cost.extra) };
-                moved.and_then(|lanes| tally.model.bank_cost(&lanes)).is_some_and(|cost| cost.extra <= allowed)
+                change.extra_cycles(base, &tally.model, &execution.lanes).is_some_and(|extra| extra <= allowed)
             })
         };
         conflicted.iter().all(|tally| passes(tally, true)) && others.iter().all(|tally| passes(tally, false))
     };
     // The traced waves need not have touched the array's first element.
     let bases = |change: LayoutChange| [reach.start, reach.start - reach.start % change.row()];
-    let paddings = paddings.filter(|_| !layout.is_filled_directly);
+    let paddings = paddings.filter(|_| layout.fill_bytes.is_none());
     let change =
         paddings.chain(swizzles).find(|&change| bases(change).into_iter().any(|base| confirmed(change, base)))?;
     let sampled = sharers().any(|tally| !tally.complete).then(|| sharers().map(|tally| tally.kept().count()).sum());
-    Some(LayoutFix { change, shared: !others.is_empty(), sampled })
+    Some(LayoutFix {
+        change,
+        shared: !others.is_empty(),
+        sampled,
+        needs_new_fills: layout.fill_bytes.is_some(),
+        has_unchecked_accesses: layout.is_partial,
+    })
 }
 
 fn overlap(a: &Range<u64>, b: &Range<u64>) -> bool {

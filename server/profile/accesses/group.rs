@@ -9,7 +9,7 @@ use super::issue::{self, AccessIssue, AccessIssueKind};
 use super::model::{AccessModel, CostRule};
 use super::pattern::Pattern;
 use super::tally::{AccessTally, AccessTotals, Execution};
-use crate::gpu::{AccessKind, Grade, Target};
+use crate::gpu::{AccessKind, Family, Grade, Target};
 use crate::source::{Chain, FileName, Place};
 
 const MOST_EXECUTIONS: usize = 6;
@@ -40,8 +40,25 @@ pub struct AccessGroup {
     pub half_recorded: bool,
     /// An atomic that one lane makes for the whole wave.
     pub elected: bool,
+    /// `None` for recorded addresses.
+    pub derivation: Option<Derivation>,
     /// For each frame, whether the traced accesses reach it through one caller only.
     pub(super) sole_caller: Vec<bool>,
+}
+
+/// What limits the claims about derived addresses.
+#[derive(Clone, Debug)]
+pub struct Derivation {
+    /// The GPUs that the code may have run on.
+    pub families: Vec<Family>,
+    /// It is false when those agree on the verdict but not on the counts, or on neither.
+    pub has_figures: bool,
+    /// It is false when the addresses count from an unknown base. Costs are then the least that any base gives.
+    pub is_absolute: bool,
+    /// A test with an unknown outcome may switch lanes off. All that can be active are taken to be.
+    pub is_conditional: bool,
+    /// The lanes shown as inactive include some that lie past a buffer's end.
+    pub has_dropped_lanes: bool,
 }
 
 impl AccessGroup {
@@ -66,14 +83,19 @@ impl AccessGroup {
             fix: None,
             half_recorded: false,
             elected: false,
+            derivation: None,
             sole_caller: Vec::new(),
         }
     }
 
     /// Finds the issues, and picks the executions that show them.
     pub fn judge(&mut self, copies: &[&AccessTally]) {
-        let known =
-            issue::Circumstances { lanes: self.lanes(), elected: self.elected, mask_is_uncertain: self.half_recorded };
+        let is_conditional = self.derivation.as_ref().is_some_and(|derivation| derivation.is_conditional);
+        let known = issue::Circumstances {
+            lanes: self.lanes(),
+            elected: self.elected,
+            mask_is_uncertain: self.half_recorded || is_conditional,
+        };
         self.issues = issue::find(&self.model, &self.totals, &known);
         let is_idle = self.issues.first().is_some_and(|issue| issue.kind == AccessIssueKind::IdleLanes);
         self.executions = shown(copies, is_idle);
@@ -104,13 +126,18 @@ impl AccessGroup {
         let grade = match &self.model.rule {
             CostRule::Banks(rules) => match rules.iter().map(|rule| rule.grade).max()? {
                 Grade::Disputed if !self.totals.disputed => Grade::Documented,
-                grade if self.half_recorded => grade.max(Grade::Inferred),
+                grade if self.half_recorded || self.is_wave64_on_rdna() => grade.max(Grade::Inferred),
                 grade => grade,
             },
             CostRule::Traffic(rule) => rule.grade,
             _ => return None,
         };
         (self.totals.judged > 0).then_some(grade)
+    }
+
+    fn is_wave64_on_rdna(&self) -> bool {
+        let is_rdna = |family: &Family| matches!(family, Family::Gfx103 | Family::Gfx11 | Family::Gfx12);
+        self.lanes() == 64 && self.derivation.as_ref().is_some_and(|derivation| derivation.families.iter().any(is_rdna))
     }
 
     /// The line that a finding sits on. That is the kernel's own line, since a helper may be fine

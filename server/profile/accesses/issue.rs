@@ -2,9 +2,8 @@
 
 use super::model::{AccessModel, CostRule};
 use super::tally::AccessTotals;
+use crate::gpu::{AccessKind, Direction, Space};
 
-/// Requests may be this many times the ideal.
-const REQUEST_FACTOR: u64 = 2;
 const CONFLICT_DEGREE: u32 = 2;
 /// One in this many executions.
 const MISALIGNED_ONE_IN: u64 = 4;
@@ -24,6 +23,17 @@ pub enum AccessIssueKind {
 }
 
 impl AccessIssueKind {
+    /// Whether an access of some kind can have this issue at all.
+    pub fn applies_to(self, kind: AccessKind) -> bool {
+        match self {
+            _ if kind.space == Space::Lanes => false,
+            Self::AtomicContention => kind.direction == Direction::Atomic,
+            Self::Uncoalesced => kind.space != Space::Lds,
+            Self::BankConflict => kind.space == Space::Lds,
+            Self::Misaligned | Self::IdleLanes => true,
+        }
+    }
+
     pub fn code(self) -> &'static str {
         match self {
             Self::AtomicContention => "atomic-contention",
@@ -65,7 +75,7 @@ pub(super) fn find(model: &AccessModel, totals: &AccessTotals, known: &Circumsta
     if totals.lanes_per_address >= CONTENDED_LANES * executions && !known.elected {
         issues.push(issue(AccessIssueKind::AtomicContention, totals.lanes_per_address - executions, executions));
     }
-    if totals.requests > REQUEST_FACTOR * totals.ideal {
+    if totals.is_uncoalesced() {
         issues.push(issue(AccessIssueKind::Uncoalesced, wasted, totals.ideal));
     }
     if totals.misaligned * MISALIGNED_ONE_IN >= executions {

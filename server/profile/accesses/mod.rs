@@ -11,7 +11,7 @@ pub mod recorded;
 mod tally;
 
 pub use fix::{LayoutChange, LayoutFix, LdsLayout};
-pub use group::AccessGroup;
+pub use group::{AccessGroup, Derivation};
 pub use issue::{AccessIssue, AccessIssueKind};
 pub use memo::Memo;
 pub use model::{AccessCost, AccessModel, CostRule};

@@ -18,6 +18,10 @@ use crate::gpu::{Lanes, Time};
 const SHOWN: usize = 3;
 /// And for checking a fix. Workgroups repeat their LDS addresses, so these are often all there are.
 const CHECKED: usize = 32;
+/// Requests may be this many times the ideal before an access is uncoalesced.
+const REQUEST_FACTOR: u64 = 2;
+/// No trace has more. Garbled counts are cut to this, so that no sum overflows.
+const MOST_EXECUTIONS: u64 = 1 << 32;
 /// Further patterns count as scattered.
 const PATTERNS: usize = 8;
 
@@ -81,6 +85,7 @@ pub struct AccessTotals {
 
 impl AccessTotals {
     pub fn add(&mut self, lanes: &Lanes, cost: &AccessCost, count: u64) {
+        let count = count.min(MOST_EXECUTIONS);
         let banks = cost.banks.unwrap_or_default();
         let traffic = cost.traffic.unwrap_or_default();
         let count_if = |condition: bool| if condition { count } else { 0 };
@@ -138,6 +143,35 @@ impl AccessTotals {
     pub fn pattern(&self) -> (Pattern, u64) {
         let commonest = self.patterns.iter().rev().max_by_key(|(pattern, count)| (*pattern != Pattern::Single, *count));
         commonest.copied().unwrap_or((Pattern::Single, 0))
+    }
+
+    /// What the wording of a verdict depends on: the degree, and whether requests are wasted or twice the ideal.
+    pub fn verdict(&self) -> (u32, bool, bool) {
+        (self.degree, self.requests > self.ideal, self.is_uncoalesced())
+    }
+
+    pub fn is_uncoalesced(&self) -> bool {
+        self.requests > self.ideal.saturating_mul(REQUEST_FACTOR)
+    }
+
+    /// Extends sums over `measured` executions to `all` of them.
+    pub fn scale(&mut self, all: u64, measured: u64) {
+        let patterns = self.patterns.iter_mut().map(|(_, count)| count);
+        let sums = [
+            &mut self.executions,
+            &mut self.active,
+            &mut self.judged,
+            &mut self.extra,
+            &mut self.conflicted,
+            &mut self.requests,
+            &mut self.ideal,
+            &mut self.used,
+            &mut self.misaligned,
+            &mut self.lanes_per_address,
+        ];
+        for sum in sums.into_iter().chain(patterns) {
+            *sum = (u128::from(*sum) * u128::from(all.min(MOST_EXECUTIONS))).div_ceil(measured.max(1).into()) as u64;
+        }
     }
 
     /// In an average execution.

@@ -28,6 +28,10 @@ type Script = Vec<(Time, Time, Time, RowIndex)>;
 struct Scripted(std::vec::IntoIter<(Time, Time, Time, RowIndex)>);
 
 impl Steps for Scripted {
+    fn cu(&self) -> u8 {
+        0
+    }
+
     fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
         steps.clear();
         steps.extend(self.0.next().map(|(time, stall, duration, row)| Step {

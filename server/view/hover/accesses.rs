@@ -1,37 +1,61 @@
 //! The lanes of a line's loads and stores.
 
-use crate::profile::accesses::AccessGroup;
+use crate::source::Place;
+use crate::view::lanes::derived::Derived;
 use crate::view::page::{Page, Span, spans};
 use crate::view::words::more;
-use crate::view::{Missing, Position, View, advice, lanes, terms};
+use crate::view::{Position, View, accesses, advice, findings, lanes, terms};
 use crate::workspace::{Evidence, Shown};
 
 const MOST_IN_FULL: usize = 2;
 const MOST_IN_BRIEF: usize = 4;
 
-/// The accesses on a line or inlined into it, those with a issue first.
-pub fn at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e AccessGroup> {
-    let Some(accesses) = evidence.recorded() else { return Vec::new() };
-    let origin = view.origin(evidence, at);
-    let mut groups: Vec<&AccessGroup> = accesses
-        .groups
-        .iter()
-        .filter(|group| group.chain.places().any(|place| origin.places.contains(place)))
-        .collect();
-    groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
-    groups
+pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<String> {
+    let on_line = |(evidence, place, _): &(&Evidence, &Place, String)| {
+        view.line_in(evidence, place, &position.path) == Some(position.line)
+    };
+    findings::tags(view, shown).into_iter().find(on_line).map(|(_, _, tag)| tag)
 }
 
-pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<String> {
-    let group = *at(view, shown.current(&shown.accesses)?, position).first()?;
-    Some(lanes::tag(group, group.issues.first()?))
+/// What the code alone shows of a line's accesses.
+pub fn write_derived(page: &mut Page, view: View<'_>, shown: &Shown, all: &[Derived<'_>]) {
+    let line_of = accesses::line_namer(view, shown);
+    let is_unknown = |derived: &Derived<'_>| derived.table().is_empty();
+    let notable = all.iter().take(MOST_IN_FULL).filter(|derived| accesses::is_notable(**derived)).count();
+    let in_full = if all.first().is_none_or(is_unknown) { 0 } else { notable.max(1) };
+    if in_full > 0 && view.is_edited(&shown.costs) {
+        page.paragraph([spans![Span::Strong("From before an edit:".into()), " these addresses may no longer hold."]]);
+    }
+    for (index, derived) in all[..in_full].iter().enumerate() {
+        let sentences = derived.verdict(&line_of).into_iter().map(|sentence| spans![sentence]);
+        page.paragraph([vec![Span::Strong(derived.title())]].into_iter().chain(sentences));
+        if index == 0 && (all.len() == 1 || !accesses::is_routine(*derived)) {
+            page.fixed(derived.table());
+        }
+    }
+    page.paragraph(briefs(all[in_full..].iter().map(|derived| format!("{}.", derived.brief(&line_of)))));
+    if let Some(command) = all.iter().find_map(|derived| accesses::recording_advice(shown, *derived)) {
+        page.paragraph([spans![advice::RECORD], vec![Span::Code(command.into())]]);
+    }
+}
+
+fn briefs(all: impl ExactSizeIterator<Item = String>) -> Vec<Vec<Span>> {
+    let rest = all.len().saturating_sub(MOST_IN_BRIEF);
+    let mut lines: Vec<Vec<Span>> = all.take(MOST_IN_BRIEF).map(|brief| spans![brief]).collect();
+    if rest > 0 {
+        lines.push(spans![format!("And {}.", more(rest, "access"))]);
+    }
+    lines
 }
 
 /// The gist of addresses that a newer capture of other text has overtaken.
 pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
     let Some(evidence) = &shown.accesses else { return };
-    let briefs: Vec<_> =
-        at(view, evidence, position).into_iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::brief(group)]).collect();
+    let briefs: Vec<_> = accesses::recorded_at(view, evidence, position)
+        .into_iter()
+        .take(MOST_IN_BRIEF)
+        .map(|group| spans![lanes::brief(group)])
+        .collect();
     let source = Span::Code(terms::capture(&evidence.summary));
     let heading =
         spans![Span::Strong("From before an edit".into()), " (", source, "). Record addresses again to check:"];
@@ -40,7 +64,7 @@ pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Po
 
 pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
     let Some(evidence) = &shown.accesses else { return };
-    let groups = at(view, evidence, position);
+    let groups = accesses::recorded_at(view, evidence, position);
     if !groups.is_empty() && view.is_edited(evidence) {
         let source = Span::Code(terms::capture(&evidence.summary));
         page.paragraph([spans![
@@ -60,34 +84,5 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position
             page.fixed(lanes::table(group));
         }
     }
-    let rest = (groups.len() - in_full).saturating_sub(MOST_IN_BRIEF);
-    let others_line = (rest > 0).then(|| spans![format!("And {}.", more(rest, "access"))]);
-    page.paragraph(
-        groups[in_full..].iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::brief(group)]).chain(others_line),
-    );
-}
-
-/// Every access of a line, for the lane view.
-pub fn grids(view: View<'_>, position: &Position) -> Result<Vec<lanes::Access>, Missing> {
-    const MOST: usize = 16;
-    let mut grids = Vec::new();
-    for shown in view.kernels_at(position) {
-        let Some(evidence) = &shown.accesses else { continue };
-        for group in at(view, evidence, position).into_iter().take(MOST - grids.len()) {
-            let mut grid = lanes::grid(group);
-            grid.verdict.extend(
-                (shown.is_before_edit(evidence) || view.is_edited(evidence))
-                    .then(|| "These addresses are from before an edit.".to_owned()),
-            );
-            grids.push(grid);
-        }
-    }
-    match view.kernels().any(|shown| shown.accesses.is_some()) {
-        _ if !grids.is_empty() => Ok(grids),
-        true => Err(Missing::new("No lane addresses were recorded on this line.")),
-        false => Err(Missing::new(format!(
-            "No capture holds lane addresses. To record them, build with: {}",
-            advice::ADDRESSES
-        ))),
-    }
+    page.paragraph(briefs(groups[in_full..].iter().map(|group| lanes::brief(group))));
 }

@@ -29,7 +29,7 @@ struct Subject<'a> {
     tally: Tally,
 }
 
-pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin, has_addresses: bool) {
+pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin) {
     let (timing, rows) = (shown.costs.timing(), origin.rows(&shown.costs));
     let subject = Subject { view, shown, timing, places: &origin.places, rows: &rows, tally: timing.tally(&rows) };
     if subject.tally.cost.0 == 0 {
@@ -40,9 +40,6 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin, ha
             .concat(),
     );
     page.fixed(subject.instructions());
-    if !has_addresses {
-        page.paragraph(subject.untraced_accesses());
-    }
 }
 
 impl Subject<'_> {
@@ -242,27 +239,5 @@ impl Subject<'_> {
             format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(row.instruction.text(), 56))
         };
         rows.iter().take(MOST_INSTRUCTIONS).filter(|&&row| weight(row).0 > 0).map(line).collect()
-    }
-
-    fn untraced_accesses(&self) -> Vec<Vec<Span>> {
-        let is_access = |&&row: &&RowIndex| {
-            matches!(self.timing.costs.causes[row], Cause::Global | Cause::Lds)
-                && self.timing.code.rows[row].cost().0 > 0
-        };
-        let instructions = self.rows.iter().filter(is_access).map(|&row| &self.timing.code.rows[row].instruction);
-        let mut names: Vec<_> = instructions.filter_map(|it| Some((it.mnemonic(), it.memory?.width?))).collect();
-        names.sort_unstable();
-        names.dedup();
-        let described =
-            |(name, width): &(&str, u16)| spans![Span::Code(clip(name, 40)), format!(" ({width} B a lane)")];
-        let accesses = listed(names.iter().map(described).take(MOST_PLACES));
-        match &self.shown.accesses {
-            _ if accesses.is_empty() => Vec::new(),
-            Some(_) => vec![[accesses, spans![": no addresses were recorded for this line."]].concat()],
-            None => vec![
-                [accesses, spans![". For lane addresses, capture this build too:"]].concat(),
-                vec![Span::Code(advice::ADDRESSES.into())],
-            ],
-        }
     }
 }

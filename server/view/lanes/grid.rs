@@ -10,10 +10,13 @@ use crate::gpu::Space;
 use crate::profile::accesses::{AccessGroup, CostRule};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Access {
+pub struct AccessGrid {
     pub title: String,
     pub verdict: Vec<String>,
     pub axis: Axis,
+    /// What to call a column.
+    #[serde(rename = "columnTitle")]
+    pub column_title: &'static str,
     pub executions: Vec<Grid>,
 }
 
@@ -43,14 +46,20 @@ pub struct Lane {
     pub collides: bool,
 }
 
-pub fn grid(group: &AccessGroup) -> Access {
-    let axis = match group.kind().space {
-        Space::Lds => Axis::Bank,
-        Space::Lanes => Axis::Lane,
-        _ => Axis::Line,
+impl Lane {
+    pub fn inactive(lane: usize) -> Self {
+        Self { lane, address: None, columns: Vec::new(), phase: None, collides: false }
+    }
+}
+
+pub fn grid(group: &AccessGroup) -> AccessGrid {
+    let (axis, column_title) = match group.kind().space {
+        Space::Lds => (Axis::Bank, "bank"),
+        Space::Lanes => (Axis::Lane, "lane"),
+        _ => (Axis::Line, "line"),
     };
     let executions = (0..group.executions.len()).map(|index| execution(group, index)).collect();
-    Access { title: title(group), verdict: verdict(group), axis, executions }
+    AccessGrid { title: title(group), verdict: verdict(group), axis, column_title, executions }
 }
 
 fn execution(group: &AccessGroup, index: usize) -> Grid {

@@ -6,18 +6,27 @@ use super::{bytes, capitalised, issue_name, partner};
 use crate::gpu::Direction;
 use crate::gpu::{Grade, Lanes, members};
 use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, LayoutChange, LayoutFix, Pattern};
+use crate::view::advice;
 use crate::view::words::{count, grouped, mean, percent};
 
-pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind) -> Vec<String> {
+pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>) -> Vec<String> {
     let totals = &group.totals;
     match kind {
         AccessIssueKind::BankConflict => {
             let extra = group.executions.iter().filter_map(|shown| shown.cost.banks).map(|cost| cost.extra).max();
             let extra = u64::from(extra.unwrap_or(0));
-            let bound = if extra * totals.conflicted == totals.extra { "" } else { "up to " };
+            let bound = match extra * totals.conflicted == totals.extra {
+                true if !has_figures(group) => "at least ",
+                true => "",
+                false => "up to ",
+            };
             let cost = format!("{bound}{}, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
             let fix = group.fix.map(|fix| fix_sentence(&fix));
-            [format!("{}: {cost}.", capitalised(&collision(group)))].into_iter().chain(fix).collect()
+            let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
+            [format!("{}: {cost}.{weight}", capitalised(&collision(group)))].into_iter().chain(fix).collect()
+        }
+        AccessIssueKind::Uncoalesced if !has_figures(group) => {
+            vec![format!("{}: {}.", capitalised(&walk(group)), requests(group))]
         }
         AccessIssueKind::Uncoalesced => vec![
             format!("{}.", capitalised(&walk(group))),
@@ -33,25 +42,35 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind) -> Vec<String> {
 
 pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
     let evidence = match kind {
-        AccessIssueKind::BankConflict => match group.fix.map(|fix| fix.change) {
-            Some(change) => format!("{}; {} removes it", collision(group), remedy(change)),
+        AccessIssueKind::BankConflict => match group.fix {
+            Some(fix) if fix.needs_new_fills => format!(
+                "{}; {} removes it, if the loads into LDS are swizzled to match",
+                collision(group),
+                remedy(fix.change)
+            ),
+            Some(fix) => format!("{}; {} removes it", collision(group), remedy(fix.change)),
             None => collision(group),
         },
         AccessIssueKind::Uncoalesced => {
             let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
-            format!("{} ({how}); {}", requests(group), unused(group))
+            let unused = if has_figures(group) { format!("; {}", unused(group)) } else { String::new() };
+            format!("{} ({how}){unused}", requests(group))
         }
         AccessIssueKind::Misaligned => misalignment(group),
         AccessIssueKind::IdleLanes => format!("only {}", activity(group)),
         AccessIssueKind::AtomicContention => contention(group),
     };
-    let doubt =
-        match group.grade().filter(|_| matches!(kind, AccessIssueKind::BankConflict | AccessIssueKind::Uncoalesced)) {
-            Some(Grade::Inferred) => " (by an inferred hardware rule)",
-            Some(Grade::Disputed) => " (by a disputed hardware rule)",
-            _ => "",
-        };
-    format!("{}{doubt}: {evidence}.", issue_name(group, kind))
+    let mut doubts = Vec::new();
+    if group.derivation.is_some() {
+        doubts.push("derived");
+    }
+    match group.grade().filter(|_| matches!(kind, AccessIssueKind::BankConflict | AccessIssueKind::Uncoalesced)) {
+        Some(Grade::Inferred) => doubts.push("by an inferred hardware rule"),
+        Some(Grade::Disputed) => doubts.push("by a disputed hardware rule"),
+        _ => {}
+    }
+    let doubts = if doubts.is_empty() { String::new() } else { format!(" ({})", doubts.join(", ")) };
+    format!("{}{doubts}: {evidence}.", issue_name(group, kind))
 }
 
 /// For an access whose pattern no issue has described.
@@ -62,6 +81,8 @@ pub fn plain(group: &AccessGroup) -> String {
         _ if group.totals.judged == 0 => format!("{walk}, {}.", in_all(group)),
         CostRule::Banks(_) if group.has(AccessIssueKind::Misaligned) => format!("{walk}."),
         CostRule::Banks(_) => format!("{walk}: no bank is asked for two words at once, {}.", in_all(group)),
+        _ if !has_figures(group) => format!("{walk}: {}.", requests(group)),
+        _ if is_relative(group) => format!("{walk}: {} {}, if the base is aligned.", requests(group), in_all(group)),
         _ => format!("{walk}: {} {}.", requests(group), in_all(group)),
     }
 }
@@ -75,6 +96,7 @@ pub fn gist(group: &AccessGroup) -> String {
     parts.extend(is_sparse(group).then(|| activity(group)));
     let executions = count(group.totals.executions, "execution");
     parts.push(match group.model.rule {
+        CostRule::Traffic(_) if !has_figures(group) => requests(group),
         CostRule::Traffic(_) if group.totals.judged > 0 => format!("{} over {executions}", requests(group)),
         CostRule::Banks(_) if group.totals.extra > 0 => {
             format!("{} over {executions}", count(group.totals.extra, "extra cycle"))
@@ -89,14 +111,34 @@ pub fn gist(group: &AccessGroup) -> String {
     parts.join(", ") + doubt
 }
 
+/// What keeps an access from being routine, after its `label`, in a few words.
+pub fn shortfall(group: &AccessGroup, label: &str) -> String {
+    let mut parts = vec![shape(group)];
+    parts.retain(|shape| shape != label);
+    if is_sparse(group) && group.pattern != Pattern::Single {
+        parts.push(activity(group));
+    }
+    if group.totals.requests > group.totals.ideal {
+        parts.push(requests(group));
+    }
+    parts.join(", ")
+}
+
 /// A few idle lanes at the edge of a grid are not worth a word.
 pub fn is_sparse(group: &AccessGroup) -> bool {
     group.totals.mean_active() <= 0.75 * group.lanes() as f64
 }
 
+const NO_TARGET: &str =
+    "The target is unknown, so there is no verdict. Keep the code object beside the capture, or set the target.";
+
+fn needs_target(what_depends: &str) -> String {
+    format!("{what_depends} on the GPU, which the capture does not name: {}", advice::TARGET)
+}
+
 pub fn notes(group: &AccessGroup) -> Vec<String> {
     let (totals, mut notes) = (&group.totals, Vec::new());
-    let target = group.target.as_ref().map_or("this target", |target| target.name());
+    let target = group.target.as_ref().map_or("this GPU", |target| target.name());
     let (_, usual) = totals.pattern();
     if usual * 10 < totals.executions * 9 {
         notes.push(format!("That is the most common pattern, seen {}.", among(usual, group)));
@@ -119,9 +161,9 @@ pub fn notes(group: &AccessGroup) -> Vec<String> {
         notes.push("This is a wave64 build, of which the marker pass records lanes 0-31 only.".to_owned());
     }
     notes.extend(match (&group.model.rule, group.grade()) {
-        (CostRule::UnknownTarget, _) if group.target.is_none() => {
-            Some("The target is unknown, so there is no verdict. Keep the code object beside the capture.".to_owned())
-        }
+        (CostRule::UnknownTarget, _) if group.derivation.is_some() => Some(needs_target("The verdict depends")),
+        _ if !has_figures(group) => Some(needs_target("The counts depend")),
+        (CostRule::UnknownTarget, _) if group.target.is_none() => Some(NO_TARGET.to_owned()),
         (CostRule::UnknownTarget, _) => {
             Some(format!("The memory rules of {target} are unknown, so there is no verdict."))
         }
@@ -159,10 +201,25 @@ fn among(some: u64, group: &AccessGroup) -> String {
 }
 
 fn copies(group: &AccessGroup) -> String {
-    if group.copies > 1 { format!(" (unrolled {}×)", group.copies) } else { String::new() }
+    match group.copies {
+        1 => String::new(),
+        // Without lines, alike instructions need not come from one statement.
+        copies if group.derivation.is_some() => format!(" of {}", count(copies as u64, "instruction")),
+        copies => format!(" (unrolled {copies}×)"),
+    }
 }
 
-fn signed(distance: i64) -> String {
+/// It is false when the possible GPUs agree on the verdict alone.
+fn has_figures(group: &AccessGroup) -> bool {
+    group.derivation.as_ref().is_none_or(|derivation| derivation.has_figures)
+}
+
+/// Whether the base is unknown, so that the costs are the least that any base gives.
+fn is_relative(group: &AccessGroup) -> bool {
+    group.derivation.as_ref().is_some_and(|derivation| !derivation.is_absolute)
+}
+
+pub fn signed(distance: i64) -> String {
     format!("{}{}", if distance < 0 { "-" } else { "" }, bytes(distance.unsigned_abs()))
 }
 
@@ -177,7 +234,7 @@ fn has_gaps(group: &AccessGroup) -> bool {
 }
 
 /// The pattern in a word or three.
-fn shape(group: &AccessGroup) -> String {
+pub fn shape(group: &AccessGroup) -> String {
     match group.pattern {
         Pattern::Single => "one lane".to_owned(),
         Pattern::Broadcast => "one address".to_owned(),
@@ -196,7 +253,7 @@ fn shape(group: &AccessGroup) -> String {
 }
 
 /// The pattern as a clause.
-fn walk(group: &AccessGroup) -> String {
+pub fn walk(group: &AccessGroup) -> String {
     // A step past a whole cache line is a matrix row, and a shorter one a struct.
     const LINE: u64 = 128;
     let step = |stride: i64| match group.model.width().map(u64::from) {
@@ -242,8 +299,17 @@ fn walk(group: &AccessGroup) -> String {
 fn requests(group: &AccessGroup) -> String {
     let lines = matches!(group.model.rule, CostRule::Traffic(rule) if rule.counts_lines);
     let made = count(group.totals.requests, if lines { "cache line" } else { "request" });
-    if group.totals.requests == group.totals.ideal {
+    if !has_figures(group) {
+        let amount = match group.totals.verdict() {
+            (_, _, true) => "over twice the ideal",
+            (_, true, _) => "up to twice the ideal",
+            _ => "the ideal",
+        };
+        format!("{amount} number of requests")
+    } else if group.totals.requests == group.totals.ideal {
         format!("{made} (ideal)")
+    } else if is_relative(group) && group.totals.is_uncoalesced() {
+        format!("at least {made} against an ideal {}", grouped(group.totals.ideal))
     } else {
         format!("{made} against an ideal {}", grouped(group.totals.ideal))
     }
@@ -292,26 +358,37 @@ fn misalignment(group: &AccessGroup) -> String {
     }
 }
 
-/// Names the lanes in the fullest bank of the worst execution that was kept.
 fn collision(group: &AccessGroup) -> String {
-    let mut fullest = (0u8, Reverse(0), 0u64);
+    let (mut depth, mut banks, mut mask) = (0, 0..=0, 0u64);
     for (rule, lanes) in group.executions.iter().flat_map(|shown| group.model.passes(&shown.lanes)) {
         for phase in rule.phases(lanes.count()) {
             let depths = rule.depths(&lanes, phase);
-            let deepest = (0..rule.banks).map(|bank| (depths[bank as usize], Reverse(bank))).max();
-            if let Some((depth, Reverse(bank))) = deepest.filter(|(depth, _)| *depth > fullest.0) {
+            let lanes_in = |bank| {
                 let there = lanes.among(phase).filter(|(_, at)| rule.words(*at).any(|word| word % rule.banks == bank));
-                fullest = (depth, Reverse(bank), there.fold(0, |mask, (lane, _)| mask | 1 << lane));
+                there.fold(0u64, |mask, (lane, _)| mask | 1 << lane)
+            };
+            let deepest = (0..rule.banks).max_by_key(|&bank| (depths[bank as usize], Reverse(bank)));
+            if let Some(first) = deepest.filter(|&bank| depths[bank as usize] > depth) {
+                depth = depths[first as usize];
+                mask = lanes_in(first);
+                // A wide access takes the same lanes into the next banks too.
+                let last = (first..rule.banks).take_while(|&bank| lanes_in(bank) == mask).last();
+                banks = first..=last.unwrap_or(first);
             }
         }
     }
-    let (depth, Reverse(bank), mask) = fullest;
     let what = match mask.count_ones() {
         lanes if lanes > u32::from(depth) => format!("want {depth} words of"),
         2 => "both fall in".to_owned(),
         _ => "all fall in".to_owned(),
     };
-    format!("lanes {} {what} bank {bank} ({})", listed(mask), shape(group))
+    let place = match (is_relative(group), banks.start() == banks.end()) {
+        (true, true) => "one bank".to_owned(),
+        (true, false) => "the same banks".to_owned(),
+        (false, true) => format!("bank {}", banks.start()),
+        (false, false) => format!("banks {}-{}", banks.start(), banks.end()),
+    };
+    format!("lanes {} {what} {place} ({})", listed(mask), shape(group))
 }
 
 /// `0-31`, `0 and 16`, `0, 4, … 28`.
@@ -352,7 +429,14 @@ fn fix_sentence(fix: &LayoutFix) -> String {
         Some(executions) => format!("in a sample of {}", count(executions as u64, "execution")),
     };
     let shared = if fix.shared { ", and adds none to the array's other accesses" } else { "" };
-    format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(fix.change)))
+    let mut sentence = format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(fix.change)));
+    if fix.needs_new_fills {
+        sentence += " Loads straight into LDS were not checked: swizzle their global addresses to match.";
+    }
+    if fix.has_unchecked_accesses {
+        sentence += " LDS accesses with unknown lanes were not checked.";
+    }
+    sentence
 }
 
 fn permutation(group: &AccessGroup) -> String {

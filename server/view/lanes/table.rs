@@ -6,6 +6,7 @@ use super::partner;
 use crate::gpu::Lanes;
 use crate::gpu::{Direction, Space};
 use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, ExecutionOrigin};
+use crate::profile::derived::Runs;
 use crate::view::words::grouped;
 
 const MOST_ROWS: usize = 8;
@@ -19,6 +20,27 @@ pub fn table(group: &AccessGroup) -> Vec<String> {
     let execution = &group.executions[0];
     let (heading, cells) = cells(group, &execution.lanes);
     let (marked, meaning) = marks(group, &execution.lanes);
+    let has_dropped = group.derivation.as_ref().is_some_and(|derivation| derivation.has_dropped_lanes);
+    lay_out(format!("{heading} · {}", label(group, 0)), &cells, marked, &meaning, has_dropped)
+}
+
+/// Each lane's run, and its offset in that.
+pub fn of_runs(runs: &Runs) -> Vec<String> {
+    let cell = |lane: usize| {
+        let run = runs.masks.iter().position(|mask| mask >> lane & 1 == 1)?;
+        Some(format!("{}+{:x}", run_name(run), runs.offsets.get(lane)?))
+    };
+    let cells: Vec<Option<String>> = (0..runs.offsets.count()).map(cell).collect();
+    lay_out(format!("run + offset (hex) · wave {} of its workgroup", runs.wave), &cells, 0, "", true)
+}
+
+/// `A` to `Z`, then `AA`.
+pub fn run_name(run: usize) -> String {
+    let letter = |index: usize| char::from(b'A' + (index % 26) as u8);
+    if run < 26 { letter(run).to_string() } else { format!("{}{}", letter(run / 26 - 1), letter(run)) }
+}
+
+fn lay_out(heading: String, cells: &[Option<String>], marked: u64, meaning: &str, may_be_dropped: bool) -> Vec<String> {
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(1);
     let per_row = match width {
         narrow if narrow <= NARROW_CELL => 8,
@@ -26,7 +48,7 @@ pub fn table(group: &AccessGroup) -> Vec<String> {
         _ => 2,
     };
 
-    let mut lines = vec![format!("lane  {heading} · {}", label(group, 0))];
+    let mut lines = vec![format!("lane  {heading}")];
     let rows = cells.chunks(per_row).enumerate().map(|(row, cells)| (row * per_row, cells));
     let abridged = cells.len() > per_row * MOST_ROWS;
     let rows: Vec<_> = rows.filter(|(_, cells)| !abridged || cells.iter().any(Option::is_some)).collect();
@@ -42,7 +64,10 @@ pub fn table(group: &AccessGroup) -> Vec<String> {
 
     let legend = [
         (marked != 0).then(|| format!("* {meaning}")),
-        cells.iter().any(Option::is_none).then(|| "· inactive".to_owned()),
+        cells
+            .iter()
+            .any(Option::is_none)
+            .then(|| if may_be_dropped { "· inactive or out of range" } else { "· inactive" }.to_owned()),
         rows.get(MOST_ROWS).map(|(first, _)| format!("lanes from {first} not shown")),
     ];
     let legend: Vec<String> = legend.into_iter().flatten().collect();
@@ -78,6 +103,7 @@ fn cells(group: &AccessGroup, lanes: &Lanes) -> (String, Vec<Option<String>>) {
             let heading = if direction == Direction::Load { "reads lane" } else { "writes to lane" };
             return (heading.to_owned(), each(&|lane, selector| format!("{:>2}", partner(group, lane, selector))));
         }
+        _ if group.derivation.as_ref().is_some_and(|derivation| !derivation.is_absolute) => ("offset".to_owned(), 0),
         (Space::Lds, _) => ("address".to_owned(), 0),
         _ => {
             let base = addresses().min().unwrap_or(0) / BASE_STEP * BASE_STEP;

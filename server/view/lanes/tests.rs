@@ -10,7 +10,7 @@ const LOAD: &str = "global_load_b32 v0, v[2:3], off";
 const READ: &str = "ds_load_b32 v0, v1";
 
 fn words_of(group: &AccessGroup) -> String {
-    let findings = group.issues.iter().map(|issue| format!("[{}] {}", tag(group, issue), message(group, issue)));
+    let findings = group.issues.iter().map(|issue| format!("[{}] {}", tag(group, issue), message(group, issue.kind)));
     [title(group)].into_iter().chain(verdict(group)).chain(findings).map(|line| line + "\n").collect()
 }
 
@@ -92,7 +92,7 @@ fn what_is_unknown_or_combined_is_said() {
 
         LDS read · ds_load_b32 · 4 B · target unknown
         Lanes are contiguous, over 4 executions.
-        The target is unknown, so there is no verdict. Keep the code object beside the capture.
+        The target is unknown, so there is no verdict. Keep the code object beside the capture, or set the target.
 
         Global load · width unknown · gfx942
         Lanes step by 16 B, over 4 executions.
@@ -162,7 +162,10 @@ fn any_addresses_fit_the_table_and_the_tag() {
         let lines = table(&group);
         assert!(lines.len() <= 10 && lines.iter().all(|line| line.chars().count() <= 80), "{}", lines.join("\n"));
         assert!(
-            group.issues.iter().all(|issue| tag(&group, issue).len() <= 10 && message(&group, issue).ends_with('.'))
+            group
+                .issues
+                .iter()
+                .all(|issue| tag(&group, issue).len() <= 10 && message(&group, issue.kind).ends_with('.'))
         );
         assert_eq!(grid(&group).executions[0].lanes.len(), group.lanes());
     }

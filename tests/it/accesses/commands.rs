@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::constructed::{Constructed, Written, point, slot};
 use crate::support::{Ran, fixture, report, wavelens};
 
-const CODES: [&str; 5] = ["uncoalesced", "bank-conflict", "misaligned", "idle-lanes", "atomic-contention"];
+pub const CODES: [&str; 5] = ["uncoalesced", "bank-conflict", "misaligned", "idle-lanes", "atomic-contention"];
 
 fn place(at: &Value) -> String {
     format!("{}:{}", at["file"].as_str().unwrap().rsplit('/').next().unwrap(), at["line"])
@@ -83,12 +83,6 @@ fn only_the_bad_accesses_of_seven_kernels_are_flagged() {
     );
     let site = &sites(&report(&project), "access.hip:101")[0];
     assert_eq!(json!([site["width"], site["stride"], site["global"]]), json!([4, 16, { "requests": 48, "ideal": 12 }]));
-}
-
-#[test]
-fn denying_without_addresses_says_that_nothing_was_checked() {
-    let ran = wavelens(&[&"report", &fixture("transpose/traces/timing"), &"--deny", &"bank-conflict"]);
-    assert!(ran.status == 0 && ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
 }
 
 const ALL: u32 = u32::MAX;

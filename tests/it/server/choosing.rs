@@ -195,7 +195,7 @@ fn with_one_kernel_traced_findings_stay_off_one_line_helpers() {
             .collect::<Vec<_>>()
     };
     assert_eq!(places(1), ["hot-line 16"]);
-    assert_eq!(places(2), ["memory-wait 39", "memory-wait 25", "hot-line 26"]);
+    assert_eq!(places(2), ["bank-conflict 39", "memory-wait 25", "hot-line 26"]);
 }
 
 #[test]

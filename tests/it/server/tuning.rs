@@ -21,7 +21,7 @@ fn id(editor: &mut Editor, run: &str) -> Value {
 }
 
 #[test]
-fn the_rerun_shows_the_drop_and_the_addresses_confirm_the_cure() {
+fn one_plain_rerun_shows_the_drop_and_the_cure() {
     let project = Project::new("transpose", ALL_RUNS);
     let mut editor = Editor::start(&project.root);
     editor.open(MAIN);
@@ -32,20 +32,20 @@ fn the_rerun_shows_the_drop_and_the_addresses_confirm_the_cure() {
 
     project.put_run("transpose-padded", "timing", "out/padded", 60);
     until_lens(&mut editor, 26, DROP);
+    editor.until(|editor| editor.hover(MAIN, 43).contains("bank-conflict is gone"));
     assert!(editor.lenses(MAIN)[&11].contains("unchanged"));
     assert!(editor.finding(MAIN, "bank-conflict").is_none());
     let (hints, hover) = (editor.hints(MAIN), editor.hover(MAIN, 43));
     assert!(hints.values().all(|label| !label.contains("32-way")) && hints[&44].contains("▼44%"), "{hints:?}");
     assert!(!hints[&19].contains(['▲', '▼']));
-    assert!(
-        hover.contains("From before an edit")
-            && hover.contains("▼99% (1,270 → 8")
-            && !hover.contains("bank-conflict is gone"),
-        "{hover}"
-    );
+    for part in ["▼99% (1,270 → 8", "Conflict-free LDS read", "Derived from the code"] {
+        assert!(hover.contains(part), "{part}: {hover}");
+    }
 
+    // Recorded addresses of the current text go before derived ones.
     project.put_run("transpose-padded", "addresses", "out/padded-addresses", 0);
-    editor.until(|editor| editor.hover(MAIN, 43).contains("bank-conflict is gone"));
+    editor.until(|editor| !editor.hover(MAIN, 43).contains("Derived from the code"));
+    assert!(editor.hover(MAIN, 43).contains("bank-conflict is gone"));
     assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read") && editor.lenses(MAIN)[&26].contains(DROP));
     assert!(editor.finding(MAIN, "uncoalesced").is_some() && editor.finding(MAIN, "bank-conflict").is_none());
 }

@@ -133,7 +133,13 @@ fn padding_keeps_the_alignment_of_every_access_to_the_array() {
     let fix = run("gfx942", 4, ALL, &[narrow, column]).groups[1].fix;
     assert_eq!(
         fix,
-        Some(LayoutFix { change: LayoutChange::Padding { row: 128, pad: 4 }, shared: true, sampled: None })
+        Some(LayoutFix {
+            change: LayoutChange::Padding { row: 128, pad: 4 },
+            shared: true,
+            sampled: None,
+            needs_new_fills: false,
+            has_unchecked_accesses: false
+        })
     );
 
     // 16 B of padding would leave a 4-way conflict, and a swizzle of 16 B chunks would too.

@@ -1,0 +1,236 @@
+//! Lane masks that depend on unknown conditions.
+//!
+//! Each bit of a mask is a truth table over a few conditions, so restoring EXEC after an `if` whose test
+//! is unknown gives exactly the mask from before it. Masks are handled as 32-bit words, like the
+//! registers that hold them.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use super::partition::Partition;
+use crate::capture::RowIndex;
+
+/// A table has a row for each combination, so there must be few.
+const MOST_VARIABLES: usize = 7;
+
+/// The unknown outcome of one test, in each lane.
+#[derive(Debug)]
+pub struct Condition {
+    partition: Partition,
+    /// The instruction that made the test.
+    row: RowIndex,
+    /// For a test that all lanes share: the outcome, once a branch has shown it.
+    outcome: Cell<Option<bool>>,
+}
+
+/// A condition in 32 of its lanes.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    condition: Rc<Condition>,
+    first_lane: usize,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    variables: Vec<Variable>,
+    /// Bit `b` of row `r` is the mask's bit `b`, if variable `v` has the value of bit `v` of `r` there.
+    rows: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub enum MaskWord {
+    Known(u32),
+    Table(Rc<Table>),
+}
+
+/// In a wave32, both words are the same.
+#[derive(Clone, Debug)]
+pub struct Mask(pub [MaskWord; 2]);
+
+impl Variable {
+    fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.condition, &other.condition) && self.first_lane == other.first_lane
+    }
+
+    fn is_uniform(&self) -> bool {
+        self.condition.partition == Partition::Uniform
+    }
+}
+
+impl Table {
+    /// Drops the variables whose outcome is known, and those that make no difference.
+    fn into_word(mut self) -> MaskWord {
+        for index in (0..self.variables.len()).rev() {
+            let half = |set: bool| {
+                let chosen = self.rows.iter().enumerate().filter(move |(row, _)| (row >> index & 1 == 1) == set);
+                chosen.map(|(_, bits)| *bits)
+            };
+            let outcome = self.variables[index].condition.outcome.get();
+            if outcome.is_some() || half(false).eq(half(true)) {
+                self.rows = half(outcome.unwrap_or(false)).collect();
+                self.variables.remove(index);
+            }
+        }
+        if self.variables.is_empty() { MaskWord::Known(self.rows[0]) } else { MaskWord::Table(Rc::new(self)) }
+    }
+}
+
+impl MaskWord {
+    /// A word of which only this is known: it has the bits `sure`, and at most the bits `possible`.
+    pub fn between(sure: u32, possible: u32, row: RowIndex) -> Self {
+        let condition = Rc::new(Condition { partition: Partition::Distinct, row, outcome: Cell::new(None) });
+        Table { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
+    }
+
+    fn variables(&self) -> &[Variable] {
+        match self {
+            Self::Known(_) => &[],
+            Self::Table(table) => &table.variables,
+        }
+    }
+
+    fn rows(&self) -> &[u32] {
+        match self {
+            Self::Known(bits) => std::slice::from_ref(bits),
+            Self::Table(table) => &table.rows,
+        }
+    }
+
+    pub fn sure(&self) -> u32 {
+        self.rows().iter().fold(u32::MAX, |sure, row| sure & row)
+    }
+
+    pub fn possible(&self) -> u32 {
+        self.rows().iter().fold(0, |possible, row| possible | row)
+    }
+
+    /// The latest test that the word depends on.
+    fn latest_test(&self) -> Option<RowIndex> {
+        self.variables().last().map(|variable| variable.condition.row)
+    }
+
+    pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32) -> Self {
+        if let (Self::Known(a), Self::Known(b)) = (self, other) {
+            return Self::Known(op(*a, *b));
+        }
+        let mut variables = self.variables().to_vec();
+        let mut positions = Vec::new();
+        for variable in other.variables() {
+            let position = variables.iter().position(|known| known.is(variable));
+            positions.push(position.unwrap_or(variables.len()));
+            if position.is_none() {
+                variables.push(variable.clone());
+            }
+        }
+        if variables.len() > MOST_VARIABLES {
+            let blur = |word: &Self| Self::between(word.sure(), word.possible(), word.latest_test().unwrap_or(0));
+            let own_is_longer = self.variables().len() > other.variables().len();
+            return if own_is_longer { blur(self).combine(other, op) } else { self.combine(&blur(other), op) };
+        }
+        let row = |row: usize| {
+            let theirs = positions.iter().enumerate().fold(0, |theirs, (index, at)| theirs | (row >> at & 1) << index);
+            op(self.rows()[row % self.rows().len()], other.rows()[theirs])
+        };
+        Table { rows: (0..1 << variables.len()).map(row).collect(), variables }.into_word()
+    }
+
+    /// The same word, with what branches have shown since it was made.
+    pub fn updated(&self) -> Self {
+        let is_outdated = self.variables().iter().any(|variable| variable.condition.outcome.get().is_some());
+        if is_outdated { self.combine(self, |bits, _| bits) } else { self.clone() }
+    }
+
+    /// All ones if any bit is set, and otherwise zero.
+    pub fn any(&self, row: RowIndex) -> Self {
+        if self.sure() != 0 {
+            Self::Known(u32::MAX)
+        } else if self.variables().iter().all(Variable::is_uniform) {
+            self.combine(self, |bits, _| if bits == 0 { 0 } else { u32::MAX })
+        } else {
+            Mask::unknown(Partition::Uniform, row, 32).0[0].clone()
+        }
+    }
+
+    /// Notes whether a result of [`Self::any`] was set. It is false when that cannot have been.
+    pub fn learn(&self, was_set: bool) -> bool {
+        let word = self.updated();
+        let fits = |bits: &u32| (*bits != 0) == was_set;
+        for (index, variable) in word.variables().iter().enumerate() {
+            let fitting = word.rows().iter().enumerate().filter(|(_, bits)| fits(bits));
+            let mut outcomes = fitting.map(|(row, _)| row >> index & 1 == 1);
+            if let Some(outcome) = outcomes.next()
+                && outcomes.all(|other| other == outcome)
+                && variable.is_uniform()
+            {
+                variable.condition.outcome.set(Some(outcome));
+            }
+        }
+        word.rows().iter().any(fits)
+    }
+}
+
+impl Mask {
+    pub fn known(lanes: u64) -> Self {
+        Self([MaskWord::Known(lanes as u32), MaskWord::Known((lanes >> 32) as u32)])
+    }
+
+    /// The outcome of a new test, which is the same within each class of lanes.
+    pub fn unknown(partition: Partition, row: RowIndex, wave_size: usize) -> Self {
+        let has_upper_half = wave_size == 64 && partition != Partition::Uniform;
+        let condition = Rc::new(Condition { partition, row, outcome: Cell::new(None) });
+        let word = |first_lane| {
+            let variables = vec![Variable { condition: condition.clone(), first_lane }];
+            MaskWord::Table(Rc::new(Table { variables, rows: vec![0, u32::MAX] }))
+        };
+        let lower = word(0);
+        Self([lower.clone(), if has_upper_half { word(32) } else { lower }])
+    }
+
+    pub fn sure(&self) -> u64 {
+        u64::from(self.0[0].sure()) | u64::from(self.0[1].sure()) << 32
+    }
+
+    pub fn possible(&self) -> u64 {
+        u64::from(self.0[0].possible()) | u64::from(self.0[1].possible()) << 32
+    }
+
+    pub fn latest_test(&self) -> Option<RowIndex> {
+        self.0.iter().find_map(MaskWord::latest_test)
+    }
+
+    pub fn updated(&self) -> Self {
+        Self(self.0.each_ref().map(MaskWord::updated))
+    }
+
+    pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32 + Copy) -> Self {
+        Self([0, 1].map(|word| self.0[word].combine(&other.0[word], op)))
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a & b)
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        self.combine(other, |a, b| a & !b)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.possible() == 0
+    }
+
+    /// The lanes whose bits are sure to be equal.
+    pub fn partition(&self) -> Partition {
+        let word = |lane: usize| &self.0[lane / 32];
+        let column = |lane: usize| {
+            word(lane).rows().iter().fold(0u128, |column, row| column << 1 | u128::from(row >> (lane % 32) & 1))
+        };
+        let mut partition = Partition::Uniform.split_by(|lane| (word(lane).rows().len(), column(lane)));
+        for index in 0..self.0.iter().map(|word| word.variables().len()).max().unwrap_or(0) {
+            partition = partition.split_by(|lane| {
+                let Variable { condition, first_lane } = word(lane).variables().get(index)?;
+                Some((Rc::as_ptr(condition), condition.partition.class(first_lane + lane % 32)))
+            });
+        }
+        partition
+    }
+}

@@ -1,0 +1,140 @@
+//! What a wave's registers hold.
+//!
+//! A vector register that was written under a partial EXEC keeps the new value and its mask in a layer
+//! over the old one. Code under that mask, or a narrower one, then sees the new value whole, which lets an
+//! address survive the bounds check around it.
+
+use super::known::Known;
+use super::mask::{Mask, MaskWord};
+
+use super::value::{Cause, Value};
+use crate::capture::RowIndex;
+
+/// Older layers than these are merged.
+const MOST_LAYERS: usize = 4;
+
+/// A scalar register holds a number or a part of a lane mask. A known one is always a number.
+#[derive(Clone, Debug)]
+pub enum Word {
+    Number(Value),
+    Mask(MaskWord),
+}
+
+impl Word {
+    pub fn of_mask(word: MaskWord) -> Self {
+        match word {
+            MaskWord::Known(bits) => Self::Number(Value::uniform(bits)),
+            word => Self::Mask(word),
+        }
+    }
+
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Number(value) => value,
+            Self::Mask(word) => match word.updated() {
+                MaskWord::Known(bits) => Value::uniform(bits),
+                word => Value::runtime(word.possible()),
+            },
+        }
+    }
+
+    pub fn to_mask(&self, row: RowIndex) -> MaskWord {
+        match self {
+            Self::Mask(word) => word.updated(),
+            Self::Number(value) => {
+                value.as_uniform().map_or_else(|| MaskWord::between(0, value.bits(), row), MaskWord::Known)
+            }
+        }
+    }
+
+    /// Whether it can be part of a mask without losing anything.
+    pub fn is_mask_or_constant(&self) -> bool {
+        match self {
+            Self::Mask(_) => true,
+            Self::Number(value) => value.as_uniform().is_some(),
+        }
+    }
+}
+
+/// `yes` in the lanes of the mask, and `no` in the others.
+pub fn select(mask: &Mask, yes: &Value, no: &Value, row: RowIndex) -> Value {
+    let sure = mask.sure();
+    let doubtful = mask.possible() & !sure;
+    match (yes, no) {
+        _ if sure == u64::MAX => return yes.clone(),
+        _ if sure | doubtful == 0 => return no.clone(),
+        (Value::Data(cause), Value::Data(_)) => return Value::Data(*cause),
+        (Value::Data(cause), _) | (_, Value::Data(cause)) if doubtful == u64::MAX => return Value::Data(*cause),
+        _ => {}
+    }
+    let part =
+        |value: &Value, lanes: u64| if lanes == 0 { Value::uniform(0) } else { value.scaled(&Known::of_mask(lanes)) };
+    let settled = part(yes, sure).plus(&part(no, !sure));
+    if doubtful == 0 {
+        return settled;
+    }
+    let choice = Value::symbol(mask.partition(), 1, Cause::Selected(row));
+    settled.plus(&part(&yes.minus(no), doubtful).times(&choice))
+}
+
+#[derive(Clone, Debug)]
+pub struct VectorRegister {
+    base: Value,
+    /// Later writes under partial masks, the newest last.
+    layers: Vec<(Mask, Value)>,
+    /// Scalars that were spilled to single lanes since the last write of the whole register.
+    spilled: Vec<(usize, Word)>,
+}
+
+impl VectorRegister {
+    pub fn new(value: Value) -> Self {
+        Self { base: value, layers: Vec::new(), spilled: Vec::new() }
+    }
+
+    /// The result is right in the lanes of `active`, and may be wrong in the others.
+    pub fn read(&self, active: &Mask, row: RowIndex) -> Value {
+        self.read_below(self.layers.len(), active, row)
+    }
+
+    fn read_below(&self, top: usize, active: &Mask, row: RowIndex) -> Value {
+        let Some((mask, value)) = self.layers[..top].last() else { return self.base.clone() };
+        let rest = active.without(mask);
+        if rest.is_empty() {
+            return value.clone();
+        }
+        let older = self.read_below(top - 1, &rest, row);
+        if active.and(mask).is_empty() { older } else { select(&mask.updated(), value, &older, row) }
+    }
+
+    #[inline]
+    pub fn write_all(&mut self, value: Value) {
+        self.base = value;
+        self.layers.clear();
+        self.spilled.clear();
+    }
+
+    pub fn write(&mut self, active: &Mask, value: Value, row: RowIndex) {
+        self.spilled.clear();
+        self.layers.retain(|(mask, _)| !mask.without(active).is_empty());
+        if self.layers.len() == MOST_LAYERS {
+            let (mask, oldest) = self.layers.remove(0);
+            self.base = select(&mask, &oldest, &self.base, row);
+        }
+        self.layers.push((active.clone(), value));
+    }
+
+    pub fn read_lane(&self, lane: usize, row: RowIndex) -> Word {
+        match self.spilled.iter().find(|(spilled, _)| *spilled == lane) {
+            Some((_, word)) => word.clone(),
+            None => Word::Number(self.read(&Mask::known(1 << lane), row).broadcast(lane)),
+        }
+    }
+
+    /// `lane` is `None` when it is unknown.
+    pub fn write_lane(&mut self, lane: Option<usize>, word: Word, row: RowIndex) {
+        self.base = Value::Data(Cause::CrossLane(row));
+        self.layers.clear();
+        self.spilled.retain(|(spilled, _)| lane.is_some_and(|lane| lane != *spilled));
+        self.spilled.extend(lane.map(|lane| (lane, word)));
+    }
+}

@@ -1,0 +1,89 @@
+//! The instructions that waves executed, in order. Most waves of a kernel take the same path, so each
+//! distinct one is kept once, as runs of consecutive rows.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use crate::capture::RowIndex;
+use crate::capture::waves::Step;
+
+/// Only the start of a longer path is kept.
+pub const PATH_INSTRUCTIONS: usize = 100_000;
+/// How many distinct paths are kept for one kernel.
+pub const DISTINCT_PATHS: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Path {
+    runs: Vec<Range<u32>>,
+    length: usize,
+}
+
+/// The first row, which tells the kernel, and a hash of the rest.
+pub type PathId = (RowIndex, u64);
+
+#[derive(Clone, Debug, Default)]
+pub struct Paths(BTreeMap<PathId, Path>);
+
+impl Path {
+    pub fn extend(&mut self, steps: &[Step]) {
+        let room = PATH_INSTRUCTIONS - self.length;
+        for step in &steps[..steps.len().min(room)] {
+            self.push(step.row);
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: RowIndex) {
+        let row = row as u32;
+        match self.runs.last_mut() {
+            Some(run) if run.end == row => run.end += 1,
+            _ => self.runs.push(row..row + 1),
+        }
+        self.length += 1;
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// The rows without the repeats of loops, in no order.
+    pub fn distinct_rows(&self) -> impl Iterator<Item = RowIndex> {
+        let runs: FxHashSet<&Range<u32>> = self.runs.iter().collect();
+        runs.into_iter().flat_map(|run| run.start as RowIndex..run.end as RowIndex)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = RowIndex> + Clone {
+        self.runs.iter().flat_map(|run| run.start as RowIndex..run.end as RowIndex)
+    }
+}
+
+impl Paths {
+    pub fn add(&mut self, path: Path) -> PathId {
+        let id = (path.rows().next().unwrap_or(0), FxBuildHasher.hash_one(&path));
+        self.insert(id, path);
+        id
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (id, path) in other.0 {
+            self.insert(id, path);
+        }
+    }
+
+    /// `None` for a path past the limit.
+    pub fn get(&self, id: PathId) -> Option<&Path> {
+        self.0.get(&id)
+    }
+
+    /// The smallest hashes are kept, so that the order in which waves are read makes no difference.
+    fn insert(&mut self, id: PathId, path: Path) {
+        self.0.entry(id).or_insert(path);
+        let surplus = self.0.range((id.0, 0)..=(id.0, u64::MAX)).nth(DISTINCT_PATHS).map(|(id, _)| *id);
+        if let Some(surplus) = surplus {
+            self.0.remove(&surplus);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Which accesses speak for a line or an instruction. Recorded addresses of the current text go first,
+//! and derived ones serve everywhere else.
+
+use std::cmp::Reverse;
+
+use super::lanes::derived::Derived;
+use super::lanes::{self, AccessGrid};
+use super::{Missing, Position, View, advice};
+use crate::capture::RowIndex;
+use crate::profile::accesses::AccessGroup;
+use crate::profile::derived::{DerivedAccess, Knowledge};
+use crate::workspace::{Evidence, Shown};
+
+/// How many accesses the lane view is given.
+const MOST_GRIDS: usize = 16;
+
+/// The recorded accesses on a line or inlined into it, those with an issue first.
+pub fn recorded_at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e AccessGroup> {
+    let Some(accesses) = evidence.recorded() else { return Vec::new() };
+    let origin = view.origin(evidence, at);
+    let is_here = |group: &&AccessGroup| group.chain.places().any(|place| origin.places.contains(place));
+    let mut groups: Vec<&AccessGroup> = accesses.groups.iter().filter(is_here).collect();
+    groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
+    groups
+}
+
+pub fn has_current_recording(view: View<'_>, shown: &Shown, at: &Position) -> bool {
+    shown.current(&shown.accesses).is_some_and(|evidence| !recorded_at(view, evidence, at).is_empty())
+}
+
+/// The derived accesses that have an instruction among the sorted `rows`, the most telling first.
+pub fn derived_among<'a>(shown: &'a Shown, rows: &[RowIndex]) -> Vec<Derived<'a>> {
+    let Some(kernel) = shown.costs.derived() else { return Vec::new() };
+    let timing = shown.costs.timing();
+    let is_here = |access: &&DerivedAccess| rows.binary_search(&access.rows[0]).is_ok();
+    let mut found: Vec<Derived<'a>> =
+        kernel.merged.iter().filter(is_here).map(|access| Derived { access, kernel, code: timing.code }).collect();
+    found.sort_by_cached_key(|derived| {
+        let rows = &derived.access.rows;
+        let cost = timing.tally(rows).cost + timing.caused(rows);
+        (
+            Reverse(is_notable(*derived)),
+            is_routine(*derived),
+            Reverse(derived.access.exact().map_or(0, |group| group.totals.extra)),
+            Reverse(cost),
+        )
+    });
+    found
+}
+
+pub fn derived_at(shown: &Shown, row: RowIndex) -> Option<Derived<'_>> {
+    let kernel = shown.costs.derived()?;
+    Some(Derived { access: kernel.at(row)?, kernel, code: shown.costs.timing().code })
+}
+
+/// Whether an access has an issue, sure or likely, that should lead a hover.
+pub fn is_notable(derived: Derived<'_>) -> bool {
+    let has_issue = derived.access.exact().is_some_and(|group| {
+        !group.issues.is_empty() && (group.totals.extra == 0 || derived.kernel.is_costly(group.totals.extra))
+    });
+    has_issue || derived.doubtful_tag().is_some()
+}
+
+/// Whether there is nothing to say but that it is fine.
+pub fn is_routine(derived: Derived<'_>) -> bool {
+    match &derived.access.lanes {
+        Knowledge::Exact(group) => lanes::is_routine(group) || (group.totals.judged == 0 && lanes::is_permute(group)),
+        Knowledge::Inactive => true,
+        Knowledge::Runs(_) | Knowledge::Unknown(_) => false,
+    }
+}
+
+/// Names an instruction's line as it is now.
+pub fn line_namer<'a>(view: View<'a>, shown: &'a Shown) -> impl Fn(RowIndex) -> Option<String> + 'a {
+    move |row| shown.spots.of(row).map(|spot| view.name(&shown.costs, &spot.place))
+}
+
+/// Every access of a line, for the lane view.
+pub fn grids_on_line(view: View<'_>, position: &Position) -> Result<Vec<AccessGrid>, Missing> {
+    let mut grids = Vec::new();
+    let mut why_none = None;
+    for shown in view.kernels_at(position) {
+        let before = grids.len();
+        if !has_current_recording(view, shown, position) {
+            for derived in derived_among(shown, &view.origin(&shown.costs, position).rows(&shown.costs))
+                .into_iter()
+                .take(MOST_GRIDS)
+            {
+                match derived_grid(view, shown, derived) {
+                    Ok(grid) => grids.push(grid),
+                    Err(why) => why_none = why_none.or(Some(why)),
+                }
+            }
+        }
+        let Some(evidence) = shown.accesses.as_ref().filter(|_| grids.len() == before) else { continue };
+        for group in recorded_at(view, evidence, position).into_iter().take(MOST_GRIDS) {
+            let mut grid = lanes::grid(group);
+            if shown.is_before_edit(evidence) || view.is_edited(evidence) {
+                grid.verdict.push(BEFORE_EDIT.to_owned());
+            }
+            grids.push(grid);
+        }
+    }
+    grids.truncate(MOST_GRIDS);
+    if grids.is_empty() { Err(why_none.unwrap_or_else(|| no_access(view, "line"))) } else { Ok(grids) }
+}
+
+/// The lane view of one instruction, which needs no source line.
+pub fn grid_of_instruction(view: View<'_>, shown: &Shown, row: RowIndex) -> Result<AccessGrid, Missing> {
+    derived_grid(view, shown, derived_at(shown, row).ok_or_else(|| no_access(view, "instruction"))?)
+}
+
+const BEFORE_EDIT: &str = "These addresses are from before an edit.";
+
+fn derived_grid(view: View<'_>, shown: &Shown, derived: Derived<'_>) -> Result<AccessGrid, Missing> {
+    let line_of = line_namer(view, shown);
+    let Some(mut grid) = derived.grid(&line_of) else {
+        let advice = recording_advice(shown, derived)
+            .map(|command| format!(" {} {command}", advice::RECORD))
+            .unwrap_or_default();
+        return Err(Missing::new(format!("{}.{advice}", derived.brief(&line_of).trim_end_matches('.'))));
+    };
+    if view.is_edited(&shown.costs) {
+        grid.verdict.push(BEFORE_EDIT.to_owned());
+    }
+    Ok(grid)
+}
+
+/// The command that would record an access, if it follows data and the kernel's compiler can.
+pub fn recording_advice(shown: &Shown, derived: Derived<'_>) -> Option<&'static str> {
+    let is_compiled_by_clang = shown.costs.home().is_some_and(|home| !home.file.ends_with(".py"));
+    (derived.follows_data() && is_compiled_by_clang).then_some(advice::ADDRESSES)
+}
+
+fn no_access(view: View<'_>, what: &str) -> Missing {
+    if view.kernels().next().is_none() || view.snapshot.is_loading {
+        view.nothing()
+    } else if view.kernels().all(|shown| shown.costs.derived().is_none() && shown.accesses.is_none()) {
+        Missing::new(format!("Lane addresses need a thread trace, and these are PC samples. {}", advice::CAPTURE))
+    } else {
+        Missing::new(format!("No traced LDS or global access belongs to this {what}."))
+    }
+}
