@@ -11,6 +11,7 @@ mod editor;
 mod export;
 mod faults;
 mod fuzzed;
+mod interfaces;
 mod loading;
 mod markers;
 mod project;
