@@ -150,7 +150,8 @@ function kernelRow(kernel: Node): Row {
 
 function scopeRow(node: Node): Row {
   return {
-    id: node.id,
+    // Under one id, a row that had no children would stay collapsed when it gains some.
+    id: `${node.children.length > 0 ? "parent" : "leaf"} ${node.id}`,
     label: node.name,
     description: node.detail,
     tooltip: `${node.name}\n${node.detail}`,
