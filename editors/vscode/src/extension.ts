@@ -8,13 +8,13 @@ import { stepHotLine } from "./editor/navigation";
 import { SelectionCost } from "./editor/selection";
 import { greetInExample, openExample } from "./example";
 import { exportCapture } from "./export";
-import { reveal, target } from "./places";
+import { aimedAt, reveal, target } from "./places";
 import type { Location } from "./protocol";
 import { Server } from "./server";
 import { Tracer } from "./tasks";
 import { noLinks, reason } from "./text";
 import { pickCapture, pin } from "./views/captures";
-import { ListingView } from "./views/listing";
+import { ListingView, loadLanes } from "./views/listing";
 import { PanelView } from "./views/panel";
 import { pickHot, showMenu } from "./views/pickers";
 import { problemsView, summaryView } from "./views/reports";
@@ -54,12 +54,11 @@ export function activate(context: vscode.ExtensionContext): void {
     new PanelView(server, context.extensionUri, {
       name: "lanes",
       title: "Lanes",
-      load: async ({ textDocument, line }) =>
-        textDocument && line !== undefined
-          ? server.ask("lanes", { textDocument, line })
-          : { missing: "Put the cursor on a load or a store first." },
+      load: (where) => loadLanes(server, where),
     }),
   );
+
+  const accessOfCursor = () => (listing.hasCursor ? (listing.accessOfCursor() ?? {}) : target());
 
   const commands: Record<string, (argument: never) => unknown> = {
     toggle: () => annotations.toggle(),
@@ -78,7 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showSummary: (argument) => summary.open(target(argument)),
     showInstructions: (argument) => listing.open(target(argument)),
     goToSource: () => listing.goToSource(),
-    showLanes: (argument) => lanes.open(target(argument)),
+    showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
     showFlameGraph: (argument) => flame.open(target(argument)),
     export: (argument) => exportCapture(server, target(argument)),
     trace: () => tracer.trace(),

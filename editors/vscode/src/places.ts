@@ -14,11 +14,16 @@ export function sourceEditor(): vscode.TextEditor | undefined {
   );
 }
 
-/** What a command was aimed at: the argument of a lens, link or tree row, or else the cursor. */
+/** The place that a lens, link or tree row passed to its command. */
+export function aimedAt(argument: unknown): Where | undefined {
+  const isAimed = typeof argument === "object" && argument !== null && "where" in argument;
+  return isAimed ? (argument.where as Where) : undefined;
+}
+
+/** What a command was aimed at, or else the cursor. */
 export function target(argument?: unknown): Where {
-  if (typeof argument === "object" && argument !== null && "where" in argument) {
-    return argument.where as Where;
-  }
+  const aimed = aimedAt(argument);
+  if (aimed) return aimed;
   const editor = sourceEditor();
   return editor ? { ...doc(editor.document), line: editor.selection.active.line } : {};
 }

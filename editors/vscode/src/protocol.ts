@@ -35,6 +35,8 @@ export interface Where {
   textDocument?: { uri: string };
   line?: number;
   kernel?: string;
+  /** The address of one of the kernel's instructions. Only `lanes` reads it. */
+  vaddr?: number;
 }
 
 /** Why there is nothing to show, and how to get it. */
@@ -82,9 +84,20 @@ export interface Flame {
   root: Node;
 }
 
+export interface ListingRow {
+  text: string;
+  heat: number;
+  current: boolean;
+  location: Location | null;
+  vaddr: number | null;
+  /** Whether it is an access, whose lanes can be asked for by `vaddr`. */
+  hasLanes: boolean;
+}
+
 export interface Listing {
   title: string;
-  rows: { text: string; heat: number; current: boolean; location: Location | null }[];
+  kernel: string;
+  rows: ListingRow[];
   /** The row that names the columns. */
   header: number;
   focus: number;
@@ -110,6 +123,8 @@ export interface Access {
   title: string;
   verdict: string[];
   axis: "bank" | "line" | "lane";
+  /** What each of an execution's `columns` is, as in "bank" or "run". */
+  columnTitle: string;
   executions: Execution[];
 }
 
@@ -142,7 +157,7 @@ export interface Requests {
   flame: [Where, Flame];
   summary: [Where, { title: string; text: string }];
   instructions: [Where, Listing];
-  lanes: [Doc & { line: number }, { accesses: Access[] }];
+  lanes: [Where, { accesses: Access[] }];
   selection: [Doc & { range: Range }, { text: string; share: number }];
   captures: [Nothing, { captures: Capture[] }];
   pin: [{ capture: string | null }, null];

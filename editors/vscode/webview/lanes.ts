@@ -5,7 +5,8 @@ import { drawGrid, type Grid } from "./laneGrid";
 import "./lanes.css";
 import { button, element, mount, onContent, onResize } from "./page";
 
-const ROW_NAMES = { bank: "bank", line: "cache line", lane: "other lane" };
+/** Fuller names for the column titles that would be ambiguous beside source lines and lanes. */
+const ROW_NAMES: Partial<Record<string, string>> = { line: "cache line", lane: "other lane" };
 
 let accesses: Access[] = [];
 let grid: Grid | undefined;
@@ -20,7 +21,7 @@ const position = element("span", "position");
 const readout = element("p", "readout");
 const picture = element("div", "picture");
 const legend = element("p", "legend quiet");
-const keys = element("p", "keys quiet", "← → Home End: lanes · PgUp PgDn: executions");
+const keys = element("p", "keys quiet");
 const toolbar = element("div", "toolbar", previous, next, position);
 
 chooser.ariaLabel = "Access";
@@ -72,19 +73,22 @@ function current(): { access?: Access; execution?: Execution } {
   return { access, execution: access?.executions[at.execution] };
 }
 
+function rowName({ columnTitle }: Access): string {
+  return ROW_NAMES[columnTitle] ?? columnTitle;
+}
+
 function draw(): void {
   const { access, execution } = current();
   const kept = access?.executions.length ?? 0;
-  title.textContent = access?.title ?? "No access was recorded on this line.";
+  title.textContent = access?.title ?? "This line has no traced access.";
   verdict.replaceChildren(...(access?.verdict ?? []).map((sentence) => element("p", "", sentence)));
-  previous.disabled = next.disabled = kept < 2;
-  position.textContent = execution
-    ? `${at.execution + 1} of ${kept} kept · ${execution.label}`
-    : "No execution was kept.";
+  previous.hidden = next.hidden = kept < 2;
+  keys.textContent = `← → Home End: lanes${kept > 1 ? " · PgUp PgDn: executions" : ""}`;
+  keys.hidden = picture.hidden = !execution;
+  const counter = kept > 1 ? `${at.execution + 1} of ${kept} kept · ` : "";
+  position.textContent = execution ? counter + execution.label : "";
   grid =
-    access &&
-    execution &&
-    drawGrid(execution, ROW_NAMES[access.axis], picture.clientWidth, selectLane);
+    access && execution && drawGrid(execution, rowName(access), picture.clientWidth, selectLane);
   picture.replaceChildren(grid?.svg ?? "");
   legend.replaceChildren(...(execution ? legendOf(execution) : []));
   selectLane(at.lane);
@@ -112,7 +116,7 @@ function selectLane(index: number): void {
   const { access, execution } = current();
   at.lane = Math.max(0, Math.min(index, (execution?.lanes.length ?? 0) - 1));
   const lane = execution?.lanes[at.lane];
-  readout.textContent = access && lane ? describe(lane, ROW_NAMES[access.axis], execution) : "";
+  readout.textContent = access && lane ? describe(lane, rowName(access), execution) : "";
   grid?.select(at.lane);
 }
 
@@ -123,8 +127,9 @@ function describe(
 ): string {
   if (address === null) return `lane ${lane} · inactive`;
   const parts = [`lane ${lane}`, address];
-  if (columns.length > 0)
-    parts.push(`${rowName} ${columns.map((column) => execution.columns[column]).join(", ")}`);
+  const names = columns.map((column) => execution.columns[column]).join(", ");
+  // A run's name says what it is already.
+  if (names) parts.push(names.startsWith(`${rowName} `) ? names : `${rowName} ${names}`);
   if (phase !== null) parts.push(`phase ${phase}`);
   if (collides) parts.push(execution.legend);
   return parts.join(" · ");

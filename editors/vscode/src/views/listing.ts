@@ -1,14 +1,44 @@
 import * as vscode from "vscode";
 import { HeatMarks } from "../editor/heat";
 import { reveal } from "../places";
-import { isMissing, type Listing, type Location, type Missing, type Where } from "../protocol";
+import {
+  isMissing,
+  type Access,
+  type Listing,
+  type ListingRow,
+  type Missing,
+  type Where,
+} from "../protocol";
 import type { Server } from "../server";
 import { LiveView } from "./live";
 import { Page } from "./page";
 
 /** The title and the line of help that come before the server's rows. */
 const HEADER_LINES = 3;
-const HELP = "The source follows the cursor. Enter goes there.";
+const HELP =
+  "The source follows the cursor. Enter goes there. Shift+Enter shows an access's lanes.";
+
+/** An instruction, and its row's text when it was chosen. */
+interface ListedAccess extends Where {
+  text?: string;
+}
+
+/** The lanes of a source line or of a listed instruction. */
+export async function loadLanes(
+  server: Server,
+  { text, ...where }: ListedAccess,
+): Promise<{ accesses: Access[] } | Missing> {
+  if (where.vaddr !== undefined) {
+    // After a rebuild, the address may be another instruction's.
+    const now = await server.ask("instructions", { kernel: where.kernel });
+    if (isMissing(now)) return now;
+    if (!now.rows.some((row) => row.vaddr === where.vaddr && row.text === text))
+      return { missing: "The listing has changed. Show the lanes from there again." };
+  } else if (where.line === undefined) {
+    return { missing: "Put the cursor on a load or a store first." };
+  }
+  return server.ask("lanes", where);
+}
 
 /** A kernel's instructions, with a jump back to the source of each. */
 export class ListingView extends LiveView<Listing> {
@@ -16,7 +46,8 @@ export class ListingView extends LiveView<Listing> {
   private readonly heat = new HeatMarks();
   private readonly current = highlight();
   private readonly followed = highlight();
-  private rows: Listing["rows"] = [];
+  private kernel: string | undefined;
+  private rows: ListingRow[] = [];
   private columnNames = 0;
 
   constructor(server: Server) {
@@ -42,9 +73,22 @@ export class ListingView extends LiveView<Listing> {
   }
 
   async goToSource(): Promise<void> {
-    const location = this.sourceOfCursor();
+    const location = this.rowOfCursor()?.location;
     if (location) await reveal(location);
     else vscode.window.setStatusBarMessage("This row has no source line.", 3000);
+  }
+
+  /** Whether the cursor is in the listing. */
+  get hasCursor(): boolean {
+    const editor = vscode.window.activeTextEditor;
+    return editor !== undefined && this.page.is(editor.document);
+  }
+
+  /** The load or store under the cursor. */
+  accessOfCursor(): ListedAccess | undefined {
+    const row = this.rowOfCursor();
+    if (!row?.hasLanes || row.vaddr === null) return undefined;
+    return { kernel: this.kernel, vaddr: row.vaddr, text: row.text };
   }
 
   protected load(where: Where): Promise<Listing | Missing> {
@@ -52,6 +96,7 @@ export class ListingView extends LiveView<Listing> {
   }
 
   protected async draw(listing: Listing | Missing): Promise<void> {
+    this.kernel = isMissing(listing) ? undefined : listing.kernel;
     this.rows = isMissing(listing) ? [] : listing.rows;
     this.columnNames = isMissing(listing) ? 0 : listing.header;
     const header = isMissing(listing) ? [listing.missing] : [listing.title, HELP, ""];
@@ -70,15 +115,15 @@ export class ListingView extends LiveView<Listing> {
     return this.page.editors.length > 0;
   }
 
-  private sourceOfCursor(): Location | undefined {
+  private rowOfCursor(): ListingRow | undefined {
     const editor = vscode.window.activeTextEditor;
     if (!editor || !this.page.is(editor.document)) return undefined;
-    return this.rows[editor.selection.active.line - HEADER_LINES]?.location ?? undefined;
+    return this.rows[editor.selection.active.line - HEADER_LINES];
   }
 
   /** Marks the source line of the instruction under the cursor, where its file is in sight. */
   private followCursor(): void {
-    const location = this.sourceOfCursor();
+    const location = this.rowOfCursor()?.location;
     const file = location && vscode.Uri.parse(location.uri).toString();
     for (const editor of vscode.window.visibleTextEditors) {
       const line = editor.document.uri.toString() === file ? location?.range.start.line : undefined;

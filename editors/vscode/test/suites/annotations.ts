@@ -46,10 +46,48 @@ export function annotations(): void {
     await screenshot(window, "flame-chains", { top: 1 });
   });
 
-  check("without addresses, the lane view says how to record them", async (window) => {
-    await window.goTo(39);
-    await window.command("wavelens: Show Lanes");
-    await window.notification(/addresses.*SQTT/).waitFor();
+  check("the plain capture alone shows the conflict, its lanes and the padding", async (window) => {
+    await window.label(39, /31% 1\.3k cyc.*32-way/);
+    await window.hover(
+      39,
+      /32-way LDS bank conflict.*[Pp]ad.* 4 B.*Derived from the code.*0x0080/s,
+    );
+    await window.hover(39, /wavelens\(bank-conflict\)/);
+    await window.sideBar(true);
+    await screenshot(window, "hover", {
+      publish: true,
+      height: 910,
+      prepare: () => window.hover(39, /32-way/, "indent"),
+    });
+    await window.sideBar(false);
+
+    await window.followLink(39, "Show lanes");
+    await shows(window.webview.locator("h1"), /32-way LDS bank conflict/);
+    await shows(window.webview.locator(".verdict"), /[Pp]ad.* 4 B.*Derived from the code/s);
+    // ds_read2_b32 reads two words in each lane.
+    await eventually(async () =>
+      assert.equal(await window.webview.locator(".mark.collides").count(), 2 * 64),
+    );
+    await screenshot(window, "lanes", { publish: true, top: 17, height: 860 });
+  });
+
+  check("a stride that an argument sets is drawn as runs of lanes", async (window) => {
+    await window.followLink(16, "Show lanes");
+    await shows(window.webview.locator("h1"), /^Strided global store/);
+    await shows(window.webview.locator(".verdict"), /neighbouring lanes are .* bytes apart/i);
+    await shows(window.webview.locator(".readout"), /^lane 0 · 0x\w+ · run \w+$/);
+    await screenshot(window, "lanes-symbolic");
+  });
+
+  check("a row of the listing opens its lanes, if it is an access", async (window) => {
+    await window.followLink(39, "Show instructions");
+    await window.showsBeside(/ds_read2_b32.*32-way conflict/);
+    await window.page.keyboard.press("ArrowDown");
+    await window.page.keyboard.press("Shift+Enter");
+    await window.notification(/cursor on a load or a store/).waitFor();
+    await window.page.keyboard.press("ArrowUp");
+    await window.page.keyboard.press("Shift+Enter");
+    await shows(window.webview.locator("h1"), /^32-way LDS bank conflict · ds_read2_b32/);
   });
 
   check("heat shows in the gutter and the overview ruler, unless switched off", async (window) => {

@@ -1,6 +1,7 @@
 // Other people's captures, read from WAVELENS_TRACES. They hold no source, so files of the recorded
 // names stand in for it.
 
+import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
 import {
@@ -13,6 +14,7 @@ import {
   write,
 } from "../support/session";
 import { eventually } from "../support/wait";
+import type { Window } from "../support/window";
 
 const TRACES = process.env.WAVELENS_TRACES ?? path.join(REPOSITORY, "..", "shared", "traces");
 const skip = !fs.existsSync(path.join(TRACES, "real")) && "needs the hardware captures";
@@ -29,6 +31,27 @@ const CASES = [
     share: 23,
   },
 ];
+
+/** Opens the lanes of an instruction from the listing beside the source. */
+async function lanesAt(window: Window, address: string): Promise<void> {
+  const { keyboard } = window.page;
+  await window.showsBeside(/0x\w+ /);
+  await keyboard.press("Control+f");
+  await window.beside.getByRole("textbox", { name: "Find", exact: true }).fill(` ${address} `);
+  await shows(window.beside.locator(".matchesCount"), /^1 of /);
+  await keyboard.press("Escape");
+  await window.beside.getByRole("button", { name: /^Show Lanes/ }).click();
+}
+
+async function openListing(window: Window, kernel: RegExp): Promise<void> {
+  await window.loaded();
+  await window.sideBar(true);
+  await eventually(async (soon) => {
+    const row = window.row("Scopes", kernel);
+    await row.hover(soon);
+    await row.getByRole("button", { name: "Show Instructions" }).click(soon);
+  });
+}
 
 export function hardware(): void {
   for (const { capture, file, comment, line, share } of CASES) {
@@ -57,17 +80,42 @@ export function hardware(): void {
   }
 
   check(
+    "runs of lanes are drawn a row each",
+    async (window) => {
+      await openListing(window, /^_gemm_afp4/);
+      await lanesAt(window, "0x1d04");
+      const view = window.webview;
+      await shows(view.locator("h1"), /^Buffer load in 4 runs of 256 B/);
+      await shows(view.locator(".readout"), /^lane 0 · 0x\w+ · run \w$/);
+      assert.deepEqual(await view.locator(".count").allTextContents(), ["16", "16", "16", "16"]);
+      assert.equal(await view.locator(".heading.end").textContent(), "run");
+      await window.sideBar(false);
+      await screenshot(window, "lanes-runs");
+    },
+    skip,
+  );
+
+  check(
+    "an access with no source line opens its lanes from the listing",
+    async (window) => {
+      copyRun(path.join(TRACES, "real", "counters"), "counters");
+      await shows(window.status, /gemm_prefetch/);
+      await openListing(window, /gemm_prefetch/);
+      await lanesAt(window, "0x191c");
+      await shows(window.webview.locator("h1"), /^4-way LDS bank conflict · ds_read_b128/);
+      await window.webview.locator(".mark.collides").first().waitFor();
+      await window.sideBar(false);
+      await screenshot(window, "lanes-counters");
+    },
+    skip,
+  );
+
+  check(
     "a kernel with no line information has a listing",
     async (window) => {
       copyRun(path.join(TRACES, "real", "asm-no-source"), "asm-no-source");
       await shows(window.status, /nanobench_global_load/);
-      await window.loaded();
-      await window.sideBar(true);
-      await eventually(async (soon) => {
-        const kernel = window.row("Scopes", /^nanobench_global_load/);
-        await kernel.hover(soon);
-        await kernel.getByRole("button", { name: "Show Instructions" }).click(soon);
-      });
+      await openListing(window, /^nanobench_global_load/);
       await window.showsBeside(/\d+% +[\d,.]+ .* global_load_dwordx[23] /);
       await shows(window.beside.locator(".sticky-widget"), /address.*instruction/);
       await window.sideBar(false);

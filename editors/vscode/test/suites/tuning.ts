@@ -7,8 +7,11 @@ import type { Locator } from "playwright-core";
 import {
   check,
   copyRun,
+  copySources,
   fixtureRun,
   FIXTURES,
+  home,
+  openWindow,
   screenshot,
   shows,
   workspace,
@@ -58,25 +61,45 @@ export function tuning(): void {
     );
   });
 
-  check("the next timing run shows what the edit changed", async (window) => {
+  check("the next timing run alone shows the change and the cure", async (window) => {
     copyRun(fixtureRun("transpose-padded", "timing"), "padded-timing");
     await window.lens(/2,112.*▼\s*49%/).waitFor();
     await window.lens(/transpose_naive.*unchanged/).waitFor();
     await window.loaded();
     assert.doesNotMatch((await window.label(43, /▼/)).label, /32-way/);
     await eventually(async () => {
-      const cured = await window.hover(43, /▼/);
+      const cured = await window.hover(43, /Conflict-free LDS read/);
+      assert.match(await cured.innerText(), /[Cc]ured.*bank.conflict/);
       assert.doesNotMatch(await cured.innerText(), /wavelens\(bank-conflict\)/);
     });
     await screenshot(window, "tuning", { prepare: () => window.hover(43, /▼/) });
   });
 
-  check("its addresses confirm the cure", async (window) => {
+  check("its recorded addresses agree", async (window) => {
     copyRun(fixtureRun("transpose-padded", "addresses"), "padded-addresses");
     await window.hover(43, /[Cc]ured/);
     await window.label(19, /strided/);
     await window.loaded();
     await screenshot(window, "cured", { prepare: () => window.hover(43, /[Cc]ured/) });
+  });
+
+  check("plain captures confirm the cure where addresses were never recorded", async ({ page }) => {
+    const folder = path.join(home, "plain");
+    copySources("transpose", folder);
+    copyRun(fixtureRun("transpose", "timing"), "before", folder);
+    const window = await openWindow(page.context(), folder);
+    try {
+      await window.label(39, /31% .*32-way/);
+      copySources("transpose-padded", folder);
+      // A new window may not be watching its files yet.
+      await window.command("File: Revert File");
+      copyRun(fixtureRun("transpose-padded", "timing"), "after", folder);
+      await window.lens(/2,112.*▼\s*49%/).waitFor();
+      await window.hover(43, /^(?=.*Conflict-free LDS read)(?=.*[Cc]ured.*bank.conflict)/s);
+      assert.doesNotMatch((await window.label(43, /▼/)).label, /32-way/);
+    } finally {
+      await window.page.close();
+    }
   });
 
   check("the picker pins a capture, and follows the newest again", async (window) => {

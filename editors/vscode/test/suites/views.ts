@@ -43,11 +43,6 @@ export function views(): void {
       await window.cursorIsAt(13, "transpose.hip");
       await window.row("Hottest Lines", "transpose.hip:39").click();
       await window.cursorIsAt(39, "transpose.hip");
-      await screenshot(window, "hover", {
-        publish: true,
-        height: 910,
-        prepare: () => window.hover(39, /32-way/, "indent"),
-      });
     },
   );
 

@@ -23,7 +23,7 @@ export function webviews(): void {
         await collisions.first().evaluate((mark) => getComputedStyle(mark).fill),
         hottestColor("dark"),
       );
-      await screenshot(window, "lanes", { publish: true, top: 17 });
+      await screenshot(window, "lanes-recorded", { top: 17 });
 
       await shows(view.locator(".position"), /^1 of \d+ kept/);
       await view.getByRole("button", { name: "Next execution" }).click();

@@ -5,7 +5,7 @@ import * as fs from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
 import { it } from "node:test";
-import type { Locator } from "playwright-core";
+import type { BrowserContext, Locator } from "playwright-core";
 import { CodeServer } from "./codeServer";
 import { eventually, PATIENCE_MS } from "./wait";
 import { Window } from "./window";
@@ -35,9 +35,7 @@ let failed = false;
 
 export async function start(): Promise<void> {
   fs.rmSync(RESULTS, { recursive: true, force: true });
-  for (const name of ["transpose.hip", "matrix.h", "sqtt_marker.h"]) {
-    fs.cpSync(path.join(FIXTURES, "transpose", name), path.join(workspace, name));
-  }
+  copySources("transpose", workspace);
   const binary = path.resolve(process.env.WAVELENS_BIN ?? "");
   write(
     workspaceServer.path,
@@ -53,14 +51,26 @@ exec '${binary}' "$@"
   const browser = await editor.start();
   const context = await browser.newContext({ viewport: TALL });
   context.setDefaultTimeout(PATIENCE_MS);
-  shared = new Window(await context.newPage());
-  const file = `vscode-remote://${new URL(editor.url).host}${workspace}/transpose.hip`;
+  shared = await openWindow(context, workspace);
+}
+
+export function copySources(project: string, folder: string): void {
+  for (const name of ["transpose.hip", "matrix.h", "sqtt_marker.h"]) {
+    fs.cpSync(path.join(FIXTURES, project, name), path.join(folder, name));
+  }
+}
+
+/** A new window on a folder, showing its transpose.hip. */
+export async function openWindow(context: BrowserContext, folder: string): Promise<Window> {
+  const window = new Window(await context.newPage());
+  const file = `vscode-remote://${new URL(editor.url).host}${folder}/transpose.hip`;
   const query = new URLSearchParams({
-    folder: workspace,
+    folder,
     payload: JSON.stringify([["openFile", file]]),
   });
-  await shared.page.goto(`${editor.url}?${query.toString()}`, { timeout: 2 * PATIENCE_MS });
-  await shared.status.waitFor({ timeout: 3 * PATIENCE_MS });
+  await window.page.goto(`${editor.url}?${query.toString()}`, { timeout: 2 * PATIENCE_MS });
+  await window.status.waitFor({ timeout: 3 * PATIENCE_MS });
+  return window;
 }
 
 export async function stop(): Promise<void> {
@@ -104,15 +114,15 @@ export function workspaceSettings(settings: Record<string, unknown>): void {
 let newest = 0;
 
 /** Copies a run into the open workspace, whole, and newer than every run before it. */
-export function copyRun(from: string, name: string): void {
+export function copyRun(from: string, name: string, folder = workspace): void {
   const staged = path.join(home, name);
   fs.cpSync(from, staged, { recursive: true });
   newest = Math.max(newest + 1, Math.floor(Date.now() / 1000) - 10);
   for (const file of fs.readdirSync(staged, { recursive: true, encoding: "utf8" })) {
     fs.utimesSync(path.join(staged, file), newest, newest);
   }
-  fs.mkdirSync(path.join(workspace, "traces"), { recursive: true });
-  fs.renameSync(staged, path.join(workspace, "traces", name));
+  fs.mkdirSync(path.join(folder, "traces"), { recursive: true });
+  fs.renameSync(staged, path.join(folder, "traces", name));
 }
 
 export function fixtureRun(project: string, run: string): string {
