@@ -46,8 +46,9 @@ def ask(helix: Pane, keys: str, pattern: str) -> None:
 
 def test_findings_hints_hovers_and_symbols(project: Project, helix: Pane) -> None:
     helix.see(r"^ NOR .*transpose\.hip")
-    project.add_runs("timing", "markers", "addresses")
+    project.add_runs("timing")
     helix.see(line(39, "32-way LDS bank conflict"))
+    project.add_runs("markers", "addresses")
     helix.see(line(16, "[Uu]ncoalesced"))
 
     # Helix keeps its hints until the text changes: add a line, and undo that.

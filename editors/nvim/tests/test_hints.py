@@ -65,6 +65,32 @@ def test_instructions_need_no_line_information(project: Project, start: Start) -
     nvim.see("this row has no source line")
 
 
+@needs_hardware
+def test_a_listed_access_opens_its_lanes_without_a_source_line(project: Project, start: Start) -> None:
+    copy(HARDWARE / "counters", project.folder / "traces")
+    nvim = start()
+    nvim.command("Wavelens instructions")
+    nvim.see(r"share .* instruction.*K lanes")
+    nvim.type("/0x191c \r")
+    nvim.command("Wavelens lanes")
+    nvim.see(r"╭ 4-way LDS bank conflict · ds_read_b128")
+    nvim.see(r"│ +bank +│\n.*│ +\d+  .*█")
+    nvim.type("q/s_waitcnt\rK")
+    nvim.see_only("this row has no lanes", "╭")
+
+
+@needs_hardware
+def test_runs_of_lanes_are_drawn_a_row_each(project: Project, start: Start) -> None:
+    copy(HARDWARE / "triton-gemm", project.folder / "traces")
+    nvim = start()
+    nvim.command("Wavelens instructions")
+    nvim.see(r"share .* instruction")
+    nvim.type("/0x1d04 \rK")
+    nvim.see(r"╭ Buffer load in 4 runs of 256 B")
+    nvim.see_only(r"│ +run +│(\n.*■.* 16 lanes.*){4}", "cache line|n/p execution")
+    nvim.see(r"│ lane  offset")
+
+
 def test_any_file_that_a_capture_names_is_attached(project: Project, start: Start) -> None:
     project.add_sources()
     project.add_runs("timing")

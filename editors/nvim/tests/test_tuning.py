@@ -34,6 +34,40 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     nvim.see(r"│.*[Cc]ured.*bank.conflict")
 
 
+def test_plain_captures_alone_show_the_conflict_and_then_its_cure(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing", age=600)
+    nvim = start("transpose.hip")
+    nvim.see(line(39, READ + r".* 31% .*32-way.*■ .*bank"))
+    nvim.loaded()
+    nvim.ask(39, ":Wavelens hover\r", r"│ 32-way LDS bank conflict · ds_read")
+    nvim.see(r"│.*[Pp]adding .* 4 B")
+    nvim.see(r"│.*Derived from the code")
+    nvim.see(r"│.*0x0080\*")
+    nvim.ask(39, ":Wavelens lanes\r", r"╭ 32-way LDS bank conflict")
+    nvim.see(r"│ +\d+  (█{8} ){4}(·{8} ){4} 32 lanes")
+    nvim.see(r"│ +\d+  (·{8} ){4}(█{8} ){4} 32 lanes")
+    nvim.type("q")
+
+    nvim.command("Wavelens instructions")
+    nvim.see(r"^▶ .*ds_read2_b32.*32-way conflict")
+    nvim.type("K")
+    nvim.see(r"╭ 32-way LDS bank conflict · ds_read2_b32")
+    nvim.type("q")
+
+    project.add_sources("transpose-padded")
+    nvim.command("checktime")
+    project.add_runs("timing", fixture="transpose-padded")
+    nvim.see(r"transpose_tiled.*2,112.*▼ ?49%")
+    nvim.loaded()
+    nvim.type("K")
+    nvim.see("this listing is out of date")
+    nvim.type("q")
+    nvim.see_only(line(43, READ + ".*▼"), r"32-way|bank")
+    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read")
+    nvim.see(r"│.*[Cc]ured.*bank.conflict")
+
+
 def test_a_changed_line_is_out_of_date_and_a_deleted_one_loses_its_numbers(project: Project, start: Start) -> None:
     project.add_sources()
     project.add_runs("timing")

@@ -15,21 +15,17 @@ from screenshot import colour_of
 PICTURES = os.environ.get("WAVELENS_SCREENSHOTS", "")
 
 
-def open_transpose(project: Project, start: Start, size: tuple[int, int] = (170, 72)) -> Neovim:
+@pytest.fixture
+def nvim(project: Project, start: Start) -> Neovim:
     project.add_sources()
     project.add_clangd()
     project.add_runs("timing", "markers", "addresses")
-    nvim = start("+39", "transpose.hip", size=size)
+    nvim = start("+39", "transpose.hip")
     nvim.see(line(39, r" 31% .*32-way"))
     nvim.see(r"\bwrite\b.*%.*\n" + line(37, "sqtt_marker_enter"))
     nvim.see(line(27, r"matrix: ?in"))
     nvim.loaded()
     return nvim
-
-
-@pytest.fixture
-def nvim(project: Project, start: Start) -> Neovim:
-    return open_transpose(project, start)
 
 
 def test_picking_a_scope_or_a_line_jumps_to_it(nvim: Neovim) -> None:
@@ -178,14 +174,17 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")
 @pytest.mark.parametrize(
-    ("view", "top", "rows", "ending"), [("hover", 21, 54, "gfx942 · just"), ("lanes", 37, 31, "q close")]
+    ("view", "top", "rows", "ending"), [("hover", 21, 54, "gfx942 · just"), ("lanes", 37, 34, "q close")]
 )
 def test_pictures(project: Project, start: Start, view: str, top: int, rows: int, ending: str) -> None:
-    nvim = open_transpose(project, start, size=(110, rows))
+    project.add_sources()
+    project.add_runs("timing")
+    nvim = start("+39", "transpose.hip", size=(110, rows))
+    nvim.see(line(39, r" 31% .*32-way"))
+    nvim.loaded()
     nvim.command("lua vim.diagnostic.config({ virtual_text = false, underline = false })")
-    nvim.command("lua vim.lsp.inlay_hint.enable(false)")
     nvim.command(f"call winrestview({{'topline': {top}, 'topfill': 1}})")
-    nvim.see_only(line(39, " 31% "), r"matrix:|■|void transpose_naive")
+    nvim.see_only(line(39, " 31% "), r"■|void transpose_naive")
     nvim.command(f"Wavelens {view}")
     nvim.see(ending)
     screenshot.save(nvim, Path(PICTURES, f"nvim-{view}.png").resolve())

@@ -2,7 +2,6 @@
 local Float = require('wavelens.float')
 local export = require('wavelens.export')
 local hover = require('wavelens.hover')
-local lanes = require('wavelens.lanes')
 local listing = require('wavelens.listing')
 local lists = require('wavelens.lists')
 local marks = require('wavelens.marks')
@@ -81,7 +80,7 @@ local subcommands = {
   hot = with(lists.pick, 'hot'),
   hover = { run = hover.show },
   instructions = { run = listing.instructions },
-  lanes = { run = lanes.show },
+  lanes = { run = listing.lanes },
   next = with(marks.step, 1),
   prev = with(marks.step, -1),
   quickfix = {

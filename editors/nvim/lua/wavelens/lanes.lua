@@ -1,11 +1,12 @@
---- The lane grid: one column for each lane, and one row for each bank or cache line that the wave touches.
+--- The lane grid: one column for each lane, and one row for each bank, cache line or run that the wave touches.
 local Float = require('wavelens.float')
 local ui = require('wavelens.ui')
 
 local M = {}
 
 local group_size = 8
-local row_names = { bank = 'bank', line = 'cache line', lane = 'other lane' }
+--- Fuller names for the column titles that would be ambiguous beside source lines and lanes.
+local row_names = { line = 'cache line', lane = 'other lane' }
 
 -- The shapes differ as well as the colours.
 local collision = { '█', 'WavelensLaneCollides' }
@@ -20,13 +21,13 @@ local function shape(lane)
 end
 
 --- A compact grid has no gaps between its groups of lanes, no counts and short labels, so that 64 lanes fit 80 columns.
----@param axis string
+---@param title string Of the columns.
 ---@param execution wavelens.Execution
 ---@param compact boolean
 ---@return wavelens.Text
-local function grid(axis, execution, compact)
-  local lanes, name, gap = execution.lanes, row_names[axis] or axis, compact and '' or ' '
-  name = compact and axis or name
+local function grid(title, execution, compact)
+  local lanes, name, gap = execution.lanes, row_names[title] or title, compact and '' or ' '
+  name = compact and title or name
   local width = math.min(ui.widest({ name, 'phase', unpack(execution.columns) }), compact and 9 or math.huge)
 
   ---@param text string
@@ -81,13 +82,14 @@ local function grid(axis, execution, compact)
 end
 
 ---@param lanes wavelens.Lane[]
+---@param heading string
 ---@return wavelens.Text
-local function addresses(lanes)
+local function addresses(lanes, heading)
   local width = ui.widest(vim.tbl_map(function(lane)
     return lane.address or ''
   end, lanes))
   local per_row = width <= 8 and 8 or 4
-  local text = { { { 'lane  address', 'WavelensMuted' } } }
+  local text = { { { 'lane  ' .. heading, 'WavelensMuted' } } }
   for index, lane in ipairs(lanes) do
     if index % per_row == 1 then
       table.insert(text, { { ('%4d '):format(lane.lane), 'WavelensMuted' } })
@@ -122,9 +124,9 @@ end
 ---@return wavelens.Text
 local function page(access, number)
   local execution = access.executions[number]
-  local picture = execution and grid(access.axis, execution, false) or {}
+  local picture = execution and grid(access.columnTitle, execution, false) or {}
   if ui.widest(ui.plain(picture)) > vim.o.columns - 6 then
-    picture = grid(access.axis, execution, true)
+    picture = grid(access.columnTitle, execution, true)
   end
   local text, width = {}, math.min(math.max(ui.widest(ui.plain(picture)), 76), ui.measure())
   for _, sentence in ipairs(access.verdict) do
@@ -133,7 +135,7 @@ local function page(access, number)
   if not execution then
     return text
   end
-  local counter = (' (%d of %d kept)'):format(number, #access.executions)
+  local counter = #access.executions > 1 and (' (%d of %d kept)'):format(number, #access.executions) or ''
   vim.list_extend(text, {
     {},
     { { execution.label, 'WavelensTitle' }, { counter, 'WavelensMuted' } },
@@ -142,15 +144,18 @@ local function page(access, number)
   })
   vim.list_extend(text, picture)
   table.insert(text, {})
-  return vim.list_extend(text, addresses(execution.lanes))
+  return vim.list_extend(text, addresses(execution.lanes, access.columnTitle == 'run' and 'offset' or 'address'))
 end
 
 ---@param accesses wavelens.Access[]
 local function open(accesses)
   local float, access, execution = Float.new('wavelens-lanes', false), 1, 1
   local function show()
-    local keys = #accesses > 1 and ('Tab access (%d of %d) · '):format(access, #accesses) or ''
-    float:show(accesses[access].title, page(accesses[access], execution), keys .. 'n/p execution')
+    local keys = #accesses > 1 and { ('Tab access (%d of %d)'):format(access, #accesses) } or {}
+    if #accesses[access].executions > 1 then
+      table.insert(keys, 'n/p execution')
+    end
+    float:show(accesses[access].title, page(accesses[access], execution), keys[1] and table.concat(keys, ' · '))
   end
   for key, step in pairs({ n = 1, p = -1 }) do
     ui.map(float.buf, key, 'Show another execution', function()
@@ -168,14 +173,20 @@ local function open(accesses)
 end
 
 ---@param server wavelens.Server
-function M.show(server)
-  local where = ui.where()
-  if not where.textDocument then
-    return ui.say('put the cursor on a load or a store in a source file')
-  end
+---@param where table A source line, or a kernel and the address of an instruction.
+function M.show_at(server, where)
   server:ask('wavelens/lanes', where, function(result)
     open(result.accesses)
   end)
+end
+
+---@param server wavelens.Server
+function M.show(server)
+  local where = ui.where()
+  if not where.textDocument then
+    return ui.say('put the cursor on a load or a store, in a source file or in :Wavelens instructions')
+  end
+  M.show_at(server, where)
 end
 
 return M

@@ -1,5 +1,6 @@
 --- A window of rows that jump to the source: a kernel's instructions, or the scope tree.
 local highlights = require('wavelens.highlights')
+local lanes = require('wavelens.lanes')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -9,6 +10,10 @@ local namespace = vim.api.nvim_create_namespace('wavelens.listing')
 --- There is one listing at a time.
 ---@type integer?
 local listing_buf
+
+--- Opens the lanes of the cursor's row, in a listing of instructions.
+---@type fun()?
+local show_row_lanes
 
 --- Ties the rows' places in open buffers to marks, so that a jump is still right after an edit.
 ---@param rows wavelens.Row[]
@@ -48,7 +53,8 @@ end
 
 ---@param filetype string
 ---@param listing wavelens.Listing
-local function open(filetype, listing)
+---@param show_lanes? fun(row: wavelens.Row)
+local function open(filetype, listing, show_lanes)
   close()
   local source, buf = vim.api.nvim_get_current_win(), ui.scratch(filetype)
   listing_buf = buf
@@ -76,12 +82,21 @@ local function open(filetype, listing)
   -- The names of the columns stay in sight, and scroll sideways with the rows.
   vim.b[buf].wavelens_header = header
   options.winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}'
-    .. '%<%=%#WavelensMuted#  Enter source · q close '
+    .. '%<%=%#WavelensMuted#  Enter source · '
+    .. (show_lanes and 'K lanes · ' or '')
+    .. 'q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
   -- Like `zz`, but without empty rows below the last.
   local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
   vim.fn.winrestview({ topline = math.max(top, 1) })
+
+  show_row_lanes = show_lanes and function()
+    show_lanes(listing.rows[vim.fn.line('.')])
+  end
+  if show_row_lanes then
+    ui.map(buf, 'K', 'Show the lanes', show_row_lanes)
+  end
 
   local line_now = anchor(listing.rows)
   ui.map(buf, '<CR>', 'Go to the source', function()
@@ -99,10 +114,40 @@ local function open(filetype, listing)
 end
 
 ---@param server wavelens.Server
+---@param kernel string
+---@param row wavelens.Row
+local function lanes_of(server, kernel, row)
+  if not (row.hasLanes and row.vaddr) then
+    return ui.say('this row has no lanes: put the cursor on a load or a store')
+  end
+  -- A listing is not redrawn, and after a rebuild the address may be another instruction's.
+  server:ask('wavelens/instructions', { kernel = kernel }, function(now)
+    local is_listed = vim.iter(now.rows):any(function(other)
+      return other.vaddr == row.vaddr and other.text == row.text
+    end)
+    if not is_listed then
+      return ui.say('this listing is out of date: run :Wavelens instructions again')
+    end
+    lanes.show_at(server, { kernel = kernel, vaddr = row.vaddr })
+  end)
+end
+
+---@param server wavelens.Server
 function M.instructions(server)
   server:ask('wavelens/instructions', ui.where(), function(listing)
-    open('wavelens-instructions', listing)
+    open('wavelens-instructions', listing, function(row)
+      lanes_of(server, listing.kernel, row)
+    end)
   end)
+end
+
+--- The lanes of the cursor's row in the instruction listing, and elsewhere of its source line.
+---@param server wavelens.Server
+function M.lanes(server)
+  if show_row_lanes and vim.api.nvim_get_current_buf() == listing_buf then
+    return show_row_lanes()
+  end
+  lanes.show(server)
 end
 
 ---@param server wavelens.Server

@@ -39,9 +39,12 @@
 ---@field heat integer
 ---@field current? boolean
 ---@field location? lsp.Location
+---@field vaddr? integer
+---@field hasLanes? boolean Whether it is an access, whose lanes can be asked for by `vaddr`.
 
 ---@class wavelens.Listing
 ---@field title string
+---@field kernel? string The tree has none.
 ---@field rows wavelens.Row[]
 ---@field focus integer
 ---@field header? integer The tree has none.
@@ -63,6 +66,7 @@
 ---@field title string
 ---@field verdict string[]
 ---@field axis 'bank'|'line'|'lane'
+---@field columnTitle string What each of an execution's `columns` is, as in `bank` or `run`.
 ---@field executions wavelens.Execution[]
 
 ---@class wavelens.Capture
