@@ -1,6 +1,9 @@
 //! Which lanes are sure to hold equal values.
 
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
 
 use super::known::Known;
 
@@ -24,24 +27,22 @@ impl Partition {
     }
 
     /// Splits each class, so that lanes stay together only if their keys are equal.
-    pub fn split_by<K: PartialEq>(&self, key: impl Fn(usize) -> K) -> Self {
+    pub fn split_by<K: Eq + Hash>(&self, key: impl Fn(usize) -> K) -> Self {
         if *self == Self::Distinct {
             return Self::Distinct;
         }
         let keys: [(u8, K); 64] = std::array::from_fn(|lane| (self.class(lane), key(lane)));
         let mut classes = [0; 64];
-        let mut leaders = [0; 64];
+        // An open-addressed table of each class's first lane. It lives on the stack, since the replay is hot here.
+        let mut leaders: [Option<u8>; 256] = [None; 256];
         let mut count = 0;
-        for lane in 0..64 {
-            // A lane most often equals its neighbour, so the search starts at the newest class.
-            match leaders[..count].iter().rev().find(|&&leader| keys[usize::from(leader)] == keys[lane]) {
-                Some(&leader) => classes[lane] = leader,
-                None => {
-                    classes[lane] = lane as u8;
-                    leaders[count] = lane as u8;
-                    count += 1;
-                }
+        for (lane, key) in keys.iter().enumerate() {
+            let mut slot = FxBuildHasher.hash_one(key) as u8;
+            while leaders[usize::from(slot)].is_some_and(|leader| keys[usize::from(leader)] != *key) {
+                slot = slot.wrapping_add(1);
             }
+            classes[lane] = *leaders[usize::from(slot)].get_or_insert(lane as u8);
+            count += usize::from(usize::from(classes[lane]) == lane);
         }
         match count {
             1 => Self::Uniform,
