@@ -131,7 +131,7 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
     assert_eq!(sites.map(|site| site.executions).sum::<u64>(), blocks, "every block counts once");
     for group in accesses.kernels.values().flat_map(|kernel| &kernel.groups) {
         assert!(group.totals.ideal <= group.totals.requests);
-        let table = lanes::table(group);
+        let table = lanes::table(group).lines();
         assert!(table.len() <= 10 && table[1..].iter().all(|line| line.chars().count() <= 80));
         let (grid, messages) = (lanes::grid(group), group.issues.iter().map(|issue| lanes::message(group, issue.kind)));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);

@@ -15,7 +15,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     let compared = || view.kernels().filter_map(|shown| Some((shown, shown.comparison.as_ref()?)));
 
     if arguments.json {
-        terminal::print_json(&json::diff(old.view(), view, &removed))?;
+        terminal::print_json(&json::diff::Diff::new(old.view(), view, &removed))?;
     } else {
         let mut parts: Vec<Vec<String>> =
             compared().map(|(shown, comparison)| change::table(view, shown, comparison, arguments.top)).collect();

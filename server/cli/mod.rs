@@ -53,7 +53,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
         Command::Report { path, json, deny, top } => {
             let loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
             if json {
-                terminal::print_json(&json::report(loaded.view()))?;
+                terminal::print_json(&json::report::Report::new(loaded.view()))?;
             } else {
                 terminal::print(&report::report(loaded.usable()?, top))?;
             }

@@ -7,8 +7,8 @@ use std::sync::{Arc, RwLock};
 use dashmap::DashMap;
 use tower_lsp_server::ls_types::{TextDocumentContentChangeEvent, Uri};
 
-use super::convert::Encoding;
-use super::uris;
+use super::encoding::Encoding;
+use super::transport::uris;
 use crate::source::Text;
 use crate::workspace::canonical;
 use crate::workspace::documents::{Document, Documents};
@@ -78,9 +78,9 @@ impl Buffers {
     }
 
     /// The file that a request is about. From here on, its text is the one open under this URI.
-    pub fn focus(&self, uri: &Uri) -> Option<PathBuf> {
-        let Some((path, document)) = self.open.get(uri.as_str()).map(|open| open.clone()) else {
-            return uris::to_path(uri.as_str()).map(|path| canonical(&path));
+    pub fn focus(&self, uri: &str) -> Option<PathBuf> {
+        let Some((path, document)) = self.open.get(uri).map(|open| open.clone()) else {
+            return uris::to_path(uri).map(|path| canonical(&path));
         };
         self.documents.set(path.clone(), document);
         Some(path)

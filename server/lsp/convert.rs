@@ -1,43 +1,26 @@
-//! Our positions and findings in the protocol's terms.
+//! What `view` gives, in the protocol's types.
 
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tower_lsp_server::ls_types::{self as lsp, DiagnosticSeverity, Range};
+use tower_lsp_server::ls_types::{self as lsp, DiagnosticSeverity};
 
 use super::buffers::Buffers;
+use super::encoding::Encoding;
+use super::protocol;
+use super::transport::uris;
 use crate::profile::findings::Severity;
-use crate::source::{Line, Text};
+use crate::source::Line;
+use crate::view::captures::{CaptureItem, Content};
 use crate::view::findings::Notice;
-use crate::view::{Position, View};
-
-/// What a column counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Encoding {
-    Utf8,
-    #[default]
-    Utf16,
-}
-
-impl Encoding {
-    fn width(self, c: char) -> usize {
-        if self == Self::Utf8 { c.len_utf8() } else { c.len_utf16() }
-    }
-
-    fn column(self, before: &str) -> u32 {
-        before.chars().map(|c| self.width(c)).sum::<usize>() as u32
-    }
-
-    /// The byte at a position, or the nearest before it.
-    pub fn offset(self, text: &Text, position: lsp::Position) -> usize {
-        let (line, mut column) = (line(position.line), 0);
-        let before = text.line(line).unwrap_or("").chars().take_while(|&c| {
-            column += self.width(c);
-            column <= position.character as usize
-        });
-        text.start(line) + before.map(char::len_utf8).sum::<usize>()
-    }
-}
+use crate::view::hints::{Hint, Lens};
+use crate::view::lanes::{AccessGrid, Axis};
+use crate::view::listing::Listing;
+use crate::view::lists::{Item, Node};
+use crate::view::page::{Block, Cell, CellStyle, Page};
+use crate::view::status::Status;
+use crate::view::words::plain;
+use crate::view::{Position, View, terms};
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)
@@ -49,35 +32,45 @@ pub struct Converter<'a> {
     pub view: View<'a>,
     pub buffers: &'a Buffers,
     pub encoding: Encoding,
+    /// Whether hovers link to other lines.
+    pub links: bool,
 }
 
 impl Converter<'_> {
     /// From the end of a line's indentation to the end of the line.
-    pub fn range(self, path: &Path, line: Line) -> Range {
+    pub fn range(self, path: &Path, line: Line) -> lsp::Range {
         let text = self.view.text(path);
         let content = text.as_ref().and_then(|text| text.line(line)).unwrap_or("");
         let at = |before: &str| lsp::Position::new(line.index() as u32, self.encoding.column(before));
-        Range::new(at(&content[..content.len() - content.trim_start().len()]), at(content))
+        lsp::Range::new(at(&content[..content.len() - content.trim_start().len()]), at(content))
     }
 
-    /// As JSON, since the client's spelling of a URI may not be a valid one.
-    pub fn location(self, position: Option<&Position>) -> Value {
-        position.map_or(
-            Value::Null,
-            |at| json!({ "uri": self.buffers.uri(&at.path), "range": self.range(&at.path, at.line) }),
-        )
+    pub fn location(self, position: Option<&Position>) -> Option<protocol::Location> {
+        let Position { path, line } = position?;
+        let lsp::Range { start, end } = self.range(path, *line);
+        let convert = |at: lsp::Position| protocol::Position { line: at.line, character: at.character };
+        let range = protocol::Range { start: convert(start), end: convert(end) };
+        Some(protocol::Location { uri: self.buffers.uri(path), range })
     }
 
-    pub fn diagnostic(self, notice: &Notice<'_>, range: Range) -> Value {
+    /// The URL that a hover's link to a line has.
+    pub fn link(self, at: &Position) -> Option<String> {
+        self.links.then(|| format!("{}#L{}", uris::from_path(&self.buffers.spelled(&at.path)), at.line))
+    }
+
+    /// It is JSON, since the standard type takes only valid URIs.
+    pub fn diagnostic(self, notice: &Notice<'_>, range: lsp::Range) -> Value {
         let severity = match notice.severity {
             Severity::Warning => DiagnosticSeverity::WARNING,
             Severity::Information => DiagnosticSeverity::INFORMATION,
             Severity::Hint => DiagnosticSeverity::HINT,
         };
-        let related = notice.related.iter().filter(|related| related.position.is_some());
-        let related: Vec<Value> = related
-            .map(|related| json!({ "location": self.location(related.position.as_ref()), "message": related.message }))
-            .collect();
+        let mut related = Vec::new();
+        for other in &notice.related {
+            if let Some(location) = self.location(other.position.as_ref()) {
+                related.push(json!({ "location": location, "message": other.message }));
+            }
+        }
         json!({
             "range": range,
             "severity": severity,
@@ -86,5 +79,161 @@ impl Converter<'_> {
             "message": notice.message,
             "relatedInformation": related,
         })
+    }
+
+    pub fn status(self, status: Status) -> protocol::Status {
+        let snapshot = self.view.snapshot;
+        let problems = snapshot.problems.iter().map(|problem| protocol::Problem {
+            path: plain(&problem.path.to_string_lossy()),
+            message: plain(&problem.message),
+        });
+        let spell = |path: &Path| self.buffers.spelled(path).to_string_lossy().into_owned();
+        let mut files: Vec<String> = status.files.iter().map(|path| spell(path)).collect();
+        files.sort();
+        files.dedup();
+        protocol::Status {
+            state: if snapshot.is_loading { protocol::State::Loading } else { protocol::State::Ready },
+            revision: snapshot.revision,
+            text: status.text,
+            detail: status.detail,
+            captures: status.captures,
+            modified: status.modified,
+            problems: problems.collect(),
+            files,
+        }
+    }
+
+    pub fn blocks(self, page: &Page) -> Vec<protocol::HoverBlock> {
+        let convert = |block: &Block| protocol::HoverBlock {
+            markdown: block.markdown(&|at| self.link(at)),
+            table: match block {
+                Block::Paragraph(_) => None,
+                Block::Table(table) => Some(table.rows.iter().map(|row| row.iter().map(cell).collect()).collect()),
+            },
+        };
+        page.blocks().iter().map(convert).collect()
+    }
+
+    pub fn item(self, item: Item) -> protocol::Item {
+        protocol::Item {
+            label: item.label(),
+            detail: item.detail(),
+            figures: item.leading_figures().into(),
+            heat: terms::heat(item.weight),
+            location: self.location(item.position.as_ref()),
+            name: item.name,
+            reason: item.reason,
+            source: item.quote,
+            kernel: item.kernel,
+            kernel_name: item.kernel_name,
+            share: item.share,
+        }
+    }
+
+    pub fn node(self, node: Node) -> protocol::Node {
+        protocol::Node {
+            id: node.id,
+            name: node.name,
+            detail: node.detail,
+            value: node.value,
+            share: node.share,
+            heat: terms::heat(node.share),
+            location: self.location(node.position.as_ref()),
+            children: node.children.into_iter().map(|child| self.node(child)).collect(),
+        }
+    }
+
+    pub fn listing(self, kernel: &str, listing: Listing) -> protocol::Listing {
+        let rows = listing.rows.into_iter().map(|row| protocol::ListingRow {
+            text: row.text,
+            instruction: row.instruction,
+            source: row.source,
+            heat: row.heat,
+            current: row.is_current,
+            location: self.location(row.position.as_ref()),
+            vaddr: row.vaddr.map(|vaddr| vaddr.0),
+            has_lanes: row.has_lanes,
+        });
+        protocol::Listing {
+            title: listing.title,
+            kernel: kernel.to_owned(),
+            rows: rows.collect(),
+            header: listing.header,
+            focus: listing.focus,
+        }
+    }
+}
+
+fn cell(cell: &Cell) -> protocol::Cell {
+    let style = match cell.style {
+        CellStyle::Plain => protocol::CellStyle::Plain,
+        CellStyle::Marked => protocol::CellStyle::Marked,
+        CellStyle::Legend => protocol::CellStyle::Legend,
+    };
+    protocol::Cell { text: plain(&cell.text), style }
+}
+
+pub fn hint(hint: Hint) -> protocol::Line {
+    let Hint { line, label, share, heat, is_stale } = hint;
+    protocol::Line { line: line.index(), label, share, heat, stale: is_stale }
+}
+
+pub fn lens(lens: Lens) -> protocol::Lens {
+    protocol::Lens { line: lens.line.index(), title: lens.title, kernel: lens.kernel }
+}
+
+pub fn access(grid: AccessGrid) -> protocol::Access {
+    let executions = grid.executions.into_iter().map(|execution| {
+        let lanes = execution.lanes.into_iter().map(|lane| protocol::Lane {
+            lane: lane.lane,
+            address: lane.address,
+            columns: lane.columns,
+            phase: lane.phase,
+            collides: lane.collides,
+        });
+        protocol::Execution {
+            label: execution.label,
+            legend: execution.legend,
+            columns: execution.columns,
+            lanes: lanes.collect(),
+        }
+    });
+    protocol::Access {
+        title: grid.title,
+        verdict: grid.verdict,
+        axis: match grid.axis {
+            Axis::Bank => protocol::Axis::Bank,
+            Axis::Line => protocol::Axis::Line,
+            Axis::Lane => protocol::Axis::Lane,
+        },
+        column_title: grid.column_title.to_owned(),
+        executions: executions.collect(),
+    }
+}
+
+pub fn capture(item: CaptureItem) -> protocol::Capture {
+    let evidence = item.contents.iter().map(|content| match content {
+        Content::Costs => protocol::Content::Costs,
+        Content::Samples => protocol::Content::Samples,
+        Content::Waits => protocol::Content::Waits,
+        Content::Scopes => protocol::Content::Scopes,
+        Content::Addresses => protocol::Content::Addresses,
+    });
+    protocol::Capture {
+        evidence: evidence.collect(),
+        id: item.id,
+        label: item.label,
+        detail: item.detail,
+        path: item.path,
+        run: item.run,
+        kernel: item.kernel,
+        dispatch: item.dispatch,
+        target: item.target,
+        modified: item.modified,
+        cycles_per_wave: item.cycles_per_wave,
+        shown: item.is_shown,
+        pinned: item.is_pinned,
+        baseline: item.is_baseline,
+        baseline_pinned: item.is_pinned_baseline,
     }
 }

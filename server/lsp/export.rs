@@ -1,29 +1,15 @@
 //! `wavelens/export`, the one request that waits for the disk.
 
-use std::path::PathBuf;
-
-use serde::Deserialize;
-use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::Backend;
-use super::views::Where;
+use super::protocol::{ExportParams, Exported};
 use crate::capture::{Capture, Job};
 use crate::export::{self, Filter, Format, Request};
 use crate::source::FileName;
 use crate::view::words::plain;
 use crate::workspace::{Evidence, Shown};
-
-#[derive(Deserialize)]
-pub struct Params {
-    #[serde(flatten)]
-    place: Where,
-    format: String,
-    output: PathBuf,
-    #[serde(default)]
-    instructions: bool,
-}
 
 /// Stops the work when the request is cancelled.
 struct CancelOnDrop(Job);
@@ -45,13 +31,14 @@ fn evidence(shown: &Shown, format: Format) -> Evidence {
 }
 
 impl Backend {
-    pub(super) async fn export(&self, params: Params) -> Result<Value> {
-        let Params { place, format, output, instructions } = params;
+    pub(super) async fn export(&self, params: ExportParams) -> Result<Exported> {
+        let ExportParams { at, format, output, instructions } = params;
+        let instructions = instructions.unwrap_or(false);
         let format: Format = format.parse().map_err(Error::invalid_params)?;
         if !output.is_absolute() {
             return Err(Error::invalid_params("The output must be an absolute path."));
         }
-        let focus = place.focus(&self.0);
+        let focus = self.0.focus(at);
         let evidence = self
             .0
             .with(|to| to.view.focus(&focus).map(|shown| evidence(shown, format)))
@@ -72,6 +59,6 @@ impl Backend {
         }
         let cause = problems.first().map(|problem| format!(" {problem}")).unwrap_or_default();
         result.map_err(|error| failed(&format!("{error}{cause}")))?;
-        Ok(json!({ "path": output.to_string_lossy() }))
+        Ok(Exported { path: output.to_string_lossy().into_owned() })
     }
 }

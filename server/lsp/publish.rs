@@ -11,12 +11,12 @@ use tokio::task::spawn_blocking;
 use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{MessageType, ProgressToken};
 
-use super::Session;
 use super::convert::Converter;
+use super::protocol::Status;
+use super::session::Session;
 use crate::capture::Fault;
 use crate::source::Line;
 use crate::view::findings;
-use crate::view::status::Status;
 
 /// Lets a burst of keystrokes cost one update.
 const EDIT_PAUSE: Duration = Duration::from_millis(40);

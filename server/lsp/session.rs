@@ -7,13 +7,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tower_lsp_server::Client;
+use tower_lsp_server::jsonrpc::Request;
 use tower_lsp_server::ls_types::{ConfigurationItem, InitializeParams, MessageType};
 
 use super::buffers::Buffers;
-use super::convert::{Converter, Encoding};
-use super::uris;
-use crate::view::View;
-use crate::view::status::{self, Status};
+use super::convert::{self, Converter};
+use super::encoding::Encoding;
+use super::protocol::{Status, Where};
+use super::transport::uris;
+use crate::view::{Focus, View, status};
 use crate::workspace::Snapshot;
 use crate::workspace::service::{Message, Service};
 use crate::workspace::settings::Settings;
@@ -32,7 +34,7 @@ pub struct Session {
     section: Mutex<Value>,
     service: OnceLock<Service>,
     is_shut_down: AtomicBool,
-    pub was_told_to_exit: AtomicBool,
+    was_told_to_exit: AtomicBool,
 }
 
 /// What the client said of itself.
@@ -146,18 +148,32 @@ impl Session {
     pub fn with<T>(&self, answer: impl FnOnce(Converter<'_>) -> T) -> T {
         let snapshot = self.snapshot.borrow().clone();
         let view = View { snapshot: &snapshot, documents: &self.buffers.documents };
-        answer(Converter { view, buffers: &self.buffers, encoding: self.options().encoding })
+        let Options { encoding, links, .. } = *self.options();
+        answer(Converter { view, buffers: &self.buffers, encoding, links })
     }
 
     pub fn status(&self) -> Status {
-        let mut status = self.with(|to| status::status(to.view));
+        let mut status = self.with(|to| to.status(status::status(to.view)));
         status.revision += self.revision.load(Relaxed);
-        status.files = status
-            .files
-            .iter()
-            .map(|path| self.buffers.spelled(path.as_ref()).to_string_lossy().into_owned())
-            .collect();
         status
+    }
+
+    pub fn focus(&self, at: Where) -> Focus {
+        let path = at.text_document.and_then(|document| self.buffers.focus(&document.uri));
+        Focus { kernel: at.kernel, path, line: at.line.map(convert::line) }
+    }
+
+    /// Notes what the framework hides from the handlers: a URI's own spelling, and `exit`.
+    pub fn inspect(&self, request: &Request) {
+        match request.method() {
+            "exit" => self.was_told_to_exit.store(true, Relaxed),
+            "textDocument/didOpen" => {
+                if let Some(uri) = request.params().and_then(|params| params["textDocument"]["uri"].as_str()) {
+                    self.buffers.note_spelling(uri);
+                }
+            }
+            _ => {}
+        }
     }
 
     fn scope(&self) -> Scope {

@@ -5,9 +5,10 @@ use tower_lsp_server::LanguageServer;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::*;
 
-use super::convert::{self, Encoding};
-use super::views::{PinParams, Where};
-use super::{Backend, lifetime, publish, uris};
+use super::encoding::Encoding;
+use super::protocol::{PinParams, Where};
+use super::transport::{lifetime, uris};
+use super::{Backend, convert, publish};
 use crate::view::{self, hints, hover, lists, summary};
 use crate::workspace::service::Message;
 
@@ -110,7 +111,7 @@ impl LanguageServer for Backend {
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {}
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
-        let Some(path) = self.0.buffers.focus(&params.text_document.uri) else { return Ok(None) };
+        let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
         let lines = convert::line(params.range.start.line)..=convert::line(params.range.end.line);
         Ok(Some(self.0.with(|to| {
             let hint = |hint: hints::Hint| InlayHint {
@@ -129,14 +130,11 @@ impl LanguageServer for Backend {
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let (asked, options) = (params.text_document_position_params, self.0.options());
-        let Some(path) = self.0.buffers.focus(&asked.text_document.uri) else { return Ok(None) };
+        let Some(path) = self.0.buffers.focus(asked.text_document.uri.as_str()) else { return Ok(None) };
         Ok(self.0.with(|to| {
             let page = hover::hover(to.view, &view::Position { path, line: convert::line(asked.position.line) })?;
-            let link = |at: &view::Position| {
-                options.links.then(|| format!("{}#L{}", uris::from_path(&to.buffers.spelled(&at.path)), at.line))
-            };
             let (kind, value) = if options.markdown {
-                (MarkupKind::Markdown, page.markdown(&link))
+                (MarkupKind::Markdown, page.markdown(&|at| to.link(at)))
             } else {
                 (MarkupKind::PlainText, page.plain())
             };
@@ -145,7 +143,7 @@ impl LanguageServer for Backend {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        let Some(path) = self.0.buffers.focus(&params.text_document.uri) else { return Ok(None) };
+        let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
         Ok(Some(self.0.with(|to| {
             let lens = |lens: hints::Lens| {
                 let command = Command::new(lens.title, SUMMARY.into(), Some(vec![json!({ "kernel": lens.kernel })]));
@@ -159,7 +157,7 @@ impl LanguageServer for Backend {
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<WorkspaceSymbolResponse>> {
         Ok(Some(WorkspaceSymbolResponse::Flat(self.0.with(|to| {
             let symbol = |item: lists::Item| {
-                let at = item.position?;
+                let at = item.position.as_ref()?;
                 Some(SymbolInformation {
                     kind: if item.is_kernel { SymbolKind::FUNCTION } else { SymbolKind::NAMESPACE },
                     location: Location::new(
@@ -167,9 +165,9 @@ impl LanguageServer for Backend {
                         to.range(&at.path, at.line),
                     ),
                     container_name: Some(if item.is_kernel {
-                        item.figure
+                        item.amount.clone()
                     } else {
-                        format!("{} of {}", item.figure, item.kernel_name)
+                        format!("{} of {}", item.figure(), item.kernel_name)
                     }),
                     name: item.name,
                     tags: None,
@@ -185,7 +183,7 @@ impl LanguageServer for Backend {
         let pin = || PinParams { capture: argument.as_str().map(str::to_owned) };
         match params.command.as_str() {
             SUMMARY => {
-                let focus = serde_json::from_value::<Where>(argument).unwrap_or_default().focus(&self.0);
+                let focus = self.0.focus(serde_json::from_value::<Where>(argument).unwrap_or_default());
                 let text = self.0.with(|to| {
                     to.view
                         .focus(&focus)

@@ -7,4 +7,4 @@ mod text;
 
 pub use align::{Alignment, Fate};
 pub use location::{Chain, FileName, Frame, Line, Place};
-pub use text::Text;
+pub use text::{Text, decode};

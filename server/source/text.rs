@@ -1,5 +1,6 @@
 //! A file's text, split into lines the way editors split it.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
@@ -7,6 +8,12 @@ use md5::{Digest, Md5};
 use rustc_hash::FxBuildHasher;
 
 use super::Line;
+
+/// Bytes as text. A byte-order mark names their encoding, which is otherwise UTF-8, and whatever is invalid
+/// becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
 
 #[derive(Debug)]
 pub struct Text {

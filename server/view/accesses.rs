@@ -64,7 +64,7 @@ pub fn is_notable(derived: Derived<'_>) -> bool {
 /// Whether there is nothing to say but that it is fine.
 pub fn is_routine(derived: Derived<'_>) -> bool {
     match &derived.access.lanes {
-        Knowledge::Exact(group) => lanes::is_routine(group) || (group.totals.judged == 0 && lanes::is_permute(group)),
+        Knowledge::Exact(group) => lanes::is_routine(group) || (group.totals.judged == 0 && group.is_permute()),
         Knowledge::Inactive => true,
         Knowledge::Runs(_) | Knowledge::Unknown(_) => false,
     }

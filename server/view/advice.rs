@@ -9,7 +9,8 @@ pub const RECORD: &str = "To record addresses that follow data, capture this bui
 pub const ADDRESSES: &str =
     "SQTT_TRACE_ADDRESSES=memory,lds hipcc -O3 -gline-tables-only -fpass-plugin=libsqtt-marker.so …";
 pub const TARGET: &str = "name it with the target setting, or --target.";
-pub const WORKGROUP: &str = "Capture the whole folder with --kernel-trace --output-format csv to record it";
+pub const WORKGROUP: &str =
+    "To record it, add --kernel-trace --output-format csv to rocprofv3, and copy its whole output folder";
 pub const SAMPLING: &str = "rocprofv3 --pc-sampling-beta-enabled --pc-sampling-method stochastic --pc-sampling-unit cycles \
                             --pc-sampling-interval 65536 --output-format csv -d traces -- ./app";
 pub const WAVE_FILES: &str = "Waits are not charged to their loads: that needs the wave files (se*_sm*_sl*_wv*.json) of a thread trace's folder.";

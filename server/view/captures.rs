@@ -1,7 +1,5 @@
 //! The capture picker.
 
-use serde::Serialize;
-
 use super::words::{count, mean, plain, short_name};
 use super::{Missing, View, terms};
 use crate::capture::Unit;
@@ -9,9 +7,8 @@ use crate::profile::costs::Instrumentation;
 use crate::workspace::summary::{KernelSummary, Summary};
 use crate::workspace::{Entry, Evidence};
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Choice {
+#[derive(Debug)]
+pub struct CaptureItem {
     pub id: String,
     pub label: String,
     pub detail: String,
@@ -22,40 +19,62 @@ pub struct Choice {
     pub target: Option<String>,
     pub modified: u64,
     pub cycles_per_wave: Option<f64>,
-    pub evidence: Vec<&'static str>,
-    pub shown: bool,
-    pub pinned: bool,
-    pub baseline: bool,
-    pub baseline_pinned: bool,
+    pub contents: Vec<Content>,
+    pub is_shown: bool,
+    pub is_pinned: bool,
+    pub is_baseline: bool,
+    pub is_pinned_baseline: bool,
+}
+
+/// Something that a capture holds of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Costs,
+    Samples,
+    Waits,
+    Scopes,
+    Addresses,
+}
+
+/// `costs, waits`.
+pub fn describe(contents: &[Content]) -> String {
+    let name = |content: &Content| match content {
+        Content::Costs => "costs",
+        Content::Samples => "samples",
+        Content::Waits => "waits",
+        Content::Scopes => "scopes",
+        Content::Addresses => "addresses",
+    };
+    contents.iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// One for each capture and kernel, newest first.
-pub fn choices(view: View<'_>) -> Result<Vec<Choice>, Missing> {
+pub fn list(view: View<'_>) -> Result<Vec<CaptureItem>, Missing> {
     let entries = view.snapshot.entries.iter();
-    let choices: Vec<Choice> =
-        entries.flat_map(|entry| entry.summary.kernels.iter().map(move |kernel| choice(view, entry, kernel))).collect();
-    if choices.is_empty() { Err(view.nothing()) } else { Ok(choices) }
+    let items: Vec<CaptureItem> =
+        entries.flat_map(|entry| entry.summary.kernels.iter().map(move |kernel| item(view, entry, kernel))).collect();
+    if items.is_empty() { Err(view.nothing()) } else { Ok(items) }
 }
 
-/// What a capture holds of a kernel.
-pub fn evidence(summary: &Summary, kernel: &KernelSummary) -> Vec<&'static str> {
+pub fn contents(summary: &Summary, kernel: &KernelSummary) -> Vec<Content> {
     let has_cost = kernel.cost.0 > 0;
     let holds = [
-        (has_cost && summary.unit == Unit::Cycles, "costs"),
-        (has_cost && summary.unit == Unit::Samples, "samples"),
-        (has_cost && summary.has_waves, "waits"),
-        (summary.has_markers && kernel.instrumentation != Instrumentation::None, "scopes"),
-        (summary.has_markers && kernel.instrumentation == Instrumentation::Addresses, "addresses"),
+        (has_cost && summary.unit == Unit::Cycles, Content::Costs),
+        (has_cost && summary.unit == Unit::Samples, Content::Samples),
+        (has_cost && summary.has_waves, Content::Waits),
+        (summary.has_markers && kernel.instrumentation != Instrumentation::None, Content::Scopes),
+        (summary.has_markers && kernel.instrumentation == Instrumentation::Addresses, Content::Addresses),
     ];
     holds.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).collect()
 }
 
-fn choice(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> Choice {
+fn item(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> CaptureItem {
     let (summary, id) = (&*entry.summary, entry.summary.id());
     let is_this =
         |evidence: &Evidence| std::ptr::eq(&*evidence.summary, summary) && evidence.kernel().name == kernel.name;
     let cycles_per_wave = (summary.unit == Unit::Cycles && kernel.waves > 0).then(|| kernel.cost.per(kernel.waves));
-    let (name, evidence) = (short_name(&kernel.name), evidence(summary, kernel));
+    let name = short_name(&kernel.name);
+    let contents = contents(summary, kernel);
 
     let label = [
         Some(name.clone()),
@@ -68,10 +87,10 @@ fn choice(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> Choice {
         cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
         Some(terms::age(summary.modified)),
-        Some(evidence.join(", ")),
+        Some(describe(&contents)),
         entry.is_retired.then(|| "no longer on disk".to_owned()),
     ];
-    Choice {
+    CaptureItem {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         path: plain(&summary.path.to_string_lossy()),
@@ -80,15 +99,15 @@ fn choice(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> Choice {
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),
         modified: terms::seconds(summary.modified),
-        shown: view.kernels().any(|shown| shown.evidence().into_iter().any(is_this)),
-        baseline: view
+        is_shown: view.kernels().any(|shown| shown.evidence().into_iter().any(is_this)),
+        is_baseline: view
             .kernels()
             .filter_map(|shown| shown.comparison.as_ref())
             .any(|comparison| is_this(&comparison.baseline)),
-        pinned: view.snapshot.pins.shown.contains(&id),
-        baseline_pinned: view.snapshot.pins.baselines.contains(&id),
+        is_pinned: view.snapshot.pins.shown.contains(&id),
+        is_pinned_baseline: view.snapshot.pins.baselines.contains(&id),
         cycles_per_wave,
-        evidence,
+        contents,
         id,
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::captures::Content;
 use super::words::{count, short_name};
 use super::{View, accesses, advice, captures, terms};
 use crate::capture::Unit;
@@ -25,9 +26,9 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
             [kernels(view, entry), objects(entry, &mut described), entry.sources.files.iter().map(source).collect()];
         lines.extend(parts.concat().into_iter().map(|line| format!("  {line}")));
     }
-    let holds = |what: &str| {
+    let holds = |what: Content| {
         entries.iter().any(|entry| {
-            entry.summary.kernels.iter().any(|kernel| captures::evidence(&entry.summary, kernel).contains(&what))
+            entry.summary.kernels.iter().any(|kernel| captures::contents(&entry.summary, kernel).contains(&what))
         })
     };
     let lacks_lines = entries
@@ -44,18 +45,18 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
         })
     });
     let missing = [
-        (!holds("costs"), "No thread trace.", advice::CAPTURE.to_owned()),
+        (!holds(Content::Costs), "No thread trace.", advice::CAPTURE.to_owned()),
         (entries.is_empty(), "No PC samples, which are the other way to get line costs.", advice::SAMPLING.to_owned()),
         (lacks_lines, "A kernel has no line information.", advice::LINE_INFO.to_owned()),
-        (holds("costs") && !holds("waits"), "No wave files.", advice::WAVE_FILES.to_owned()),
-        (!holds("scopes"), "No markers, so no scopes.", advice::MARKERS.to_owned()),
+        (holds(Content::Costs) && !holds(Content::Waits), "No wave files.", advice::WAVE_FILES.to_owned()),
+        (!holds(Content::Scopes), "No markers, so no scopes.", advice::MARKERS.to_owned()),
         (
             lacks_target,
             "A capture does not name its GPU.",
             format!("For every verdict on banks and requests, {}", advice::TARGET),
         ),
         (
-            needs_recording && !holds("addresses"),
+            needs_recording && !holds(Content::Addresses),
             "Some addresses depend on loaded data.",
             format!("{} {}", advice::RECORD, advice::ADDRESSES),
         ),
@@ -90,7 +91,7 @@ fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
         lines.push(format!(
             "kernel {}: {amount}; holds {}",
             short_name(&kernel.name),
-            captures::evidence(summary, kernel).join(", ")
+            captures::describe(&captures::contents(summary, kernel))
         ));
     }
     lines

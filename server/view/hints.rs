@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::live::Origin;
 use super::words::{compact, count, percent, short_name};
 use super::{Missing, View, accesses, change, findings, summary, terms};
@@ -186,7 +184,7 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
     lenses
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Selection {
     pub text: String,
     pub share: f64,

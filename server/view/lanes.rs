@@ -5,7 +5,7 @@ mod grid;
 mod sentences;
 mod table;
 
-pub use grid::{AccessGrid, grid};
+pub use grid::{AccessGrid, Axis, grid};
 pub use table::table;
 
 use super::words;
@@ -49,10 +49,6 @@ pub fn is_routine(group: &AccessGroup) -> bool {
 /// The verdict in one line, to stand for the title and the sentences.
 pub fn brief(group: &AccessGroup) -> String {
     format!("{}: {}", title(group), sentences::gist(group))
-}
-
-pub fn is_permute(group: &AccessGroup) -> bool {
-    matches!(group.model.rule, CostRule::Permute { .. })
 }
 
 /// The verdict in a word or two.
@@ -160,15 +156,6 @@ fn capitalised(text: &str) -> String {
 
 fn bytes(count: u64) -> String {
     format!("{} B", words::grouped(count))
-}
-
-/// The lane that a permute's selector names. Past its reach, a selector wraps.
-fn partner(group: &AccessGroup, lane: usize, selector: u64) -> usize {
-    let reach = match group.model.rule {
-        CostRule::Permute { reach: Some(reach) } if group.half_recorded => reach as usize,
-        _ => group.lanes(),
-    };
-    lane / reach * reach + (selector / 4 % reach as u64) as usize
 }
 
 #[cfg(test)]

@@ -23,6 +23,10 @@ pub struct Listing {
 #[derive(Default)]
 pub struct ListingRow {
     pub text: String,
+    /// `None` for a heading.
+    pub instruction: Option<String>,
+    /// `file:line`.
+    pub source: Option<String>,
     pub heat: u8,
     /// One of the instructions of the line asked for.
     pub is_current: bool,
@@ -109,7 +113,7 @@ pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec
         ));
         lines.push(derived.title());
         lines.extend(derived.verdict(&accesses::line_namer(view, shown)));
-        lines.extend(derived.table());
+        lines.extend(derived.table().lines());
     }
     if lines.is_empty() {
         return Err(Missing::new(format!(
@@ -139,6 +143,8 @@ fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Posi
         let asked = at.filter(|_| is_current).cloned();
         rows.push(ListingRow {
             text: row(view, shown, index),
+            instruction: Some(clip(timing.code.rows[index].instruction.text(), 120)),
+            source: shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)),
             heat: terms::heat(weight),
             is_current,
             position: asked.or(position),

@@ -14,9 +14,11 @@ use crate::workspace::{Evidence, Shown};
 #[derive(Clone, Debug)]
 pub struct Item {
     pub name: String,
-    /// `44% 1.4k cyc`.
-    pub figure: String,
+    /// `1.4k cyc`.
+    pub amount: String,
     pub reason: String,
+    /// The share that it makes other lines wait, when it is ranked by that.
+    pub leading_caused: Option<f64>,
     pub kernel: String,
     pub kernel_name: String,
     pub quote: Option<String>,
@@ -28,23 +30,29 @@ pub struct Item {
 }
 
 impl Item {
+    /// `44% 1.4k cyc`.
+    pub fn figure(&self) -> String {
+        format!("{} {}", percent(self.share), self.amount)
+    }
+
     /// A line that is ranked by what it causes leads with that, so that a list reads in order.
+    pub fn leading_figures(&self) -> [String; 2] {
+        match self.leading_caused {
+            Some(caused) => ["causes".to_owned(), percent(caused)],
+            None => [percent(self.share), self.amount.clone()],
+        }
+    }
+
     pub fn label(&self) -> String {
-        let lead = if self.reason.starts_with("causes") { &self.reason } else { &self.figure };
+        let lead = if self.leading_caused.is_some() { self.reason.clone() } else { self.figure() };
         format!("{lead} {}", self.name)
     }
 
     pub fn detail(&self) -> String {
-        [
-            Some(if self.reason.starts_with("causes") { &self.figure } else { &self.reason }),
-            Some(&self.kernel_name),
-            self.quote.as_ref(),
-        ]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" · ")
+        let mut parts = vec![if self.leading_caused.is_some() { self.figure() } else { self.reason.clone() }];
+        parts.push(self.kernel_name.clone());
+        parts.extend(self.quote.clone());
+        parts.join(" · ")
     }
 }
 
@@ -93,7 +101,8 @@ pub fn hot_lines_of(view: View<'_>, shown: &Shown) -> Vec<Item> {
         }
         items.push(Item {
             name: view.name(evidence, &spot.place),
-            figure: terms::figure(evidence, tally.cost),
+            amount: terms::short_amount(evidence, tally.cost),
+            leading_caused: (caused >= 0.01 && caused > share).then_some(caused),
             kernel: shown.id.clone(),
             kernel_name: terms::kernel(shown),
             quote: view.quote(evidence, &spot.place),
@@ -157,7 +166,8 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
                 outer.last().map(|parent| format!(" · in {}", short_name(&parent.label.name))).unwrap_or_default();
             Some(Item {
                 name: short_name(&scope.label.name),
-                figure: scope_figure(scopes, scope),
+                amount: format!("{} cyc", compact(scope.total.per(scopes.waves))),
+                leading_caused: None,
                 reason: scope_note(shown, evidence, scope) + &within,
                 kernel: shown.id.clone(),
                 kernel_name: terms::kernel(shown),
@@ -178,7 +188,8 @@ pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
     let kernel = |shown: &Shown| {
         let (node, cost) = (kernel_node(view, shown), shown.costs.kernel().cost);
         vec![Item {
-            figure: terms::amount(&shown.costs, cost),
+            amount: terms::amount(&shown.costs, cost),
+            leading_caused: None,
             reason: String::new(),
             kernel: node.id,
             kernel_name: node.name.clone(),
@@ -232,7 +243,7 @@ fn kernel_node(view: View<'_>, shown: &Shown) -> Node {
     let (name, kernel) = (terms::kernel(shown), shown.costs.kernel());
     Node {
         id: shown.id.clone(),
-        detail: summary::headline(view, shown).trim_start_matches(&name).trim_start_matches(" · ").to_owned(),
+        detail: summary::key_figures(view, shown),
         value: kernel.per_wave(kernel.cost),
         share: 1.0,
         position: summary::home(shown).and_then(|(evidence, home)| view.position(evidence, &home)),

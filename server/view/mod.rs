@@ -24,7 +24,7 @@ pub mod words;
 pub use live::{Focus, Position, View};
 
 /// Why there is nothing to show, and how to get it.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug)]
 pub struct Missing {
     pub missing: String,
 }

@@ -32,39 +32,59 @@ macro_rules! spans {
 pub(super) use spans;
 
 #[derive(Clone, Debug)]
-enum Block {
+pub enum Block {
     Paragraph(Vec<Vec<Span>>),
-    /// Columns that need a fixed-width font.
-    Fixed(Vec<String>),
+    Table(Table),
 }
 
+/// Columns that need a fixed-width font. Each cell holds its own padding.
 #[derive(Clone, Debug, Default)]
-pub struct Page(Vec<Block>);
+pub struct Table {
+    pub rows: Vec<Vec<Cell>>,
+}
 
-impl Page {
-    pub fn paragraph(&mut self, lines: impl IntoIterator<Item = Vec<Span>>) {
-        let lines: Vec<Vec<Span>> = lines.into_iter().collect();
-        self.0.extend((!lines.is_empty()).then_some(Block::Paragraph(lines)));
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub text: String,
+    pub style: CellStyle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CellStyle {
+    Plain,
+    Marked,
+    Legend,
+}
+
+impl Cell {
+    pub fn new(text: impl Into<String>, style: CellStyle) -> Self {
+        Self { text: text.into(), style }
+    }
+}
+
+impl Table {
+    pub fn of_lines(lines: Vec<String>) -> Self {
+        Self { rows: lines.into_iter().map(|line| vec![Cell::new(line, CellStyle::Plain)]).collect() }
     }
 
-    pub fn fixed(&mut self, lines: Vec<String>) {
-        self.0.extend((!lines.is_empty()).then_some(Block::Fixed(lines)));
+    pub fn lines(&self) -> Vec<String> {
+        let line = |row: &Vec<Cell>| row.iter().map(|cell| words::plain(&cell.text)).collect::<String>();
+        self.rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
+    }
+}
+
+/// Gives the URL of a line, or `None` to leave it unlinked.
+type Linker<'a> = &'a dyn Fn(&Position) -> Option<String>;
+
+impl Block {
+    fn plain(&self) -> String {
+        match self {
+            Self::Paragraph(lines) => lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n"),
+            Self::Table(table) => table.lines().join("\n"),
+        }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn plain(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Paragraph(lines) => lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n"),
-            Block::Fixed(lines) => lines.iter().map(|line| words::plain(line)).collect::<Vec<_>>().join("\n"),
-        };
-        self.0.iter().map(block).collect::<Vec<_>>().join("\n\n")
-    }
-
-    /// `link` gives the URL of a position, or `None` to leave it unlinked.
-    pub fn markdown(&self, link: &dyn Fn(&Position) -> Option<String>) -> String {
+    pub fn markdown(&self, link: Linker<'_>) -> String {
         let span = |span: &Span| match span {
             Span::Text(text) => escape(text),
             Span::Strong(text) => format!("**{}**", escape(text)),
@@ -74,16 +94,49 @@ impl Page {
                 None => code(name),
             },
         };
-        let block = |block: &Block| match block {
-            Block::Paragraph(lines) => {
+        match self {
+            Self::Paragraph(lines) => {
                 lines.iter().map(|line| line.iter().map(span).collect::<String>()).collect::<Vec<_>>().join("  \n")
             }
-            Block::Fixed(lines) => {
-                let body = lines.iter().map(|line| words::plain(line)).collect::<Vec<_>>().join("\n");
+            Self::Table(_) => {
+                let body = self.plain();
                 format!("{0}text\n{body}\n{0}", ticks(&body, 3))
             }
-        };
-        self.0.iter().map(block).collect::<Vec<_>>().join("\n\n")
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Page(Vec<Block>);
+
+impl Page {
+    pub fn paragraph(&mut self, lines: impl IntoIterator<Item = Vec<Span>>) {
+        let lines: Vec<Vec<Span>> = lines.into_iter().collect();
+        if !lines.is_empty() {
+            self.0.push(Block::Paragraph(lines));
+        }
+    }
+
+    pub fn table(&mut self, table: Table) {
+        if !table.rows.is_empty() {
+            self.0.push(Block::Table(table));
+        }
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn plain(&self) -> String {
+        self.0.iter().map(Block::plain).collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn markdown(&self, link: Linker<'_>) -> String {
+        self.0.iter().map(|block| block.markdown(link)).collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -139,7 +192,7 @@ mod tests {
     fn a_strangers_text_cannot_become_markup() {
         let mut page = Page::default();
         page.paragraph([spans!["ds_read_b32 <img> [x](y) _a_ 2 * 3 ", Span::Code("a`b\n# c".into())]]);
-        page.fixed(vec!["```".into()]);
+        page.table(Table::of_lines(vec!["```".into()]));
         let expected = "ds_read_b32 \\<img> \\[x\\](y) \\_a\\_ 2 * 3 `` a`b\u{fffd}# c ``\n\n````text\n```\n````";
         assert_eq!(page.markdown(&|_| None), expected);
     }

@@ -2,7 +2,7 @@
 
 use super::findings::{self, Notice};
 use super::lanes::derived::Derived;
-use super::words::{clip, count, more};
+use super::words::{clip, count, more, percent};
 use super::{View, accesses, lanes, listing, lists, summary};
 use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
@@ -104,10 +104,9 @@ pub fn columns(rows: &[Vec<String>], right: usize) -> Vec<String> {
 pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     let items = lists::hot_lines_of(view, shown);
     let row = |item: &lists::Item| {
-        let (share, amount) = item.figure.split_once(' ').unwrap_or_default();
         vec![
-            share.to_owned(),
-            amount.to_owned(),
+            percent(item.share),
+            item.amount.clone(),
             item.name.clone(),
             item.reason.clone(),
             clip(item.quote.as_deref().unwrap_or(""), 60),

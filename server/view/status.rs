@@ -1,36 +1,21 @@
 //! What a status bar shows.
 
 use std::collections::BTreeSet;
-
-use serde::Serialize;
+use std::path::PathBuf;
 
 use super::words::{more, plain};
 use super::{View, advice, summary, terms};
-use crate::capture::Problem;
+
 use crate::profile::findings::FindingCode;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Status {
-    pub state: &'static str,
-    pub revision: u64,
     pub text: String,
     pub detail: Vec<String>,
     pub captures: usize,
+    /// When the newest shown capture was made, in seconds since 1970.
     pub modified: Option<u64>,
-    pub problems: Vec<ProblemText>,
-    pub files: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct ProblemText {
-    pub path: String,
-    pub message: String,
-}
-
-impl From<&Problem> for ProblemText {
-    fn from(problem: &Problem) -> Self {
-        Self { path: plain(&problem.path.to_string_lossy()), message: plain(&problem.message) }
-    }
+    /// The files that the shown captures name.
+    pub files: BTreeSet<PathBuf>,
 }
 
 pub fn status(view: View<'_>) -> Status {
@@ -66,13 +51,11 @@ pub fn status(view: View<'_>) -> Status {
         .flat_map(|evidence| evidence.sources.files.values())
         .flat_map(|source| [snapshot.files.path(source), source.copy.as_deref().filter(|_| source.local.is_none())]);
     Status {
-        state: if snapshot.is_loading { "loading" } else { "ready" },
-        revision: snapshot.revision,
         text: if snapshot.pins.shown.is_empty() { text } else { format!("{text} (pinned)") },
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
         modified: evidence().map(|evidence| terms::seconds(evidence.summary.modified)).max(),
-        problems: snapshot.problems.iter().map(ProblemText::from).collect(),
-        files: paths.flatten().map(|path| path.to_string_lossy().into_owned()).collect(),
+
+        files: paths.flatten().map(|path| path.to_owned()).collect(),
         detail,
     }
 }

@@ -34,8 +34,13 @@ pub fn title(shown: &Shown) -> String {
 
 /// The summary in one line.
 pub fn headline(view: View<'_>, shown: &Shown) -> String {
+    format!("{} · {}", terms::kernel(shown), key_figures(view, shown))
+}
+
+/// What follows the name in the headline.
+pub fn key_figures(view: View<'_>, shown: &Shown) -> String {
     let (timing, kernel) = (shown.costs.timing(), shown.costs.kernel());
-    let mut parts = vec![terms::kernel(shown)];
+    let mut parts = Vec::new();
     if let Some(scopes) = shown.costs.scopes().filter(|_| kernel.cost.0 == 0) {
         parts.push(format!(
             "{} cyc/wave · {} with markers",

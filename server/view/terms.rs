@@ -93,12 +93,17 @@ pub fn amount(evidence: &Evidence, cost: Cycles) -> String {
 
 /// `44% 1.4k cyc`.
 pub fn figure(evidence: &Evidence, cost: Cycles) -> String {
+    format!("{} {}", percent(evidence.kernel().share(cost)), short_amount(evidence, cost))
+}
+
+/// `1.4k cyc`.
+pub fn short_amount(evidence: &Evidence, cost: Cycles) -> String {
     let unit = match evidence.summary.unit {
         Unit::Cycles => "cyc",
         Unit::Samples if cost.0 == 1 => "sample",
         Unit::Samples => "samples",
     };
-    format!("{} {} {unit}", percent(evidence.kernel().share(cost)), compact(evidence.kernel().per_wave(cost)))
+    format!("{} {unit}", compact(evidence.kernel().per_wave(cost)))
 }
 
 /// From 0 to 4.

@@ -8,7 +8,7 @@ use super::documents::Documents;
 use super::sources::{Sources, Trust};
 use super::summary::{Loaded, Summary};
 use super::{Detail, Entry};
-use crate::capture::RowIndex;
+use crate::capture::{Code, RowIndex};
 use crate::capture::{Unit, sampling};
 use crate::gpu::Space;
 use crate::markers::Damage;
@@ -49,6 +49,10 @@ impl Evidence {
 
     pub fn kernel(&self) -> &Kernel {
         &self.loaded.costs.kernels[self.index]
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.loaded.capture.code
     }
 
     pub fn timing(&self) -> Timing<'_> {

@@ -78,8 +78,14 @@ fn every_site_matches_the_emulator() {
                     json!(["marker_id", "kind", "mnemonic", "width", "executions"].map(|key| &wanted[key]))
                 );
                 assert_eq!(site.chain, Chain::parse(wanted["source"].as_str().unwrap()));
-                assert_eq!(pick(&json!(site.lds), "degree", "extra"), pick(lds, "degree", "extra_cycles"));
-                assert_eq!(pick(&json!(site.global), "requests", "ideal"), pick(global, "requests", "ideal_requests"));
+                assert_eq!(
+                    json!(site.lds.map(|lds| [lds.degree.into(), lds.extra])),
+                    pick(lds, "degree", "extra_cycles")
+                );
+                assert_eq!(
+                    json!(site.global.map(|global| [global.requests, global.ideal])),
+                    pick(global, "requests", "ideal_requests")
+                );
 
                 let first = blocks.iter().filter(|block| block.id == site.id).min_by_key(|block| block.time).unwrap();
                 let spell =
@@ -134,7 +140,7 @@ fn the_fixtures_read_well() {
             continue;
         }
         lines.extend([String::new(), format!("{}  {}", place(group), lanes::title(group))]);
-        lines.extend(lanes::verdict(group).into_iter().chain(lanes::table(group)));
+        lines.extend(lanes::verdict(group).into_iter().chain(lanes::table(group).lines()));
         lines.extend(
             group
                 .issues

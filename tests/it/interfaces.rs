@@ -65,6 +65,7 @@ fn the_protocol_keeps_its_keys() {
     let requests = [
         ("status", json!({})),
         ("lines", on_line.clone()),
+        ("hover", on_line.clone()),
         ("hotLines", json!({})),
         ("hotScopes", json!({})),
         ("scopes", json!({})),

@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
-use serde::Serialize;
 
 use super::model::{AccessCost, AccessModel, CostRule};
 use super::pattern::Pattern;
@@ -250,7 +249,7 @@ impl AccessTally {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LdsFigures {
     /// Of the worst execution.
     pub degree: u32,
@@ -259,7 +258,7 @@ pub struct LdsFigures {
 }
 
 /// Sums. On RDNA they count cache lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GlobalFigures {
     pub requests: u64,
     pub ideal: u64,

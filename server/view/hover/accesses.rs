@@ -20,7 +20,7 @@ pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<S
 /// What the code alone shows of a line's accesses.
 pub fn write_derived(page: &mut Page, view: View<'_>, shown: &Shown, all: &[Derived<'_>]) {
     let line_of = accesses::line_namer(view, shown);
-    let is_unknown = |derived: &Derived<'_>| derived.table().is_empty();
+    let is_unknown = |derived: &Derived<'_>| derived.table().rows.is_empty();
     let notable = all.iter().take(MOST_IN_FULL).filter(|derived| accesses::is_notable(**derived)).count();
     let in_full = if all.first().is_none_or(is_unknown) { 0 } else { notable.max(1) };
     if in_full > 0 && view.is_edited(&shown.costs) {
@@ -30,7 +30,7 @@ pub fn write_derived(page: &mut Page, view: View<'_>, shown: &Shown, all: &[Deri
         let sentences = derived.verdict(&line_of).into_iter().map(|sentence| spans![sentence]);
         page.paragraph([vec![Span::Strong(derived.title())]].into_iter().chain(sentences));
         if index == 0 && (all.len() == 1 || !accesses::is_routine(*derived)) {
-            page.fixed(derived.table());
+            page.table(derived.table());
         }
     }
     page.paragraph(briefs(all[in_full..].iter().map(|derived| format!("{}.", derived.brief(&line_of)))));
@@ -81,7 +81,7 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position
         page.paragraph([vec![Span::Strong(lanes::title(group))]].into_iter().chain(sentences));
         // Several sound accesses under one call are told well enough in words.
         if index == 0 && (groups.len() == 1 || !lanes::is_routine(group)) {
-            page.fixed(lanes::table(group));
+            page.table(lanes::table(group));
         }
     }
     page.paragraph(briefs(groups[in_full..].iter().map(|group| lanes::brief(group))));

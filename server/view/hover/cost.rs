@@ -11,7 +11,7 @@ use crate::profile::timing::{Tally, Timing, mean_distance};
 use crate::profile::waits::Link;
 use crate::source::Place;
 use crate::view::live::Origin;
-use crate::view::page::{Page, Span, listed, spans};
+use crate::view::page::{Page, Span, Table, listed, spans};
 use crate::view::words::{clip, count, grouped, mean, percent};
 use crate::view::{View, advice, change, terms};
 use crate::workspace::Shown;
@@ -39,7 +39,7 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin) {
         [subject.amount(), subject.change(), subject.reasons(), subject.waits(), subject.breakdown(), subject.calls()]
             .concat(),
     );
-    page.fixed(subject.instructions());
+    page.table(Table::of_lines(subject.instructions()));
 }
 
 impl Subject<'_> {

@@ -10,6 +10,7 @@ use crate::profile::derived::{
     Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Knowledge, Runs, Spacing, UnknownCause, WorkgroupBasis,
 };
 use crate::view::advice;
+use crate::view::page::Table;
 use crate::view::words::ordinal;
 use crate::view::words::{clip, count, grouped, percent};
 
@@ -273,12 +274,12 @@ impl Derived<'_> {
     }
 
     /// The lanes for a fixed-width font. It is empty when there is nothing to draw.
-    pub fn table(self) -> Vec<String> {
+    pub fn table(self) -> Table {
         match (&self.access.lanes, &self.access.in_bounds) {
             (Knowledge::Exact(group), _) => table(group),
             (Knowledge::Runs(runs), _) => table::of_runs(runs),
             (_, Some(group)) => table(group),
-            _ => Vec::new(),
+            _ => Table::default(),
         }
     }
 

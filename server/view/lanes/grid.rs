@@ -2,33 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
-use super::{partner, table, title, verdict};
+use super::{table, title, verdict};
 use crate::gpu::Lanes;
 use crate::gpu::Space;
 use crate::profile::accesses::{AccessGroup, CostRule};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct AccessGrid {
     pub title: String,
     pub verdict: Vec<String>,
     pub axis: Axis,
     /// What to call a column.
-    #[serde(rename = "columnTitle")]
     pub column_title: &'static str,
     pub executions: Vec<Grid>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Axis {
     Bank,
     Line,
     Lane,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Grid {
     pub label: String,
     /// What `collides` means.
@@ -37,7 +33,7 @@ pub struct Grid {
     pub lanes: Vec<Lane>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Lane {
     pub lane: usize,
     pub address: Option<String>,
@@ -103,7 +99,7 @@ fn touched(group: &AccessGroup, lanes: &Lanes, lane: usize) -> BTreeSet<u64> {
             let blocks = pieces.flat_map(|piece| at(piece.start) / rule.bytes..=at(piece.end - 1) / rule.bytes);
             blocks.map(|block| block * rule.bytes).collect()
         }
-        CostRule::Permute { .. } => [partner(group, lane, address) as u64].into(),
+        CostRule::Permute { .. } => [group.partner(lane, address) as u64].into(),
         CostRule::UnknownTarget | CostRule::UnknownWidth => BTreeSet::new(),
     }
 }

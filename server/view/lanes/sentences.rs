@@ -1,11 +1,11 @@
 //! The sentences of a verdict.
 
-use std::cmp::Reverse;
-
-use super::{bytes, capitalised, issue_name, partner};
+use super::{bytes, capitalised, issue_name};
 use crate::gpu::Direction;
 use crate::gpu::{Grade, Lanes, members};
-use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, LayoutChange, LayoutFix, Pattern};
+use crate::profile::accesses::{
+    AccessGroup, AccessIssueKind, Collision, CostRule, LayoutChange, LayoutFix, Pattern, Permutation,
+};
 use crate::view::advice;
 use crate::view::words::{count, grouped, mean, percent};
 
@@ -20,7 +20,7 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
                 true => "",
                 false => "up to ",
             };
-            let cost = format!("{bound}{}, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
+            let cost = format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
             let fix = group.fix.map(|fix| fix_sentence(&fix));
             let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
             [format!("{}: {cost}.{weight}", capitalised(&collision(group)))].into_iter().chain(fix).collect()
@@ -359,24 +359,7 @@ fn misalignment(group: &AccessGroup) -> String {
 }
 
 fn collision(group: &AccessGroup) -> String {
-    let (mut depth, mut banks, mut mask) = (0, 0..=0, 0u64);
-    for (rule, lanes) in group.executions.iter().flat_map(|shown| group.model.passes(&shown.lanes)) {
-        for phase in rule.phases(lanes.count()) {
-            let depths = rule.depths(&lanes, phase);
-            let lanes_in = |bank| {
-                let there = lanes.among(phase).filter(|(_, at)| rule.words(*at).any(|word| word % rule.banks == bank));
-                there.fold(0u64, |mask, (lane, _)| mask | 1 << lane)
-            };
-            let deepest = (0..rule.banks).max_by_key(|&bank| (depths[bank as usize], Reverse(bank)));
-            if let Some(first) = deepest.filter(|&bank| depths[bank as usize] > depth) {
-                depth = depths[first as usize];
-                mask = lanes_in(first);
-                // A wide access takes the same lanes into the next banks too.
-                let last = (first..rule.banks).take_while(|&bank| lanes_in(bank) == mask).last();
-                banks = first..=last.unwrap_or(first);
-            }
-        }
-    }
+    let Collision { depth, banks, lanes: mask } = Collision::worst(group);
     let what = match mask.count_ones() {
         lanes if lanes > u32::from(depth) => format!("want {depth} words of"),
         2 => "both fall in".to_owned(),
@@ -442,25 +425,16 @@ fn fix_sentence(fix: &LayoutFix) -> String {
 fn permutation(group: &AccessGroup) -> String {
     let verb = if group.kind().direction == Direction::Load { "reads" } else { "writes to" };
     let describe = |lanes: &Lanes| {
-        let size = lanes.count();
-        let pairs = || lanes.active().map(|(lane, selector)| (lane, partner(group, lane, selector)));
-        let constant = |of: &dyn Fn(usize, usize) -> usize| {
-            let first = pairs().next().map(|(lane, other)| of(lane, other))?;
-            pairs().all(|(lane, other)| of(lane, other) == first).then_some(first)
-        };
-        if let Some(other) = constant(&|_, other| other) {
-            return Some(format!("every lane {verb} lane {other}"));
-        }
-        if let Some(mask) = constant(&|lane, other| lane ^ other) {
-            return Some(if mask == 0 {
-                format!("every lane {verb} itself")
-            } else {
-                format!("lane n {verb} lane n ^ {mask}")
-            });
-        }
-        let by = constant(&|lane, other| (other + size - lane) % size)?;
-        let offset = if 2 * by > size { format!("- {}", size - by) } else { format!("+ {by}") };
-        Some(format!("lane n {verb} lane n {offset}, wrapping at {size}"))
+        Some(match Permutation::of(group, lanes)? {
+            Permutation::Broadcast(other) => format!("every lane {verb} lane {other}"),
+            Permutation::Xor(0) => format!("every lane {verb} itself"),
+            Permutation::Xor(mask) => format!("lane n {verb} lane n ^ {mask}"),
+            Permutation::Rotation(by) => {
+                let size = lanes.count();
+                let offset = if 2 * by > size { format!("- {}", size - by) } else { format!("+ {by}") };
+                format!("lane n {verb} lane n {offset}, wrapping at {size}")
+            }
+        })
     };
     let first = describe(&group.executions[0].lanes);
     let varies = group.executions.iter().any(|shown| describe(&shown.lanes) != first);

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::partner;
+use crate::view::page::{Cell, CellStyle, Table};
+
 use crate::gpu::Lanes;
 use crate::gpu::{Direction, Space};
 use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, ExecutionOrigin};
@@ -16,7 +17,7 @@ const NARROW_CELL: usize = 7;
 const BASE_STEP: u64 = 0x100;
 
 /// At most ten lines of at most 80 columns.
-pub fn table(group: &AccessGroup) -> Vec<String> {
+pub fn table(group: &AccessGroup) -> Table {
     let execution = &group.executions[0];
     let (heading, cells) = cells(group, &execution.lanes);
     let (marked, meaning) = marks(group, &execution.lanes);
@@ -25,7 +26,7 @@ pub fn table(group: &AccessGroup) -> Vec<String> {
 }
 
 /// Each lane's run, and its offset in that.
-pub fn of_runs(runs: &Runs) -> Vec<String> {
+pub fn of_runs(runs: &Runs) -> Table {
     let cell = |lane: usize| {
         let run = runs.masks.iter().position(|mask| mask >> lane & 1 == 1)?;
         Some(format!("{}+{:x}", run_name(run), runs.offsets.get(lane)?))
@@ -40,7 +41,7 @@ pub fn run_name(run: usize) -> String {
     if run < 26 { letter(run).to_string() } else { format!("{}{}", letter(run / 26 - 1), letter(run)) }
 }
 
-fn lay_out(heading: String, cells: &[Option<String>], marked: u64, meaning: &str, may_be_dropped: bool) -> Vec<String> {
+fn lay_out(heading: String, cells: &[Option<String>], marked: u64, meaning: &str, may_be_dropped: bool) -> Table {
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(1);
     let per_row = match width {
         narrow if narrow <= NARROW_CELL => 8,
@@ -48,31 +49,36 @@ fn lay_out(heading: String, cells: &[Option<String>], marked: u64, meaning: &str
         _ => 2,
     };
 
-    let mut lines = vec![format!("lane  {heading}")];
+    let mut table = Table::of_lines(vec![format!("lane  {heading}")]);
     let rows = cells.chunks(per_row).enumerate().map(|(row, cells)| (row * per_row, cells));
-    let abridged = cells.len() > per_row * MOST_ROWS;
-    let rows: Vec<_> = rows.filter(|(_, cells)| !abridged || cells.iter().any(Option::is_some)).collect();
+    let is_abridged = cells.len() > per_row * MOST_ROWS;
+    let rows: Vec<_> = rows.filter(|(_, cells)| !is_abridged || cells.iter().any(Option::is_some)).collect();
     for &(first, cells) in rows.iter().take(MOST_ROWS) {
-        let cell = |(index, cell): (usize, &Option<String>)| {
-            let mark = if (marked >> (first + index)) & 1 == 1 { '*' } else { ' ' };
-            format!(" {:>width$}{mark}", cell.as_deref().unwrap_or("·"))
-        };
-        lines.push(
-            format!("{first:>4} {}", cells.iter().enumerate().map(cell).collect::<String>()).trim_end().to_owned(),
-        );
+        let mut row = vec![Cell::new(format!("{first:>4} "), CellStyle::Plain)];
+        for (lane, cell) in (first..).zip(cells) {
+            let (mark, style) =
+                if marked >> lane & 1 == 1 { ('*', CellStyle::Marked) } else { (' ', CellStyle::Plain) };
+            row.push(Cell::new(format!(" {:>width$}{mark}", cell.as_deref().unwrap_or("·")), style));
+        }
+        table.rows.push(row);
     }
 
-    let legend = [
-        (marked != 0).then(|| format!("* {meaning}")),
-        cells
-            .iter()
-            .any(Option::is_none)
-            .then(|| if may_be_dropped { "· inactive or out of range" } else { "· inactive" }.to_owned()),
-        rows.get(MOST_ROWS).map(|(first, _)| format!("lanes from {first} not shown")),
-    ];
-    let legend: Vec<String> = legend.into_iter().flatten().collect();
-    lines.extend((!legend.is_empty()).then(|| format!("      {}", legend.join("   "))));
-    lines
+    let mut legend = vec![Cell::new("      ", CellStyle::Plain)];
+    if marked != 0 {
+        legend.push(Cell::new("*", CellStyle::Marked));
+        legend.push(Cell::new(format!(" {meaning}   "), CellStyle::Legend));
+    }
+    if cells.iter().any(Option::is_none) {
+        let text = if may_be_dropped { "· inactive or out of range   " } else { "· inactive   " };
+        legend.push(Cell::new(text, CellStyle::Legend));
+    }
+    if let Some((first, _)) = rows.get(MOST_ROWS) {
+        legend.push(Cell::new(format!("lanes from {first} not shown"), CellStyle::Legend));
+    }
+    if legend.len() > 1 {
+        table.rows.push(legend);
+    }
+    table
 }
 
 /// `worst execution: SE0 CU1 SIMD2, t=41,208`.
@@ -101,7 +107,7 @@ fn cells(group: &AccessGroup, lanes: &Lanes) -> (String, Vec<Option<String>>) {
     let (heading, base) = match (group.kind().space, group.kind().direction) {
         (Space::Lanes, direction) => {
             let heading = if direction == Direction::Load { "reads lane" } else { "writes to lane" };
-            return (heading.to_owned(), each(&|lane, selector| format!("{:>2}", partner(group, lane, selector))));
+            return (heading.to_owned(), each(&|lane, selector| format!("{:>2}", group.partner(lane, selector))));
         }
         _ if group.derivation.as_ref().is_some_and(|derivation| !derivation.is_absolute) => ("offset".to_owned(), 0),
         (Space::Lds, _) => ("address".to_owned(), 0),

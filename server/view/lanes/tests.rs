@@ -1,5 +1,4 @@
 use expect_test::expect;
-use serde_json::json;
 
 use super::*;
 use crate::profile::accesses::recorded::sketch::{HEAP, Sketched, one, run};
@@ -15,7 +14,7 @@ fn words_of(group: &AccessGroup) -> String {
 }
 
 fn hover(group: &AccessGroup) -> String {
-    words_of(group) + &table(group).join("\n")
+    words_of(group) + &table(group).lines().join("\n")
 }
 
 #[test]
@@ -23,7 +22,7 @@ fn a_conflict_shows_its_lanes_and_the_inactive_ones() {
     let group = one("gfx1201", 0xfff3_00ff, "lds_load", READ, |l| if l < 8 { 64 * l } else { 4 * l + 1024 });
     expect![[r#"
         5-way LDS bank conflict · ds_load_b32 · 4 B · gfx1201
-        Lanes 1, 3, 5, 7 and 16 all fall in bank 16 (scattered): 4 extra cycles, in 4 of 4 executions.
+        Lanes 1, 3, 5, 7 and 16 all fall in bank 16 (scattered): 4 extra cycles each time, in 4 of 4 executions.
         22 of 32 lanes are active.
         [5-way] 5-way LDS bank conflict: lanes 1, 3, 5, 7 and 16 all fall in bank 16 (scattered).
         lane  address · worst execution: SE0 CU1 SIMD0, t=1
@@ -46,7 +45,7 @@ fn each_flaw_has_its_words() {
     ];
     expect![[r#"
         2-way LDS bank conflict · ds_read_b32 · 4 B · gfx950
-        Lanes 0 and 16 both fall in bank 0 (stride 8 B): 2 extra cycles, in 4 of 4 executions.
+        Lanes 0 and 16 both fall in bank 0 (stride 8 B): 2 extra cycles each time, in 4 of 4 executions.
         Padding each 8 B row by 4 B leaves no conflict on these addresses.
         The rule for gfx950 is disputed: this takes 32 banks, and 64 would give the same degree at another cost.
         [2-way] 2-way LDS bank conflict (by a disputed hardware rule): lanes 0 and 16 both fall in bank 0 (stride 8 B); padding each 8 B row by 4 B removes it.
@@ -129,18 +128,17 @@ fn a_permute_shows_which_lane_reads_which() {
 
 #[test]
 fn the_grid_gives_each_lane_its_banks_and_phase() {
-    let access = json!(grid(&one("gfx942", 1 | 1 << 20, "lds_load", "ds_read_b128 v[4:7], v1", |l| 128 * l + 16)));
-    let lanes = &access["executions"][0]["lanes"];
-    assert_eq!((&access["axis"], &access["executions"][0]["columns"][31]), (&json!("bank"), &json!("31")));
-    assert_eq!(
-        lanes[20],
-        json!({"lane": 20, "address": "0x0a10", "columns": [4, 5, 6, 7], "phase": 0, "collides": true})
-    );
-    assert_eq!(lanes[4], json!({"lane": 4, "address": null, "columns": [], "phase": 1, "collides": false}));
+    let access = grid(&one("gfx942", 1 | 1 << 20, "lds_load", "ds_read_b128 v[4:7], v1", |l| 128 * l + 16));
+    let execution = &access.executions[0];
+    assert_eq!((access.axis, execution.columns[31].as_str()), (Axis::Bank, "31"));
+    expect![[r#"Lane { lane: 20, address: Some("0x0a10"), columns: [4, 5, 6, 7], phase: Some(0), collides: true }"#]]
+        .assert_eq(&format!("{:?}", execution.lanes[20]));
+    expect!["Lane { lane: 4, address: None, columns: [], phase: Some(1), collides: false }"]
+        .assert_eq(&format!("{:?}", execution.lanes[4]));
 
-    let access = json!(grid(&one("gfx942", 0b11, "load", LOAD, |l| HEAP + 254 * l)));
-    assert_eq!(access["executions"][0]["columns"], json!(["0x7f0000000000", "0x7f0000000080", "0x7f0000000100"]));
-    assert_eq!(access["executions"][0]["lanes"][1]["columns"], json!([1, 2]));
+    let access = grid(&one("gfx942", 0b11, "load", LOAD, |l| HEAP + 254 * l));
+    assert_eq!(access.executions[0].columns, ["0x7f0000000000", "0x7f0000000080", "0x7f0000000100"]);
+    assert_eq!(access.executions[0].lanes[1].columns, [1, 2]);
 }
 
 #[test]
@@ -159,7 +157,7 @@ fn any_addresses_fit_the_table_and_the_tag() {
         let addresses: Vec<u64> = (0..64).map(|_| base.wrapping_add(random.u64(..) >> (64 - bits))).collect();
         let target = ["gfx950", "gfx1030", "gfx1250"][random.usize(..3)];
         let group = one(target, random.u64(..) | 1, kind, text, |lane| addresses[lane as usize]);
-        let lines = table(&group);
+        let lines = table(&group).lines();
         assert!(lines.len() <= 10 && lines.iter().all(|line| line.chars().count() <= 80), "{}", lines.join("\n"));
         assert!(
             group

@@ -16,7 +16,7 @@ local listing_buf
 local show_row_lanes
 
 --- Ties the rows' places in open buffers to marks, so that a jump is still right after an edit.
----@param rows wavelens.Row[]
+---@param rows wavelens.ListingRow[]
 ---@return fun(location: lsp.Location): integer? line_now Nothing for a line that has been deleted.
 local function anchor(rows)
   local bufs, anchors = {}, {}
@@ -53,7 +53,7 @@ end
 
 ---@param filetype string
 ---@param listing wavelens.Listing
----@param show_lanes? fun(row: wavelens.Row)
+---@param show_lanes? fun(row: wavelens.ListingRow)
 local function open(filetype, listing, show_lanes)
   close()
   local source, buf = vim.api.nvim_get_current_win(), ui.scratch(filetype)
@@ -115,7 +115,7 @@ end
 
 ---@param server wavelens.Server
 ---@param kernel string
----@param row wavelens.Row
+---@param row wavelens.ListingRow
 local function lanes_of(server, kernel, row)
   if not (row.hasLanes and row.vaddr) then
     return ui.say('this row has no lanes: put the cursor on a load or a store')

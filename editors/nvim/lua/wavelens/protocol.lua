@@ -34,7 +34,7 @@
 ---@field location? lsp.Location
 ---@field children wavelens.Node[]
 
----@class wavelens.Row
+---@class wavelens.ListingRow
 ---@field text string
 ---@field heat integer
 ---@field current? boolean
@@ -45,7 +45,7 @@
 ---@class wavelens.Listing
 ---@field title string
 ---@field kernel? string The tree has none.
----@field rows wavelens.Row[]
+---@field rows wavelens.ListingRow[]
 ---@field focus integer
 ---@field header? integer The tree has none.
 

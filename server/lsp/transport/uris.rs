@@ -1,4 +1,4 @@
-//! File URIs, which every editor spells in its own way.
+//! File URIs, which every editor spells in its own way. The framework's `Uri` refuses several of those.
 
 use std::path::{Path, PathBuf};
 

@@ -7,6 +7,8 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tower_lsp_server::jsonrpc::{Request, Response};
 
+use crate::source::decode;
+
 /// Returns when either end closes.
 pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) -> io::Result<()> {
     let mut from = BufReader::new(from);
@@ -16,7 +18,7 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
         if from.read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
-        let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        let line = decode(&line).to_ascii_lowercase();
         if let Some((_, value)) = line.rsplit_once("content-length:") {
             length = value.trim().parse::<u64>().ok();
         } else if let Some(length) = length.take_if(|_| line.trim().is_empty()) {
@@ -31,16 +33,15 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
 }
 
 fn mend(body: &[u8]) -> serde_json::Result<String> {
-    let text = String::from_utf8_lossy(body);
-    let message: Value =
-        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))?;
+    let message: Value = serde_json::from_str(&without_lone_surrogates(&decode(body)))?;
     match message.get("method") {
         Some(_) => serde_json::to_string(&serde_json::from_value::<Request>(message)?),
         None => serde_json::to_string(&serde_json::from_value::<Response>(message)?),
     }
 }
 
-/// JavaScript writes half of a pair as an escape of its own. The replacement is as wide in UTF-16.
+/// JavaScript can write half of a surrogate pair as an escape, which serde_json refuses. Its replacement
+/// is as wide in UTF-16, so columns stay right.
 fn without_lone_surrogates(mut json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::new();

@@ -1,27 +1,27 @@
-//! Stands before the framework, which drops a message with a loosely spelled URI and dies of a panic.
+//! Wraps the framework's service. Without this, a panic in one handler would end the server, and a message
+//! would be dropped for a loosely spelled URI or for the wrong way of sending no parameters.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Id, Request, Response};
-use tower_lsp_server::{ExitedError, LspService};
+use tower_lsp_server::{ExitedError, LanguageServer, LspService};
 use tower_service::Service;
 
-use super::{Backend, Session, uris};
+use super::uris;
 
 type Outcome = Result<Option<Response>, ExitedError>;
 
-pub struct Guard {
-    pub service: LspService<Backend>,
-    pub session: Arc<Session>,
+pub struct Guard<S, F> {
+    pub service: LspService<S>,
+    pub inspect: F,
 }
 
-impl Service<Request> for Guard {
+impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
     type Response = Option<Response>;
     type Error = ExitedError;
     type Future = BoxFuture<'static, Outcome>;
@@ -31,15 +31,8 @@ impl Service<Request> for Guard {
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
+        (self.inspect)(&request);
         let (method, id, mut params) = request.into_parts();
-        if let Some(uri) = params
-            .as_ref()
-            .filter(|_| method == "textDocument/didOpen")
-            .and_then(|params| params["textDocument"]["uri"].as_str())
-        {
-            self.session.buffers.note_spelling(uri);
-        }
-        self.session.was_told_to_exit.fetch_or(method == "exit", Relaxed);
         params.iter_mut().for_each(mend_uris);
         // Clients differ on how to send no parameters, and the framework takes one way for each method.
         let params = match params {

@@ -1,4 +1,4 @@
-//! Ends the server when its editor is gone, whatever is still loading.
+//! Ends the server when its editor is gone. The framework ignores a failed write and the editor's process id.
 
 use std::io;
 use std::pin::Pin;

@@ -1,0 +1,149 @@
+// Generated from server/lsp/protocol.rs by `UPDATE_EXPECT=1 cargo test`. Do not edit.
+
+export type Access = { title: string, verdict: Array<string>, axis: Axis,
+/**
+ * What each of an execution's `columns` is, such as `bank` or `run`.
+ */
+columnTitle: string, executions: Array<Execution>, };
+
+export type Accesses = { accesses: Array<Access>, };
+
+export type Axis = "bank" | "line" | "lane";
+
+export type Capture = { id: string, label: string, detail: string, path: string, run: string, kernel: string, dispatch: number | null, target: string | null, modified: number, cyclesPerWave: number | null, evidence: Array<Content>, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
+
+export type Captures = { captures: Array<Capture>, };
+
+export type Cell = { text: string, style: CellStyle, };
+
+export type CellStyle = "plain" | "marked" | "legend";
+
+/**
+ * Something that a capture holds.
+ */
+export type Content = "costs" | "samples" | "waits" | "scopes" | "addresses";
+
+export type Execution = { label: string,
+/**
+ * What `collides` means here.
+ */
+legend: string, columns: Array<string>, lanes: Array<Lane>, };
+
+export type ExportParams = { format: string, output: string, instructions?: boolean, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number, };
+
+export type Exported = { path: string, };
+
+export type Flame = { title: string, root: Node, };
+
+/**
+ * The standard hover in parts, for clients that style it or add to it.
+ */
+export type Hover = { blocks: Array<HoverBlock>, hasLanes: boolean, };
+
+export type HoverBlock = { markdown: string,
+/**
+ * The rows of a block that needs a fixed-width font.
+ */
+table: Array<Array<Cell>> | null, };
+
+export type Item = { label: string, detail: string, name: string,
+/**
+ * What the label says before the name, in columns, such as `44%` and `1.4k cyc`.
+ */
+figures: Array<string>,
+/**
+ * Why it costs, such as `load wait` or `32-way`.
+ */
+reason: string,
+/**
+ * The line's text as it was traced.
+ */
+source: string | null, kernel: string, kernelName: string, share: number, heat: number, location: Location | null, };
+
+export type Items = { items: Array<Item>, };
+
+export type Lane = { lane: number, address: string | null, columns: Array<number>, phase: number | null, collides: boolean, };
+
+export type Lens = { line: number, title: string, kernel: string, };
+
+export type LimitParams = { limit?: number, };
+
+export type Line = { line: number, label: string, share: number, heat: number, stale: boolean, };
+
+export type Lines = { version: number | null, lines: Array<Line>, lenses: Array<Lens>, };
+
+export type Listing = { title: string, kernel: string, rows: Array<ListingRow>,
+/**
+ * The row that names the columns.
+ */
+header: number, focus: number, };
+
+export type ListingRow = { text: string,
+/**
+ * The instruction alone. A heading has none.
+ */
+instruction: string | null,
+/**
+ * Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
+ */
+source: string | null, heat: number, current: boolean, location: Location | null, vaddr: number | null,
+/**
+ * Whether it is an access, whose lanes can be asked for by `vaddr`.
+ */
+hasLanes: boolean, };
+
+export type Location = {
+/**
+ * In the client's own spelling, which need not be a valid URI.
+ */
+uri: string, range: Range, };
+
+/**
+ * Why there is nothing to show, and how to get it.
+ */
+export type Missing = { missing: string, };
+
+export type Node = { id: string, name: string, detail: string, value: number, share: number, heat: number, location: Location | null, children: Array<Node>, };
+
+export type PinParams = { capture?: string | null, };
+
+export type Position = { line: number, character: number, };
+
+export type Problem = { path: string, message: string, };
+
+export type Range = { start: Position, end: Position, };
+
+export type Scopes = { kernels: Array<Node>, };
+
+export type Selection = { text: string, share: number, };
+
+export type SelectionParams = { range: Range, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number, };
+
+export type State = "loading" | "ready";
+
+export type Status = { state: State, revision: number, text: string, detail: Array<string>, captures: number,
+/**
+ * In seconds since 1970.
+ */
+modified: number | null, problems: Array<Problem>, files: Array<string>, };
+
+export type Summary = { title: string, text: string, };
+
+export type TextDocument = { uri: string, };
+
+/**
+ * Says which kernel, line or instruction a request is about.
+ */
+export type Where = { textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number, };

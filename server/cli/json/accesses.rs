@@ -1,0 +1,150 @@
+//! A report's `accesses` and `derived_accesses`.
+
+use serde::Serialize;
+
+use super::Location;
+use crate::gpu::Memory;
+use crate::profile::accesses::recorded::Site;
+use crate::profile::accesses::{GlobalFigures, LdsFigures};
+use crate::profile::derived::Knowledge;
+use crate::view::lanes::derived::Derived;
+use crate::workspace::Evidence;
+
+#[derive(Serialize)]
+pub struct RecordedAccess {
+    kernel: String,
+    codeobj: u64,
+    id: u32,
+    kind: &'static str,
+    chain: Vec<Location>,
+    instruction: Option<String>,
+    executions: u64,
+    width: Option<u32>,
+    stride: Option<i64>,
+    lds: Option<Lds>,
+    global: Option<Global>,
+}
+
+#[derive(Serialize)]
+pub struct DerivedAccess {
+    kernel: String,
+    vaddr: u64,
+    instruction: String,
+    chain: Vec<Location>,
+    executions: u64,
+    width: Option<u16>,
+    stride: Option<i64>,
+    known: Known,
+    assumptions: Vec<String>,
+    lds: Option<Lds>,
+    global: Option<Global>,
+    runs: Option<Runs>,
+    reason: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Known {
+    Exact,
+    Symbolic,
+    Runs,
+    Unknown,
+}
+
+#[derive(Serialize)]
+struct Lds {
+    degree: u32,
+    extra: u64,
+}
+
+#[derive(Serialize)]
+struct Global {
+    requests: u64,
+    ideal: u64,
+}
+
+#[derive(Serialize)]
+struct Runs {
+    count: usize,
+    bytes: Option<u64>,
+}
+
+impl From<LdsFigures> for Lds {
+    fn from(figures: LdsFigures) -> Self {
+        Self { degree: figures.degree, extra: figures.extra }
+    }
+}
+
+impl From<GlobalFigures> for Global {
+    fn from(figures: GlobalFigures) -> Self {
+        Self { requests: figures.requests, ideal: figures.ideal }
+    }
+}
+
+impl RecordedAccess {
+    pub fn new(kernel: &str, site: &Site) -> Self {
+        Self {
+            kernel: kernel.to_owned(),
+            codeobj: site.codeobj,
+            id: site.id,
+            kind: site.kind.name(),
+            chain: Location::chain(&site.chain),
+            instruction: site.mnemonic.as_ref().map(ToString::to_string),
+            executions: site.executions,
+            width: site.width,
+            stride: site.stride,
+            lds: site.lds.map(Lds::from),
+            global: site.global.map(Global::from),
+        }
+    }
+}
+
+impl DerivedAccess {
+    pub fn all(evidence: &Evidence) -> Vec<Self> {
+        let Some(kernel) = evidence.derived() else { return Vec::new() };
+        let sites = kernel.sites.iter().map(|access| Derived { access, kernel, code: evidence.code() });
+        sites.map(|derived| Self::new(&evidence.kernel().name, derived)).collect()
+    }
+
+    fn new(kernel: &str, derived: Derived<'_>) -> Self {
+        let access = derived.access;
+        let row = &derived.code.rows[access.rows[0]];
+        let mut json = Self {
+            kernel: kernel.to_owned(),
+            vaddr: row.vaddr.0,
+            instruction: row.instruction.mnemonic().to_owned(),
+            chain: Location::chain(&row.chain),
+            executions: access.executions,
+            width: row.instruction.memory.and_then(Memory::element_width),
+            stride: None,
+            known: Known::Exact,
+            assumptions: derived.assumptions(&|_| None),
+            lds: None,
+            global: None,
+            runs: None,
+            reason: None,
+        };
+        match &access.lanes {
+            Knowledge::Exact(group) => {
+                if access.has_one_pattern && !group.is_permute() {
+                    json.stride = group.pattern.stride();
+                }
+                if group.derivation.as_ref().is_some_and(|derivation| derivation.has_figures) {
+                    json.lds = group.totals.lds_figures(&group.model).map(Lds::from);
+                    json.global = group.totals.global_figures(&group.model).map(Global::from);
+                }
+            }
+            Knowledge::Inactive => {}
+            Knowledge::Runs(runs) => {
+                json.known = if runs.is_symbolic() { Known::Symbolic } else { Known::Runs };
+                json.stride = runs.stride;
+                json.runs = Some(Runs { count: runs.masks.len(), bytes: runs.bytes });
+            }
+            Knowledge::Unknown(blocker) => {
+                json.known = Known::Unknown;
+                json.reason = Some(derived.obstacle(*blocker, &|_| None));
+            }
+        }
+        json
+    }
+}

@@ -1,0 +1,208 @@
+//! `wavelens report --json`.
+
+use serde::Serialize;
+
+use super::accesses::{DerivedAccess, RecordedAccess};
+use super::markers::{Point, Scope};
+use super::{Location, Map, Problem, SCHEMA, cause_key};
+use crate::capture::Unit;
+use crate::capture::code::STALL_REASONS;
+use crate::gpu::Cycles;
+use crate::profile::findings::Severity;
+use crate::view::View;
+use crate::view::findings::{self, Notice};
+use crate::workspace::{Entry, Evidence};
+
+#[derive(Serialize)]
+pub struct Report {
+    schema: u32,
+    captures: Vec<Capture>,
+    findings: Vec<Finding>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+struct Capture {
+    path: String,
+    dispatch: Option<u64>,
+    kernels: Vec<String>,
+    target: Option<String>,
+    unit: Unit,
+    waves: Option<u64>,
+    marker_waves: Option<u64>,
+    cost: Cycles,
+    unattributed: Cycles,
+    instrumentation: Cycles,
+    summaries: Vec<Summary>,
+    lines: Vec<Line>,
+    scopes: Vec<Scope>,
+    points: Vec<Point>,
+    accesses: Vec<RecordedAccess>,
+    derived_accesses: Vec<DerivedAccess>,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    kernel: String,
+    waves: Option<u64>,
+    waves_read: usize,
+    cost: Cycles,
+    caused: Option<Cycles>,
+    hidden: Option<Cycles>,
+    causes: Map<Cycles>,
+    vgprs: Option<u32>,
+    sgprs: Option<u32>,
+    lds_bytes: Option<u32>,
+    lds: Option<LdsUse>,
+}
+
+#[derive(Serialize)]
+struct LdsUse {
+    busy: Option<u64>,
+    extra: u64,
+    cu_time: Option<Cycles>,
+    complete: bool,
+}
+
+#[derive(Serialize)]
+struct Line {
+    kernel: String,
+    #[serde(rename = "self")]
+    own: Cycles,
+    total: Cycles,
+    stall: Option<Cycles>,
+    idle: Option<Cycles>,
+    caused: Option<Cycles>,
+    hidden: Option<Cycles>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    reasons: Map<u64>,
+    #[serde(flatten)]
+    at: Location,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    code: &'static str,
+    severity: Severity,
+    kernel: String,
+    vaddr: Option<u64>,
+    message: String,
+    related: Vec<Location>,
+    #[serde(flatten)]
+    at: Location,
+}
+
+impl Report {
+    pub fn new(view: View<'_>) -> Self {
+        // The order does not rest on file times, which copying resets.
+        let mut entries: Vec<&Entry> = view.snapshot.entries.iter().collect();
+        entries.sort_by_key(|entry| (entry.summary.path.parent(), entry.summary.dispatch, &entry.summary.path));
+        Self {
+            schema: SCHEMA,
+            captures: entries.into_iter().map(Capture::new).collect(),
+            findings: findings::notices(view).iter().map(Finding::new).collect(),
+            problems: super::problems(&[view]),
+        }
+    }
+}
+
+impl Capture {
+    fn new(entry: &Entry) -> Self {
+        let summary = &entry.summary;
+        let kernels: Vec<Evidence> =
+            (0..summary.kernels.len()).filter_map(|index| Evidence::new(entry, index)).collect();
+        let waves = kernels.iter().map(|it| it.kernel().traced_waves()).fold(0, u64::saturating_add);
+        let mut capture = Self {
+            path: summary.path.to_string_lossy().into_owned(),
+            dispatch: summary.dispatch,
+            kernels: summary.kernels.iter().map(|kernel| kernel.name.clone()).collect(),
+            target: summary.target.as_ref().map(ToString::to_string),
+            unit: summary.unit,
+            waves: (summary.unit == Unit::Cycles && waves > 0).then_some(waves),
+            marker_waves: None,
+            cost: kernels.iter().map(|it| it.kernel().cost).sum(),
+            unattributed: kernels.iter().map(|it| it.kernel().unattributed).sum(),
+            instrumentation: kernels.iter().map(|it| it.kernel().marker_cost).sum(),
+            summaries: kernels.iter().map(Summary::new).collect(),
+            lines: kernels.iter().flat_map(Line::all).collect(),
+            scopes: Vec::new(),
+            points: Vec::new(),
+            accesses: Vec::new(),
+            derived_accesses: kernels.iter().flat_map(DerivedAccess::all).collect(),
+        };
+        let Some(detail) = &entry.detail else { return capture };
+        for kernel in &detail.scopes.kernels {
+            *capture.marker_waves.get_or_insert(0) += kernel.waves;
+            capture.scopes.extend(Scope::all(kernel));
+            capture.points.extend(Point::all(kernel));
+            if let Some(accesses) = detail.accesses.kernels.get(&kernel.symbol) {
+                capture.accesses.extend(accesses.sites.iter().map(|site| RecordedAccess::new(&kernel.name, site)));
+            }
+        }
+        capture
+    }
+}
+
+impl Summary {
+    fn new(evidence: &Evidence) -> Self {
+        let kernel = evidence.kernel();
+        let timing = evidence.timing();
+        let tally = timing.tally(&kernel.rows);
+        let metadata = kernel.metadata.as_ref();
+        let lds = evidence.derived().and_then(|derived| {
+            let lds = derived.lds?;
+            Some(LdsUse { busy: lds.busy, extra: lds.extra, cu_time: derived.cu_time, complete: lds.is_whole })
+        });
+        Self {
+            kernel: kernel.name.clone(),
+            waves: (timing.code.unit == Unit::Cycles).then(|| kernel.traced_waves()),
+            waves_read: timing.wave_costs().count(),
+            cost: kernel.cost,
+            caused: timing.waits.map(|_| tally.caused),
+            hidden: timing.waits.map(|_| tally.hidden),
+            causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause_key(cause), cost)).collect()),
+            vgprs: metadata.and_then(|metadata| metadata.vgprs),
+            sgprs: metadata.and_then(|metadata| metadata.sgprs),
+            lds_bytes: metadata.and_then(|metadata| metadata.lds_bytes),
+            lds,
+        }
+    }
+}
+
+impl Line {
+    fn all(evidence: &Evidence) -> Vec<Self> {
+        let timing = evidence.timing();
+        let mut lines = Vec::new();
+        for (place, line) in &timing.kernel.lines {
+            let tally = timing.tally(&line.rows);
+            let reasons = STALL_REASONS.into_iter().zip(tally.reasons).filter(|&(_, samples)| samples > 0);
+            lines.push(Self {
+                kernel: timing.kernel.name.clone(),
+                own: line.own,
+                total: line.total,
+                stall: timing.code.has_stall.then_some(tally.stall),
+                idle: timing.code.has_idle.then_some(tally.idle),
+                caused: timing.waits.map(|_| tally.caused),
+                hidden: timing.waits.map(|_| tally.hidden),
+                reasons: Map(reasons.collect()),
+                at: Location::of(Some(place)),
+            });
+        }
+        lines
+    }
+}
+
+impl Finding {
+    fn new(notice: &Notice<'_>) -> Self {
+        let code = notice.evidence.code();
+        Self {
+            code: notice.code.name(),
+            severity: notice.severity,
+            kernel: notice.shown.costs.kernel().name.clone(),
+            vaddr: notice.row.filter(|_| code.has_addresses).map(|row| code.rows[row].vaddr.0),
+            message: notice.message.clone(),
+            related: notice.related.iter().map(|related| Location::of(Some(&related.place))).collect(),
+            at: Location::of(notice.place.as_ref()),
+        }
+    }
+}

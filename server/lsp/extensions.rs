@@ -1,0 +1,179 @@
+//! The handlers of the `wavelens/*` methods, which feed the richer views.
+
+use serde_json::Value;
+use tower_lsp_server::LspServiceBuilder;
+use tower_lsp_server::jsonrpc::{Error, Result};
+
+use super::Backend;
+use super::convert::{self, Converter};
+use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Where};
+use crate::gpu::Address;
+use crate::view::lists::{self, Item};
+use crate::view::{Focus, Missing, Position, View, accesses, captures, hints, hover, listing, summary};
+use crate::workspace::service::Message;
+
+pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
+    builder
+        .custom_method("wavelens/status", Backend::status)
+        .custom_method("wavelens/lines", Backend::lines)
+        .custom_method("wavelens/hover", Backend::hover_blocks)
+        .custom_method("wavelens/hotLines", Backend::hot_lines)
+        .custom_method("wavelens/hotScopes", Backend::hot_scopes)
+        .custom_method("wavelens/scopes", Backend::scopes)
+        .custom_method("wavelens/flame", Backend::flame)
+        .custom_method("wavelens/summary", Backend::summary)
+        .custom_method("wavelens/instructions", Backend::instructions)
+        .custom_method("wavelens/lanes", Backend::lanes)
+        .custom_method("wavelens/selection", Backend::selection)
+        .custom_method("wavelens/captures", Backend::captures)
+        .custom_method("wavelens/pin", Backend::pin)
+        .custom_method("wavelens/pinBaseline", Backend::pin_baseline)
+        .custom_method("wavelens/export", Backend::export)
+}
+
+type Found<T> = std::result::Result<T, Missing>;
+
+fn position(focus: &Focus) -> Option<Position> {
+    Some(Position { path: focus.path.clone()?, line: focus.line? })
+}
+
+fn no_file() -> Missing {
+    Missing::new("This needs a line of a file on disk.")
+}
+
+impl Backend {
+    fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Found<T>) -> Result<Answer<T>> {
+        Ok(match self.0.with(find) {
+            Ok(found) => Answer::Found(found),
+            Err(why) => Answer::Missing(protocol::Missing { missing: why.missing }),
+        })
+    }
+
+    async fn status(&self, _: Value) -> Result<protocol::Status> {
+        Ok(self.0.status())
+    }
+
+    async fn lines(&self, params: Where) -> Result<protocol::Lines> {
+        let path = self.0.focus(params).path.unwrap_or_default();
+        Ok(self.0.with(|to| protocol::Lines {
+            version: to.view.documents.get(&path).map(|document| document.version),
+            lines: hints::hints(to.view, &path).into_iter().map(convert::hint).collect(),
+            lenses: hints::lenses(to.view, &path).into_iter().map(convert::lens).collect(),
+        }))
+    }
+
+    async fn hover_blocks(&self, params: Where) -> Result<Answer<protocol::Hover>> {
+        let focus = self.0.focus(params);
+        self.answer(|to| {
+            let at = position(&focus).ok_or_else(no_file)?;
+            let page = hover::hover(to.view, &at).ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
+            let has_lanes = accesses::grids_on_line(to.view, &at).is_ok();
+            Ok(protocol::Hover { blocks: to.blocks(&page), has_lanes })
+        })
+    }
+
+    fn items(&self, params: LimitParams, list: fn(View<'_>) -> Found<Vec<Item>>) -> Result<Answer<protocol::Items>> {
+        const DEFAULT_LIMIT: usize = 200;
+        self.answer(|to| {
+            let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
+            Ok(protocol::Items { items: items.map(|item| to.item(item)).collect() })
+        })
+    }
+
+    async fn hot_lines(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
+        self.items(params, lists::hot_lines)
+    }
+
+    async fn hot_scopes(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
+        self.items(params, lists::hot_scopes)
+    }
+
+    async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
+        self.answer(|to| {
+            to.view.focus(&Focus::default())?;
+            let trees = to.view.kernels().map(|shown| to.node(lists::scope_tree(to.view, shown)));
+            Ok(protocol::Scopes { kernels: trees.collect() })
+        })
+    }
+
+    async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
+        let focus = self.0.focus(params);
+        self.answer(|to| {
+            let (title, root) = lists::flame(to.view, to.view.focus(&focus)?);
+            Ok(protocol::Flame { title, root: to.node(root) })
+        })
+    }
+
+    async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
+        let focus = self.0.focus(params);
+        self.answer(|to| {
+            let shown = to.view.focus(&focus)?;
+            Ok(protocol::Summary { title: summary::title(shown), text: summary::text(to.view, shown) })
+        })
+    }
+
+    async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
+        let focus = self.0.focus(params);
+        self.answer(|to| {
+            let shown = to.view.focus(&focus)?;
+            Ok(to.listing(&shown.id, listing::listing(to.view, shown, position(&focus).as_ref())))
+        })
+    }
+
+    async fn lanes(&self, params: Where) -> Result<Answer<protocol::Accesses>> {
+        let vaddr = params.vaddr.map(Address);
+        let focus = self.0.focus(params);
+        self.answer(|to| {
+            let grids = match vaddr {
+                None => accesses::grids_on_line(to.view, &position(&focus).ok_or_else(no_file)?)?,
+                Some(vaddr) => {
+                    let shown = to.view.focus(&focus)?;
+                    let row = listing::row_at(shown, vaddr)
+                        .ok_or_else(|| Missing::new(format!("The kernel has no instruction at {:#x}.", vaddr.0)))?;
+                    vec![accesses::grid_of_instruction(to.view, shown, row)?]
+                }
+            };
+            Ok(protocol::Accesses { accesses: grids.into_iter().map(convert::access).collect() })
+        })
+    }
+
+    async fn selection(&self, params: SelectionParams) -> Result<Answer<protocol::Selection>> {
+        let path = self.0.focus(params.at).path;
+        let protocol::Range { start, end } = params.range;
+        // A selection of whole lines ends at the start of the next.
+        let last = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
+        self.answer(|to| {
+            let lines = convert::line(start.line)..=convert::line(last);
+            let selection = hints::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
+            Ok(protocol::Selection { text: selection.text, share: selection.share })
+        })
+    }
+
+    async fn captures(&self, _: Value) -> Result<Answer<protocol::Captures>> {
+        self.answer(|to| {
+            let captures = captures::list(to.view)?.into_iter().map(convert::capture);
+            Ok(protocol::Captures { captures: captures.collect() })
+        })
+    }
+
+    fn capture_id(&self, params: PinParams) -> Result<Option<String>> {
+        let Some(name) = params.capture else { return Ok(None) };
+        match self.0.with(|to| to.view.snapshot.capture_id(&name)) {
+            Some(id) => Ok(Some(id)),
+            None => {
+                let why = format!("There is no capture {name:?}. It may have been deleted: pick again.");
+                Err(Error::invalid_params(why))
+            }
+        }
+    }
+
+    pub(super) async fn pin(&self, params: PinParams) -> Result<()> {
+        self.0.send(Message::Pin(self.capture_id(params)?));
+        Ok(())
+    }
+
+    pub(super) async fn pin_baseline(&self, params: PinParams) -> Result<()> {
+        self.0.send(Message::PinBaseline(self.capture_id(params)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,313 @@
+//! The parameters and results of the `wavelens/*` methods, which `docs/protocol.md` describes.
+//!
+//! These are released: a field may be added, but never renamed or removed. A test writes them out as the
+//! TypeScript types of the VS Code extension.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Declares results, whose keys are in camel case.
+macro_rules! results {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+/// Declares parameters, in which an `Option` may be left out.
+macro_rules! params {
+    ($($item:item)*) => {$(
+        #[derive(Debug, Default, Deserialize)]
+        #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Position {
+    pub line: u32,
+    pub character: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Range {
+    pub start: Position,
+    pub end: Position,
+}
+
+params! {
+    pub struct TextDocument {
+        pub uri: String,
+    }
+
+    /// Says which kernel, line or instruction a request is about.
+    pub struct Where {
+        pub text_document: Option<TextDocument>,
+        pub line: Option<u32>,
+        pub kernel: Option<String>,
+        /// The address of one of the kernel's instructions.
+        pub vaddr: Option<u64>,
+    }
+
+    pub struct SelectionParams {
+        #[serde(flatten)]
+        pub at: Where,
+        pub range: Range,
+    }
+
+    pub struct LimitParams {
+        pub limit: Option<usize>,
+    }
+
+    pub struct PinParams {
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub capture: Option<String>,
+    }
+
+    pub struct ExportParams {
+        #[serde(flatten)]
+        pub at: Where,
+        pub format: String,
+        pub output: PathBuf,
+        pub instructions: Option<bool>,
+    }
+}
+
+/// A result, or the reason why there is none.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Answer<T> {
+    Found(T),
+    Missing(Missing),
+}
+
+results! {
+    /// Why there is nothing to show, and how to get it.
+    pub struct Missing {
+        pub missing: String,
+    }
+
+    pub struct Location {
+        /// In the client's own spelling, which need not be a valid URI.
+        pub uri: String,
+        pub range: Range,
+    }
+
+    pub enum State {
+        Loading,
+        Ready,
+    }
+
+    pub struct Status {
+        pub state: State,
+        pub revision: u64,
+        pub text: String,
+        pub detail: Vec<String>,
+        pub captures: usize,
+        /// In seconds since 1970.
+        pub modified: Option<u64>,
+        pub problems: Vec<Problem>,
+        pub files: Vec<String>,
+    }
+
+    pub struct Problem {
+        pub path: String,
+        pub message: String,
+    }
+
+    pub struct Lines {
+        pub version: Option<i32>,
+        pub lines: Vec<Line>,
+        pub lenses: Vec<Lens>,
+    }
+
+    pub struct Line {
+        pub line: usize,
+        pub label: String,
+        pub share: f64,
+        pub heat: u8,
+        pub stale: bool,
+    }
+
+    pub struct Lens {
+        pub line: usize,
+        pub title: String,
+        pub kernel: String,
+    }
+
+    /// The standard hover in parts, for clients that style it or add to it.
+    pub struct Hover {
+        pub blocks: Vec<HoverBlock>,
+        pub has_lanes: bool,
+    }
+
+    pub struct HoverBlock {
+        pub markdown: String,
+        /// The rows of a block that needs a fixed-width font.
+        pub table: Option<Vec<Vec<Cell>>>,
+    }
+
+    pub struct Cell {
+        pub text: String,
+        pub style: CellStyle,
+    }
+
+    pub enum CellStyle {
+        Plain,
+        Marked,
+        Legend,
+    }
+
+    pub struct Items {
+        pub items: Vec<Item>,
+    }
+
+    pub struct Item {
+        pub label: String,
+        pub detail: String,
+        pub name: String,
+        /// What the label says before the name, in columns, such as `44%` and `1.4k cyc`.
+        pub figures: Vec<String>,
+        /// Why it costs, such as `load wait` or `32-way`.
+        pub reason: String,
+        /// The line's text as it was traced.
+        pub source: Option<String>,
+        pub kernel: String,
+        pub kernel_name: String,
+        pub share: f64,
+        pub heat: u8,
+        pub location: Option<Location>,
+    }
+
+    pub struct Scopes {
+        pub kernels: Vec<Node>,
+    }
+
+    pub struct Node {
+        pub id: String,
+        pub name: String,
+        pub detail: String,
+        pub value: f64,
+        pub share: f64,
+        pub heat: u8,
+        pub location: Option<Location>,
+        pub children: Vec<Node>,
+    }
+
+    pub struct Flame {
+        pub title: String,
+        pub root: Node,
+    }
+
+    pub struct Summary {
+        pub title: String,
+        pub text: String,
+    }
+
+    pub struct Listing {
+        pub title: String,
+        pub kernel: String,
+        pub rows: Vec<ListingRow>,
+        /// The row that names the columns.
+        pub header: usize,
+        pub focus: usize,
+    }
+
+    pub struct ListingRow {
+        pub text: String,
+        /// The instruction alone. A heading has none.
+        pub instruction: Option<String>,
+        /// Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
+        pub source: Option<String>,
+        pub heat: u8,
+        pub current: bool,
+        pub location: Option<Location>,
+        pub vaddr: Option<u64>,
+        /// Whether it is an access, whose lanes can be asked for by `vaddr`.
+        pub has_lanes: bool,
+    }
+
+    pub struct Accesses {
+        pub accesses: Vec<Access>,
+    }
+
+    pub struct Access {
+        pub title: String,
+        pub verdict: Vec<String>,
+        pub axis: Axis,
+        /// What each of an execution's `columns` is, such as `bank` or `run`.
+        pub column_title: String,
+        pub executions: Vec<Execution>,
+    }
+
+    pub enum Axis {
+        Bank,
+        Line,
+        Lane,
+    }
+
+    pub struct Execution {
+        pub label: String,
+        /// What `collides` means here.
+        pub legend: String,
+        pub columns: Vec<String>,
+        pub lanes: Vec<Lane>,
+    }
+
+    pub struct Lane {
+        pub lane: usize,
+        pub address: Option<String>,
+        pub columns: Vec<usize>,
+        pub phase: Option<usize>,
+        pub collides: bool,
+    }
+
+    pub struct Selection {
+        pub text: String,
+        pub share: f64,
+    }
+
+    pub struct Captures {
+        pub captures: Vec<Capture>,
+    }
+
+    pub struct Capture {
+        pub id: String,
+        pub label: String,
+        pub detail: String,
+        pub path: String,
+        pub run: String,
+        pub kernel: String,
+        pub dispatch: Option<u64>,
+        pub target: Option<String>,
+        pub modified: u64,
+        pub cycles_per_wave: Option<f64>,
+        pub evidence: Vec<Content>,
+        pub shown: bool,
+        pub pinned: bool,
+        pub baseline: bool,
+        pub baseline_pinned: bool,
+    }
+
+    /// Something that a capture holds.
+    pub enum Content {
+        Costs,
+        Samples,
+        Waits,
+        Scopes,
+        Addresses,
+    }
+
+    pub struct Exported {
+        pub path: String,
+    }
+}
+
+#[cfg(test)]
+mod tests;
