@@ -116,20 +116,20 @@ function selectLane(index: number): void {
   const { access, execution } = current();
   at.lane = Math.max(0, Math.min(index, (execution?.lanes.length ?? 0) - 1));
   const lane = execution?.lanes[at.lane];
-  readout.textContent = access && lane ? describe(lane, rowName(access), execution) : "";
+  readout.textContent = access && lane ? describe(lane, access, execution) : "";
   grid?.select(at.lane);
 }
 
 function describe(
   { lane, address, columns, phase, collides }: Lane,
-  rowName: string,
+  access: Access,
   execution: Execution,
 ): string {
   if (address === null) return `lane ${lane} · inactive`;
   const parts = [`lane ${lane}`, address];
   const names = columns.map((column) => execution.columns[column]).join(", ");
-  // A run's name says what it is already.
-  if (names) parts.push(names.startsWith(`${rowName} `) ? names : `${rowName} ${names}`);
+  // The name of a run, such as "run A", already says what it is.
+  if (names) parts.push(access.columnTitle === "run" ? names : `${rowName(access)} ${names}`);
   if (phase !== null) parts.push(`phase ${phase}`);
   if (collides) parts.push(execution.legend);
   return parts.join(" · ");

@@ -1,55 +1,53 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient";
 import { doc } from "../places";
-import { isMissing } from "../protocol";
+import { type HoverBlock, isMissing, type Where } from "../protocol";
 import type { Server } from "../server";
 import type { Annotations } from "./annotations";
 
-/** Adds links to the richer views to the server's hover. */
+/** Replaces the standard hover with the same text and a row of links to the richer views. */
 export function hoverWithLinks(
   server: Server,
   annotations: Annotations,
 ): Middleware["provideHover"] {
-  return async (document, position, token, next) => {
+  return async (document, position) => {
     if (!annotations.enabled) return null;
-    const hover = await next(document, position, token);
-    if (!hover) return hover;
-
     const where = { ...doc(document), line: position.line };
-    const lanes = await server.ask("lanes", where);
-    const links = new Map<string, string>();
-    if (!isMissing(lanes) && lanes.accesses.length > 0)
-      links.set("wavelens.showLanes", "Show lanes");
-    links.set("wavelens.showInstructions", "Show instructions");
+    const hover = await server.ask("hover", where);
+    if (isMissing(hover)) return null;
 
-    // Parentheses in a path would end the Markdown link.
-    const query = encodeURIComponent(JSON.stringify([{ where }]))
-      .replaceAll("(", "%28")
-      .replaceAll(")", "%29");
-    const row = new vscode.MarkdownString(
-      [...links]
-        .map(([command, title]) => `[${title}](command:${command}?${query} "${title}")`)
-        .join(" · "),
-    );
-    // Only this row may run commands. The server's text quotes captures, and stays untrusted.
-    row.isTrusted = { enabledCommands: [...links.keys()] };
-    return new vscode.Hover(withRow(hover.contents, row), hover.range);
+    const { blocks, hasLanes } = hover;
+    const links = linkRow(where, hasLanes);
+    // A hover shows about twelve lines before it scrolls, so the links go above the first table.
+    const table = blocks.findIndex((block) => block.table !== null);
+    if (table <= 0) return new vscode.Hover([markdown(blocks), links]);
+    return new vscode.Hover([
+      markdown(blocks.slice(0, table)),
+      links,
+      markdown(blocks.slice(table)),
+    ]);
   };
 }
 
-/** A hover shows about twelve lines before it scrolls, so the row goes above the first table. */
-function withRow(
-  contents: vscode.Hover["contents"],
-  row: vscode.MarkdownString,
-): vscode.Hover["contents"] {
-  const [first, ...others] = contents;
-  const text = first instanceof vscode.MarkdownString ? first.value : "";
-  const table = text.search(/^```/m);
-  if (table <= 0) return [...contents, row];
-  return [
-    new vscode.MarkdownString(text.slice(0, table)),
-    row,
-    new vscode.MarkdownString(text.slice(table)),
-    ...others,
-  ];
+/** The server's text quotes captures, so it stays untrusted and cannot run commands. */
+function markdown(blocks: HoverBlock[]): vscode.MarkdownString {
+  return new vscode.MarkdownString(blocks.map((block) => block.markdown).join("\n\n"));
+}
+
+function linkRow(where: Where, hasLanes: boolean): vscode.MarkdownString {
+  const links = new Map<string, string>();
+  if (hasLanes) links.set("wavelens.showLanes", "Show lanes");
+  links.set("wavelens.showInstructions", "Show instructions");
+
+  // Parentheses in a path would end the Markdown link.
+  const query = encodeURIComponent(JSON.stringify([{ where }]))
+    .replaceAll("(", "%28")
+    .replaceAll(")", "%29");
+  const row = new vscode.MarkdownString(
+    [...links]
+      .map(([command, title]) => `[${title}](command:${command}?${query} "${title}")`)
+      .join(" · "),
+  );
+  row.isTrusted = { enabledCommands: [...links.keys()] };
+  return row;
 }

@@ -3,7 +3,7 @@ import { HeatMarks } from "../editor/heat";
 import { reveal } from "../places";
 import {
   isMissing,
-  type Access,
+  type Accesses,
   type Listing,
   type ListingRow,
   type Missing,
@@ -27,7 +27,7 @@ interface ListedAccess extends Where {
 export async function loadLanes(
   server: Server,
   { text, ...where }: ListedAccess,
-): Promise<{ accesses: Access[] } | Missing> {
+): Promise<Accesses | Missing> {
   if (where.vaddr !== undefined) {
     // After a rebuild, the address may be another instruction's.
     const now = await server.ask("instructions", { kernel: where.kernel });
@@ -134,11 +134,11 @@ export class ListingView extends LiveView<Listing> {
     }
   }
 
-  /** The last two columns, the instruction and its source, which a narrow editor cuts off. */
+  /** Repeats the instruction and its source, since a narrow editor cuts off those columns. */
   private hover(line: number): vscode.Hover | undefined {
     const row = this.rows[line - HEADER_LINES];
-    if (!row?.location) return undefined;
-    const columns = row.text.split(/ {2,}/).slice(-2).join("\n");
+    if (!row?.location || row.instruction === null) return undefined;
+    const columns = [row.instruction, row.source].filter((text) => text !== null).join("\n");
     return new vscode.Hover(
       new vscode.MarkdownString().appendCodeblock(columns, "wavelens-listing"),
     );
