@@ -1,4 +1,4 @@
---- Our hover on its own, and beside other servers' in Neovim 0.10.
+--- Shows our hover on its own, and merges it with other servers' in Neovim 0.10.
 local Float = require('wavelens.float')
 local markdown = require('wavelens.markdown')
 local ui = require('wavelens.ui')
@@ -7,16 +7,41 @@ local M = {}
 
 local method = 'textDocument/hover'
 
----@param result? lsp.Hover
----@return string[]
-local function lines_of(result)
-  return result and vim.lsp.util.convert_input_to_markdown_lines(result.contents) or {}
+local cell_highlights = { marked = 'WavelensLaneCollides', legend = 'WavelensMuted' }
+
+---@param row wavelens.Cell[]
+---@return wavelens.Span[]
+local function spans_of(row)
+  local spans = {}
+  for column, cell in ipairs(row) do
+    -- The padding after the last cell would only widen the window.
+    local text = column == #row and cell.text:gsub(' +$', '') or cell.text
+    spans[column] = { text, cell_highlights[cell.style] }
+  end
+  return spans
 end
 
----@param lines string[] Markdown.
+---@param hover wavelens.Hover
+---@return wavelens.Text
+local function render(hover)
+  local text = {}
+  for index, block in ipairs(hover.blocks) do
+    if index > 1 then
+      table.insert(text, {})
+    end
+    if block.table then
+      vim.list_extend(text, vim.tbl_map(spans_of, block.table))
+    else
+      vim.list_extend(text, markdown.render(block.markdown))
+    end
+  end
+  return text
+end
+
+---@param text wavelens.Text
 ---@param options vim.lsp.util.open_floating_preview.Opts
-local function preview(lines, options)
-  local text = ui.inset(markdown.render(vim.split(table.concat(lines, '\n'), '\n', { trimempty = true })))
+local function preview(text, options)
+  text = ui.inset(text)
   local buf, win = vim.lsp.util.open_floating_preview(ui.plain(text), '', options)
   if win ~= vim.api.nvim_get_current_win() then
     vim.wo[win].linebreak = true
@@ -31,14 +56,16 @@ function M.show(server)
   if not server:is_attached(buf) then
     return ui.say('no capture names this file; `:Wavelens status` says what was found')
   end
-  local position = { line = where.line, character = #vim.api.nvim_get_current_line():match('^%s*') }
-  server:ask(method, { textDocument = where.textDocument, position = position }, function(result)
-    if not vim.deep_equal(ui.where(), where) then
+  server:request('wavelens/hover', where, buf, function(err, result)
+    if err then
+      ui.warn(err.message)
+    elseif not vim.deep_equal(ui.where(), where) then
       return
-    elseif not result then
-      return ui.say('the captures hold nothing about this line')
+    elseif result.missing then
+      ui.say('the captures hold nothing about this line')
+    else
+      preview(render(result), { focus_id = 'wavelens', border = Float.border() })
     end
-    preview(lines_of(result), { focus_id = 'wavelens', border = Float.border() })
   end)
 end
 
@@ -55,14 +82,12 @@ local function others_pending(buf)
   return false
 end
 
---- Handles our answer to `K` in 0.10, which would show only one server's. It waits for the others to open their
---- window, and then replaces it with one that holds both. While they are slow, ours shows alone.
----@param _ lsp.ResponseError?
----@param result? lsp.Hover
----@param context lsp.HandlerContext
-function M.merge(_, result, context)
-  local buf, ours = assert(context.bufnr), lines_of(result)
-  local cursor = vim.api.nvim_win_get_cursor(0)
+--- Waits for the other servers to open their hover window, and then replaces it with one that holds our text too.
+--- While they are slow, ours shows alone.
+---@param ours wavelens.Text
+---@param buf integer
+---@param cursor integer[] Where the hover was asked for. Nothing is shown once the cursor has left.
+local function show_with_others(ours, buf, cursor)
   local deadline = vim.uv.now() + 300 ---@type number
 
   local function show()
@@ -81,20 +106,33 @@ function M.merge(_, result, context)
       if vim.w[win].wavelens then
         return vim.api.nvim_set_current_win(win)
       end
-      vim.list_extend(ours, { '', '---' })
-      vim.list_extend(ours, vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(win), 0, -1, false))
+      local theirs = vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(win), 0, -1, false)
+      table.insert(ours, {})
+      vim.list_extend(ours, markdown.render('---\n' .. table.concat(theirs, '\n')))
     else
-      -- Takes back another server's "No information available".
+      -- Another server may have printed "No information available", which is no longer true.
       vim.api.nvim_echo({}, false, {})
     end
     preview(ours, { focus_id = method, focus = false })
     vim.w[vim.b[buf].lsp_floating_preview].wavelens = buf
   end
 
-  if #ours > 0 then
-    -- Scheduled, so that the handlers of answers that have already arrived run first.
-    vim.schedule(show)
-  end
+  -- The handlers of answers that have already arrived must run first.
+  vim.schedule(show)
+end
+
+--- Handles our answer to `K` in Neovim 0.10, which would show only one server's. That answer is Markdown alone, so
+--- this asks for the same hover in parts, whose tables can be coloured.
+---@param server wavelens.Server
+---@param context lsp.HandlerContext
+function M.merge(server, context)
+  local buf, cursor = assert(context.bufnr), vim.api.nvim_win_get_cursor(0)
+  local where = { textDocument = context.params.textDocument, line = context.params.position.line }
+  server:request('wavelens/hover', where, buf, function(err, result)
+    if not err and not result.missing then
+      show_with_others(render(result), buf, cursor)
+    end
+  end)
 end
 
 return M

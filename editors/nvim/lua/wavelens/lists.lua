@@ -9,29 +9,25 @@ M.kinds = {
   scopes = { method = 'wavelens/hotScopes', title = 'Hot scopes' },
 }
 
---- What each label says before its name, such as `44% 1.4k cyc` or `causes 12%`, at one width and in columns.
+--- Aligns the items' figures, such as `44%` and `1.4k cyc`, in columns.
 ---@param items wavelens.Item[]
 ---@return string[]
 local function figures(items)
   local widths = {}
-  local rows = vim.tbl_map(function(item)
-    local words = vim.split(item.label:sub(1, #item.label - #item.name), ' ', { trimempty = true })
-    widths[#words] = widths[#words] or {}
-    for column, word in ipairs(words) do
-      widths[#words][column] = math.max(widths[#words][column] or 0, vim.fn.strdisplaywidth(word))
+  for _, item in ipairs(items) do
+    for column, figure in ipairs(item.figures) do
+      widths[column] = math.max(widths[column] or 0, vim.fn.strdisplaywidth(figure))
     end
-    return words
-  end, items)
-  local texts = vim.tbl_map(function(words)
-    for column, word in ipairs(words) do
-      words[column] = (' '):rep(widths[#words][column] - vim.fn.strdisplaywidth(word)) .. word
+  end
+  local rows = {}
+  for index, item in ipairs(items) do
+    local cells = {}
+    for column, figure in ipairs(item.figures) do
+      cells[column] = (' '):rep(widths[column] - vim.fn.strdisplaywidth(figure)) .. figure
     end
-    return table.concat(words, ' ')
-  end, rows)
-  local width = ui.widest(texts)
-  return vim.tbl_map(function(text)
-    return ui.pad(text, width)
-  end, texts)
+    rows[index] = table.concat(cells, ' ')
+  end
+  return rows
 end
 
 --- A list is not redrawn, so it says when more may come.

@@ -1,4 +1,4 @@
---- The little Markdown that hovers use, as styled text. Some builds of Neovim 0.10 come without its parser.
+--- Styles the little Markdown that hovers use, because some builds of Neovim 0.10 come without a Markdown parser.
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -30,30 +30,18 @@ local function spans_of(line, base)
   return spans
 end
 
---- Colours the addresses that a lane table marks with a star, and the star's legend.
----@param line string
----@return wavelens.Span[]
-local function fixed(line)
-  local spans, is_legend = {}, line:match('^%s+%* ') ~= nil
-  for word in line:gmatch('%s*%S+') do
-    local is_marked = word:match('^%s+0x%x+%*$') or (is_legend and #spans == 0)
-    table.insert(spans, { word, is_marked and 'WavelensLaneCollides' or is_legend and 'WavelensMuted' or nil })
-  end
-  return spans
-end
-
----@param lines string[]
+---@param source string
 ---@return wavelens.Text
-function M.render(lines)
+function M.render(source)
   local text, fence = {}, nil
-  for _, line in ipairs(lines) do
+  for _, line in ipairs(vim.split(source, '\n', { trimempty = true })) do
     local ticks = line:match('^(```+)[^`]*$')
     if ticks and not fence then
       fence = ticks
     elseif ticks and #ticks >= #fence then
       fence = nil
     elseif fence then
-      table.insert(text, fixed(line))
+      table.insert(text, { { line } })
     elseif line:match('^%-%-%-+$') then
       table.insert(text, { { ('─'):rep(40), 'WavelensMuted' } })
     else

@@ -1,5 +1,6 @@
 ---@meta
 --- The types of docs/protocol.md that this client reads. Lines count from 0.
+--- A test of the server checks that these names are its own.
 
 ---@class wavelens.Status
 ---@field state 'loading'|'ready'
@@ -21,7 +22,19 @@
 ---@field lines wavelens.Line[]
 ---@field lenses { line: integer, title: string }[]
 
+---@class wavelens.Cell
+---@field text string
+---@field style 'plain'|'marked'|'legend'
+
+---@class wavelens.HoverBlock
+---@field markdown string
+---@field table? wavelens.Cell[][]
+
+---@class wavelens.Hover
+---@field blocks wavelens.HoverBlock[]
+
 ---@class wavelens.Item
+---@field figures string[]
 ---@field name string
 ---@field label string
 ---@field detail string

@@ -85,7 +85,11 @@ function Server.start(folder, on_change)
       end,
     })
   else
-    client.handlers['textDocument/hover'] = require('wavelens.hover').merge
+    client.handlers['textDocument/hover'] = function(_, result, context)
+      if result then
+        require('wavelens.hover').merge(self, context)
+      end
+    end
     client.flags.allow_incremental_sync = false -- See `share_encoding`.
     self.id = vim.lsp.start_client(client) ---@diagnostic disable-line: deprecated
   end
