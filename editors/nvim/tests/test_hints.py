@@ -149,3 +149,12 @@ def test_options_and_settings_apply(project: Project, start: Start) -> None:
     nvim = start("transpose.hip", setup=f"require('wavelens').setup({{ {options} }})")
     nvim.see_only(line(39, " 31% "), line(31, "%"))
     nvim.see(line(22, r"in, +▸ transpose_tiled.*4,130"))
+
+
+@pytest.mark.parametrize(("hours", "age"), [(30, "30 h ago"), (50, "2 days ago")])
+def test_the_status_line_words_an_age_as_the_hover_does(project: Project, start: Start, hours: int, age: str) -> None:
+    project.add_sources()
+    project.add_runs("timing", age=hours * 3600)
+    nvim = start("transpose.hip")
+    nvim.see(rf"wavelens: transpose_.* · {age}")
+    nvim.ask(40, ":Wavelens hover\r", rf"│.*gfx942 · {age}")

@@ -76,13 +76,15 @@ describe("text", () => {
   });
 
   it("words an age", () => {
-    const ages = [-5, 59, 60, 7200, 86400, 259200].map(age);
+    const ages = [-5, 59, 60, 7200, 86400, 172799, 172800, 259200].map(age);
     assert.deepEqual(ages, [
       "just now",
       "just now",
       "1 min ago",
       "2 h ago",
-      "1 day ago",
+      "24 h ago",
+      "47 h ago",
+      "2 days ago",
       "3 days ago",
     ]);
   });

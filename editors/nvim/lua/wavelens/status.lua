@@ -4,16 +4,19 @@ local session = require('wavelens.session')
 
 local M = {}
 
+--- Words an age as the server's `age` does, since both appear in the same window.
 ---@param modified number Seconds since 1970.
 ---@return string
 local function age(modified)
   local seconds = os.time() - modified
-  for _, unit in ipairs({ { 86400, 'd' }, { 3600, 'h' }, { 60, 'min' } }) do
-    if seconds >= unit[1] then
-      return ('%d %s ago'):format(math.floor(seconds / unit[1]), unit[2])
-    end
+  if seconds < 60 then
+    return 'just now'
+  elseif seconds < 3600 then
+    return ('%d min ago'):format(math.floor(seconds / 60))
+  elseif seconds < 2 * 86400 then
+    return ('%d h ago'):format(math.floor(seconds / 3600))
   end
-  return 'just now'
+  return ('%d days ago'):format(math.floor(seconds / 86400))
 end
 
 ---@param status wavelens.Status
@@ -23,7 +26,8 @@ function M.brief(status)
   if status.modified then
     table.insert(parts, age(status.modified))
   end
-  if status.state == 'loading' and not status.text:lower():find('loading') then
+  -- Until a capture is shown, the server's own text says that it is loading.
+  if status.state == 'loading' and status.modified then
     table.insert(parts, 'loading')
   end
   if #status.problems > 0 then
