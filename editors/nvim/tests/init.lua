@@ -18,7 +18,7 @@ vim.api.nvim_create_autocmd('FileType', {
         name = 'clangd',
         cmd = { 'clangd', '--background-index=false' },
         root_dir = vim.fn.getcwd(),
-        -- As nvim-lspconfig sets it up.
+        -- nvim-lspconfig sets clangd up in this way.
         capabilities = vim.tbl_extend(
           'force',
           vim.lsp.protocol.make_client_capabilities(),

@@ -44,14 +44,14 @@ class Pane:
 
     def coloured(self) -> str:
         """The screen with its escape sequences."""
-        # Without the colours of underlines, which rich would take for other attributes.
+        # The colours of underlines are removed, because rich would take them for other attributes.
         return re.sub(r"\x1b\[58[;:][\d;:]*m", "", self._tmux("capture-pane", "-p", "-e", "-N"))
 
     def press(self, *keys: str) -> None:
         self._tmux("send-keys", *keys)
 
     def type(self, text: str) -> None:
-        # In hexadecimal, because tmux reads a final semicolon as the end of its own command.
+        # Keys are sent in hexadecimal, because tmux reads a final semicolon as the end of its own command.
         self._tmux("send-keys", "-H", *(f"{byte:x}" for byte in text.encode()))
 
     def command(self, text: str) -> None:
@@ -71,7 +71,7 @@ class Pane:
         return self.until(pattern, lambda: self.find(pattern))
 
     def shows_soon(self, pattern: str) -> bool:
-        """For a caller that will ask the editor again."""
+        """Waits only briefly for the pattern, because the caller will ask the editor again."""
         deadline = time.monotonic() + 8
         while not (found := self.find(pattern)) and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -124,7 +124,7 @@ def test_heat_follows_the_colour_scheme_and_toggles_with_the_findings(project: P
     nvim.until("the hottest hint in the new colour", lambda: colour_of(nvim, "70% ") == "#9b0037")
     nvim.until("its line number too", lambda: colour_of(nvim, "16     store") == "#9b0037")
     nvim.until("a cooler hint in another", lambda: colour_of(nvim, "17% ") not in (None, "#9b0037"))
-    # 11% of the way from white to that colour.
+    # The tint is 11% of the way from white to that colour.
     nvim.until("a tint on its line", lambda: ground_of(nvim, "70% ") == "#f4e3e9")
     nvim.until("none on a cold line", lambda: ground_of(nvim, "__shared__") == "#ffffff")
     nvim.command("highlight WavelensLine4 guibg=#123456 | doautocmd ColorScheme")

@@ -99,7 +99,7 @@ def test_a_missing_or_killed_server_is_explained_and_restarts(project: Project, 
 def test_a_command_is_answered_while_a_large_capture_still_loads(project: Project, start: Start) -> None:
     project.add_sources()
     project.add_runs("timing")
-    # The real server behind a filter that keeps it loading.
+    # The real server runs behind a filter that makes it seem to keep loading.
     write(project.home / "slow.py", NEVER_READY)
     command = f"{{ 'sh', '-c', 'wavelens serve | {sys.executable} ~/slow.py' }}"
     nvim = start(setup=f"require('wavelens').setup({{ cmd = {command} }})")

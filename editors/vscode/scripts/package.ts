@@ -18,7 +18,7 @@ async function main(): Promise<void> {
     },
   }).values;
   if (server === "") throw new Error("--server is empty. Is wavelens installed, and on PATH?");
-  // A fresh folder each time, so that no package gets another platform's binary.
+  // Each package starts in a fresh folder, so that none gets another platform's binary.
   const stage = await fs.mkdtemp(path.join(os.tmpdir(), "wavelens-vsix-"));
   try {
     await fill(stage);

@@ -7,7 +7,8 @@ import * as vscode from "vscode";
 export async function openExample(context: vscode.ExtensionContext): Promise<void> {
   const folder = exampleFolder(context);
   await fs.cp(context.asAbsolutePath("example"), folder.fsPath, { recursive: true });
-  // Starts the extension in the new window. A search for *.hip can time out on a busy machine.
+  // This file activates the extension in the new window, where VS Code's search for *.hip can time
+  // out on a busy machine.
   await fs.writeFile(vscode.Uri.joinPath(folder, ".wavelens-example").fsPath, "");
   if (isExample(context)) {
     await showSource(context);
@@ -17,7 +18,7 @@ export async function openExample(context: vscode.ExtensionContext): Promise<voi
   await vscode.commands.executeCommand("vscode.openFolder", folder, { forceNewWindow });
 }
 
-/** The example's window starts a new copy of the extension, which finishes the job here. */
+/** Opens the example's source. Its window runs a new copy of the extension, which calls this. */
 export async function greetInExample(context: vscode.ExtensionContext): Promise<void> {
   if (isExample(context) && vscode.window.visibleTextEditors.length === 0)
     await showSource(context);

@@ -1,4 +1,4 @@
-// Where the user is, and taking them somewhere else.
+// Finds the line that a command is about, and opens source locations.
 
 import * as vscode from "vscode";
 import type { Doc, Location, Where } from "./protocol";
@@ -20,7 +20,7 @@ export function aimedAt(argument: unknown): Where | undefined {
   return isAimed ? (argument.where as Where) : undefined;
 }
 
-/** What a command was aimed at, or else the cursor. */
+/** Returns the place that was passed to a command, or else the cursor's. */
 export function target(argument?: unknown): Where {
   const aimed = aimedAt(argument);
   if (aimed) return aimed;

@@ -1,4 +1,4 @@
-// Finding the programs that the extension runs.
+// Finds the programs that the extension runs.
 
 import * as fs from "node:fs";
 import * as os from "node:os";
@@ -14,7 +14,7 @@ export interface Search {
 
 const SERVER = process.platform === "win32" ? "wavelens.exe" : "wavelens";
 
-/** The setting, then the bundled binary, then PATH. Throws a message for the user. */
+/** Tries the setting, the bundled binary and PATH, in that order. Its error is for the user. */
 export function findServer(search: Search, extensionPath: string): string {
   if (search.configured) return configured(search, "wavelens.server.path");
   const found = firstIn([path.join(extensionPath, "bin"), ...pathFolders(search)], SERVER);
@@ -25,7 +25,7 @@ export function findServer(search: Search, extensionPath: string): string {
   );
 }
 
-/** The setting, then PATH, then ROCm's own folder. Throws a message for the user. */
+/** Tries the setting, PATH and ROCm's own folder, in that order. Its error is for the user. */
 export function findProfiler(search: Search): string {
   if (search.configured) return configured(search, "wavelens.rocprofv3.path");
   const rocm = path.join(search.env.ROCM_PATH ?? "/opt/rocm", "bin");

@@ -12,7 +12,8 @@ export function profilerArguments(trace: Trace): string[] {
   return [
     "--att",
     ...(trace.kernel ? ["--kernel-include-regex", trace.kernel] : []),
-    // No `-o`: the default prefix holds the pid, so that a rerun keeps the baseline's code objects.
+    // `-o` is left out because the default prefix holds the pid, so a rerun does not overwrite the
+    // baseline's code objects.
     ...["-d", trace.output ?? "traces"],
     ...(trace.rocprofv3Args ?? []),
     ...["--", trace.program, ...(trace.args ?? [])],

@@ -1,4 +1,4 @@
-// The server's life: starting, asking, and recovering when it stops.
+// Starts the server, sends it requests, and restarts it when it crashes.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -99,7 +99,7 @@ export class Server implements vscode.Disposable {
     });
   }
 
-  /** Starts the server, after stopping any that runs. Calls take turns. */
+  /** Starts the server, after stopping any that runs. Concurrent calls run one after another. */
   restart(): Promise<void> {
     this.restarts = this.restarts.then(async () => {
       await this.stop();

@@ -26,7 +26,10 @@ export function appearance(): Appearance {
   };
 }
 
-/** `restrictedConfigurations` in package.json hides an untrusted workspace's own value. */
+/**
+ * An untrusted workspace cannot name the program, because package.json lists these settings under
+ * `restrictedConfigurations`.
+ */
 export function programSearch(program: "server" | "rocprofv3"): Search {
   const configured = vscode.workspace.getConfiguration("wavelens").get<unknown>(`${program}.path`);
   return {

@@ -52,7 +52,7 @@ export class Tracer implements vscode.Disposable {
       throw new Error("Open the program's folder first: its captures will be written there.");
     if (!vscode.workspace.isTrusted)
       throw new Error("Tracing runs a program, so it needs a trusted workspace.");
-    // Say that it is missing before asking any questions.
+    // If rocprofv3 is missing, the user should hear so before answering any questions.
     findProfiler(programSearch("rocprofv3"));
 
     const last = this.memory.get<Answers>(LAST_ANSWERS);

@@ -1,11 +1,11 @@
 // VS Code finds icons and links in some strings. These keep a capture's names as plain text.
 
-/** For pickers, the status bar and code lenses, where `$(name)` is an icon. */
+/** Escapes text for pickers, the status bar and code lenses, where `$(name)` is an icon. */
 export function noIcons(text: string): string {
   return text.replace(/\$\([\w~-]+\)/g, "\\$&");
 }
 
-/** For notifications, where `[text](command:…)` is a link and nothing escapes it. */
+/** Breaks up `[text](command:…)`, which a notification would link and offers no escape for. */
 export function noLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }

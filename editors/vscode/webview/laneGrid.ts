@@ -85,7 +85,7 @@ export function drawGrid(
       svg.append(shape("rect", "inactive", { x: x(index), y: top, width: step, height }));
     }
     for (const row of lane.columns) {
-      // Shape repeats colour: a collision fills its cell, and any other touch is a dot.
+      // A collision fills its cell and any other touch is a dot, so colour is not the only cue.
       svg.append(
         lane.collides
           ? shape("rect", "mark collides", {

@@ -94,7 +94,7 @@ function draw(): void {
   selectLane(at.lane);
 }
 
-/** Only the marks that the picture has. */
+/** Explains only the marks that the picture has. */
 function legendOf(execution: Execution): HTMLElement[] {
   const kinds: [string, string, (lane: Lane) => boolean][] = [
     ["collides", execution.legend, ({ collides }) => collides],

@@ -16,9 +16,9 @@ local M = {}
 
 ---@class wavelens.Subcommand
 ---@field run? fun(server: wavelens.Server, call: wavelens.Call)
----@field run_alone? fun() Instead of `run`, for what needs no running server.
----@field choices? string[] Of its first argument.
----@field takes_file? boolean As its second argument.
+---@field run_alone? fun() Replaces `run` in a subcommand that needs no running server.
+---@field choices? string[] The values that its first argument can take.
+---@field takes_file? boolean Whether its second argument is a file.
 
 ---@param server wavelens.Server
 local function summary(server)

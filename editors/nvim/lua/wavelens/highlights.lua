@@ -21,7 +21,7 @@ local links = {
 --- How much of its heat's colour goes into the background of a line.
 local tints = { [3] = 0.05, [4] = 0.11 }
 
---- What `define_tints` last set, to tell it from the user's own.
+--- The colours that `define_tints` last set. A group with any other colour is the user's, and is left alone.
 ---@type table<string, integer?>
 local tinted = {}
 
@@ -63,7 +63,7 @@ function M.define()
   end
   define_tints()
   local group = vim.api.nvim_create_augroup('wavelens.highlights', {})
-  -- Later, when the user's own changes to the scheme have been made.
+  -- This is deferred so that it sees the user's own changes to the scheme.
   local redefine = vim.schedule_wrap(define_tints)
   vim.api.nvim_create_autocmd({ 'ColorScheme', 'VimEnter' }, { group = group, callback = redefine })
   vim.api.nvim_create_autocmd('OptionSet', { group = group, pattern = 'background', callback = redefine })

@@ -8,7 +8,7 @@ local group_size = 8
 --- Fuller names for the column titles that would be ambiguous beside source lines and lanes.
 local row_names = { line = 'cache line', lane = 'other lane' }
 
--- The shapes differ as well as the colours.
+-- Each state has its own shape, so that the grid can be read without colour.
 local collision = { '█', 'WavelensLaneCollides' }
 local touch = { '■', 'WavelensLane' }
 local untouched = { '·', 'WavelensLaneGrid' }
@@ -21,7 +21,7 @@ local function shape(lane)
 end
 
 --- A compact grid has no gaps between its groups of lanes, no counts and short labels, so that 64 lanes fit 80 columns.
----@param title string Of the columns.
+---@param title string What the execution's `columns` are called.
 ---@param execution wavelens.Execution
 ---@param compact boolean
 ---@return wavelens.Text
@@ -120,7 +120,7 @@ local function legend(execution)
 end
 
 ---@param access wavelens.Access
----@param number integer Of the execution.
+---@param number integer Which of the access's executions to show.
 ---@return wavelens.Text
 local function page(access, number)
   local execution = access.executions[number]

@@ -87,7 +87,7 @@ local function open(filetype, listing, show_lanes)
     .. 'q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
-  -- Like `zz`, but without empty rows below the last.
+  -- This centres the row as `zz` does, but leaves no empty rows below the last.
   local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
   vim.fn.winrestview({ topline = math.max(top, 1) })
 
@@ -141,7 +141,7 @@ function M.instructions(server)
   end)
 end
 
---- The lanes of the cursor's row in the instruction listing, and elsewhere of its source line.
+--- Shows the lanes of the cursor's row in the instruction listing, and elsewhere of its source line.
 ---@param server wavelens.Server
 function M.lanes(server)
   if show_row_lanes and vim.api.nvim_get_current_buf() == listing_buf then

@@ -57,7 +57,7 @@ function M.pick(server, kind)
   end)
 end
 
---- The quickfix window's usual rows, in columns.
+--- Aligns the quickfix window's usual rows in columns.
 ---@param range { id: integer, start_idx: integer, end_idx: integer }
 ---@return string[]
 local function aligned(range)

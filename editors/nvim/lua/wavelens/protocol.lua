@@ -57,10 +57,10 @@
 
 ---@class wavelens.Listing
 ---@field title string
----@field kernel? string The tree has none.
+---@field kernel? string Absent in the scope tree, which reuses this type.
 ---@field rows wavelens.ListingRow[]
 ---@field focus integer
----@field header? integer The tree has none.
+---@field header? integer Absent in the scope tree.
 
 ---@class wavelens.Lane
 ---@field lane integer

@@ -1,4 +1,4 @@
---- Which buffers are worth a server, and which folder it searches.
+--- Decides which buffers start a server, and which folder it searches.
 local config = require('wavelens.config')
 
 local M = {}
@@ -9,7 +9,7 @@ local source_filetypes = { 'c', 'cpp', 'cuda', 'hip', 'opencl', 'python', 'fortr
 local source_extensions = { 'hip', 'inc', 'inl', 'cl', 'll', 'mlir' }
 local system_folders = { '^/usr/include/', '^/usr/lib', '^/opt/rocm', '/site%-packages/', '/dist%-packages/' }
 
---- One spelling for each file, which need not exist yet.
+--- Gives a path one spelling, so that paths can be compared. The file need not exist yet.
 ---@param path string
 ---@return string
 function M.resolve(path)
@@ -76,7 +76,8 @@ function M.is_system(path)
 end
 
 --- The workspace for a file, or for the working directory when there is no file. Captures often lie in a build folder
---- beside the sources, hence the repository. The working directory's goes first, so that submodules belong to it.
+--- beside the sources, so the workspace is the whole repository. The repository around the working directory is
+--- preferred, so that a submodule does not become a workspace of its own.
 ---@param path? string
 ---@return string?
 function M.find(path)

@@ -10,13 +10,13 @@ local patience = 1500
 
 ---@class wavelens.Server
 ---@field root? string Without one, only `traceDirs` is searched.
----@field id? integer Of the LSP client.
+---@field id? integer The id of the LSP client.
 ---@field status? wavelens.Status
 ---@field failure? string Why it is not running.
 ---@field package files table<string, true>
 ---@field package waiting fun()[]
----@field package spell? table Stands for the present spell of loading.
----@field package is_slow? boolean Whether it has outlasted our patience.
+---@field package spell? table Identifies the load in progress, so that an earlier load's timer does nothing.
+---@field package is_slow? boolean Whether that load has taken longer than `patience`.
 ---@field package stopping? boolean
 local Server = {}
 Server.__index = Server
@@ -70,7 +70,7 @@ function Server.start(folder, on_change)
         local how = signal ~= 0 and ('signal %d'):format(signal) or ('status %d'):format(code)
         self.failure = ('the server ended with %s; try `:Wavelens restart`'):format(how)
         self.status, self.files, self.waiting = nil, {}, {}
-        -- Later still, or Neovim's own message would replace ours.
+        -- This is deferred once more, or Neovim's own message about the exit would replace ours.
         vim.schedule(function()
           on_change(self)
         end)
@@ -162,7 +162,7 @@ function Server:is_attached(buf)
 end
 
 --- Neovim 0.10 warns when a buffer's clients count columns differently, and sends them all one client's columns.
---- We can take the other's way: we send whole texts there, and the server's answers depend on the line alone.
+--- Adopting the other client's encoding is safe, because in 0.10 we send whole texts, and the server ignores columns.
 ---@param buf integer
 function Server:share_encoding(buf)
   local ours = self:client()
@@ -197,7 +197,7 @@ function Server:request(method, params, buf, on_reply)
   end
 end
 
---- A request on the user's behalf: when there is no answer, they are told why.
+--- Sends a request on the user's behalf. When there is no answer, they are told why.
 ---@param method string
 ---@param params table
 ---@param on_result fun(result: any)

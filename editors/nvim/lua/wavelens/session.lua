@@ -115,7 +115,7 @@ local function on_open(buf)
   draw(buf)
 end
 
---- The server that speaks for the current buffer, if one has been started.
+--- Returns the server for the current buffer, if one has been started.
 ---@return wavelens.Server?
 function M.current()
   local buf = vim.api.nvim_get_current_buf()
@@ -167,7 +167,7 @@ function M.watch(options_changed)
   local group = vim.api.nvim_create_augroup('wavelens', {})
   vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'FileType' }, {
     group = group,
-    -- Later, when the filetype is known and other plugins have marked their own buffers.
+    -- This is deferred until the filetype is known and other plugins have marked their own buffers.
     callback = vim.schedule_wrap(function(event)
       on_open(event.buf)
     end),

@@ -1,4 +1,4 @@
---- What the server has found, for a status line and at length.
+--- Says what the server has found, briefly for a status line and in full for a window.
 local Float = require('wavelens.float')
 local session = require('wavelens.session')
 

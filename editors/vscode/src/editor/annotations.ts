@@ -1,4 +1,4 @@
-// Everything that is drawn on the source, under one switch.
+// Draws labels, heat and lenses on the source. One toggle hides them all.
 
 import * as vscode from "vscode";
 import { doc } from "../places";
@@ -32,7 +32,8 @@ export class Annotations implements vscode.Disposable {
       server.onDidChange(() => this.refresh()),
       vscode.window.onDidChangeVisibleTextEditors(() => this.drawAll()),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-        // The server announces edits of the files it names, but a link can give one another path.
+        // `onDidChange` fires for the paths that captures name, and misses a file that was opened
+        // through a symbolic link.
         if (contentChanges.length > 0 && !server.names(document))
           void this.refreshIfDrawn(document);
       }),

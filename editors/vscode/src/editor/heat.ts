@@ -1,4 +1,4 @@
-// Heat as colours, gutter bars and overview-ruler marks.
+// Draws heat as colours, gutter bars and overview-ruler marks.
 
 import * as vscode from "vscode";
 import { contributes } from "../../package.json";
@@ -39,7 +39,10 @@ export class HeatMarks implements vscode.Disposable {
   }
 }
 
-/** A gutter icon cannot use theme colours, so it takes their defaults. Width repeats the heat. */
+/**
+ * A gutter icon cannot use theme colours, so it takes their defaults. A hotter bar is also wider,
+ * so that heat can be read without colour.
+ */
 function bar(heat: number, theme: "dark" | "light"): vscode.Uri {
   const color = contributes.colors.find(({ id }) => id === `wavelens.heat${heat}`)?.defaults[theme];
   const svg =

@@ -32,7 +32,7 @@ export class SelectionCost implements vscode.Disposable {
     ];
   }
 
-  /** The same as a message, which a screen reader announces. */
+  /** Shows the same cost as a message, because a screen reader announces those. */
   async tell(): Promise<void> {
     const editor = sourceEditor();
     const cost = editor

@@ -1,4 +1,4 @@
-// Choosing the capture that is shown, and the one that it is compared with.
+// Lets the user choose the capture that is shown, and the one that it is compared with.
 
 import * as vscode from "vscode";
 import { explain } from "../messages";

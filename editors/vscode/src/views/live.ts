@@ -56,7 +56,7 @@ export abstract class LiveView<T> implements vscode.Disposable {
   protected abstract reveal(content: T): Promise<void> | void;
   protected abstract visible(): boolean;
 
-  /** One update at a time, so that a slow answer never replaces a newer one. */
+  /** Runs one update at a time, so that a slow answer never replaces a newer one. */
   private inTurn(update: () => Promise<void>): Promise<void> {
     const done = this.turns.then(update);
     this.turns = done.catch((error: unknown) => this.server.log.error(String(error)));

@@ -35,7 +35,7 @@ export class Page implements vscode.Disposable {
     if (!document) return;
     const current = () =>
       document.isClosed || document.getText().replaceAll("\r", "") === this.text;
-    // Also when it looks current: an earlier text may still be on its way.
+    // This fires even if the document looks current, since an earlier text may be on its way.
     this.changed.fire(this.uri);
     if (current()) return;
     await new Promise<void>((resolve) => {

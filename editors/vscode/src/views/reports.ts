@@ -13,7 +13,7 @@ export function summaryView(server: Server): LiveView<string> {
   });
 }
 
-/** Problems in full: a tree row or a tooltip cuts off the remedy. */
+/** Shows problems in full, because a tree row or a tooltip cuts off the remedy. */
 export function problemsView(server: Server): LiveView<string> {
   return new Report(server, "wavelens-problems", "Capture problems", () => {
     const text = (server.status?.problems ?? [])

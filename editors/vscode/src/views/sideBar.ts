@@ -66,7 +66,7 @@ function tree(server: Server, id: string, load: () => Promise<Row[] | Missing>):
     // With no capture at all, the first-use text comes from package.json.
     view.message = isMissing(result) && server.status?.captures ? result.missing : undefined;
     const rows = isMissing(result) ? [] : result;
-    // Every keystroke comes here, and a rebuilt tree flickers and drops a click.
+    // This runs on every keystroke, and rebuilding an unchanged tree would flicker and drop clicks.
     if (JSON.stringify(rows) === JSON.stringify(roots)) return;
     roots = rows;
     changed.fire();
@@ -150,7 +150,7 @@ function kernelRow(kernel: Node): Row {
 
 function scopeRow(node: Node): Row {
   return {
-    // Under one id, a row that had no children would stay collapsed when it gains some.
+    // The id changes when a row gains children, because VS Code would otherwise keep it collapsed.
     id: `${node.children.length > 0 ? "parent" : "leaf"} ${node.id}`,
     label: node.name,
     description: node.detail,

@@ -144,7 +144,7 @@ export function annotations(): void {
       copyRun(fixtureRun("transpose", "addresses"), "addresses");
       await window.label(39, /31% 1\.3k cyc.*32-way/);
       await window.label(16, /70%.*strided/);
-      // The markers' own figures, not those that address tracing distorts.
+      // These are the markers' own figures, not those that address tracing distorts.
       await window.lens(/^sync.* 220 cyc/).waitFor();
       await window.lens(/^copy.* 6\.4k cyc/).waitFor();
       await window.loaded();

@@ -145,7 +145,7 @@ export class CodeServer {
     if (this.process && this.kill()) await once(this.process, "exit");
   }
 
-  /** Whether it was still running. */
+  /** Returns whether the editor was still running. */
   private kill(): boolean {
     const child = this.process;
     if (child?.pid === undefined || child.exitCode !== null || child.signalCode) return false;
