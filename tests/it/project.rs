@@ -1,5 +1,7 @@
 //! The project against its own rules.
 
+mod layers;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -58,25 +60,6 @@ fn every_finding_command_and_option_is_documented() {
         help.split_whitespace()
             .filter(|word| word.starts_with("--"))
             .for_each(|option| assert!(commands.contains(option), "{name} {option}"));
-    }
-}
-
-#[test]
-fn a_module_imports_only_from_the_layers_above_it() {
-    const LAYERS: [&str; 10] =
-        ["gpu", "source", "capture", "markers", "profile", "export", "workspace", "view", "lsp", "cli"];
-    assert_eq!(files_in(&root().join("server")).iter().filter(|path| path.is_dir()).count(), LAYERS.len());
-    for (depth, layer) in LAYERS.iter().enumerate() {
-        for file in walk(&root().join("server").join(layer)) {
-            let code = fs::read_to_string(&file).unwrap();
-            let mut forbidden: Vec<String> =
-                LAYERS[depth + 1..].iter().map(|lower| format!("crate::{lower}")).collect();
-            forbidden.extend((*layer != "lsp").then(|| "tower_lsp".to_owned()));
-            if ["gpu", "source", "profile"].contains(layer) {
-                forbidden.extend(["std::fs", "SystemTime", "Instant"].map(str::to_owned));
-            }
-            forbidden.iter().for_each(|name| assert!(!code.contains(name), "{} uses {name}", file.display()));
-        }
     }
 }
 

@@ -1,0 +1,180 @@
+//! The architecture's rules about who imports whom, checked on the parsed source of `server/`.
+
+mod parse;
+mod resolve;
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use self::parse::{Module, Name, Tree};
+use super::{root, walk};
+
+/// A layer imports only from those before it.
+const LAYERS: [&str; 12] =
+    ["gpu", "source", "trace", "capture", "markers", "profile", "export", "select", "workspace", "view", "lsp", "cli"];
+
+/// In each pair, the first layer imports nothing from the second, although the order would allow it.
+const KEPT_APART: [(&str, &str); 6] = [
+    ("source", "gpu"),
+    ("markers", "capture"),
+    ("profile", "capture"),
+    ("export", "capture"),
+    ("select", "capture"),
+    ("view", "capture"),
+];
+
+/// These layers touch neither the disk nor the clock.
+const PURE_LAYERS: [&str; 6] = ["gpu", "source", "trace", "markers", "profile", "select"];
+
+/// These methods of `Path` and `SystemTime` ask the disk or the clock. Types are unknown here, so the name decides.
+const IMPURE_METHODS: [&str; 11] = [
+    "canonicalize",
+    "elapsed",
+    "exists",
+    "is_dir",
+    "is_file",
+    "is_symlink",
+    "metadata",
+    "read_dir",
+    "read_link",
+    "symlink_metadata",
+    "try_exists",
+];
+
+#[test]
+fn the_server_keeps_to_its_layers() {
+    let server = root().join("server");
+    let mut files = BTreeMap::new();
+    for path in walk(&server) {
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            let name = path.strip_prefix(&server).unwrap().to_string_lossy().replace('\\', "/");
+            files.insert(name, fs::read_to_string(&path).unwrap());
+        }
+    }
+    let violations = violations(&files);
+    assert!(violations.is_empty(), "server/ breaks its rules:\n{}", violations.join("\n"));
+}
+
+/// Checks the texts of a crate's files, which are keyed by their paths below the source folder.
+fn violations(files: &BTreeMap<String, String>) -> Vec<String> {
+    let tree = parse::tree(files);
+    let mut found = BTreeSet::new();
+    let mut graph = Graph::new();
+    for (name, module) in &tree {
+        // The crate's root is in no layer.
+        let Some(layer) = name.get(1) else { continue };
+        if !LAYERS.contains(&layer.as_str()) {
+            found.insert(format!("{layer} is not in the list of layers"));
+            continue;
+        }
+        let references = resolve::references(&tree, name);
+        check_module(layer, module, &references, &mut found);
+        for target in &references {
+            add_edge(&mut graph, &tree, name, target);
+        }
+    }
+    found.into_iter().chain(cycles(&graph)).collect()
+}
+
+fn check_module(layer: &str, module: &Module, references: &BTreeSet<Name>, found: &mut BTreeSet<String>) {
+    let file = &module.file;
+    let is_pure = PURE_LAYERS.contains(&layer);
+    for target in references {
+        let segments: Vec<&str> = target.iter().map(String::as_str).collect();
+        match segments[..] {
+            ["crate", other, ..] if !may_import(layer, other) => {
+                found.insert(format!("{file} imports from {other}"));
+            }
+            ["tower_lsp_server", ..] if layer != "lsp" => {
+                found.insert(format!("{file} names tower_lsp_server"));
+            }
+            _ => {}
+        }
+        if is_pure && let Some(what) = impurity(&segments) {
+            found.insert(format!("{file} touches the disk or the clock: {what}"));
+        }
+    }
+    for method in &module.methods {
+        if is_pure && IMPURE_METHODS.contains(&method.as_str()) {
+            found.insert(format!("{file} touches the disk or the clock: .{method}()"));
+        }
+    }
+}
+
+fn may_import(layer: &str, other: &str) -> bool {
+    let rank = |name| LAYERS.iter().position(|layer| *layer == name);
+    rank(other) <= rank(layer) && !KEPT_APART.contains(&(layer, other))
+}
+
+/// Names the way in which a resolved path reaches the disk or the clock, if it does.
+fn impurity(path: &[&str]) -> Option<String> {
+    match path {
+        ["crate", ..] => None,
+        [library, "fs", ..] | [library, "os", _, "fs", ..] => Some(format!("{library}::fs")),
+        // After `use std::time::*`, the type's name comes first.
+        [_, "time", "Instant", ..] | ["Instant", _, ..] => Some("Instant".to_owned()),
+        [.., "SystemTime", "now"] => Some("SystemTime::now".to_owned()),
+        [.., owner @ ("Path" | "SystemTime" | "dunce"), method] if IMPURE_METHODS.contains(method) => {
+            Some(format!("{owner}::{method}"))
+        }
+        _ => None,
+    }
+}
+
+/// For each module, the siblings that it or its descendants import, each with one import as evidence.
+type Graph = BTreeMap<Name, BTreeMap<Name, String>>;
+
+fn add_edge(graph: &mut Graph, tree: &Tree, from: &Name, target: &Name) {
+    let shared = from.iter().zip(target).take_while(|(a, b)| a == b).count();
+    if shared == from.len() || shared == target.len() {
+        return;
+    }
+    let sibling = &target[..=shared];
+    // Anything else is an item of an ancestor, or belongs to another crate.
+    if !tree.contains_key(sibling) {
+        return;
+    }
+    let evidence = format!("{} imports {}", tree[from].file, target[1..].join("::"));
+    graph.entry(from[..=shared].to_vec()).or_default().entry(sibling.to_vec()).or_insert(evidence);
+}
+
+/// Describes each largest set of siblings that all reach one another, with the imports that tie it.
+fn cycles(graph: &Graph) -> Vec<String> {
+    let mut knots = BTreeSet::new();
+    for start in graph.keys() {
+        let mut knot = reachable(graph, start);
+        knot.retain(|other| reachable(graph, other).contains(start));
+        if !knot.is_empty() {
+            knots.insert(knot);
+        }
+    }
+    let mut descriptions = Vec::new();
+    for knot in knots {
+        let names: Vec<String> = knot.iter().map(|name| name[1..].join("::")).collect();
+        let mut description = format!("cycle between {}", names.join(", "));
+        for &member in &knot {
+            for (sibling, evidence) in &graph[member] {
+                if knot.contains(sibling) {
+                    description += &format!("\n    {evidence}");
+                }
+            }
+        }
+        descriptions.push(description);
+    }
+    descriptions
+}
+
+fn reachable<'a>(graph: &'a Graph, start: &'a Name) -> BTreeSet<&'a Name> {
+    let mut reached = BTreeSet::new();
+    let mut pending = vec![start];
+    while let Some(name) = pending.pop() {
+        let Some(edges) = graph.get(name) else { continue };
+        for next in edges.keys() {
+            if reached.insert(next) {
+                pending.push(next);
+            }
+        }
+    }
+    reached
+}
