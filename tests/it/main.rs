@@ -16,5 +16,6 @@ mod loading;
 mod markers;
 mod project;
 mod server;
+mod stats;
 mod support;
 mod waits;
