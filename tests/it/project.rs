@@ -65,8 +65,10 @@ fn every_finding_command_and_option_is_documented() {
 
 #[test]
 fn links_in_the_docs_lead_somewhere() {
-    let pages =
-        files_in(&root().join("docs")).into_iter().filter(|page| page.is_file()).chain([root().join("README.md")]);
+    let mut pages = files_in(&root().join("docs"));
+    pages.retain(|page| page.is_file());
+    pages.push(root().join("README.md"));
+    pages.push(root().join("CONTRIBUTING.md"));
     for page in pages {
         let text = fs::read_to_string(&page).unwrap();
         for target in text
