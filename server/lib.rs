@@ -2,15 +2,18 @@
 //! releases. The stable interfaces are the command line and the protocol.
 //!
 //! Data flows down this list, and a module imports only from those before it:
-//! `gpu`, `source`, `capture`, `markers`, `profile`, `export`, `workspace`, `view`, `lsp`, `cli`.
+//! `gpu`, `source`, `trace`, `capture`, `markers`, `profile`, `export`, `select`, `workspace`, `view`, `lsp`,
+//! `cli`. A module is public only if the tests or the fuzz targets reach into it.
 
 pub mod capture;
 pub mod cli;
 pub mod export;
 pub mod gpu;
-pub mod lsp;
+mod lsp;
 pub mod markers;
 pub mod profile;
+mod select;
 pub mod source;
+pub mod trace;
 pub mod view;
 pub mod workspace;

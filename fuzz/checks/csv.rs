@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use wavelens::capture::{sampling, stats};
+use wavelens::gpu::Cycles;
 use wavelens::profile::costs::Costs;
 
 pub fn check(input: &[u8]) {
@@ -14,6 +15,15 @@ pub fn check(input: &[u8]) {
         let covered: Vec<usize> = code.functions.iter().flat_map(|function| function.rows.clone()).collect();
         assert!(covered.into_iter().eq(0..code.rows.len()), "the functions cover the rows, in order");
         assert!(code.rows.iter().all(|row| row.stall <= row.latency));
-        Costs::of_code(&code);
+        let costs = Costs::of_code(&code);
+        assert_eq!(
+            costs.kernels.iter().map(|kernel| kernel.cost).sum::<Cycles>(),
+            code.cost(),
+            "every row is in one kernel"
+        );
+        for kernel in &costs.kernels {
+            let on_lines: Cycles = kernel.lines.values().map(|line| line.own).sum();
+            assert_eq!(on_lines + kernel.unattributed + kernel.marker_cost, kernel.cost);
+        }
     }
 }

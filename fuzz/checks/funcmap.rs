@@ -1,7 +1,7 @@
 //! The `.sqtt_funcmap` section, and the names in it.
 
-use wavelens::capture::code::demangle;
 use wavelens::capture::funcmap;
+use wavelens::trace::demangle;
 
 pub fn check(input: &[u8]) {
     let parsed = funcmap::parse(input);

@@ -3,15 +3,13 @@
 //! An input has three parts, with the byte 0xff after the first two: a funcmap, a listing of
 //! `INSTRUCTION|SOURCE` lines, and a program that writes the words.
 
-use wavelens::capture::code::Builder;
-use wavelens::capture::funcmap::{self, Funcmaps};
-use wavelens::capture::occupancy::{Launch, Occupancy, Slot};
-use wavelens::capture::shaderdata::Record;
-use wavelens::capture::{Code, Row};
+use wavelens::capture::funcmap;
 use wavelens::gpu::{Address, Instruction, Target};
 use wavelens::markers::{Block, Clocks, Clues, Decoder, Kernels};
 use wavelens::profile::accesses::recorded::{AccessCollector, Accesses};
 use wavelens::profile::scopes::{Fold, Placer};
+use wavelens::trace::funcmap::Funcmap;
+use wavelens::trace::{Builder, Code, Funcmaps, Launch, Occupancy, Record, Row, Slot};
 use wavelens::view::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
@@ -92,7 +90,7 @@ pub fn check(input: &[u8]) {
     let (listing, mut program) = (String::from_utf8_lossy(listing), Program(program));
     let setup = program.take(1) as usize;
     let target = Target::parse(TARGETS[setup % 8 % TARGETS.len()]).unwrap();
-    let funcmap = funcmap::Funcmap { complete: setup & 8 == 0, ..funcmap::parse(funcmap) };
+    let funcmap = Funcmap { complete: setup & 8 == 0, ..funcmap::parse(funcmap) };
     let funcmaps = Funcmaps { by_object: [(1, funcmap)].into(), ..Funcmaps::default() };
     let (code, (occupancy, stretches)) = (code(&listing), program.run());
     let (generation, executed) = (target.generation(), &|_| None);

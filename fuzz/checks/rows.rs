@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::Value;
-use wavelens::capture::Job;
 use wavelens::capture::rows::{Layout, Rows};
+use wavelens::trace::Job;
 
 struct Trickle<'a>(&'a [u8], usize);
 

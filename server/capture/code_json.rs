@@ -8,15 +8,18 @@ use std::path::Path;
 use serde::de::{self, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::code::{Builder, FuncmapTables, demangle};
 use super::file::{self, or_empty};
-use super::{Code, Fault, Problem, Row, Unit};
+use super::funcmap::{self, FuncmapTables};
 use crate::gpu::{Address, Cycles, Instruction};
+use crate::trace::{Builder, Code, Fault, Job, Problem, Row, Unit, demangle, limits};
 
 const COLUMNS: [&str; 10] = ["ISA", "_", "LineNumber", "Source", "Codeobj", "Vaddr", "Hit", "Latency", "Stall", "Idle"];
 
-pub fn read(path: &Path) -> Result<Code, Problem> {
-    let document: Document = file::read_json(path).map_err(|problem| explain(path, problem))?;
+pub const FILE: &str = "code.json";
+
+pub fn read(path: &Path, job: &Job) -> Result<Code, Problem> {
+    let document: Document =
+        file::read_json_up_to(path, limits::TABLE_BYTES, job).map_err(|problem| explain(path, problem))?;
     if document.top_n.is_some() {
         return Err(retired(path));
     }
@@ -32,11 +35,11 @@ pub fn read(path: &Path) -> Result<Code, Problem> {
             function.name = demangle(&kernel.name);
         }
     }
-    code.funcmap = FuncmapTables {
+    code.funcmaps = funcmap::from_tables(&FuncmapTables {
         rows: lenient(document.sqtt_funcmap),
         payloads: lenient(document.sqtt_funcmap_payloads),
         layouts: lenient(document.sqtt_funcmap_layout),
-    };
+    });
     Ok(code)
 }
 

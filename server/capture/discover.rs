@@ -4,7 +4,9 @@ use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{Problem, file, pairing};
+use super::{code_json, file, pairing};
+use crate::source::decode;
+use crate::trace::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -25,7 +27,7 @@ impl Format {
         if let Ok((input, _)) = file::open_text(path, u64::MAX) {
             input.take(256).read_to_end(&mut start).ok();
         }
-        let start = String::from_utf8_lossy(&start).to_lowercase();
+        let start = decode(&start).to_lowercase();
         if name.ends_with(".json") {
             start.contains("\"rocprofiler-sdk-tool\"").then_some(Self::SamplingJson)
         } else if start.contains("instruction_comment") || (start.len() < 256 && name.contains("pc_sampling_")) {
@@ -118,4 +120,31 @@ pub fn is_capture_file(path: &Path) -> bool {
     let numbered =
         |prefix| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     FIXED.contains(&&*name) || NUMBERED.into_iter().any(numbered)
+}
+
+/// The file with a capture's instructions. It is written last but for the index, and dates the capture.
+pub fn main_file(capture: &Path) -> PathBuf {
+    capture.join(code_json::FILE)
+}
+
+/// The file that lists a capture's streams.
+pub fn index_file(capture: &Path) -> PathBuf {
+    capture.join("filenames.json")
+}
+
+/// Whether a file's name could be that of a part of a capture or of its run.
+pub fn may_be_trace_file(name: &str) -> bool {
+    name.starts_with("source_")
+        || name.contains("code_object")
+        || [".json", ".csv", ".att"].iter().any(|end| name.ends_with(end))
+}
+
+/// Whether a file's name could be that of a source file. This rules out a capture's thousands of streams.
+pub fn may_be_source_file(name: &str) -> bool {
+    !name.ends_with(".json")
+}
+
+/// Whether a capture is one file, and so has no folder that could be watched.
+pub fn is_lone_file(capture: &Path) -> bool {
+    capture.extension().is_some_and(|end| end == "csv")
 }

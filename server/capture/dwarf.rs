@@ -7,10 +7,10 @@ use addr2line::gimli::{self, EndianSlice, LittleEndian};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::object::{CodeObject, Elf};
-use super::{Problem, limits};
+use super::object::{Elf, ElfFile};
 use crate::gpu::Address;
 use crate::source::{Chain, FileName, Line, Place, path};
+use crate::trace::{Problem, limits};
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
@@ -23,13 +23,13 @@ pub struct DebugInfo {
 }
 
 impl DebugInfo {
-    pub fn read(object: &CodeObject, addresses: &[Address]) -> Result<Self, Problem> {
-        Self::parse(object, addresses)
-            .map_err(|error| Problem::garbled(&object.path, format!("its debug information: {error}")))
+    pub fn read(file: &ElfFile, addresses: &[Address]) -> Result<Self, Problem> {
+        Self::parse(file, addresses)
+            .map_err(|error| Problem::garbled(&file.object.path, format!("its debug information: {error}")))
     }
 
-    fn parse(object: &CodeObject, addresses: &[Address]) -> Result<Self, Box<dyn std::error::Error>> {
-        let elf = Elf::parse(object.bytes())?;
+    fn parse(file: &ElfFile, addresses: &[Address]) -> Result<Self, Box<dyn std::error::Error>> {
+        let elf = Elf::parse(&*file.bytes)?;
         let sections = gimli::DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Box<dyn std::error::Error>> {
             let Some(section) = elf.section_by_name(id.name()) else { return Ok(Cow::default()) };
             let data = section.compressed_data()?;

@@ -1,15 +1,17 @@
 //! Opening files that may be anything.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use super::{Problem, limits, problem};
+use super::problems::{CANCELLED, CHANGED};
+use crate::trace::{Job, Problem, limits};
 
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
+const BUFFER_BYTES: usize = 32 * 1024;
 
 /// A file that fails to read when it is rewritten meanwhile. A rerun's output has the same shape as
 /// the run's before it, so half of each could parse.
@@ -18,16 +20,23 @@ pub struct Input {
     path: PathBuf,
     opened: Metadata,
     read: u64,
+    job: Job,
 }
+
+/// A text file, in UTF-8 whatever its byte-order mark says.
+pub type TextInput = BufReader<DecodeReaderBytes<Input, Vec<u8>>>;
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.job.is_cancelled() {
+            return Err(CANCELLED.into());
+        }
         let count = self.file.read(buffer)?;
         self.read += count as u64;
         let stamp = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
         let changed = || self.path.metadata().is_ok_and(|now| stamp(&now) != stamp(&self.opened));
         if self.read > self.opened.len() || (count == 0 && changed()) {
-            return Err(problem::CHANGED.into());
+            return Err(CHANGED.into());
         }
         Ok(count)
     }
@@ -49,7 +58,7 @@ pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     if size > limit {
         return Err(Problem::too_many_bytes(path, "", limit));
     }
-    Ok((Input { file, path: path.to_owned(), opened: metadata, read: 0 }, size))
+    Ok((Input { file, path: path.to_owned(), opened: metadata, read: 0, job: Job::default() }, size))
 }
 
 /// Reads into memory rather than mapping, since a rerun may overwrite the file.
@@ -66,38 +75,36 @@ fn read_rest(mut input: impl Read, size: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Opens a text file at its first character, and gives its size.
-pub fn open_text(path: &Path, limit: u64) -> Result<(BufReader<Input>, u64), Problem> {
+pub fn open_text(path: &Path, limit: u64) -> Result<(TextInput, u64), Problem> {
+    open_text_for(path, limit, &Job::default())
+}
+
+/// The same for a read that fails once `job` is cancelled.
+pub fn open_text_for(path: &Path, limit: u64, job: &Job) -> Result<(TextInput, u64), Problem> {
     let (file, size) = open(path, limit)?;
-    let mut reader = BufReader::new(file);
-    let start = reader.fill_buf().map_err(|error| Problem::io(path, &error))?;
-    if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
-        return Err(Problem::new(path, "The file was saved as UTF-16. Save it as UTF-8, or use the original."));
-    }
-    if start.starts_with(BOM) {
-        reader.consume(BOM.len());
-    }
-    Ok((reader, size))
+    let input = Input { job: job.clone(), ..file };
+    let decoded = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .build_with_buffer(input, vec![0; BUFFER_BYTES]);
+    Ok((BufReader::new(decoded.map_err(|error| Problem::io(path, &error))?), size))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Problem> {
-    read_json_up_to(path, limits::TABLE_BYTES)
+    read_json_up_to(path, limits::TABLE_BYTES, &Job::default())
 }
 
-pub fn read_json_up_to<T: DeserializeOwned>(path: &Path, limit: u64) -> Result<T, Problem> {
+pub fn read_json_up_to<T: DeserializeOwned>(path: &Path, limit: u64, job: &Job) -> Result<T, Problem> {
     // Parsing from memory is several times faster, and streaming keeps a huge file out of memory.
     const STREAM_FROM: u64 = 16 << 20;
-    let (reader, size) = open_text(path, limit)?;
+    let (reader, size) = open_text_for(path, limit, job)?;
     let parsed = if size < STREAM_FROM {
-        serde_json::from_str(&decode(read_rest(reader, size).map_err(|error| Problem::io(path, &error))?))
+        serde_json::from_slice(&read_rest(reader, size).map_err(|error| Problem::io(path, &error))?)
     } else {
         serde_json::from_reader(reader)
     };
     parsed.map_err(|error| Problem::json(path, &error))
-}
-
-/// UTF-8 where it is valid, and otherwise Latin-1, as editors read it.
-pub fn decode(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
 }
 
 /// The file that an index names. A stranger's index must not reach outside its folder.

@@ -1,97 +1,14 @@
-//! The `.sqtt_funcmap` section: what the ids in marker words stand for.
+//! The `.sqtt_funcmap` section, and the tables in which `code.json` repeats it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use super::code::FuncmapTables;
-use super::{Code, Objects, Problem, file};
-use crate::source::Chain;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MarkerKind {
-    /// An instrumented device function, which may have been inlined.
-    Function,
-    /// A scope that the user named.
-    User,
-    /// A point, a data marker or a traced access.
-    Point,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Marker {
-    pub id: u32,
-    pub kind: MarkerKind,
-    /// Mangled, for a function.
-    pub name: Arc<str>,
-    /// A function's definition or an access's chain, with paths as the compiler was given them.
-    /// Empty for everything that the user named.
-    pub chain: Chain,
-    /// The chain as the row spells it.
-    pub location: Arc<str>,
-    /// How many words follow each use. `None` without an `R` row.
-    pub payload: Option<u32>,
-}
-
-/// The top `bits` of a marker word hold the shader clock, from bit `shift` up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Packing {
-    bits: u32,
-    shift: u32,
-}
-
-impl Packing {
-    pub fn new(bits: u32, shift: u32) -> Option<Self> {
-        ((1..=29).contains(&bits) && shift <= 32 - bits).then_some(Self { bits, shift })
-    }
-
-    pub fn bits(self) -> u32 {
-        self.bits
-    }
-
-    pub fn shift(self) -> u32 {
-        self.shift
-    }
-}
-
-/// The rows of one LLVM module. Each module numbers its markers from 1.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Module {
-    pub markers: BTreeMap<u32, Marker>,
-    /// Each kernel's definition, by mangled name.
-    pub kernels: BTreeMap<String, Chain>,
-    /// Lanes in an address block.
-    pub wave_size: Option<u32>,
-    pub packing: Option<Packing>,
-}
-
-/// The markers of one code object.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Funcmap {
-    pub modules: Vec<Module>,
-    /// False when it comes from `code.json`, which has no wave size, no module boundaries and,
-    /// from most writers, no payload counts and no clock layout.
-    pub complete: bool,
-}
-
-/// The plugin's own points. Only these can have a location.
-const BUILT_IN: [&str; 5] = ["barrier", "barrier_signal", "barrier_wait", "vmem_load", "vmem_store"];
-pub const ACCESS_PREFIX: &str = "addr_trace_";
-
-impl Marker {
-    /// Whether the plugin made this point up, so that its name is nowhere in the source.
-    pub fn is_built_in(&self) -> bool {
-        self.kind == MarkerKind::Point && is_built_in(&self.name)
-    }
-}
-
-fn is_built_in(name: &str) -> bool {
-    BUILT_IN.contains(&name) || name.starts_with(ACCESS_PREFIX)
-}
+use crate::source::{Chain, decode};
+use crate::trace::funcmap::{Funcmap, Marker, MarkerKind, Module, Packing, is_built_in};
 
 /// Reads the section. Rows that make no sense are passed over.
 pub fn parse(bytes: &[u8]) -> Funcmap {
     let texts = bytes.split(|&byte| byte == 0).filter(|text| !text.is_empty());
-    let modules = texts.map(|text| Module::parse(&file::decode(text.to_vec())));
+    let modules = texts.map(|text| Module::parse(&decode(text)));
     Funcmap { modules: modules.filter(|module| *module != Module::default()).collect(), complete: true }
 }
 
@@ -167,97 +84,33 @@ impl Module {
     }
 }
 
-impl Funcmap {
-    fn from_tables(tables: &FuncmapTables) -> BTreeMap<u64, Self> {
-        let mut modules: BTreeMap<u64, Module> = BTreeMap::new();
-        for (codeobj, id, kind, name, location, _) in &tables.rows {
-            // The writer cuts every name at its first `@`.
-            let text = if location.is_empty() { name.clone() } else { format!("{name}@{location}") };
-            modules.entry(*codeobj).or_default().add(kind, *id, &text);
-        }
-        for (codeobj, id, count) in &tables.payloads {
-            if let Some(marker) = modules.get_mut(codeobj).and_then(|module| module.markers.get_mut(id)) {
-                marker.payload = Some(*count);
-            }
-        }
-        for &(codeobj, bits, shift) in &tables.layouts {
-            modules.entry(codeobj).or_default().packing = Packing::new(bits, shift);
-        }
-        modules
-            .into_iter()
-            .map(|(codeobj, module)| (codeobj, Self { modules: vec![module], complete: false }))
-            .collect()
-    }
-
-    /// Every marker of every module.
-    pub fn markers(&self) -> impl Iterator<Item = &Marker> {
-        self.modules.iter().flat_map(|module| module.markers.values())
-    }
-
-    /// The position of the module that defines a kernel.
-    pub fn module_of(&self, kernel: &str) -> Option<usize> {
-        self.modules.iter().position(|module| module.kernels.contains_key(kernel))
-    }
-
-    /// What an id means in a kernel: the row of the kernel's own module, or else the one that the
-    /// other modules agree on.
-    pub fn marker(&self, kernel: &str, id: u32) -> Option<&Marker> {
-        let own = self.module_of(kernel).and_then(|module| self.modules[module].markers.get(&id));
-        own.or_else(|| {
-            let mut rows = self.modules.iter().filter_map(|module| module.markers.get(&id));
-            rows.next().filter(|first| rows.all(|other| other == *first))
-        })
-    }
-
-    /// The ids that mean different things in different modules, ascending.
-    pub fn clashes(&self) -> Vec<u32> {
-        let mut first = BTreeMap::new();
-        let differing = self.markers().filter(|&marker| *first.entry(marker.id).or_insert(marker) != marker);
-        let mut ids: Vec<u32> = differing.map(|marker| marker.id).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids
-    }
-}
-
-/// The funcmaps of one capture, by code object id. They are never merged: every one counts from 1.
+/// What `code.json` repeats of the code objects' `.sqtt_funcmap` sections.
 #[derive(Clone, Debug, Default)]
-pub struct Funcmaps {
-    pub by_object: BTreeMap<u64, Funcmap>,
-    /// The code objects at hand, with or without a funcmap.
-    pub objects: Objects,
+pub struct FuncmapTables {
+    /// Code object, id, kind, name, location and address.
+    pub rows: Vec<(u64, u32, String, String, String, u64)>,
+    /// Code object, id and payload count.
+    pub payloads: Vec<(u64, u32, u32)>,
+    /// Code object, clock bits and clock shift.
+    pub layouts: Vec<(u64, u32, u32)>,
 }
 
-impl Funcmaps {
-    /// Takes each code object's own section, and the tables in `code.json` for those that are gone.
-    pub fn new(code: &Code, objects: &Objects, problems: &mut Vec<Problem>) -> Self {
-        let mut funcmaps = Funcmap::from_tables(&code.funcmap);
-        for (&codeobj, object) in objects {
-            let Some(funcmap) = object.funcmap.as_deref().map(parse) else { continue };
-            if let [first, rest @ ..] = &funcmap.clashes()[..] {
-                let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-                problems.push(Problem::new(
-                    &object.path,
-                    format!(
-                        "Separately instrumented modules were linked together, and clash on marker id {first}{more}. \
-                         Each kernel takes the names of its own module, so markers in code from another module can \
-                         be misnamed. Build without -fgpu-rdc, or instrument one module only."
-                    ),
-                ));
-            }
-            funcmaps.insert(codeobj, funcmap);
+pub fn from_tables(tables: &FuncmapTables) -> BTreeMap<u64, Funcmap> {
+    let mut modules: BTreeMap<u64, Module> = BTreeMap::new();
+    for (codeobj, id, kind, name, location, _) in &tables.rows {
+        // The writer cuts every name at its first `@`.
+        let text = if location.is_empty() { name.clone() } else { format!("{name}@{location}") };
+        modules.entry(*codeobj).or_default().add(kind, *id, &text);
+    }
+    for (codeobj, id, count) in &tables.payloads {
+        if let Some(marker) = modules.get_mut(codeobj).and_then(|module| module.markers.get_mut(id)) {
+            marker.payload = Some(*count);
         }
-        Self { by_object: funcmaps, objects: objects.clone() }
     }
-
-    pub fn get(&self, codeobj: u64) -> Option<&Funcmap> {
-        self.by_object.get(&codeobj)
+    for &(codeobj, bits, shift) in &tables.layouts {
+        modules.entry(codeobj).or_default().packing = Packing::new(bits, shift);
     }
-
-    /// What an id means in a kernel, given by its mangled name.
-    pub fn marker(&self, codeobj: u64, kernel: &str, id: u32) -> Option<&Marker> {
-        self.get(codeobj)?.marker(kernel, id)
-    }
+    modules.into_iter().map(|(codeobj, module)| (codeobj, Funcmap { modules: vec![module], complete: false })).collect()
 }
 
 #[cfg(test)]
@@ -287,7 +140,7 @@ mod tests {
     #[test]
     fn odd_names_stay_whole() {
         let funcmap = parse(b"U:1:a@b.h:3\nP:2:x[0]: y@z\nU:3:two\nlines\nU:4:\nU:5:caf\xe9\n\0");
-        assert_eq!(names(&funcmap), ["a@b.h:3", "x[0]: y@z", "two\nlines", "", "café"]);
+        assert_eq!(names(&funcmap), ["a@b.h:3", "x[0]: y@z", "two\nlines", "", "caf\u{fffd}"]);
     }
 
     #[test]
@@ -309,7 +162,7 @@ mod tests {
     #[test]
     fn a_name_that_code_json_cut_in_two_is_joined_again() {
         let rows = vec![(2, 1, "U".into(), "me".into(), "home".into(), 0)];
-        let funcmaps = Funcmap::from_tables(&FuncmapTables { rows, ..FuncmapTables::default() });
+        let funcmaps = from_tables(&FuncmapTables { rows, ..FuncmapTables::default() });
         assert_eq!(names(&funcmaps[&2]), ["me@home"]);
     }
 

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::file::{self, or_empty};
-use super::{Fault, Problem};
 use crate::gpu::{Generation, Time};
+use crate::trace::{Fault, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub struct Index {
@@ -71,7 +71,9 @@ impl Index {
         // A file that is listed twice would count twice.
         let (mut seen, mut refused) = (BTreeSet::new(), Vec::new());
         let mut inside = |name: &str| {
-            seen.insert(name.to_owned()).then_some(())?;
+            if !seen.insert(name.to_owned()) {
+                return None;
+            }
             file::inside(folder, name).map_err(|problem| refused.push(problem)).ok()
         };
         let mut waves = Vec::new();
@@ -114,7 +116,8 @@ impl Index {
         let mut last = None;
         for (se, number, path) in shaderdata {
             let files = index.shaderdata.entry(se).or_default();
-            // Listing a file that a hole in the numbers stands for has it missed, and no payload spliced across it.
+            // A gap in the numbers is a lost file. Listing it reports the loss, and keeps the decoder from joining
+            // the words on either side.
             let next =
                 last.replace((se, number)).filter(|last| last.0 == se).map_or(0, |last| last.1.saturating_add(1));
             files.extend((next < number).then(|| folder.join(format!("shaderdata_{se}_{next}.json"))));

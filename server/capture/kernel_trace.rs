@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::file;
 use super::table::Table;
-use super::{Problem, file, limits};
+use crate::trace::{Problem, limits};
 
 /// The workgroup size of one dispatch, if the table has it.
 pub fn workgroup_size(path: &Path, dispatch: u64) -> Result<Option<[u32; 3]>, Problem> {

@@ -1,32 +1,31 @@
-//! Finding and reading AMD's files into typed values and streams. No other module knows an input
-//! format, and this one analyses nothing.
+//! Finds AMD's files and reads them into a `trace`. No other module knows their names or formats, and
+//! this one analyses nothing.
 
-pub mod code;
-pub mod code_json;
+mod code_json;
 pub mod discover;
 pub mod dwarf;
 pub mod file;
 pub mod funcmap;
-pub mod index;
-mod job;
-pub mod kernel_trace;
-pub mod limits;
-mod load;
+mod index;
+mod join;
+mod kernel_trace;
 pub mod object;
 pub mod occupancy;
-pub mod pairing;
-pub mod perfcounters;
-mod problem;
-pub mod realtime;
+mod pairing;
+mod perfcounters;
+mod problems;
+mod read;
+mod realtime;
 pub mod rows;
+mod run_files_cache;
 pub mod sampling;
-pub mod shaderdata;
+mod shaderdata;
 mod snapshots;
 pub mod stats;
+mod streams;
 mod table;
-pub mod waves;
+mod waves;
 
-pub use code::{Code, Function, Row, RowIndex, Unit};
-pub use job::Job;
-pub use load::{Capture, Objects};
-pub use problem::{Fault, Problem};
+pub use pairing::Neighbours;
+pub use read::Capture;
+pub use run_files_cache::RunFilesCache;

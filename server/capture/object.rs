@@ -1,98 +1,89 @@
 //! Code objects: the ELF files that rocprofv3 dumps beside a capture.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::Deserialize;
 
-use super::{Problem, file, limits};
+use super::{file, funcmap};
 use crate::gpu::{Address, Target};
+use crate::trace::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Problem, limits};
 
 pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
 type Header = object::elf::FileHeader64<LittleEndian>;
 
+/// A code object with its bytes, which are kept only while captures are being paired with it.
 #[derive(Debug)]
-pub struct CodeObject {
-    pub path: PathBuf,
-    pub target: Option<Target>,
-    /// Each function's addresses, by mangled name.
-    pub functions: BTreeMap<String, Range<Address>>,
-    pub kernels: Vec<KernelMetadata>,
-    /// The `.sqtt_funcmap` section.
-    pub funcmap: Option<Vec<u8>>,
-    pub has_debug_info: bool,
-    bytes: Vec<u8>,
+pub struct ElfFile {
+    pub object: Arc<CodeObject>,
+    pub bytes: Vec<u8>,
 }
 
-/// What the compiler notes of a kernel.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct KernelMetadata {
-    /// Mangled.
+struct KernelNote {
     #[serde(rename = ".name")]
-    pub symbol: String,
+    symbol: String,
     #[serde(rename = ".wavefront_size")]
-    pub wave_size: Option<u32>,
-    /// From gfx90a on, this includes the AGPRs.
+    wave_size: Option<u32>,
     #[serde(rename = ".vgpr_count")]
-    pub vgprs: Option<u32>,
+    vgprs: Option<u32>,
     #[serde(rename = ".sgpr_count")]
-    pub sgprs: Option<u32>,
+    sgprs: Option<u32>,
     #[serde(rename = ".vgpr_spill_count")]
-    pub vgpr_spills: u32,
+    vgpr_spills: u32,
     #[serde(rename = ".sgpr_spill_count")]
-    pub sgpr_spills: u32,
-    /// Static LDS only.
+    sgpr_spills: u32,
     #[serde(rename = ".group_segment_fixed_size")]
-    pub lds_bytes: Option<u32>,
+    lds_bytes: Option<u32>,
     #[serde(rename = ".max_flat_workgroup_size")]
-    pub max_threads: Option<u32>,
+    max_threads: Option<u32>,
     #[serde(rename = ".workgroup_processor_mode")]
-    pub wgp_mode: Option<Flag>,
+    wgp_mode: Option<Flag>,
     #[serde(rename = ".reqd_workgroup_size")]
-    pub required_size: Option<[u32; 3]>,
+    required_size: Option<[u32; 3]>,
     #[serde(rename = ".args")]
-    pub arguments: Vec<ArgumentMetadata>,
-    #[serde(skip)]
-    pub descriptor: Option<KernelDescriptor>,
+    arguments: Vec<ArgumentNote>,
 }
 
-/// What the hardware is told to put in a wave's registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KernelDescriptor {
-    /// The first of the two scalar registers that point at the arguments.
-    pub argument_pointer: Option<u16>,
-    /// How many of a work-item's x, y and z.
-    pub id_dimensions: u8,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct ArgumentMetadata {
+struct ArgumentNote {
     #[serde(rename = ".name")]
-    pub name: Option<String>,
+    name: Option<String>,
     #[serde(rename = ".offset")]
-    pub offset: u32,
+    offset: u32,
     #[serde(rename = ".size")]
-    pub size: u32,
+    size: u32,
     #[serde(rename = ".value_kind")]
-    pub kind: String,
+    kind: String,
 }
 
-impl ArgumentMetadata {
-    /// Whether the runtime adds it, so that it is in no source.
-    pub fn is_hidden(&self) -> bool {
-        self.kind.starts_with("hidden_")
-    }
-}
-
-impl KernelMetadata {
-    /// Where among the arguments the runtime passes the workgroup's size.
-    pub fn group_size_offset(&self) -> Option<u32> {
-        self.arguments.iter().find(|argument| argument.kind == "hidden_group_size_x").map(|argument| argument.offset)
+impl KernelNote {
+    fn convert(self, descriptor: Option<KernelDescriptor>) -> KernelMetadata {
+        let arguments = self.arguments.into_iter().map(|ArgumentNote { name, offset, size, kind }| ArgumentMetadata {
+            name,
+            offset,
+            size,
+            kind,
+        });
+        KernelMetadata {
+            symbol: self.symbol,
+            wave_size: self.wave_size,
+            vgprs: self.vgprs,
+            sgprs: self.sgprs,
+            vgpr_spills: self.vgpr_spills,
+            sgpr_spills: self.sgpr_spills,
+            lds_bytes: self.lds_bytes,
+            max_threads: self.max_threads,
+            wgp_mode: self.wgp_mode.map(Flag::is_set),
+            required_size: self.required_size,
+            arguments: arguments.collect(),
+            descriptor,
+        }
     }
 }
 
@@ -116,10 +107,10 @@ struct Metadata {
     #[serde(rename = "amdhsa.target")]
     target: String,
     #[serde(rename = "amdhsa.kernels")]
-    kernels: Vec<KernelMetadata>,
+    kernels: Vec<KernelNote>,
 }
 
-impl CodeObject {
+impl ElfFile {
     pub fn read(path: &Path) -> Result<Self, Problem> {
         Self::parse(path, file::read(path, limits::CODE_OBJECT_BYTES)?)
     }
@@ -146,30 +137,23 @@ impl CodeObject {
                 Some((symbol.name().ok()?.to_owned(), Address(symbol.address())..Address(end)))
             })
             .collect();
-        let mut metadata = metadata(&elf).unwrap_or_default();
+        let metadata = metadata(&elf).unwrap_or_default();
         let descriptors = descriptors(&elf);
-        for kernel in &mut metadata.kernels {
-            kernel.descriptor = descriptors.get(kernel.symbol.as_str()).copied();
-        }
+        let kernels = metadata.kernels.into_iter().map(|note| {
+            let descriptor = descriptors.get(note.symbol.as_str()).copied();
+            note.convert(descriptor)
+        });
         let flags = u32::from_le_bytes([bytes[48], bytes[49], bytes[50], bytes[51]]);
-        let funcmap = elf.section_by_name(".sqtt_funcmap").and_then(|section| section.data().ok().map(<[u8]>::to_vec));
-        Ok(Self {
+        let funcmap = elf.section_by_name(".sqtt_funcmap").and_then(|section| section.data().ok().map(funcmap::parse));
+        let object = CodeObject {
             path: path.to_owned(),
             target: Target::from_elf_flags(flags).or_else(|| Target::parse(&metadata.target)),
             functions,
-            kernels: metadata.kernels,
+            kernels: kernels.collect(),
             funcmap,
             has_debug_info: elf.section_by_name(".debug_line").is_some(),
-            bytes,
-        })
-    }
-
-    pub fn kernel(&self, symbol: &str) -> Option<&KernelMetadata> {
-        self.kernels.iter().find(|kernel| kernel.symbol == symbol)
-    }
-
-    pub(super) fn bytes(&self) -> &[u8] {
-        &self.bytes
+        };
+        Ok(Self { object: Arc::new(object), bytes })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::Read;
 use std::num::TryFromIntError;
 use std::path::Path;
 
@@ -9,104 +10,57 @@ use rustc_hash::FxHashMap;
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::file;
 use super::rows::{Layout, Rows};
-use super::{Job, Problem, file, limits};
 use crate::gpu::{Address, Time};
+use crate::trace::{Dispatch, Job, Launch, Occupancy, Problem, Slot, limits};
 
-/// A hardware wave position. On gfx10 and later, `cu` is a WGP with the shader array in bit 7.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Slot {
-    pub se: u32,
-    pub cu: u8,
-    pub simd: u8,
-    pub slot: u8,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Launch {
-    pub slot: Slot,
-    pub begin: Time,
-    /// `None` when the trace stops first, or lost the event.
-    pub end: Option<Time>,
-    /// A key of [`Occupancy::kernels`]. It names an entry point, which repeated dispatches share.
-    pub kernel: u32,
-}
-
-/// A dispatch event, which format 3.1.0 added.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dispatch {
-    pub se: u32,
-    pub time: Time,
-    pub kernel: u32,
-    /// The code object's id, and the address in it.
-    pub entry: Option<(u64, Address)>,
-    pub vgprs: Option<u32>,
-    pub sgprs: Option<u32>,
-    pub lds_bytes: Option<u32>,
-    pub workgroup_size: Option<[u32; 3]>,
-}
-
-impl Dispatch {
-    /// Threads in a workgroup.
-    pub fn threads(&self) -> Option<u32> {
-        self.workgroup_size?.into_iter().try_fold(1u32, u32::checked_mul)
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Occupancy {
-    /// In launch order within each shader engine.
-    pub launches: Vec<Launch>,
-    /// Mangled symbols, or `"2 / 0x1900"` (code object and address) where none matched. The table
-    /// can name kernels of earlier captures too.
-    pub kernels: BTreeMap<u32, String>,
-    pub dispatches: Vec<Dispatch>,
-    /// The shader engine and time of each packet loss.
-    pub losses: Vec<(u32, Time)>,
-    /// The same for each context save, after which a slot can hold another wave.
-    pub context_saves: Vec<(u32, Time)>,
-}
+pub const FILE: &str = "occupancy.json";
 
 /// The launch that holds each slot of one shader engine.
 type Open = FxHashMap<u32, Option<usize>>;
 
-impl Occupancy {
-    pub fn read(folder: &Path) -> Result<Self, Problem> {
-        let path = folder.join("occupancy.json");
-        Self::scan(&path).map_or_else(|| file::read_json(&path), Ok)
+pub fn read(folder: &Path) -> Result<Occupancy, Problem> {
+    let path = folder.join(FILE);
+    let scanned = file::open_text(&path, limits::TABLE_BYTES).ok().and_then(|(input, _)| scan(&path, input));
+    match scanned {
+        Some(occupancy) => Ok(occupancy),
+        None => file::read_json::<Document>(&path).map(|document| document.0),
     }
+}
 
-    /// Short waves make this file as large as the marker stream. Whatever is odd about one is left
-    /// to serde_json, which is several times slower.
-    fn scan(path: &Path) -> Option<Self> {
-        let (input, _) = file::open_text(path, limits::TABLE_BYTES).ok()?;
-        let mut rows = Rows::new(input, path, Layout { table: Layout::NUMBERED, unused: &[] }, &Job::default());
-        let (mut scanned, mut batch) = (Self::default(), Vec::new());
-        while let Some(se) = rows.next_table().ok()? {
-            let mut open = Open::default();
-            while rows.next_batch(&mut batch).ok()? {
-                for &row in &batch {
-                    scanned.add_change(se, Change::of_row(row).ok()?, &mut open);
-                }
+/// Short waves make this file as large as the marker stream, so its rows go through the fast scanner. A file
+/// that is odd in any way gives `None`, and is left to serde_json, which names the damage.
+pub fn scan(path: &Path, input: impl Read) -> Option<Occupancy> {
+    let mut rows = Rows::new(input, path, Layout { table: Layout::NUMBERED, unused: &[] }, &Job::default());
+    let mut scanned = Document::default();
+    let mut batch = Vec::new();
+    while let Some(se) = rows.next_table().ok()? {
+        let mut open = Open::default();
+        while rows.next_batch(&mut batch).ok()? {
+            for &row in &batch {
+                scanned.add_change(se, Change::of_row(row).ok()?, &mut open);
             }
         }
-        let mut rest: Self = rows.finish().ok()?;
-        scanned.launches.append(&mut rest.launches);
-        Some(Self { launches: scanned.launches, ..rest })
     }
+    let Document(mut rest) = rows.finish().ok()?;
+    scanned.0.launches.append(&mut rest.launches);
+    Some(Occupancy { launches: scanned.0.launches, ..rest })
+}
 
-    /// The code object and address at which a kernel starts, where the file gives them.
-    pub fn entry(&self, kernel: u32) -> Option<(u64, Address)> {
-        let event = self.dispatches.iter().find(|dispatch| dispatch.kernel == kernel);
-        event.and_then(|dispatch| dispatch.entry).or_else(|| {
-            let (codeobj, address) = self.kernels.get(&kernel)?.split_once(" / 0x")?;
-            Some((codeobj.parse().ok()?, Address(u64::from_str_radix(address, 16).ok()?)))
-        })
-    }
+#[derive(Default)]
+pub struct Document(pub Occupancy);
 
-    /// A kernel's mangled name, where the file gives it.
-    pub fn symbol(&self, kernel: u32) -> Option<&str> {
-        self.kernels.get(&kernel).map(String::as_str).filter(|name| !name.contains(" / 0x"))
+impl Document {
+    /// Where no symbol matched, the name is a code object and an address, such as `2 / 0x1900`.
+    fn add_kernel(&mut self, id: u32, name: String) {
+        let Some((codeobj, address)) = name.split_once(" / 0x") else {
+            self.0.kernels.insert(id, name);
+            return;
+        };
+        if let (Ok(codeobj), Ok(address)) = (codeobj.parse(), u64::from_str_radix(address, 16)) {
+            self.0.entries.insert(id, (codeobj, Address(address)));
+        }
     }
 
     /// File order decides between an end and a launch in the same cycle.
@@ -114,10 +68,10 @@ impl Occupancy {
     fn add_change(&mut self, se: u32, Change { time, slot, starts, kernel }: Change, open: &mut Open) {
         let open = open.entry(u32::from_le_bytes([slot.slot, slot.simd, slot.cu, 0])).or_default();
         if starts {
-            *open = Some(self.launches.len());
-            self.launches.push(Launch { slot: Slot { se, ..slot }, begin: time, end: None, kernel });
+            *open = Some(self.0.launches.len());
+            self.0.launches.push(Launch { slot: Slot { se, ..slot }, begin: time, end: None, kernel });
         } else if let Some(index) = open.take() {
-            self.launches[index].end = Some(time);
+            self.0.launches[index].end = Some(time);
         }
     }
 
@@ -125,7 +79,7 @@ impl Occupancy {
         const CONTEXT_SAVE: u32 = 3;
         const PACKET_LOSS: u32 = 6;
         match (event.kind.as_deref(), event.r#type) {
-            (Some("dispatch"), _) => self.dispatches.push(Dispatch {
+            (Some("dispatch"), _) => self.0.dispatches.push(Dispatch {
                 se,
                 time: event.time,
                 kernel: event.kernel_id.unwrap_or(0),
@@ -138,8 +92,8 @@ impl Occupancy {
                     _ => None,
                 },
             }),
-            (_, Some(PACKET_LOSS)) => self.losses.push((se, event.time)),
-            (_, Some(CONTEXT_SAVE)) => self.context_saves.push((se, event.time)),
+            (_, Some(PACKET_LOSS)) => self.0.losses.push((se, event.time)),
+            (_, Some(CONTEXT_SAVE)) => self.0.context_saves.push((se, event.time)),
             _ => {}
         }
     }
@@ -167,7 +121,7 @@ struct EntryPoint {
     code_object_id: u64,
 }
 
-impl<'de> Deserialize<'de> for Occupancy {
+impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_map(DocumentVisitor)
     }
@@ -176,20 +130,22 @@ impl<'de> Deserialize<'de> for Occupancy {
 struct DocumentVisitor;
 
 impl<'de> Visitor<'de> for DocumentVisitor {
-    type Value = Occupancy;
+    type Value = Document;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("wave events by shader engine")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Occupancy, A::Error> {
-        let mut occupancy = Occupancy::default();
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Document, A::Error> {
+        let mut occupancy = Document::default();
         while let Some(key) = map.next_key::<String>()? {
             if let Ok(se) = key.parse() {
                 let (changes, mut open) = (map.next_value::<Option<Vec<Change>>>()?, Open::default());
                 changes.into_iter().flatten().for_each(|change| occupancy.add_change(se, change, &mut open));
             } else if key == "dispatches" {
-                occupancy.kernels = map.next_value::<Option<_>>()?.unwrap_or_default();
+                for (id, name) in map.next_value::<Option<BTreeMap<u32, String>>>()?.unwrap_or_default() {
+                    occupancy.add_kernel(id, name);
+                }
             } else if key == "events" {
                 let events: Option<BTreeMap<u32, Option<Vec<Event>>>> = map.next_value()?;
                 for (se, events) in events.unwrap_or_default() {
@@ -262,15 +218,13 @@ mod tests {
 
     #[test]
     fn the_scanner_reads_every_layout_as_serde_json_does() {
-        let folder = tempfile::TempDir::new().unwrap();
-        let path = folder.path().join("occupancy.json");
         for (text, launches) in [
             (r#"{"0":[[-4,1,2,3,1,7],[9,1,2,3,0,7]],"1":null,"2":[],"10": [ [5,1,2,3,1,7,0,0,0,12,0]]}"#, 2),
             (r#"{"3":[8650753,16777217],"dispatches":{"1":"k"}}"#, 1),
             (r#"{"events":{"0":[{"type":6,"time":3}]},"other":{"1":[[5,1,2,3,1,7]]},"4":[[5,1,2,3,1,7]]}"#, 1),
         ] {
-            std::fs::write(&path, text).unwrap();
-            let (scanned, parsed) = (Occupancy::scan(&path).unwrap(), serde_json::from_str::<Occupancy>(text).unwrap());
+            let (scanned, parsed) =
+                (scan(Path::new(FILE), text.as_bytes()).unwrap(), serde_json::from_str::<Document>(text).unwrap().0);
             assert_eq!((format!("{scanned:?}"), scanned.launches.len()), (format!("{parsed:?}"), launches));
         }
     }

@@ -7,33 +7,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::object::CodeObject;
+use super::file;
+use super::object::ElfFile;
 use super::table::Table;
-use super::{Problem, file, limits};
 use crate::gpu::Target;
-
-/// The captures and code objects of one `rocprofv3` command.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Run {
-    pub folder: PathBuf,
-    /// Tells runs in one folder apart: the `.att` prefix, else the agent, else the capture's name.
-    pub tag: String,
-}
+use crate::trace::{Origin, Problem, Run, limits};
 
 /// What a capture's name tells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Origin {
-    pub agent: u64,
-    pub dispatch: u64,
-}
-
-impl Origin {
-    pub fn of(capture: &Path) -> Option<Self> {
-        let name = capture.file_name()?.to_str()?;
-        let number_after =
-            |key: &str| name.split_once(key)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-        Some(Self { agent: number_after("agent_")?, dispatch: number_after("_dispatch_")? })
-    }
+pub fn origin(capture: &Path) -> Option<Origin> {
+    let name = capture.file_name()?.to_str()?;
+    let number_after = |key: &str| name.split_once(key)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    Some(Origin { agent: number_after("agent_")?, dispatch: number_after("_dispatch_")? })
 }
 
 /// The folder and the start of the name, which a run's files share.
@@ -49,7 +33,7 @@ pub struct Neighbours {
     objects: Vec<ObjectFile>,
     agent_tables: Vec<(Prefix, PathBuf)>,
     kernel_traces: Vec<(Prefix, PathBuf)>,
-    read: Mutex<BTreeMap<PathBuf, Result<Arc<CodeObject>, Problem>>>,
+    read: Mutex<BTreeMap<PathBuf, Result<Arc<ElfFile>, Problem>>>,
 }
 
 #[derive(Debug)]
@@ -80,7 +64,7 @@ impl Neighbours {
     pub fn folder_of(capture: &Path) -> &Path {
         let among_inputs = || file::names(capture).iter().any(|name| object_name(name).is_some());
         match capture.parent() {
-            Some(parent) if Origin::of(capture).is_some() || !among_inputs() => parent,
+            Some(parent) if origin(capture).is_some() || !among_inputs() => parent,
             _ => capture,
         }
     }
@@ -131,7 +115,7 @@ impl Neighbours {
     }
 
     fn prefix(&self, capture: &Path) -> Option<&Prefix> {
-        let origin = Origin::of(capture)?;
+        let origin = origin(capture)?;
         // People delete the large .att files. One that is left still speaks for its agent's other dispatches.
         let by_agent = || {
             let same = self.traces.range(Origin { dispatch: 0, ..origin }..=Origin { dispatch: u64::MAX, ..origin });
@@ -146,9 +130,10 @@ impl Neighbours {
         self.prefix(capture).is_some()
     }
 
+    /// The run is told by its `.att` prefix, or else by the agent, or else by the capture's name.
     pub fn run(&self, capture: &Path) -> Run {
         let name = |path: &Path| path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().into_owned();
-        let tag = match (self.prefix(capture), Origin::of(capture)) {
+        let tag = match (self.prefix(capture), origin(capture)) {
             (Some(prefix), _) if !self.reused.contains(prefix) => name(prefix),
             (_, Some(origin)) => format!("agent {}", origin.agent),
             _ => name(capture),
@@ -162,9 +147,9 @@ impl Neighbours {
         self.objects.iter().filter(move |object| prefix.is_none_or(|prefix| object.prefix == *prefix))
     }
 
-    pub fn object(&self, file: &ObjectFile) -> Result<Arc<CodeObject>, Problem> {
+    pub fn object(&self, file: &ObjectFile) -> Result<Arc<ElfFile>, Problem> {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        read.entry(file.path.clone()).or_insert_with(|| CodeObject::read(&file.path).map(Arc::new)).clone()
+        read.entry(file.path.clone()).or_insert_with(|| ElfFile::read(&file.path).map(Arc::new)).clone()
     }
 
     /// The table of the dispatches of the capture's process.

@@ -5,27 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 
 use super::rows::{Layout, Rows};
-use super::{Job, Problem, file, index, limits};
-use crate::gpu::Time;
+use super::{file, index};
+use crate::trace::{Job, Problem, Sample, limits};
 
 const LAYOUT: Layout = Layout { table: "data", unused: &[] };
-pub const BANK_SIZE: usize = 4;
-
-/// What one bank of one CU counted since the poll before. A poll that counted nothing is left out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sample {
-    pub time: Time,
-    pub cu: u8,
-    pub bank: u8,
-    pub values: [i64; BANK_SIZE],
-}
-
-impl Sample {
-    /// Each value with its position in the index's counter names, which fill one bank after another.
-    pub fn counters(self) -> impl Iterator<Item = (usize, i64)> {
-        (usize::from(self.bank) * BANK_SIZE..).zip(self.values)
-    }
-}
 
 /// Each shader engine's file. The index does not list them.
 pub fn files(folder: &Path) -> Vec<(u32, PathBuf)> {

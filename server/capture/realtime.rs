@@ -5,14 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Fault, Problem, file};
+use super::file;
 use crate::gpu::Time;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Realtime {
-    /// By shader engine: two or more rising pairs of a time and nanoseconds since the first pair of all.
-    engines: BTreeMap<u32, Vec<(Time, f64)>>,
-}
+use crate::trace::{Fault, Problem, Realtime};
 
 #[derive(Deserialize)]
 struct Document {
@@ -26,44 +21,30 @@ struct Metadata {
     frequency: Option<u64>,
 }
 
-impl Realtime {
-    /// `None` when the file is absent or does not give a rate, as is common.
-    pub fn read(folder: &Path) -> Result<Option<Self>, Problem> {
-        match file::read_json(&folder.join("realtime.json")) {
-            Ok(document) => Ok(Self::new(document)),
-            Err(problem) if problem.fault == Fault::Missing => Ok(None),
-            Err(problem) => Err(problem),
-        }
+/// `None` when the file is absent or does not give a rate, as is common.
+pub fn read(folder: &Path) -> Result<Option<Realtime>, Problem> {
+    match file::read_json(&folder.join("realtime.json")) {
+        Ok(document) => Ok(convert(document)),
+        Err(problem) if problem.fault == Fault::Missing => Ok(None),
+        Err(problem) => Err(problem),
     }
+}
 
-    fn new(document: Document) -> Option<Self> {
-        let hertz = document.metadata?.frequency.filter(|&hertz| hertz > 0)?;
-        let engine = |(key, pairs): (String, serde_json::Value)| {
-            let mut pairs: Vec<(Time, u64)> = serde_json::from_value(pairs).ok()?;
-            pairs.sort_unstable();
-            pairs.dedup_by(|later, kept| later.0 <= kept.0 || later.1 <= kept.1);
-            Some((key.strip_prefix("SE")?.parse().ok()?, pairs)).filter(|(_, pairs)| pairs.len() >= 2)
-        };
-        let engines: BTreeMap<u32, Vec<(Time, u64)>> = document.rest.into_iter().filter_map(engine).collect();
-        // Ticks are subtracted first, since they are too large for a double.
-        let first = engines.values().map(|pairs| pairs[0].1).min()?;
-        let scaled = |(time, ticks): (Time, u64)| (time, (ticks - first) as f64 * 1e9 / hertz as f64);
-        Some(Self {
-            engines: engines.into_iter().map(|(se, pairs)| (se, pairs.into_iter().map(scaled).collect())).collect(),
-        })
-    }
-
-    pub fn covers(&self, se: u32) -> bool {
-        self.engines.contains_key(&se)
-    }
-
-    /// Between the two pairs around `time`, since the shader clock's rate varies.
-    pub fn nanoseconds(&self, se: u32, time: Time) -> Option<f64> {
-        let pairs = self.engines.get(&se)?;
-        let next = pairs.partition_point(|pair| pair.0 <= time).clamp(1, pairs.len() - 1);
-        let ((from, at), (to, until)) = (pairs[next - 1], pairs[next]);
-        Some(at + time.saturating_sub(from) as f64 * (until - at) / to.saturating_sub(from) as f64)
-    }
+fn convert(document: Document) -> Option<Realtime> {
+    let hertz = document.metadata?.frequency.filter(|&hertz| hertz > 0)?;
+    let engine = |(key, pairs): (String, serde_json::Value)| {
+        let mut pairs: Vec<(Time, u64)> = serde_json::from_value(pairs).ok()?;
+        pairs.sort_unstable();
+        pairs.dedup_by(|later, kept| later.0 <= kept.0 || later.1 <= kept.1);
+        Some((key.strip_prefix("SE")?.parse().ok()?, pairs)).filter(|(_, pairs)| pairs.len() >= 2)
+    };
+    let engines: BTreeMap<u32, Vec<(Time, u64)>> = document.rest.into_iter().filter_map(engine).collect();
+    // Ticks are subtracted first, since they are too large for a double.
+    let first = engines.values().map(|pairs| pairs[0].1).min()?;
+    let scaled = |(time, ticks): (Time, u64)| (time, (ticks - first) as f64 * 1e9 / hertz as f64);
+    Some(Realtime {
+        engines: engines.into_iter().map(|(se, pairs)| (se, pairs.into_iter().map(scaled).collect())).collect(),
+    })
 }
 
 #[cfg(test)]
@@ -71,7 +52,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Option<Realtime> {
-        Realtime::new(serde_json::from_str(text).unwrap())
+        convert(serde_json::from_str(text).unwrap())
     }
 
     #[test]

@@ -8,13 +8,14 @@
 mod avx2;
 mod plain;
 
-use std::io::{BufReader, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
 use self::plain::is_space;
-use super::{Job, Problem, file, limits};
+use super::file;
+use crate::trace::{Job, Problem, limits};
 
 const BUFFER_BYTES: usize = 4 * limits::ROW_BYTES;
 /// The text of one batch. Its rows are then still in the nearest cache when they are used.
@@ -35,7 +36,7 @@ impl Layout {
 }
 
 /// Reads the first `N` columns of each row, in memory that does not grow with the file.
-pub struct Rows<const N: usize, R = BufReader<file::Input>> {
+pub struct Rows<const N: usize, R = file::TextInput> {
     input: R,
     path: PathBuf,
     layout: Layout,
@@ -117,8 +118,7 @@ impl<const N: usize, R: Read> Rows<N, R> {
         if self.state == State::AfterTable {
             self.copy_envelope()?;
         }
-        let envelope = file::decode(self.envelope);
-        serde_json::from_str(&envelope).map_err(|error| Problem::json(&self.path, &error))
+        serde_json::from_slice(&self.envelope).map_err(|error| Problem::json(&self.path, &error))
     }
 
     fn plain_rows(&mut self, batch: &mut Vec<[i64; N]>) {

@@ -9,15 +9,11 @@ use std::path::Path;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::code::{Builder, STALL_REASONS};
 use super::file::{self, or_empty};
 use super::table::Table;
-use super::{Code, Fault, Problem, Row, Unit, limits};
 use crate::gpu::{Address, Cycles, Instruction};
 use crate::source::path;
-
-/// Stands for the kernels of samples that name none.
-pub const UNNAMED: &str = "sampled kernels";
+use crate::trace::{Builder, Code, Fault, Job, Problem, Row, STALL_REASONS, UNNAMED_KERNELS, Unit, limits};
 
 /// The ends of AMD's names, in the order of [`STALL_REASONS`].
 const REASON_NAMES: [&str; STALL_REASONS.len()] = [
@@ -80,7 +76,7 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
         )?;
     }
     let mut code = Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() };
-    for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED) {
+    for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED_KERNELS) {
         // Under one name, the samples of two programs would replace each other.
         if let Some(file) = main_file(&code.rows[function.rows.clone()]) {
             function.name = format!("kernels in {}", path::file_name(file));
@@ -132,8 +128,9 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
         if tallies.len() >= limits::INSTRUCTIONS {
             return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
         }
-        let kernel =
-            dispatch.and_then(|column| kernels.get(&table.number(column).ok()?)).map_or(UNNAMED, String::as_str);
+        let kernel = dispatch
+            .and_then(|column| kernels.get(&table.number(column).ok()?))
+            .map_or(UNNAMED_KERNELS, String::as_str);
         let tally = tallies.entry((kernel, table.cell(source).into(), table.cell(text).into())).or_default();
         match stalls {
             Some((issued, reason)) => tally.add(table.number(issued)? != 0, &table.cell(reason)),
@@ -146,8 +143,8 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
     build(path, keyed, stalls.is_some())
 }
 
-pub fn read_results(path: &Path) -> Result<Code, Problem> {
-    let document: Results = file::read_json_up_to(path, limits::STREAM_BYTES)?;
+pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
+    let document: Results = file::read_json_up_to(path, limits::STREAM_BYTES, job)?;
     let mut tallies: BTreeMap<Key, Tally> = BTreeMap::new();
     let mut stochastic = false;
     for process in document.processes {
@@ -164,7 +161,7 @@ pub fn read_results(path: &Path) -> Result<Code, Problem> {
             let string = |list: &[String]| {
                 usize::try_from(index).ok().and_then(|index| list.get(index)).cloned().unwrap_or_default()
             };
-            let kernel = kernels.get(&dispatch).map_or(UNNAMED, |name| name.trim_end_matches(".kd"));
+            let kernel = kernels.get(&dispatch).map_or(UNNAMED_KERNELS, |name| name.trim_end_matches(".kd"));
             let (text, source) =
                 (string(&process.strings.pc_sample_instructions), string(&process.strings.pc_sample_comments));
             let key = (kernel.to_owned(), pc.code_object_id, Address(pc.code_object_offset), text, source);

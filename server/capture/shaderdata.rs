@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::rows::{Layout, Rows};
-use super::{Job, Problem, limits};
-use crate::gpu::Time;
+use crate::trace::{Batch, Job, Problem, Record, limits};
 
 const LAYOUT: Layout = Layout { table: "records", unused: &[] };
 /// Parsing costs more than decoding, so two files are parsed at once.
@@ -19,21 +18,6 @@ const BATCH: usize = 8192;
 /// How far a reader runs ahead.
 const BATCHES_AHEAD: usize = 16;
 const TRAP: i64 = 2;
-
-/// One word. Its shader engine is that of its file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Record {
-    pub time: Time,
-    pub word: u32,
-    pub cu: u8,
-    pub simd: u8,
-    pub slot: u8,
-    /// Written by `s_ttracedata_imm`, whose eight bits hold no clock.
-    pub immediate: bool,
-}
-
-/// The next part of a stream, or the reason why a part is missing here.
-pub type Batch = Result<Vec<Record>, Problem>;
 
 /// Streams one shader engine's files in order, without the trap handler's words. Parsing runs on
 /// other threads, and `take` on this one, until it returns false.

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Fault, Problem, file, limits};
+use super::file;
 use crate::source::{FileName, path};
+use crate::trace::{Fault, Job, Problem, limits};
 
 /// Each recorded file's copy. The copy itself may be absent, as it is from most shared captures.
 pub fn read(folder: &Path, problems: &mut Vec<Problem>) -> BTreeMap<FileName, PathBuf> {
     let (mut copies, mut refused) = (BTreeMap::new(), Vec::new());
-    match file::read_json_up_to(&folder.join("snapshots.json"), limits::SOURCE_BYTES) {
+    match file::read_json_up_to(&folder.join("snapshots.json"), limits::SOURCE_BYTES, &Job::default()) {
         Ok(tree) => collect(&tree, "", &mut |recorded, name| match file::inside(folder, name) {
             Ok(copy) => drop(copies.insert(path::fold(recorded).into(), copy)),
             Err(problem) => refused.push(problem),

@@ -3,11 +3,10 @@
 use std::io::BufRead;
 use std::path::Path;
 
-use super::code::Builder;
 use super::table::Table;
-use super::{Code, Problem, Row};
-
 use crate::gpu::{Address, Cycles, Flow, Instruction};
+use crate::trace::limits;
+use crate::trace::{Builder, Code, Problem, Row};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     let mut table = Table::new(path, input, "Hitcount")?;
@@ -29,8 +28,8 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
             idle: cycles(idle)?,
             ..Row::default()
         };
-        if rows.len() >= super::limits::INSTRUCTIONS {
-            return Err(Problem::too_large(path, "instructions", super::limits::INSTRUCTIONS as u64));
+        if rows.len() >= limits::INSTRUCTIONS {
+            return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
         }
         rows.push((row, Box::<str>::from(table.cell(source))));
     }
@@ -54,7 +53,7 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::capture::Fault;
+    use crate::trace::Fault;
 
     const HEADER: &str = "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n";
 

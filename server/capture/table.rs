@@ -1,14 +1,15 @@
 //! CSV files with named columns, as AMD's tools write them and as spreadsheets save them again.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, Read};
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Problem, file, limits};
+use crate::source::decode;
+use crate::trace::{Problem, limits};
 
 pub struct Table<R> {
     path: PathBuf,
-    reader: csv::Reader<Guard<R>>,
+    reader: csv::Reader<Guard<io::Chain<Cursor<Vec<u8>>, R>>>,
     names: Vec<String>,
     record: csv::ByteRecord,
     delimiter: u8,
@@ -39,15 +40,17 @@ impl<R: Read> Read for Guard<R> {
     }
 }
 
-impl<R: BufRead> Table<R> {
+impl<R: Read> Table<R> {
     /// The header is the first line that names `column`. A title or Excel's `sep=;` can stand above it.
     pub fn new(path: &Path, mut input: R, column: &str) -> Result<Self, Problem> {
-        let start = input.fill_buf().map_err(|error| Problem::io(path, &error))?;
+        const START_BYTES: u64 = 8192;
+        let mut start = Vec::new();
+        input.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(|error| Problem::io(path, &error))?;
         let named = start.windows(column.len()).position(|name| name.eq_ignore_ascii_case(column.as_bytes()));
         let header = memchr::memrchr2(b'\n', b'\r', &start[..named.unwrap_or(0)]).map_or(0, |end| end + 1);
         let lines_above = memchr::memchr_iter(b'\n', &start[..header]).count() as u64;
         let delimiter = start[header..].iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-        input.consume(header);
+        let input = Cursor::new(start.split_off(header)).chain(input);
         let reader = csv::ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
@@ -103,10 +106,9 @@ impl<R: BufRead> Table<R> {
         let surplus = column + 1 == self.names.len() && self.record.len() > self.names.len();
         if surplus {
             let cells: Vec<&[u8]> = self.record.iter().skip(column).filter(|cell| !cell.is_empty()).collect();
-            return file::decode(cells.join(&self.delimiter).trim_ascii().to_vec()).into();
+            return decode(cells.join(&self.delimiter).trim_ascii()).into_owned().into();
         }
-        let bytes = self.record.get(column).unwrap_or_default().trim_ascii();
-        str::from_utf8(bytes).map_or_else(|_| file::decode(bytes.to_vec()).into(), Cow::Borrowed)
+        decode(self.record.get(column).unwrap_or_default().trim_ascii())
     }
 
     pub fn number(&self, column: usize) -> Result<u64, Problem> {

@@ -5,29 +5,18 @@ use serde::de::IgnoredAny;
 
 use super::index::WaveFile;
 use super::rows::{Layout, Rows};
-use super::{Code, Job, Problem, Row, RowIndex, limits};
 use crate::gpu::Time;
+use crate::trace::{Code, Job, Problem, Row, RowIndex, Step, Steps, WaveHeader, limits};
 
 /// The stored wait links are not read: they carry no weights, and one writer leaves them empty.
 const LAYOUT: Layout = Layout { table: "instructions", unused: &["timeline", "waitcnt"] };
 const HEADER_ONLY: Layout = Layout { table: "", unused: &["instructions", "timeline", "waitcnt"] };
 
-/// One executed instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step {
-    /// The first attempt to issue.
-    pub time: Time,
-    /// The successful issue.
-    pub issued: Time,
-    pub done: Time,
-    pub row: RowIndex,
-}
-
 #[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Header {
-    pub cu: u8,
-    pub begin: Time,
-    pub end: Time,
+struct Header {
+    cu: u8,
+    begin: Time,
+    end: Time,
     /// Required, so that a file without its table is refused.
     #[serde(rename = "instructions", deserialize_with = "IgnoredAny::deserialize")]
     _table: IgnoredAny,
@@ -51,6 +40,7 @@ struct Table {
 const UNRESOLVED: u32 = u32::MAX;
 
 /// Finds rows by the ids that wave files use, which are not reliably their positions.
+#[derive(Debug)]
 pub struct RowIds(Vec<u32>);
 
 impl RowIds {
@@ -69,15 +59,6 @@ impl RowIds {
     }
 }
 
-/// A source of one wave's steps.
-pub trait Steps {
-    /// Replaces `steps` with the next ones. False means that the wave is over and its file was whole.
-    fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem>;
-
-    /// The CU that the wave ran on. It is known once the wave is over.
-    fn cu(&self) -> u8;
-}
-
 pub struct WaveReader<'a> {
     file: &'a WaveFile,
     ids: &'a RowIds,
@@ -91,14 +72,25 @@ pub struct WaveReader<'a> {
 }
 
 impl<'a> WaveReader<'a> {
-    /// `begin` is the wave's launch, from [`span`].
-    pub fn open(file: &'a WaveFile, begin: Time, ids: &'a RowIds, job: &Job) -> Result<Self, Problem> {
+    pub fn open(file: &'a WaveFile, ids: &'a RowIds, job: &Job) -> Result<Self, Problem> {
+        let (begin, _) = match file.span {
+            Some(span) => checked(file, span)?,
+            None => header(file).map(|header| (header.begin, header.end))?,
+        };
         let rows = Some(Rows::open(&file.path, LAYOUT, job)?);
         Ok(Self { file, ids, rows, batch: Vec::new(), begin, latest: Time::MIN, resolved: 0, cu: 0 })
     }
 }
 
 impl Steps for WaveReader<'_> {
+    fn begin(&self) -> Time {
+        self.begin
+    }
+
+    fn damaged(&self, cause: &str) -> Problem {
+        Problem::garbled(&self.file.path, cause)
+    }
+
     fn cu(&self) -> u8 {
         self.cu
     }
@@ -136,17 +128,14 @@ impl Steps for WaveReader<'_> {
     }
 }
 
-/// Reads past the instructions without parsing them.
-pub fn header(file: &WaveFile) -> Result<Header, Problem> {
-    Ok(Rows::<5>::open(&file.path, HEADER_ONLY, &Job::default())?.finish::<Document>()?.wave)
+/// Reads past the instructions without parsing them. The index's times go before the file's own.
+pub fn header(file: &WaveFile) -> Result<WaveHeader, Problem> {
+    let header = Rows::<5>::open(&file.path, HEADER_ONLY, &Job::default())?.finish::<Document>()?.wave;
+    let (begin, end) = checked(file, file.span.unwrap_or((header.begin, header.end)))?;
+    Ok(WaveHeader { cu: header.cu, begin, end })
 }
 
-/// A wave's launch and end, from the index or else from the file.
-pub fn span(file: &WaveFile) -> Result<(Time, Time), Problem> {
-    let (begin, end) = match file.span {
-        Some(span) => span,
-        None => header(file).map(|header| (header.begin, header.end))?,
-    };
+fn checked(file: &WaveFile, (begin, end): (Time, Time)) -> Result<(Time, Time), Problem> {
     if begin.unsigned_abs().max(end.unsigned_abs()) > limits::COUNT {
         return Err(Problem::garbled(&file.path, "the wave's times are out of range"));
     }

@@ -100,7 +100,7 @@ pub struct Diff {
     /// Every change, for scripts
     #[arg(long)]
     pub json: bool,
-    /// Exit with status 1 if a kernel's cycles a wave rose by more than this
+    /// Exit with status 1 if a kernel's cycles per wave rose by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub max_regression: Option<f64>,
     /// How many lines and scopes to list for each kernel

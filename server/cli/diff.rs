@@ -2,15 +2,15 @@
 
 use super::arguments::{Diff, Options};
 use super::{Outcome, json, load, terminal};
-use crate::view::{Missing, change, summary, terms};
-use crate::workspace::batch;
+use crate::select;
+use crate::view::{Missing, diff, labels, summary};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     let old = load::load(&arguments.old, options, Load::Chosen)?;
     let mut new = load::load(&arguments.new, options, Load::Chosen)?;
     old.usable().and(new.usable())?;
-    let removed = batch::compare(&old.snapshot, &mut new.snapshot, &new.documents);
+    let removed = select::compare(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
     let view = new.view();
     let compared = || view.kernels().filter_map(|shown| Some((shown, shown.comparison.as_ref()?)));
 
@@ -18,7 +18,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
         terminal::print_json(&json::diff::Diff::new(old.view(), view, &removed))?;
     } else {
         let mut parts: Vec<Vec<String>> =
-            compared().map(|(shown, comparison)| change::table(view, shown, comparison, arguments.top)).collect();
+            compared().map(|(shown, comparison)| diff::table(view, shown, comparison, arguments.top)).collect();
         let added = view
             .kernels()
             .filter(|shown| shown.comparison.is_none())
@@ -42,7 +42,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     for (shown, comparison) in compared() {
         let rise = comparison.diff.kernel.ratio().unwrap_or(0.0) * 100.0;
         if let Some(limit) = arguments.max_regression.filter(|&limit| rise > limit) {
-            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", terms::kernel(shown)));
+            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", labels::kernel(shown)));
             outcome = Outcome::Denied;
         }
     }

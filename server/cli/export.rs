@@ -1,14 +1,14 @@
 //! `wavelens export`.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use super::arguments::{Export, Options};
 use super::{Outcome, load, terminal};
-use crate::capture::Capture;
-use crate::export::{self, Error, Filter, Format, Request};
-use crate::source::FileName;
+use crate::export::{Error, Format, Request};
+use crate::profile::filter::Filter;
 use crate::view::Missing;
+use crate::workspace::export::{to_file, write_all};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
@@ -16,49 +16,31 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     if output.is_none() && arguments.format == Format::Perfetto && io::stdout().is_terminal() {
         return Err(Missing::new("A Perfetto trace is binary. Name a file with -o."));
     }
-    let mut snapshot = load::survey(&arguments.path, options, Load::Visible)?.snapshot();
-    if snapshot.entries.is_empty() {
-        terminal::problems(&snapshot.problems);
-        return Err(load::nothing_in(&arguments.path, &snapshot));
+    let mut state = load::survey(&arguments.path, options, Load::Visible)?;
+    let captures: Vec<PathBuf> = state.entries().iter().map(|entry| entry.summary.path.clone()).collect();
+    if captures.is_empty() {
+        let problems = state.problems();
+        terminal::problems(&problems);
+        return Err(load::nothing_in(&arguments.path, &problems));
     }
-    snapshot.entries.sort_by_cached_key(|entry| {
-        (
-            entry.summary.run.folder.clone(),
-            entry.summary.run.tag.clone(),
-            entry.summary.dispatch,
-            entry.summary.path.clone(),
-        )
-    });
-    let captures: Vec<PathBuf> = snapshot.entries.iter().map(|entry| entry.summary.path.clone()).collect();
-    let sources = |capture: &Capture, file: &FileName| {
-        snapshot.entries.iter().find(|entry| entry.summary.path == capture.path)?.sources.content(file)
-    };
-    let mut problems = snapshot.problems.clone();
+    let mut problems = Vec::new();
     let result = terminal::with_progress(|job, announce| {
+        let filter =
+            Filter { kernel: arguments.kernel.clone(), cu: arguments.cu, simd: arguments.simd, wave: arguments.wave };
         let request = Request {
-            captures: &captures,
             format: arguments.format,
-            filter: Filter {
-                kernel: arguments.kernel.clone(),
-                cu: arguments.cu,
-                simd: arguments.simd,
-                wave: arguments.wave,
-            },
+            filter,
             instructions: arguments.instructions,
-            sources: &sources,
             job: job.clone(),
-            announce: &|_, bytes| announce(bytes),
+            announce,
         };
+        let mut write = |out: &mut dyn Write| write_all(&mut state, &request, out, &mut problems);
         match output {
-            Some(path) => export::to_file(&request, path, &mut problems),
-            None if arguments.format == Format::Perfetto => {
-                export::write(&request, &mut io::stdout().lock(), &mut problems)
-            }
-            None => export::write(&request, &mut terminal::Escaped(io::stdout().lock()), &mut problems),
+            Some(path) => to_file(path, &captures, write),
+            None if arguments.format == Format::Perfetto => write(&mut io::stdout().lock()),
+            None => write(&mut terminal::Escaped(io::stdout().lock())),
         }
     });
-    problems.sort();
-    problems.dedup();
     terminal::problems(&problems);
     match result {
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Outcome::Done),

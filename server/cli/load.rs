@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::Options;
 use super::terminal;
 use crate::source::path::best_match;
+use crate::trace::Problem;
 use crate::view::{Missing, View, advice};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::Settings;
@@ -17,26 +18,33 @@ pub struct Loaded {
     path: PathBuf,
 }
 
-/// Prints the problems.
 pub fn load(path: &Path, options: &Options, load: Load) -> Result<Loaded, Missing> {
-    let state = survey(path, options, load)?;
-    let snapshot = terminal::with_progress(|job, announce| batch::complete(state, job, announce));
-    terminal::problems(&snapshot.problems);
-    Ok(Loaded { snapshot, documents: Documents::default(), path: path.to_owned() })
+    Ok(complete(path, survey(path, options, load)?))
 }
 
-/// The same, taking `file` for the recorded file whose path ends most like it.
+/// Loads the chosen captures, taking `file` for the recorded file whose path ends most like it.
 pub fn load_for(path: &Path, options: &Options, file: Option<&Path>) -> Result<Loaded, Missing> {
-    let mut options = options.clone();
+    let mut state = survey(path, options, Load::Chosen)?;
     if let Some(file) = file.filter(|file| file.is_file()).map(canonical) {
-        let (snapshot, local) = (survey(path, &options, Load::Visible)?.snapshot(), file.to_string_lossy());
-        for sources in snapshot.entries.iter().map(|entry| &entry.sources.files) {
-            let name =
-                best_match(&local, sources.keys()).filter(|_| !sources.values().any(|source| source.is_at(&file)));
-            options.path_map.extend(name.map(|name| (name.to_string(), local.to_string())));
+        let local = file.to_string_lossy();
+        let mut settings = state.settings().clone();
+        for sources in state.entries().iter().map(|entry| &entry.sources.files) {
+            if !sources.values().any(|source| source.is_at(&file))
+                && let Some(name) = best_match(&local, sources.keys())
+            {
+                settings.path_map.insert(name.to_string(), local.to_string());
+            }
         }
+        state.configure(state.scope().clone(), settings);
     }
-    load(path, &options, Load::Chosen)
+    Ok(complete(path, state))
+}
+
+/// Analyses the streams, and prints the problems.
+fn complete(path: &Path, state: State) -> Loaded {
+    let snapshot = terminal::with_progress(|job, announce| batch::complete(state, job, announce));
+    terminal::problems(&snapshot.problems);
+    Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
 }
 
 pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {
@@ -72,8 +80,8 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
     ))
 }
 
-pub fn nothing_in(path: &Path, snapshot: &Snapshot) -> Missing {
-    Missing::new(match snapshot.problems.is_empty() {
+pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {
+    Missing::new(match problems.is_empty() {
         true => format!("No capture was found in {}. {}", path.display(), advice::CAPTURE),
         false => format!("No usable capture in {}.", path.display()),
     })
@@ -85,6 +93,10 @@ impl Loaded {
     }
 
     pub fn usable(&self) -> Result<View<'_>, Missing> {
-        if self.snapshot.kernels.is_empty() { Err(nothing_in(&self.path, &self.snapshot)) } else { Ok(self.view()) }
+        if self.snapshot.kernels.is_empty() {
+            Err(nothing_in(&self.path, &self.snapshot.problems))
+        } else {
+            Ok(self.view())
+        }
     }
 }

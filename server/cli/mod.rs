@@ -5,6 +5,7 @@ mod diff;
 mod export;
 mod json;
 mod load;
+mod log;
 mod terminal;
 
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::profile::findings::FindingCode;
-use crate::view::{Missing, View, annotate, doctor, findings, listing, report, terms};
+use crate::view::{Missing, View, annotate, diagnostics, doctor, labels, listing, report};
 use crate::workspace;
 use crate::workspace::state::Load;
 use arguments::{Arguments, Command};
@@ -31,6 +32,7 @@ enum Outcome {
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    log::start();
     rayon::ThreadPoolBuilder::new().num_threads(workspace::thread_count()).build_global().ok();
     let outcome = run(arguments).unwrap_or_else(|why| {
         terminal::complain(&why.missing);
@@ -42,10 +44,7 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<Outcome, Missing> {
     let options = &arguments.options;
     match arguments.command.unwrap_or(Command::Serve) {
-        Command::Serve => {
-            tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
-            Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve())))
-        }
+        Command::Serve => Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve()))),
         Command::Annotate { path, file } => {
             let loaded = load::load_for(&path, options, file.as_deref())?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
@@ -83,18 +82,34 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
 
 fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
     let mut outcome = Outcome::Done;
-    for notice in findings::notices(view).iter().filter(|notice| denied.contains(&notice.code)) {
-        let place =
-            notice.place.as_ref().map(|place| format!(" on {}", view.name(notice.evidence, place))).unwrap_or_default();
-        terminal::complain(&format!("denied: {}{place} in {}", notice.code.name(), terms::kernel(notice.shown)));
+    // These are all of the findings. A line displays only its most specific one.
+    for (shown, found) in view.kernels().flat_map(|shown| shown.findings.iter().map(move |found| (shown, found))) {
+        let code = found.finding.code();
+        if !denied.contains(&code) {
+            continue;
+        }
+        let place = found.finding.place.as_ref().map(|place| format!(" on {}", view.name(&found.evidence, place)));
+        terminal::complain(&format!(
+            "denied: {}{} in {}",
+            code.name(),
+            place.unwrap_or_default(),
+            labels::kernel(shown)
+        ));
         outcome = Outcome::Denied;
+    }
+    // That a file was rewritten shows only against its present text.
+    for shown in view.kernels().filter(|_| denied.contains(&FindingCode::StaleSource)) {
+        for notice in diagnostics::rewritten(view, shown) {
+            terminal::complain(&format!("denied: stale-source in {}: {}", labels::kernel(shown), notice.message));
+            outcome = Outcome::Denied;
+        }
     }
     for code in denied
         .iter()
         .filter(|&&code| code.is_about_cost() && code != FindingCode::HotLine && code != FindingCode::CoarseLineInfo)
     {
         let unchecked: Vec<String> =
-            view.kernels().filter(|shown| !shown.can_tell(*code)).take(8).map(terms::kernel).collect();
+            view.kernels().filter(|shown| !shown.can_tell(*code)).take(8).map(labels::kernel).collect();
         if !unchecked.is_empty() {
             let kernels = unchecked.join(", ");
             terminal::complain(&format!(

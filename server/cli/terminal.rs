@@ -8,9 +8,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::Outcome;
-use crate::capture::{Job, Problem};
+use crate::trace::{Job, Problem};
 use crate::view::Missing;
-use crate::view::words::{plain, steers};
+use crate::view::format::{plain, steers};
 
 pub fn complain(message: &str) {
     writeln!(io::stderr(), "wavelens: {}", plain(message)).ok();
@@ -62,7 +62,7 @@ impl<W: Write> Write for Escaped<W> {
 }
 
 /// Runs `work`, which announces bytes before its job reads them. Long work gets a bar on a terminal.
-pub fn with_progress<T>(work: impl FnOnce(&Job, &dyn Fn(u64)) -> T) -> T {
+pub fn with_progress<T>(work: impl FnOnce(&Job, &(dyn Fn(u64) + Sync)) -> T) -> T {
     const DELAY: Duration = Duration::from_millis(250);
     const TICK: Duration = Duration::from_millis(80);
     let style = ProgressStyle::with_template("reading {wide_bar} {bytes} of {total_bytes}, {eta} left");

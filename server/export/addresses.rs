@@ -5,14 +5,15 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
-use super::filter::Filtered;
-use super::input::Input;
-use super::{Exporter, Failure, Outcome, kernel_name};
-use crate::capture::Problem;
-use crate::capture::funcmap::{Funcmap, Marker};
+use super::{Exporter, Request};
 use crate::gpu::{AccessKind, Space};
 use crate::markers::{Block, Damage, Ending, Kernel, Sink, Wave};
 use crate::profile::accesses::recorded::Disassembly;
+use crate::profile::filter::Filtered;
+use crate::profile::open::{OpenTrace, Outcome, kernel_name};
+use crate::profile::timeline::Failure;
+use crate::trace::Problem;
+use crate::trace::funcmap::{Funcmap, Marker};
 
 const NO_BLOCKS: &str = "The capture holds no recorded lane addresses. Compile with AMD's marker plugin and \
                          SQTT_TRACE_ADDRESSES=memory,lds, then capture again with `rocprofv3 --att`.";
@@ -36,7 +37,7 @@ struct Entry<'a> {
     active_lanes: usize,
     lanes: Vec<usize>,
     addresses: Vec<Hex>,
-    /// Bytes a lane.
+    /// Bytes per lane.
     width: Option<u32>,
     source: Option<&'a str>,
     kernel: &'a str,
@@ -65,19 +66,24 @@ impl<'w> Addresses<'w> {
 }
 
 impl Exporter for Addresses<'_> {
-    fn add(&mut self, input: &Input<'_>, problems: &mut Vec<Problem>) -> io::Result<Outcome> {
-        let Input { request, capture, funcmaps, .. } = input;
+    fn add(
+        &mut self,
+        open: &mut OpenTrace<'_>,
+        request: &Request<'_>,
+        problems: &mut Vec<Problem>,
+    ) -> io::Result<Outcome> {
+        let funcmaps = &open.launches.funcmaps;
         let mut markers = funcmaps.by_object.values().flat_map(Funcmap::markers);
         if !markers.any(|row| AccessKind::from_marker(&row.name).is_some()) {
             return Ok(Outcome::Lacks(NO_BLOCKS));
         }
-        let (stream, before) = (input.stream(), self.written);
-        input.announce(stream.bytes());
+        let (stream, before) = (open.marker_stream(), self.written);
+        (request.announce)(stream.bytes());
         let mut listing = Listing {
             file: self,
-            capture: capture.path.display().to_string(),
+            capture: open.trace.path.display().to_string(),
             names: stream.kernels.all().iter().map(|kernel| kernel_name(&kernel.symbol)).collect(),
-            disassembly: Disassembly::new(&capture.code, funcmaps),
+            disassembly: Disassembly::new(&open.trace.code, funcmaps),
             widths: FxHashMap::default(),
             damage: Damage::default(),
             failure: Failure::default(),
@@ -85,9 +91,9 @@ impl Exporter for Addresses<'_> {
         let mut filtered = Filtered::new(&request.filter, &stream.kernels, &mut listing);
         let stray_words = stream.decode(&mut filtered, &request.job, problems);
         let nothing = if filtered.refused > 0 { Outcome::FilteredOut } else { Outcome::Lacks(NO_BLOCKS) };
-        input.report(Damage { stray_words, ..listing.damage }, problems);
+        open.report(Damage { stray_words, ..listing.damage }, problems);
         listing.failure.into_result()?;
-        Ok(if self.written > before { Outcome::Exported } else { nothing })
+        Ok(if self.written > before { Outcome::Found } else { nothing })
     }
 
     fn finish(self: Box<Self>, _: &mut Vec<Problem>) -> io::Result<()> {

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
-use super::timeline::{Canvas, Event, Note, Phase, Track};
-use crate::capture::occupancy::Slot;
+use crate::profile::timeline::{Canvas, Event, Note, Phase, Track};
+use crate::trace::Slot;
 
 pub(super) struct Chrome<'w> {
     out: &'w mut dyn Write,

@@ -8,8 +8,8 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use self::proto::{Annotation, Counter, Interned, InternedData, Packet, Process, TrackDescriptor, TrackEvent};
-use super::timeline::{Canvas, Event, Note, Phase, Track};
-use crate::capture::occupancy::Slot;
+use crate::profile::timeline::{Canvas, Event, Note, Phase, Track};
+use crate::trace::Slot;
 
 pub(super) struct Perfetto<'w> {
     out: &'w mut dyn Write,

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::flame::{Basis, Frame, Graph};
+use super::flame::Graph;
+use crate::profile::stacks::{Basis, Frame};
 
 pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
     let mut frames: Vec<Value> = Vec::new();

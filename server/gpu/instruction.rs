@@ -4,6 +4,7 @@
 mod class;
 mod memory;
 mod operand;
+pub mod waitcnt;
 
 use std::fmt;
 use std::ops::Range;
@@ -13,7 +14,7 @@ pub use memory::{AccessKind, Direction, Memory, Space};
 pub use operand::{Modifier, Operand, OperandKind, Register};
 
 use super::Generation;
-use super::waitcnt::{self, CounterEffect};
+use super::waitcnt::CounterEffect;
 
 #[derive(Clone, Debug, Default)]
 pub struct Instruction {

@@ -9,11 +9,10 @@ pub mod program;
 pub mod semantics;
 mod target;
 mod units;
-pub mod waitcnt;
 
 pub use instruction::{
     AccessKind, BranchCondition, Class, Direction, Flow, Instruction, Memory, Modifier, Opcode, Operand, OperandKind,
-    Register, Space,
+    Register, Space, waitcnt,
 };
 pub use lanes::{Grade, Lanes, members};
 pub use target::{Family, Generation, Target};

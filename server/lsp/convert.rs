@@ -12,15 +12,17 @@ use super::transport::uris;
 use crate::profile::findings::Severity;
 use crate::source::Line;
 use crate::view::captures::{CaptureItem, Content};
-use crate::view::findings::Notice;
-use crate::view::hints::{Hint, Lens};
+use crate::view::diagnostics::Notice;
+use crate::view::flame::Node;
+use crate::view::format::plain;
+use crate::view::hints::Hint;
+use crate::view::hot::Item;
 use crate::view::lanes::{AccessGrid, Axis};
+use crate::view::lenses::Lens;
 use crate::view::listing::Listing;
-use crate::view::lists::{Item, Node};
 use crate::view::page::{Block, Cell, CellStyle, Page};
 use crate::view::status::Status;
-use crate::view::words::plain;
-use crate::view::{Position, View, terms};
+use crate::view::{Position, View, labels};
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)
@@ -119,7 +121,7 @@ impl Converter<'_> {
             label: item.label(),
             detail: item.detail(),
             figures: item.leading_figures().into(),
-            heat: terms::heat(item.weight),
+            heat: labels::heat(item.weight),
             location: self.location(item.position.as_ref()),
             name: item.name,
             reason: item.reason,
@@ -137,7 +139,7 @@ impl Converter<'_> {
             detail: node.detail,
             value: node.value,
             share: node.share,
-            heat: terms::heat(node.share),
+            heat: labels::heat(node.share),
             location: self.location(node.position.as_ref()),
             children: node.children.into_iter().map(|child| self.node(child)).collect(),
         }

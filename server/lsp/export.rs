@@ -1,15 +1,18 @@
 //! `wavelens/export`, the one request that waits for the disk.
 
+use std::io::Write;
+
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::Backend;
 use super::protocol::{ExportParams, Exported};
-use crate::capture::{Capture, Job};
-use crate::export::{self, Filter, Format, Request};
-use crate::source::FileName;
-use crate::view::words::plain;
-use crate::workspace::{Evidence, Shown};
+use crate::export::{self, Format, Input, Request};
+use crate::profile::filter::Filter;
+use crate::select::{Evidence, Shown};
+use crate::trace::Job;
+use crate::view::format::plain;
+use crate::workspace::export::to_file;
 
 /// Stops the work when the request is cancelled.
 struct CancelOnDrop(Job);
@@ -43,15 +46,24 @@ impl Backend {
             .0
             .with(|to| to.view.focus(&focus).map(|shown| evidence(shown, format)))
             .map_err(|why| failed(&why.missing))?;
-        let (stop, path) = (CancelOnDrop(Job::default()), output.clone());
+        let needs_streams = format.is_timeline() || evidence.summary.has_markers;
+        if needs_streams && !evidence.loaded.trace.streams.is_intact() {
+            let path = evidence.summary.path.display();
+            return Err(failed(&format!(
+                "{path} was overwritten or deleted after it was loaded, so it cannot be exported. Capture it again, or choose another."
+            )));
+        }
+        let stop = CancelOnDrop(Job::default());
         let job = stop.0.clone();
+        let path = output.clone();
         let work = tokio::task::spawn_blocking(move || {
-            let (captures, mut problems) = ([evidence.summary.path.clone()], Vec::new());
-            let sources = |_: &Capture, file: &FileName| evidence.sources.content(file);
             let kernel = (evidence.summary.kernels.len() > 1).then(|| evidence.kernel().symbol.clone());
-            let filter = Filter { kernel, ..Filter::default() };
-            let request = Request { filter, instructions, sources: &sources, job, ..Request::new(&captures, format) };
-            (export::to_file(&request, &path, &mut problems), problems)
+            let request =
+                Request { filter: Filter { kernel, ..Filter::default() }, instructions, job, ..Request::new(format) };
+            let input = Input { loaded: evidence.loaded, sources: evidence.sources };
+            let mut problems = Vec::new();
+            let write = |out: &mut dyn Write| export::write(&request, [Ok(input)].into_iter(), out, &mut problems);
+            (to_file(&path, std::slice::from_ref(&evidence.summary.path), write), problems)
         });
         let (result, problems) = work.await.map_err(|_| Error::internal_error())?;
         for problem in &problems {

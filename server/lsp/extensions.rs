@@ -8,9 +8,12 @@ use super::Backend;
 use super::convert::{self, Converter};
 use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Where};
 use crate::gpu::Address;
-use crate::view::lists::{self, Item};
-use crate::view::{Focus, Missing, Position, View, accesses, captures, hints, hover, listing, summary};
+use crate::view::hot::{self, Item};
+use crate::view::{
+    Focus, Missing, Position, View, accesses, captures, flame, hints, hover, lenses, listing, selection, summary,
+};
 use crate::workspace::service::Message;
+use crate::workspace::state::PinKind;
 
 pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
     builder
@@ -58,7 +61,7 @@ impl Backend {
         Ok(self.0.with(|to| protocol::Lines {
             version: to.view.documents.get(&path).map(|document| document.version),
             lines: hints::hints(to.view, &path).into_iter().map(convert::hint).collect(),
-            lenses: hints::lenses(to.view, &path).into_iter().map(convert::lens).collect(),
+            lenses: lenses::lenses(to.view, &path).into_iter().map(convert::lens).collect(),
         }))
     }
 
@@ -81,17 +84,17 @@ impl Backend {
     }
 
     async fn hot_lines(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
-        self.items(params, lists::hot_lines)
+        self.items(params, hot::hot_lines)
     }
 
     async fn hot_scopes(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
-        self.items(params, lists::hot_scopes)
+        self.items(params, hot::hot_scopes)
     }
 
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
         self.answer(|to| {
             to.view.focus(&Focus::default())?;
-            let trees = to.view.kernels().map(|shown| to.node(lists::scope_tree(to.view, shown)));
+            let trees = to.view.kernels().map(|shown| to.node(flame::scope_tree(to.view, shown)));
             Ok(protocol::Scopes { kernels: trees.collect() })
         })
     }
@@ -99,7 +102,7 @@ impl Backend {
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let (title, root) = lists::flame(to.view, to.view.focus(&focus)?);
+            let (title, root) = flame::flame(to.view, to.view.focus(&focus)?);
             Ok(protocol::Flame { title, root: to.node(root) })
         })
     }
@@ -144,7 +147,7 @@ impl Backend {
         let last = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
         self.answer(|to| {
             let lines = convert::line(start.line)..=convert::line(last);
-            let selection = hints::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
+            let selection = selection::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
             Ok(protocol::Selection { text: selection.text, share: selection.share })
         })
     }
@@ -168,12 +171,12 @@ impl Backend {
     }
 
     pub(super) async fn pin(&self, params: PinParams) -> Result<()> {
-        self.0.send(Message::Pin(self.capture_id(params)?));
+        self.0.send(Message::Pin(PinKind::Shown, self.capture_id(params)?));
         Ok(())
     }
 
     pub(super) async fn pin_baseline(&self, params: PinParams) -> Result<()> {
-        self.0.send(Message::PinBaseline(self.capture_id(params)?));
+        self.0.send(Message::Pin(PinKind::Baseline, self.capture_id(params)?));
         Ok(())
     }
 }

@@ -14,9 +14,9 @@ use tower_lsp_server::ls_types::{MessageType, ProgressToken};
 use super::convert::Converter;
 use super::protocol::Status;
 use super::session::Session;
-use crate::capture::Fault;
 use crate::source::Line;
-use crate::view::findings;
+use crate::trace::Fault;
+use crate::view::diagnostics;
 
 /// Lets a burst of keystrokes cost one update.
 const EDIT_PAUSE: Duration = Duration::from_millis(40);
@@ -88,7 +88,7 @@ pub async fn changes(session: Arc<Session>) {
 fn diagnostics(to: Converter<'_>) -> Published {
     let open = to.view.documents.paths();
     let mut all = Published::new();
-    for notice in findings::notices(to.view) {
+    for notice in diagnostics::notices(to.view) {
         let own = notice.position.iter().map(|at| (at.path.clone(), at.line));
         let copies = open.iter().filter_map(|path| Some((path.clone(), notice.line_in(to.view, path)?)));
         let mut places: BTreeMap<PathBuf, Line> = own.chain(copies).collect();

@@ -9,7 +9,7 @@ use super::encoding::Encoding;
 use super::protocol::{PinParams, Where};
 use super::transport::{lifetime, uris};
 use super::{Backend, convert, publish};
-use crate::view::{self, hints, hover, lists, summary};
+use crate::view::{self, hints, hot, hover, lenses, summary, symbols};
 use crate::workspace::service::Message;
 
 const SUMMARY: &str = "wavelens.server.summary";
@@ -145,18 +145,18 @@ impl LanguageServer for Backend {
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
         let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
         Ok(Some(self.0.with(|to| {
-            let lens = |lens: hints::Lens| {
+            let lens = |lens: lenses::Lens| {
                 let command = Command::new(lens.title, SUMMARY.into(), Some(vec![json!({ "kernel": lens.kernel })]));
                 CodeLens { range: to.range(&path, lens.line), command: Some(command), data: None }
             };
-            hints::lenses(to.view, &path).into_iter().map(lens).collect()
+            lenses::lenses(to.view, &path).into_iter().map(lens).collect()
         })))
     }
 
     #[expect(deprecated, reason = "the field must be given")]
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<WorkspaceSymbolResponse>> {
         Ok(Some(WorkspaceSymbolResponse::Flat(self.0.with(|to| {
-            let symbol = |item: lists::Item| {
+            let symbol = |item: hot::Item| {
                 let at = item.position.as_ref()?;
                 Some(SymbolInformation {
                     kind: if item.is_kernel { SymbolKind::FUNCTION } else { SymbolKind::NAMESPACE },
@@ -174,7 +174,7 @@ impl LanguageServer for Backend {
                     deprecated: None,
                 })
             };
-            lists::symbols(to.view, &params.query).into_iter().filter_map(symbol).collect()
+            symbols::symbols(to.view, &params.query).into_iter().filter_map(symbol).collect()
         }))))
     }
 

@@ -1,7 +1,7 @@
 //! An address block: what every lane was about to access.
 
-use crate::capture::occupancy::Slot;
 use crate::gpu::{AccessKind, Address, Direction, Space, Time, members};
+use crate::trace::Slot;
 
 /// What follows `addr_trace_` in a marker's name.
 const NAMES: [(&str, Space, Direction); 14] = [

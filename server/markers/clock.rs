@@ -1,9 +1,9 @@
 //! Clock packing: a word is recorded after a varying delay, and the clock sample in its top bits
 //! tells how long that was, compared with the promptest word of the same SIMD.
 
-use crate::capture::funcmap::Packing;
-use crate::capture::shaderdata::Record;
 use crate::gpu::Time;
+use crate::trace::Record;
+use crate::trace::funcmap::Packing;
 
 /// The clocks of one shader engine. All words must be observed before any is corrected.
 #[derive(Clone, Debug, Default)]

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::capture::funcmap::Packing;
-use crate::capture::{Row, RowIndex};
 use crate::gpu::{Class, Instruction, Opcode, Register};
+use crate::trace::funcmap::Packing;
+use crate::trace::{Row, RowIndex};
 
 /// How far apart the instructions of one marker can lie, with waits and hints between them.
 const REACH: usize = 8;
@@ -171,7 +171,7 @@ fn block_end(rows: &[Row], mask: RowIndex) -> Option<RowIndex> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::capture::Code;
+    use crate::trace::Code;
 
     fn marked(listing: &str) -> (MarkerCode, Vec<RowIndex>) {
         let found = MarkerCode::find(&Code::sketch(listing).rows);

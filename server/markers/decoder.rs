@@ -5,9 +5,8 @@ use super::clock::Clocks;
 use super::table::{ENTER, EXIT};
 use super::wave::Live;
 use super::{Kernel, Kernels, Sink, Wave};
-use crate::capture::occupancy::{Launch, Occupancy, Slot};
-use crate::capture::shaderdata::Record;
 use crate::gpu::Time;
+use crate::trace::{Launch, Occupancy, Record, Slot};
 
 const SIMDS: usize = 4;
 const SLOTS: usize = 64;

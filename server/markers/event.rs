@@ -1,12 +1,12 @@
 //! What the decoder tells its consumers.
 
-use std::borrow::Cow;
 use std::ops::AddAssign;
 
+use super::table::Mark;
 use super::{Block, Kernel};
-use crate::capture::funcmap::Marker;
-use crate::capture::occupancy::Slot;
 use crate::gpu::Time;
+use crate::trace::Slot;
+use crate::trace::funcmap::Marker;
 
 /// A wave that wrote at least one word.
 #[derive(Clone, Copy, Debug)]
@@ -17,26 +17,6 @@ pub struct Wave<'a> {
     pub launch: Option<usize>,
     /// The launch, or the first word if that is earlier.
     pub begin: Time,
-}
-
-/// A marker as a word names it.
-#[derive(Clone, Copy, Debug)]
-pub struct Mark<'a> {
-    pub id: u32,
-    /// `None` for a numeric marker.
-    pub row: Option<&'a Marker>,
-}
-
-impl<'a> Mark<'a> {
-    /// Tells the markers of one kernel apart. A numeric one can share its id with a named one.
-    pub fn key(self) -> u32 {
-        (self.id << 1) | u32::from(self.row.is_none())
-    }
-
-    /// Mangled for a function, and `#7` for a numeric marker.
-    pub fn name(self) -> Cow<'a, str> {
-        self.row.map_or_else(|| format!("#{}", self.id).into(), |row| Cow::Borrowed(&*row.name))
-    }
 }
 
 /// Why a scope ends.
@@ -71,6 +51,21 @@ pub struct Damage {
 }
 
 impl Damage {
+    /// Each kind that occurred, in the singular, and how often.
+    pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let counts = [
+            ("unfinished wave", self.unfinished_waves),
+            ("interrupted marker stream", self.lost_waves),
+            ("unknown marker id", self.unknown_ids),
+            ("unmatched exit", self.unmatched_exits),
+            ("cut payload", self.cut_payloads),
+            ("unframed block", self.unframed_blocks),
+            ("stray marker word", self.stray_words),
+            ("over-deep scope", self.over_limit),
+        ];
+        counts.into_iter().filter(|&(_, count)| count > 0)
+    }
+
     pub fn is_none(&self) -> bool {
         *self == Self::default()
     }

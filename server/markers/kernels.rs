@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::code::{MarkerCode, Write};
-use super::table::{Evidence, Table};
-use crate::capture::funcmap::Funcmaps;
-use crate::capture::occupancy::Occupancy;
-use crate::capture::{Code, Function};
+use super::table::{ObjectCode, Table};
 use crate::gpu::{Flow, Generation};
 use crate::source::Chain;
+use crate::trace::{Code, Funcmaps, Function, Occupancy};
 
 #[derive(Debug)]
 pub struct Kernel {
@@ -107,7 +105,7 @@ impl Clues<'_> {
         let writes: Vec<Write> =
             code.writes.iter().filter(|write| Some(rows[write.row].codeobj) == codeobj).cloned().collect();
         let lanes = self.generation.map(|generation| if generation == Generation::Gfx9 { 64 } else { 32 });
-        Table::new(funcmap, module, Evidence { rows, writes: &writes, lanes })
+        Table::new(funcmap, module, ObjectCode { rows, writes: &writes, lanes })
     }
 }
 

@@ -1,59 +1,54 @@
-//! Drives the decoder over a capture's files.
-
-use std::path::PathBuf;
+//! Drives the decoder over a trace's marker words.
 
 use rustc_hash::FxHashSet;
 
 use super::clock::Clocks;
 use super::{Clues, Decoder, Kernels, Sink};
-use crate::capture::funcmap::Funcmaps;
-use crate::capture::occupancy::{Occupancy, Slot};
-use crate::capture::waves::{self, RowIds, Steps, WaveReader};
-use crate::capture::{Capture, Fault, Function, Job, Problem, shaderdata};
+use crate::trace::{Fault, Funcmaps, Function, Job, Launches, Occupancy, Problem, Slot, Stream, Trace};
 
 /// A capture's markers, ready to be read any number of times.
-pub struct Stream<'a> {
-    capture: &'a Capture,
+pub struct MarkerStream<'a> {
+    trace: &'a Trace,
     occupancy: &'a Occupancy,
     funcmaps: &'a Funcmaps,
     pub kernels: Kernels,
 }
 
-impl<'a> Stream<'a> {
-    pub fn new(capture: &'a Capture, occupancy: &'a Occupancy, funcmaps: &'a Funcmaps) -> Self {
+impl<'a> MarkerStream<'a> {
+    pub fn new(trace: &'a Trace, launches: &'a Launches) -> Self {
+        let Launches { occupancy, funcmaps, .. } = launches;
         let kernels = Kernels::new(Clues {
-            code: &capture.code,
+            code: &trace.code,
             occupancy,
             funcmaps,
-            generation: capture.index.generation.or_else(|| capture.target.as_ref()?.generation()),
-            executed: &|kernel| executed(capture, occupancy, kernel),
+            generation: trace.generation.or_else(|| trace.target.as_ref()?.generation()),
+            executed: &|kernel| executed(trace, occupancy, kernel),
         });
-        Self { capture, occupancy, funcmaps, kernels }
+        Self { trace, occupancy, funcmaps, kernels }
     }
 
     /// By how much [`Self::decode`] advances its job.
     pub fn bytes(&self) -> u64 {
-        let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len());
         let passes = 1 + u64::from(self.kernels.are_packed());
-        passes * self.capture.index.shaderdata.values().flatten().map(size).sum::<u64>()
+        passes * self.trace.streams.size(Stream::Markers)
     }
 
     /// Feeds every shader engine to the sink. Gives the number of words that belonged to no wave.
     pub fn decode<'k>(&'k self, sink: &mut impl Sink<'k>, job: &Job, problems: &mut Vec<Problem>) -> u64 {
-        if !self.capture.index.shaderdata.is_empty() {
-            problems.extend(self.shortcomings().map(|message| Problem::new(&self.capture.path, message)));
+        if self.trace.has_markers() {
+            problems.extend(self.shortcomings().map(|message| Problem::new(&self.trace.path, message)));
         }
         let mut stray_words = 0;
-        for (&se, files) in &self.capture.index.shaderdata {
+        for &se in &self.trace.marker_engines {
             let mut clocks = Clocks::default();
             if self.kernels.are_packed() {
                 let mut nobody = ();
                 let mut survey = Decoder::survey(se, self.occupancy, &self.kernels, &mut nobody);
-                feed(&mut survey, files, job, &mut Vec::new());
+                feed(&mut survey, self.trace, se, job, &mut Vec::new());
                 clocks = survey.into_clocks();
             }
             let mut decoder = Decoder::new(se, self.occupancy, &self.kernels, clocks, sink);
-            feed(&mut decoder, files, job, problems);
+            feed(&mut decoder, self.trace, se, job, problems);
             stray_words += decoder.finish();
         }
         stray_words
@@ -86,9 +81,15 @@ impl<'a> Stream<'a> {
     }
 }
 
-fn feed<'a>(decoder: &mut Decoder<'a, '_, impl Sink<'a>>, files: &[PathBuf], job: &Job, problems: &mut Vec<Problem>) {
+fn feed<'a>(
+    decoder: &mut Decoder<'a, '_, impl Sink<'a>>,
+    trace: &Trace,
+    se: u32,
+    job: &Job,
+    problems: &mut Vec<Problem>,
+) {
     let mut bad = Vec::new();
-    shaderdata::read(files, job, |batch| {
+    trace.streams.read_markers(se, job, &mut |batch| {
         match batch {
             Ok(records) => decoder.feed(&records),
             Err(problem) if problem.fault == Fault::Cancelled => return false,
@@ -103,20 +104,20 @@ fn feed<'a>(decoder: &mut Decoder<'a, '_, impl Sink<'a>>, files: &[PathBuf], job
 }
 
 /// The function in which a traced wave of this kernel id began.
-fn executed<'a>(capture: &'a Capture, occupancy: &Occupancy, kernel: u32) -> Option<&'a Function> {
+fn executed<'a>(trace: &'a Trace, occupancy: &Occupancy, kernel: u32) -> Option<&'a Function> {
     // One file decides. A few more allow for damage, and for waves of other CUs with equal times.
     const TRIES: usize = 4;
     let launches = occupancy.launches.iter().filter(|launch| launch.kernel == kernel);
     let begun: FxHashSet<_> = launches.map(|launch| (launch.slot, launch.begin)).collect();
     let times: FxHashSet<_> = begun.iter().map(|&(_, begin)| begin).collect();
-    let ids = RowIds::new(&capture.code);
-    let likely = capture.index.waves.iter().filter(|file| file.span.is_none_or(|(begin, _)| times.contains(&begin)));
-    likely.take(TRIES).find_map(|file| {
-        let header = waves::header(file).ok()?;
-        let (simd, slot) = (u8::try_from(file.simd).ok()?, u8::try_from(file.slot).ok()?);
-        begun.get(&(Slot { se: file.se, cu: header.cu, simd, slot }, header.begin))?;
+
+    let likely = trace.waves.iter().filter(|wave| wave.span.is_none_or(|(begin, _)| times.contains(&begin)));
+    likely.take(TRIES).find_map(|wave| {
+        let header = trace.streams.wave_header(wave.id).ok()?;
+        let (simd, slot) = (u8::try_from(wave.simd).ok()?, u8::try_from(wave.slot).ok()?);
+        begun.get(&(Slot { se: wave.se, cu: header.cu, simd, slot }, header.begin))?;
         let mut steps = Vec::new();
-        WaveReader::open(file, header.begin, &ids, &Job::default()).ok()?.next_batch(&mut steps).ok()?;
-        capture.code.function_of(steps.first()?.row)
+        trace.streams.open_wave(wave.id, &Job::default()).ok()?.next_batch(&mut steps).ok()?;
+        trace.code.function_of(steps.first()?.row)
     })
 }

@@ -1,18 +1,37 @@
 //! What each word means to the waves of one kernel.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::Mark;
 use super::code::{self, Write};
-use crate::capture::funcmap::{Funcmap, Marker, MarkerKind, Packing};
-use crate::capture::shaderdata::Record;
-use crate::capture::{Row, limits};
 use crate::gpu::AccessKind;
+use crate::trace::funcmap::{Funcmap, Marker, MarkerKind, Packing};
+use crate::trace::{Record, Row, limits};
 
 /// Bit 0 of a word leaves the current scope.
 pub const EXIT: u32 = 1;
 /// Bit 1 enters one. The id follows these two.
 pub const ENTER: u32 = 2;
+
+/// A marker as a word names it.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark<'a> {
+    pub id: u32,
+    /// `None` for a numeric marker.
+    pub row: Option<&'a Marker>,
+}
+
+impl<'a> Mark<'a> {
+    /// Tells the markers of one kernel apart. A numeric one can share its id with a named one.
+    pub fn key(self) -> u32 {
+        (self.id << 1) | u32::from(self.row.is_none())
+    }
+
+    /// Mangled for a function, and `#7` for a numeric marker.
+    pub fn name(self) -> Cow<'a, str> {
+        self.row.map_or_else(|| format!("#{}", self.id).into(), |row| Cow::Borrowed(&*row.name))
+    }
+}
 
 /// What follows a point's word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +55,7 @@ pub struct Table {
 
 /// What is known of a code object besides its funcmap.
 #[derive(Clone, Copy, Default)]
-pub struct Evidence<'a> {
+pub struct ObjectCode<'a> {
     pub rows: &'a [Row],
     /// Those of the code object.
     pub writes: &'a [Write],
@@ -46,19 +65,19 @@ pub struct Evidence<'a> {
 
 impl Table {
     /// For the kernels of one module, or for a kernel that no module names.
-    pub fn new(funcmap: &Funcmap, module: Option<usize>, evidence: Evidence<'_>) -> Self {
+    pub fn new(funcmap: &Funcmap, module: Option<usize>, object: ObjectCode<'_>) -> Self {
         let own = module.and_then(|module| funcmap.modules.get(module));
         let clashes = funcmap.clashes();
         let agreed = funcmap.markers().filter(|marker| clashes.binary_search(&marker.id).is_err());
         let markers = agreed.chain(own.into_iter().flat_map(|module| module.markers.values()));
         let markers: BTreeMap<u32, &Marker> = markers.map(|marker| (marker.id, marker)).collect();
 
-        let lanes = own.into_iter().chain(&funcmap.modules).find_map(|module| module.wave_size).or(evidence.lanes);
+        let lanes = own.into_iter().chain(&funcmap.modules).find_map(|module| module.wave_size).or(object.lanes);
         let mut packing = own.or(funcmap.modules.first()).and_then(|module| module.packing);
         let mut counts = BTreeMap::new();
         if !funcmap.complete {
-            packing = packing.or_else(|| code::packing(evidence.rows, evidence.writes));
-            counts = code::payload_counts(evidence.rows, evidence.writes);
+            packing = packing.or_else(|| code::packing(object.rows, object.writes));
+            counts = code::payload_counts(object.rows, object.writes);
         }
         let payload = |marker: &Marker| {
             let count = marker.payload.map(|count| count as usize);
@@ -78,7 +97,7 @@ impl Table {
         };
         let rows = markers.into_values().map(|marker| (marker.clone(), payload(marker))).collect();
         let table = Self { rows, packing, ..Self::default() };
-        Self { written: table.ids_of(evidence.writes), ..table }
+        Self { written: table.ids_of(object.writes), ..table }
     }
 
     /// `None` when an id is computed at run time.

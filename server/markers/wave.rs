@@ -2,8 +2,8 @@
 
 use super::table::{ENTER, EXIT, Payload};
 use super::{Block, Damage, Ending, Exit, Mark, Sink, Wave};
-use crate::capture::limits;
 use crate::gpu::Time;
+use crate::trace::limits;
 
 pub(super) struct Live<'a, S: Sink<'a>> {
     pub wave: Wave<'a>,

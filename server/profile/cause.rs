@@ -1,8 +1,8 @@
 //! What an instruction's cost was spent on.
 
-use crate::capture::{Code, Row, RowIndex};
 use crate::gpu::waitcnt::Counter;
 use crate::gpu::{Class, Cycles, Direction, Generation, Instruction};
+use crate::trace::{Code, Row, RowIndex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
@@ -77,7 +77,7 @@ impl Cause {
     }
 
     pub fn is_wait(self) -> bool {
-        (Self::LoadWait..=Self::OtherWait).contains(&self)
+        matches!(self, Self::LoadWait | Self::StoreWait | Self::LdsWait | Self::ScalarWait | Self::OtherWait)
     }
 
     fn of_wait(code: &Code, row: RowIndex) -> Self {
@@ -111,6 +111,16 @@ impl Split {
         // The gap before an instruction is idle, except where it belongs to what follows it.
         let owns_gap = matches!(cause, Cause::Instrumentation | Cause::WaveEnd);
         self.0[if owns_gap { cause } else { Cause::Idle } as usize] += row.idle;
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        for (sum, more) in self.0.iter_mut().zip(other.0) {
+            *sum += more;
+        }
+    }
+
+    pub fn total(&self) -> Cycles {
+        self.0.into_iter().sum()
     }
 
     pub fn get(&self, cause: Cause) -> Cycles {

@@ -1,4 +1,4 @@
-//! Kernels, and the cost of their lines. `code.json` alone is enough for this.
+//! Kernels, and the cost of their lines. The instructions' totals are enough for this.
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -7,14 +7,10 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::cause::Cause;
-
-use crate::capture::code::demangle;
-use crate::capture::object::KernelMetadata;
-use crate::capture::{Capture, Code, Function, RowIndex, Unit};
-
 use crate::gpu::{Cycles, Flow};
 use crate::markers::code::MarkerCode;
 use crate::source::{Chain, FileName, Line, Place, path};
+use crate::trace::{Code, Function, KernelMetadata, RowIndex, Trace, Unit, demangle};
 
 /// How much a build's own timing is disturbed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +18,13 @@ pub enum Instrumentation {
     None,
     Markers,
     Addresses,
+}
+
+/// A trace with its line costs, which is enough for hints.
+#[derive(Debug)]
+pub struct LoadedTrace {
+    pub trace: Trace,
+    pub costs: Costs,
 }
 
 #[derive(Debug)]
@@ -70,22 +73,21 @@ pub struct LineCost {
 }
 
 impl Costs {
-    /// `marked` names the kernels that left markers, which need not have left instructions.
-    pub fn new(capture: &Capture, marked: &[String]) -> Self {
-        let mut costs = Self::of_code(&capture.code);
-        let listed = capture.index.waves.len() as u64;
+    pub fn new(trace: &Trace) -> Self {
+        let mut costs = Self::of_code(&trace.code);
+        let listed = trace.waves.len() as u64;
         if let [only] = &mut costs.kernels[..] {
             only.started = only.started.max(listed);
         }
-        for symbol in marked {
+        for symbol in &trace.marked_kernels {
             if !costs.kernels.iter().any(|kernel| kernel.symbol == *symbol) {
                 let function = Function { symbol: symbol.clone(), name: demangle(symbol), ..Function::default() };
-                costs.kernels.push(Kernel::new(&capture.code, &[&function], &costs.causes, &MarkerCode::default()));
+                costs.kernels.push(Kernel::new(&trace.code, &[&function], &costs.causes, &MarkerCode::default()));
             }
         }
         for kernel in &mut costs.kernels {
-            let codeobj = kernel.rows.first().map(|&row| capture.code.rows[row].codeobj);
-            kernel.metadata = codeobj.and_then(|id| capture.objects.get(&id)?.kernel(&kernel.symbol)).cloned();
+            let codeobj = kernel.rows.first().map(|&row| trace.code.rows[row].codeobj);
+            kernel.metadata = codeobj.and_then(|id| trace.objects.get(&id)?.kernel(&kernel.symbol)).cloned();
             if kernel.rows.is_empty() {
                 kernel.instrumentation = Instrumentation::Markers;
             }
@@ -224,7 +226,7 @@ impl Kernel {
         if self.waves > 0 { self.waves } else { self.started }
     }
 
-    /// Cycles a wave, or samples.
+    /// Cycles per wave, or samples.
     pub fn per_wave(&self, cost: Cycles) -> f64 {
         cost.per(self.traced_waves().max(1))
     }

@@ -40,9 +40,8 @@ use super::accesses::AccessGroup;
 use super::costs::Kernel;
 use super::paths::{Path, Paths};
 use super::waits::Wave;
-use crate::capture::occupancy::Launch;
-use crate::capture::{Code, RowIndex};
 use crate::gpu::{Cycles, Space, Target};
+use crate::trace::{Code, Launch, RowIndex};
 
 /// An issue that costs less than this share stays in the hover.
 pub const COSTLY_SHARE: f64 = 0.02;
@@ -112,7 +111,7 @@ pub struct LdsUse {
 }
 
 /// What the replay of one kernel starts from.
-pub struct Evidence<'a> {
+pub struct ReplayInput<'a> {
     pub code: &'a Code,
     pub kernel: &'a Kernel,
     pub target: Option<&'a Target>,
@@ -139,14 +138,14 @@ impl DerivedAccess {
 }
 
 impl DerivedAccesses {
-    pub fn new(evidence: &Evidence<'_>) -> Self {
-        let sites = program::sites(evidence.code, evidence.kernel);
+    pub fn new(input: &ReplayInput<'_>) -> Self {
+        let sites = program::sites(input.code, input.kernel);
         if sites.is_empty() {
             return Self::default();
         }
-        let mut derived = Self { cu_time: evidence.cu_time, ..Self::default() };
+        let mut derived = Self { cu_time: input.cu_time, ..Self::default() };
         let unknown = |blocker: Blocker| sites.iter().map(|&row| Site::unknown(row, blocker)).collect();
-        let (sites, wave_size) = match derived.replay(evidence) {
+        let (sites, wave_size) = match derived.replay(input) {
             Ok(Some(replayed)) => replayed,
             Ok(None) => (unknown(Blocker::Workgroup), 0),
             Err(failure) => {
@@ -154,26 +153,26 @@ impl DerivedAccesses {
                 (unknown(Blocker::Failure), 0)
             }
         };
-        let assembler = Assembler { code: evidence.code, target: evidence.target, sites: &sites };
+        let assembler = Assembler { code: input.code, target: input.target, sites: &sites };
         (derived.sites, derived.merged) = assembler.accesses();
         derived.lds = assembler.lds_use(wave_size);
         derived
     }
 
     /// Gives each access and the wave size, or `None` when there are too many workgroups to try.
-    fn replay(&mut self, evidence: &Evidence<'_>) -> Result<Option<(Vec<Site>, usize)>, Failure> {
-        let Evidence { code, kernel, waves, .. } = *evidence;
+    fn replay(&mut self, input: &ReplayInput<'_>) -> Result<Option<(Vec<Site>, usize)>, Failure> {
+        let ReplayInput { code, kernel, waves, .. } = *input;
         if code.families.is_empty() {
             return Err(Failure::UnknownGpu);
         }
-        if evidence.has_lost_packets {
+        if input.has_lost_packets {
             return Err(Failure::LostPackets);
         }
         if let Some(wave) = waves.iter().find(|wave| !wave.reached_end(code)) {
             return Err(Failure::CutPath(wave.last_row));
         }
         let common_start = route::common_start(code, &kernel.rows);
-        let (paths, travellers) = match travellers(evidence) {
+        let (paths, travellers) = match travellers(input) {
             (paths, _) if paths.is_empty() => {
                 let waves = common_start.rows().next().map_or(0, |row| code.rows[row].hits);
                 (vec![&common_start], vec![Traveller { path: 0, launch: None, waves }])
@@ -185,8 +184,8 @@ impl DerivedAccesses {
         }
         let program =
             Program::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>());
-        let order = LaunchOrder::new(evidence.launches, travellers.iter().filter_map(|traveller| traveller.launch));
-        let stated = evidence.workgroup_size.or(program.metadata.and_then(|metadata| metadata.required_size));
+        let order = LaunchOrder::new(input.launches, travellers.iter().filter_map(|traveller| traveller.launch));
+        let stated = input.workgroup_size.or(program.metadata.and_then(|metadata| metadata.required_size));
         let search = match Search::run(&program, &paths, &travellers, &order, stated) {
             Ok(search) => search,
             Err(SearchError::Contradiction(row)) => return Err(Failure::Contradiction(row)),
@@ -216,14 +215,14 @@ impl DerivedAccesses {
 }
 
 /// The distinct paths that were kept, and the waves that took them.
-fn travellers<'a>(evidence: &Evidence<'a>) -> (Vec<&'a Path>, Vec<Traveller>) {
-    let kept = evidence.waves.iter().filter_map(|wave| Some((wave.path, evidence.paths.get(wave.path)?)));
+fn travellers<'a>(input: &ReplayInput<'a>) -> (Vec<&'a Path>, Vec<Traveller>) {
+    let kept = input.waves.iter().filter_map(|wave| Some((wave.path, input.paths.get(wave.path)?)));
     let paths: BTreeMap<_, &Path> = kept.collect();
     let traveller = |wave: &&Wave| {
         let path = paths.keys().position(|id| *id == wave.path)?;
         Some(Traveller { path, launch: Some((wave.slot, wave.begin)), waves: 1 })
     };
-    let travellers = evidence.waves.iter().filter_map(traveller).collect();
+    let travellers = input.waves.iter().filter_map(traveller).collect();
     (paths.into_values().collect(), travellers)
 }
 

@@ -1,4 +1,4 @@
-//! What changed between two captures of a kernel, in cycles a wave.
+//! What changed between two captures of a kernel, in cycles per wave.
 
 use std::collections::BTreeMap;
 

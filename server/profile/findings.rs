@@ -10,11 +10,11 @@ use super::cause::Cause;
 use super::derived::{self, DerivedAccesses};
 use super::scopes::KernelScopes;
 use super::spots::{Spot, Spots};
-use super::timing::{Tally, Timing, mean_distance};
-use crate::capture::{RowIndex, Unit};
+use super::timing::{Shares, Tally, Timing, mean_distance};
 use crate::gpu::Cycles;
 use crate::markers::Damage;
 use crate::source::{Chain, FileName, Place};
+use crate::trace::{RowIndex, Unit};
 
 const HOT_SHARE: f64 = 0.2;
 const CAUSED_SHARE: f64 = 0.1;
@@ -77,7 +77,7 @@ impl FindingCode {
     }
 
     pub fn is_about_cost(self) -> bool {
-        self <= Self::HotLine
+        matches!(self, Self::Access(_) | Self::RegisterSpill | Self::CoarseLineInfo | Self::MemoryWait | Self::HotLine)
     }
 
     /// Whether this finding makes `other` redundant on the same line.
@@ -178,9 +178,9 @@ pub struct Weight {
 impl Weight {
     /// `rows` is sorted.
     pub fn of(timing: Timing<'_>, rows: &[RowIndex]) -> Self {
-        let (tally, caused) = (timing.tally(rows), timing.covered_share(timing.caused_elsewhere(rows)));
-        let exposed = timing.exposed_share(&tally) + caused * (1.0 - tally.caused_hidden.share_of(tally.caused));
-        Self { own: timing.kernel.share(tally.cost), caused, exposed }
+        let tally = timing.tally(rows);
+        let Shares { own, caused } = timing.shares(rows);
+        Self { own, caused, exposed: timing.exposed_share(&tally) + caused * tally.exposed_part_of_caused() }
     }
 
     fn is_grave(self) -> bool {

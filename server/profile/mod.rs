@@ -1,16 +1,25 @@
-//! Folds a capture's streams into immutable results, by recorded line. Nothing here touches the
-//! disk or the clock, and nothing here is worded for users.
+//! Turns a trace into immutable results, by recorded line. `costs` needs only the instructions' totals, and
+//! [`analyze`] reads the streams. Nothing here touches the disk or the clock.
 
 pub mod accesses;
+mod analysis;
 pub mod cause;
 pub mod costs;
 pub mod derived;
 pub mod diff;
+pub mod filter;
 pub mod findings;
-pub mod paths;
+mod interruptions;
+pub mod occupancy;
+pub mod open;
+mod paths;
 pub mod replay;
-pub mod residence;
+mod residence;
 pub mod scopes;
 pub mod spots;
+pub mod stacks;
+pub mod timeline;
 pub mod timing;
 pub mod waits;
+
+pub use analysis::{Analysis, KernelAnalysis, analyze};

@@ -7,8 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::capture::RowIndex;
-use crate::capture::waves::Step;
+use crate::trace::{RowIndex, Step};
 
 /// Only the start of a longer path is kept.
 pub const PATH_INSTRUCTIONS: usize = 100_000;

@@ -3,10 +3,9 @@
 
 use std::collections::VecDeque;
 
-use crate::capture::waves::Step;
-use crate::capture::{Code, RowIndex};
 use crate::gpu::Time;
 use crate::gpu::waitcnt::{Counter, CounterEffect};
+use crate::trace::{Code, RowIndex, Step};
 
 /// A counter holds at most 63 operations, and later ones stall until older ones finish. rocprofv3
 /// links a wait with everything since the last one, so keep many more, but not without end.

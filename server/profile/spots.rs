@@ -7,8 +7,8 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::costs::Kernel;
-use crate::capture::RowIndex;
 use crate::source::{FileName, Line, Place, path};
+use crate::trace::RowIndex;
 
 /// Which lines are reached from more than one place, in any of some kernels.
 #[derive(Default)]

@@ -3,9 +3,8 @@
 use super::cause::{Cause, Split};
 use super::costs::{Costs, Kernel};
 use super::waits::{Link, Waits, Wave};
-use crate::capture::code::STALL_REASONS;
-use crate::capture::{Code, RowIndex};
 use crate::gpu::Cycles;
+use crate::trace::{Code, RowIndex, STALL_REASONS};
 
 #[derive(Clone, Copy)]
 pub struct Timing<'a> {
@@ -33,6 +32,21 @@ pub struct Tally {
     /// How often the instructions ran. Adding up their hits would count each run many times.
     pub executions: u64,
     pub reasons: [u64; STALL_REASONS.len()],
+}
+
+/// What some instructions weigh in their kernel. Lines are ranked by this.
+#[derive(Clone, Copy, Debug)]
+pub struct Shares {
+    pub own: f64,
+    /// What they make other instructions wait.
+    pub caused: f64,
+}
+
+impl Tally {
+    /// The part of the waiting that was caused which no other wave covered.
+    pub fn exposed_part_of_caused(&self) -> f64 {
+        1.0 - self.caused_hidden.share_of(self.caused)
+    }
 }
 
 impl<'a> Timing<'a> {
@@ -71,6 +85,12 @@ impl<'a> Timing<'a> {
     pub fn caused_elsewhere(&self, rows: &[RowIndex]) -> Cycles {
         let links = self.waits.into_iter().flat_map(|waits| rows.iter().flat_map(|&row| &waits.rows[row].retired_by));
         links.filter(|link| rows.binary_search(&link.row).is_err()).map(|link| link.charged).sum()
+    }
+
+    /// `rows` is sorted.
+    pub fn shares(&self, rows: &[RowIndex]) -> Shares {
+        let cost = rows.iter().map(|&row| self.code.rows[row].cost()).sum();
+        Shares { own: self.kernel.share(cost), caused: self.covered_share(self.caused_elsewhere(rows)) }
     }
 
     pub fn tally(&self, rows: &[RowIndex]) -> Tally {

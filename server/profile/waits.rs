@@ -14,11 +14,8 @@ use super::cause::Cause;
 use super::costs::Costs;
 use super::paths::{Path, PathId, Paths};
 use super::replay::Replay;
-use crate::capture::index::WaveFile;
-use crate::capture::occupancy::Slot;
-use crate::capture::waves::{Step, Steps};
-use crate::capture::{Code, Fault, Problem, RowIndex};
 use crate::gpu::{Class, Cycles, Direction, Instruction, Opcode, Time};
+use crate::trace::{Code, Fault, Problem, Row, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 
 #[derive(Clone, Debug, Default)]
 pub struct Waits {
@@ -57,6 +54,7 @@ pub struct Link {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Wave {
+    pub id: WaveId,
     pub slot: Slot,
     pub begin: Time,
     /// The end of its last instruction.
@@ -90,35 +88,29 @@ impl RowWaits {
     }
 }
 
-/// Opens a wave, and gives its launch time too.
-pub trait Open<'a, S>: Fn(&'a WaveFile) -> Result<(Time, S), Problem> + Sync {}
-impl<'a, S, F: Fn(&'a WaveFile) -> Result<(Time, S), Problem> + Sync> Open<'a, S> for F {}
+/// Opens a wave's steps.
+pub type Open<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
 
 impl Waits {
-    /// `files` is ordered by slot, then by time. A file that fails is a problem, and leaves no trace
-    /// in the result.
-    pub fn fold<'a, S: Steps>(
-        code: &Code,
-        costs: &Costs,
-        files: &'a [WaveFile],
-        open: impl Open<'a, S>,
-    ) -> (Self, Vec<Problem>) {
+    /// `waves` is ordered by slot, then by time. A wave that cannot be read is a problem, and is no part of
+    /// the result.
+    pub fn fold(code: &Code, costs: &Costs, waves: &[WaveInfo], open: Open<'_>) -> (Self, Vec<Problem>) {
         let table = Table::new(code, costs);
-        let simds: Vec<&[WaveFile]> = files.chunk_by(|a, b| (a.se, a.simd) == (b.se, b.simd)).collect();
-        let fold_simd = |files: &'a [WaveFile]| {
+        let simds: Vec<&[WaveInfo]> = waves.chunk_by(|a, b| (a.se, a.simd) == (b.se, b.simd)).collect();
+        let fold_simd = |waves: &[WaveInfo]| {
+            let mut sound = waves.to_vec();
             let mut problems: Vec<Problem> = Vec::new();
             loop {
-                let sound: Vec<&WaveFile> =
-                    files.iter().filter(|file| problems.iter().all(|problem| problem.path != file.path)).collect();
                 let mut sweep = Sweep {
                     table: &table,
                     waits: Self::sized(code),
                     cover: Cover::default(),
-                    problems: Vec::new(),
+                    failures: Vec::new(),
                     tainted: false,
                 };
-                sweep.run(&sound, &open);
-                problems.append(&mut sweep.problems);
+                sweep.run(&sound, open);
+                sound.retain(|wave| sweep.failures.iter().all(|(failed, _)| *failed != wave.id));
+                problems.extend(sweep.failures.into_iter().map(|(_, problem)| problem));
                 // Part of a damaged wave is already in the sums, so start again without it.
                 if !sweep.tainted || problems.iter().any(|problem| problem.fault == Fault::Cancelled) {
                     return (sweep.waits, problems);
@@ -197,7 +189,7 @@ struct Table<'a> {
 
 impl<'a> Table<'a> {
     fn new(code: &'a Code, costs: &Costs) -> Self {
-        let role = |(index, row): (usize, &crate::capture::Row)| match row.instruction.class {
+        let role = |(index, row): (usize, &Row)| match row.instruction.class {
             Class::Wait => Role::Wait,
             Class::End => Role::End,
             Class::Barrier | Class::Sleep => Role::Pause,
@@ -213,8 +205,8 @@ impl<'a> Table<'a> {
 }
 
 /// A wave that is being read.
-struct Running<'t, S> {
-    reader: S,
+struct Running<'t> {
+    reader: Box<dyn Steps + 't>,
     steps: Vec<Step>,
     next: usize,
     replay: Replay<'t>,
@@ -228,7 +220,7 @@ struct Running<'t, S> {
     cost: Cycles,
 }
 
-impl<S> Running<'_, S> {
+impl Running<'_> {
     /// The earliest moment that the next step tells anything about.
     fn frontier(&self) -> Time {
         self.steps.get(self.next).map_or(self.horizon, |step| step.time.min(self.horizon))
@@ -240,31 +232,31 @@ struct Sweep<'t> {
     table: &'t Table<'t>,
     waits: Waits,
     cover: Cover,
-    problems: Vec<Problem>,
+    failures: Vec<(WaveId, Problem)>,
     tainted: bool,
 }
 
 impl<'t> Sweep<'t> {
-    fn run<'a, S: Steps>(&mut self, files: &[&'a WaveFile], open: &impl Open<'a, S>) {
-        let slots = files.chunk_by(|a, b| a.slot == b.slot);
-        let mut slots: Vec<(&[&WaveFile], Option<Running<'t, S>>)> = slots.map(|files| (files, None)).collect();
+    fn run<'o: 't>(&mut self, queue: &[WaveInfo], open: Open<'o>) {
+        let slots = queue.chunk_by(|a, b| a.slot == b.slot);
+        let mut slots: Vec<(&[WaveInfo], Option<Running<'t>>)> = slots.map(|queue| (queue, None)).collect();
         let mut until = Time::MIN;
         loop {
-            for (files, running) in &mut slots {
-                while let Some(&file) = files.first() {
-                    match self.advance(file, running, until, open) {
+            for (queue, running) in &mut slots {
+                while let Some(info) = queue.first() {
+                    match self.advance(info, running, until, open) {
                         Ok(true) => break,
-                        Ok(false) => self.finish(file, running.take()),
+                        Ok(false) => self.finish(info, running.take()),
                         Err(problem) => {
                             self.tainted |= running.take().is_some_and(|wave| wave.path.length() > 0);
                             let cancelled = problem.fault == Fault::Cancelled;
-                            self.problems.push(Problem { path: file.path.clone(), ..problem });
+                            self.failures.push((info.id, problem));
                             if cancelled {
                                 return;
                             }
                         }
                     }
-                    *files = &files[1..];
+                    *queue = &queue[1..];
                 }
             }
             let frontier = slots.iter().filter_map(|(_, running)| running.as_ref()).map(Running::frontier).min();
@@ -275,11 +267,12 @@ impl<'t> Sweep<'t> {
         }
     }
 
-    fn finish<S: Steps>(&mut self, file: &WaveFile, wave: Option<Running<'t, S>>) {
+    fn finish(&mut self, info: &WaveInfo, wave: Option<Running<'t>>) {
         let Some(wave) = wave.filter(|wave| wave.path.length() > 0) else { return };
         let path = self.waits.paths.add(wave.path);
-        let slot = Slot { se: file.se, cu: wave.reader.cu(), simd: file.simd as u8, slot: file.slot as u8 };
+        let slot = Slot { se: info.se, cu: wave.reader.cu(), simd: info.simd as u8, slot: info.slot as u8 };
         self.waits.waves.push(Wave {
+            id: info.id,
             slot,
             begin: wave.begin,
             end: wave.horizon,
@@ -291,17 +284,18 @@ impl<'t> Sweep<'t> {
     }
 
     /// Takes a wave's steps up to `until`. False when the wave is over.
-    fn advance<'a, S: Steps>(
+    fn advance<'o: 't>(
         &mut self,
-        file: &'a WaveFile,
-        running: &mut Option<Running<'t, S>>,
+        info: &WaveInfo,
+        running: &mut Option<Running<'t>>,
         until: Time,
-        open: &impl Open<'a, S>,
+        open: Open<'o>,
     ) -> Result<bool, Problem> {
         let wave = match running {
             Some(wave) => wave,
             None => {
-                let (begin, reader) = open(file)?;
+                let reader = open(info.id)?;
+                let begin = reader.begin();
                 let replay = Replay::new(self.table.code);
                 running.insert(Running {
                     reader,
@@ -325,7 +319,7 @@ impl<'t> Sweep<'t> {
                 return Ok(true);
             }
             if self.cover.is_swamped() {
-                return Err(Problem::garbled(&file.path, "its instructions overlap without end"));
+                return Err(wave.reader.damaged("its instructions overlap without end"));
             }
             wave.next = 0;
             if !wave.reader.next_batch(&mut wave.steps)? {
@@ -335,7 +329,7 @@ impl<'t> Sweep<'t> {
     }
 
     /// Gives the number of steps taken.
-    fn take_until<S>(&mut self, wave: &mut Running<'t, S>, steps: &[Step], until: Time) -> usize {
+    fn take_until(&mut self, wave: &mut Running<'t>, steps: &[Step], until: Time) -> usize {
         let (roles, has_idle) = (&self.table.roles[..], self.table.code.has_idle);
         // Kept apart from the wave, these stay in registers.
         let (mut horizon, mut own_wait, mut sum, mut taken) = (wave.horizon, wave.waited_until, Cycles::ZERO, 0);

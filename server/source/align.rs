@@ -1,13 +1,18 @@
 //! Where each line of one text stands in another.
 //!
-//! A number on the wrong line is worse than no number, so a line that is repeated, such as `}`,
-//! keeps its identity only where its neighbours vouch for it.
+//! Lines are compared without their indentation. A diff gives runs of equal lines, and a run is matched if
+//! it holds a statement that is unique in both texts. Such statements also find code that was moved. What is
+//! left between the matches is paired by likeness, as edited lines. A number on the wrong line is worse than
+//! no number, so a repeated line such as `}` is matched only through its neighbours.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
+use dashmap::DashMap;
 use imara_diff::{Algorithm, Diff, Token};
 use rustc_hash::FxHashMap;
 
+use super::scan::{self, is_statement};
 use super::{Line, Text};
 
 /// What became of a line.
@@ -39,9 +44,29 @@ pub struct Alignment {
     rewritten: bool,
 }
 
+/// Alignments by the digests of their two texts.
+#[derive(Default)]
+pub struct AlignmentCache(DashMap<(u64, u64), Arc<Alignment>>);
+
+impl AlignmentCache {
+    pub fn align(&self, old: &Text, new: &Text) -> Arc<Alignment> {
+        // Every keystroke makes another, so forget them all now and then.
+        const MOST_KEPT: usize = 128;
+        let key = (old.digest(), new.digest());
+        if let Some(known) = self.0.get(&key) {
+            return known.clone();
+        }
+        if self.0.len() >= MOST_KEPT {
+            self.0.clear();
+        }
+        let alignment = Arc::new(Alignment::new(old, new));
+        self.0.insert(key, alignment.clone());
+        alignment
+    }
+}
+
 impl Alignment {
     pub fn new(old: &Text, new: &Text) -> Self {
-        let (old, new) = (old.decoded_like(new), new.decoded_like(old));
         let mut this =
             Self { fates: vec![Fate::Gone; old.len()], origins: vec![None; new.len()], kept: 1.0, rewritten: false };
         if old.digest() == new.digest() {
@@ -89,10 +114,10 @@ impl Alignment {
             return true;
         };
         fn code(text: &Text, first: Line, last: Line) -> impl Iterator<Item = u64> {
-            let is_code = |&index: &usize| !text.trimmed(index).is_empty() && !text.trimmed(index).starts_with("//");
+            let is_code = |&index: &usize| scan::is_code(text.trimmed(index));
             (first.index()..=last.index()).filter(is_code).map(|index| text.hashes()[index])
         }
-        !code(old.decoded_like(new), *lines.start(), *lines.end()).eq(code(new.decoded_like(old), first, last))
+        !code(old, *lines.start(), *lines.end()).eq(code(new, first, last))
     }
 
     fn link(&mut self, old: usize, new: usize, fate: fn(Line) -> Fate) {
@@ -122,7 +147,7 @@ impl Alignment {
             let entry = &mut seen[token.0 as usize];
             (entry.1, entry.2) = (entry.1 + 1, index);
         }
-        let equal = |from: usize, to: usize| before[from] == after[to] && old.trimmed(from) == new.trimmed(to);
+        let equal = |from: usize, to: usize| before[from] == after[to];
         let twin = |from: usize| match seen[before[from].0 as usize] {
             (1, 1, to) if is_statement(old.trimmed(from)) => Some(to),
             _ => None,
@@ -199,10 +224,6 @@ impl Alignment {
             }
         }
     }
-}
-
-fn is_statement(line: &str) -> bool {
-    line.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric) || line.chars().any(char::is_alphanumeric)
 }
 
 /// The percentage of two lines that lies in their common start and end.

@@ -21,12 +21,11 @@ pub struct Text {
     starts: Vec<usize>,
     /// Each line without its indentation and line ending. A keystroke asks for all of them several times.
     cores: Vec<Range<usize>>,
-    /// Of the cores.
+    /// A hash of each trimmed line.
     hashes: Vec<u64>,
     digest: u64,
-    /// For a file that is not UTF-8: what an editor shows that reads it as UTF-8 anyway.
-    lossy: Option<Box<Text>>,
-    /// The file's bytes, where they are not `content`.
+
+    /// The file's bytes, where they are not `content`. The compiler's checksum is of those.
     raw: Option<Vec<u8>>,
 }
 
@@ -62,7 +61,7 @@ impl Text {
     }
 
     fn unsplit(content: String) -> Self {
-        Self { content, starts: Vec::new(), cores: Vec::new(), hashes: Vec::new(), digest: 0, lossy: None, raw: None }
+        Self { content, starts: Vec::new(), cores: Vec::new(), hashes: Vec::new(), digest: 0, raw: None }
     }
 
     /// Adds the lines of a stretch of the content.
@@ -73,7 +72,7 @@ impl Text {
         for end in endings.map(|at| stretch.start + at + 1).chain([stretch.end]) {
             let core = core(&self.content[start..end], start);
             self.starts.push(start);
-            self.hashes.push(FxBuildHasher.hash_one(&self.content[core.clone()]));
+            self.hashes.push(line_hash(&self.content[core.clone()]));
             self.cores.push(core);
             start = end;
         }
@@ -84,20 +83,9 @@ impl Text {
         Self { digest: FxBuildHasher.hash_one(&self.hashes[..used]), ..self }
     }
 
-    /// UTF-8 where that is valid, and otherwise Latin-1.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        match String::from_utf8(bytes) {
-            Ok(content) => match content.strip_prefix('\u{feff}') {
-                Some(rest) => Self { raw: Some(content.clone().into()), ..Self::new(rest.to_owned()) },
-                None => Self::new(content),
-            },
-            Err(error) => {
-                let raw = error.into_bytes();
-                let lossy = Some(Box::new(Self::new(String::from_utf8_lossy(&raw).into_owned())));
-                let latin = Self::new(raw.iter().copied().map(char::from).collect());
-                Self { lossy, raw: Some(raw), ..latin }
-            }
-        }
+        let text = Self::new(decode(&bytes).into_owned());
+        Self { raw: (text.content.as_bytes() != bytes).then_some(bytes), ..text }
     }
 
     pub fn content(&self) -> &str {
@@ -132,10 +120,15 @@ impl Text {
     /// Whether a compiler that noted this MD5 read this text, with either kind of line ending.
     pub fn has_checksum(&self, checksum: &[u8; 16]) -> bool {
         let matches = |bytes: &[u8]| Md5::digest(bytes)[..] == checksum[..];
-        matches(self.raw.as_deref().unwrap_or(self.content.as_bytes())) || {
-            let unix = self.content.replace("\r\n", "\n");
-            matches(unix.as_bytes()) || matches(unix.replace('\n', "\r\n").as_bytes())
+        let bytes = self.raw.as_deref().unwrap_or(self.content.as_bytes());
+        if matches(bytes) {
+            return true;
         }
+        // A checkout on another system can have added a byte-order mark as well.
+        let lines: Vec<&[u8]> =
+            bytes.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
+        let unix = self.content.replace("\r\n", "\n");
+        matches(unix.as_bytes()) || matches(&lines.join(&b'\n')) || matches(&lines.join(&b"\r\n"[..]))
     }
 
     #[inline]
@@ -146,23 +139,20 @@ impl Text {
     pub(super) fn hashes(&self) -> &[u64] {
         &self.hashes
     }
-
-    /// This text, decoded as `other` seems to have been.
-    pub(super) fn decoded_like(&self, other: &Self) -> &Self {
-        self.lossy.as_deref().filter(|_| other.content.contains('\u{fffd}')).unwrap_or(self)
-    }
 }
 
 /// Where a line that begins at `start` lies once it is trimmed.
 fn core(line: &str, start: usize) -> Range<usize> {
-    const BOM: char = '\u{feff}';
-    let is_blank = |c: char| c.is_ascii_whitespace() || c == BOM;
-    let (mut rest, mut core) = (line.trim_ascii_start(), line.trim_ascii());
-    if core.starts_with(BOM) || core.ends_with(BOM) {
-        (rest, core) = (line.trim_start_matches(is_blank), line.trim_matches(is_blank));
+    let start = start + line.len() - line.trim_ascii_start().len();
+    start..start + line.trim_ascii().len()
+}
+
+/// An editor can show a letter where we have U+FFFD, so all characters outside ASCII count as the same one.
+fn line_hash(line: &str) -> u64 {
+    if line.is_ascii() {
+        return FxBuildHasher.hash_one(line);
     }
-    let start = start + line.len() - rest.len();
-    start..start + core.len()
+    FxBuildHasher.hash_one(line.replace(|c: char| !c.is_ascii(), "\u{fffd}").as_str())
 }
 
 #[cfg(test)]

@@ -5,24 +5,14 @@ use std::cmp::Reverse;
 
 use super::lanes::derived::Derived;
 use super::lanes::{self, AccessGrid};
+use super::lookup::recorded_at;
 use super::{Missing, Position, View, advice};
-use crate::capture::RowIndex;
-use crate::profile::accesses::AccessGroup;
 use crate::profile::derived::{DerivedAccess, Knowledge};
-use crate::workspace::{Evidence, Shown};
+use crate::select::Shown;
+use crate::trace::RowIndex;
 
 /// How many accesses the lane view is given.
 const MOST_GRIDS: usize = 16;
-
-/// The recorded accesses on a line or inlined into it, those with an issue first.
-pub fn recorded_at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e AccessGroup> {
-    let Some(accesses) = evidence.recorded() else { return Vec::new() };
-    let origin = view.origin(evidence, at);
-    let is_here = |group: &&AccessGroup| group.chain.places().any(|place| origin.places.contains(place));
-    let mut groups: Vec<&AccessGroup> = accesses.groups.iter().filter(is_here).collect();
-    groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
-    groups
-}
 
 pub fn has_current_recording(view: View<'_>, shown: &Shown, at: &Position) -> bool {
     shown.current(&shown.accesses).is_some_and(|evidence| !recorded_at(view, evidence, at).is_empty())

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::findings::{self, Notice};
-use super::{Missing, View, hints, report, summary};
-use crate::source::{Line, path};
-use crate::workspace::sources::Trust;
+use unicode_width::UnicodeWidthStr;
+
+use super::diagnostics::{self, Notice};
+use super::files;
+use super::{Missing, View, hints, layout, lenses, report, scopes, summary};
+use crate::source::{Line, Trust};
 
 /// Unless a file was asked for, lines further than this from any number are left out.
 const CONTEXT: u32 = 6;
@@ -14,9 +16,9 @@ const WIDEST_CODE: usize = 84;
 
 /// Every file of the user's that has something to show, or only `wanted`.
 pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Missing> {
-    let notices = findings::notices(view);
+    let notices = diagnostics::notices(view);
     let files = match wanted {
-        Some(wanted) => vec![find(view, wanted)?],
+        Some(wanted) => vec![files::find(view, wanted)?],
         None => own_files(view),
     };
     let mut parts: Vec<Vec<String>> = files.iter().map(|path| file(view, path, &notices, wanted.is_some())).collect();
@@ -32,7 +34,7 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         lines.extend(
             (!lines.is_empty()).then(|| "The source was not found. Say where it is with --source-root.".to_owned()),
         );
-        lines.extend(if has_file { Vec::new() } else { summary::scope_table(shown, usize::MAX) });
+        lines.extend(if has_file { Vec::new() } else { scopes::table(shown, usize::MAX) });
         let homeless = notices.iter().filter(|notice| notice.shown.id == shown.id && notice.position.is_none());
         lines.extend(homeless.flat_map(|notice| report::finding(view, notice)));
         if !lines.is_empty() || !has_file {
@@ -65,41 +67,11 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
     files
 }
 
-/// By its local path, or by the end of its recorded one.
-pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
-    let sources = || view.kernels().flat_map(|shown| shown.evidence()).flat_map(|evidence| &evidence.sources.files);
-    let real = crate::workspace::canonical(wanted);
-    if sources().any(|(_, source)| view.snapshot.files.holds(&real, source)) {
-        return Ok(real);
-    }
-    let tail = path::fold(&wanted.to_string_lossy());
-    let named: Vec<_> = sources().filter(|(name, _)| ***name == *tail || name.ends_with(&format!("/{tail}"))).collect();
-    let paths: BTreeSet<&Path> = named.iter().filter_map(|(_, source)| view.snapshot.files.path(source)).collect();
-    let names = |names: BTreeSet<&str>| names.into_iter().take(8).collect::<Vec<_>>().join(", ");
-    match (paths.first(), paths.len()) {
-        (Some(only), 1) => Ok(only.to_path_buf()),
-        (Some(_), _) => Err(Missing::new(format!(
-            "{tail} fits several files. Give more of its path: {}.",
-            names(named.iter().map(|(name, _)| &***name).collect())
-        ))),
-        _ if !named.is_empty() => {
-            Err(Missing::new(format!("{tail} was not found on this computer. Say where it is with --source-root.")))
-        }
-        _ => {
-            let own = names(sources().filter(|(_, source)| !source.is_system).map(|(name, _)| &**name).collect());
-            Err(Missing::new(format!(
-                "No capture names {tail}. They name: {}.",
-                if own.is_empty() { "no file" } else { &own }
-            )))
-        }
-    }
-}
-
 fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> Vec<String> {
     let Some(text) = view.text(path) else { return Vec::new() };
     let hints: BTreeMap<Line, String> =
         hints::hints(view, path).into_iter().map(|hint| (hint.line, hint.label)).collect();
-    let lenses = hints::lenses(view, path);
+    let lenses = lenses::lenses(view, path);
     let notices: Vec<(Line, &Notice<'_>)> =
         notices.iter().filter_map(|notice| Some((notice.line_in(view, path)?, notice))).collect();
     let marked: BTreeSet<u32> = hints
@@ -112,8 +84,7 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
         return Vec::new();
     }
     let code = |line: Line| text.line(line).unwrap_or("").trim_end().replace('\t', "    ");
-    let width =
-        hints.keys().map(|&line| code(line).chars().count()).filter(|&width| width <= WIDEST_CODE).max().unwrap_or(0);
+    let width = hints.keys().map(|&line| code(line).width()).filter(|&width| width <= WIDEST_CODE).max().unwrap_or(0);
     let last = text.last_line().index() + usize::from(!code(text.last_line()).is_empty());
     let digits = last.to_string().len();
 
@@ -138,9 +109,9 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
         let margin = format!("{:digits$} │ {}", "", " ".repeat((code.len() - code.trim_start().len()).min(24)));
         lines.extend(lenses.iter().filter(|lens| lens.line == line).map(|lens| format!("{margin}▸ {}", lens.title)));
         let hint = hints.get(&line).map_or("", String::as_str);
-        lines.push(format!("{:>digits$} │ {code:<width$}  {hint}", line.get()).trim_end().to_owned());
+        lines.push(format!("{:>digits$} │ {}  {hint}", line.get(), layout::pad(&code, width)).trim_end().to_owned());
         for (_, notice) in notices.iter().filter(|(at, _)| *at == line) {
-            lines.extend(report::wrap(&notice.line(), &format!("{margin}╰ "), &format!("{margin}  ")));
+            lines.extend(layout::wrap(&notice.line(), &format!("{margin}╰ "), &format!("{margin}  ")));
         }
     }
     lines

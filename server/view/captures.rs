@@ -1,11 +1,10 @@
 //! The capture picker.
 
-use super::words::{count, mean, plain, short_name};
-use super::{Missing, View, terms};
-use crate::capture::Unit;
+use super::format::{count, mean, plain, short_name};
+use super::{Missing, View, labels};
 use crate::profile::costs::Instrumentation;
-use crate::workspace::summary::{KernelSummary, Summary};
-use crate::workspace::{Entry, Evidence};
+use crate::select::{Entry, Evidence, KernelSummary, Summary};
+use crate::trace::Unit;
 
 #[derive(Debug)]
 pub struct CaptureItem {
@@ -79,14 +78,14 @@ fn item(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> CaptureItem {
     let label = [
         Some(name.clone()),
         summary.dispatch.map(|dispatch| format!("dispatch {dispatch}")),
-        Some(terms::run(summary)),
+        Some(labels::run(summary)),
     ];
     let samples = (summary.unit == Unit::Samples).then(|| count(kernel.cost.0, "sample"));
     let detail = [
         summary.target.as_ref().map(ToString::to_string),
         cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
-        Some(terms::age(summary.modified)),
+        Some(labels::age(summary.modified)),
         Some(describe(&contents)),
         entry.is_retired.then(|| "no longer on disk".to_owned()),
     ];
@@ -94,11 +93,11 @@ fn item(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> CaptureItem {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         path: plain(&summary.path.to_string_lossy()),
-        run: terms::run(summary),
+        run: labels::run(summary),
         kernel: name,
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),
-        modified: terms::seconds(summary.modified),
+        modified: labels::seconds(summary.modified),
         is_shown: view.kernels().any(|shown| shown.evidence().into_iter().any(is_this)),
         is_baseline: view
             .kernels()

@@ -1,11 +1,10 @@
 //! The words for a comparison with the baseline.
 
-use super::words::{mean, percent, short_name};
-use super::{View, report, summary, terms};
+use super::format::{mean, percent, short_name};
+use super::{View, labels};
 use crate::profile::costs::Instrumentation;
-use crate::profile::diff::{Change, LineChange};
-use crate::workspace::Shown;
-use crate::workspace::shown::Comparison;
+use crate::profile::diff::Change;
+use crate::select::{Comparison, Shown};
 
 /// `▼41%`.
 pub fn arrow(change: Change) -> String {
@@ -16,9 +15,9 @@ pub fn arrow(change: Change) -> String {
     }
 }
 
-/// `▼41% (4,130 → 2,437 cycles a wave)`.
+/// `▼41% (4,130 → 2,437 cycles per wave)`.
 pub fn figures(change: Change) -> String {
-    format!("{} ({} → {} cycles a wave)", arrow(change), mean(change.old), mean(change.new))
+    format!("{} ({} → {} cycles per wave)", arrow(change), mean(change.old), mean(change.new))
 }
 
 /// Why the two runs may not be comparable.
@@ -42,7 +41,7 @@ pub fn warnings(shown: &Shown, comparison: &Comparison) -> Vec<String> {
     if builds.0 != builds.1 {
         warnings.push(format!("The runs differ in instrumentation: {}, then {}.", build(builds.0), build(builds.1)));
     }
-    if old.loaded.capture.code.has_idle != new.loaded.capture.code.has_idle {
+    if old.code().has_idle != new.code().has_idle {
         warnings.push("The runs differ in completeness: only one of them records idle cycles.".to_owned());
     }
     for (evidence, which) in [(old, "baseline"), (new, "new capture")] {
@@ -60,7 +59,7 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     if comparison.diff.kernel.new > 0.0 {
         lines.push(format!(
             "Against {}: {}.",
-            terms::capture(&comparison.baseline.summary),
+            labels::capture(&comparison.baseline.summary),
             figures(comparison.diff.kernel)
         ));
     }
@@ -85,47 +84,4 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     }
     lines.extend(warnings(shown, comparison));
     lines
-}
-
-/// Everything that changed in one kernel, for `wavelens diff`.
-pub fn table(view: View<'_>, shown: &Shown, comparison: &Comparison, most: usize) -> Vec<String> {
-    let row = |change: Change, name: String, quote: Option<String>| {
-        vec![arrow(change), mean(change.old), mean(change.new), name, quote.unwrap_or_default()]
-    };
-    let line = |line: &LineChange| match (&line.new, &line.old) {
-        (Some(new), _) => Some(row(line.change, view.name(&shown.costs, new), view.quote(&shown.costs, new))),
-        (None, Some(old)) => Some(row(line.change, format!("{old} (deleted)"), view.quote(&comparison.baseline, old))),
-        (None, None) => None,
-    };
-    // One line for each inline chain, as in the lists of hot lines.
-    let answers = |line: &&LineChange| match &line.new {
-        Some(new) if line.change.new > 0.0 => shown.spots.spots.iter().any(|spot| spot.place == *new),
-        _ => line.old.as_ref().is_some_and(|old| !comparison.baseline.sources.is_system(&old.file)),
-    };
-    let moved = comparison
-        .diff
-        .lines
-        .iter()
-        .filter(|line| line.is_notable)
-        .filter(answers)
-        .take(most)
-        .filter_map(line)
-        .collect();
-    let scopes = comparison.scopes.iter().filter(|scope| !scope.change.is_noise()).take(most);
-    let scopes = scopes
-        .map(|scope| {
-            row(scope.change, scope.stack.iter().map(|name| short_name(name)).collect::<Vec<_>>().join(" > "), None)
-        })
-        .collect();
-
-    let mut text = vec![summary::title(shown)];
-    text.extend(lines(view, shown).iter().flat_map(|line| report::wrap(line, "  ", "    ")));
-    for (heading, rows) in [("line", moved), ("scope", scopes)] as [(&str, Vec<Vec<String>>); 2] {
-        if !rows.is_empty() {
-            let rows = [vec![["change", "old", "new", heading].map(str::to_owned).into()], rows].concat();
-            text.push(String::new());
-            text.extend(report::columns(&rows, 3).iter().map(|line| format!("  {line}")));
-        }
-    }
-    text
 }

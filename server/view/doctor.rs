@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::captures::Content;
-use super::words::{count, short_name};
-use super::{View, accesses, advice, captures, terms};
-use crate::capture::Unit;
-use crate::capture::code::demangle;
-use crate::capture::discover::Format;
-use crate::capture::funcmap::{ACCESS_PREFIX, Funcmap, MarkerKind};
-use crate::source::FileName;
-use crate::workspace::Entry;
-use crate::workspace::sources::{Source, Trust};
+use super::captures::{self, Content};
+use super::format::{count, short_name};
+use super::{View, accesses, advice, labels};
+use crate::select::Entry;
+use crate::source::{FileName, Source, Trust};
+use crate::trace::funcmap::{ACCESS_PREFIX, Funcmap, MarkerKind};
+use crate::trace::{Unit, demangle};
 
 pub fn doctor(view: View<'_>) -> Vec<String> {
     let entries = &view.snapshot.entries;
@@ -69,8 +66,8 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
 
 fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
     let summary = &entry.summary;
-    let format = match (summary.format, summary.unit) {
-        (Format::Stats, _) => "a stats CSV",
+    let format = match (summary.is_table, summary.unit) {
+        (true, _) => "a stats CSV",
         (_, Unit::Samples) => "PC samples",
         (_, Unit::Cycles) => "a thread trace",
     };
@@ -79,7 +76,7 @@ fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
         view.kernels().flat_map(|shown| shown.evidence()).any(|evidence| evidence.summary.path == summary.path);
     let mut lines = vec![format!(
         "{format} · {target} · {} · {}",
-        terms::age(summary.modified),
+        labels::age(summary.modified),
         if is_shown { "shown" } else { "not shown: another capture goes first" }
     )];
     for kernel in &summary.kernels {
@@ -99,7 +96,7 @@ fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
 
 /// A code object that a run's captures share is described once.
 fn objects<'a>(entry: &'a Entry, described: &mut BTreeSet<&'a Path>) -> Vec<String> {
-    let Some(capture) = entry.loaded.as_ref().map(|loaded| &loaded.capture) else { return Vec::new() };
+    let Some(capture) = entry.loaded.as_ref().map(|loaded| &loaded.trace) else { return Vec::new() };
     let funcmaps = entry.detail.as_ref().map(|detail| &detail.funcmaps);
     let ids: BTreeSet<u64> = capture
         .code

@@ -1,18 +1,16 @@
-//! What is drawn in the text itself: a hint on each line that matters, and a lens on each kernel
-//! and scope.
+//! Inlay hints: the cost of each line that matters, and the reason in a word.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+
 use std::path::Path;
 
+use super::format::{VISIBLE_SHARE, percent};
 use super::live::Origin;
-use super::words::{compact, count, percent, short_name};
-use super::{Missing, View, accesses, change, findings, summary, terms};
-use crate::capture::RowIndex;
-use crate::gpu::Cycles;
-use crate::profile::timing::Timing;
+use super::{View, accesses, change, diagnostics, labels};
+use crate::profile::timing::{Shares, Timing};
+use crate::select::Shown;
 use crate::source::{Line, Place};
-use crate::workspace::Shown;
+use crate::trace::RowIndex;
 
 #[derive(Clone, Debug)]
 pub struct Hint {
@@ -21,13 +19,6 @@ pub struct Hint {
     pub share: f64,
     pub heat: u8,
     pub is_stale: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Lens {
-    pub line: Line,
-    pub title: String,
-    pub kernel: String,
 }
 
 /// A line as one kernel sees it.
@@ -49,15 +40,16 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
     let mut likely = vec![false; view.text(path).map_or(0, |text| text.last_line().index() + 1)];
     for (shown, timing, flaws) in &kernels {
         for line in heavy_lines(view, shown, timing, path, least).into_iter().chain(flaws.keys().copied()) {
-            likely.get_mut(line.index()).into_iter().for_each(|is_likely| *is_likely = true);
+            if let Some(is_likely) = likely.get_mut(line.index()) {
+                *is_likely = true;
+            }
         }
     }
     let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
     for (shown, timing, mut flaws) in kernels {
         for (line, origin) in view.origins_among(&shown.costs, path, |line| likely.get(line.index()) == Some(&true)) {
             let rows = origin.rows(&shown.costs);
-            let share = timing.kernel.share(rows.iter().map(|&row| timing.code.rows[row].cost()).sum());
-            let caused = timing.covered_share(timing.caused_elsewhere(&rows));
+            let Shares { own: share, caused } = timing.shares(&rows);
             let candidate = Candidate { shown, timing, origin, rows, share, caused, flaw: flaws.remove(&line) };
             let outranks = |known: &Candidate<'_>| {
                 (known.shown.run_rank, share + caused) > (shown.run_rank, known.share + known.caused)
@@ -91,7 +83,7 @@ fn heavy_lines(view: View<'_>, shown: &Shown, timing: &Timing<'_>, path: &Path, 
 fn flaws(view: View<'_>, shown: &Shown, path: &Path) -> BTreeMap<Line, String> {
     let on_line = |(evidence, place, tag)| Some((view.line_in(evidence, place, path)?, tag));
     // Reversed, so that the gravest on a line is the one that stays.
-    findings::tags(view, shown).into_iter().rev().filter_map(on_line).collect()
+    diagnostics::tags(view, shown).into_iter().rev().filter_map(on_line).collect()
 }
 
 fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
@@ -113,97 +105,13 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
         tags = vec!["out of date".to_owned()];
     } else if shown.costs.is_distorted() {
         tags.push("distorted".to_owned());
-    } else if caused >= least.max(0.005) && caused >= share / 4.0 {
+    } else if caused >= least.max(VISIBLE_SHARE) && caused >= share / 4.0 {
         tags.push(format!("causes {}", percent(caused)));
     } else if tags.is_empty() {
-        tags.extend(tally.split.ranked().first().map(|&(cause, _)| terms::cause(cause).to_owned()));
+        tags.extend(tally.split.ranked().first().map(|&(cause, _)| labels::cause(cause).to_owned()));
     }
     let tags: String = tags.iter().map(|tag| format!(" · {tag}")).collect();
     let arrow = change.map(|line| format!(" {}", change::arrow(line.change))).unwrap_or_default();
-    let label = format!("{} {}{arrow}{tags}", terms::bar(share), terms::figure(&shown.costs, tally.cost));
-    Hint { line, label, share, heat: terms::heat(share.max(caused)), is_stale: origin.is_edited }
-}
-
-/// In line order.
-pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
-    // A template can have dozens of instances on one line.
-    const MOST_ON_A_LINE: usize = 3;
-    let mut lenses: Vec<Lens> = Vec::new();
-    let mut add = |line: Option<Line>, shown: &Shown, title: &dyn Fn() -> String| {
-        let Some(line) = line else { return };
-        match lenses.iter().filter(|lens| lens.line == line).count() {
-            ..MOST_ON_A_LINE => lenses.push(Lens { line, title: title(), kernel: shown.id.clone() }),
-            MOST_ON_A_LINE => {
-                lenses.push(Lens { line, title: "more in the list of captures".into(), kernel: shown.id.clone() })
-            }
-            _ => {}
-        }
-    };
-    for shown in view.kernels() {
-        let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, &home, path));
-        add(home.filter(|_| !shown.is_unnamed()), shown, &|| summary::headline(view, shown));
-
-        let Some((evidence, scopes)) =
-            shown.current(&shown.scopes).and_then(|evidence| Some((evidence, evidence.scopes()?)))
-        else {
-            continue;
-        };
-        let stacks = scopes.stacks();
-        let mut seen = Vec::new();
-        for label in stacks.iter().filter_map(|stack| stack.last()).map(|scope| &scope.label) {
-            if seen.contains(&label.id) {
-                continue;
-            }
-            seen.push(label.id);
-            let title = || {
-                // A recursive scope's inner entries are in the outer one's total already.
-                let own = stacks
-                    .iter()
-                    .filter(|stack| stack.iter().position(|scope| scope.label.id == label.id) == Some(stack.len() - 1));
-                let (total, entries) = own
-                    .clone()
-                    .filter_map(|stack| stack.last())
-                    .fold((Cycles::ZERO, 0), |sum, scope| (sum.0 + scope.total, sum.1 + scope.entries));
-                let change = summary::scope_change(shown, own.map(|stack| &stack[..]));
-                let arrow = change
-                    .filter(|change| !change.is_noise())
-                    .map(|change| format!(" {}", change::arrow(change)))
-                    .unwrap_or_default();
-                let distorted = if evidence.is_distorted() { " · distorted" } else { "" };
-                let (share, each) = (percent(total.share_of(scopes.wave_time)), compact(total.per(scopes.waves)));
-                format!(
-                    "{} · {share} {each} cyc{arrow} · {}{distorted}",
-                    short_name(&label.name),
-                    count(entries, "entry")
-                )
-            };
-            label.sites.places.iter().for_each(|place| add(view.line_in(evidence, place, path), shown, &title));
-        }
-    }
-    lenses.sort_by_key(|lens| lens.line);
-    lenses
-}
-
-#[derive(Debug)]
-pub struct Selection {
-    pub text: String,
-    pub share: f64,
-}
-
-/// The cost of some lines together, with each instruction counted once.
-pub fn selection(view: View<'_>, path: &Path, lines: RangeInclusive<Line>) -> Result<Selection, Missing> {
-    let sum = |shown: &Shown| {
-        let origins = view
-            .origins(&shown.costs, path)
-            .into_iter()
-            .filter(|(line, origin)| lines.contains(line) && !origin.is_edited);
-        let origin = Origin { places: origins.flat_map(|(_, origin)| origin.places).collect(), is_edited: false };
-        let (timing, rows) = (shown.costs.timing(), origin.rows(&shown.costs));
-        let (cost, caused) = (timing.tally(&rows).cost, timing.covered_share(timing.caused_elsewhere(&rows)));
-        let causes = if caused >= 0.005 { format!(" · causes {} elsewhere", percent(caused)) } else { String::new() };
-        let text = format!("{} of {}{causes}", terms::figure(&shown.costs, cost), terms::kernel(shown));
-        (cost.0 > 0).then_some((shown.run_rank, Selection { text, share: timing.kernel.share(cost) }))
-    };
-    let best = view.kernels().filter_map(sum).min_by(|a, b| a.0.cmp(&b.0).then(b.1.share.total_cmp(&a.1.share)));
-    best.map(|(_, selection)| selection).ok_or_else(|| Missing::new("No traced instruction lies on these lines."))
+    let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&shown.costs, tally.cost));
+    Hint { line, label, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
 }

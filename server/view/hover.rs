@@ -2,13 +2,13 @@
 
 mod accesses;
 mod cost;
-pub mod scopes;
+mod scopes;
 
+use super::format::more;
 use super::page::{Page, Span, spans};
-use super::words::more;
-use super::{Position, View, advice, summary, terms};
-use crate::workspace::sources::Trust;
-use crate::workspace::{Evidence, Shown};
+use super::{Position, View, advice, labels, lookup, summary};
+use crate::select::{Evidence, Shown};
+use crate::source::Trust;
 
 const MOST_OTHER_KERNELS: usize = 6;
 
@@ -50,7 +50,7 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
         accesses::write_derived(&mut page, view, shown, &derived);
     }
     // On a barrier, its cost says more than the point that the compiler put there.
-    let is_asked_for = |evidence| scopes::at(view, evidence, at).iter().any(scopes::Marker::is_users);
+    let is_asked_for = |evidence| lookup::markers_at(view, evidence, at).iter().any(lookup::Marker::is_users);
     let markers_lead = shown.scopes.as_ref().is_some_and(is_asked_for);
     if markers_lead {
         scopes::write(&mut page, view, shown, at);
@@ -71,14 +71,19 @@ pub fn hover(view: View<'_>, at: &Position) -> Option<Page> {
     let other = |shown: &&Shown| {
         let total = view.origin(&shown.costs, at).total(&shown.costs);
         let flaw = accesses::worst_tag(view, shown, at).map(|tag| format!(" · {tag}")).unwrap_or_default();
-        spans!["Also in ", Span::Code(terms::kernel(shown)), format!(": {}{flaw}", terms::figure(&shown.costs, total))]
+        spans![
+            "Also in ",
+            Span::Code(labels::kernel(shown)),
+            format!(": {}{flaw}", labels::figure(&shown.costs, total))
+        ]
     };
     let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
     let others_line = (rest > 0).then(|| spans![format!("And in {}.", more(rest, "kernel"))]);
     page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(others_line));
     // A marker call alone has said where its figures are from.
-    let is_named =
-        |evidence: &Evidence| !evidence.is_same_capture(&shown.costs) && !scopes::at(view, evidence, at).is_empty();
+    let is_named = |evidence: &Evidence| {
+        !evidence.is_same_capture(&shown.costs) && !lookup::markers_at(view, evidence, at).is_empty()
+    };
     if origin.total(&shown.costs).0 > 0 || !shown.scopes.as_ref().is_some_and(is_named) {
         page.paragraph(provenance(view, shown, at));
     }
@@ -100,7 +105,7 @@ fn provenance(view: View<'_>, shown: &Shown, at: &Position) -> Vec<Vec<Span>> {
     let summary = &shown.costs.summary;
     let target = summary.target.as_ref().map(|target| format!(" · {target}")).unwrap_or_default();
     let mut lines =
-        vec![spans![Span::Code(terms::capture(summary)), format!("{target} · {}", terms::age(summary.modified))]];
+        vec![spans![Span::Code(labels::capture(summary)), format!("{target} · {}", labels::age(summary.modified))]];
     lines.extend(shown.costs.is_distorted().then(|| spans![advice::DISTORTED]));
     if view.sources_at(&shown.costs, &at.path).iter().any(|(_, source)| source.trust == Trust::Unverified) {
         lines.push(spans![

@@ -2,13 +2,13 @@
 
 pub mod derived;
 mod grid;
-mod sentences;
 mod table;
+mod verdict;
 
 pub use grid::{AccessGrid, Axis, grid};
 pub use table::table;
 
-use super::words;
+use super::format;
 use crate::gpu::{AccessKind, Direction, Space};
 use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, CostRule, Pattern};
 
@@ -17,7 +17,7 @@ pub fn title(group: &AccessGroup) -> String {
     let mut parts = vec![heading(group)];
     if let Some(mnemonic) = &group.mnemonic {
         let times = if group.combined > 1 { format!("{} × ", group.combined) } else { String::new() };
-        parts.push(times + &words::clip(mnemonic, 40));
+        parts.push(times + &format::clip(mnemonic, 40));
     }
     parts.push(group.model.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
     parts.push(target(group));
@@ -32,23 +32,23 @@ pub fn verdict(group: &AccessGroup) -> Vec<String> {
 /// `weight` is a sentence on what a bank conflict costs.
 fn verdict_with(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
     let mut all: Vec<String> =
-        group.issues.iter().flat_map(|issue| sentences::of_issue(group, issue.kind, weight.as_deref())).collect();
+        group.issues.iter().flat_map(|issue| verdict::of_issue(group, issue.kind, weight.as_deref())).collect();
     if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
-        all.push(sentences::plain(group));
+        all.push(verdict::plain(group));
     }
-    all.extend(sentences::notes(group));
+    all.extend(verdict::notes(group));
     all
 }
 
 /// Whether [`brief`] says all that matters, so that a hover can leave out the rest.
 pub fn is_routine(group: &AccessGroup) -> bool {
     let as_ideal = group.totals.requests == group.totals.ideal && group.totals.rival_degree <= 1;
-    group.issues.is_empty() && group.totals.judged > 0 && as_ideal && !sentences::is_sparse(group)
+    group.issues.is_empty() && group.totals.judged > 0 && as_ideal && !verdict::is_sparse(group)
 }
 
 /// The verdict in one line, to stand for the title and the sentences.
 pub fn brief(group: &AccessGroup) -> String {
-    format!("{}: {}", title(group), sentences::gist(group))
+    format!("{}: {}", title(group), verdict::gist(group))
 }
 
 /// The verdict in a word or two.
@@ -60,7 +60,7 @@ fn label(group: &AccessGroup) -> String {
         }
         (Some(issue), _) => tag(group, issue) + doubt,
         (None, CostRule::Permute { .. }) => "permute".to_owned(),
-        (None, _) if group.totals.judged == 0 => sentences::shape(group),
+        (None, _) if group.totals.judged == 0 => verdict::shape(group),
         (None, CostRule::Banks(_)) => "conflict-free".to_owned(),
         (None, _) if group.totals.requests > group.totals.ideal => "partly coalesced".to_owned(),
         (None, _) => "coalesced".to_owned(),
@@ -94,7 +94,7 @@ pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
 
 /// A finding's message: one sentence that stands alone.
 pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
-    sentences::message(group, kind)
+    verdict::message(group, kind)
 }
 
 fn heading(group: &AccessGroup) -> String {
@@ -155,7 +155,7 @@ fn capitalised(text: &str) -> String {
 }
 
 fn bytes(count: u64) -> String {
-    format!("{} B", words::grouped(count))
+    format!("{} B", format::grouped(count))
 }
 
 #[cfg(test)]

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::words::{clip, grouped, mean, percent, short_name};
-use super::{Missing, Position, View, accesses, annotate, summary, terms};
-use crate::capture::{RowIndex, Unit};
+use super::format::{VISIBLE_SHARE, clip, grouped, mean, percent, short_name};
+use super::{Missing, Position, View, accesses, files, labels, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
+use crate::select::Shown;
 use crate::source::{Line, path};
-use crate::workspace::Shown;
+use crate::trace::{RowIndex, Unit};
 
 pub struct Listing {
     pub title: String,
@@ -45,7 +45,7 @@ pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing 
 /// For a terminal: some kernels' instructions, or those of one line with their neighbours.
 pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
     const CONTEXT: usize = 3;
-    let rows_at = |shown: &Shown, (file, line): &(String, Line)| match annotate::find(view, file.as_ref()) {
+    let rows_at = |shown: &Shown, (file, line): &(String, Line)| match files::find(view, file.as_ref()) {
         Ok(path) => view.origin(&shown.costs, &Position { path, line: *line }).rows(&shown.costs),
         // With no source at hand, the line is as it was recorded.
         Err(_) => {
@@ -82,7 +82,7 @@ pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)
         }
     }
     if lines.is_empty() {
-        let names: Vec<String> = view.kernels().take(8).map(terms::kernel).collect();
+        let names: Vec<String> = view.kernels().take(8).map(labels::kernel).collect();
         return Err(Missing::new(format!(
             "No traced instruction fits. Leave out --kernel or --line. The kernels are: {}.",
             names.join(", ")
@@ -107,7 +107,7 @@ pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec
         }
         lines.push(format!(
             "{} at {:#x}: {}",
-            terms::kernel(shown),
+            labels::kernel(shown),
             vaddr.0,
             derived.code.rows[derived.access.rows[0]].instruction
         ));
@@ -145,7 +145,7 @@ fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Posi
             text: row(view, shown, index),
             instruction: Some(clip(timing.code.rows[index].instruction.text(), 120)),
             source: shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)),
-            heat: terms::heat(weight),
+            heat: labels::heat(weight),
             is_current,
             position: asked.or(position),
             vaddr: timing.code.has_addresses.then_some(timing.code.rows[index].vaddr),
@@ -206,21 +206,21 @@ fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
     notes.extend(accesses::derived_at(shown, index).map(|derived| derived.label()));
     let rows = [index];
     let caused = timing.covered_share(timing.caused(&rows));
-    if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= 0.005) {
+    if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= VISIBLE_SHARE) {
         notes.push(format!("causes {} at {:#x}", percent(caused), code.rows[wait.row].vaddr.0));
     }
-    if let Some(source) = timing.retires(&rows).max_by_key(|link| link.charged).filter(|_| share >= 0.005) {
+    if let Some(source) = timing.retires(&rows).max_by_key(|link| link.charged).filter(|_| share >= VISIBLE_SHARE) {
         let source = &code.rows[source.row];
         notes.push(format!(
             "waits for {} at {:#x}",
-            terms::operation(Cause::waiting_for(&source.instruction)),
+            labels::operation(Cause::waiting_for(&source.instruction)),
             source.vaddr.0
         ));
     }
     let text = format!(
         "{:>7} {:>5} {:>8} {:>7} {:>7}  {:<44}  {}",
         known(code.has_addresses, format!("{:#x}", row.vaddr.0)),
-        if share >= 0.005 { percent(share) } else { String::new() },
+        if share >= VISIBLE_SHARE { percent(share) } else { String::new() },
         known(row.cost().0 > 0, mean(kernel.per_wave(row.cost()))),
         known(code.has_stall && row.stall.0 > 0, mean(kernel.per_wave(row.stall))),
         known(row.hits > 0, grouped(row.hits)),

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::page::Span;
-use super::{Missing, advice, words};
-use crate::capture::RowIndex;
+use super::{Missing, advice, format};
 use crate::gpu::Cycles;
-use crate::source::{Alignment, Fate, FileName, Line, Place, Text};
+use crate::select::{Evidence, Shown};
+use crate::source::{Alignment, Fate, FileName, Line, Place, Source, Text, Trust};
+use crate::trace::RowIndex;
+use crate::workspace::Snapshot;
 use crate::workspace::documents::Documents;
-use crate::workspace::sources::{Source, Trust};
-use crate::workspace::{Evidence, Shown, Snapshot};
 
 /// What is known, seen through the documents as they are now.
 #[derive(Clone, Copy)]
@@ -25,14 +24,6 @@ pub struct View<'a> {
 pub struct Position {
     pub path: PathBuf,
     pub line: Line,
-}
-
-/// Says which kernel is meant.
-#[derive(Clone, Debug, Default)]
-pub struct Focus {
-    pub kernel: Option<String>,
-    pub path: Option<PathBuf>,
-    pub line: Option<Line>,
 }
 
 /// The recorded lines behind one live line. There are several when a capture spells one file in
@@ -53,7 +44,7 @@ impl Origin {
     }
 
     pub fn total(&self, evidence: &Evidence) -> Cycles {
-        self.rows(evidence).iter().map(|&row| evidence.loaded.capture.code.rows[row].cost()).sum()
+        self.rows(evidence).iter().map(|&row| evidence.code().rows[row].cost()).sum()
     }
 }
 
@@ -68,7 +59,7 @@ impl<'a> View<'a> {
     }
 
     fn align(self, source: &Source, path: &Path) -> Option<Arc<Alignment>> {
-        Some(self.documents.align(source.text.as_ref()?, &*self.text(path)?))
+        Some(self.documents.alignments.align(source.text.as_ref()?, &*self.text(path)?))
     }
 
     /// The capture's files that `path` holds.
@@ -143,65 +134,20 @@ impl<'a> View<'a> {
     /// `file:line`, with the line as it is now where that is known.
     pub fn name(self, evidence: &Evidence, place: &Place) -> String {
         let line = self.position(evidence, place).map_or(place.line, |position| position.line);
-        words::clip(&Place { file: place.file.clone(), line }.to_string(), 80)
-    }
-
-    pub fn link(self, evidence: &Evidence, place: &Place) -> Span {
-        Span::Place(self.name(evidence, place), self.position(evidence, place))
+        format::clip(&Place { file: place.file.clone(), line }.to_string(), 80)
     }
 
     /// The traced text of a line.
     pub fn quote(self, evidence: &Evidence, place: &Place) -> Option<String> {
         let text = evidence.sources.files.get(&place.file)?.text.as_ref()?;
-        Some(words::clip(text.line(place.line)?.trim(), 72)).filter(|line| !line.is_empty())
-    }
-
-    /// The kernels that have something to say about a line: those of the newest run first, then the
-    /// one in which it weighs most.
-    pub fn kernels_at(self, at: &Position) -> Vec<&'a Shown> {
-        let is_marked = |shown: &Shown| {
-            let has_scope = |evidence: &Evidence| !super::hover::scopes::at(self, evidence, at).is_empty();
-            let has_access = |evidence: &Evidence| !super::accesses::recorded_at(self, evidence, at).is_empty();
-            shown.scopes.as_ref().is_some_and(has_scope) || shown.accesses.as_ref().is_some_and(has_access)
-        };
-        let weigh = |shown: &'a Shown| {
-            let origin = self.origin(&shown.costs, at);
-            let has_changed = shown
-                .comparison
-                .as_ref()
-                .is_some_and(|comparison| origin.places.iter().any(|place| comparison.diff.at(place).is_some()));
-            let (total, timing) = (origin.total(&shown.costs), shown.costs.timing());
-            let weight = timing.kernel.share(total) + timing.covered_share(timing.caused(&origin.rows(&shown.costs)));
-            (total.0 > 0 || has_changed || is_marked(shown)).then_some((shown, weight))
-        };
-        let mut kernels: Vec<(&Shown, f64)> = self.kernels().filter_map(weigh).collect();
-        kernels.sort_by(|a, b| a.0.run_rank.cmp(&b.0.run_rank).then(b.1.total_cmp(&a.1)));
-        kernels.into_iter().map(|(shown, _)| shown).collect()
-    }
-
-    /// The kernel named, or the one that weighs most on the line, or the nearest in the file, or the first.
-    pub fn focus(self, focus: &Focus) -> Result<&'a Shown, Missing> {
-        let named = || self.snapshot.kernel(focus.kernel.as_ref()?);
-        let at = focus.path.clone().map(|path| Position { path, line: focus.line.unwrap_or(Line::FIRST) });
-        let on_line = || self.kernels_at(at.as_ref()?).first().copied();
-        let nearest = || {
-            let at = at.as_ref()?;
-            let distance = |shown: &Shown| {
-                self.origins(&shown.costs, &at.path).keys().map(|line| line.get().abs_diff(at.line.get())).min()
-            };
-            self.kernels()
-                .filter_map(|shown| Some((shown, distance(shown)?)))
-                .min_by_key(|(_, distance)| *distance)
-                .map(|(shown, _)| shown)
-        };
-        named().or_else(on_line).or_else(nearest).or_else(|| self.kernels().next()).ok_or_else(|| self.nothing())
+        Some(format::clip(text.line(place.line)?.trim(), 72)).filter(|line| !line.is_empty())
     }
 
     /// Why no kernel is shown.
     pub fn nothing(self) -> Missing {
         Missing::new(match self.snapshot.problems.first() {
             _ if self.snapshot.is_loading => "Captures are still loading.".to_owned(),
-            Some(problem) => words::plain(&format!("No usable capture. {problem}")),
+            Some(problem) => format::plain(&format!("No usable capture. {problem}")),
             None => format!("No capture was found. {}", advice::CAPTURE),
         })
     }

@@ -1,31 +1,44 @@
-//! Puts recorded lines onto live ones, and words everything that users read.
+//! Puts recorded lines onto live ones, and words what users read. Each feature has a file, over a few helpers:
+//! `live` maps lines, `format` spells numbers, `labels` names causes and kernels, and `advice` gives commands.
 
-pub mod accesses;
-pub mod advice;
-pub mod annotate;
-pub mod captures;
-pub mod change;
-pub mod doctor;
+pub(crate) mod accesses;
+pub(crate) mod advice;
+pub(crate) mod annotate;
+pub(crate) mod captures;
+pub(crate) mod change;
+pub(crate) mod diagnostics;
+pub(crate) mod diff;
+pub(crate) mod doctor;
 mod edits;
-pub mod findings;
-pub mod hints;
-pub mod hover;
+mod files;
+pub(crate) mod flame;
+mod focus;
+pub mod format;
+pub(crate) mod hints;
+pub(crate) mod hot;
+pub(crate) mod hover;
+pub(crate) mod labels;
 pub mod lanes;
-pub mod listing;
-pub mod lists;
+mod layout;
+pub(crate) mod lenses;
+pub(crate) mod listing;
 mod live;
-pub mod page;
-pub mod report;
-pub mod status;
-pub mod summary;
-pub mod terms;
-pub mod words;
+mod lookup;
+mod messages;
+pub(crate) mod page;
+pub(crate) mod report;
+mod scopes;
+pub(crate) mod selection;
+pub(crate) mod status;
+pub(crate) mod summary;
+pub(crate) mod symbols;
 
-pub use live::{Focus, Position, View};
+pub(crate) use focus::Focus;
+pub(crate) use live::{Position, View};
 
 /// Why there is nothing to show, and how to get it.
 #[derive(Debug)]
-pub struct Missing {
+pub(crate) struct Missing {
     pub missing: String,
 }
 

@@ -1,7 +1,7 @@
 //! Text with a little structure, which can be written as Markdown or plainly. Whatever a capture
 //! supplied stays text in both.
 
-use super::{Position, words};
+use super::{Position, format};
 
 #[derive(Clone, Debug)]
 pub enum Span {
@@ -68,7 +68,7 @@ impl Table {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let line = |row: &Vec<Cell>| row.iter().map(|cell| words::plain(&cell.text)).collect::<String>();
+        let line = |row: &Vec<Cell>| row.iter().map(|cell| format::plain(&cell.text)).collect::<String>();
         self.rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
     }
 }
@@ -142,7 +142,7 @@ impl Page {
 
 pub fn plain(line: &[Span]) -> String {
     line.iter()
-        .map(|(Span::Text(text) | Span::Strong(text) | Span::Code(text) | Span::Place(text, _))| words::plain(text))
+        .map(|(Span::Text(text) | Span::Strong(text) | Span::Code(text) | Span::Place(text, _))| format::plain(text))
         .collect()
 }
 
@@ -161,13 +161,13 @@ fn ticks(text: &str, least: usize) -> String {
 }
 
 fn code(text: &str) -> String {
-    let (text, pad) = (words::plain(text), if text.contains('`') || text.is_empty() { " " } else { "" });
+    let (text, pad) = (format::plain(text), if text.contains('`') || text.is_empty() { " " } else { "" });
     format!("{0}{pad}{text}{pad}{0}", ticks(&text, 1))
 }
 
 /// Escapes no more than could take effect, since Neovim shows the backslashes.
 fn escape(text: &str) -> String {
-    let characters: Vec<char> = words::plain(text).chars().collect();
+    let characters: Vec<char> = format::plain(text).chars().collect();
     let mut escaped = String::new();
     for (index, &c) in characters.iter().enumerate() {
         let (before, after) = (index.checked_sub(1).map(|index| characters[index]), characters.get(index + 1).copied());

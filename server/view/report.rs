@@ -1,21 +1,21 @@
 //! The text report: about a screen for each kernel.
 
-use super::findings::{self, Notice};
+use super::diagnostics::{self, Notice};
+use super::format::{clip, count, more, percent};
 use super::lanes::derived::Derived;
-use super::words::{clip, count, more, percent};
-use super::{View, accesses, lanes, listing, lists, summary};
+use super::layout::{columns, headed, wrap};
+use super::{View, accesses, hot, lanes, listing, scopes, summary};
 use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
+use crate::select::Shown;
 use crate::source::Place;
-use crate::workspace::Shown;
 
 const MOST_SCOPES: usize = 16;
 const MOST_INSTRUCTIONS: usize = 8;
-const WIDTH: usize = 116;
 
 /// Lists stop after `most` entries.
 pub fn report(view: View<'_>, most: usize) -> Vec<String> {
-    let notices = findings::notices(view);
+    let notices = diagnostics::notices(view);
     let mut lines = Vec::new();
     for shown in view.kernels() {
         lines.extend((!lines.is_empty()).then(String::new));
@@ -45,7 +45,7 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
                 "Costliest instructions (wavelens instructions lists all)",
                 Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),
             ),
-            summary::scope_table(shown, MOST_SCOPES.max(most)),
+            scopes::table(shown, MOST_SCOPES.max(most)),
             headed("Accesses", recorded_accesses(shown, most)),
             derived_accesses(view, shown, most),
             headed("Findings", own.iter().flat_map(|notice| finding(view, notice)).collect()),
@@ -58,52 +58,9 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
     lines
 }
 
-fn headed(heading: &str, lines: Vec<String>) -> Vec<String> {
-    (!lines.is_empty())
-        .then(|| heading.to_owned())
-        .into_iter()
-        .chain(lines.iter().map(|line| format!("  {line}")))
-        .collect()
-}
-
-/// Breaks a sentence at spaces.
-pub fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
-    let mut lines = Vec::new();
-    let (mut line, mut is_bare) = (first.to_owned(), true);
-    for word in text.split(' ') {
-        // A unit stays with its number.
-        if !is_bare
-            && word.trim_end_matches(|c: char| c.is_ascii_punctuation()) != "B"
-            && line.chars().count() + word.chars().count() >= WIDTH
-        {
-            lines.push(std::mem::replace(&mut line, rest.to_owned()));
-        } else if !is_bare {
-            line.push(' ');
-        }
-        line += word;
-        is_bare = false;
-    }
-    lines.push(line);
-    lines
-}
-
-/// Pads each column to its widest cell. The first `right` columns are figures.
-pub fn columns(rows: &[Vec<String>], right: usize) -> Vec<String> {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
-        if column < right { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
-    };
-    rows.iter()
-        .map(|row| row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned())
-        .collect()
-}
-
 pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
-    let items = lists::hot_lines_of(view, shown);
-    let row = |item: &lists::Item| {
+    let items = hot::hot_lines_of(view, shown);
+    let row = |item: &hot::Item| {
         vec![
             percent(item.share),
             item.amount.clone(),
@@ -121,7 +78,7 @@ pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
 fn derived_accesses(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     let Some(kernel) = shown.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
     let code = shown.costs.timing().code;
-    let recorded = shown.recorded_lines(view.documents);
+    let recorded = shown.recorded_lines(&view.documents.alignments);
     let mut rows = shown.costs.kernel().rows.clone();
     rows.retain(|&row| code.rows[row].chain.outermost().is_none_or(|place| !recorded.contains(place)));
     rows.sort_unstable();

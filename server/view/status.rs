@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::words::{more, plain};
-use super::{View, advice, summary, terms};
-
+use super::format::{more, plain};
+use super::{View, advice, labels, summary};
 use crate::profile::findings::FindingCode;
 
 pub struct Status {
@@ -24,8 +23,8 @@ pub fn status(view: View<'_>) -> Status {
     let text = match (view.kernels().next(), view.kernels().count()) {
         (None, _) if snapshot.is_loading => "loading".to_owned(),
         (None, _) => "no capture".to_owned(),
-        (Some(first), 1) => terms::kernel(first),
-        (Some(first), kernels) => format!("{} +{}", terms::kernel(first), kernels - 1),
+        (Some(first), 1) => labels::kernel(first),
+        (Some(first), kernels) => format!("{} +{}", labels::kernel(first), kernels - 1),
     };
     let mut detail: Vec<String> =
         view.kernels().take(MOST_KERNELS).map(|shown| summary::headline(view, shown)).collect();
@@ -53,7 +52,7 @@ pub fn status(view: View<'_>) -> Status {
     Status {
         text: if snapshot.pins.shown.is_empty() { text } else { format!("{text} (pinned)") },
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
-        modified: evidence().map(|evidence| terms::seconds(evidence.summary.modified)).max(),
+        modified: evidence().map(|evidence| labels::seconds(evidence.summary.modified)).max(),
 
         files: paths.flatten().map(|path| path.to_owned()).collect(),
         detail,

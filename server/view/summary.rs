@@ -1,16 +1,13 @@
 //! A kernel as a whole.
 
 use super::edits::naming_line;
-use super::words::{compact, count, grouped, mean, more, percent, plain, short_name};
-use super::{View, advice, change, lanes, terms};
-use crate::capture::Unit;
+use super::format::{VISIBLE_SHARE, compact, count, grouped, mean, percent, plain};
+use super::{View, advice, change, labels, lanes, scopes};
 use crate::gpu::Cycles;
-use crate::gpu::occupancy::{Limit, Residency, Resources};
-use crate::profile::diff::Change;
-use crate::profile::scopes::Scope;
-use crate::source::Place;
-use crate::workspace::sources::Trust;
-use crate::workspace::{Evidence, Shown};
+use crate::gpu::occupancy::Limit;
+use crate::select::{Evidence, Shown};
+use crate::source::{Place, Trust};
+use crate::trace::Unit;
 
 /// The line that names the kernel. A funcmap knows it exactly, where instructions only come close.
 pub fn home(shown: &Shown) -> Option<(&Evidence, Place)> {
@@ -29,12 +26,12 @@ pub fn home(shown: &Shown) -> Option<(&Evidence, Place)> {
 pub fn title(shown: &Shown) -> String {
     let target = shown.costs.summary.target.as_ref().filter(|target| shown.qualifier.as_deref() != Some(target.name()));
     let target = target.map(|target| format!(" · {target}")).unwrap_or_default();
-    format!("{}{target}", terms::kernel(shown))
+    format!("{}{target}", labels::kernel(shown))
 }
 
 /// The summary in one line.
 pub fn headline(view: View<'_>, shown: &Shown) -> String {
-    format!("{} · {}", terms::kernel(shown), key_figures(view, shown))
+    format!("{} · {}", labels::kernel(shown), key_figures(view, shown))
 }
 
 /// What follows the name in the headline.
@@ -56,13 +53,13 @@ pub fn key_figures(view: View<'_>, shown: &Shown) -> String {
         parts.push(count(kernel.traced_waves(), "wave") + &spread.unwrap_or_default());
     }
     parts.extend(
-        Some(terms::split(&timing.tally(&kernel.rows).split, kernel.cost, 2)).filter(|split| !split.is_empty()),
+        Some(labels::split(&timing.tally(&kernel.rows).split, kernel.cost, 2)).filter(|split| !split.is_empty()),
     );
-    let asked = resources(&shown.costs);
+    let asked = shown.costs.resources();
     parts.extend(asked.vgprs.map(|vgprs| count(vgprs.into(), "VGPR")));
-    parts.extend(residency(&shown.costs, &asked).filter(|residency| residency.limit != Limit::Slots).map(
-        |residency| format!("{} of {} slots ({})", residency.waves, residency.slots, limit_name(residency.limit)),
-    ));
+    parts.extend(shown.costs.residency().filter(|residency| residency.limit != Limit::Slots).map(|residency| {
+        format!("{} of {} slots ({})", residency.waves, residency.slots, limit_name(residency.limit))
+    }));
     let warns = shown.comparison.as_ref().is_some_and(|comparison| !change::warnings(shown, comparison).is_empty());
     let flags = [
         (shown.costs.is_distorted(), "distorted"),
@@ -117,7 +114,7 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
             continue;
         }
         let edit = if shown.is_before_edit(evidence) { ", from before an edit" } else { "" };
-        lines.push(format!("From {}: {}{edit}.", terms::capture(&evidence.summary), gives.join(", ")));
+        lines.push(format!("From {}: {}{edit}.", labels::capture(&evidence.summary), gives.join(", ")));
     }
     lines
 }
@@ -125,7 +122,7 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
 /// The summary and the scopes, for a window of their own.
 pub fn text(view: View<'_>, shown: &Shown) -> String {
     const MOST_SCOPES: usize = 24;
-    let parts = [lines(view, shown), scope_table(shown, MOST_SCOPES)];
+    let parts = [lines(view, shown), scopes::table(shown, MOST_SCOPES)];
     let parts = parts.iter().filter(|part| !part.is_empty());
     parts
         .map(|part| part.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n"))
@@ -136,7 +133,7 @@ pub fn text(view: View<'_>, shown: &Shown) -> String {
 fn timing_lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     let (evidence, timing, kernel) = (&shown.costs, shown.costs.timing(), shown.costs.kernel());
     let tally = timing.tally(&kernel.rows);
-    let mut first = terms::amount(evidence, kernel.cost);
+    let mut first = labels::amount(evidence, kernel.cost);
     if evidence.summary.unit == Unit::Cycles {
         first += &format!(" over {}", count(kernel.traced_waves(), "traced wave"));
     }
@@ -160,8 +157,8 @@ fn timing_lines(view: View<'_>, shown: &Shown) -> Vec<String> {
         ));
     }
     if let Some(&(cause, cost)) = tally.split.ranked().first() {
-        lines.push(format!("The largest part is {} ({}).", terms::activity(cause), percent(kernel.share(cost))));
-        lines.push(format!("By cause: {}.", terms::split(&tally.split, kernel.cost, 7)));
+        lines.push(format!("The largest part is {} ({}).", labels::activity(cause), percent(kernel.share(cost))));
+        lines.push(format!("By cause: {}.", labels::split(&tally.split, kernel.cost, 7)));
     }
     let read = timing.wave_costs().count() as u64;
     match timing.waits {
@@ -182,13 +179,13 @@ fn timing_lines(view: View<'_>, shown: &Shown) -> Vec<String> {
     }
     let mut homeless = Vec::new();
     homeless.extend(
-        (kernel.share(kernel.unattributed) >= 0.005)
+        (kernel.share(kernel.unattributed) >= VISIBLE_SHARE)
             .then(|| format!("{} has no source line", percent(kernel.share(kernel.unattributed)))),
     );
     let system =
         shown.spots.spots.iter().filter(|spot| spot.is_system).map(|spot| (spot, timing.tally(&spot.rows).cost));
     let in_system: Cycles = system.clone().map(|(_, cost)| cost).sum();
-    if let Some((spot, _)) = system.max_by_key(|(_, cost)| *cost).filter(|_| kernel.share(in_system) >= 0.005) {
+    if let Some((spot, _)) = system.max_by_key(|(_, cost)| *cost).filter(|_| kernel.share(in_system) >= VISIBLE_SHARE) {
         homeless.push(format!(
             "{} is in system headers with no recorded caller, most at {}",
             percent(kernel.share(in_system)),
@@ -206,26 +203,6 @@ fn wave_spread(shown: &Shown) -> Option<[f64; 3]> {
     (costs.len() > 1).then(|| [0, (costs.len() - 1) / 2, costs.len() - 1].map(|index| costs[index].0 as f64))
 }
 
-/// The dispatch knows the launch's size and its dynamic LDS, and the compiler the exact registers.
-fn resources(evidence: &Evidence) -> Resources {
-    let kernel = evidence.kernel();
-    let mut dispatches = evidence.detail.iter().flat_map(|detail| &detail.dispatches);
-    let dispatch = dispatches.find(|(symbol, _)| *symbol == kernel.symbol).map(|(_, dispatch)| dispatch);
-    let metadata = kernel.metadata.clone().unwrap_or_default();
-    Resources {
-        vgprs: metadata.vgprs.or(dispatch.and_then(|dispatch| dispatch.vgprs)),
-        sgprs: metadata.sgprs.or(dispatch.and_then(|dispatch| dispatch.sgprs)),
-        lds_bytes: metadata.lds_bytes.max(dispatch.and_then(|dispatch| dispatch.lds_bytes)),
-        threads: dispatch.and_then(|dispatch| dispatch.threads()).or(metadata.max_threads),
-        wave_size: metadata.wave_size,
-        wgp_mode: metadata.wgp_mode.map(|flag| flag.is_set()),
-    }
-}
-
-fn residency(evidence: &Evidence, asked: &Resources) -> Option<Residency> {
-    Residency::of(evidence.summary.target.as_ref().filter(|_| asked.vgprs.is_some())?, asked)
-}
-
 fn limit_name(limit: Limit) -> &'static str {
     match limit {
         Limit::Slots => "wave slots",
@@ -236,7 +213,7 @@ fn limit_name(limit: Limit) -> &'static str {
 }
 
 fn resource_line(evidence: &Evidence) -> Option<String> {
-    let asked = resources(evidence);
+    let asked = evidence.resources();
     let Some(vgprs) = asked.vgprs else {
         let is_trace = evidence.summary.unit == Unit::Cycles;
         return is_trace.then(|| {
@@ -252,70 +229,8 @@ fn resource_line(evidence: &Evidence) -> Option<String> {
         .as_ref()
         .map_or(0, |metadata| u64::from(metadata.vgpr_spills) + u64::from(metadata.sgpr_spills));
     parts.extend((spills > 0).then(|| count(spills, "spilled register")));
-    let fit = residency(evidence, &asked).map(|fit| {
+    let fit = evidence.residency().map(|fit| {
         format!(" Up to {} of {} waves fit on a SIMD, limited by {}.", fit.waves, fit.slots, limit_name(fit.limit))
     });
     Some(format!("{}.{}", parts.join(", "), fit.unwrap_or_default()))
-}
-
-/// The summed change of some stacks of scopes.
-pub fn scope_change<'a>(shown: &Shown, stacks: impl IntoIterator<Item = &'a [&'a Scope]>) -> Option<Change> {
-    let changes = &shown.comparison.as_ref()?.scopes;
-    let find = |stack: &[&Scope]| {
-        changes
-            .iter()
-            .find(|known| known.stack.iter().map(String::as_str).eq(stack.iter().map(|scope| &*scope.label.name)))
-    };
-    stacks
-        .into_iter()
-        .filter_map(find)
-        .map(|known| known.change)
-        .reduce(|a, b| Change { old: a.old + b.old, new: a.new + b.new })
-}
-
-/// The scope tree as a table, with its heading.
-pub fn scope_table(shown: &Shown, most: usize) -> Vec<String> {
-    let Some((evidence, scopes)) = shown.scopes.as_ref().and_then(|evidence| Some((evidence, evidence.scopes()?)))
-    else {
-        return Vec::new();
-    };
-    let mut stacks = scopes.stacks();
-    let mut totals: Vec<Cycles> = stacks.iter().filter_map(|stack| stack.last()).map(|scope| scope.total).collect();
-    totals.sort_unstable_by(|a, b| b.cmp(a));
-    let left_out = stacks.len().saturating_sub(most);
-    stacks.retain(|stack| stack.last().is_some_and(|scope| totals.get(most).is_none_or(|&least| scope.total > least)));
-    if stacks.is_empty() {
-        return Vec::new();
-    }
-    let caveat = match (shown.is_before_edit(evidence), evidence.is_distorted()) {
-        (true, _) => ", from before an edit",
-        (_, true) => ", distorted by address tracing",
-        _ => "",
-    };
-    let mut lines = vec![
-        format!("Scopes, in cycles a wave over {}{caveat}", count(scopes.waves, "wave")),
-        "  share     total      self  entries  scope".to_owned(),
-    ];
-    for stack in &stacks {
-        let Some(scope) = stack.last() else { continue };
-        let near = if scope.label.sites.approximate { "near " } else { "" };
-        let place = scope.label.place().map(|place| format!("  {near}{place}")).unwrap_or_default();
-        let open =
-            if scope.unclosed > 0 { format!("  ({} left open)", grouped(scope.unclosed)) } else { String::new() };
-        let arrow = scope_change(shown, [&stack[..]])
-            .filter(|change| !change.is_noise())
-            .map(|change| format!("  {}", change::arrow(change)));
-        lines.push(format!(
-            "  {:>5} {:>9} {:>9} {:>8}  {}{}{place}{open}{}",
-            percent(scopes.share(scope)),
-            mean(scope.total.per(scopes.waves)),
-            mean(scope.own.per(scopes.waves)),
-            grouped(scope.entries),
-            "  ".repeat((stack.len() - 1).min(12)),
-            short_name(&scope.label.name),
-            arrow.unwrap_or_default(),
-        ));
-    }
-    lines.extend((left_out > 0).then(|| format!("  … and {}", more(left_out, "scope"))));
-    lines
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 
-use crate::source::{Alignment, Text};
+use crate::source::{AlignmentCache, Text};
 
 #[derive(Clone)]
 pub struct Document {
@@ -17,8 +17,7 @@ pub struct Document {
 pub struct Documents {
     /// By canonical path, whatever their language.
     open: DashMap<PathBuf, Document>,
-    /// By the digests of the two texts.
-    alignments: DashMap<(u64, u64), Arc<Alignment>>,
+    pub alignments: AlignmentCache,
 }
 
 impl Documents {
@@ -38,20 +37,5 @@ impl Documents {
         let mut paths: Vec<PathBuf> = self.open.iter().map(|document| document.key().clone()).collect();
         paths.sort();
         paths
-    }
-
-    pub fn align(&self, old: &Text, new: &Text) -> Arc<Alignment> {
-        // Every keystroke makes another, so forget them all now and then.
-        const MOST_KEPT: usize = 128;
-        let key = (old.digest(), new.digest());
-        if let Some(known) = self.alignments.get(&key) {
-            return known.clone();
-        }
-        if self.alignments.len() >= MOST_KEPT {
-            self.alignments.clear();
-        }
-        let alignment = Arc::new(Alignment::new(old, new));
-        self.alignments.insert(key, alignment.clone());
-        alignment
     }
 }

@@ -1,36 +1,26 @@
-//! The one owner of state: watching, loading and choosing captures, and the open documents.
+//! The one owner of state: watching for captures, loading them, finding their sources, and the open documents.
 //!
-//! A capture loads in three stages, each published when it is ready: a summary that is enough to
-//! choose among captures, then line costs, then the detail of waves and markers.
+//! A capture loads in three stages: a summary that is enough to choose among captures, line costs for those
+//! that are chosen, and the analysis of their streams. `state` hands out each stage as a task that can be
+//! cancelled. The server's `service` runs the tasks off its own thread, and `batch` runs them to the end for a
+//! command.
 
 pub mod batch;
-pub mod choose;
-mod detail;
 pub mod documents;
-mod events;
-mod locate;
-pub mod marked;
-mod roster;
+pub mod export;
+mod load;
 pub mod service;
 pub mod settings;
-pub mod shown;
 mod snapshot;
-pub mod sources;
-mod stamp;
+mod sources;
 pub mod state;
-pub mod summary;
-mod texts;
-mod tracked;
-mod tree;
+mod watch;
 
 use std::sync::LazyLock;
 
-pub use detail::Detail;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-pub use shown::{Evidence, Shown};
 pub use snapshot::Snapshot;
-pub use tracked::Entry;
-pub use tree::canonical;
+pub use watch::folders::canonical;
 
 /// The machine is often shared, and a SIMD's waves are read by one thread anyway.
 pub fn thread_count() -> usize {
@@ -38,7 +28,7 @@ pub fn thread_count() -> usize {
 }
 
 /// Runs long work where it delays neither requests nor the loading of line costs.
-pub fn in_background(work: impl FnOnce() + Send + 'static) {
+fn in_background(work: impl FnOnce() + Send + 'static) {
     static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
         let yield_to_others = |_| {
             // On Linux this sets the priority of the calling thread alone.

@@ -8,11 +8,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::documents::Documents;
-use super::events::Events;
+use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
-use super::state::{DetailTask, Scope, State};
-use super::{Detail, Snapshot};
-use crate::capture::{Job, Problem};
+use super::snapshot::Snapshot;
+use super::state::{PinKind, Scope, State};
+use super::watch::events::Events;
+use crate::profile::Analysis;
+use crate::trace::{Job, Problem};
 
 /// Each kind of polling takes at most one part in this many of a core.
 const IDLE_PARTS: u32 = 300;
@@ -22,6 +24,8 @@ const FULL_POLL: (Duration, Duration) = (Duration::from_secs(2), Duration::from_
 const EVENT_PAUSE: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(120));
 /// The longest pause between snapshots while captures load.
 const STEP_PAUSE: Duration = Duration::from_millis(50);
+/// How long a batch of reads is waited for. After that, one slow capture does not hold up the others.
+const READ_PAUSE: Duration = Duration::from_millis(150);
 /// Typing seldom changes which capture is shown, so it is looked at this much later.
 const EDIT_PAUSE: Duration = Duration::from_millis(250);
 
@@ -32,10 +36,11 @@ pub enum Message {
     Edited,
     Rescan,
     /// A capture's id, or `None` to follow the newest again.
-    Pin(Option<String>),
-    PinBaseline(Option<String>),
+    Pin(PinKind, Option<String>),
     Changed(PathBuf),
-    Finished(DetailTask, Option<Box<Detail>>),
+    Read(Box<Reading>),
+    /// The analysis is `None` if it was cancelled.
+    Analysed(AnalysisTask, Option<Box<Analysis>>),
     Stop,
 }
 
@@ -57,7 +62,9 @@ impl Service {
                 state: State::new(scope, settings, documents),
                 sender: own,
                 events: None,
-                loading: None,
+                analysis: None,
+                reads_awaited_until: now,
+                has_scanned_during_read: false,
                 next_near: now,
                 next_full: now,
                 earliest_scan: now,
@@ -89,7 +96,10 @@ struct Driver {
     state: State,
     sender: Sender<Message>,
     events: Option<Events>,
-    loading: Option<(DetailTask, Job)>,
+    /// The one analysis that runs at a time.
+    analysis: Option<(AnalysisTask, Job)>,
+    reads_awaited_until: Instant,
+    has_scanned_during_read: bool,
     next_near: Instant,
     next_full: Instant,
     earliest_scan: Instant,
@@ -108,18 +118,14 @@ impl Driver {
             if self.next_edit.take_if(|due| *due <= Instant::now()).is_some() {
                 self.state.reconsider();
             }
-            // Choosing among a thousand captures costs more than loading a small one, so while loads
-            // follow each other, several are published together.
-            self.start_loading();
-            let is_held = self.loading.is_some() && Instant::now() < self.earliest_step;
-            if !is_held {
+            self.start_analysis();
+            if self.held_until().is_none() {
                 self.step(publish);
             }
-            let due = match self.next_near.min(self.next_full).min(self.next_edit.unwrap_or(self.next_full)) {
-                due if is_held => due.min(self.earliest_step),
-                _ if self.state.has_unread() => Instant::now(),
-                due => due,
-            };
+            let mut due = self.next_near.min(self.next_full).min(self.next_edit.unwrap_or(self.next_full));
+            if let Some(held_until) = self.held_until() {
+                due = due.min(held_until);
+            }
             let wait = due.saturating_duration_since(Instant::now());
             let first = match messages.recv_timeout(wait) {
                 Ok(message) => Some(message),
@@ -132,29 +138,46 @@ impl Driver {
         }
     }
 
+    /// Choosing among a thousand captures costs more than loading a small one, so while loads follow each
+    /// other, several are taken together.
+    fn held_until(&self) -> Option<Instant> {
+        let for_analysis = self.analysis.as_ref().map(|_| self.earliest_step);
+        let for_reads = (self.state.reads_under_way() > 0).then_some(self.reads_awaited_until);
+        for_analysis.max(for_reads).filter(|&until| Instant::now() < until)
+    }
+
     fn step(&mut self, publish: &impl Fn(Snapshot)) {
         let start = Instant::now();
-        self.state.advance();
-        if let Some((_, job)) = self.loading.as_ref().filter(|(running, _)| self.state.is_superseded(running)) {
+        self.state.settle();
+        if let Some((running, job)) = &self.analysis
+            && self.state.is_superseded(running)
+        {
             job.cancel();
         }
-        self.start_loading();
-        if self.state.is_dirty {
+        self.start_reads();
+        self.start_analysis();
+        if self.state.can_publish() {
             let mut snapshot = self.state.snapshot();
             snapshot.problems.extend(self.events.as_ref().and_then(|events| events.problem.clone()));
             publish(snapshot);
             self.earliest_step = Instant::now() + (start.elapsed() * 2).min(STEP_PAUSE);
         }
+        if !self.state.is_reading() {
+            self.state.release_caches();
+        }
+    }
+
+    fn start_reads(&mut self) {
+        for task in self.state.read_tasks() {
+            let sender = self.sender.clone();
+            rayon::spawn_fifo(move || drop(sender.send(Message::Read(Box::new(task.run())))));
+        }
+        self.reads_awaited_until = Instant::now() + READ_PAUSE;
     }
 
     /// False to stop.
     fn handle(&mut self, message: Message) -> bool {
         let now = Instant::now();
-        let pin = |pins: &mut Vec<String>, id: Option<String>| {
-            pins.retain(|known| id.as_ref().is_some_and(|id| id != known));
-            pins.extend(id);
-            true
-        };
         match message {
             Message::Configure(scope, settings) => {
                 self.state.configure(scope, settings);
@@ -165,19 +188,33 @@ impl Driver {
                 self.next_near = self.next_near.min(self.earliest_scan);
             }
             Message::Edited => self.next_edit = Some(now + EDIT_PAUSE),
-            Message::Rescan => (self.next_full, self.state.is_dirty) = (now, true),
-            Message::Pin(id) => self.state.is_dirty = pin(&mut self.state.pins.shown, id),
-            Message::PinBaseline(id) => self.state.is_dirty = pin(&mut self.state.pins.baselines, id),
+            Message::Rescan => {
+                self.state.republish();
+                self.next_full = now;
+            }
+            Message::Pin(kind, id) => self.state.pin(kind, id),
             Message::Changed(folder) => {
-                self.state.tree.distrust(&folder);
+                self.state.invalidate(&folder);
                 self.next_near = self.next_near.min(self.earliest_scan);
             }
-            Message::Finished(task, detail) => {
-                self.loading = None;
-                detail.into_iter().for_each(|detail| self.state.finish(&task, *detail));
+            Message::Read(reading) => {
+                // A scan passes over a capture that is being read, and so may have missed a change to it.
+                if std::mem::take(&mut self.has_scanned_during_read) {
+                    self.next_near = self.next_near.min(self.earliest_scan);
+                }
+                self.state.finish_reading(*reading);
+            }
+            Message::Analysed(task, analysis) => {
+                self.analysis = None;
+                if let Some(analysis) = analysis {
+                    self.state.finish_analysis(&task, *analysis);
+                }
             }
             Message::Stop => {
-                self.loading.iter().for_each(|(_, job)| job.cancel());
+                self.state.cancel_reads();
+                if let Some((_, job)) = &self.analysis {
+                    job.cancel();
+                }
                 return false;
             }
         }
@@ -191,15 +228,17 @@ impl Driver {
             return;
         }
         self.state.scan(everywhere);
+        self.has_scanned_during_read |= self.state.reads_under_way() > 0;
         let has_new_watches = self.watch();
         let outside: Vec<Problem> = self
             .state
-            .problems_of_tree()
+            .problems_of_folders()
             .into_iter()
             .chain(self.events.iter().filter_map(|events| events.problem.clone()))
             .collect();
-        self.state.is_dirty |=
-            outside.len() != self.outside.len() || outside.iter().any(|problem| !self.outside.contains(problem));
+        if outside.len() != self.outside.len() || outside.iter().any(|problem| !self.outside.contains(problem)) {
+            self.state.republish();
+        }
         self.outside = outside;
 
         // The lesser of two, so that a first walk or a busy moment does not put off the next scan.
@@ -229,17 +268,17 @@ impl Driver {
         events.watch(&self.state.active_folders())
     }
 
-    /// Keeps one load of the last stage going.
-    fn start_loading(&mut self) {
-        if self.loading.is_none()
-            && let Some(task) = self.state.detail_tasks().next()
-        {
-            let (job, sender) = (Job::default(), self.sender.clone());
-            self.loading = Some((task.clone(), job.clone()));
-            super::in_background(move || {
-                let detail = task.run(&job);
-                sender.send(Message::Finished(task, (!job.is_cancelled()).then(|| Box::new(detail)))).ok();
-            });
+    fn start_analysis(&mut self) {
+        if self.analysis.is_some() {
+            return;
         }
+        let Some(task) = self.state.analysis_tasks().next() else { return };
+        let job = Job::default();
+        let sender = self.sender.clone();
+        self.analysis = Some((task.clone(), job.clone()));
+        super::in_background(move || {
+            let analysis = task.run(&job, &|_| {});
+            sender.send(Message::Analysed(task, (!job.is_cancelled()).then(|| Box::new(analysis)))).ok();
+        });
     }
 }

@@ -53,21 +53,39 @@ impl Settings {
         let given = given.get("wavelens").unwrap_or(given);
         let mut complaints = Vec::new();
         for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let mut merged = serde_json::json!(self);
-            match (key.split_once('.'), merged.get(key)) {
-                (Some(("findings", code)), _) => merged["findings"][code] = value.clone(),
-                // Lua cannot tell an empty table from an empty list.
-                (_, Some(Value::Object(_))) if value.as_array().is_some_and(Vec::is_empty) => {
-                    merged[key] = serde_json::json!({})
+            let results = match (key.strip_prefix("findings."), value.as_object()) {
+                (Some(code), _) => vec![self.set_finding(code, value)],
+                (None, Some(codes)) if key == "findings" => {
+                    codes.iter().map(|(code, value)| self.set_finding(code, value)).collect()
                 }
-                _ => merged[key] = value.clone(),
-            }
-            match serde_json::from_value(merged) {
-                Ok(settings) => *self = settings,
-                Err(error) => complaints.push(format!("The setting {key} is ignored: {error}.")),
-            }
+                _ => vec![self.set(key, value)],
+            };
+            complaints.extend(results.into_iter().filter_map(Result::err));
         }
         complaints
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
+        let mut merged = serde_json::json!(self);
+        // Lua cannot tell an empty table from an empty list.
+        let is_empty_table = merged[key].is_object() && value.as_array().is_some_and(Vec::is_empty);
+        if !is_empty_table {
+            merged[key] = value.clone();
+        } else if key != "findings" {
+            merged[key] = serde_json::json!({});
+        }
+        *self = serde_json::from_value(merged).map_err(|error| format!("The setting {key} is ignored: {error}."))?;
+        Ok(())
+    }
+
+    /// Changes one code, and leaves the others as earlier settings had them.
+    fn set_finding(&mut self, code: &str, value: &Value) -> Result<(), String> {
+        let ignored = |why: &str| format!("The setting findings.{code} is ignored: {why}.");
+        let Some(is_on) = self.findings.get_mut(code) else {
+            return Err(ignored(&format!("the codes are {}", FindingCode::ALL.map(FindingCode::name).join(", "))));
+        };
+        *is_on = value.as_bool().ok_or_else(|| ignored("expected true or false"))?;
+        Ok(())
     }
 
     pub fn reports(&self, code: FindingCode) -> bool {
@@ -97,6 +115,17 @@ pub fn expand(path: &str, base: Option<&Path>) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_later_findings_object_changes_only_its_own_codes() {
+        let mut settings = Settings::default();
+        settings.overlay(&serde_json::json!({ "findings": { "hot-line": false } }));
+        let complaints =
+            settings.overlay(&serde_json::json!({ "findings": { "memory-wait": false, "hotline": false } }));
+        assert!(!settings.reports(FindingCode::HotLine));
+        assert!(!settings.reports(FindingCode::MemoryWait));
+        assert!(matches!(&complaints[..], [only] if only.contains("findings.hotline")), "{complaints:?}");
+    }
 
     #[test]
     fn a_wrong_setting_costs_only_itself() {

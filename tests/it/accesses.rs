@@ -8,31 +8,23 @@ use std::path::Path;
 
 use expect_test::expect_file;
 use serde_json::{Value, json};
-use wavelens::capture::funcmap::Funcmaps;
-use wavelens::capture::{Capture, Job};
 use wavelens::gpu::Grade;
 use wavelens::markers::Block;
-use wavelens::profile::accesses::recorded::{AccessCollector, RecordedAccesses};
+use wavelens::profile::accesses::recorded::RecordedAccesses;
 use wavelens::profile::accesses::{AccessGroup, LayoutChange, Pattern};
 use wavelens::source::{Chain, path};
+use wavelens::trace::Job;
 use wavelens::view::lanes;
-use wavelens::workspace::marked;
 
 use crate::support::{capture, files_in, fixture, read_json};
 
 fn load(path: &Path) -> (RecordedAccesses, Vec<Block>) {
-    let (mut problems, mut blocks) = (Vec::new(), Vec::new());
-    let capture = Capture::read(path, &mut problems).unwrap();
-    let (occupancy, objects) = capture.occupancy(&mut problems);
-    let funcmaps = Funcmaps::new(&capture.code, &objects, &mut problems);
-    let mut folder = AccessCollector::new(&capture.code, capture.target.as_ref(), &funcmaps);
-    let mut on_block = |kernel: &str, block: &Block| {
-        folder.add(kernel, block);
-        blocks.push(block.clone());
-    };
-    marked::load(&capture, &occupancy, &funcmaps, &|_| None, &mut on_block, &Job::default(), &mut problems);
-    assert_eq!(problems, []);
-    let mut kernels = folder.finish().kernels;
+    let mut problems = Vec::new();
+    let input = crate::support::load(path, &mut problems);
+    let analysis = wavelens::profile::analyze(&input.loaded, &|_| None, &Job::default(), &|_| {});
+    assert_eq!((problems, analysis.problems), (vec![], vec![]));
+    let blocks = crate::markers::load(path).blocks;
+    let mut kernels = analysis.accesses.kernels;
     assert_eq!(kernels.len(), 1);
     (kernels.pop_first().unwrap().1, blocks)
 }

@@ -167,3 +167,13 @@ fn samples_go_by_their_kernels_when_a_kernel_trace_lies_beside_them() {
     let hover = editor.hover("a.hip", 2);
     assert!(hover.contains("of `scan`") && hover.contains("Stall reasons: waitcnt 2"), "{hover}");
 }
+
+#[test]
+fn a_denial_sees_findings_that_a_more_specific_one_hides() {
+    // Line 16 displays only `uncoalesced` once its addresses are at hand.
+    for (code, line) in [("hot-line", "transpose.hip:16"), ("memory-wait", "transpose.hip:39")] {
+        let ran = wavelens(&[&"report", &fixture("transpose"), &"--deny", &code]);
+        assert_eq!(ran.status, 1);
+        assert!(ran.stderr.contains(line), "{}", ran.stderr);
+    }
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use wavelens::capture::occupancy::Slot;
+use wavelens::trace::Slot;
 
 use crate::support::write;
 

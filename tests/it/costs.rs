@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use wavelens::capture::dwarf::DebugInfo;
-use wavelens::capture::object::CodeObject;
+use wavelens::capture::object::ElfFile;
 use wavelens::gpu::Address;
 use wavelens::source::path;
 
@@ -89,7 +89,8 @@ fn dwarf_chains_agree_with_llvm_symbolizer_at_every_instruction() {
         .collect();
     assert_eq!(objects.len(), runs().len());
     for file in objects {
-        let object = CodeObject::read(&file).unwrap();
+        let elf = ElfFile::read(&file).unwrap();
+        let object = &elf.object;
         // Every instruction starts on a multiple of four.
         let addresses: Vec<Address> =
             object.functions.values().flat_map(|range| (range.start.0..range.end.0).step_by(4)).map(Address).collect();
@@ -100,7 +101,7 @@ fn dwarf_chains_agree_with_llvm_symbolizer_at_every_instruction() {
             .args(addresses.iter().map(|address| format!("{:#x}", address.0)));
         let answers: Vec<Value> = serde_json::from_slice(&oracle.output().unwrap().stdout).unwrap();
         assert!(answers.len() == addresses.len() && answers.len() > 50);
-        for (chain, answer) in DebugInfo::read(&object, &addresses).unwrap().chains.iter().zip(answers) {
+        for (chain, answer) in DebugInfo::read(&elf, &addresses).unwrap().chains.iter().zip(answers) {
             let frames = answer["Symbol"].as_array().unwrap().iter().filter(|frame| frame["Line"] != 0);
             let expected: Vec<String> = frames
                 .map(|frame| format!("{}:{}", path::fold(frame["FileName"].as_str().unwrap()), frame["Line"]))

@@ -10,15 +10,57 @@ use std::{fs, slice};
 
 use serde_json::Value;
 use tempfile::TempDir;
-use wavelens::capture::Problem;
-use wavelens::export::{self, Error, Filter, Format, Request};
+use wavelens::export::{self, Error, Format};
+use wavelens::profile::filter::Filter;
+use wavelens::trace::{Job, Problem};
 
 use crate::constructed::{Constructed, EXIT, enter, slot};
 use crate::support::{capture, capture_in, copy, files_in, fixture, wavelens, write};
 
+/// An export of some captures, in this order.
+#[derive(Clone)]
+struct Request<'a> {
+    captures: &'a [PathBuf],
+    format: Format,
+    filter: Filter,
+    instructions: bool,
+    job: Job,
+    announce: &'a dyn Fn(u64),
+}
+
+impl<'a> Request<'a> {
+    fn new(captures: &'a [PathBuf], format: Format) -> Self {
+        Self {
+            captures,
+            format,
+            filter: Filter::default(),
+            instructions: false,
+            job: Job::default(),
+            announce: &|_| {},
+        }
+    }
+
+    fn write(&self, out: &mut dyn Write, problems: &mut Vec<Problem>) -> Result<(), Error> {
+        let Self { captures, format, filter, instructions, job, announce } = self.clone();
+        let existing = captures.iter().filter(|path| path.exists());
+        let inputs: Vec<_> = existing.map(|path| Ok(crate::support::load(path, problems))).collect();
+        export::write(
+            &export::Request { format, filter, instructions, job, announce },
+            inputs.into_iter(),
+            out,
+            problems,
+        )
+    }
+
+    fn to_file(&self, path: &Path) -> Result<(), Error> {
+        wavelens::workspace::export::to_file(path, self.captures, |out| self.write(out, &mut Vec::new()))
+    }
+}
+
 fn attempt(request: &Request<'_>) -> (Result<(), Error>, Vec<u8>, Vec<Problem>) {
-    let (mut bytes, mut problems) = (Vec::new(), Vec::new());
-    (export::write(request, &mut bytes, &mut problems), bytes, problems)
+    let mut bytes = Vec::new();
+    let mut problems = Vec::new();
+    (request.write(&mut bytes, &mut problems), bytes, problems)
 }
 
 fn filtered(captures: &[PathBuf], format: Format, filter: Filter) -> Vec<u8> {
@@ -102,7 +144,7 @@ fn odd_names_stay_names_in_every_format() {
 fn a_failure_leaves_no_file_and_an_older_export_as_it_was() {
     let (folder, captures) = (TempDir::new().unwrap(), [capture("reduce", "markers", 1)]);
     let path = folder.path().join("out");
-    let to_file = |request: &Request<'_>| export::to_file(request, &path, &mut Vec::new());
+    let to_file = |request: &Request<'_>| request.to_file(&path);
     let cancelled = Request::new(&captures, Format::Chrome);
     cancelled.job.cancel();
     assert!(matches!(to_file(&cancelled), Err(Error::Cancelled)));
@@ -121,8 +163,7 @@ fn a_captures_own_file_is_never_overwritten() {
     let run = TempDir::new().unwrap();
     copy(&fixture("reduce/traces/markers"), run.path());
     let captures = [capture_in(run.path(), 1)];
-    let result =
-        export::to_file(&Request::new(&captures, Format::Chrome), &captures[0].join("code.json"), &mut Vec::new());
+    let result = Request::new(&captures, Format::Chrome).to_file(&captures[0].join("code.json"));
     assert!(result.unwrap_err().to_string().contains("part of the capture"));
 }
 
@@ -138,8 +179,7 @@ fn a_full_disk_is_an_error_in_every_format() {
         }
     }
     for format in Format::ALL {
-        let result =
-            export::write(&Request::new(&[capture("transpose", "addresses", 2)], format), &mut Full, &mut Vec::new());
+        let result = Request::new(&[capture("transpose", "addresses", 2)], format).write(&mut Full, &mut Vec::new());
         assert!(matches!(result, Err(Error::Output(error)) if error.kind() == io::ErrorKind::StorageFull));
     }
 }
@@ -148,7 +188,7 @@ fn a_full_disk_is_an_error_in_every_format() {
 fn progress_arrives_at_what_was_announced() {
     let (captures, planned) =
         ([capture("reduce", "markers", 1), capture("reduce", "packed", 1)], std::cell::Cell::new(0));
-    let announce = |_: &Path, bytes| planned.set(planned.get() + bytes);
+    let announce = |bytes| planned.set(planned.get() + bytes);
     let request = Request { instructions: true, announce: &announce, ..Request::new(&captures, Format::Perfetto) };
     attempt(&request).0.unwrap();
     assert!(planned.get() > 0 && planned.get() == request.job.bytes_read());

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
-use wavelens::capture::Job;
+use wavelens::trace::{Fault, Job};
 use wavelens::workspace::batch;
 use wavelens::workspace::settings::Settings;
-use wavelens::workspace::state::Scope;
+use wavelens::workspace::state::{Scope, State};
 
-use crate::support::{capture, copy};
+use crate::support::{capture, command, copy, fixture};
 
 fn run(root: &Path, project: &str, agent: u64) {
     let folder = root.join(format!("ui_output_agent_{agent}_dispatch_2"));
@@ -24,20 +24,59 @@ fn a_load_gives_way_to_a_rerun_and_ends_with_its_capture() {
     let root = TempDir::new().unwrap();
     run(root.path(), "transpose", 1);
     let mut state = batch::survey(Scope { roots: vec![root.path().into()], ..Scope::default() }, Settings::default());
-    let old = state.detail_tasks().next().unwrap();
+    let old = state.analysis_tasks().next().unwrap();
     assert!(!state.is_superseded(&old));
 
     run(root.path(), "transpose-padded", 2);
     state.scan(true);
-    state.advance();
-    let new = state.detail_tasks().next().unwrap();
+    batch::read_all(&mut state);
+    let new = state.analysis_tasks().next().unwrap();
     assert!(state.is_superseded(&old) && !state.is_superseded(&new));
 
-    state.finish(&new, new.run(&Job::default()));
+    state.finish_analysis(&new, new.run(&Job::default(), &|_| {}));
     assert!(!state.is_superseded(&old), "the baseline loads once nothing that is shown waits");
 
-    fs::remove_dir_all(&old.loaded.capture.path).unwrap();
+    fs::remove_dir_all(old.path()).unwrap();
     state.scan(true);
-    state.advance();
+    batch::read_all(&mut state);
     assert!(state.is_superseded(&old));
+}
+
+#[test]
+fn the_load_of_line_costs_stops_when_its_capture_is_deleted() {
+    let root = TempDir::new().unwrap();
+    run(root.path(), "transpose", 1);
+    let mut state = State::new(
+        Scope { roots: vec![root.path().into()], ..Scope::default() },
+        Settings::default(),
+        Default::default(),
+    );
+    state.scan(true);
+    let task = state.read_tasks().pop().unwrap();
+    assert!(!task.job.is_cancelled());
+    let (path, aside) = (task.path.clone(), TempDir::new().unwrap());
+    fs::rename(&path, aside.path().join("gone")).unwrap();
+    state.scan(true);
+    // The files are back, so only the cancelled job can keep the task from reading them.
+    fs::rename(aside.path().join("gone"), &path).unwrap();
+    assert!(task.run().result.is_err_and(|problem| problem.fault == Fault::Cancelled));
+}
+
+#[test]
+fn the_analysis_announces_every_byte_that_it_reads() {
+    // Packed markers are read twice.
+    let input = crate::support::load(&capture("reduce", "packed", 1), &mut Vec::new());
+    let (job, announced) = (Job::default(), Job::default());
+    wavelens::profile::analyze(&input.loaded, &|_| None, &job, &|bytes| announced.advance(bytes));
+    assert!(job.bytes_read() > 0);
+    assert_eq!(announced.bytes_read(), job.bytes_read());
+}
+
+#[test]
+fn the_log_says_why_a_capture_is_chosen_and_where_its_files_are() {
+    let output = command().arg("report").arg(fixture("transpose")).env("WAVELENS_LOG", "debug").output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    for part in ["chose", "since it is the newest", "transpose.hip is matched to"] {
+        assert!(log.contains(part), "{part}: {log}");
+    }
 }

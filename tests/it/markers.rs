@@ -8,15 +8,16 @@ mod traps;
 
 use std::path::Path;
 
-use wavelens::capture::funcmap::Funcmaps;
-use wavelens::capture::{Capture, Job, Problem};
 use wavelens::markers::Block;
+use wavelens::profile::filter::Filter;
+use wavelens::profile::open::OpenTrace;
 use wavelens::profile::scopes::{KernelScopes, Scope, Scopes};
 use wavelens::source::FileName;
-use wavelens::workspace::marked;
+use wavelens::trace::{Job, Problem};
 
 pub use self::expected::runs;
 use crate::constructed::Constructed;
+use crate::support;
 
 pub struct Loaded {
     pub scopes: Scopes,
@@ -27,12 +28,11 @@ pub struct Loaded {
 /// With the capture's own copies as the source text.
 pub fn load(path: &Path) -> Loaded {
     let (mut problems, mut blocks) = (Vec::new(), Vec::new());
-    let capture = Capture::read(path, &mut problems).unwrap();
-    let (occupancy, objects) = capture.occupancy(&mut problems);
-    let funcmaps = Funcmaps::new(&capture.code, &objects, &mut problems);
-    let text = |file: &FileName| Some(std::fs::read_to_string(capture.copies.get(file)?).ok()?.into());
+    let input = support::load(path, &mut problems);
+    let (texts, job) = (|file: &FileName| input.sources.content(file), Job::default());
+    let open = OpenTrace::new(&input.loaded, &texts, &job, &mut problems);
     let mut keep = |_: &str, block: &Block| blocks.push(block.clone());
-    let scopes = marked::load(&capture, &occupancy, &funcmaps, &text, &mut keep, &Job::default(), &mut problems);
+    let (scopes, _) = open.fold_markers(&Filter::default(), &|_| {}, &mut keep, &mut problems);
     Loaded { scopes, blocks, problems }
 }
 

@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
+use wavelens::export;
+use wavelens::trace::Problem;
+use wavelens::workspace::batch;
+use wavelens::workspace::settings::Settings;
+use wavelens::workspace::state::{Load, Scope, State};
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
@@ -99,4 +104,20 @@ pub fn report(path: &Path) -> Value {
     let ran = wavelens(&[&"report", &path, &"--json"]);
     assert_eq!(ran.status, 0, "{ran:?}");
     ran.json()
+}
+
+/// A capture with its line costs, through the loader of the editor and the commands.
+pub fn load(path: &Path, problems: &mut Vec<Problem>) -> export::Input {
+    let mut state = survey(path);
+    problems.extend(state.problems());
+    let entry = &state.entries()[0];
+    let sources = entry.sources.clone();
+    export::Input { loaded: state.load_once(&entry.summary.path.clone(), problems).unwrap(), sources }
+}
+
+pub fn survey(path: &Path) -> State {
+    batch::survey(
+        Scope { only: vec![path.to_owned()], load: Load::Everything, ..Scope::default() },
+        Settings::default(),
+    )
 }

@@ -5,25 +5,27 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use wavelens::capture::waves::{self, RowIds, Steps, WaveReader};
-use wavelens::capture::{Capture, Job};
 use wavelens::gpu::Cycles;
-use wavelens::profile::costs::Costs;
+use wavelens::profile::costs::LoadedTrace;
 use wavelens::profile::replay::Replay;
 use wavelens::profile::waits::Waits;
+use wavelens::trace::Job;
 
 use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, read_json, report, shared, wavelens};
 
 /// Gives the number of waves.
 fn check_links(path: &Path) -> usize {
-    let capture = Capture::read(path, &mut Vec::new()).unwrap();
-    let (code, job) = (&capture.code, Job::default());
-    let (costs, ids) = (Costs::new(&capture, &[]), RowIds::new(code));
-
-    let open = |file| waves::span(file).and_then(|(begin, _)| Ok((begin, WaveReader::open(file, begin, &ids, &job)?)));
-    for file in &capture.index.waves {
+    let input = crate::support::load(path, &mut Vec::new());
+    let LoadedTrace { trace, costs } = &*input.loaded;
+    let (code, job) = (&trace.code, Job::default());
+    let open = |id| trace.streams.open_wave(id, &job);
+    let index = read_json(&path.join("filenames.json"));
+    for wave in &trace.waves {
+        let of_slot = &index["wave_filenames"][wave.se.to_string()][wave.simd.to_string()][wave.slot.to_string()];
+        let listed = of_slot.as_object().unwrap().values().find(|listed| listed[1] == wave.span.unwrap().0).unwrap();
+        let file = path.join(listed[0].as_str().unwrap());
         let mut stored = BTreeSet::new();
-        for entry in read_json(&file.path)["wave"]["waitcnt"].as_array().unwrap() {
+        for entry in read_json(&file)["wave"]["waitcnt"].as_array().unwrap() {
             stored.extend(
                 entry[1]
                     .as_array()
@@ -33,7 +35,7 @@ fn check_links(path: &Path) -> usize {
             );
         }
         let (mut reader, mut replay, mut steps, mut replayed) =
-            (open(file).unwrap().1, Replay::new(code), Vec::new(), BTreeSet::new());
+            (open(wave.id).unwrap(), Replay::new(code), Vec::new(), BTreeSet::new());
         let id = |row: usize| u64::from(code.rows[row].id);
         while reader.next_batch(&mut steps).unwrap() {
             steps.iter().for_each(|step| {
@@ -41,15 +43,15 @@ fn check_links(path: &Path) -> usize {
             });
         }
         assert!(!stored.is_empty());
-        assert_eq!(replayed, stored, "{}", file.path.display());
+        assert_eq!(replayed, stored, "{}", file.display());
     }
-    let (waits, problems) = Waits::fold(code, &costs, &capture.index.waves, open);
+    let (waits, problems) = Waits::fold(code, costs, &trace.waves, &open);
     let charged: Cycles = waits.rows.iter().map(|row| row.caused()).sum();
     let waiting: Cycles =
         code.rows.iter().filter(|row| row.instruction.text().starts_with("s_wait")).map(|row| row.cost()).sum();
     assert_eq!((charged + waits.uncharged, problems), (waiting, Vec::new()), "{}", path.display());
     assert!(waits.rows.iter().zip(&code.rows).all(|(found, row)| found.hidden <= row.cost()));
-    capture.index.waves.len()
+    trace.waves.len()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::capture::Fault;
+use crate::trace::Fault;
 
 const LAYOUT: Layout = Layout { table: "rows", unused: &["skip"] };
 

@@ -7,8 +7,8 @@ use crate::gpu::Memory;
 use crate::profile::accesses::recorded::Site;
 use crate::profile::accesses::{GlobalFigures, LdsFigures};
 use crate::profile::derived::Knowledge;
+use crate::select::Evidence;
 use crate::view::lanes::derived::Derived;
-use crate::workspace::Evidence;
 
 #[derive(Serialize)]
 pub struct RecordedAccess {

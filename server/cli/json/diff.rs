@@ -4,10 +4,9 @@ use serde::Serialize;
 
 use super::{Location, Problem, SCHEMA};
 use crate::profile::diff::Change;
+use crate::select::{Comparison, Found, Shown};
 use crate::source::{FileName, Place};
 use crate::view::{View, change};
-use crate::workspace::Shown;
-use crate::workspace::shown::{Comparison, Found};
 
 #[derive(Serialize)]
 pub struct Diff {

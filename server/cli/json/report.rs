@@ -5,13 +5,12 @@ use serde::Serialize;
 use super::accesses::{DerivedAccess, RecordedAccess};
 use super::markers::{Point, Scope};
 use super::{Location, Map, Problem, SCHEMA, cause_key};
-use crate::capture::Unit;
-use crate::capture::code::STALL_REASONS;
 use crate::gpu::Cycles;
 use crate::profile::findings::Severity;
+use crate::select::{Entry, Evidence};
+use crate::trace::{STALL_REASONS, Unit};
 use crate::view::View;
-use crate::view::findings::{self, Notice};
-use crate::workspace::{Entry, Evidence};
+use crate::view::diagnostics::{self, Notice};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -100,7 +99,7 @@ impl Report {
         Self {
             schema: SCHEMA,
             captures: entries.into_iter().map(Capture::new).collect(),
-            findings: findings::notices(view).iter().map(Finding::new).collect(),
+            findings: diagnostics::notices(view).iter().map(Finding::new).collect(),
             problems: super::problems(&[view]),
         }
     }

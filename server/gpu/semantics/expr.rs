@@ -297,7 +297,7 @@ impl Wide {
         self.low.equals(other.low).and(self.high.equals(other.high))
     }
 
-    pub fn is_less(self, other: Self, comparison: Comparison) -> Test {
+    pub fn less_than(self, other: Self, comparison: Comparison) -> Test {
         let by_high = Test::Compare(comparison, self.high.clone(), other.high.clone());
         by_high.or(self.high.equals(other.high).and(self.low.is_below(other.low)))
     }

@@ -70,7 +70,7 @@ pub fn compare(name: &str, signed: bool, a: Expr, b: Expr) -> Option<Test> {
 }
 
 pub fn compare_wide(name: &str, signed: bool, a: Operand, b: Operand) -> Option<Test> {
-    Test::named(name, wide(a, signed), wide(b, signed), |a, b| a.is_less(b, less(signed)), Wide::equals)
+    Test::named(name, wide(a, signed), wide(b, signed), |a, b| a.less_than(b, less(signed)), Wide::equals)
 }
 
 fn less(signed: bool) -> Comparison {

@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::pattern::Pattern;
 use crate::gpu::global::{Traffic, TrafficRule};
 use crate::gpu::lds::{self, BankCost, BankRule};
-use crate::gpu::{AccessKind, Direction, Memory, Space};
-use crate::gpu::{Family, Grade, Lanes};
+use crate::gpu::{AccessKind, Direction, Family, Grade, Lanes, Memory, Space};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CostRule {
@@ -78,7 +77,7 @@ impl AccessModel {
         Self { kind, pieces, rule, footprint, flat: memory.is_some_and(|memory| memory.space == Space::Flat) }
     }
 
-    /// Bytes a lane.
+    /// Bytes per lane.
     pub fn width(&self) -> Option<u32> {
         self.pieces.iter().map(|piece| piece.end - piece.start).reduce(|a, b| a + b)
     }

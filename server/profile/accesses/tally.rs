@@ -9,9 +9,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::model::{AccessCost, AccessModel, CostRule};
 use super::pattern::Pattern;
-use crate::capture::occupancy::Slot;
-use crate::gpu::Space;
-use crate::gpu::{Lanes, Time};
+use crate::gpu::{Lanes, Space, Time};
+use crate::trace::Slot;
 
 /// How many distinct executions are kept for display.
 const SHOWN: usize = 3;

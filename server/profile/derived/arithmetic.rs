@@ -2,8 +2,8 @@
 
 use super::known::Known;
 use super::value::{Sum, Term, Value};
-use crate::capture::RowIndex;
 use crate::gpu::semantics::BinaryOp;
+use crate::trace::RowIndex;
 
 /// `row` is the instruction that is blamed for whatever becomes unknown.
 pub fn apply(op: BinaryOp, a: &Value, b: &Value, row: RowIndex) -> Value {

@@ -8,9 +8,9 @@ use super::program::Program;
 use super::replay::Ending;
 use super::search::{Part, Search};
 use super::{DerivedAccess, Knowledge, LdsUse};
-use crate::capture::{Code, RowIndex};
 use crate::gpu::{Space, Target};
 use crate::profile::accesses::{AccessGroup, AccessTally, Derivation, LdsLayout};
+use crate::trace::{Code, RowIndex};
 
 /// One access, while its tally is still at hand.
 pub struct Site {

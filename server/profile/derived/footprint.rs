@@ -5,9 +5,9 @@ use std::mem::discriminant;
 use super::known::Known;
 use super::partition::Partition;
 use super::value::{Cause, Term, Value};
-use crate::capture::RowIndex;
 use crate::gpu::members;
 use crate::gpu::semantics::BinaryOp;
+use crate::trace::RowIndex;
 
 /// How many distinct footprints of one access are kept in one replay.
 const KEPT: usize = 32;

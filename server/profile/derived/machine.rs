@@ -12,9 +12,9 @@ use super::mask::{Mask, MaskWord};
 use super::partition::Partition;
 use super::registers::{VectorRegister, Word};
 use super::value::{Cause, Value};
-use crate::capture::RowIndex;
 use crate::gpu::semantics::{Expr, Write};
 use crate::gpu::{BranchCondition, Register};
+use crate::trace::RowIndex;
 
 /// Compilers send a lane that is out of bounds to an offset from here up, which no buffer reaches.
 pub const OUT_OF_BOUNDS: u32 = 0x7fff_0000;

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::partition::Partition;
-use crate::capture::RowIndex;
+use crate::trace::RowIndex;
 
 /// A table has a row for each combination, so there must be few.
 const MOST_VARIABLES: usize = 7;

@@ -6,11 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::route;
 use super::value::{Cause, Value};
-use crate::capture::object::KernelMetadata;
-use crate::capture::{Code, RowIndex};
 use crate::gpu::semantics::Semantics;
 use crate::gpu::{self, Class, Family, Register, Space};
 use crate::profile::costs::Kernel;
+use crate::trace::{Code, KernelMetadata, RowIndex};
 
 pub struct Program<'a> {
     pub code: &'a Code,

@@ -6,9 +6,8 @@
 
 use super::known::Known;
 use super::mask::{Mask, MaskWord};
-
 use super::value::{Cause, Value};
-use crate::capture::RowIndex;
+use crate::trace::RowIndex;
 
 /// Older layers than these are merged.
 const MOST_LAYERS: usize = 4;

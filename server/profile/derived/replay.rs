@@ -8,11 +8,22 @@ use super::program::Program;
 use super::registers::{VectorRegister, Word};
 use super::route;
 use super::value::{Cause, Value};
-use super::workgroup::WaveStart;
-use crate::capture::RowIndex;
+
 use crate::gpu::semantics::{Access, BufferCheck, Expr, Semantics};
 use crate::gpu::{AccessKind, Direction, Flow, Generation, Register, Space};
 use crate::profile::paths::Path;
+use crate::trace::RowIndex;
+
+/// A wave's registers at its launch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WaveStart {
+    /// The first vector registers.
+    pub ids: Vec<Known>,
+    /// How many lanes hold a work-item.
+    pub active: usize,
+    /// The workgroup's size, where it is stated and so may be read from the kernel's arguments.
+    pub size: Option<[u32; 3]>,
+}
 
 /// How many words of a lane's stack are followed.
 const STACK_WORDS: usize = 1024;

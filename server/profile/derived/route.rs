@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::capture::{Code, RowIndex};
 use crate::gpu::{Class, Flow};
 use crate::profile::paths::Path;
+use crate::trace::{Code, RowIndex};
 
 /// Where the hardware has preloaded a kernel's arguments, waves start this far past its symbol.
 const PRELOAD_BYTES: u64 = 256;

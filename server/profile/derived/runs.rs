@@ -4,8 +4,8 @@ use super::footprint::Distance;
 use super::known::Known;
 use super::partition::Partition;
 use super::value::Cause;
-use crate::capture::object::KernelMetadata;
 use crate::gpu::{Lanes, members};
+use crate::trace::KernelMetadata;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runs {

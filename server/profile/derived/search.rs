@@ -10,12 +10,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::program::Program;
+use super::replay::WaveStart;
 use super::replay::{self, Ending, Replay};
-use super::workgroup::{self, IdUse, LaunchOrder, WaveStart, Workgroup, WorkgroupBasis};
-use crate::capture::RowIndex;
-use crate::capture::occupancy::Slot;
+use super::workgroup::{self, IdUse, LaunchOrder, Workgroup, WorkgroupBasis};
 use crate::gpu::Time;
 use crate::profile::paths::{PATH_INSTRUCTIONS, Path};
+use crate::trace::{RowIndex, Slot};
 
 /// How many instructions are replayed for one kernel, over all paths, shapes and wave indexes.
 pub const KERNEL_INSTRUCTIONS: usize = 1_000_000;

@@ -5,8 +5,8 @@ mod concrete;
 mod soundness;
 
 use super::*;
-use crate::capture::occupancy::Slot;
 use crate::profile::costs::Costs;
+use crate::trace::Slot;
 
 /// Derives the accesses of a listing's first kernel, for waves that took these paths in launch order.
 fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> DerivedAccesses {
@@ -20,10 +20,19 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
         }
         let slot = Slot { slot: index as u8, ..Slot::default() };
         let (first_row, last_row) = (rows[0], rows[rows.len() - 1]);
-        waves.push(Wave { slot, begin: 0, end: 1, first_row, last_row, path: kept.add(path), cost: Cycles(1) });
+        waves.push(Wave {
+            id: crate::trace::WaveId(0),
+            slot,
+            begin: 0,
+            end: 1,
+            first_row,
+            last_row,
+            path: kept.add(path),
+            cost: Cycles(1),
+        });
         launches.push(Launch { slot, begin: 0, end: Some(1), kernel: 1 });
     }
-    DerivedAccesses::new(&Evidence {
+    DerivedAccesses::new(&ReplayInput {
         code,
         kernel: &Costs::of_code(code).kernels[0],
         target: None,

@@ -10,8 +10,8 @@ use std::rc::Rc;
 
 use super::known::Known;
 use super::partition::Partition;
-use crate::capture::RowIndex;
 use crate::gpu::semantics::BinaryOp;
+use crate::trace::RowIndex;
 
 /// Longer sums are folded, so that a loop cannot grow one without end.
 const MOST_TERMS: usize = 8;

@@ -7,24 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::known::Known;
 use super::program::Program;
-use super::replay::Replayer;
-use crate::capture::occupancy::{Launch, Slot};
+use super::replay::{Replayer, WaveStart};
 use crate::gpu::Time;
+use crate::trace::{Launch, Slot};
 
 const MOST_THREADS: u32 = 1024;
 /// One format stores launch times in units of this many cycles.
 const TIME_STEP: Time = 8;
-
-/// A wave's registers at its launch.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct WaveStart {
-    /// The first vector registers.
-    pub ids: Vec<Known>,
-    /// How many lanes hold a work-item.
-    pub active: usize,
-    /// The workgroup's size, where it is stated and so may be read from the kernel's arguments.
-    pub size: Option<[u32; 3]>,
-}
 
 /// Whether the code reads a work-item's y and z. The hardware provides only those that it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,11 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::spread::Durations;
 use super::{KernelScopes, Label, Placer, Point, Scope, Scopes, Values};
-use crate::capture::code::demangle;
-use crate::capture::funcmap::Marker;
-use crate::capture::limits;
 use crate::gpu::{Cycles, Time};
 use crate::markers::{Block, Damage, Ending, Exit, Kernel, Kernels, Mark, Sink, Wave};
+use crate::trace::funcmap::Marker;
+use crate::trace::{demangle, limits};
 
 /// Stands for a stack that no longer fitted.
 const UNCOUNTED: usize = usize::MAX;

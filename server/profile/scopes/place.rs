@@ -7,17 +7,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Kind, Label};
-use crate::capture::code::demangle;
-use crate::capture::funcmap::MarkerKind;
-use crate::capture::{Code, Function, RowIndex};
 use crate::gpu::Class;
 use crate::markers::code::{MarkerCode, Write};
 use crate::markers::table::{ENTER, EXIT, Payload};
 use crate::markers::{Kernel, Mark};
-use crate::source::{Chain, FileName, Line, Place, path};
+use crate::source::{Chain, FileName, Line, Place, path, scan};
+use crate::trace::funcmap::MarkerKind;
+use crate::trace::{Code, Function, RowIndex, demangle};
 
 /// Gives a recorded file's text as it was when captured.
-pub type Texts<'a> = &'a dyn Fn(&FileName) -> Option<Arc<str>>;
+pub type Texts<'a> = &'a (dyn Fn(&FileName) -> Option<Arc<str>> + Sync);
 
 /// The headers that define the marker calls, when a project keeps its own copy.
 const HEADERS: [&str; 2] = ["sqtt_marker.h", "markers.hpp"];
@@ -61,19 +60,9 @@ fn is_users(place: &&Place) -> bool {
     !path::is_installed(&place.file) && !HEADERS.contains(&path::file_name(&place.file))
 }
 
-/// A name as C++ spells it.
-fn literal(name: &str) -> String {
-    format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\t', r"\t"))
-}
-
 /// For each use of the literal in a line, whether it is the argument of an exit call.
-fn uses<'a>(line: &'a str, literal: &'a str) -> impl Iterator<Item = bool> + 'a {
-    let is_comment = |before: &str| before.contains("//") || before.rfind("/*") > before.rfind("*/");
-    let starts = line.match_indices(literal).map(|(at, _)| &line[..at]).filter(move |before| !is_comment(before));
-    starts.map(|before| {
-        let mut words = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_');
-        words.find(|word| !word.is_empty()).is_some_and(|callee| callee.to_lowercase().contains("exit"))
-    })
+fn uses(line: &str, literal: &str) -> impl Iterator<Item = bool> {
+    scan::callees(line, literal).into_iter().map(|callee| callee.to_lowercase().contains("exit"))
 }
 
 impl<'a> Placer<'a> {
@@ -121,7 +110,7 @@ impl<'a> Placer<'a> {
         }
         let headers = self.headers(kernel);
         let named = mark.row.filter(|row| row.kind != MarkerKind::Function && !row.is_built_in());
-        let literal = named.map(|row| literal(&row.name));
+        let literal = named.map(|row| scan::literal(&row.name));
         let wanted = headers.words.iter().filter(|(word, _)| word >> 2 == mark.id && (word & ENTER != 0) == is_scope);
         let mut found: Vec<(bool, bool, Place)> = wanted
             .filter_map(|&(word, row)| {

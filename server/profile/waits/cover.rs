@@ -3,8 +3,8 @@
 //! Time goes by in windows, with one bit a cycle. A span that outlasts a window is carried into the
 //! next.
 
-use crate::capture::RowIndex;
 use crate::gpu::{Cycles, Time};
+use crate::trace::RowIndex;
 
 const WORDS: usize = 256;
 const WINDOW: Time = 64 * WORDS as Time;

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use super::*;
 
 /// Rows 0 to 7.
@@ -25,46 +23,49 @@ const END: usize = 7;
 type Script = Vec<(Time, Time, Time, RowIndex)>;
 
 /// Gives one step at a time, and fails at a row that does not exist.
-struct Scripted(std::vec::IntoIter<(Time, Time, Time, RowIndex)>);
+struct Scripted(Time, std::vec::IntoIter<(Time, Time, Time, RowIndex)>);
 
 impl Steps for Scripted {
+    fn begin(&self) -> Time {
+        self.0
+    }
+
+    fn damaged(&self, cause: &str) -> Problem {
+        Problem::new("".as_ref(), cause)
+    }
+
     fn cu(&self) -> u8 {
         0
     }
 
     fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
         steps.clear();
-        steps.extend(self.0.next().map(|(time, stall, duration, row)| Step {
+        steps.extend(self.1.next().map(|(time, stall, duration, row)| Step {
             time,
             issued: time + stall,
             done: time + duration,
             row,
         }));
-        if steps.iter().any(|step| step.row > END) {
-            Err(Problem::unfinished("".as_ref()))
-        } else {
-            Ok(!steps.is_empty())
-        }
+        if steps.iter().any(|step| step.row > END) { Err(self.damaged("no such row")) } else { Ok(!steps.is_empty()) }
     }
 }
 
 /// Each wave launches at its first step, in a slot of its own on the given SIMD.
 fn fold(waves: &[(u32, Script)]) -> Waits {
     let code = Code::sketch(LISTING);
-    let file = |(slot, &(simd, _)): (usize, &(u32, Script))| WaveFile {
+    let info = |(slot, &(simd, _)): (usize, &(u32, Script))| WaveInfo {
+        id: WaveId(slot),
         se: 0,
         simd,
         slot: slot as u32,
-        number: 0,
-        path: PathBuf::from(slot.to_string()),
         span: None,
     };
-    let files: Vec<WaveFile> = waves.iter().enumerate().map(file).collect();
-    let open = |file: &WaveFile| {
-        let script = &waves[file.slot as usize].1;
-        Ok((script[0].0, Scripted(script.clone().into_iter())))
+    let infos: Vec<WaveInfo> = waves.iter().enumerate().map(info).collect();
+    let open = |id: WaveId| -> Result<Box<dyn Steps>, Problem> {
+        let script = &waves[id.0].1;
+        Ok(Box::new(Scripted(script[0].0, script.clone().into_iter())))
     };
-    Waits::fold(&code, &Costs::of_code(&code), &files, open).0
+    Waits::fold(&code, &Costs::of_code(&code), &infos, &open).0
 }
 
 fn caused(script: Script) -> [u64; 3] {

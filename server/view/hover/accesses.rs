@@ -1,11 +1,11 @@
 //! The lanes of a line's loads and stores.
 
+use crate::select::{Evidence, Shown};
 use crate::source::Place;
+use crate::view::format::more;
 use crate::view::lanes::derived::Derived;
 use crate::view::page::{Page, Span, spans};
-use crate::view::words::more;
-use crate::view::{Position, View, accesses, advice, findings, lanes, terms};
-use crate::workspace::{Evidence, Shown};
+use crate::view::{Position, View, accesses, advice, diagnostics, labels, lanes, lookup};
 
 const MOST_IN_FULL: usize = 2;
 const MOST_IN_BRIEF: usize = 4;
@@ -14,7 +14,7 @@ pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<S
     let on_line = |(evidence, place, _): &(&Evidence, &Place, String)| {
         view.line_in(evidence, place, &position.path) == Some(position.line)
     };
-    findings::tags(view, shown).into_iter().find(on_line).map(|(_, _, tag)| tag)
+    diagnostics::tags(view, shown).into_iter().find(on_line).map(|(_, _, tag)| tag)
 }
 
 /// What the code alone shows of a line's accesses.
@@ -51,12 +51,12 @@ fn briefs(all: impl ExactSizeIterator<Item = String>) -> Vec<Vec<Span>> {
 /// The gist of addresses that a newer capture of other text has overtaken.
 pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
     let Some(evidence) = &shown.accesses else { return };
-    let briefs: Vec<_> = accesses::recorded_at(view, evidence, position)
+    let briefs: Vec<_> = lookup::recorded_at(view, evidence, position)
         .into_iter()
         .take(MOST_IN_BRIEF)
         .map(|group| spans![lanes::brief(group)])
         .collect();
-    let source = Span::Code(terms::capture(&evidence.summary));
+    let source = Span::Code(labels::capture(&evidence.summary));
     let heading =
         spans![Span::Strong("From before an edit".into()), " (", source, "). Record addresses again to check:"];
     page.paragraph((!briefs.is_empty()).then_some(heading).into_iter().chain(briefs));
@@ -64,9 +64,9 @@ pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Po
 
 pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
     let Some(evidence) = &shown.accesses else { return };
-    let groups = accesses::recorded_at(view, evidence, position);
+    let groups = lookup::recorded_at(view, evidence, position);
     if !groups.is_empty() && view.is_edited(evidence) {
-        let source = Span::Code(terms::capture(&evidence.summary));
+        let source = Span::Code(labels::capture(&evidence.summary));
         page.paragraph([spans![
             Span::Strong("From before an edit:".into()),
             " these addresses may no longer hold (",

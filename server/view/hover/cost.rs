@@ -3,18 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::capture::code::STALL_REASONS;
-use crate::capture::{RowIndex, Unit};
 use crate::gpu::Cycles;
 use crate::profile::cause::Cause;
 use crate::profile::timing::{Tally, Timing, mean_distance};
 use crate::profile::waits::Link;
+use crate::select::Shown;
 use crate::source::Place;
+use crate::trace::{RowIndex, STALL_REASONS, Unit};
+use crate::view::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent};
 use crate::view::live::Origin;
 use crate::view::page::{Page, Span, Table, listed, spans};
-use crate::view::words::{clip, count, grouped, mean, percent};
-use crate::view::{View, advice, change, terms};
-use crate::workspace::Shown;
+use crate::view::{View, advice, change, labels};
 
 const MOST_PLACES: usize = 3;
 const MOST_INSTRUCTIONS: usize = 3;
@@ -68,7 +67,10 @@ impl Subject<'_> {
             |(place, weight)| {
                 let place = match place {
                     Some(place) if self.places.contains(place) => "this line".into(),
-                    Some(place) => self.view.link(&self.shown.costs, place),
+                    Some(place) => {
+                        let evidence = &self.shown.costs;
+                        Span::Place(self.view.name(evidence, place), self.view.position(evidence, place))
+                    }
                     None => "code without a line".into(),
                 };
                 spans![place, note(weight)]
@@ -83,7 +85,7 @@ impl Subject<'_> {
 
     fn amount(&self) -> Vec<Vec<Span>> {
         let (evidence, tally, code) = (&self.shown.costs, &self.tally, self.timing.code);
-        let mut amount = terms::amount(evidence, tally.cost);
+        let mut amount = labels::amount(evidence, tally.cost);
         amount += &match code.unit {
             Unit::Cycles => format!(" over {}", count(self.timing.kernel.traced_waves(), "wave")),
             Unit::Samples => format!(" of {}", grouped(self.timing.kernel.cost.0)),
@@ -99,7 +101,7 @@ impl Subject<'_> {
         vec![spans![
             Span::Strong(self.share(tally.cost)),
             " of ",
-            Span::Code(terms::kernel(self.shown)),
+            Span::Code(labels::kernel(self.shown)),
             format!(": {amount}")
         ]]
     }
@@ -108,16 +110,16 @@ impl Subject<'_> {
         let (tally, mut lines) = (&self.tally, Vec::new());
         let mut reason = match &tally.split.ranked()[..] {
             [(cause, cost), ..] if cost.share_of(tally.cost) >= 0.9 => {
-                format!("Nearly all of it is {}.", terms::activity(*cause))
+                format!("Nearly all of it is {}.", labels::activity(*cause))
             }
-            _ => format!("It splits into {}.", terms::split(&tally.split, tally.cost, 3)),
+            _ => format!("It splits into {}.", labels::split(&tally.split, tally.cost, 3)),
         };
         let is_access = matches!(tally.split.ranked().first(), Some((Cause::Global | Cause::Lds, cost)) if cost.share_of(tally.cost) >= 0.9);
         if is_access && tally.stall.share_of(tally.cost) >= 0.5 {
             reason = format!("{}, stalled behind earlier ones.", reason.trim_end_matches('.'));
         }
         lines.push(spans![reason]);
-        if self.timing.waits.is_some() && self.timing.kernel.share(tally.cost) >= 0.005 {
+        if self.timing.waits.is_some() && self.timing.kernel.share(tally.cost) >= VISIBLE_SHARE {
             let exposed = self.timing.exposed_share(tally);
             let hidden = 1.0 - exposed / self.timing.kernel.share(tally.cost);
             lines.push(spans![format!(
@@ -141,8 +143,8 @@ impl Subject<'_> {
         let mut lines = Vec::new();
         let sources = self.ends(timing.retires(self.rows));
         lines.extend((!sources.is_empty()).then(|| [spans!["Waits for "], sources, spans!["."]].concat()));
-        if timing.covered_share(tally.caused) >= 0.005 {
-            let distance = terms::distance(mean_distance(timing.retired_by(self.rows)));
+        if timing.covered_share(tally.caused) >= VISIBLE_SHARE {
+            let distance = labels::distance(mean_distance(timing.retired_by(self.rows)));
             let causes = format!(
                 "Causes {} of the kernel (inferred): the wait {distance}, at ",
                 percent(timing.covered_share(tally.caused))
@@ -181,7 +183,7 @@ impl Subject<'_> {
         let Some(comparison) = &self.shown.comparison else { return Vec::new() };
         let mut lines = Vec::new();
         if let Some(line) = self.places.iter().find_map(|place| comparison.diff.at(place)) {
-            let baseline = Span::Code(terms::run(&comparison.baseline.summary));
+            let baseline = Span::Code(labels::run(&comparison.baseline.summary));
             lines.push(spans!["Against the baseline (", baseline, format!("): {}.", change::figures(line.change))]);
             lines.extend(change::warnings(self.shown, comparison).into_iter().map(|warning| spans![warning]));
         }
@@ -234,7 +236,8 @@ impl Subject<'_> {
         let line = |&index: &RowIndex| {
             let (row, caused) =
                 (&self.timing.code.rows[index], self.timing.covered_share(self.timing.caused(&[index])));
-            let causes = if caused >= 0.005 { format!("  ; causes {}", percent(caused)) } else { String::new() };
+            let causes =
+                if caused >= VISIBLE_SHARE { format!("  ; causes {}", percent(caused)) } else { String::new() };
             let unit = if self.timing.code.unit == Unit::Cycles { "cyc" } else { "samples" };
             format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(row.instruction.text(), 56))
         };

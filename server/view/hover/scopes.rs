@@ -1,49 +1,22 @@
 //! What a marker call measured.
 
-use crate::profile::scopes::{KernelScopes, Kind, Label, Point, Scope};
+use crate::profile::scopes::{KernelScopes, Label, Point, Scope};
+use crate::select::Shown;
+use crate::view::format::{count, grouped, mean, percent, short_name};
+use crate::view::lookup::{Marker, markers_at};
 use crate::view::page::{Page, Span, listed, spans};
-use crate::view::words::{count, grouped, mean, percent, short_name};
-use crate::view::{Position, View, change, summary, terms};
-use crate::workspace::{Evidence, Shown};
+use crate::view::{Position, View, change, labels, scopes};
 
 const MOST_MARKERS: usize = 3;
 const MOST_CHILDREN: usize = 5;
 const MOST_VALUES: usize = 8;
-
-pub enum Marker<'a> {
-    /// With the scopes around it.
-    Scope(Vec<&'a Scope>),
-    Point(&'a Point),
-}
-
-impl Marker<'_> {
-    pub fn is_users(&self) -> bool {
-        !matches!(self, Self::Point(point) if point.label.kind == Kind::BuiltIn)
-    }
-}
-
-/// The markers that a line enters, leaves or sets, the costliest first.
-pub fn at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<Marker<'e>> {
-    let Some(scopes) = evidence.scopes() else { return Vec::new() };
-    let origin = view.origin(evidence, at);
-    let is_here =
-        |label: &Label| label.sites.places.iter().chain(&label.sites.exits).any(|place| origin.places.contains(place));
-    let mut stacks = if origin.places.is_empty() { Vec::new() } else { scopes.stacks() };
-    stacks.retain(|stack| stack.last().is_some_and(|scope| is_here(&scope.label)));
-    stacks.sort_by_key(|stack| std::cmp::Reverse(stack.last().map(|scope| scope.total)));
-    stacks
-        .into_iter()
-        .map(Marker::Scope)
-        .chain(scopes.points.iter().filter(|point| is_here(&point.label)).map(Marker::Point))
-        .collect()
-}
 
 pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
     let Some((evidence, scopes)) = shown.scopes.as_ref().and_then(|evidence| Some((evidence, evidence.scopes()?)))
     else {
         return;
     };
-    let markers = at(view, evidence, position);
+    let markers = markers_at(view, evidence, position);
     for marker in markers.iter().take(MOST_MARKERS) {
         page.paragraph(match marker {
             Marker::Scope(stack) => scope(shown, scopes, stack),
@@ -55,7 +28,7 @@ pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position
         let distorted = if evidence.is_distorted() { ", distorted by address tracing" } else { "" };
         page.paragraph([spans![
             "Markers from ",
-            Span::Code(terms::capture(&evidence.summary)),
+            Span::Code(labels::capture(&evidence.summary)),
             format!("{edit}{distorted}.")
         ]]);
     }
@@ -71,11 +44,11 @@ fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span
     first.extend(outer.last().into_iter().flat_map(|parent| spans![" in ", name(&parent.label)]));
     first.extend(spans![
         format!(": {} of wave time in ", percent(scopes.share(scope))),
-        Span::Code(terms::kernel(shown))
+        Span::Code(labels::kernel(shown))
     ]);
     let (total, own) = (mean(scope.total.per(scopes.waves)), mean(scope.own.per(scopes.waves)));
     let mut lines =
-        vec![first, spans![format!("{total} cycles a wave (self {own}) over {}.", count(scopes.waves, "wave"))]];
+        vec![first, spans![format!("{total} cycles per wave (self {own}) over {}.", count(scopes.waves, "wave"))]];
 
     let spread = scope.spread.map(|spread| {
         let about = if spread.exact { "" } else { "about " };
@@ -92,7 +65,7 @@ fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span
             .then(|| spans![format!("{} were left open, and count until their wave's end.", grouped(scope.unclosed))]),
     );
     lines.extend(
-        summary::scope_change(shown, [stack])
+        scopes::change(shown, [stack])
             .map(|change| spans![format!("Against the baseline: {}.", change::figures(change))]),
     );
 

@@ -1,18 +1,17 @@
 //! The words for derived lanes: what is known of an access, what that rests on, and what blocks the rest.
 
-use super::grid::{AccessGrid, Axis, Grid, Lane};
-use super::sentences::{self, signed};
-use super::{bytes, capitalised, grid, noun, table};
-use crate::capture::{Code, RowIndex};
+use super::grid::{AccessGrid, Axis, Grid, Lane, grid};
+use super::verdict::{self, signed};
+use super::{bytes, capitalised, noun, table};
 use crate::gpu::{Space, members};
 use crate::profile::accesses::{AccessGroup, AccessIssueKind};
 use crate::profile::derived::{
     Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Knowledge, Runs, Spacing, UnknownCause, WorkgroupBasis,
 };
+use crate::trace::{Code, RowIndex};
 use crate::view::advice;
+use crate::view::format::{VISIBLE_SHARE, clip, count, grouped, ordinal, percent};
 use crate::view::page::Table;
-use crate::view::words::ordinal;
-use crate::view::words::{clip, count, grouped, percent};
 
 /// Says where an instruction is: by its line as it is now, if it has one.
 pub type LineOf<'a> = &'a dyn Fn(RowIndex) -> Option<String>;
@@ -80,7 +79,7 @@ impl Derived<'_> {
                 .kernel
                 .cu_share(group.totals.extra)
                 .map(|share| format!("{} of the CU's time", small_percent(share))),
-            Knowledge::Exact(group) => Some(sentences::shortfall(group, &self.label()))
+            Knowledge::Exact(group) => Some(verdict::shortfall(group, &self.label()))
                 .filter(|fact| group.totals.judged > 0 && !fact.is_empty()),
             Knowledge::Runs(runs) => {
                 matches!(runs.spacing, Spacing::Even { .. }).then(|| self.distance(runs, &|_| None))
@@ -105,9 +104,9 @@ impl Derived<'_> {
                     .kernel
                     .cu_share(group.totals.extra)
                     .map(|share| format!(" ({} of the CU's time)", small_percent(share)));
-                sentences::gist(group) + &share.unwrap_or_default()
+                verdict::gist(group) + &share.unwrap_or_default()
             }
-            Knowledge::Exact(group) => sentences::gist(group),
+            Knowledge::Exact(group) => verdict::gist(group),
             Knowledge::Runs(runs) => self.distance(runs, line_of),
             Knowledge::Inactive => return self.title(),
             Knowledge::Unknown(blocker) => self.obstacle(*blocker, line_of),
@@ -123,7 +122,7 @@ impl Derived<'_> {
             Knowledge::Unknown(blocker) => vec![format!("{}.", capitalised(&self.obstacle(*blocker, line_of)))],
         };
         if let Some(group) = &self.access.in_bounds {
-            lines.push(format!("If every lane passes its bounds check, {}.", sentences::walk(group)));
+            lines.push(format!("If every lane passes its bounds check, {}.", verdict::walk(group)));
         }
         if !matches!(self.access.lanes, Knowledge::Unknown(_)) || self.access.in_bounds.is_some() {
             lines.push(basis(self.kernel));
@@ -398,7 +397,7 @@ fn assuming(clauses: &[String]) -> Option<String> {
 
 /// A share that may round to nothing.
 pub fn small_percent(share: f64) -> String {
-    if share < 0.005 { "under 1%".to_owned() } else { percent(share) }
+    if share < VISIBLE_SHARE { "under 1%".to_owned() } else { percent(share) }
 }
 
 /// The summary's sentence on how busy LDS is.
@@ -421,6 +420,6 @@ pub fn lds_use(kernel: &DerivedAccesses) -> Option<String> {
         extra => format!("{} of that is bank conflicts{condition}", small_percent(extra as f64 / busy as f64)),
     };
     let share = kernel.cu_share(busy)?;
-    let share = if share < 0.005 && !lds.is_whole { return None } else { small_percent(share) };
+    let share = if share < VISIBLE_SHARE && !lds.is_whole { return None } else { small_percent(share) };
     Some(format!("LDS is busy {bound}{share} of the CU's time, and {conflicts} (derived)."))
 }

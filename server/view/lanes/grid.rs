@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{table, title, verdict};
-use crate::gpu::Lanes;
-use crate::gpu::Space;
+use crate::gpu::{Lanes, Space};
 use crate::profile::accesses::{AccessGroup, CostRule};
 
 #[derive(Clone, Debug)]

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::view::page::{Cell, CellStyle, Table};
-
-use crate::gpu::Lanes;
-use crate::gpu::{Direction, Space};
+use crate::gpu::{Direction, Lanes, Space};
 use crate::profile::accesses::{AccessGroup, AccessIssueKind, CostRule, ExecutionOrigin};
 use crate::profile::derived::Runs;
-use crate::view::words::grouped;
+use crate::view::format::grouped;
+use crate::view::page::{Cell, CellStyle, Table};
 
 const MOST_ROWS: usize = 8;
 /// Eight wider cells would pass 80 columns.

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
-use wavelens::export::{Filter, Format};
+use wavelens::export::Format;
+use wavelens::profile::filter::Filter;
 
 use super::{exported, filtered, json, list};
 use crate::constructed::{Constructed, lds_block, slot};

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use wavelens::capture::code::demangle;
-use wavelens::export::{Filter, Format, Request};
+use wavelens::export::Format;
+use wavelens::profile::filter::Filter;
+use wavelens::trace::demangle;
 
-use super::{attempt, exported, filtered, json, list};
+use super::{Request, attempt, exported, filtered, json, list};
 use crate::markers::runs;
 use crate::support::{capture, read_json, shared};
 

@@ -5,10 +5,11 @@ use std::path::Path;
 use prost::Message;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
+use wavelens::export::Format;
 use wavelens::export::perfetto::proto::{Trace, TrackEvent};
-use wavelens::export::{Filter, Format, Request};
+use wavelens::profile::filter::Filter;
 
-use super::{attempt, exported, filtered, json, list};
+use super::{Request, attempt, exported, filtered, json, list};
 use crate::constructed::{Constructed, EXIT, enter, slot};
 use crate::support::{capture, capture_in, copy, files_in, fixture, read_json, shared, write};
 
@@ -243,7 +244,9 @@ fn lost_data_is_marked_and_waves_without_markers_keep_their_turn() {
         of(&all, "scope").iter().all(|scope| scope.notes["cut"] == true)
             && of(&all, "wave")[3].notes["unfinished"] == true
     );
-    assert!(attempt(&Request::new(&[written.path], Format::Chrome)).2[0].message.contains("waves cut by lost data: 1"));
+    assert!(
+        attempt(&Request::new(&[written.path], Format::Chrome)).2[0].message.contains("interrupted marker stream: 1")
+    );
 }
 
 #[test]

@@ -5,8 +5,9 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
+use wavelens::capture::file;
 use wavelens::capture::rows::{Layout, Rows};
-use wavelens::capture::{Fault, Job, file};
+use wavelens::trace::{Fault, Job};
 
 use super::{BINARY, Project, Ran, Report, name};
 use crate::support::write;

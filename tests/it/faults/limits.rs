@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
-use wavelens::capture::code::Builder;
-use wavelens::capture::{Row, limits};
+use wavelens::trace::{Builder, Row, limits};
 
 use super::{BINARY, Project, Ran, Report};
 use crate::constructed::{Constructed, EXIT, enter, point, slot};
@@ -154,18 +153,44 @@ fn a_payload_past_its_limit_ends_only_its_wave() {
 #[test]
 fn the_manual_gives_each_limit() {
     let manual = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/limits.md")).unwrap();
-    let grouped = |count: usize| wavelens::view::words::grouped(count as u64);
-    for (what, limit) in [
+    let grouped = |count: usize| wavelens::view::format::grouped(count as u64);
+    let limits = [
         ("A wave, marker or PC-sampling file", format!("{} GiB", limits::STREAM_BYTES >> 30)),
         ("`code.json`", format!("{} GiB", limits::TABLE_BYTES >> 30)),
         ("A code object", format!("{} GiB", limits::CODE_OBJECT_BYTES >> 30)),
+        ("One section of debug information", format!("{} GiB", limits::TABLE_BYTES >> 30)),
         ("A source file", format!("{} MiB", limits::SOURCE_BYTES >> 20)),
+        ("What a wave or marker file holds", format!("{} MiB", limits::ENVELOPE_BYTES >> 20)),
+        ("One row of a wave", format!("{} KiB", limits::ROW_BYTES >> 10)),
+        ("One row of a CSV", format!("{} MiB", limits::CSV_ROW_BYTES >> 20)),
+        (
+            "Nesting",
+            (1..)
+                .find(|&depth| {
+                    serde_json::from_str::<serde_json::Value>(&("[".repeat(depth) + &"]".repeat(depth))).is_err()
+                })
+                .unwrap()
+                .to_string(),
+        ),
         ("Instructions", grouped(limits::INSTRUCTIONS)),
+        ("A count or a time", format!("2^{}", limits::COUNT.ilog2())),
+        ("One wave's lifetime", format!("2^{} cycles", limits::WAVE_CYCLES.ilog2())),
         ("Scopes open", grouped(limits::SCOPE_DEPTH)),
         ("Distinct stacks", grouped(limits::SCOPE_STACKS)),
         ("Payload words", grouped(limits::PAYLOAD_WORDS)),
-    ] {
-        let row = manual.lines().rfind(|line| line.starts_with(&format!("| {what}"))).expect(what);
-        assert!(row.contains(&format!("| {limit} |")), "{row}");
+        ("Frames in an inline chain", grouped(wavelens::source::Chain::MAX_DEPTH)),
+        (
+            "A C++ name",
+            format!("{} KiB mangled, {} KiB demangled", limits::SYMBOL_BYTES >> 10, limits::NAME_BYTES >> 10),
+        ),
+        ("A source copy's recorded folder", format!("{} bytes", grouped(limits::PATH_BYTES))),
+        ("Folders searched", grouped(limits::FOLDERS)),
+    ];
+    let table = manual.split_once("| What | Limit |").unwrap().1.lines().skip(2);
+    let rows: Vec<&str> = table.take_while(|line| line.starts_with('|')).collect();
+    assert_eq!(rows.len(), limits.len());
+    for (row, (what, limit)) in rows.iter().zip(limits) {
+        assert!(row.starts_with(&format!("| {what}")), "{what}: {row}");
+        assert!(row.contains(&format!("| {limit} |")), "{limit}: {row}");
     }
 }

@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use wavelens::capture::limits;
-use wavelens::capture::occupancy::Slot;
 use wavelens::markers::Damage;
+use wavelens::trace::{Slot, limits};
 
 use super::{decode, load};
 use crate::constructed::{Constructed, EXIT, enter, point, slot};

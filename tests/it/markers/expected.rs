@@ -6,11 +6,10 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use wavelens::capture::funcmap::Funcmaps;
-use wavelens::capture::{Capture, Job};
 use wavelens::gpu::Time;
-use wavelens::markers::{Mark, Sink, Stream, Wave};
+use wavelens::markers::{Mark, MarkerStream, Sink, Wave};
 use wavelens::profile::scopes::{Kind, Scope};
+use wavelens::trace::Job;
 
 use super::{Loaded, load, path_of};
 use crate::support::{capture, copy, files_in, fixture, read_json};
@@ -103,10 +102,10 @@ fn data_values_come_in_stream_order() {
         }
     }
     let (mut problems, mut carried) = (Vec::new(), Carried(Vec::new()));
-    let capture = Capture::read(&capture("reduce", "markers", 1), &mut problems).unwrap();
-    let (occupancy, objects) = capture.occupancy(&mut problems);
-    let funcmaps = Funcmaps::new(&capture.code, &objects, &mut problems);
-    let (stream, job) = (Stream::new(&capture, &occupancy, &funcmaps), Job::default());
+    let input = crate::support::load(&capture("reduce", "markers", 1), &mut problems);
+    let trace = &input.loaded.trace;
+    let launches = trace.streams.launches(trace, &mut problems);
+    let (stream, job) = (MarkerStream::new(trace, &launches), Job::default());
     stream.decode(&mut carried, &job, &mut problems);
     let expected = read_json(&fixture("reduce/expected/markers.reduce_sum.json"));
     assert_eq!(json!(carried.0), expected["data"][0]["values"]);

@@ -10,7 +10,7 @@ use super::{decode, load};
 use crate::constructed::{Constructed, EXIT, enter, fused, lds_block, point, slot};
 use crate::support::{capture, copy, edit_json, files_in, write};
 
-const A: wavelens::capture::occupancy::Slot = slot(0, 1, 0, 0);
+const A: wavelens::trace::Slot = slot(0, 1, 0, 0);
 const PACKED: &str = "M:shader_clock_bits=12;shader_clock_shift=4\nU:1:a\nU:2:b";
 
 fn packed(word: u32, issued: i64) -> u32 {

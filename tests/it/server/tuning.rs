@@ -105,3 +105,52 @@ fn pins_outlast_their_folders() {
     editor.request("wavelens/pin", json!({ "capture": null }));
     until_lens(&mut editor, 26, "2,112");
 }
+
+#[test]
+fn a_pinned_capture_that_was_overwritten_never_exports_the_new_run() {
+    let project = Project::new("transpose", &["timing"]);
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(2);
+    let timing = id(&mut editor, "timing");
+    editor.request("wavelens/pin", json!({ "capture": timing }));
+    copy(&capture("transpose-padded", "timing", 2), &capture_in(&project.path("out/timing"), 2));
+    editor.until(|editor| editor.request("wavelens/captures", json!({}))["captures"].as_array().unwrap().len() == 3);
+
+    let output = project.path("export");
+    let export = |format: &str| json!({ "textDocument": { "uri": crate::editor::uri(&project.path(MAIN)) }, "line": 38, "format": format, "output": output });
+    editor.request("wavelens/export", export("folded"));
+    let folded = fs::read_to_string(&output).unwrap();
+    assert_eq!(
+        folded.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum::<u64>(),
+        66_072
+    );
+    let refusal = editor.try_request("wavelens/export", export("chrome"));
+    assert!(refusal["error"]["message"].as_str().unwrap().contains("overwritten"), "{refusal}");
+}
+
+#[test]
+fn a_kernels_id_does_not_follow_which_of_two_files_was_traced_last() {
+    let project = Project::empty();
+    for (name, age) in [("transpose", 600), ("transpose-padded", 60)] {
+        project.put_sources(name, name);
+        project.put_run(name, "timing", &format!("{name}/out"), age);
+    }
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(4);
+    let files_by_id = |editor: &mut Editor| -> Vec<(String, String)> {
+        let kernels = editor.request("wavelens/scopes", json!({}))["kernels"].clone();
+        kernels
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|node| (node["id"].to_string(), node["location"]["uri"].to_string()))
+            .collect()
+    };
+    let mut before = files_by_id(&mut editor);
+    crate::editor::set_age(&project.path("transpose/out"), 0);
+    editor.until(|editor| files_by_id(editor)[0].1 != before[0].1);
+    let mut after = files_by_id(&mut editor);
+    before.sort();
+    after.sort();
+    assert_eq!((before.len(), &after), (4, &before));
+}

@@ -1,8 +1,7 @@
 //! Tracing stops the compiler from merging accesses, so each field of a struct alone looks strided.
 //! This puts together again the blocks of one wave that lie side by side in every lane.
 
-use crate::gpu::lds;
-use crate::gpu::{AccessKind, Space};
+use crate::gpu::{AccessKind, Space, lds};
 use crate::profile::accesses::{AccessCost, Execution};
 
 /// The widest instruction.

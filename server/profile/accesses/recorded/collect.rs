@@ -8,13 +8,10 @@ use super::bundle::{self, Bundle, Member};
 use super::disassembly::Disassembly;
 use super::site::{OpenSite, Site, SiteTally};
 use super::{Accesses, RecordedAccesses, gather};
-use crate::capture::Code;
-use crate::capture::funcmap::Funcmaps;
-use crate::capture::occupancy::Slot;
-use crate::gpu::{AccessKind, Direction, Space};
-use crate::gpu::{Family, Lanes, Target};
+use crate::gpu::{AccessKind, Direction, Family, Lanes, Space, Target};
 use crate::markers::Block;
 use crate::profile::accesses::{AccessModel, AccessTally, Execution, ExecutionOrigin, Pattern};
+use crate::trace::{Code, Funcmaps, Slot};
 
 /// How many blocks of one wave wait for a neighbour, and how many waves do.
 const OPEN_BUNDLES: usize = 8;

@@ -6,12 +6,11 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::capture::funcmap::{ACCESS_PREFIX, Funcmaps};
-use crate::capture::{Code, Row, RowIndex};
 use crate::gpu::{AccessKind, Class, Direction, Flow, Memory, Opcode, Operand, Space};
 use crate::markers::code::MarkerCode;
-
 use crate::source::{Chain, FileName, Frame, Place, path};
+use crate::trace::funcmap::ACCESS_PREFIX;
+use crate::trace::{Code, Funcmaps, Row, RowIndex};
 
 /// How many instructions past its block an access is looked for.
 const REACH: usize = 512;

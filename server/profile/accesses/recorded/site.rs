@@ -16,7 +16,7 @@ pub struct Site {
     pub chain: Chain,
     pub mnemonic: Option<String>,
     pub executions: u64,
-    /// Bytes a lane.
+    /// Bytes per lane.
     pub width: Option<u32>,
     /// Bytes from one lane to the next, within a row, in the most common pattern.
     pub stride: Option<i64>,

@@ -1,13 +1,11 @@
 //! Constructed kernels for tests: a listing with a block before each access, and blocks to match.
 
 use super::{AccessCollector, RecordedAccesses};
-use crate::capture::Code;
-use crate::capture::funcmap::{self, Funcmaps};
-use crate::capture::occupancy::Slot;
-use crate::gpu::AccessKind;
-use crate::gpu::{Address, Target};
+use crate::capture::funcmap;
+use crate::gpu::{AccessKind, Address, Target};
 use crate::markers::Block;
 use crate::profile::accesses::AccessGroup;
+use crate::trace::{Code, Funcmaps, Slot};
 
 /// Where constructed global addresses begin.
 pub const HEAP: u64 = 0x7f00_0000_0000;

@@ -3,14 +3,13 @@
 use serde::Deserialize;
 
 use super::concrete;
-use crate::capture::code::Builder;
-use crate::capture::{Code, Row};
 use crate::gpu::{Address, Instruction, Target, members};
 use crate::profile::costs::Costs;
 use crate::profile::derived::footprint::{Distance, LaneFacts};
-use crate::profile::derived::replay;
-use crate::profile::derived::workgroup::{IdUse, WaveStart};
+use crate::profile::derived::replay::{self, WaveStart};
+use crate::profile::derived::workgroup::IdUse;
 use crate::profile::paths::Path;
+use crate::trace::{Builder, Code, Row};
 
 #[derive(Deserialize)]
 struct Expected {

@@ -6,7 +6,6 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::capture::{Code, RowIndex};
 use crate::gpu::semantics::{Expr, Semantics, Write};
 use crate::gpu::{Flow, Register, Space, members};
 use crate::profile::costs::Kernel;
@@ -14,8 +13,9 @@ use crate::profile::derived::known::Known;
 use crate::profile::derived::machine::Machine;
 use crate::profile::derived::program::Program;
 use crate::profile::derived::registers::Word;
+use crate::profile::derived::replay::WaveStart;
 use crate::profile::derived::value::Value;
-use crate::profile::derived::workgroup::WaveStart;
+use crate::trace::{Code, RowIndex};
 
 pub struct Run {
     pub path: Vec<RowIndex>,

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::concrete;
-use crate::capture::Code;
 use crate::gpu::{Target, members};
 use crate::profile::costs::Costs;
 use crate::profile::derived::footprint::{Distance, Footprint, LaneFacts};
 use crate::profile::derived::known::Known;
-use crate::profile::derived::replay::{self, Ending, Replayer};
-use crate::profile::derived::workgroup::{IdUse, WaveStart};
+use crate::profile::derived::replay::{self, Ending, Replayer, WaveStart};
+use crate::profile::derived::workgroup::IdUse;
 use crate::profile::paths::Path;
+use crate::trace::Code;
 
 /// `V` is a vector register, `S` a scalar one, `K` a constant and `N` a small one, `X` any of the three, and
 /// `M` a lane mask. Those at the start are results.

@@ -1,0 +1,212 @@
+//! Reads one capture, of any layout, into a trace.
+//!
+//! It takes two steps. The outline is enough to choose among captures, and needs no code object. Only a
+//! chosen capture is completed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHasher;
+
+use super::discover::{self, Format};
+use super::index::Index;
+use super::pairing::{self, Neighbours};
+use super::streams::FileStreams;
+use super::{code_json, file, join, sampling, snapshots, stats};
+use crate::gpu::Target;
+use crate::source::FileName;
+use crate::trace::{Fault, Funcmaps, Job, Problem, Run, Trace, Unit, limits};
+
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub trace: Trace,
+    pub format: Format,
+    pub run: Run,
+    /// Where each recorded file's copy should be.
+    pub copies: BTreeMap<FileName, PathBuf>,
+    /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.
+    pub digest: u64,
+    streams: Arc<FileStreams>,
+}
+
+impl Capture {
+    /// An error means that nothing of the capture can be used.
+    pub fn outline(
+        path: &Path,
+        neighbours: &Neighbours,
+        job: &Job,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
+        let format = if path.is_dir() { Some(Format::Folder) } else { Format::of_file(path) };
+        let format = format.ok_or_else(|| unknown_file(path))?;
+        let text = |limit| file::open_text_for(path, limit, job).map(|(input, _)| input);
+        let mut index = Index::default();
+        let mut copies = BTreeMap::new();
+        let mut code = match format {
+            Format::Stats => stats::parse(path, text(limits::TABLE_BYTES)?)?,
+            Format::SamplingCsv => {
+                sampling::parse_csv(path, text(limits::STREAM_BYTES)?, &sampling::kernel_names(path, problems))?
+            }
+            Format::SamplingJson => sampling::read_results(path, job)?,
+            Format::Folder => {
+                let code =
+                    code_json::read(&discover::main_file(path), job).map_err(|problem| judge_folder(path, problem))?;
+                index = Index::read(path, problems);
+                copies = snapshots::read(path, problems);
+                code
+            }
+        };
+        let has_run = code.rows.iter().any(|row| row.hits > 0 || row.cost().0 > 0);
+        if !has_run && index.shaderdata.is_empty() {
+            return Err(match code.unit {
+                Unit::Samples => {
+                    Problem::new(path, "No PC sample was taken. Sample a longer run, or lower --pc-sampling-interval.")
+                }
+                Unit::Cycles => discover::no_waves(path),
+            });
+        }
+        let agrees =
+            |target: &Target| index.generation.is_none_or(|generation| target.generation() == Some(generation));
+        let target = neighbours.target(path, &code.codeobjs()).filter(agrees);
+        code.set_target(target.as_ref(), index.generation);
+        let streams = Arc::new(FileStreams::new(path, format, index, &code, neighbours));
+        let trace = Trace {
+            path: path.to_owned(),
+            origin: pairing::origin(path),
+            target,
+            generation: streams.index.generation,
+            code,
+            waves: streams.waves(),
+            marker_engines: streams.index.shaderdata.keys().copied().collect(),
+            marked_kernels: Vec::new(),
+            counter_names: streams.index.counter_names.clone(),
+            objects: BTreeMap::new(),
+            copied_files: copies.keys().cloned().collect(),
+            checksums: BTreeMap::new(),
+            streams: streams.clone(),
+        };
+        let mut capture = Self { trace, format, run: neighbours.run(path), copies, digest: 0, streams };
+        capture.digest = capture.find_digest();
+        capture.trace.marked_kernels = capture.find_marked_kernels();
+        Ok(capture)
+    }
+
+    /// Adds what the code objects know. `fallback` is the user's target, for a capture that names none.
+    pub fn complete(&mut self, neighbours: &Neighbours, fallback: Option<&Target>, problems: &mut Vec<Problem>) {
+        if self.trace.code.unit == Unit::Cycles || self.format == Format::Folder {
+            join::add_code_objects(&mut self.trace, neighbours, problems);
+        }
+        if self.trace.code.rows.is_empty() {
+            join::add_launched_objects(&mut self.trace, &self.streams.peek_occupancy(), neighbours);
+        }
+        match self.inferred_target(fallback) {
+            Ok(Some(target)) => {
+                self.trace.code.set_target(Some(&target), self.trace.generation);
+                self.trace.target = Some(target);
+            }
+            Ok(None) => {}
+            Err(problem) => problems.push(problem),
+        }
+        self.trace.marked_kernels = self.find_marked_kernels();
+    }
+
+    /// Where no file names the target, the opcodes may, and otherwise the user's `fallback` does.
+    pub fn inferred_target(&self, fallback: Option<&Target>) -> Result<Option<Target>, Problem> {
+        let Trace { code, target, path, .. } = &self.trace;
+        if target.as_ref().is_some_and(|target| !target.is_generic()) {
+            return Ok(None);
+        }
+        let by_opcodes = match code.families[..] {
+            [only] => only.only_target(),
+            _ => None,
+        };
+        let Some(target) = by_opcodes.or_else(|| fallback.cloned()) else { return Ok(None) };
+        let fits = match target.family() {
+            Some(family) => code.families.contains(&family),
+            None => target.generation() == Some(code.generation),
+        };
+        if fits || code.families.len() < 2 {
+            return Ok(fits.then_some(target));
+        }
+        let possible: Vec<&str> = code.families.iter().map(|family| family.name()).collect();
+        let cause = format!("The target is given as {target}, which cannot run this code, so it is not used here.");
+        Err(Problem::new(path, format!("{cause} Give one of: {}.", possible.join(", "))))
+    }
+
+    /// The file that stands for the capture where an editor needs one.
+    pub fn main_file(&self) -> PathBuf {
+        if self.format == Format::Folder { discover::main_file(&self.trace.path) } else { self.trace.path.clone() }
+    }
+
+    fn find_digest(&self) -> u64 {
+        let code = &self.trace.code;
+        let mut digest = FxHasher::default();
+        for row in &code.rows {
+            (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost())
+                .hash(&mut digest);
+        }
+        for function in &code.functions {
+            function.symbol.hash(&mut digest);
+        }
+        // Without instructions, only the launches tell a capture from a rerun.
+        if code.rows.is_empty() {
+            let occupancy = self.streams.peek_occupancy();
+            for launch in &occupancy.launches {
+                (launch.begin, launch.end, occupancy.symbol(launch.kernel)).hash(&mut digest);
+            }
+        }
+        digest.finish()
+    }
+
+    /// These are all kernels of a capture without instructions, and otherwise the instrumented ones, which
+    /// may have missed the traced CU.
+    fn find_marked_kernels(&self) -> Vec<String> {
+        let trace = &self.trace;
+        let has_instructions = !trace.code.rows.is_empty();
+        // The first hints wait for this, and a launch that can miss a CU is small.
+        if has_instructions && !(trace.has_markers() && self.streams.has_few_launches()) {
+            return Vec::new();
+        }
+        let occupancy = self.streams.peek_occupancy();
+        let launched = occupancy.launches.iter().map(|launch| occupancy.symbol(launch.kernel).unwrap_or(""));
+        let mut symbols: BTreeSet<&str> = launched.collect();
+        if has_instructions {
+            let funcmaps = Funcmaps::new(&trace.code, &trace.objects, &mut Vec::new());
+            symbols.retain(|symbol| funcmaps.by_object.values().any(|funcmap| funcmap.module_of(symbol).is_some()));
+        } else if symbols.is_empty() {
+            symbols.insert("");
+        }
+        symbols.into_iter().map(str::to_owned).collect()
+    }
+}
+
+fn unknown_file(path: &Path) -> Problem {
+    file::open(path, u64::MAX).err().unwrap_or_else(|| {
+        let raw =
+            discover::Found { has_raw_traces: path.extension().is_some_and(|end| end == "att"), ..Default::default() };
+        let expected =
+            "This is no capture. Give a folder that `rocprofv3 --att` wrote, a stats CSV, or a PC-sampling file.";
+        raw.undecoded(path.parent().unwrap_or(path)).unwrap_or_else(|| Problem::new(path, expected))
+    })
+}
+
+/// Other programs write files called `code.json` too. In a folder that is plainly a capture, though,
+/// a strange one is damage.
+fn judge_folder(folder: &Path, mut problem: Problem) -> Problem {
+    let named = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ui_output"));
+    let indexed = || {
+        let index = file::read(&folder.join("filenames.json"), limits::TABLE_BYTES).unwrap_or_default();
+        memchr::memmem::find(&index, b"\"wave_filenames\"").is_some()
+    };
+    match problem.fault {
+        Fault::Foreign if named || indexed() => problem.fault = Fault::Unusable,
+        Fault::Missing if named || indexed() => {
+            problem.message = "The file is missing. If rocprofv3 or a copy is still running, wait. Otherwise copy it again, or rerun rocprofv3.".into();
+        }
+        Fault::Missing => problem.fault = Fault::Foreign,
+        _ => {}
+    }
+    problem
+}

@@ -1,0 +1,20 @@
+//! Lists each run's folder at most once, so that its captures also share their code objects.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use dashmap::DashMap;
+
+use super::pairing::Neighbours;
+
+#[derive(Default)]
+pub struct RunFilesCache(DashMap<PathBuf, Arc<OnceLock<Arc<Neighbours>>>>);
+
+impl RunFilesCache {
+    pub fn around(&self, capture: &Path) -> Arc<Neighbours> {
+        let folder = Neighbours::folder_of(capture);
+        // The map is not locked during the listing, which other folders need not wait for.
+        let cell = self.0.entry(folder.to_owned()).or_default().clone();
+        cell.get_or_init(|| Arc::new(Neighbours::list(folder))).clone()
+    }
+}

@@ -1,0 +1,156 @@
+//! A capture's large files, as the streams of its trace.
+
+use std::cell::LazyCell;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use super::discover::{self, Format};
+use super::index::Index;
+use super::pairing::Neighbours;
+use super::waves::{self, RowIds, WaveReader};
+use super::{join, kernel_trace, occupancy, perfcounters, realtime, shaderdata};
+use crate::trace::{
+    Batch, Code, Fault, Funcmaps, Job, Launches, Occupancy, Problem, Realtime, Sample, Steps, Stream, Streams, Trace,
+    Unit, WaveHeader, WaveId, WaveInfo,
+};
+
+#[derive(Debug)]
+pub struct FileStreams {
+    path: PathBuf,
+    is_folder: bool,
+    pub index: Index,
+    ids: RowIds,
+    run_folder: PathBuf,
+    kernel_trace: Option<PathBuf>,
+    /// The size and time of the file with the instructions, when they were read.
+    code_stamp: Option<(u64, SystemTime)>,
+    /// The launches, from when the outline needs them until the analysis takes them.
+    occupancy: Mutex<Option<Result<Arc<Occupancy>, Problem>>>,
+}
+
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
+}
+
+fn code_stamp(capture: &Path) -> Option<(u64, SystemTime)> {
+    let metadata = discover::main_file(capture).metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
+}
+
+impl FileStreams {
+    pub fn new(path: &Path, format: Format, index: Index, code: &Code, neighbours: &Neighbours) -> Self {
+        Self {
+            path: path.to_owned(),
+            is_folder: format == Format::Folder,
+            index,
+            ids: RowIds::new(code),
+            run_folder: neighbours.run(path).folder,
+            kernel_trace: neighbours.kernel_trace(path).map(Path::to_owned),
+            code_stamp: code_stamp(path),
+            occupancy: Mutex::new(None),
+        }
+    }
+
+    pub fn waves(&self) -> Vec<WaveInfo> {
+        let files = self.index.waves.iter().enumerate();
+        files
+            .map(|(id, file)| WaveInfo {
+                id: WaveId(id),
+                se: file.se,
+                simd: file.simd,
+                slot: file.slot,
+                span: file.span,
+            })
+            .collect()
+    }
+
+    pub fn has_few_launches(&self) -> bool {
+        size(&self.path.join(occupancy::FILE)) <= 4 << 20
+    }
+
+    /// Reads the launches early, and keeps them for [`Streams::launches`].
+    pub fn peek_occupancy(&self) -> Arc<Occupancy> {
+        let mut kept = self.occupancy.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.get_or_insert_with(|| self.read_occupancy()).clone().unwrap_or_default()
+    }
+
+    fn read_occupancy(&self) -> Result<Arc<Occupancy>, Problem> {
+        if self.is_folder { occupancy::read(&self.path).map(Arc::new) } else { Ok(Arc::default()) }
+    }
+
+    fn listed_workgroup_size(&self, trace: &Trace) -> Result<Option<[u32; 3]>, Problem> {
+        match (&self.kernel_trace, trace.origin) {
+            (Some(table), Some(origin)) if trace.code.unit == Unit::Cycles => {
+                kernel_trace::workgroup_size(table, origin.dispatch)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn counter_file(&self, se: u32) -> PathBuf {
+        self.path.join(format!("se{se}_perfcounter.json"))
+    }
+}
+
+impl Streams for FileStreams {
+    fn launches(&self, trace: &Trace, problems: &mut Vec<Problem>) -> Launches {
+        let kept = self.occupancy.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let occupancy = kept.unwrap_or_else(|| self.read_occupancy()).unwrap_or_else(|problem| {
+            if problem.fault != Fault::Missing || trace.has_markers() {
+                problems.push(problem.costing("Until then, wave launches and lost packets are unknown."));
+            }
+            Arc::default()
+        });
+        let mut objects = trace.objects.clone();
+        if trace.has_markers() {
+            let neighbours = LazyCell::new(|| Neighbours::list(&self.run_folder));
+            for (id, file) in join::launched_objects(trace, &occupancy, &|| &*neighbours) {
+                objects.insert(id, file.object.clone());
+            }
+        }
+        let listed_workgroup_size = self.listed_workgroup_size(trace).unwrap_or_else(|problem| {
+            problems.push(problem.costing("Until then, the workgroup's shape is inferred from the trace."));
+            None
+        });
+        Launches { occupancy, funcmaps: Funcmaps::new(&trace.code, &objects, problems), listed_workgroup_size }
+    }
+
+    fn wave_header(&self, wave: WaveId) -> Result<WaveHeader, Problem> {
+        waves::header(&self.index.waves[wave.0])
+    }
+
+    fn open_wave(&self, wave: WaveId, job: &Job) -> Result<Box<dyn Steps + '_>, Problem> {
+        Ok(Box::new(WaveReader::open(&self.index.waves[wave.0], &self.ids, job)?))
+    }
+
+    fn read_markers(&self, se: u32, job: &Job, take: &mut dyn FnMut(Batch) -> bool) {
+        if let Some(files) = self.index.shaderdata.get(&se) {
+            shaderdata::read(files, job, take);
+        }
+    }
+
+    fn counter_engines(&self) -> Vec<u32> {
+        perfcounters::files(&self.path).into_iter().map(|(se, _)| se).collect()
+    }
+
+    fn read_counters(&self, se: u32, job: &Job, take: &mut dyn FnMut(Sample)) -> Result<(), Problem> {
+        perfcounters::read(&self.counter_file(se), job, take)
+    }
+
+    fn realtime(&self) -> Result<Option<Realtime>, Problem> {
+        if self.is_folder { realtime::read(&self.path) } else { Ok(None) }
+    }
+
+    fn size(&self, stream: Stream) -> u64 {
+        match stream {
+            Stream::Wave(wave) => size(&self.index.waves[wave.0].path),
+            Stream::Markers => self.index.shaderdata.values().flatten().map(|path| size(path)).sum(),
+            Stream::Counters(se) => size(&self.counter_file(se)),
+        }
+    }
+
+    fn is_intact(&self) -> bool {
+        code_stamp(&self.path) == self.code_stamp
+    }
+}

@@ -1,0 +1,131 @@
+//! Everything that a trace's streams add to its line costs. They can be gigabytes, and are read once.
+
+use std::collections::BTreeMap;
+
+use super::accesses::recorded::{AccessCollector, Accesses};
+use super::costs::{Kernel, LoadedTrace};
+use super::derived::{DerivedAccesses, ReplayInput};
+use super::filter::Filter;
+use super::interruptions::{self, Interruptions};
+use super::open::OpenTrace;
+use super::paths::Paths;
+use super::residence;
+use super::scopes::{Scopes, Texts};
+use super::timing::Timing;
+use super::waits::{Waits, Wave};
+use crate::trace::funcmap::Funcmap;
+use crate::trace::{Dispatch, Job, Problem, Stream, Unit};
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub waits: Option<Waits>,
+    pub scopes: Scopes,
+    pub accesses: Accesses,
+    /// In the order of the trace's kernels.
+    pub kernels: Vec<KernelAnalysis>,
+    /// By code object.
+    pub funcmaps: BTreeMap<u64, Funcmap>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct KernelAnalysis {
+    /// Its first dispatch event.
+    pub dispatch: Option<Dispatch>,
+    pub interruptions: Interruptions,
+    /// `None` for PC samples, and for a kernel without traced instructions.
+    pub derived: Option<DerivedAccesses>,
+}
+
+/// `announce` is told of bytes before the job reads them. After a cancelled job, the result is partial and
+/// must be dropped.
+pub fn analyze(loaded: &LoadedTrace, texts: Texts<'_>, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
+    let mut problems = Vec::new();
+    let open = OpenTrace::new(loaded, texts, job, &mut problems);
+    let mut wave_problems = Vec::new();
+    let (waits, (scopes, accesses)) = rayon::join(
+        || read_waves(&open, announce, &mut wave_problems),
+        || read_markers(&open, announce, &mut problems),
+    );
+    problems.extend(wave_problems);
+
+    let occupancy = &open.launches.occupancy;
+    let interruptions = interruptions::by_kernel(occupancy);
+    let mut kernels = Vec::new();
+    for kernel in loaded.costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
+        let mut own = Interruptions::default();
+        for (_, more) in interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == kernel.symbol) {
+            own.lost_packets += more.lost_packets;
+            own.unfinished_waves += more.unfinished_waves;
+        }
+        let dispatch = occupancy.dispatches.iter().find(|it| occupancy.symbol(it.kernel) == Some(&kernel.symbol));
+        let derived = derive(&open, kernel, waits.as_ref(), own);
+        kernels.push(KernelAnalysis { dispatch: dispatch.cloned(), interruptions: own, derived });
+    }
+    Analysis { waits, scopes, accesses, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
+}
+
+fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> Option<Waits> {
+    // A capture without its waves would otherwise list thousands of problems.
+    const MOST_PROBLEMS: usize = 3;
+    let OpenTrace { trace, costs, job, .. } = *open;
+    if trace.waves.is_empty() || trace.code.cost().0 == 0 {
+        return None;
+    }
+    announce(trace.waves.iter().map(|wave| trace.streams.size(Stream::Wave(wave.id))).sum());
+    let (waits, mut failures) = Waits::fold(&trace.code, costs, &trace.waves, &|id| trace.streams.open_wave(id, job));
+    failures.sort();
+    if failures.len() > MOST_PROBLEMS {
+        let others = failures.drain(1..).count();
+        failures[0].message += &format!(" {others} more wave files cannot be used either.");
+    }
+    let loss = format!("Line costs are whole, but waits rest on {} of {} waves.", waits.waves.len(), trace.waves.len());
+    problems.extend(failures.into_iter().map(|problem| problem.costing(&loss)));
+    Some(waits)
+}
+
+fn read_markers(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> (Scopes, Accesses) {
+    if !open.trace.has_markers() {
+        return Default::default();
+    }
+    let mut accesses = AccessCollector::new(&open.trace.code, open.trace.target.as_ref(), &open.launches.funcmaps);
+    let (scopes, _) =
+        open.fold_markers(&Filter::default(), announce, &mut |symbol, block| accesses.add(symbol, block), problems);
+    (scopes, accesses.finish())
+}
+
+fn derive(
+    open: &OpenTrace<'_>,
+    kernel: &Kernel,
+    waits: Option<&Waits>,
+    interruptions: Interruptions,
+) -> Option<DerivedAccesses> {
+    let OpenTrace { trace, costs, launches, .. } = open;
+    if trace.code.unit != Unit::Cycles || kernel.cost.0 == 0 {
+        return None;
+    }
+    let occupancy = &launches.occupancy;
+    let is_alone = costs.kernels.len() == 1;
+    let waves: Vec<&Wave> = Timing::new(&trace.code, costs, kernel, waits).waves().collect();
+    let is_own =
+        |dispatch: &&Dispatch| occupancy.symbol(dispatch.kernel).map_or(is_alone, |symbol| symbol == kernel.symbol);
+    let mut sizes = occupancy.dispatches.iter().filter(is_own).map(|dispatch| dispatch.workgroup_size);
+    let stated_size = sizes.next().filter(|first| sizes.all(|size| size == *first)).flatten();
+    // The trace also lists the waves that could not be read.
+    let listed: Option<Vec<_>> =
+        trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();
+    let read = || waves.iter().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect();
+    let lifetimes = listed.filter(|_| is_alone).unwrap_or_else(read);
+    Some(DerivedAccesses::new(&ReplayInput {
+        code: &trace.code,
+        kernel,
+        target: trace.target.as_ref(),
+        waves: &waves,
+        paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
+        launches: &occupancy.launches,
+        // With several kernels, the listed dispatch is only that of the first.
+        workgroup_size: stated_size.or(launches.listed_workgroup_size.filter(|_| is_alone)),
+        has_lost_packets: interruptions.lost_packets > 0,
+        cu_time: Some(residence::occupied_time(lifetimes)).filter(|time| time.0 > 0),
+    }))
+}

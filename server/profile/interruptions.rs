@@ -1,0 +1,39 @@
+//! The signs in a trace's launches that it is incomplete.
+
+use std::collections::BTreeMap;
+
+use crate::gpu::Time;
+use crate::trace::Occupancy;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Interruptions {
+    pub lost_packets: u64,
+    pub unfinished_waves: u64,
+}
+
+/// By mangled name. The empty name stands for launches of no named kernel, and for losses between kernels,
+/// which may have cost any of them whole waves.
+pub fn by_kernel(occupancy: &Occupancy) -> BTreeMap<String, Interruptions> {
+    let symbol = |kernel: u32| occupancy.symbol(kernel).unwrap_or("").to_owned();
+    let mut all: BTreeMap<String, Interruptions> = BTreeMap::new();
+    let mut spans: BTreeMap<u32, (Time, Time)> = BTreeMap::new();
+    for launch in &occupancy.launches {
+        let (first, last) = spans.entry(launch.kernel).or_insert((Time::MAX, Time::MIN));
+        *first = launch.begin.min(*first);
+        *last = launch.end.unwrap_or(Time::MAX).max(*last);
+        if launch.end.is_none() {
+            all.entry(symbol(launch.kernel)).or_default().unfinished_waves += 1;
+        }
+    }
+    for (_, time) in &occupancy.losses {
+        let running = spans.iter().filter(|(_, (first, last))| (first..=last).contains(&time));
+        let mut symbols: Vec<String> = running.map(|(&kernel, _)| symbol(kernel)).collect();
+        if symbols.is_empty() {
+            symbols.push(String::new());
+        }
+        for symbol in symbols {
+            all.entry(symbol).or_default().lost_packets += 1;
+        }
+    }
+    all
+}

@@ -1,0 +1,59 @@
+//! Which captures there are to choose from: those on disk, and some that are gone.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+
+use super::pins::Pins;
+use super::summary::Entry;
+
+const MOST_RETIRED: usize = 64;
+
+/// Newest first. It also drops from `retired` what can no longer be a baseline.
+pub fn history(live: Vec<&Entry>, retired: &mut Vec<Entry>, pins: &Pins) -> Vec<Entry> {
+    let mut entries = without_repeats(live);
+    retired.sort_by(|a, b| a.summary.age().cmp(&b.summary.age()));
+    let mut kept: Vec<Entry> = Vec::new();
+    for entry in retired.drain(..).rev() {
+        let is_pinned = pins.holds(&entry);
+        let is_same = |live: &Entry| {
+            live.summary.digest == entry.summary.digest && (live.summary.path == entry.summary.path || !is_pinned)
+        };
+        let is_needed = is_pinned || (kept.len() < MOST_RETIRED && !kept.iter().any(|newer| succeeds(newer, &entry)));
+        if is_needed && !entries.iter().any(is_same) {
+            kept.push(entry);
+        }
+    }
+    retired.extend(kept.iter().rev().cloned());
+    entries.extend(kept);
+    // An archive can give all files one time. The capture of today's text is then the later one.
+    let when = |entry: &Entry| (entry.summary.modified, entry.sources.is_current);
+    entries.sort_by(|a, b| (when(b), b.summary.age()).cmp(&(when(a), a.summary.age())));
+    entries
+}
+
+/// A stats CSV beside a folder that was renamed is still the same capture.
+fn without_repeats(live: Vec<&Entry>) -> Vec<Entry> {
+    fn totals(entry: &Entry) -> (Option<&Path>, Vec<(u64, u64)>) {
+        (
+            entry.summary.path.parent(),
+            entry.summary.kernels.iter().map(|kernel| (kernel.cost.0, kernel.waves)).collect(),
+        )
+    }
+    let has_table = live.iter().any(|entry| entry.summary.is_table);
+    let folders = live.iter().filter(|entry| has_table && !entry.summary.is_table);
+    let folders: FxHashSet<_> = folders.map(|entry| totals(entry)).collect();
+    live.iter().copied().filter(|entry| !entry.summary.is_table || !folders.contains(&totals(entry))).cloned().collect()
+}
+
+/// Whether `newer` measured the same kernels in the same way, and is no other variant in one run.
+fn succeeds(newer: &Entry, older: &Entry) -> bool {
+    let (newer, older) = (&newer.summary, &older.summary);
+    let pairs = || newer.kernels.iter().zip(&older.kernels);
+    let is_alike = newer.target == older.target
+        && newer.kernels.len() == older.kernels.len()
+        && pairs().all(|(a, b)| (&a.name, a.instrumentation) == (&b.name, b.instrumentation));
+    let is_variant =
+        newer.run == older.run && newer.path != older.path && pairs().any(|(a, b)| a.fingerprint != b.fingerprint);
+    is_alike && !is_variant
+}

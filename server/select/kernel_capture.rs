@@ -1,0 +1,114 @@
+//! One kernel in one loaded capture.
+
+use std::sync::Arc;
+
+use super::summary::{Entry, Summary};
+use crate::gpu::occupancy::{Residency, Resources};
+use crate::markers::Damage;
+use crate::profile::accesses::recorded::RecordedAccesses;
+use crate::profile::costs::{Instrumentation, Kernel, LoadedTrace};
+use crate::profile::derived::DerivedAccesses;
+use crate::profile::findings::Losses;
+use crate::profile::scopes::KernelScopes;
+use crate::profile::timing::Timing;
+use crate::profile::{Analysis, KernelAnalysis, occupancy};
+use crate::source::{Place, Sources};
+use crate::trace::Code;
+
+#[derive(Clone)]
+pub struct Evidence {
+    pub summary: Arc<Summary>,
+    pub sources: Arc<Sources>,
+    pub loaded: Arc<LoadedTrace>,
+    pub detail: Option<Arc<Analysis>>,
+    index: usize,
+}
+
+impl Evidence {
+    pub fn new(entry: &Entry, kernel: usize) -> Option<Self> {
+        let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.costs.kernels.len())?;
+        Some(Self {
+            summary: entry.summary.clone(),
+            sources: entry.sources.clone(),
+            loaded,
+            detail: entry.detail.clone(),
+            index: kernel,
+        })
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.loaded.costs.kernels[self.index]
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.loaded.trace.code
+    }
+
+    pub fn timing(&self) -> Timing<'_> {
+        let waits = self.detail.as_ref().and_then(|detail| detail.waits.as_ref());
+        Timing::new(&self.loaded.trace.code, &self.loaded.costs, self.kernel(), waits)
+    }
+
+    pub fn scopes(&self) -> Option<&KernelScopes> {
+        let scopes = &self.detail.as_ref()?.scopes;
+        // Without launches, nothing names the markers' kernel.
+        let only =
+            || scopes.kernels.first().filter(|_| scopes.kernels.len() == 1 && self.loaded.costs.kernels.len() == 1);
+        scopes.kernel(&self.kernel().symbol).or_else(only)
+    }
+
+    pub fn recorded(&self) -> Option<&RecordedAccesses> {
+        self.detail.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
+    }
+
+    /// `None` until the wave files are read, for PC samples, and for a kernel without traced instructions.
+    pub fn derived(&self) -> Option<&DerivedAccesses> {
+        self.analysis()?.derived.as_ref()
+    }
+
+    /// `None` until the streams are read.
+    pub fn analysis(&self) -> Option<&KernelAnalysis> {
+        self.detail.as_ref()?.kernels.get(self.index)
+    }
+
+    pub fn resources(&self) -> Resources {
+        occupancy::resources(self.kernel(), self.analysis().and_then(|analysis| analysis.dispatch.as_ref()))
+    }
+
+    /// How many of its waves fit on a SIMD.
+    pub fn residency(&self) -> Option<Residency> {
+        let resources = self.resources();
+        Residency::of(self.summary.target.as_ref().filter(|_| resources.vgprs.is_some())?, &resources)
+    }
+
+    /// Address tracing adds hundreds of instructions to each access.
+    pub fn is_distorted(&self) -> bool {
+        self.kernel().instrumentation == Instrumentation::Addresses || self.recorded().is_some()
+    }
+
+    pub fn losses(&self) -> Losses {
+        let mut losses = Losses { started: self.kernel().started, ended: self.kernel().waves, ..Losses::default() };
+        let Some(detail) = &self.detail else { return losses };
+        if let Some(analysis) = self.analysis() {
+            losses.packets = analysis.interruptions.lost_packets;
+            losses.unfinished = analysis.interruptions.unfinished_waves;
+        }
+        losses.markers = match self.scopes() {
+            _ if detail.scopes.kernels.len() < 2 => detail.scopes.damage,
+            own => Damage {
+                stray_words: detail.scopes.damage.stray_words,
+                ..own.map(|own| own.damage).unwrap_or_default()
+            },
+        };
+        losses
+    }
+
+    /// The kernel's first line.
+    pub fn home(&self) -> Option<&Place> {
+        self.kernel().home.as_ref().or_else(|| self.scopes()?.place.as_ref())
+    }
+
+    pub fn is_same_capture(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.loaded, &other.loaded)
+    }
+}

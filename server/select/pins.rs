@@ -1,0 +1,16 @@
+//! The captures that the user has chosen by hand.
+
+use super::summary::Entry;
+
+/// The ids of the captures that the user has pinned, the latest last.
+#[derive(Clone, Debug, Default)]
+pub struct Pins {
+    pub shown: Vec<String>,
+    pub baselines: Vec<String>,
+}
+
+impl Pins {
+    pub fn holds(&self, entry: &Entry) -> bool {
+        self.shown.iter().chain(&self.baselines).any(|id| *id == entry.summary.id())
+    }
+}

@@ -1,0 +1,80 @@
+//! What is known of every capture, chosen or not.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::gpu::{Cycles, Target};
+use crate::profile::Analysis;
+use crate::profile::costs::{Instrumentation, LoadedTrace};
+use crate::source::{FileName, Line, Place, Sources, Text};
+use crate::trace::{Run, Unit};
+
+/// A capture, as far as it is loaded.
+#[derive(Clone)]
+pub struct Entry {
+    pub summary: Arc<Summary>,
+    pub sources: Arc<Sources>,
+    pub loaded: Option<Arc<LoadedTrace>>,
+    pub detail: Option<Arc<Analysis>>,
+    /// Its files are gone or overwritten. It remains as a baseline or a pin.
+    pub is_retired: bool,
+    /// When it appeared, or else when it was retired, on a counter that only grows.
+    pub since: u64,
+}
+
+/// What stays in memory of every capture.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub path: PathBuf,
+    /// The file that stands for it where an editor needs one.
+    pub main_file: PathBuf,
+    /// It is a table that repeats the totals of a whole capture.
+    pub is_table: bool,
+    pub run: Run,
+    pub dispatch: Option<u64>,
+    pub modified: SystemTime,
+    pub target: Option<Target>,
+    pub unit: Unit,
+    pub kernels: Vec<KernelSummary>,
+    pub files: BTreeMap<FileName, Recorded>,
+    pub has_waves: bool,
+    pub has_markers: bool,
+    /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.
+    pub digest: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelSummary {
+    pub name: String,
+    pub cost: Cycles,
+    pub waves: u64,
+    pub instrumentation: Instrumentation,
+    pub fingerprint: u64,
+    pub home: Option<Place>,
+}
+
+/// What a capture holds of one source file.
+#[derive(Clone, Debug)]
+pub struct Recorded {
+    pub name: FileName,
+    pub copy: Option<PathBuf>,
+    /// The text of the copy.
+    pub text: Option<Arc<Text>>,
+    pub checksum: Option<[u8; 16]>,
+    /// The lines with instructions, when nothing else can show that a text is the compiled one.
+    pub lines: Vec<Line>,
+}
+
+impl Summary {
+    /// Later is greater.
+    pub fn age(&self) -> (SystemTime, Option<u64>, &Path) {
+        (self.modified, self.dispatch, &self.path)
+    }
+
+    /// Names this capture even after another has taken its folder.
+    pub fn id(&self) -> String {
+        format!("{}#{:08x}", self.path.display(), self.digest as u32)
+    }
+}

@@ -1,0 +1,129 @@
+//! For each file that a capture names: where it is now, and which text was compiled.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::align::AlignmentCache;
+use super::location::{FileName, Place};
+use super::path;
+use super::text::Text;
+
+/// How sure it is that [`Source::text`] is what the compiler read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// It has the compiler's checksum.
+    Verified,
+    /// It is the capture's copy, taken when the trace was decoded.
+    Copied,
+    /// It is the file as first seen after the capture.
+    Unverified,
+    /// The file cannot be the compiled text, and other captures know it better.
+    Overtaken,
+    /// No text at hand has the compiler's checksum.
+    Stale,
+}
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The user's own file.
+    pub local: Option<PathBuf>,
+    pub copy: Option<PathBuf>,
+    pub text: Option<Arc<Text>>,
+    pub trust: Trust,
+    pub is_system: bool,
+    pub checksum: Option<[u8; 16]>,
+}
+
+impl Source {
+    pub fn is_at(&self, path: &Path) -> bool {
+        [&self.local, &self.copy].into_iter().flatten().any(|known| known.as_os_str() == path.as_os_str())
+    }
+
+    fn digest(&self) -> Option<u64> {
+        self.text.as_ref().map(|text| text.digest())
+    }
+
+    fn is_lost(&self) -> bool {
+        matches!(self.trust, Trust::Overtaken | Trust::Stale)
+    }
+
+    fn differs_from(&self, other: &Self) -> bool {
+        match (self.digest().zip(other.digest()), self.checksum.zip(other.checksum)) {
+            (Some((a, b)), _) => a != b,
+            (None, Some((a, b))) => a != b,
+            (None, None) => self.is_lost() != other.is_lost(),
+        }
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.local == other.local
+            && self.copy == other.copy
+            && self.digest() == other.digest()
+            && self.trust == other.trust
+            && self.is_system == other.is_system
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sources {
+    pub files: BTreeMap<FileName, Source>,
+    /// The user's files are known to be as they were traced.
+    pub is_current: bool,
+}
+
+impl Sources {
+    pub fn is_system(&self, file: &FileName) -> bool {
+        self.files.get(file).map_or_else(|| path::is_installed(file), |source| source.is_system)
+    }
+
+    /// A file's text as it was compiled.
+    pub fn content(&self, file: &FileName) -> Option<Arc<str>> {
+        Some(self.files.get(file)?.text.as_ref()?.content().into())
+    }
+
+    /// What another capture calls one of this capture's files.
+    pub fn counterpart<'a>(&self, file: &FileName, other: &'a Self) -> Option<(&'a FileName, &'a Source)> {
+        let local = self.files.get(file).and_then(|source| source.local.as_ref());
+        let same_file = || other.files.iter().find(|(_, source)| local.is_some() && source.local.as_ref() == local);
+        let same_suffix = || {
+            let name = path::best_match(file, other.files.keys())?;
+            // Each must be the other's best match, or a file that one capture lacks would take another's place.
+            other.files.get_key_value(name).filter(|_| path::best_match(name, self.files.keys()) == Some(file))
+        };
+        other.files.get_key_value(file).or_else(same_file).or_else(same_suffix)
+    }
+
+    /// Where one of this capture's lines stands in another capture, across the edit between them.
+    pub fn translate(&self, place: &Place, other: &Self, alignments: &AlignmentCache) -> Option<Place> {
+        let (own, (file, theirs)) = (self.files.get(&place.file)?, self.counterpart(&place.file, other)?);
+        let line = match (&own.text, &theirs.text) {
+            (Some(old), Some(new)) if old.digest() != new.digest() => {
+                alignments.align(old, new).fate(place.line).line()?
+            }
+            _ if own.differs_from(theirs) => return None,
+            _ => place.line,
+        };
+        Some(Place { file: file.clone(), line })
+    }
+
+    /// Whether nothing shows that the two captures were built from different source.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let mut own = self.files.iter().filter(|(_, source)| !source.is_system);
+        own.all(|(name, source)| self.counterpart(name, other).is_none_or(|(_, theirs)| !source.differs_from(theirs)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_turns_out_to_be_a_system_header_has_changed() {
+        let own =
+            Source { local: None, copy: None, text: None, trust: Trust::Copied, is_system: false, checksum: None };
+        assert_ne!(own, Source { is_system: true, ..own.clone() });
+    }
+}

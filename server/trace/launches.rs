@@ -1,0 +1,73 @@
+//! When each wave held its slot, on every CU of the traced shader engines.
+
+use std::collections::BTreeMap;
+
+use crate::gpu::{Address, Time};
+
+/// A hardware wave position. On gfx10 and later, `cu` is a WGP with the shader array in bit 7.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot {
+    pub se: u32,
+    pub cu: u8,
+    pub simd: u8,
+    pub slot: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub slot: Slot,
+    pub begin: Time,
+    /// `None` when the trace stops first, or lost the event.
+    pub end: Option<Time>,
+    /// A key of [`Occupancy::kernels`]. It names an entry point, which repeated dispatches share.
+    pub kernel: u32,
+}
+
+/// A dispatch event. Older captures have none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dispatch {
+    pub se: u32,
+    pub time: Time,
+    pub kernel: u32,
+    /// The code object's id, and the address in it.
+    pub entry: Option<(u64, Address)>,
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    pub lds_bytes: Option<u32>,
+    pub workgroup_size: Option<[u32; 3]>,
+}
+
+impl Dispatch {
+    /// Threads in a workgroup.
+    pub fn threads(&self) -> Option<u32> {
+        self.workgroup_size?.into_iter().try_fold(1u32, u32::checked_mul)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Occupancy {
+    /// In launch order within each shader engine.
+    pub launches: Vec<Launch>,
+    /// The mangled name of each kernel that has one. It can name kernels of earlier captures too.
+    pub kernels: BTreeMap<u32, String>,
+    /// The code object and address of each kernel that has no name.
+    pub entries: BTreeMap<u32, (u64, Address)>,
+    pub dispatches: Vec<Dispatch>,
+    /// The shader engine and time of each packet loss.
+    pub losses: Vec<(u32, Time)>,
+    /// The same for each context save, after which a slot can hold another wave.
+    pub context_saves: Vec<(u32, Time)>,
+}
+
+impl Occupancy {
+    /// The code object and address at which a kernel starts, where the capture gives them.
+    pub fn entry(&self, kernel: u32) -> Option<(u64, Address)> {
+        let event = self.dispatches.iter().find(|dispatch| dispatch.kernel == kernel);
+        event.and_then(|dispatch| dispatch.entry).or_else(|| self.entries.get(&kernel).copied())
+    }
+
+    /// A kernel's mangled name, where the capture gives it.
+    pub fn symbol(&self, kernel: u32) -> Option<&str> {
+        self.kernels.get(&kernel).map(String::as_str)
+    }
+}

@@ -1,0 +1,83 @@
+//! What a capture holds, in no particular format: code, launches, waves, marker words and counters.
+//!
+//! The small parts are held in a [`Trace`]. The parts that can be gigabytes are read on demand through
+//! [`Streams`], which `capture` implements for each of AMD's layouts.
+
+mod code;
+mod counters;
+pub mod funcmap;
+mod funcmaps;
+mod job;
+mod launches;
+pub mod limits;
+mod markers;
+mod object;
+mod problem;
+mod realtime;
+mod streams;
+mod waves;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use code::{Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNNAMED_KERNELS, Unit, demangle};
+pub use counters::Sample;
+pub use funcmaps::Funcmaps;
+pub use job::Job;
+pub use launches::{Dispatch, Launch, Occupancy, Slot};
+pub use markers::{Batch, Record};
+pub use object::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Objects};
+pub use problem::{Fault, Problem};
+pub use realtime::Realtime;
+pub use streams::{Launches, Stream, Streams};
+pub use waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};
+
+use crate::gpu::{Generation, Target};
+use crate::source::FileName;
+
+/// One traced dispatch.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    /// What messages call the capture.
+    pub path: PathBuf,
+    pub origin: Option<Origin>,
+    pub target: Option<Target>,
+    /// The GPU's generation, if the capture states it.
+    pub generation: Option<Generation>,
+    pub code: Code,
+    /// The waves whose instructions were traced, ordered by slot and then by time.
+    pub waves: Vec<WaveInfo>,
+    /// The shader engines that have marker words.
+    pub marker_engines: Vec<u32>,
+    /// The mangled names of kernels that wrote markers, and may have left no instructions.
+    pub marked_kernels: Vec<String>,
+    pub counter_names: Vec<String>,
+    pub objects: Objects,
+    /// The source files of which the capture has a copy.
+    pub copied_files: BTreeSet<FileName>,
+    /// The MD5 of each source file as it was compiled.
+    pub checksums: BTreeMap<FileName, [u8; 16]>,
+    pub streams: Arc<dyn Streams>,
+}
+
+/// Which GPU and which of its process's dispatches a capture is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    pub agent: u64,
+    pub dispatch: u64,
+}
+
+/// Names the captures and code objects of one `rocprofv3` command.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Run {
+    pub folder: PathBuf,
+    /// It tells runs in one folder apart.
+    pub tag: String,
+}
+
+impl Trace {
+    pub fn has_markers(&self) -> bool {
+        !self.marker_engines.is_empty()
+    }
+}

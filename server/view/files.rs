@@ -1,0 +1,37 @@
+//! Finds the file that a user names on the command line.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::{Missing, View};
+use crate::source::path;
+
+/// By its local path, or by the end of its recorded one.
+pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
+    let sources = || view.kernels().flat_map(|shown| shown.evidence()).flat_map(|evidence| &evidence.sources.files);
+    let real = crate::workspace::canonical(wanted);
+    if sources().any(|(_, source)| view.snapshot.files.holds(&real, source)) {
+        return Ok(real);
+    }
+    let tail = path::fold(&wanted.to_string_lossy());
+    let named: Vec<_> = sources().filter(|(name, _)| ***name == *tail || name.ends_with(&format!("/{tail}"))).collect();
+    let paths: BTreeSet<&Path> = named.iter().filter_map(|(_, source)| view.snapshot.files.path(source)).collect();
+    let names = |names: BTreeSet<&str>| names.into_iter().take(8).collect::<Vec<_>>().join(", ");
+    match (paths.first(), paths.len()) {
+        (Some(only), 1) => Ok(only.to_path_buf()),
+        (Some(_), _) => Err(Missing::new(format!(
+            "{tail} fits several files. Give more of its path: {}.",
+            names(named.iter().map(|(name, _)| &***name).collect())
+        ))),
+        _ if !named.is_empty() => {
+            Err(Missing::new(format!("{tail} was not found on this computer. Say where it is with --source-root.")))
+        }
+        _ => {
+            let own = names(sources().filter(|(_, source)| !source.is_system).map(|(name, _)| &**name).collect());
+            Err(Missing::new(format!(
+                "No capture names {tail}. They name: {}.",
+                if own.is_empty() { "no file" } else { &own }
+            )))
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Code lenses: a line of figures above each kernel and scope.
+
+use std::path::Path;
+
+use super::format::{compact, count, percent, short_name};
+use super::{View, change, scopes, summary};
+use crate::gpu::Cycles;
+use crate::profile::scopes::{KernelScopes, Label, Scope};
+use crate::select::{Evidence, Shown};
+use crate::source::Line;
+
+/// A template can have dozens of instances on one line.
+const MOST_ON_A_LINE: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Lens {
+    pub line: Line,
+    pub title: String,
+    pub kernel: String,
+}
+
+/// In line order.
+pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
+    let mut lenses: Vec<Lens> = Vec::new();
+    let mut add = |line: Option<Line>, shown: &Shown, title: &dyn Fn() -> String| {
+        let Some(line) = line else { return };
+        let title = match lenses.iter().filter(|lens| lens.line == line).count() {
+            ..MOST_ON_A_LINE => title(),
+            MOST_ON_A_LINE => "more in the list of captures".to_owned(),
+            _ => return,
+        };
+        lenses.push(Lens { line, title, kernel: shown.id.clone() });
+    };
+    for shown in view.kernels() {
+        let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, &home, path));
+        add(home.filter(|_| !shown.is_unnamed()), shown, &|| summary::headline(view, shown));
+
+        let Some(evidence) = shown.current(&shown.scopes) else { continue };
+        let Some(scopes) = evidence.scopes() else { continue };
+        let stacks = scopes.stacks();
+        let mut seen = Vec::new();
+        for label in stacks.iter().filter_map(|stack| stack.last()).map(|scope| &scope.label) {
+            if seen.contains(&label.id) {
+                continue;
+            }
+            seen.push(label.id);
+            for place in &label.sites.places {
+                add(view.line_in(evidence, place, path), shown, &|| {
+                    scope_title(shown, evidence, scopes, &stacks, label)
+                });
+            }
+        }
+    }
+    lenses.sort_by_key(|lens| lens.line);
+    lenses
+}
+
+fn scope_title(
+    shown: &Shown,
+    evidence: &Evidence,
+    scopes: &KernelScopes,
+    stacks: &[Vec<&Scope>],
+    label: &Label,
+) -> String {
+    // A recursive scope's inner entries are in the outer one's total already.
+    let is_outermost =
+        |stack: &&Vec<&Scope>| stack.iter().position(|scope| scope.label.id == label.id) == Some(stack.len() - 1);
+    let own: Vec<&[&Scope]> = stacks.iter().filter(is_outermost).map(Vec::as_slice).collect();
+    let total: Cycles = own.iter().filter_map(|stack| stack.last()).map(|scope| scope.total).sum();
+    let entries = own.iter().filter_map(|stack| stack.last()).map(|scope| scope.entries).sum();
+    let share = percent(total.share_of(scopes.wave_time));
+    let mut title = format!("{} · {share} {} cyc", short_name(&label.name), compact(total.per(scopes.waves)));
+    if let Some(change) = scopes::change(shown, own).filter(|change| !change.is_noise()) {
+        title += &format!(" {}", change::arrow(change));
+    }
+    title += &format!(" · {}", count(entries, "entry"));
+    if evidence.is_distorted() {
+        title += " · distorted";
+    }
+    title
+}

@@ -1,0 +1,106 @@
+//! What each kind of finding says.
+
+use super::format::{VISIBLE_SHARE, clip, count, grouped, percent, short_name};
+use super::{View, advice, labels, lanes};
+use crate::markers::Damage;
+use crate::profile::accesses::AccessIssueKind;
+use crate::profile::cause::Cause;
+use crate::profile::findings::{Finding, Kind, Losses, Relation, Weight};
+use crate::select::{Evidence, Shown};
+
+pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding) -> String {
+    let (name, kernel) = (labels::kernel(shown), evidence.kernel());
+    match &finding.kind {
+        Kind::HotLine { cost, cause } => {
+            format!(
+                "{} of {name} is spent here ({}), mostly {}.",
+                percent(kernel.share(*cost)),
+                labels::amount(evidence, *cost),
+                labels::activity(*cause)
+            )
+        }
+        Kind::MemoryWait { share, hidden, distance, cause } => {
+            let wait = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
+            let at = wait.map(|(_, place)| format!(" at {}", view.name(evidence, place))).unwrap_or_default();
+            let hidden =
+                if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
+            let (operation, distance) = (labels::operation(*cause), labels::distance(*distance));
+            let end = if *cause == Cause::StoreWait { "The wait" } else { "Its first use" };
+            format!(
+                "Waiting for this {operation} takes {} of {name} (inferred). {end} comes {distance}{at}.{hidden}",
+                percent(*share)
+            )
+        }
+        Kind::DerivedAccess { kind, access, instructions, share } => {
+            let Some(access) = evidence.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
+            let instruction = &evidence.code().rows[access.rows[0]];
+            let subject = match instructions {
+                1 => format!("{} at {:#x}", clip(instruction.instruction.mnemonic(), 40), instruction.vaddr.0),
+                _ => format!("{} from {:#x} on", count(*instructions as u64, "instruction"), instruction.vaddr.0),
+            };
+            let weight = match kind {
+                AccessIssueKind::BankConflict => {
+                    format!("The extra cycles of {subject} are {} of the CU's time.", percent(*share))
+                }
+                _ => format!("With the waiting caused, {} of {name} goes to {subject}.", percent(*share)),
+            };
+            format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind)).unwrap_or_default())
+        }
+        Kind::Access { kind, group, share, .. } => {
+            let group = evidence.recorded().map(|accesses| &accesses.groups[*group]);
+            let weight = share.map(|Weight { own, caused, .. }| {
+                let more = if caused >= VISIBLE_SHARE {
+                    format!(", and causes {} more in waits", percent(caused))
+                } else {
+                    String::new()
+                };
+                format!(" The line is {} of {name}{more}.", percent(own))
+            });
+            group.map(|group| lanes::message(group, *kind)).unwrap_or_default() + &weight.unwrap_or_default()
+        }
+        Kind::RegisterSpill { instructions, vgprs, sgprs } => format!(
+            "{} here: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
+            count(*instructions as u64, "scratch instruction"),
+            count((*vgprs).into(), "VGPR"),
+            count((*sgprs).into(), "SGPR"),
+        ),
+        Kind::CoarseLineInfo { instructions, of, cost } => format!(
+            "Line information is coarse: {} of {name}'s {} instructions, and {} of its cost, share one line. {}",
+            grouped(*instructions as u64),
+            grouped(*of as u64),
+            percent(kernel.share(*cost)),
+            advice::LISTING,
+        ),
+        Kind::NoLineInfo { mapped } => {
+            format!(
+                "{} of the cost of {name} has a source line. {} {}",
+                percent(*mapped),
+                advice::LINE_INFO,
+                advice::LISTING
+            )
+        }
+        Kind::UnbalancedScope { name, unclosed, entries } => format!(
+            "The scope \"{}\" was left open in {} of {}, as by an early return. Those count until their wave's end.",
+            short_name(name),
+            grouped(*unclosed),
+            count(*entries, "entry"),
+        ),
+        Kind::PartialTrace(losses) => {
+            let of_calls = Damage { unmatched_exits: 0, unknown_ids: 0, over_limit: 0, ..losses.markers };
+            let remedy = match (Losses { markers: of_calls, ..*losses }).any() {
+                true => "Raise --att-buffer-size, or trace a smaller launch, before comparing it.",
+                false => "Check that the marker calls are balanced, and that the code object is this run's.",
+            };
+            format!("The trace of {name} is partial: {}. {remedy}", signs(losses).join(", "))
+        }
+        Kind::StaleSource => advice::STALE.to_owned(),
+    }
+}
+
+fn signs(losses: &Losses) -> Vec<String> {
+    let markers = &losses.markers;
+    let cut = losses.started.saturating_sub(losses.ended).max(losses.unfinished).max(markers.unfinished_waves);
+    let mut counts = vec![(cut, "unfinished wave"), (losses.packets, "packet loss")];
+    counts.extend(Damage { unfinished_waves: 0, ..*markers }.counts().map(|(noun, number)| (number, noun)));
+    counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect()
+}

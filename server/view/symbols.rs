@@ -1,0 +1,31 @@
+//! Workspace symbols: kernels and scopes by name.
+
+use super::flame::kernel_node;
+use super::hot::{Item, across_kernels, hot_scopes};
+use super::{View, labels};
+use crate::select::Shown;
+
+/// Kernels and then scopes, each hottest first, whose names hold the query's letters in order.
+pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
+    let kernel = |shown: &Shown| {
+        let (node, cost) = (kernel_node(view, shown), shown.costs.kernel().cost);
+        vec![Item {
+            amount: labels::amount(&shown.costs, cost),
+            leading_caused: None,
+            reason: String::new(),
+            kernel: node.id,
+            kernel_name: node.name.clone(),
+            name: node.name,
+            quote: None,
+            share: 1.0,
+            weight: node.value,
+            position: node.position,
+            is_kernel: true,
+        }]
+    };
+    let fits = |item: &Item| {
+        let mut letters = item.name.chars().flat_map(char::to_lowercase);
+        query.chars().flat_map(char::to_lowercase).all(|wanted| letters.any(|letter| letter == wanted))
+    };
+    [across_kernels(view, kernel, ""), hot_scopes(view)].into_iter().flatten().flatten().filter(fits).collect()
+}

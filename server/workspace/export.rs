@@ -1,0 +1,54 @@
+//! Feeds captures to an export, and writes it to a file whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::state::State;
+use crate::capture::discover;
+use crate::export::{self, Error, Input, Request};
+use crate::trace::Problem;
+
+/// Exports every capture of a survey, run by run. They are loaded one at a time.
+pub fn write_all(
+    state: &mut State,
+    request: &Request<'_>,
+    out: &mut dyn Write,
+    problems: &mut Vec<Problem>,
+) -> Result<(), Error> {
+    let mut entries = state.entries().to_vec();
+    entries.sort_by_cached_key(|entry| (entry.summary.run.clone(), entry.summary.dispatch, entry.summary.path.clone()));
+    let mut of_loading = state.problems();
+    let inputs = entries.into_iter().map(|entry| {
+        Ok(Input { loaded: state.load_once(&entry.summary.path, &mut of_loading)?, sources: entry.sources })
+    });
+    let result = export::write(request, inputs, out, problems);
+    problems.extend(of_loading);
+    problems.sort();
+    problems.dedup();
+    result
+}
+
+/// On any failure, a file that was already there stays as it was. No part of `captures` is overwritten.
+pub fn to_file(
+    path: &Path,
+    captures: &[PathBuf],
+    write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let named = |error: io::Error| Error::Output(io::Error::new(error.kind(), format!("{}: {error}", path.display())));
+    // A pipe or a device must be written to, not replaced.
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return write(&mut File::create(path).map_err(named)?);
+    }
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut captures = captures.iter().filter_map(|capture| fs::canonicalize(capture).ok());
+    if captures.any(|capture| capture == target || (capture == folder && discover::is_capture_file(&target))) {
+        return Err(named(io::Error::other("this file is part of the capture; choose another name")));
+    }
+    let mut file = AtomicWriteFile::open(&target).map_err(named)?;
+    write(&mut file)?;
+    file.commit().map_err(named)
+}

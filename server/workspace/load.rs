@@ -1,0 +1,5 @@
+//! The one loader, for the editor, the commands and the exports.
+
+pub mod summarize;
+pub mod tasks;
+pub mod tracked;

@@ -1,0 +1,95 @@
+//! Boils a capture down to what stays in memory of it.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use crate::capture::Capture;
+use crate::capture::discover::Format;
+use crate::profile::costs::Costs;
+use crate::select::{KernelSummary, Recorded, Summary};
+use crate::source::{FileName, Place, path};
+use crate::trace::{Fault, Problem};
+use crate::workspace::sources::texts::Texts;
+
+/// How far a capture is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Outline,
+    /// With the code objects, and the copies of system headers.
+    Lines,
+}
+
+/// `known` holds the source copies that were read with the capture's outline.
+pub fn summarize(
+    capture: &Capture,
+    costs: &Costs,
+    modified: SystemTime,
+    depth: Depth,
+    known: &BTreeMap<FileName, Recorded>,
+    texts: &Texts,
+    problems: &mut Vec<Problem>,
+) -> Summary {
+    let trace = &capture.trace;
+    let mut files = BTreeMap::new();
+    for name in file_names(capture, costs) {
+        let copy = capture.copies.get(name).filter(|_| depth == Depth::Lines || !path::is_installed(name));
+        let earlier = known.get(name).and_then(|recorded| recorded.text.clone());
+        let text = earlier.or_else(|| match texts.read(copy?) {
+            Ok(text) => Some(text).filter(|text| !text.content().is_empty()),
+            // People strip the copies before they share a capture.
+            Err(problem) if problem.fault == Fault::Missing => None,
+            Err(problem) => {
+                problems.push(problem.costing("Until then, the local file is taken on trust."));
+                None
+            }
+        });
+        let checksum = trace.checksums.get(name).copied();
+        let mut lines = Vec::new();
+        if text.is_none() && checksum.is_none() {
+            for kernel in &costs.kernels {
+                lines.extend(kernel.lines.range(Place::all_of(name)).map(|(place, _)| place.line));
+            }
+        }
+        let copy = copy.filter(|_| text.is_some()).cloned();
+        files.insert(name.clone(), Recorded { name: name.clone(), copy, text, checksum, lines });
+    }
+    let kernels = costs.kernels.iter().map(|kernel| KernelSummary {
+        name: kernel.name.clone(),
+        cost: kernel.cost,
+        waves: kernel.traced_waves(),
+        instrumentation: kernel.instrumentation,
+        fingerprint: kernel.fingerprint,
+        home: kernel.home.clone(),
+    });
+    Summary {
+        path: trace.path.clone(),
+        main_file: capture.main_file(),
+        is_table: capture.format == Format::Stats,
+        run: capture.run.clone(),
+        dispatch: trace.origin.map(|origin| origin.dispatch),
+        modified,
+        target: trace.target.clone(),
+        unit: trace.code.unit,
+        kernels: kernels.collect(),
+        files,
+        has_waves: !trace.waves.is_empty(),
+        has_markers: trace.has_markers(),
+        digest: capture.digest,
+    }
+}
+
+/// Each once, in order.
+fn file_names<'a>(capture: &'a Capture, costs: &'a Costs) -> Vec<&'a FileName> {
+    let trace = &capture.trace;
+    let mut names: Vec<&FileName> =
+        costs.kernels.iter().flat_map(|kernel| kernel.lines.keys()).map(|place| &place.file).collect();
+    // Marker code has no cost of its own, but its files hold the scopes.
+    if trace.has_markers() {
+        names.extend(trace.code.rows.iter().flat_map(|row| row.chain.places()).map(|place| &place.file));
+        names.extend(capture.copies.keys());
+        names.extend(trace.checksums.keys().filter(|name| !path::is_installed(name)));
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}

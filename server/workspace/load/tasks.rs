@@ -1,0 +1,163 @@
+//! The stages of a load, as work that any thread can do.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::summarize::{Depth, summarize};
+use crate::capture::{Capture, RunFilesCache, discover};
+use crate::gpu::Target;
+use crate::profile::costs::{Costs, LoadedTrace};
+use crate::profile::{self, Analysis};
+use crate::select::{Recorded, Summary};
+use crate::source::{FileName, Sources};
+use crate::trace::{Job, Problem};
+use crate::workspace::sources::texts::Texts;
+use crate::workspace::watch::stamp::{self, Stamp};
+
+/// How many instructions the outlines that wait to be chosen may hold together. Others are read again.
+const OUTLINE_ROWS: usize = 200_000;
+
+/// What the reads of one scan share.
+#[derive(Clone, Default)]
+pub struct Loader {
+    pub run_files: Arc<RunFilesCache>,
+    pub texts: Arc<Texts>,
+    /// The user's target, for captures that name none.
+    pub target: Option<Target>,
+    outline_rows: Arc<AtomicUsize>,
+}
+
+/// Reads a capture's summary, and at the depth of `Lines` its line costs too.
+pub struct ReadTask {
+    pub path: PathBuf,
+    pub depth: Depth,
+    pub outline: Option<Outline>,
+    pub loader: Loader,
+    pub job: Job,
+}
+
+/// A capture that is parsed but not paired. It is kept so that it need not be read again if it is chosen.
+pub struct Outline {
+    capture: Box<Capture>,
+    stamps: Stamps,
+    files: BTreeMap<FileName, Recorded>,
+    problems: Vec<Problem>,
+    _share: RowShare,
+}
+
+/// An outline's part of [`OUTLINE_ROWS`], which it gives back when it is dropped.
+struct RowShare(Arc<AtomicUsize>, usize);
+
+/// The state of a capture's files when they were read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamps {
+    pub shallow: Stamp,
+    pub deep: Stamp,
+    pub index: Stamp,
+}
+
+pub struct Reading {
+    pub path: PathBuf,
+    pub stamps: Stamps,
+    pub result: Result<Content, Problem>,
+    pub problems: Vec<Problem>,
+    pub job: Job,
+}
+
+pub struct Content {
+    pub summary: Summary,
+    pub outline: Option<Outline>,
+    pub loaded: Option<LoadedTrace>,
+}
+
+/// Analyses a capture's streams.
+#[derive(Clone)]
+pub struct AnalysisTask {
+    pub loaded: Arc<LoadedTrace>,
+    pub sources: Arc<Sources>,
+}
+
+/// Turns a panic into a problem, so that one capture cannot end the server.
+fn guarded<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
+        Problem::new(path, "wavelens failed while reading this. Please report it, with the capture if you can.")
+    })
+}
+
+impl RowShare {
+    /// The first outline always gets its share, however large it is.
+    fn take(total: &Arc<AtomicUsize>, rows: usize) -> Option<Self> {
+        let before = total.fetch_add(rows, Relaxed);
+        let share = Self(total.clone(), rows);
+        (before == 0 || before + rows <= OUTLINE_ROWS).then_some(share)
+    }
+}
+
+impl Drop for RowShare {
+    fn drop(&mut self) {
+        self.0.fetch_sub(self.1, Relaxed);
+    }
+}
+
+impl ReadTask {
+    pub fn run(mut self) -> Reading {
+        // The files are stamped first, so that a change during the read brings another.
+        let stamps = Stamps {
+            shallow: Stamp::shallow(&self.path),
+            deep: Stamp::deep(&self.path, &self.loader.run_files.around(&self.path)),
+            index: Stamp::of_file(&discover::index_file(&self.path)),
+        };
+        let outline = self.outline.take().filter(|outline| outline.stamps == stamps);
+        let mut problems = Vec::new();
+        let result = guarded(&self.path, || self.read(outline, stamps, &mut problems)).flatten();
+        Reading { path: self.path, stamps, result, problems, job: self.job }
+    }
+
+    fn read(&self, outline: Option<Outline>, stamps: Stamps, problems: &mut Vec<Problem>) -> Result<Content, Problem> {
+        let Loader { run_files, texts, target, outline_rows } = &self.loader;
+        let neighbours = run_files.around(&self.path);
+        let modified = stamp::modified(&self.path);
+        let (mut capture, known) = match outline {
+            Some(outline) => {
+                problems.extend(outline.problems);
+                (*outline.capture, outline.files)
+            }
+            None => (Capture::outline(&self.path, &neighbours, &self.job, problems)?, BTreeMap::new()),
+        };
+        let problems_of_outline = problems.clone();
+        if self.depth == Depth::Lines {
+            capture.complete(&neighbours, target.as_ref(), problems);
+        }
+        let costs = Costs::new(&capture.trace);
+        let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);
+        if self.depth == Depth::Lines {
+            return Ok(Content { summary, outline: None, loaded: Some(LoadedTrace { trace: capture.trace, costs }) });
+        }
+        if let Ok(Some(inferred)) = capture.inferred_target(target.as_ref()) {
+            summary.target = Some(inferred);
+        }
+        let outline = RowShare::take(outline_rows, capture.trace.code.rows.len()).map(|share| Outline {
+            capture: Box::new(capture),
+            stamps,
+            files: summary.files.clone(),
+            problems: problems_of_outline,
+            _share: share,
+        });
+        Ok(Content { summary, outline, loaded: None })
+    }
+}
+
+impl AnalysisTask {
+    pub fn path(&self) -> &Path {
+        &self.loaded.trace.path
+    }
+
+    pub fn run(&self, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
+        let texts = |file: &FileName| self.sources.content(file);
+        let analysis = guarded(self.path(), || profile::analyze(&self.loaded, &texts, job, announce));
+        analysis.unwrap_or_else(|problem| Analysis { problems: vec![problem], ..Analysis::default() })
+    }
+}

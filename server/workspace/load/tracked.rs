@@ -1,0 +1,140 @@
+//! One capture's path over time, as it is written, completed, overwritten and deleted.
+//!
+//! Each change to its files brings a new reading. A reading with the same digest is the same capture, and
+//! updates the entry. One with another digest is a rerun, and the old entry is retired to serve as a baseline.
+//! A rerun writes its wave files before its instructions, so for a while the old instructions lie beside new
+//! waves. The entry as it was before any file changed is therefore kept, and is the one that retires.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use super::tasks::{Content, Outline, Reading, Stamps};
+use crate::select::Entry;
+use crate::trace::{Fault, Job, Problem};
+
+#[derive(Default)]
+pub struct Tracked {
+    /// The last good reading. An empty or half-written capture never replaces it.
+    pub entry: Option<Entry>,
+    pub outline: Option<Outline>,
+    pub problems: Vec<Problem>,
+    /// Those of matching its source files.
+    pub source_problems: Vec<Problem>,
+    /// The state of its files at the last reading.
+    pub stamps: Option<Stamps>,
+    /// Its files have changed since the last reading.
+    pub is_changed: bool,
+    /// The read that is under way.
+    pub reading: Option<Job>,
+    /// The files no longer hold `entry`, so no more of it can be loaded.
+    pub is_outdated: bool,
+    /// The entry before its side files last changed, and when that was.
+    settled: Option<(Entry, Instant)>,
+}
+
+/// Orders appearances and retirements.
+fn next_moment() -> u64 {
+    static MOMENT: AtomicU64 = AtomicU64::new(0);
+    MOMENT.fetch_add(1, Relaxed)
+}
+
+impl Tracked {
+    pub fn is_unread(&self) -> bool {
+        self.stamps.is_none() || self.is_changed
+    }
+
+    /// Whether its line costs could be loaded, and are not.
+    pub fn lacks_lines(&self) -> bool {
+        !self.is_outdated && self.entry.as_ref().is_some_and(|entry| entry.loaded.is_none())
+    }
+
+    pub fn cancel_reading(&mut self) {
+        if let Some(job) = self.reading.take() {
+            job.cancel();
+        }
+    }
+
+    /// Gives the entry that the reading has displaced, if that is of another run.
+    pub fn update(&mut self, reading: Reading) -> Option<Entry> {
+        let before = self.stamps.replace(reading.stamps);
+        self.is_changed = false;
+        self.reading = None;
+        self.problems = reading.problems;
+        self.is_outdated = reading.result.is_err();
+        let Content { summary, outline, loaded } = match reading.result {
+            Ok(content) => content,
+            Err(problem) => {
+                self.problems = vec![problem];
+                self.outline = None;
+                return None;
+            }
+        };
+        self.outline = outline;
+        let mut entry = Entry {
+            summary: Arc::new(summary),
+            sources: Arc::default(),
+            loaded: loaded.map(Arc::new),
+            detail: None,
+            is_retired: false,
+            since: 0,
+        };
+        let Some(old) = self.entry.take_if(|old| old.summary.digest == entry.summary.digest) else {
+            let displaced = self.retire();
+            self.entry = Some(Entry { since: next_moment(), ..entry });
+            return displaced;
+        };
+        entry.sources = old.sources.clone();
+        entry.since = old.since;
+        let was_whole = old.detail.as_ref().is_some_and(|detail| detail.problems.is_empty());
+        if has_gained(&old, &entry) {
+            self.settled = None;
+        } else if was_whole {
+            // Until the index is rewritten, changed wave files are a rerun's, and must not be read.
+            if before.is_some_and(|before| before.index == reading.stamps.index) && entry.loaded.is_some() {
+                entry.detail = old.detail.clone();
+            }
+            if before != Some(reading.stamps) && self.settled.as_ref().is_none_or(|(_, since)| !is_fresh(*since)) {
+                self.settled = Some((old, Instant::now()));
+            }
+        }
+        self.entry = Some(entry);
+        None
+    }
+
+    /// Takes the entry out, as it was before its files began to be overwritten.
+    pub fn retire(&mut self) -> Option<Entry> {
+        let settled = self.settled.take().filter(|(_, since)| is_fresh(*since));
+        let last = self.entry.take();
+        let entry = settled.map(|(entry, _)| entry).or(last)?;
+        entry.loaded.is_some().then(|| Entry { is_retired: true, since: next_moment(), ..entry })
+    }
+
+    pub fn unload(&mut self) {
+        self.settled = None;
+        if let Some(entry) = self.entry.as_mut().filter(|_| !self.is_outdated) {
+            entry.loaded = None;
+            entry.detail = None;
+        }
+    }
+
+    /// What is wrong with it. Another program's file of a capture's name is no news unless the user named it.
+    pub fn problems(&self, is_named: bool) -> impl Iterator<Item = &Problem> {
+        let later = self.entry.iter().filter(|_| !self.is_outdated).flat_map(|entry| {
+            self.source_problems.iter().chain(entry.detail.iter().flat_map(|detail| &detail.problems))
+        });
+        self.problems.iter().chain(later).filter(move |problem| problem.fault != Fault::Foreign || is_named)
+    }
+}
+
+/// Whether the same capture now has a code object, a source copy or a target that it lacked.
+fn has_gained(old: &Entry, new: &Entry) -> bool {
+    let objects = |entry: &Entry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
+    let copies = |entry: &Entry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
+    objects(new) > objects(old) || copies(new) > copies(old) || new.summary.target != old.summary.target
+}
+
+/// Decoding a large trace takes minutes from the first file to the last.
+fn is_fresh(since: Instant) -> bool {
+    since.elapsed() < Duration::from_secs(300)
+}

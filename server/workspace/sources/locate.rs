@@ -1,0 +1,174 @@
+//! Finds the local file that a recorded path stands for, although it was recorded in a container,
+//! on another computer, or relative to some build folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::texts::{Disk, Texts};
+use crate::select::Recorded;
+use crate::source::{FileName, Text, path};
+use crate::workspace::documents::Documents;
+use crate::workspace::watch::folders::{Tree, canonical};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    Found(Match),
+    Tie(Vec<Match>),
+    Absent,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Match {
+    pub path: PathBuf,
+    /// The spelling that matched, before links were followed.
+    pub spelled: PathBuf,
+    /// How many path components agree.
+    pub suffix: usize,
+}
+
+/// A recorded path, with the digest of its copy and its checksum.
+type Query = (FileName, Option<u64>, Option<[u8; 16]>);
+
+impl Location {
+    /// Settles a tie for the file that lies nearest to one of `anchors`, if only one does.
+    pub fn near(self, anchors: &[PathBuf]) -> Self {
+        let Self::Tie(tied) = self else { return self };
+        let shared = |a: &Path, b: &Path| a.components().zip(b.components()).take_while(|(a, b)| a == b).count();
+        let mut best = path::best_by(tied, |found| anchors.iter().map(|anchor| shared(anchor, &found.path)).max());
+        if best.len() == 1 { Self::Found(best.remove(0)) } else { Self::Tie(best) }
+    }
+}
+
+#[derive(Default)]
+pub struct Locator {
+    /// The folders that hold the user's own source.
+    pub roots: Vec<PathBuf>,
+    /// More folders to try paths against, which are not searched.
+    pub bases: Vec<PathBuf>,
+    /// Recorded prefixes and their local folders.
+    pub path_map: BTreeMap<String, PathBuf>,
+    pub disk: Disk,
+    known: FxHashMap<Query, Location>,
+}
+
+/// What a search looks through.
+#[derive(Clone, Copy)]
+pub struct Places<'a> {
+    pub tree: &'a Tree,
+    pub documents: &'a Documents,
+    pub texts: &'a Texts,
+}
+
+impl Locator {
+    /// Call when files, open documents or settings have changed.
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    /// The rest of a path that lies among the user's own source.
+    pub fn within_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        self.roots.iter().find_map(|root| path.strip_prefix(root).ok())
+    }
+
+    /// The open document's text, or else the file's.
+    pub fn live(&mut self, path: &Path, places: Places<'_>) -> Option<Arc<Text>> {
+        places.documents.get(path).map(|document| document.text).or_else(|| self.disk.get(path, places.texts))
+    }
+
+    pub fn locate(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+        let key = (file.name.clone(), copy.map(Text::digest), file.checksum);
+        if let Some(known) = self.known.get(&key) {
+            return known.clone();
+        }
+        let location = self.mapped(&file.name).unwrap_or_else(|| self.search(file, copy, places));
+        self.known.entry(key).or_insert(location).clone()
+    }
+
+    fn mapped(&self, recorded: &str) -> Option<Location> {
+        let rests =
+            self.path_map.iter().filter_map(|(prefix, folder)| Some((path::strip_prefix(recorded, prefix)?, folder)));
+        let (rest, folder) = rests.min_by_key(|(rest, _)| rest.len())?;
+        let spelled = if rest.is_empty() { folder.clone() } else { folder.join(rest) };
+        // The user has said where the file is, so no guess may stand in for it.
+        let found = Match { path: canonical(&spelled), spelled, suffix: usize::MAX };
+        Some(if found.path.is_file() { Location::Found(found) } else { Location::Absent })
+    }
+
+    fn search(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+        let recorded = &*file.name;
+        let exact = Some(Path::new(recorded)).filter(|path| path.is_absolute() && path.is_file());
+        let exact =
+            exact.map(|spelled| Match { path: canonical(spelled), spelled: spelled.to_owned(), suffix: usize::MAX });
+        let installed = path::is_installed(recorded);
+        if let Some(exact) = exact.clone().filter(|exact| installed || self.within_root(&exact.path).is_some()) {
+            return Location::Found(exact);
+        }
+        // With the file in another checkout, the workspace's own version of it is the one to show.
+        let elsewhere = exact.as_ref().and_then(|exact| self.disk.get(&exact.path, places.texts));
+        let reference = copy.or(elsewhere.as_deref());
+
+        let mut scored = Vec::new();
+        for candidate in self.candidates(recorded, places) {
+            let Some(text) = self.live(&candidate.path, places) else { continue };
+            let alignment = reference.map(|reference| places.documents.alignments.align(reference, &text));
+            let related = alignment.as_ref().map(|alignment| !alignment.is_rewritten());
+            let is_compiled = || file.checksum.is_some_and(|checksum| text.has_checksum(&checksum));
+            let equal = reference.map_or_else(is_compiled, |reference| reference.digest() == text.digest());
+            let related = related.or(equal.then_some(true));
+            // A name alone proves nothing against the content, nor for a library's `core.py`.
+            if candidate.suffix > 1
+                || related.unwrap_or(!installed)
+                || (!installed && exact.is_none() && self.is_alone(&candidate, places))
+            {
+                let kept = alignment.map_or(0, |alignment| (alignment.kept() * 1000.0) as u32);
+                scored.push(((related, candidate.suffix, equal, kept), candidate));
+            }
+        }
+        let mut best: Vec<Match> =
+            path::best_by(scored, |(score, _)| *score).into_iter().map(|(_, found)| found).collect();
+        best.sort_by(|a, b| a.path.cmp(&b.path));
+        best.dedup_by(|a, b| a.path == b.path);
+        match (best.len(), exact) {
+            (1, _) => Location::Found(best.remove(0)),
+            (_, Some(exact)) => Location::Found(exact),
+            (0, None) => Location::Absent,
+            (_, None) => Location::Tie(best),
+        }
+    }
+
+    /// Whether a file is open and the only one of its name. Such a file is matched even if its text no longer
+    /// fits, so that the user is told why its numbers are gone.
+    fn is_alone(&self, candidate: &Match, places: Places<'_>) -> bool {
+        let name = candidate.spelled.file_name().unwrap_or_default().to_string_lossy();
+        places.documents.get(&candidate.path).is_some() && places.tree.named(&name).len() <= 1
+    }
+
+    fn candidates(&self, recorded: &str, places: Places<'_>) -> Vec<Match> {
+        const MOST_CANDIDATES: usize = 16;
+        let name = path::file_name(recorded);
+        let mut spellings = places.tree.named(name);
+        spellings.extend(
+            places.documents.paths().into_iter().filter(|open| open.file_name().is_some_and(|open| open == name)),
+        );
+        // Trying each suffix also goes through links, which the tree does not.
+        let starts = [0].into_iter().chain(recorded.match_indices('/').map(|(at, _)| at + 1));
+        let suffixes: Vec<&str> = starts
+            .map(|at| &recorded[at..])
+            .filter(|suffix| Path::new(suffix).is_relative() && !suffix.starts_with(".."))
+            .collect();
+        for base in self.roots.iter().chain(&self.bases) {
+            spellings.extend(suffixes.iter().map(|suffix| base.join(suffix)).find(|path| path.is_file()));
+        }
+        let mut spellings: Vec<(usize, PathBuf)> = spellings
+            .into_iter()
+            .map(|spelled| (path::common_suffix(recorded, &spelled.to_string_lossy()), spelled))
+            .collect();
+        spellings.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        spellings.dedup();
+        let best = spellings.into_iter().take(MOST_CANDIDATES);
+        best.map(|(suffix, spelled)| Match { path: canonical(&spelled), spelled, suffix }).collect()
+    }
+}

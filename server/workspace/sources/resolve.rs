@@ -1,0 +1,153 @@
+//! Settles, for each file that a capture names, where it is now and which text was compiled.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::locate::{Location, Locator, Match, Places};
+use crate::select::{Recorded, Summary};
+use crate::source::{FileName, Source, Sources, Text, Trust, path, scan};
+use crate::trace::Problem;
+
+/// `before` holds the texts that were settled earlier, which the files may no longer have.
+pub fn resolve(
+    summary: &Summary,
+    before: &Sources,
+    locator: &mut Locator,
+    places: Places<'_>,
+    problems: &mut Vec<Problem>,
+) -> Sources {
+    let locations = locate_all(summary, before, locator, places);
+    let mut sources = Sources::default();
+    let mut are_current = Vec::new();
+    for ((name, recorded), location) in summary.files.iter().zip(&locations) {
+        let local = claim(summary, &locations, recorded, location, problems);
+        let is_packaged = |inner: &Path| path::is_packaged(&inner.to_string_lossy());
+        let is_system = path::is_installed(name)
+            && local.as_ref().and_then(|local| locator.within_root(local)).is_none_or(is_packaged);
+        let live = local.as_ref().and_then(|local| locator.live(local, places));
+        let saved = local.as_ref().and_then(|local| locator.disk.get(local, places.texts));
+        let (text, trust) = compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]);
+        if !is_system && local.is_some() && trust != Trust::Unverified {
+            let digest = text.as_ref().map(|text| text.digest());
+            are_current.push([saved, live].iter().flatten().any(|now| Some(now.digest()) == digest));
+        }
+        let source = Source { local, copy: recorded.copy.clone(), text, trust, is_system, checksum: recorded.checksum };
+        sources.files.insert(name.clone(), source);
+    }
+    sources.is_current = !are_current.is_empty() && are_current.iter().all(|&is_current| is_current);
+    sources
+}
+
+/// In the order of the summary's files. A tie goes to the file nearest to the capture or to its other files.
+fn locate_all(summary: &Summary, before: &Sources, locator: &mut Locator, places: Places<'_>) -> Vec<Location> {
+    let mut locations = Vec::new();
+    let mut anchors = vec![summary.path.clone()];
+    for (name, recorded) in &summary.files {
+        let earlier = before.files.get(name).filter(|source| source.trust != Trust::Stale);
+        let text = recorded.text.as_deref().or_else(|| earlier?.text.as_deref());
+        let location = locator.locate(recorded, text, places);
+        if let Location::Found(found) = &location {
+            anchors.push(found.path.clone());
+        }
+        locations.push(location);
+    }
+    locations.into_iter().map(|location| location.near(&anchors)).collect()
+}
+
+/// The local file, unless another recorded file has as good a claim to it.
+fn claim(
+    summary: &Summary,
+    locations: &[Location],
+    recorded: &Recorded,
+    location: &Location,
+    problems: &mut Vec<Problem>,
+) -> Option<PathBuf> {
+    let name: &FileName = &recorded.name;
+    let found = match location {
+        Location::Found(found) => found,
+        Location::Absent => return None,
+        Location::Tie(tied) => {
+            let paths: Vec<String> = tied.iter().take(4).map(|found| found.path.display().to_string()).collect();
+            let cause =
+                format!("{name} fits several files equally well, so it is shown on none: {}.", paths.join(", "));
+            problems.push(ambiguous(&summary.path, &cause));
+            return None;
+        }
+    };
+    let mut rivals = summary.files.values().zip(locations).filter(|(other, _)| other.name != *name);
+    let Some((rival, theirs)) = rivals.find(|(other, theirs)| outranks(other, theirs, recorded, found)) else {
+        return Some(found.path.clone());
+    };
+    // The first of two equals reports for both.
+    if matches!(theirs, Location::Found(theirs) if theirs.suffix == found.suffix) && *name < rival.name {
+        let cause =
+            format!("{name} and {} fit {} equally well, so neither is shown there.", rival.name, found.path.display());
+        problems.push(ambiguous(&summary.path, &cause));
+    }
+    None
+}
+
+/// The local files whose compiled text is known, and not just assumed.
+pub fn verified_files(sources: &Sources) -> impl Iterator<Item = &PathBuf> {
+    let verified = sources.files.values().filter(|source| matches!(source.trust, Trust::Verified | Trust::Copied));
+    verified.filter_map(|source| source.local.as_ref())
+}
+
+/// Gives up an unverified text that has no code where the capture has instructions, if another capture knows
+/// the file. With no such capture, a doubtful match is still the best there is.
+pub fn drop_mismatched_texts(sources: &mut Sources, summary: &Summary, verified: &FxHashSet<PathBuf>) {
+    for (source, recorded) in sources.files.values_mut().zip(summary.files.values()) {
+        let is_mismatched =
+            |text: &Arc<Text>| recorded.lines.iter().any(|&line| !text.line(line).is_some_and(scan::is_code));
+        if source.trust == Trust::Unverified
+            && source.local.as_ref().is_some_and(|local| verified.contains(local))
+            && source.text.as_ref().is_some_and(is_mismatched)
+        {
+            source.text = None;
+            source.trust = Trust::Overtaken;
+        }
+    }
+}
+
+fn ambiguous(capture: &Path, cause: &str) -> Problem {
+    Problem::new(capture, format!("{cause} Say which is meant with the pathMap setting, or --source-root."))
+}
+
+/// Whether a different recorded file has as good a claim to the same local one. Two spellings of one
+/// file are no rivals: they have equal copies, or reach it through different links.
+fn outranks(other: &Recorded, theirs: &Location, own: &Recorded, found: &Match) -> bool {
+    let digest = |recorded: &Recorded| recorded.text.as_ref().map(|text| text.digest());
+    let same = (digest(own).is_some() && digest(own) == digest(other))
+        || (own.checksum.is_some() && own.checksum == other.checksum);
+    let is_tail = |a: &Recorded, b: &Recorded| {
+        !a.name.starts_with('/') && b.name.ends_with(&format!("/{}", a.name.trim_start_matches("../")))
+    };
+    let is_respelling = digest(own).zip(digest(other)).is_none() && (is_tail(own, other) || is_tail(other, own));
+    !same
+        && !is_respelling
+        && matches!(theirs, Location::Found(theirs) if theirs.spelled == found.spelled && theirs.suffix >= found.suffix && found.suffix != usize::MAX)
+}
+
+/// A copy is taken when the trace is decoded, so it can be newer than the binary.
+fn compiled(recorded: &Recorded, before: Option<&Source>, now: [Option<&Arc<Text>>; 2]) -> (Option<Arc<Text>>, Trust) {
+    let earlier = before.and_then(|source| source.text.as_ref());
+    match (recorded.checksum, &recorded.text) {
+        (Some(_), _)
+            if before.is_some_and(|source| source.trust == Trust::Verified && source.checksum == recorded.checksum) =>
+        {
+            (earlier.cloned(), Trust::Verified)
+        }
+        (Some(checksum), copy) => {
+            let mut texts = [copy.as_ref(), earlier].into_iter().chain(now).flatten().peekable();
+            let nothing_to_check = texts.peek().is_none();
+            match texts.find(|text| text.has_checksum(&checksum)) {
+                Some(text) => (Some(text.clone()), Trust::Verified),
+                None => (None, if nothing_to_check { Trust::Unverified } else { Trust::Stale }),
+            }
+        }
+        (None, Some(copy)) => (Some(copy.clone()), Trust::Copied),
+        (None, None) => (earlier.or(now[0]).or(now[1]).cloned(), Trust::Unverified),
+    }
+}

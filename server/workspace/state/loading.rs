@@ -1,0 +1,125 @@
+//! Hands out the stages of each load, and takes their results.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Load, State};
+use crate::profile::Analysis;
+use crate::profile::costs::LoadedTrace;
+use crate::trace::{Job, Problem};
+use crate::workspace::load::summarize::Depth;
+use crate::workspace::load::tasks::{AnalysisTask, ReadTask, Reading};
+use crate::workspace::load::tracked::Tracked;
+use crate::workspace::watch::stamp;
+
+/// How many captures are summarised before the newest of them are shown.
+const BATCH: usize = 128;
+
+impl State {
+    /// Whether any summary or line costs are still to come.
+    pub fn is_reading(&self) -> bool {
+        self.tracked.values().any(Tracked::is_unread) || self.awaits_lines()
+    }
+
+    pub(super) fn awaits_lines(&self) -> bool {
+        self.selection.wanted.iter().any(|path| self.tracked.get(path).is_some_and(Tracked::lacks_lines))
+    }
+
+    pub fn reads_under_way(&self) -> usize {
+        self.tracked.values().filter(|tracked| tracked.reading.is_some()).count()
+    }
+
+    /// The line costs of chosen captures go first, and then a batch of the newest unread ones.
+    pub fn read_tasks(&mut self) -> Vec<ReadTask> {
+        let is_idle = |path: &PathBuf, needs: fn(&Tracked) -> bool| {
+            self.tracked.get(path).is_some_and(|tracked| tracked.reading.is_none() && needs(tracked))
+        };
+        let mut paths: Vec<PathBuf> =
+            self.selection.wanted.iter().filter(|path| is_idle(path, Tracked::lacks_lines)).cloned().collect();
+        if !self.awaits_lines() && self.reads_under_way() < BATCH / 8 {
+            paths = self.tracked.keys().filter(|path| is_idle(path, Tracked::is_unread)).cloned().collect();
+            paths.sort_by_cached_key(|path| Reverse(stamp::modified(path)));
+            paths.truncate(BATCH);
+        }
+        let mut tasks = Vec::new();
+        for path in paths {
+            let needs_lines = self.scope.load == Load::Everything || self.selection.wants(&path);
+            tasks.push(self.read_task(path, if needs_lines { Depth::Lines } else { Depth::Outline }));
+        }
+        tasks
+    }
+
+    fn read_task(&mut self, path: PathBuf, depth: Depth) -> ReadTask {
+        let job = Job::default();
+        let tracked = self.tracked.entry(path.clone()).or_default();
+        tracked.reading = Some(job.clone());
+        tracing::debug!("reading {} to the depth {depth:?}", path.display());
+        ReadTask { path, depth, outline: tracked.outline.take(), loader: self.loader.clone(), job }
+    }
+
+    pub fn finish_reading(&mut self, reading: Reading) {
+        let Some(tracked) = self.tracked.get_mut(&reading.path).filter(|_| !reading.job.is_cancelled()) else { return };
+        let has_failed = reading.result.is_err();
+        self.retired.extend(tracked.update(reading));
+        self.has_news = true;
+        self.needs_resolving = true;
+        if has_failed {
+            for path in self.stand_ins() {
+                self.tracked.entry(path).or_default();
+            }
+        }
+    }
+
+    pub fn cancel_reads(&mut self) {
+        for tracked in self.tracked.values_mut() {
+            tracked.cancel_reading();
+        }
+    }
+
+    /// Lets go of what only speeds up further reads.
+    pub fn release_caches(&mut self) {
+        self.loader.run_files = Arc::default();
+        for tracked in self.tracked.values_mut() {
+            tracked.outline = None;
+        }
+    }
+
+    /// Loads one capture's line costs on this thread, without keeping them.
+    pub fn load_once(&mut self, path: &Path, problems: &mut Vec<Problem>) -> Result<Arc<LoadedTrace>, Problem> {
+        if let Some(loaded) = self.tracked.get(path).and_then(|tracked| tracked.entry.as_ref()?.loaded.clone()) {
+            return Ok(loaded);
+        }
+        let reading = self.read_task(path.to_owned(), Depth::Lines).run();
+        problems.extend(reading.problems);
+        reading.result?.loaded.map(Arc::new).ok_or_else(|| Problem::new(path, "Its line costs were not loaded."))
+    }
+
+    /// The captures whose last stage is still to come, the most urgent first.
+    pub fn analysis_tasks(&self) -> impl Iterator<Item = AnalysisTask> {
+        let wanted = self.selection.wanted.iter().filter_map(|path| self.tracked.get(path));
+        let entries = wanted.filter(|tracked| !tracked.is_outdated).filter_map(|tracked| tracked.entry.as_ref());
+        let unanalysed = entries.filter(|entry| entry.detail.is_none());
+        unanalysed
+            .filter_map(|entry| Some(AnalysisTask { loaded: entry.loaded.clone()?, sources: entry.sources.clone() }))
+    }
+
+    /// Whether a running task is no longer wanted, or has become a mere baseline that holds up what is shown.
+    pub fn is_superseded(&self, running: &AnalysisTask) -> bool {
+        let is_shown = |task: &AnalysisTask| {
+            let mut picks = self.selection.choices.iter().flat_map(|choice| choice.shown.picks());
+            picks.any(|pick| self.selection.entries[pick.entry].summary.path.as_os_str() == task.path().as_os_str())
+        };
+        !self.analysis_tasks().any(|task| Arc::ptr_eq(&task.loaded, &running.loaded))
+            || (!is_shown(running) && self.analysis_tasks().next().is_some_and(|next| is_shown(&next)))
+    }
+
+    /// The result is dropped if the capture has been read again since the task began.
+    pub fn finish_analysis(&mut self, task: &AnalysisTask, analysis: Analysis) {
+        let Some(entry) = self.tracked.get_mut(task.path()).and_then(|tracked| tracked.entry.as_mut()) else { return };
+        if entry.loaded.as_ref().is_some_and(|loaded| Arc::ptr_eq(loaded, &task.loaded)) {
+            entry.detail = Some(Arc::new(analysis));
+            self.has_news = true;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Finds the captures that have come, changed or gone.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+
+use super::State;
+use crate::capture::discover;
+use crate::trace::Problem;
+use crate::workspace::load::tracked::Tracked;
+use crate::workspace::settings;
+use crate::workspace::watch::folders;
+use crate::workspace::watch::stamp::Stamp;
+
+impl State {
+    fn roots(&self) -> Vec<PathBuf> {
+        let base = self.scope.roots.first().map(PathBuf::as_path);
+        let trace_dirs = self.settings.trace_dirs.iter().map(|dir| settings::expand(dir, base));
+        trace_dirs.chain(self.scope.only.iter().chain(&self.scope.roots).cloned()).collect()
+    }
+
+    fn counts(&self, path: &Path) -> bool {
+        self.scope.only.is_empty() || self.scope.only.iter().any(|only| path.starts_with(only))
+    }
+
+    /// Has a folder listed again in the next scan, even if its time has not changed.
+    pub fn invalidate(&mut self, folder: &Path) {
+        self.tree.distrust(folder);
+    }
+
+    /// The folders in which a change is likely, the likeliest first.
+    pub fn active_folders(&self) -> Vec<PathBuf> {
+        const MOST_URGENT: usize = 64;
+        let mut captures: Vec<_> = self.tracked.iter().filter(|(path, _)| !discover::is_lone_file(path)).collect();
+        captures.sort_by_cached_key(|(path, tracked)| {
+            let modified = tracked.entry.as_ref().map(|entry| entry.summary.modified);
+            (tracked.entry.is_some(), !self.selection.wants(path), Reverse(modified))
+        });
+        let mut folders: Vec<PathBuf> = captures.into_iter().map(|(path, _)| path.clone()).collect();
+        let rest = folders.split_off(folders.len().min(MOST_URGENT));
+        [folders, self.tree.nurseries(), rest].concat()
+    }
+
+    /// Looks for changes: everywhere, or only where they are likely.
+    pub fn scan(&mut self, everywhere: bool) {
+        let generation = self.tree.generation;
+        if everywhere {
+            self.tree.refresh(&self.roots());
+        } else {
+            self.tree.refresh_only(self.active_folders());
+        }
+        self.loader.run_files = Arc::default();
+        let named = self.scope.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
+        let listed = self.tree.captures().filter(|path| self.counts(path)).cloned();
+        let found: FxHashSet<PathBuf> = listed.chain(named).chain(self.stand_ins()).collect();
+        for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
+            tracing::info!("{} is gone", path.display());
+            gone.cancel_reading();
+            // A table that is still on disk stood in for its folder, which has now arrived. It is no earlier run.
+            if !path.is_file() {
+                self.retired.extend(gone.retire());
+            }
+            self.has_news = true;
+        }
+        for path in found {
+            let has_changed = self.tracked.get(&path).is_some_and(|tracked| self.has_changed(&path, tracked));
+            if has_changed {
+                tracing::info!("{} is read again, since its files have changed", path.display());
+            }
+            self.tracked.entry(path).or_default().is_changed |= has_changed;
+        }
+        if self.locator.disk.refresh() {
+            self.has_news = true;
+            self.reconsider();
+        }
+        if self.tree.generation != generation {
+            self.reconsider();
+        }
+    }
+
+    fn has_changed(&self, path: &Path, tracked: &Tracked) -> bool {
+        const YOUNG: Duration = Duration::from_secs(30);
+        let Some(stamps) = tracked.stamps.filter(|_| !tracked.is_changed) else { return false };
+        // Looking at every file of every capture would cost too much.
+        let is_worth_a_deep_look = self.selection.wants(path)
+            || tracked.problems(false).next().is_some()
+            || tracked.entry.as_ref().is_some_and(|entry| folders::is_within(entry.summary.modified, YOUNG));
+        stamps.shallow != Stamp::shallow(path)
+            || (is_worth_a_deep_look && stamps.deep != Stamp::deep(path, &self.loader.run_files.around(path)))
+    }
+
+    /// The tables of totals beside folders whose own instructions have never been usable.
+    pub(super) fn stand_ins(&self) -> Vec<PathBuf> {
+        let is_broken = |(path, tracked): &(&PathBuf, &Tracked)| {
+            tracked.entry.is_none() && tracked.problems(false).any(|problem| problem.path == discover::main_file(path))
+        };
+        let tables = self.tracked.iter().filter(is_broken).filter_map(|(path, _)| discover::stats_beside(path));
+        tables.filter(|path| self.counts(path)).collect()
+    }
+
+    /// The problems that belong to no capture.
+    pub fn problems_of_folders(&self) -> Vec<Problem> {
+        let mut problems = self.tree.problems();
+        for root in self.scope.roots.iter().filter(|root| !root.exists()) {
+            problems.push(Problem::new(root, "This folder is gone. It is searched again when it comes back."));
+        }
+        problems.retain(|problem| self.counts(&problem.path));
+        problems
+    }
+
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut problems = self.problems_of_folders();
+        for (path, tracked) in &self.tracked {
+            let is_named = self.scope.only.iter().any(|only| only.starts_with(path));
+            problems.extend(tracked.problems(is_named).cloned());
+        }
+        problems.sort();
+        problems.dedup();
+        problems
+    }
+}
