@@ -12,7 +12,8 @@ pub fn check(input: &[u8]) {
         demangle(&marker.name);
     }
     for packing in parsed.modules.iter().filter_map(|module| module.packing) {
-        assert!(packing.bits() <= 29 && packing.bits() + packing.shift() <= 32);
+        assert!(packing.bits() <= 29);
+        assert!(packing.bits() + packing.shift() <= 32);
     }
     // Linking puts one module's text after another's, and changes neither.
     let linked = funcmap::parse(&[input, input].join(&0));

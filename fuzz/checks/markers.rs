@@ -5,11 +5,11 @@
 
 use wavelens::capture::funcmap;
 use wavelens::gpu::{Address, Instruction, Target};
-use wavelens::markers::{Block, Clocks, Clues, Decoder, Kernels};
+use wavelens::markers::{Block, Clocks, Decoder, KernelResolver, MarkedKernels};
 use wavelens::profile::accesses::recorded::{AccessCollector, Accesses};
 use wavelens::profile::scopes::{Fold, Placer};
 use wavelens::trace::funcmap::Funcmap;
-use wavelens::trace::{Builder, Code, Funcmaps, Launch, Occupancy, Record, Row, Slot};
+use wavelens::trace::{Builder, Code, Funcmaps, Launch, LaunchLog, Record, Row, Slot};
 use wavelens::view::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
@@ -26,9 +26,11 @@ impl Program<'_> {
     }
 
     /// The launches, and the stream in stretches with a gap after each.
-    fn run(mut self) -> (Occupancy, Vec<Vec<Record>>) {
-        let mut occupancy = Occupancy { kernels: [(1, "k".to_owned())].into(), ..Occupancy::default() };
-        let (mut stretches, mut records, mut time) = (Vec::new(), Vec::new(), 0);
+    fn run(mut self) -> (LaunchLog, Vec<Vec<Record>>) {
+        let mut launch_log = LaunchLog { kernels: [(1, "k".to_owned())].into(), ..LaunchLog::default() };
+        let mut stretches = Vec::new();
+        let mut records = Vec::new();
+        let mut time = 0;
         while !self.0.is_empty() && records.len() < MOST_RECORDS {
             let operation = self.take(1) as u8;
             let slot = Slot { se: 0, cu: 1, simd: operation & 1, slot: (operation >> 1) & 1 };
@@ -36,7 +38,7 @@ impl Program<'_> {
             match operation >> 4 {
                 0 => {
                     let end = Some(self.take(2) as i64).filter(|&cycles| cycles > 0).map(|cycles| time + cycles);
-                    occupancy.launches.push(Launch {
+                    launch_log.launches.push(Launch {
                         slot,
                         begin: time,
                         end,
@@ -44,12 +46,15 @@ impl Program<'_> {
                     });
                 }
                 1 => time = (time + (i64::from(self.take(2) as i16) << (self.take(1) % 38))).clamp(-1 << 52, 1 << 52),
-                2 => occupancy.losses.push((0, time)),
+                2 => launch_log.losses.push((0, time)),
                 3 => stretches.push(std::mem::take(&mut records)),
                 // Rows of addresses, in one word each or in two.
                 kind @ (4 | 5) => {
-                    let (count, run, base) = (self.take(1) % 65, 1 + self.take(1) % 64, self.take(8));
-                    let (stride, pitch) = (i64::from(self.take(2) as i16), i64::from(self.take(2) as i16));
+                    let count = self.take(1) % 65;
+                    let run = 1 + self.take(1) % 64;
+                    let base = self.take(8);
+                    let stride = i64::from(self.take(2) as i16);
+                    let pitch = i64::from(self.take(2) as i16);
                     for lane in 0..count {
                         let address =
                             base.wrapping_add_signed(stride * (lane % run) as i64 + pitch * (lane / run) as i64);
@@ -60,11 +65,13 @@ impl Program<'_> {
                 _ => words.push(self.take(1) as u32),
             }
             time += 1;
-            let (cu, simd, immediate) = (slot.cu, slot.simd, operation & 4 != 0);
+            let cu = slot.cu;
+            let simd = slot.simd;
+            let immediate = operation & 4 != 0;
             records.extend(words.into_iter().map(|word| Record { time, word, cu, simd, slot: slot.slot, immediate }));
         }
         stretches.push(records);
-        (occupancy, stretches)
+        (launch_log, stretches)
     }
 }
 
@@ -87,29 +94,41 @@ fn code(listing: &str) -> Code {
 pub fn check(input: &[u8]) {
     let mut parts = input.splitn(3, |&byte| byte == 0xff);
     let (Some(funcmap), Some(listing), Some(program)) = (parts.next(), parts.next(), parts.next()) else { return };
-    let (listing, mut program) = (String::from_utf8_lossy(listing), Program(program));
+    let listing = String::from_utf8_lossy(listing);
+    let mut program = Program(program);
     let setup = program.take(1) as usize;
     let target = Target::parse(TARGETS[setup % 8 % TARGETS.len()]).unwrap();
     let funcmap = Funcmap { complete: setup & 8 == 0, ..funcmap::parse(funcmap) };
     let funcmaps = Funcmaps { by_object: [(1, funcmap)].into(), ..Funcmaps::default() };
-    let (code, (occupancy, stretches)) = (code(&listing), program.run());
-    let (generation, executed) = (target.generation(), &|_| None);
-    let kernels = Kernels::new(Clues { code: &code, occupancy: &occupancy, funcmaps: &funcmaps, generation, executed });
+    let code = code(&listing);
+    let (launch_log, stretches) = program.run();
+    let generation = target.generation();
+    let executed = &|_| None;
+    let kernels = MarkedKernels::new(KernelResolver {
+        code: &code,
+        launch_log: &launch_log,
+        funcmaps: &funcmaps,
+        generation,
+        executed,
+    });
 
     let mut clocks = Clocks::default();
     if kernels.are_packed() {
         let mut nobody = ();
-        let mut survey = Decoder::survey(0, &occupancy, &kernels, &mut nobody);
-        stretches.iter().for_each(|records| survey.feed(records));
+        let mut survey = Decoder::survey(0, &launch_log, &kernels, &mut nobody);
+        for records in stretches.iter() {
+            survey.feed(records);
+        }
         clocks = survey.into_clocks();
     }
-    let (mut folder, mut blocks) = (AccessCollector::new(&code, Some(&target), &funcmaps), 0);
+    let mut folder = AccessCollector::new(&code, Some(&target), &funcmaps);
+    let mut blocks = 0;
     let mut on_block = |kernel: &str, block: &Block| {
         blocks += 1;
         folder.add(kernel, block);
     };
     let mut fold = Fold::new(&kernels, &mut on_block);
-    let mut decoder = Decoder::new(0, &occupancy, &kernels, clocks, &mut fold);
+    let mut decoder = Decoder::new(0, &launch_log, &kernels, clocks, &mut fold);
     for (index, records) in stretches.iter().enumerate() {
         if index > 0 {
             decoder.gap();
@@ -130,8 +149,10 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
     for group in accesses.kernels.values().flat_map(|kernel| &kernel.groups) {
         assert!(group.totals.ideal <= group.totals.requests);
         let table = lanes::table(group).lines();
-        assert!(table.len() <= 10 && table[1..].iter().all(|line| line.chars().count() <= 80));
-        let (grid, messages) = (lanes::grid(group), group.issues.iter().map(|issue| lanes::message(group, issue.kind)));
+        assert!(table.len() <= 10);
+        assert!(table[1..].iter().all(|line| line.chars().count() <= 80));
+        let grid = lanes::grid(group);
+        let messages = group.issues.iter().map(|issue| lanes::message(group, issue.kind));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);
         assert!(texts.all(|text| !text.contains(char::is_control)));
         assert!(group.issues.iter().all(|issue| lanes::tag(group, issue).len() <= 10 && issue.factor >= 1.0));

@@ -19,7 +19,8 @@ impl Read for Trickle<'_> {
 fn scan<const N: usize>(input: &[u8], table: &'static str, step: usize) -> Option<Vec<[i64; N]>> {
     let layout = Layout { table, unused: &["timeline"] };
     let mut rows = Rows::new(Trickle(input, step), Path::new("wave.json"), layout, &Job::default());
-    let (mut all, mut batch) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut batch = Vec::new();
     while rows.next_batch(&mut batch).ok()? {
         all.extend(&batch);
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use super::file::{self, or_empty};
 use super::funcmap::{self, FuncmapTables};
 use crate::gpu::{Address, Cycles, Instruction};
-use crate::trace::{Builder, Code, Fault, Job, Problem, Row, Unit, demangle, limits};
+use crate::trace::{Builder, Code, Job, Problem, ProblemKind, Row, Unit, demangle, limits};
 
 const COLUMNS: [&str; 10] = ["ISA", "_", "LineNumber", "Source", "Codeobj", "Vaddr", "Hit", "Latency", "Stall", "Idle"];
 
@@ -28,7 +28,7 @@ pub fn read(path: &Path, job: &Job) -> Result<Code, Problem> {
         check_columns(path, header)?;
     }
     for function in &mut code.functions {
-        let same = |kernel: &&Kernel| (kernel.codeobj, kernel.address) == (function.codeobj, function.vaddr.0);
+        let same = |kernel: &&KernelRow| (kernel.codeobj, kernel.address) == (function.codeobj, function.vaddr.0);
         // att_tool writes `; _foo` for the plain symbol `foo`, and only this table tells.
         if let Some(kernel) = document.kernels.iter().find(same) {
             function.symbol.clone_from(&kernel.name);
@@ -72,7 +72,7 @@ fn explain(path: &Path, problem: Problem) -> Problem {
         top_n: Option<IgnoredAny>,
         code: Option<Vec<IgnoredAny>>,
     }
-    if problem.fault != Fault::Unusable {
+    if problem.kind != ProblemKind::Unusable {
         return problem;
     }
     match file::read_json::<Keys>(path) {
@@ -91,7 +91,7 @@ fn retired(path: &Path) -> Problem {
 
 fn foreign(path: &Path) -> Problem {
     Problem::of(
-        Fault::Foreign,
+        ProblemKind::Foreign,
         path,
         "The file has no `code` table, so it is no thread trace. Capture with `rocprofv3 --att`.",
     )
@@ -105,7 +105,7 @@ struct Document {
     #[serde(default, deserialize_with = "present")]
     top_n: Option<IgnoredAny>,
     #[serde(default, deserialize_with = "or_empty")]
-    kernels: Vec<Kernel>,
+    kernels: Vec<KernelRow>,
     #[serde(default, deserialize_with = "or_empty")]
     sqtt_funcmap: Vec<serde_json::Value>,
     #[serde(default, deserialize_with = "or_empty")]
@@ -128,7 +128,7 @@ enum Header {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Kernel {
+struct KernelRow {
     address: u64,
     codeobj: u64,
     #[serde(deserialize_with = "or_empty")]
@@ -158,7 +158,8 @@ impl<'de> Visitor<'de> for RowsVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<Rows, A::Error> {
         let mut builder = Builder::default();
-        let (mut has_stall, mut sampled) = (false, false);
+        let mut has_stall = false;
+        let mut sampled = false;
         while let Some(RawRow { row, source, columns }) = rows.next_element()? {
             has_stall |= columns >= 10;
             sampled |= row.reasons.is_some();
@@ -168,10 +169,13 @@ impl<'de> Visitor<'de> for RowsVisitor {
         if code.rows.iter().any(|row| row.hits > 0) {
             // A folder can hold both kinds of data. Samples must not be added to cycles.
             for row in code.rows.iter_mut().filter(|row| row.reasons.is_some()) {
-                (row.latency, row.stall, row.reasons) = (Cycles::ZERO, Cycles::ZERO, None);
+                row.latency = Cycles::ZERO;
+                row.stall = Cycles::ZERO;
+                row.reasons = None;
             }
         } else if sampled {
-            (code.unit, code.has_idle) = (Unit::Samples, false);
+            code.unit = Unit::Samples;
+            code.has_idle = false;
         }
         Ok(Rows(code))
     }
@@ -213,12 +217,15 @@ impl<'de> Visitor<'de> for RowVisitor {
         cell!(IgnoredAny);
         let id = cell!(u32);
         let source = cell!(Option<Text>).map_or(Cow::Borrowed(""), |text| text.0);
-        let (codeobj, vaddr) = (cell!(u64), Address(cell!(u64)));
-        let (hits, latency) = (cell!(u64), Cycles(cell!(u64)));
+        let codeobj = cell!(u64);
+        let vaddr = Address(cell!(u64));
+        let hits = cell!(u64);
+        let latency = Cycles(cell!(u64));
         let mut row = Row { id, instruction, codeobj, vaddr, hits, latency, ..Row::default() };
         if let Some(stall) = cells.next_element()? {
             columns += 1;
-            (row.stall, row.idle) = (Cycles(stall), Cycles(cell!(u64)));
+            row.stall = Cycles(stall);
+            row.idle = Cycles(cell!(u64));
             let mut extra = Vec::new();
             while let Some(value) = cells.next_element::<serde_json::Value>()? {
                 extra.push(value);
@@ -228,7 +235,8 @@ impl<'de> Visitor<'de> for RowVisitor {
                 && row.hits == 0
                 && issued.saturating_add(stalled) > 0
             {
-                (row.latency, row.stall) = (Cycles(issued) + Cycles(stalled), Cycles(stalled));
+                row.latency = Cycles(issued) + Cycles(stalled);
+                row.stall = Cycles(stalled);
                 row.reasons = Some(Box::new(std::array::from_fn(|index| reasons.get(index).copied().unwrap_or(0))));
             }
         }

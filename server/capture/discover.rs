@@ -4,7 +4,7 @@ use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{code_json, file, pairing};
+use super::{code_json, file, run_files};
 use crate::source::decode;
 use crate::trace::Problem;
 
@@ -41,14 +41,14 @@ impl Format {
 
 /// What one folder holds, leaving its subfolders aside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Found {
+pub struct FolderContents {
     /// The folder itself, or files in it.
     pub captures: Vec<PathBuf>,
     pub has_raw_traces: bool,
     pub has_code_objects: bool,
 }
 
-impl Found {
+impl FolderContents {
     pub fn among(folder: &Path, files: &[&str], subfolders: &[&str]) -> Self {
         let named = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ui_output_"));
         // Loading it will say what is wrong.
@@ -75,7 +75,7 @@ impl Found {
         Self {
             captures,
             has_raw_traces: files.iter().any(|name| name.ends_with(".att")),
-            has_code_objects: files.iter().any(|name| pairing::object_name(name).is_some()),
+            has_code_objects: files.iter().any(|name| run_files::object_name(name).is_some()),
         }
     }
 

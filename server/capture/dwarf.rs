@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::object::{Elf, ElfFile};
 use crate::gpu::Address;
-use crate::source::{Chain, FileName, Line, Place, path};
+use crate::source::{Chain, FileName, Line, RecordedLine, path};
 use crate::trace::{Problem, limits};
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
@@ -51,7 +51,7 @@ impl DebugInfo {
             while let Some(frame) = frames.next()? {
                 chain.push(frame.location.and_then(|location| {
                     let file = names.entry(location.file?).or_insert_with_key(|file| path::fold(file).into());
-                    Some(Place { file: file.clone(), line: Line::new(location.line?)? })
+                    Some(RecordedLine { file: file.clone(), line: Line::new(location.line?)? })
                 }));
             }
             chains.push(chain.into_iter().collect());

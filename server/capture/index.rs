@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::file::{self, or_empty};
 use crate::gpu::{Generation, Time};
-use crate::trace::{Fault, Problem};
+use crate::trace::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Index {
@@ -62,14 +62,16 @@ impl Index {
         let document: Document = match file::read_json(&folder.join("filenames.json")) {
             Ok(document) => document,
             Err(problem) => {
-                if problem.fault != Fault::Missing {
-                    problems.push(problem.costing("Until then, wave and marker files are found by their names."));
+                if problem.kind != ProblemKind::Missing {
+                    problems
+                        .push(problem.with_consequence("Until then, wave and marker files are found by their names."));
                 }
                 return Self::from_names(folder);
             }
         };
         // A file that is listed twice would count twice.
-        let (mut seen, mut refused) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut refused = Vec::new();
         let mut inside = |name: &str| {
             if !seen.insert(name.to_owned()) {
                 return None;
@@ -120,7 +122,9 @@ impl Index {
             // the words on either side.
             let next =
                 last.replace((se, number)).filter(|last| last.0 == se).map_or(0, |last| last.1.saturating_add(1));
-            files.extend((next < number).then(|| folder.join(format!("shaderdata_{se}_{next}.json"))));
+            if next < number {
+                files.push(folder.join(format!("shaderdata_{se}_{next}.json")));
+            }
             files.push(path);
         }
         index

@@ -5,24 +5,24 @@ use std::sync::Arc;
 
 use super::dwarf::DebugInfo;
 use super::object::ElfFile;
-use super::pairing::Neighbours;
+use super::run_files::RunFiles;
 use crate::gpu::{Address, Target};
 use crate::source::Chain;
-use crate::trace::{CodeObject, Function, Occupancy, Problem, RowIndex, Trace};
+use crate::trace::{CodeObject, Function, LaunchLog, Problem, RowIndex, Trace};
 
 /// How many files of one id are tried when the capture's run is unknown.
 const MOST_CANDIDATES: usize = 64;
 
 /// Finds the code objects that hold the traced instructions.
-pub fn add_code_objects(trace: &mut Trace, neighbours: &Neighbours, problems: &mut Vec<Problem>) {
+pub fn add_code_objects(trace: &mut Trace, run_files: &RunFiles, problems: &mut Vec<Problem>) {
     const LOSS: &str = "Until then, what the code object adds is missing: inline chains, registers and checksums.";
     for id in trace.code.codeobjs() {
         let mut matches: Vec<(Arc<ElfFile>, Option<DebugInfo>)> = Vec::new();
         let mut refusals = Vec::new();
-        for file in neighbours.candidates(&trace.path).filter(|file| file.id == id).take(MOST_CANDIDATES) {
-            match neighbours.object(file).and_then(|file| Ok((confirm(trace, id, &file, problems)?, file))) {
+        for file in run_files.candidates(&trace.path).filter(|file| file.id == id).take(MOST_CANDIDATES) {
+            match run_files.object(file).and_then(|file| Ok((confirm(trace, id, &file, problems)?, file))) {
                 Ok((info, file)) => matches.push((file, info)),
-                Err(problem) => refusals.push(problem.costing(LOSS)),
+                Err(problem) => refusals.push(problem.with_consequence(LOSS)),
             }
         }
         matches.dedup_by(|a, b| a.0.bytes == b.0.bytes);
@@ -33,7 +33,7 @@ pub fn add_code_objects(trace: &mut Trace, neighbours: &Neighbours, problems: &m
                 let remedy = "Keep the run's .att files, or give each run its own folder.";
                 problems.push(Problem::new(&trace.path, format!("{cause} {remedy}")));
             }
-            None if neighbours.knows(&trace.path) => problems.extend(refusals),
+            None if run_files.knows(&trace.path) => problems.extend(refusals),
             // Other runs' objects are expected not to fit.
             None => {}
         }
@@ -41,8 +41,8 @@ pub fn add_code_objects(trace: &mut Trace, neighbours: &Neighbours, problems: &m
 }
 
 /// Without instructions, only the launches name the code objects, and only those name the sources.
-pub fn add_launched_objects(trace: &mut Trace, occupancy: &Occupancy, neighbours: &Neighbours) {
-    for (id, file) in launched_objects(trace, occupancy, &|| neighbours) {
+pub fn add_launched_objects(trace: &mut Trace, launch_log: &LaunchLog, run_files: &RunFiles) {
+    for (id, file) in launched_objects(trace, launch_log, &|| run_files) {
         if let Ok(info) = DebugInfo::read(&file, &[]) {
             trace.checksums.extend(info.checksums);
         }
@@ -53,14 +53,14 @@ pub fn add_launched_objects(trace: &mut Trace, occupancy: &Occupancy, neighbours
 /// The further code objects that the launches need: markers also come from waves without instructions.
 pub fn launched_objects<'a>(
     trace: &Trace,
-    occupancy: &Occupancy,
-    neighbours: &dyn Fn() -> &'a Neighbours,
+    launch_log: &LaunchLog,
+    run_files: &dyn Fn() -> &'a RunFiles,
 ) -> BTreeMap<u64, Arc<ElfFile>> {
     let mut found: BTreeMap<u64, Arc<ElfFile>> = BTreeMap::new();
-    let kernels: BTreeSet<u32> = occupancy.launches.iter().map(|launch| launch.kernel).collect();
+    let kernels: BTreeSet<u32> = launch_log.launches.iter().map(|launch| launch.kernel).collect();
     for kernel in kernels {
-        let entry = occupancy.entry(kernel);
-        let symbol = occupancy.symbol(kernel);
+        let entry = launch_log.entry(kernel);
+        let symbol = launch_log.symbol(kernel);
         let holds = |id: u64, object: &CodeObject| match entry {
             Some((wanted, address)) => {
                 let mut functions =
@@ -77,10 +77,10 @@ pub fn launched_objects<'a>(
         let is_open = |id: u64| {
             !found.contains_key(&id) && !trace.objects.contains_key(&id) && !trace.code.codeobjs().contains(&id)
         };
-        let files = neighbours()
+        let files = run_files()
             .candidates(&trace.path)
             .filter(|file| is_open(file.id) && entry.is_none_or(|entry| entry.0 == file.id));
-        let read = files.take(MOST_CANDIDATES).filter_map(|file| Some((file.id, neighbours().object(file).ok()?)));
+        let read = files.take(MOST_CANDIDATES).filter_map(|file| Some((file.id, run_files().object(file).ok()?)));
         let mut fitting: Vec<_> = read.filter(|(id, file)| holds(*id, &file.object)).collect();
         fitting.dedup_by(|a, b| a.1.bytes == b.1.bytes);
         if fitting.len() == 1 {
@@ -119,7 +119,7 @@ fn confirm(trace: &Trace, id: u64, file: &ElfFile, problems: &mut Vec<Problem>) 
     let info = match DebugInfo::read(file, &addresses) {
         Ok(info) => info,
         Err(problem) => {
-            problems.push(problem.costing("Until then, inline chains are not rebuilt."));
+            problems.push(problem.with_consequence("Until then, inline chains are not rebuilt."));
             return Ok(None);
         }
     };

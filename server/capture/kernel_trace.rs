@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::file;
-use super::table::Table;
+use super::table::CsvTable;
 use crate::trace::{Problem, limits};
 
 /// The workgroup size of one dispatch, if the table has it.
 pub fn workgroup_size(path: &Path, dispatch: u64) -> Result<Option<[u32; 3]>, Problem> {
-    let mut table = Table::new(path, file::open_text(path, limits::TABLE_BYTES)?.0, "Dispatch_Id")?;
+    let mut table = CsvTable::new(path, file::open_text(path, limits::TABLE_BYTES)?.0, "Dispatch_Id")?;
     let id = table.required("Dispatch_Id")?;
     let [Some(x), Some(y), Some(z)] = ["X", "Y", "Z"].map(|axis| table.column(&format!("Workgroup_Size_{axis}")))
     else {

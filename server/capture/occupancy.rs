@@ -13,14 +13,14 @@ use serde::{Deserialize, Deserializer};
 use super::file;
 use super::rows::{Layout, Rows};
 use crate::gpu::{Address, Time};
-use crate::trace::{Dispatch, Job, Launch, Occupancy, Problem, Slot, limits};
+use crate::trace::{Dispatch, Job, Launch, LaunchLog, Problem, Slot, limits};
 
 pub const FILE: &str = "occupancy.json";
 
 /// The launch that holds each slot of one shader engine.
-type Open = FxHashMap<u32, Option<usize>>;
+type SlotHolders = FxHashMap<u32, Option<usize>>;
 
-pub fn read(folder: &Path) -> Result<Occupancy, Problem> {
+pub fn read(folder: &Path) -> Result<LaunchLog, Problem> {
     let path = folder.join(FILE);
     let scanned = file::open_text(&path, limits::TABLE_BYTES).ok().and_then(|(input, _)| scan(&path, input));
     match scanned {
@@ -31,25 +31,25 @@ pub fn read(folder: &Path) -> Result<Occupancy, Problem> {
 
 /// Short waves make this file as large as the marker stream, so its rows go through the fast scanner. A file
 /// that is odd in any way gives `None`, and is left to serde_json, which names the damage.
-pub fn scan(path: &Path, input: impl Read) -> Option<Occupancy> {
+pub fn scan(path: &Path, input: impl Read) -> Option<LaunchLog> {
     let mut rows = Rows::new(input, path, Layout { table: Layout::NUMBERED, unused: &[] }, &Job::default());
     let mut scanned = Document::default();
     let mut batch = Vec::new();
     while let Some(se) = rows.next_table().ok()? {
-        let mut open = Open::default();
+        let mut open = SlotHolders::default();
         while rows.next_batch(&mut batch).ok()? {
             for &row in &batch {
-                scanned.add_change(se, Change::of_row(row).ok()?, &mut open);
+                scanned.add_change(se, WaveEvent::of_row(row).ok()?, &mut open);
             }
         }
     }
     let Document(mut rest) = rows.finish().ok()?;
     scanned.0.launches.append(&mut rest.launches);
-    Some(Occupancy { launches: scanned.0.launches, ..rest })
+    Some(LaunchLog { launches: scanned.0.launches, ..rest })
 }
 
 #[derive(Default)]
-pub struct Document(pub Occupancy);
+pub struct Document(pub LaunchLog);
 
 impl Document {
     /// Where no symbol matched, the name is a code object and an address, such as `2 / 0x1900`.
@@ -65,7 +65,7 @@ impl Document {
 
     /// File order decides between an end and a launch in the same cycle.
     #[inline]
-    fn add_change(&mut self, se: u32, Change { time, slot, starts, kernel }: Change, open: &mut Open) {
+    fn add_change(&mut self, se: u32, WaveEvent { time, slot, starts, kernel }: WaveEvent, open: &mut SlotHolders) {
         let open = open.entry(u32::from_le_bytes([slot.slot, slot.simd, slot.cu, 0])).or_default();
         if starts {
             *open = Some(self.0.launches.len());
@@ -140,8 +140,11 @@ impl<'de> Visitor<'de> for DocumentVisitor {
         let mut occupancy = Document::default();
         while let Some(key) = map.next_key::<String>()? {
             if let Ok(se) = key.parse() {
-                let (changes, mut open) = (map.next_value::<Option<Vec<Change>>>()?, Open::default());
-                changes.into_iter().flatten().for_each(|change| occupancy.add_change(se, change, &mut open));
+                let changes = map.next_value::<Option<Vec<WaveEvent>>>()?;
+                let mut open = SlotHolders::default();
+                for change in changes.into_iter().flatten() {
+                    occupancy.add_change(se, change, &mut open);
+                }
             } else if key == "dispatches" {
                 for (id, name) in map.next_value::<Option<BTreeMap<u32, String>>>()?.unwrap_or_default() {
                     occupancy.add_kernel(id, name);
@@ -149,7 +152,9 @@ impl<'de> Visitor<'de> for DocumentVisitor {
             } else if key == "events" {
                 let events: Option<BTreeMap<u32, Option<Vec<Event>>>> = map.next_value()?;
                 for (se, events) in events.unwrap_or_default() {
-                    events.into_iter().flatten().for_each(|event| occupancy.add_event(se, event));
+                    for event in events.into_iter().flatten() {
+                        occupancy.add_event(se, event);
+                    }
                 }
             } else {
                 map.next_value::<IgnoredAny>()?;
@@ -160,14 +165,14 @@ impl<'de> Visitor<'de> for DocumentVisitor {
 }
 
 /// A wave's launch or end.
-struct Change {
+struct WaveEvent {
     time: Time,
     slot: Slot,
     starts: bool,
     kernel: u32,
 }
 
-impl Change {
+impl WaveEvent {
     #[inline]
     fn of_row([time, cu, simd, slot, starts, kernel]: [i64; 6]) -> Result<Self, TryFromIntError> {
         let slot = Slot { se: 0, cu: cu.try_into()?, simd: simd.try_into()?, slot: slot.try_into()? };
@@ -175,7 +180,7 @@ impl Change {
     }
 }
 
-impl<'de> Deserialize<'de> for Change {
+impl<'de> Deserialize<'de> for WaveEvent {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(ChangeVisitor)
     }
@@ -184,7 +189,7 @@ impl<'de> Deserialize<'de> for Change {
 struct ChangeVisitor;
 
 impl<'de> Visitor<'de> for ChangeVisitor {
-    type Value = Change;
+    type Value = WaveEvent;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a packed wave event, or a row of six or more numbers")
@@ -192,9 +197,9 @@ impl<'de> Visitor<'de> for ChangeVisitor {
 
     /// From the low end: 12 bits of kernel, 2 of SIMD, 4 of slot, 1 for a launch, 4 of CU, then
     /// the time in units of 8 cycles.
-    fn visit_u64<E>(self, packed: u64) -> Result<Change, E> {
+    fn visit_u64<E>(self, packed: u64) -> Result<WaveEvent, E> {
         let bits = |shift: u32, count: u32| ((packed >> shift) & ((1 << count) - 1)) as u32;
-        Ok(Change {
+        Ok(WaveEvent {
             time: (packed >> 23) as Time * 8,
             slot: Slot { se: 0, cu: bits(19, 4) as u8, simd: bits(12, 2) as u8, slot: bits(14, 4) as u8 },
             starts: bits(18, 1) == 1,
@@ -202,13 +207,13 @@ impl<'de> Visitor<'de> for ChangeVisitor {
         })
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut cells: A) -> Result<Change, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut cells: A) -> Result<WaveEvent, A::Error> {
         let mut row = [0i64; 6];
         for (index, cell) in row.iter_mut().enumerate() {
             *cell = cells.next_element()?.ok_or_else(|| de::Error::invalid_length(index, &self))?;
         }
         while cells.next_element::<IgnoredAny>()?.is_some() {}
-        Change::of_row(row).map_err(de::Error::custom)
+        WaveEvent::of_row(row).map_err(de::Error::custom)
     }
 }
 
@@ -223,8 +228,8 @@ mod tests {
             (r#"{"3":[8650753,16777217],"dispatches":{"1":"k"}}"#, 1),
             (r#"{"events":{"0":[{"type":6,"time":3}]},"other":{"1":[[5,1,2,3,1,7]]},"4":[[5,1,2,3,1,7]]}"#, 1),
         ] {
-            let (scanned, parsed) =
-                (scan(Path::new(FILE), text.as_bytes()).unwrap(), serde_json::from_str::<Document>(text).unwrap().0);
+            let scanned = scan(Path::new(FILE), text.as_bytes()).unwrap();
+            let parsed = serde_json::from_str::<Document>(text).unwrap().0;
             assert_eq!((format!("{scanned:?}"), scanned.launches.len()), (format!("{parsed:?}"), launches));
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fmt, io};
 
-use crate::trace::{Fault, Problem};
+use crate::trace::{Problem, ProblemKind};
 
 /// What reading gives for a file that was rewritten meanwhile, as NFS does too.
 pub(super) const CHANGED: io::ErrorKind = io::ErrorKind::StaleNetworkFileHandle;
@@ -25,7 +25,7 @@ impl Problem {
 
     pub fn unfinished(path: &Path) -> Self {
         let cause = "The file is empty or cut short. If it is still being written, wait.";
-        Self::of(Fault::Unfinished, path, format!("{cause} Otherwise copy it again, or rerun rocprofv3."))
+        Self::of(ProblemKind::Unfinished, path, format!("{cause} Otherwise copy it again, or rerun rocprofv3."))
     }
 
     pub fn too_large(path: &Path, what: &str, limit: u64) -> Self {
@@ -42,15 +42,17 @@ impl Problem {
     }
 
     pub fn cancelled(path: &Path) -> Self {
-        Self::of(Fault::Cancelled, path, "Reading was cancelled.")
+        Self::of(ProblemKind::Cancelled, path, "Reading was cancelled.")
     }
 
     pub fn io(path: &Path, error: &io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::NotFound => Self::of(Fault::Missing, path, format!("The file is missing. {COPY_AGAIN}")),
+            io::ErrorKind::NotFound => {
+                Self::of(ProblemKind::Missing, path, format!("The file is missing. {COPY_AGAIN}"))
+            }
             CANCELLED => Self::cancelled(path),
             CHANGED => Self::of(
-                Fault::Unfinished,
+                ProblemKind::Unfinished,
                 path,
                 "The file changed while it was being read. Wait until rocprofv3 or the copy has finished.",
             ),

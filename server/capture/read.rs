@@ -12,12 +12,12 @@ use rustc_hash::FxHasher;
 
 use super::discover::{self, Format};
 use super::index::Index;
-use super::pairing::{self, Neighbours};
+use super::run_files::{self, RunFiles};
 use super::streams::FileStreams;
 use super::{code_json, file, join, sampling, snapshots, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
-use crate::trace::{Fault, Funcmaps, Job, Problem, Run, Trace, Unit, limits};
+use crate::trace::{Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
 
 #[derive(Clone, Debug)]
 pub struct Capture {
@@ -33,12 +33,7 @@ pub struct Capture {
 
 impl Capture {
     /// An error means that nothing of the capture can be used.
-    pub fn outline(
-        path: &Path,
-        neighbours: &Neighbours,
-        job: &Job,
-        problems: &mut Vec<Problem>,
-    ) -> Result<Self, Problem> {
+    pub fn outline(path: &Path, run_files: &RunFiles, job: &Job, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
         let format = if path.is_dir() { Some(Format::Folder) } else { Format::of_file(path) };
         let format = format.ok_or_else(|| unknown_file(path))?;
         let text = |limit| file::open_text_for(path, limit, job).map(|(input, _)| input);
@@ -69,12 +64,12 @@ impl Capture {
         }
         let agrees =
             |target: &Target| index.generation.is_none_or(|generation| target.generation() == Some(generation));
-        let target = neighbours.target(path, &code.codeobjs()).filter(agrees);
+        let target = run_files.target(path, &code.codeobjs()).filter(agrees);
         code.set_target(target.as_ref(), index.generation);
-        let streams = Arc::new(FileStreams::new(path, format, index, &code, neighbours));
+        let streams = Arc::new(FileStreams::new(path, format, index, &code, run_files));
         let trace = Trace {
             path: path.to_owned(),
-            origin: pairing::origin(path),
+            origin: run_files::origin(path),
             target,
             generation: streams.index.generation,
             code,
@@ -87,19 +82,19 @@ impl Capture {
             checksums: BTreeMap::new(),
             streams: streams.clone(),
         };
-        let mut capture = Self { trace, format, run: neighbours.run(path), copies, digest: 0, streams };
+        let mut capture = Self { trace, format, run: run_files.run(path), copies, digest: 0, streams };
         capture.digest = capture.find_digest();
         capture.trace.marked_kernels = capture.find_marked_kernels();
         Ok(capture)
     }
 
     /// Adds what the code objects know. `fallback` is the user's target, for a capture that names none.
-    pub fn complete(&mut self, neighbours: &Neighbours, fallback: Option<&Target>, problems: &mut Vec<Problem>) {
+    pub fn complete(&mut self, run_files: &RunFiles, fallback: Option<&Target>, problems: &mut Vec<Problem>) {
         if self.trace.code.unit == Unit::Cycles || self.format == Format::Folder {
-            join::add_code_objects(&mut self.trace, neighbours, problems);
+            join::add_code_objects(&mut self.trace, run_files, problems);
         }
         if self.trace.code.rows.is_empty() {
-            join::add_launched_objects(&mut self.trace, &self.streams.peek_occupancy(), neighbours);
+            join::add_launched_objects(&mut self.trace, &self.streams.peek_occupancy(), run_files);
         }
         match self.inferred_target(fallback) {
             Ok(Some(target)) => {
@@ -152,9 +147,9 @@ impl Capture {
         }
         // Without instructions, only the launches tell a capture from a rerun.
         if code.rows.is_empty() {
-            let occupancy = self.streams.peek_occupancy();
-            for launch in &occupancy.launches {
-                (launch.begin, launch.end, occupancy.symbol(launch.kernel)).hash(&mut digest);
+            let launch_log = self.streams.peek_occupancy();
+            for launch in &launch_log.launches {
+                (launch.begin, launch.end, launch_log.symbol(launch.kernel)).hash(&mut digest);
             }
         }
         digest.finish()
@@ -169,8 +164,8 @@ impl Capture {
         if has_instructions && !(trace.has_markers() && self.streams.has_few_launches()) {
             return Vec::new();
         }
-        let occupancy = self.streams.peek_occupancy();
-        let launched = occupancy.launches.iter().map(|launch| occupancy.symbol(launch.kernel).unwrap_or(""));
+        let launch_log = self.streams.peek_occupancy();
+        let launched = launch_log.launches.iter().map(|launch| launch_log.symbol(launch.kernel).unwrap_or(""));
         let mut symbols: BTreeSet<&str> = launched.collect();
         if has_instructions {
             let funcmaps = Funcmaps::new(&trace.code, &trace.objects, &mut Vec::new());
@@ -184,8 +179,10 @@ impl Capture {
 
 fn unknown_file(path: &Path) -> Problem {
     file::open(path, u64::MAX).err().unwrap_or_else(|| {
-        let raw =
-            discover::Found { has_raw_traces: path.extension().is_some_and(|end| end == "att"), ..Default::default() };
+        let raw = discover::FolderContents {
+            has_raw_traces: path.extension().is_some_and(|end| end == "att"),
+            ..Default::default()
+        };
         let expected =
             "This is no capture. Give a folder that `rocprofv3 --att` wrote, a stats CSV, or a PC-sampling file.";
         raw.undecoded(path.parent().unwrap_or(path)).unwrap_or_else(|| Problem::new(path, expected))
@@ -200,12 +197,12 @@ fn judge_folder(folder: &Path, mut problem: Problem) -> Problem {
         let index = file::read(&folder.join("filenames.json"), limits::TABLE_BYTES).unwrap_or_default();
         memchr::memmem::find(&index, b"\"wave_filenames\"").is_some()
     };
-    match problem.fault {
-        Fault::Foreign if named || indexed() => problem.fault = Fault::Unusable,
-        Fault::Missing if named || indexed() => {
+    match problem.kind {
+        ProblemKind::Foreign if named || indexed() => problem.kind = ProblemKind::Unusable,
+        ProblemKind::Missing if named || indexed() => {
             problem.message = "The file is missing. If rocprofv3 or a copy is still running, wait. Otherwise copy it again, or rerun rocprofv3.".into();
         }
-        Fault::Missing => problem.fault = Fault::Foreign,
+        ProblemKind::Missing => problem.kind = ProblemKind::Foreign,
         _ => {}
     }
     problem

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::file;
 use crate::gpu::Time;
-use crate::trace::{Fault, Problem, Realtime};
+use crate::trace::{Problem, ProblemKind, Realtime};
 
 #[derive(Deserialize)]
 struct Document {
@@ -25,7 +25,7 @@ struct Metadata {
 pub fn read(folder: &Path) -> Result<Option<Realtime>, Problem> {
     match file::read_json(&folder.join("realtime.json")) {
         Ok(document) => Ok(convert(document)),
-        Err(problem) if problem.fault == Fault::Missing => Ok(None),
+        Err(problem) if problem.kind == ProblemKind::Missing => Ok(None),
         Err(problem) => Err(problem),
     }
 }

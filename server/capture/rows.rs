@@ -203,7 +203,8 @@ impl<const N: usize, R: Read> Rows<N, R> {
                 }
                 self.envelope.extend(b"[]");
                 if !is_unused {
-                    (self.state, self.number) = (State::AtFirstRow, number.unwrap_or(0));
+                    self.state = State::AtFirstRow;
+                    self.number = number.unwrap_or(0);
                     return Ok(());
                 }
                 self.pass_array()?;

@@ -5,16 +5,16 @@ use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
 
-use super::pairing::Neighbours;
+use super::run_files::RunFiles;
 
 #[derive(Default)]
-pub struct RunFilesCache(DashMap<PathBuf, Arc<OnceLock<Arc<Neighbours>>>>);
+pub struct RunFilesCache(DashMap<PathBuf, Arc<OnceLock<Arc<RunFiles>>>>);
 
 impl RunFilesCache {
-    pub fn around(&self, capture: &Path) -> Arc<Neighbours> {
-        let folder = Neighbours::folder_of(capture);
+    pub fn around(&self, capture: &Path) -> Arc<RunFiles> {
+        let folder = RunFiles::folder_of(capture);
         // The map is not locked during the listing, which other folders need not wait for.
         let cell = self.0.entry(folder.to_owned()).or_default().clone();
-        cell.get_or_init(|| Arc::new(Neighbours::list(folder))).clone()
+        cell.get_or_init(|| Arc::new(RunFiles::list(folder))).clone()
     }
 }

@@ -10,10 +10,10 @@ use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::file::{self, or_empty};
-use super::table::Table;
+use super::table::CsvTable;
 use crate::gpu::{Address, Cycles, Instruction};
 use crate::source::path;
-use crate::trace::{Builder, Code, Fault, Job, Problem, Row, STALL_REASONS, UNNAMED_KERNELS, Unit, limits};
+use crate::trace::{Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, UNNAMED_KERNELS, Unit, limits};
 
 /// The ends of AMD's names, in the order of [`STALL_REASONS`].
 const REASON_NAMES: [&str; STALL_REASONS.len()] = [
@@ -30,12 +30,12 @@ const REASON_NAMES: [&str; STALL_REASONS.len()] = [
 ];
 
 #[derive(Clone, Default)]
-struct Tally {
+struct SampleCount {
     samples: u64,
     reasons: [u64; STALL_REASONS.len()],
 }
 
-impl Tally {
+impl SampleCount {
     /// The reason is filled in even for a wave that issued, and means nothing then.
     fn add(&mut self, issued: bool, reason: &str) {
         self.samples += 1;
@@ -46,14 +46,20 @@ impl Tally {
 
     fn merge(&mut self, other: &Self) {
         self.samples += other.samples;
-        self.reasons.iter_mut().zip(other.reasons).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in self.reasons.iter_mut().zip(other.reasons) {
+            *sum += count;
+        }
     }
 }
 
 /// Kernel, code object, address, instruction and location.
 type Key = (String, u64, Address, String, String);
 
-fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochastic: bool) -> Result<Code, Problem> {
+fn build(
+    path: &Path,
+    tallies: impl IntoIterator<Item = (Key, SampleCount)>,
+    stochastic: bool,
+) -> Result<Code, Problem> {
     let mut builder = Builder::default();
     let mut push = |row, source: &str| builder.push(row, source).map_err(|cause| Problem::garbled(path, cause));
     let mut open = None;
@@ -68,7 +74,8 @@ fn build(path: &Path, tallies: impl IntoIterator<Item = (Key, Tally)>, stochasti
         // A sample that could not be decoded has an English message in place of a location.
         let (text, source) =
             if text.is_empty() { ("(not decoded)", "") } else { (text.trim_start_matches(';'), &*source) };
-        let (latency, stall) = (Cycles(tally.samples), Cycles(tally.reasons.iter().sum()));
+        let latency = Cycles(tally.samples);
+        let stall = Cycles(tally.reasons.iter().sum());
         let reasons = stochastic.then(|| Box::new(tally.reasons));
         push(
             Row { instruction: Instruction::parse(text), codeobj, vaddr, latency, stall, reasons, ..Row::default() },
@@ -101,8 +108,9 @@ pub fn kernel_names(samples: &Path, problems: &mut Vec<Problem>) -> BTreeMap<u64
     let name = samples.file_name().unwrap_or_default().to_string_lossy();
     let path = samples.with_file_name(format!("{}kernel_trace.csv", name.split("pc_sampling").next().unwrap_or("")));
     let read = || {
-        let mut table = Table::new(&path, file::open_text(&path, limits::TABLE_BYTES)?.0, "Kernel_Name")?;
-        let (dispatch, kernel) = (table.required("Dispatch_Id")?, table.required("Kernel_Name")?);
+        let mut table = CsvTable::new(&path, file::open_text(&path, limits::TABLE_BYTES)?.0, "Kernel_Name")?;
+        let dispatch = table.required("Dispatch_Id")?;
+        let kernel = table.required("Kernel_Name")?;
         let mut names = BTreeMap::new();
         while table.advance()? {
             names.insert(table.number(dispatch)?, table.cell(kernel).trim_end_matches(".kd").to_owned());
@@ -110,20 +118,20 @@ pub fn kernel_names(samples: &Path, problems: &mut Vec<Problem>) -> BTreeMap<u64
         Ok(names)
     };
     read().unwrap_or_else(|problem: Problem| {
-        problems.extend(
-            (problem.fault != Fault::Missing)
-                .then(|| problem.costing("Until then, samples are not told apart by kernel.")),
-        );
+        if problem.kind != ProblemKind::Missing {
+            problems.push(problem.with_consequence("Until then, samples are not told apart by kernel."));
+        }
         BTreeMap::new()
     })
 }
 
 pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, String>) -> Result<Code, Problem> {
-    let mut table = Table::new(path, input, "Instruction_Comment")?;
-    let (text, source) = (table.required("Instruction")?, table.required("Instruction_Comment")?);
+    let mut table = CsvTable::new(path, input, "Instruction_Comment")?;
+    let text = table.required("Instruction")?;
+    let source = table.required("Instruction_Comment")?;
     let stalls = table.column("Wave_Issued_Instruction").zip(table.column("Stall_Reason"));
     let dispatch = table.column("Dispatch_Id").filter(|_| !kernels.is_empty());
-    let mut tallies: BTreeMap<(&str, String, String), Tally> = BTreeMap::new();
+    let mut tallies: BTreeMap<(&str, String, String), SampleCount> = BTreeMap::new();
     while table.advance()? {
         if tallies.len() >= limits::INSTRUCTIONS {
             return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
@@ -145,7 +153,7 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
 
 pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
     let document: Results = file::read_json_up_to(path, limits::STREAM_BYTES, job)?;
-    let mut tallies: BTreeMap<Key, Tally> = BTreeMap::new();
+    let mut tallies: BTreeMap<Key, SampleCount> = BTreeMap::new();
     let mut stochastic = false;
     for process in document.processes {
         let records = &process.buffer_records;
@@ -162,15 +170,15 @@ pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
                 usize::try_from(index).ok().and_then(|index| list.get(index)).cloned().unwrap_or_default()
             };
             let kernel = kernels.get(&dispatch).map_or(UNNAMED_KERNELS, |name| name.trim_end_matches(".kd"));
-            let (text, source) =
-                (string(&process.strings.pc_sample_instructions), string(&process.strings.pc_sample_comments));
+            let text = string(&process.strings.pc_sample_instructions);
+            let source = string(&process.strings.pc_sample_comments);
             let key = (kernel.to_owned(), pc.code_object_id, Address(pc.code_object_offset), text, source);
             tallies.entry(key).or_default().merge(tally);
         }
     }
     if tallies.is_empty() {
         return Err(Problem::of(
-            Fault::Foreign,
+            ProblemKind::Foreign,
             path,
             "These results hold no PC samples. `wavelens doctor` gives the commands that capture some.",
         ));
@@ -278,7 +286,7 @@ enum Reason {
 
 /// Counted while they are parsed, by dispatch, address and string index.
 #[derive(Default)]
-struct Samples(BTreeMap<(u64, Pc, i64), Tally>);
+struct Samples(BTreeMap<(u64, Pc, i64), SampleCount>);
 
 impl<'de> Deserialize<'de> for Samples {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {

@@ -49,7 +49,8 @@ fn send(path: &Path, job: &Job, sender: &SyncSender<Option<Batch>>) -> Option<()
 
 fn parse(path: &Path, job: &Job, mut take: impl FnMut(Vec<Record>) -> bool) -> Result<(), Problem> {
     let mut rows = Rows::<6>::open(path, LAYOUT, job)?;
-    let (mut batch, mut records) = (Vec::new(), Vec::new());
+    let mut batch = Vec::new();
+    let mut records = Vec::new();
     loop {
         let more = rows.next_batch(&mut batch).and_then(|more| match convert(&batch, &mut records) {
             true => Ok(more),
@@ -82,7 +83,9 @@ fn convert(rows: &[[i64; 6]], records: &mut Vec<Record>) -> bool {
     // All rows are nearly always in range, which the bits that any of them has can show at once.
     let mut bits = [0; 6];
     for row in rows {
-        bits.iter_mut().zip(row).for_each(|(bits, cell)| *bits |= cell);
+        for (bits, cell) in bits.iter_mut().zip(row) {
+            *bits |= cell;
+        }
     }
     if bits[0] >= 0 && bits[5] & TRAP == 0 && fits(&bits) {
         records.extend(rows.iter().map(record));

@@ -3,17 +3,22 @@
 use std::io::BufRead;
 use std::path::Path;
 
-use super::table::Table;
+use super::table::CsvTable;
 use crate::gpu::{Address, Cycles, Flow, Instruction};
-use crate::trace::limits;
-use crate::trace::{Builder, Code, Problem, Row};
+use crate::trace::{Builder, Code, Problem, Row, limits};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
-    let mut table = Table::new(path, input, "Hitcount")?;
+    let mut table = CsvTable::new(path, input, "Hitcount")?;
     let [codeobj, vaddr, text, hits, latency, source] =
         ["CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency", "Source"].map(|name| table.required(name));
-    let (codeobj, vaddr, text, hits, latency, source) = (codeobj?, vaddr?, text?, hits?, latency?, source?);
-    let (stall, idle) = (table.column("Stall"), table.column("Idle"));
+    let codeobj = codeobj?;
+    let vaddr = vaddr?;
+    let text = text?;
+    let hits = hits?;
+    let latency = latency?;
+    let source = source?;
+    let stall = table.column("Stall");
+    let idle = table.column("Idle");
 
     let mut rows = Vec::new();
     while table.advance()? {
@@ -53,7 +58,7 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::trace::Fault;
+    use crate::trace::ProblemKind;
 
     const HEADER: &str = "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n";
 
@@ -88,7 +93,7 @@ mod tests {
             "1,4,s_endpgm,2,8,0,0,\n1,8,s_nop 0,2,8,0,0,\n",
             "1,4,s_endpgm,2,8,0,0,\"k.hip:4",
         ] {
-            assert_eq!(read(&format!("{HEADER}{rows}")).unwrap_err().fault, Fault::Unfinished);
+            assert_eq!(read(&format!("{HEADER}{rows}")).unwrap_err().kind, ProblemKind::Unfinished);
         }
     }
 }

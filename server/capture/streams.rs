@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use super::discover::{self, Format};
 use super::index::Index;
-use super::pairing::Neighbours;
+use super::run_files::RunFiles;
 use super::waves::{self, RowIds, WaveReader};
 use super::{join, kernel_trace, occupancy, perfcounters, realtime, shaderdata};
 use crate::trace::{
-    Batch, Code, Fault, Funcmaps, Job, Launches, Occupancy, Problem, Realtime, Sample, Steps, Stream, Streams, Trace,
-    Unit, WaveHeader, WaveId, WaveInfo,
+    Batch, Code, Funcmaps, Job, LaunchLog, Launches, Problem, ProblemKind, Realtime, Sample, Steps, Stream, Streams,
+    Trace, Unit, WaveHeader, WaveId, WaveInfo,
 };
 
 #[derive(Debug)]
@@ -26,7 +26,7 @@ pub struct FileStreams {
     /// The size and time of the file with the instructions, when they were read.
     code_stamp: Option<(u64, SystemTime)>,
     /// The launches, from when the outline needs them until the analysis takes them.
-    occupancy: Mutex<Option<Result<Arc<Occupancy>, Problem>>>,
+    occupancy: Mutex<Option<Result<Arc<LaunchLog>, Problem>>>,
 }
 
 fn size(path: &Path) -> u64 {
@@ -39,14 +39,14 @@ fn code_stamp(capture: &Path) -> Option<(u64, SystemTime)> {
 }
 
 impl FileStreams {
-    pub fn new(path: &Path, format: Format, index: Index, code: &Code, neighbours: &Neighbours) -> Self {
+    pub fn new(path: &Path, format: Format, index: Index, code: &Code, run_files: &RunFiles) -> Self {
         Self {
             path: path.to_owned(),
             is_folder: format == Format::Folder,
             index,
             ids: RowIds::new(code),
-            run_folder: neighbours.run(path).folder,
-            kernel_trace: neighbours.kernel_trace(path).map(Path::to_owned),
+            run_folder: run_files.run(path).folder,
+            kernel_trace: run_files.kernel_trace(path).map(Path::to_owned),
             code_stamp: code_stamp(path),
             occupancy: Mutex::new(None),
         }
@@ -70,12 +70,12 @@ impl FileStreams {
     }
 
     /// Reads the launches early, and keeps them for [`Streams::launches`].
-    pub fn peek_occupancy(&self) -> Arc<Occupancy> {
+    pub fn peek_occupancy(&self) -> Arc<LaunchLog> {
         let mut kept = self.occupancy.lock().unwrap_or_else(PoisonError::into_inner);
         kept.get_or_insert_with(|| self.read_occupancy()).clone().unwrap_or_default()
     }
 
-    fn read_occupancy(&self) -> Result<Arc<Occupancy>, Problem> {
+    fn read_occupancy(&self) -> Result<Arc<LaunchLog>, Problem> {
         if self.is_folder { occupancy::read(&self.path).map(Arc::new) } else { Ok(Arc::default()) }
     }
 
@@ -97,23 +97,27 @@ impl Streams for FileStreams {
     fn launches(&self, trace: &Trace, problems: &mut Vec<Problem>) -> Launches {
         let kept = self.occupancy.lock().unwrap_or_else(PoisonError::into_inner).take();
         let occupancy = kept.unwrap_or_else(|| self.read_occupancy()).unwrap_or_else(|problem| {
-            if problem.fault != Fault::Missing || trace.has_markers() {
-                problems.push(problem.costing("Until then, wave launches and lost packets are unknown."));
+            if problem.kind != ProblemKind::Missing || trace.has_markers() {
+                problems.push(problem.with_consequence("Until then, wave launches and lost packets are unknown."));
             }
             Arc::default()
         });
         let mut objects = trace.objects.clone();
         if trace.has_markers() {
-            let neighbours = LazyCell::new(|| Neighbours::list(&self.run_folder));
-            for (id, file) in join::launched_objects(trace, &occupancy, &|| &*neighbours) {
+            let run_files = LazyCell::new(|| RunFiles::list(&self.run_folder));
+            for (id, file) in join::launched_objects(trace, &occupancy, &|| &*run_files) {
                 objects.insert(id, file.object.clone());
             }
         }
         let listed_workgroup_size = self.listed_workgroup_size(trace).unwrap_or_else(|problem| {
-            problems.push(problem.costing("Until then, the workgroup's shape is inferred from the trace."));
+            problems.push(problem.with_consequence("Until then, the workgroup's shape is inferred from the trace."));
             None
         });
-        Launches { occupancy, funcmaps: Funcmaps::new(&trace.code, &objects, problems), listed_workgroup_size }
+        Launches {
+            launch_log: occupancy,
+            funcmaps: Funcmaps::new(&trace.code, &objects, problems),
+            listed_workgroup_size,
+        }
     }
 
     fn wave_header(&self, wave: WaveId) -> Result<WaveHeader, Problem> {

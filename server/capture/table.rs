@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::source::decode;
 use crate::trace::{Problem, limits};
 
-pub struct Table<R> {
+pub struct CsvTable<R> {
     path: PathBuf,
     reader: csv::Reader<Guard<io::Chain<Cursor<Vec<u8>>, R>>>,
     names: Vec<String>,
@@ -40,7 +40,7 @@ impl<R: Read> Read for Guard<R> {
     }
 }
 
-impl<R: Read> Table<R> {
+impl<R: Read> CsvTable<R> {
     /// The header is the first line that names `column`. A title or Excel's `sep=;` can stand above it.
     pub fn new(path: &Path, mut input: R, column: &str) -> Result<Self, Problem> {
         const START_BYTES: u64 = 8192;

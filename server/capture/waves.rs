@@ -29,7 +29,7 @@ struct Document<T = Header> {
 
 /// All that reading the steps needs.
 #[derive(Deserialize)]
-struct Table {
+struct Envelope {
     #[serde(rename = "instructions")]
     _rows: IgnoredAny,
     #[serde(default)]
@@ -49,7 +49,9 @@ impl RowIds {
         let ran = |row: &Row| row.hits > 0 && (row.id as usize) < 16 * limits::INSTRUCTIONS;
         let usable = || code.rows.iter().enumerate().filter(|(_, row)| ran(row));
         let mut rows = vec![UNRESOLVED; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
-        usable().rev().for_each(|(index, row)| rows[row.id as usize] = index as u32);
+        for (index, row) in usable().rev() {
+            rows[row.id as usize] = index as u32;
+        }
         Self(rows)
     }
 
@@ -100,7 +102,7 @@ impl Steps for WaveReader<'_> {
         let Some(rows) = &mut self.rows else { return Ok(false) };
         if !rows.next_batch(&mut self.batch)? {
             if let Some(rows) = self.rows.take() {
-                self.cu = rows.finish::<Document<Table>>()?.wave.cu;
+                self.cu = rows.finish::<Document<Envelope>>()?.wave.cu;
             }
             if self.resolved < 0 {
                 return Err(Problem::garbled(&self.file.path, "most of its instructions are not in code.json"));
@@ -108,13 +110,17 @@ impl Steps for WaveReader<'_> {
             return Ok(false);
         }
         let near = |cycles: i64| cycles.unsigned_abs() < limits::WAVE_CYCLES as u64;
-        let (ids, begin, mut latest, mut all_near) = (self.ids, self.begin, self.latest, true);
+        let ids = self.ids;
+        let begin = self.begin;
+        let mut latest = self.latest;
+        let mut all_near = true;
         steps.extend(self.batch.iter().map(|&[time, _, stall, duration, id]| {
             all_near &= near(time.wrapping_sub(begin)) & near(duration);
             // Consumers sweep through time, so a step may never lie before the one it follows.
             latest = latest.max(time);
             let duration = duration.max(0);
-            let (issued, done) = (latest.wrapping_add(stall.clamp(0, duration)), latest.wrapping_add(duration));
+            let issued = latest.wrapping_add(stall.clamp(0, duration));
+            let done = latest.wrapping_add(duration);
             Step { time: latest, issued, done, row: ids.get(id) }
         }));
         if !all_near {

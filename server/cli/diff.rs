@@ -12,21 +12,21 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     old.usable().and(new.usable())?;
     let removed = select::compare(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
     let view = new.view();
-    let compared = || view.kernels().filter_map(|shown| Some((shown, shown.comparison.as_ref()?)));
+    let compared = || view.kernels().filter_map(|profile| Some((profile, profile.comparison.as_ref()?)));
 
     if arguments.json {
         terminal::print_json(&json::diff::Diff::new(old.view(), view, &removed))?;
     } else {
         let mut parts: Vec<Vec<String>> =
-            compared().map(|(shown, comparison)| diff::table(view, shown, comparison, arguments.top)).collect();
+            compared().map(|(profile, comparison)| diff::table(view, profile, comparison, arguments.top)).collect();
         let added = view
             .kernels()
-            .filter(|shown| shown.comparison.is_none())
-            .map(|shown| format!("Only in NEW, or measured otherwise: {}", summary::title(shown)));
+            .filter(|profile| profile.comparison.is_none())
+            .map(|profile| format!("Only in NEW, or measured otherwise: {}", summary::title(profile)));
         parts.push(
             removed
                 .iter()
-                .map(|shown| format!("Only in OLD, or measured otherwise: {}", summary::title(shown)))
+                .map(|profile| format!("Only in OLD, or measured otherwise: {}", summary::title(profile)))
                 .chain(added)
                 .collect(),
         );
@@ -39,10 +39,10 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
         ));
     }
     let mut outcome = Outcome::Done;
-    for (shown, comparison) in compared() {
+    for (profile, comparison) in compared() {
         let rise = comparison.diff.kernel.ratio().unwrap_or(0.0) * 100.0;
         if let Some(limit) = arguments.max_regression.filter(|&limit| rise > limit) {
-            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", labels::kernel(shown)));
+            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", labels::kernel(profile)));
             outcome = Outcome::Denied;
         }
     }

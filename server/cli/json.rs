@@ -11,7 +11,7 @@ pub mod report;
 use serde::Serialize;
 
 use crate::profile::cause::Cause;
-use crate::source::{Chain, FileName, Line, Place};
+use crate::source::{Chain, FileName, Line, RecordedLine};
 use crate::view::View;
 
 const SCHEMA: u32 = 1;
@@ -24,7 +24,7 @@ struct Location {
 }
 
 impl Location {
-    fn of(place: Option<&Place>) -> Self {
+    fn of(place: Option<&RecordedLine>) -> Self {
         Self { file: place.map(|place| place.file.clone()), line: place.map(|place| place.line) }
     }
 

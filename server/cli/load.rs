@@ -9,7 +9,7 @@ use crate::trace::Problem;
 use crate::view::{Missing, View, advice};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::Settings;
-use crate::workspace::state::{Load, Scope, State};
+use crate::workspace::state::{Load, SearchRoots, State};
 use crate::workspace::{Snapshot, batch, canonical};
 
 pub struct Loaded {
@@ -35,7 +35,7 @@ pub fn load_for(path: &Path, options: &Options, file: Option<&Path>) -> Result<L
                 settings.path_map.insert(name.to_string(), local.to_string());
             }
         }
-        state.configure(state.scope().clone(), settings);
+        state.configure(state.search().clone(), settings);
     }
     Ok(complete(path, state))
 }
@@ -52,12 +52,16 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         let opened = if path.is_dir() { path.read_dir().map(drop) } else { path.metadata().map(drop) };
         opened.map_err(|error| Missing::new(format!("{}: {error}. Check the path.", path.display())))?;
     }
-    let (real, here) = (canonical(path), std::env::current_dir().ok());
-    let mut scope = Scope { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };
-    if scope.roots.is_empty() {
+    let real = canonical(path);
+    let here = std::env::current_dir().ok();
+    let mut search =
+        SearchRoots { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };
+    if search.roots.is_empty() {
         // Captures usually lie inside their project. Its folder may be huge, so it is tried and not searched.
-        scope.roots.extend(real.is_dir().then(|| real.clone()));
-        scope.bases = real
+        if real.is_dir() {
+            search.roots.push(real.clone());
+        }
+        search.bases = real
             .ancestors()
             .skip(1)
             .filter(|folder| folder.parent().is_some())
@@ -69,7 +73,7 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         |to: &String| crate::workspace::settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
     let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();
     Ok(batch::survey(
-        scope,
+        search,
         Settings {
             path_map,
             min_share: options.min_share,

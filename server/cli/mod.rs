@@ -83,24 +83,26 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
 fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
     let mut outcome = Outcome::Done;
     // These are all of the findings. A line displays only its most specific one.
-    for (shown, found) in view.kernels().flat_map(|shown| shown.findings.iter().map(move |found| (shown, found))) {
+    for (profile, found) in
+        view.kernels().flat_map(|profile| profile.findings.iter().map(move |found| (profile, found)))
+    {
         let code = found.finding.code();
         if !denied.contains(&code) {
             continue;
         }
-        let place = found.finding.place.as_ref().map(|place| format!(" on {}", view.name(&found.evidence, place)));
+        let place = found.finding.place.as_ref().map(|place| format!(" on {}", view.name(&found.capture, place)));
         terminal::complain(&format!(
             "denied: {}{} in {}",
             code.name(),
             place.unwrap_or_default(),
-            labels::kernel(shown)
+            labels::kernel(profile)
         ));
         outcome = Outcome::Denied;
     }
     // That a file was rewritten shows only against its present text.
-    for shown in view.kernels().filter(|_| denied.contains(&FindingCode::StaleSource)) {
-        for notice in diagnostics::rewritten(view, shown) {
-            terminal::complain(&format!("denied: stale-source in {}: {}", labels::kernel(shown), notice.message));
+    for profile in view.kernels().filter(|_| denied.contains(&FindingCode::StaleSource)) {
+        for diagnostic in diagnostics::rewritten(view, profile) {
+            terminal::complain(&format!("denied: stale-source in {}: {}", labels::kernel(profile), diagnostic.message));
             outcome = Outcome::Denied;
         }
     }
@@ -109,7 +111,7 @@ fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
         .filter(|&&code| code.is_about_cost() && code != FindingCode::HotLine && code != FindingCode::CoarseLineInfo)
     {
         let unchecked: Vec<String> =
-            view.kernels().filter(|shown| !shown.can_tell(*code)).take(8).map(labels::kernel).collect();
+            view.kernels().filter(|profile| !profile.can_tell(*code)).take(8).map(labels::kernel).collect();
         if !unchecked.is_empty() {
             let kernels = unchecked.join(", ");
             terminal::complain(&format!(

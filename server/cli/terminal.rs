@@ -10,14 +10,16 @@ use serde::Serialize;
 use super::Outcome;
 use crate::trace::{Job, Problem};
 use crate::view::Missing;
-use crate::view::format::{plain, steers};
+use crate::view::format::{is_control_or_bidi, plain};
 
 pub fn complain(message: &str) {
     writeln!(io::stderr(), "wavelens: {}", plain(message)).ok();
 }
 
 pub fn problems(problems: &[Problem]) {
-    problems.iter().for_each(|problem| complain(&problem.to_string()));
+    for problem in problems.iter() {
+        complain(&problem.to_string());
+    }
 }
 
 pub fn write(content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Missing> {
@@ -48,7 +50,7 @@ impl<W: Write> Write for Escaped<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut written = 0;
         let text = if bytes.is_ascii() { "" } else { str::from_utf8(bytes).unwrap_or_default() };
-        for (at, c) in text.char_indices().filter(|&(_, c)| !c.is_ascii() && steers(c)) {
+        for (at, c) in text.char_indices().filter(|&(_, c)| !c.is_ascii() && is_control_or_bidi(c)) {
             self.0.write_all(&bytes[written..at])?;
             write!(self.0, "\\u{:04x}", u32::from(c))?;
             written = at + c.len_utf8();
@@ -68,9 +70,11 @@ pub fn with_progress<T>(work: impl FnOnce(&Job, &(dyn Fn(u64) + Sync)) -> T) -> 
     let style = ProgressStyle::with_template("reading {wide_bar} {bytes} of {total_bytes}, {eta} left");
     let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden())
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let (job, (running, finished)) = (Job::default(), mpsc::channel::<()>());
+    let job = Job::default();
+    let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|threads| {
-        let (bar, job) = (&bar, &job);
+        let bar = &bar;
+        let job = &job;
         threads.spawn(move || {
             let goes_on = |wait| finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
             if goes_on(DELAY) {

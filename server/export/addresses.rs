@@ -7,11 +7,11 @@ use serde::{Serialize, Serializer};
 
 use super::{Exporter, Request};
 use crate::gpu::{AccessKind, Space};
-use crate::markers::{Block, Damage, Ending, Kernel, Sink, Wave};
+use crate::markers::{Block, Damage, Ending, MarkedKernel, MarkedWave, Sink};
 use crate::profile::accesses::recorded::Disassembly;
 use crate::profile::filter::Filtered;
 use crate::profile::open::{OpenTrace, Outcome, kernel_name};
-use crate::profile::timeline::Failure;
+use crate::profile::timeline::WriteFailure;
 use crate::trace::Problem;
 use crate::trace::funcmap::{Funcmap, Marker};
 
@@ -24,14 +24,14 @@ pub(super) struct Addresses<'w> {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct BlockRecord<'a> {
     kind: &'static str,
     marker_id: u32,
     time: i64,
     shader_engine: u32,
     cu: u8,
     simd: u8,
-    /// The slot.
+    /// The wave's slot, as in AMD's scripts.
     wave: u8,
     exec_mask: Hex,
     active_lanes: usize,
@@ -77,7 +77,8 @@ impl Exporter for Addresses<'_> {
         if !markers.any(|row| AccessKind::from_marker(&row.name).is_some()) {
             return Ok(Outcome::Lacks(NO_BLOCKS));
         }
-        let (stream, before) = (open.marker_stream(), self.written);
+        let stream = open.marker_stream();
+        let before = self.written;
         (request.announce)(stream.bytes());
         let mut listing = Listing {
             file: self,
@@ -86,7 +87,7 @@ impl Exporter for Addresses<'_> {
             disassembly: Disassembly::new(&open.trace.code, funcmaps),
             widths: FxHashMap::default(),
             damage: Damage::default(),
-            failure: Failure::default(),
+            failure: WriteFailure::default(),
         };
         let mut filtered = Filtered::new(&request.filter, &stream.kernels, &mut listing);
         let stray_words = stream.decode(&mut filtered, &request.job, problems);
@@ -110,17 +111,17 @@ struct Listing<'l, 'w> {
     /// By kernel and marker id.
     widths: FxHashMap<(usize, u32), Option<u32>>,
     damage: Damage,
-    failure: Failure,
+    failure: WriteFailure,
 }
 
 impl<'a> Sink<'a> for Listing<'_, '_> {
-    type State = &'a Kernel;
+    type State = &'a MarkedKernel;
 
-    fn begin(&mut self, wave: Wave<'a>) -> &'a Kernel {
+    fn begin(&mut self, wave: MarkedWave<'a>) -> &'a MarkedKernel {
         wave.kernel
     }
 
-    fn block(&mut self, kernel: &mut &'a Kernel, site: &'a Marker, block: &Block) {
+    fn block(&mut self, kernel: &mut &'a MarkedKernel, site: &'a Marker, block: &Block) {
         let width = *self.widths.entry((kernel.index, block.id)).or_insert_with(|| {
             let instruction =
                 self.disassembly.recover(&kernel.symbol, block.codeobj, block.id, block.kind).instruction?;
@@ -128,7 +129,7 @@ impl<'a> Sink<'a> for Listing<'_, '_> {
         });
         let digits = if matches!(block.kind.space, Space::Lds | Space::Lanes) { 8 } else { 16 };
         let (lanes, addresses): (Vec<_>, Vec<_>) = block.active().map(|(lane, at)| (lane, Hex(at.0, digits))).unzip();
-        let entry = Entry {
+        let entry = BlockRecord {
             kind: block.kind.name(),
             marker_id: block.id,
             time: block.time,
@@ -154,7 +155,7 @@ impl<'a> Sink<'a> for Listing<'_, '_> {
         file.written += 1;
     }
 
-    fn end(&mut self, _: &'a Kernel, ending: Ending) {
+    fn end(&mut self, _: &'a MarkedKernel, ending: Ending) {
         self.damage += ending.damage;
     }
 

@@ -18,7 +18,7 @@ pub(super) struct Chrome<'w> {
 }
 
 #[derive(Default, Serialize)]
-struct Entry<'a> {
+struct TraceEvent<'a> {
     ph: &'static str,
     pid: u32,
     tid: usize,
@@ -59,15 +59,21 @@ impl<'w> Chrome<'w> {
         Self { out, pid: 0, title: String::new(), threads: FxHashMap::default() }
     }
 
-    fn put(&mut self, separator: &str, entry: Entry<'_>) -> io::Result<()> {
+    fn put(&mut self, separator: &str, entry: TraceEvent<'_>) -> io::Result<()> {
         self.out.write_all(separator.as_bytes())?;
-        Ok(serde_json::to_writer(&mut self.out, &Entry { pid: self.pid, ..entry })?)
+        Ok(serde_json::to_writer(&mut self.out, &TraceEvent { pid: self.pid, ..entry })?)
     }
 
     fn name(&mut self, separator: &str, what: &str, tid: usize, name: &str) -> io::Result<()> {
         self.put(
             separator,
-            Entry { ph: "M", tid, name: Some(what), args: vec![("name", Note::Text(name))], ..Entry::default() },
+            TraceEvent {
+                ph: "M",
+                tid,
+                name: Some(what),
+                args: vec![("name", Note::Text(name))],
+                ..TraceEvent::default()
+            },
         )
     }
 
@@ -102,14 +108,16 @@ impl Canvas for Chrome<'_> {
                 // Tracy names a plot by its key alone.
                 let key = format!("{} {}", path(event.track), event.name);
                 let args = vec![(key.as_str(), Note::Number(value))];
-                return self.put(",\n", Entry { ph: "C", ts, name: Some(event.name), args, ..Entry::default() });
+                return self
+                    .put(",\n", TraceEvent { ph: "C", ts, name: Some(event.name), args, ..TraceEvent::default() });
             }
         };
-        let (tid, name) = (self.thread(event.track)?, (event.phase != Phase::End).then_some(event.name));
+        let tid = self.thread(event.track)?;
+        let name = (event.phase != Phase::End).then_some(event.name);
         let loc = event.place.map(|place| format!("{}:{}", place.file, place.line));
         self.put(
             ",\n",
-            Entry { ph, pid: 0, tid, ts, name, cat: event.category, s, loc, args: event.annotations().collect() },
+            TraceEvent { ph, pid: 0, tid, ts, name, cat: event.category, s, loc, args: event.annotations().collect() },
         )
     }
 

@@ -58,7 +58,9 @@ impl Exporter for Flame<'_> {
         let mut kept: Vec<Graph> = Vec::new();
         // The basis of each of a kernel's graphs, the preferred ones first.
         let mut bases: BTreeMap<String, Vec<Basis>> = BTreeMap::new();
-        self.graphs.keys().for_each(|(symbol, basis, _)| bases.entry(symbol.clone()).or_default().push(*basis));
+        for (symbol, basis, _) in self.graphs.keys() {
+            bases.entry(symbol.clone()).or_default().push(*basis);
+        }
         for ((symbol, basis, _), mut graph) in self.graphs {
             let bases = &bases[&symbol];
             let is_second = bases[0] != basis;
@@ -80,7 +82,9 @@ impl Exporter for Flame<'_> {
                 _ => "",
             };
             problems.extend(graph.captures.iter().filter(|_| !note.is_empty()).map(|path| Problem::new(path, note)));
-            kept.extend((!left_out).then_some(graph));
+            if !left_out {
+                kept.push(graph);
+            }
         }
         kept.sort_by_key(|graph| std::cmp::Reverse(graph.total()));
         (self.write)(&kept, self.out)

@@ -17,7 +17,7 @@ use crate::profile::costs::LoadedTrace;
 use crate::profile::filter::Filter;
 use crate::profile::open::{OpenTrace, Outcome};
 use crate::profile::timeline::{Canvas, Timeline};
-use crate::source::Sources;
+use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl FromStr for Format {
 /// One capture to export.
 pub struct Input {
     pub loaded: Arc<LoadedTrace>,
-    pub sources: Arc<Sources>,
+    pub sources: Arc<SourceFiles>,
 }
 
 #[derive(Clone)]

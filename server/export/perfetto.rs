@@ -18,7 +18,7 @@ pub(super) struct Perfetto<'w> {
     pid: i32,
     last_uuid: u64,
     /// The current capture's tracks.
-    uuids: FxHashMap<Node, u64>,
+    uuids: FxHashMap<TrackNode, u64>,
     categories: Strings,
     names: Strings,
     annotation_names: Strings,
@@ -27,7 +27,7 @@ pub(super) struct Perfetto<'w> {
 
 /// A track, or a group of them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
+enum TrackNode {
     Capture,
     Engine(u32),
     Cu(u32, u8),
@@ -35,7 +35,7 @@ enum Node {
     Leaf(Track),
 }
 
-impl Node {
+impl TrackNode {
     /// The parent, the name and the rank among its siblings. A counter is called `name`.
     fn describe(self, name: &str) -> (Self, String, i32) {
         let simd = |at: Slot| Self::Simd(at.se, at.cu, at.simd);
@@ -97,19 +97,21 @@ impl<'w> Perfetto<'w> {
     }
 
     /// Describes the track and its ancestors when they are first used.
-    fn uuid(&mut self, node: Node, name: &str) -> io::Result<u64> {
+    fn uuid(&mut self, node: TrackNode, name: &str) -> io::Result<u64> {
         if let Some(&uuid) = self.uuids.get(&node) {
             return Ok(uuid);
         }
         let (parent, name, rank) = node.describe(name);
         let mut track =
             TrackDescriptor { child_ordering: TrackDescriptor::BY_RANK, rank, ..TrackDescriptor::default() };
-        if node == Node::Capture {
+        if node == TrackNode::Capture {
             track.process = Some(Process { pid: self.pid, name });
         } else {
-            (track.parent, track.name) = (self.uuid(parent, "")?, name);
+            track.parent = self.uuid(parent, "")?;
+            track.name = name;
         }
-        track.counter = matches!(node, Node::Leaf(Track::Residents(_) | Track::Counter { .. })).then_some(Counter {});
+        track.counter =
+            matches!(node, TrackNode::Leaf(Track::Residents(_) | Track::Counter { .. })).then_some(Counter {});
         self.last_uuid += 1;
         track.uuid = self.last_uuid;
         self.uuids.insert(node, track.uuid);
@@ -123,7 +125,7 @@ impl Canvas for Perfetto<'_> {
     fn group(&mut self, title: &str) -> io::Result<()> {
         self.pid += 1;
         self.uuids.clear();
-        self.uuid(Node::Capture, title).map(drop)
+        self.uuid(TrackNode::Capture, title).map(drop)
     }
 
     fn draw(&mut self, nanoseconds: u64, event: &Event<'_>) -> io::Result<()> {
@@ -134,8 +136,9 @@ impl Canvas for Perfetto<'_> {
             Phase::Instant => (TrackEvent::INSTANT, None),
             Phase::Value(value) => (TrackEvent::COUNTER, Some(value)),
         };
-        let track = self.uuid(Node::Leaf(event.track), event.name)?;
-        let (flows_out, flows_in) = (event.flows_out.to_vec(), event.flows_in.to_vec());
+        let track = self.uuid(TrackNode::Leaf(event.track), event.name)?;
+        let flows_out = event.flows_out.to_vec();
+        let flows_in = event.flows_in.to_vec();
         let mut drawn = TrackEvent { kind, track, value, flows_out, flows_in, ..TrackEvent::default() };
         if matches!(event.phase, Phase::Begin | Phase::Instant) {
             drawn.name = self.names.id(event.name, &mut new.names);

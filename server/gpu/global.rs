@@ -51,14 +51,17 @@ impl TrafficRule {
 
     fn sweep(self, ascending: impl Iterator<Item = (u64, u64)>) -> Traffic {
         let shift = self.bytes.trailing_zeros();
-        let (mut traffic, mut next_byte, mut next_block) = (Traffic::default(), 0, 0);
+        let mut traffic = Traffic::default();
+        let mut next_byte = 0;
+        let mut next_block = 0;
         for (start, end) in ascending {
             let start = start.max(next_byte);
             if start < end {
                 let end_block = ((end - 1) >> shift) + 1;
                 traffic.used += end - start;
                 traffic.requests += end_block - (start >> shift).max(next_block);
-                (next_byte, next_block) = (end, end_block);
+                next_byte = end;
+                next_block = end_block;
             }
         }
         Traffic { ideal: traffic.used.div_ceil(self.bytes), ..traffic }

@@ -27,9 +27,13 @@ impl Lanes {
         let (count, mask) = if count > 32 { (64, mask) } else { (32, mask & 0xffff_ffff) };
         let mut addresses = [0; 64];
         if mask == u64::MAX >> (64 - count) {
-            addresses[..count].iter_mut().enumerate().for_each(|(lane, slot)| *slot = address(lane));
+            for (lane, slot) in addresses[..count].iter_mut().enumerate() {
+                *slot = address(lane);
+            }
         } else {
-            members(mask).for_each(|lane| addresses[lane] = address(lane));
+            for lane in members(mask) {
+                addresses[lane] = address(lane);
+            }
         }
         Self { count, mask, addresses }
     }
@@ -80,7 +84,9 @@ impl Lanes {
     /// The active lanes' addresses, ascending, in the first part of `buffer`.
     pub fn sorted<'a>(&self, buffer: &'a mut [u64; 64]) -> &'a [u64] {
         let sorted = &mut buffer[..self.mask.count_ones() as usize];
-        sorted.iter_mut().zip(self.active()).for_each(|(slot, (_, address))| *slot = address);
+        for (slot, (_, address)) in sorted.iter_mut().zip(self.active()) {
+            *slot = address;
+        }
         sorted.sort_unstable();
         sorted
     }

@@ -30,7 +30,8 @@ pub struct BankCost {
 }
 
 const fn consecutive<const PHASES: usize>() -> [u64; PHASES] {
-    let (mut masks, mut phase) = ([0; PHASES], 0);
+    let mut masks = [0; PHASES];
+    let mut phase = 0;
     while phase < PHASES {
         masks[phase] = (u64::MAX >> (64 - 64 / PHASES)) << (phase * 64 / PHASES);
         phase += 1;
@@ -102,16 +103,20 @@ impl BankRule {
 
     /// How many distinct words the lanes of `phase` want from each bank.
     pub fn depths(self, lanes: &Lanes, phase: u64) -> [u8; 64] {
-        let (mut buffer, mut count) = ([0; 64], 0);
+        let mut buffer = [0; 64];
+        let mut count = 0;
         for (_, address) in lanes.among(phase) {
             buffer[count] = address;
             count += 1;
         }
         buffer[..count].sort_unstable();
-        let (mut depths, mut unseen) = ([0; 64], 0);
+        let mut depths = [0; 64];
+        let mut unseen = 0;
         for &address in &buffer[..count] {
             let (first, last) = self.words(address).into_inner();
-            (first.max(unseen)..last + 1).for_each(|word| depths[(word & (self.banks - 1)) as usize % 64] += 1);
+            for word in first.max(unseen)..last + 1 {
+                depths[(word & (self.banks - 1)) as usize % 64] += 1;
+            }
             unseen = last + 1;
         }
         depths

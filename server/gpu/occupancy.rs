@@ -111,7 +111,7 @@ mod tests {
         Resources { lds_bytes: Some(bytes), threads: Some(threads), ..Resources::default() }
     }
 
-    /// The counts are those that LLVM 22 prints as `; Occupancy`.
+    /// The counts are those that LLVM 22 prints as `; LaunchLog`.
     #[test]
     fn registers_are_handed_out_in_granules() {
         assert_eq!(fit("gfx942", vgprs(64)), (8, Limit::Slots));

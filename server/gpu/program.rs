@@ -137,7 +137,8 @@ pub fn find_stack_accesses<'a>(families: &[Family], function: impl Iterator<Item
             continue;
         }
         let name = instruction.mnemonic();
-        let (result, source) = (instruction.operand(0), instruction.operand(1));
+        let result = instruction.operand(0);
+        let source = instruction.operand(1);
         let Some(first) = result.scalar().map(usize::from).filter(|_| !name.starts_with("s_cmp")) else { continue };
         if matches!(name, "s_add_u32" | "s_addc_u32") && source == result {
             is_set_up |= words[first] == Some(0);

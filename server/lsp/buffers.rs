@@ -26,9 +26,9 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn note_spelling(&self, uri: &str) {
-        let mended = uris::mend(uri);
-        if mended != uri {
-            self.spellings.insert(mended, uri.to_owned());
+        let normalized = uris::normalize(uri);
+        if normalized != uri {
+            self.spellings.insert(normalized, uri.to_owned());
         }
     }
 
@@ -55,7 +55,8 @@ impl Buffers {
         for change in changes {
             text = Arc::new(match change.range {
                 Some(range) => {
-                    let (start, end) = (encoding.offset(&text, range.start), encoding.offset(&text, range.end));
+                    let start = encoding.offset(&text, range.start);
+                    let end = encoding.offset(&text, range.end);
                     text.edited(start..end.max(start), &change.text)
                 }
                 None => Text::new(change.text),

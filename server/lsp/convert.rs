@@ -12,7 +12,7 @@ use super::transport::uris;
 use crate::profile::findings::Severity;
 use crate::source::Line;
 use crate::view::captures::{CaptureItem, Content};
-use crate::view::diagnostics::Notice;
+use crate::view::diagnostics::Diagnostic;
 use crate::view::flame::Node;
 use crate::view::format::plain;
 use crate::view::hints::Hint;
@@ -22,7 +22,7 @@ use crate::view::lenses::Lens;
 use crate::view::listing::Listing;
 use crate::view::page::{Block, Cell, CellStyle, Page};
 use crate::view::status::Status;
-use crate::view::{Position, View, labels};
+use crate::view::{LiveLine, View, labels};
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)
@@ -47,8 +47,8 @@ impl Converter<'_> {
         lsp::Range::new(at(&content[..content.len() - content.trim_start().len()]), at(content))
     }
 
-    pub fn location(self, position: Option<&Position>) -> Option<protocol::Location> {
-        let Position { path, line } = position?;
+    pub fn location(self, live_line: Option<&LiveLine>) -> Option<protocol::Location> {
+        let LiveLine { path, line } = live_line?;
         let lsp::Range { start, end } = self.range(path, *line);
         let convert = |at: lsp::Position| protocol::Position { line: at.line, character: at.character };
         let range = protocol::Range { start: convert(start), end: convert(end) };
@@ -56,29 +56,29 @@ impl Converter<'_> {
     }
 
     /// The URL that a hover's link to a line has.
-    pub fn link(self, at: &Position) -> Option<String> {
+    pub fn link(self, at: &LiveLine) -> Option<String> {
         self.links.then(|| format!("{}#L{}", uris::from_path(&self.buffers.spelled(&at.path)), at.line))
     }
 
     /// It is JSON, since the standard type takes only valid URIs.
-    pub fn diagnostic(self, notice: &Notice<'_>, range: lsp::Range) -> Value {
-        let severity = match notice.severity {
+    pub fn diagnostic(self, diagnostic: &Diagnostic<'_>, range: lsp::Range) -> Value {
+        let severity = match diagnostic.severity {
             Severity::Warning => DiagnosticSeverity::WARNING,
             Severity::Information => DiagnosticSeverity::INFORMATION,
             Severity::Hint => DiagnosticSeverity::HINT,
         };
         let mut related = Vec::new();
-        for other in &notice.related {
-            if let Some(location) = self.location(other.position.as_ref()) {
+        for other in &diagnostic.related {
+            if let Some(location) = self.location(other.live_line.as_ref()) {
                 related.push(json!({ "location": location, "message": other.message }));
             }
         }
         json!({
             "range": range,
             "severity": severity,
-            "code": notice.code.name(),
+            "code": diagnostic.code.name(),
             "source": "wavelens",
-            "message": notice.message,
+            "message": diagnostic.message,
             "relatedInformation": related,
         })
     }
@@ -122,7 +122,7 @@ impl Converter<'_> {
             detail: item.detail(),
             figures: item.leading_figures().into(),
             heat: labels::heat(item.weight),
-            location: self.location(item.position.as_ref()),
+            location: self.location(item.live_line.as_ref()),
             name: item.name,
             reason: item.reason,
             source: item.quote,
@@ -140,7 +140,7 @@ impl Converter<'_> {
             value: node.value,
             share: node.share,
             heat: labels::heat(node.share),
-            location: self.location(node.position.as_ref()),
+            location: self.location(node.live_line.as_ref()),
             children: node.children.into_iter().map(|child| self.node(child)).collect(),
         }
     }
@@ -152,7 +152,7 @@ impl Converter<'_> {
             source: row.source,
             heat: row.heat,
             current: row.is_current,
-            location: self.location(row.position.as_ref()),
+            location: self.location(row.live_line.as_ref()),
             vaddr: row.vaddr.map(|vaddr| vaddr.0),
             has_lanes: row.has_lanes,
         });

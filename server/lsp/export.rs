@@ -9,7 +9,7 @@ use super::Backend;
 use super::protocol::{ExportParams, Exported};
 use crate::export::{self, Format, Input, Request};
 use crate::profile::filter::Filter;
-use crate::select::{Evidence, Shown};
+use crate::select::{KernelCapture, KernelProfile};
 use crate::trace::Job;
 use crate::view::format::plain;
 use crate::workspace::export::to_file;
@@ -28,9 +28,9 @@ fn failed(why: &str) -> Error {
     Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: plain(why).into(), data: None }
 }
 
-fn evidence(shown: &Shown, format: Format) -> Evidence {
-    let best = if format == Format::Addresses { shown.accesses.as_ref() } else { shown.current(&shown.scopes) };
-    best.unwrap_or(&shown.costs).clone()
+fn capture(profile: &KernelProfile, format: Format) -> KernelCapture {
+    let best = if format == Format::Addresses { profile.accesses.as_ref() } else { profile.current(&profile.scopes) };
+    best.unwrap_or(&profile.costs).clone()
 }
 
 impl Backend {
@@ -42,13 +42,13 @@ impl Backend {
             return Err(Error::invalid_params("The output must be an absolute path."));
         }
         let focus = self.0.focus(at);
-        let evidence = self
+        let capture = self
             .0
-            .with(|to| to.view.focus(&focus).map(|shown| evidence(shown, format)))
+            .with(|to| to.view.focus(&focus).map(|profile| capture(profile, format)))
             .map_err(|why| failed(&why.missing))?;
-        let needs_streams = format.is_timeline() || evidence.summary.has_markers;
-        if needs_streams && !evidence.loaded.trace.streams.is_intact() {
-            let path = evidence.summary.path.display();
+        let needs_streams = format.is_timeline() || capture.summary.has_markers;
+        if needs_streams && !capture.loaded.trace.streams.is_intact() {
+            let path = capture.summary.path.display();
             return Err(failed(&format!(
                 "{path} was overwritten or deleted after it was loaded, so it cannot be exported. Capture it again, or choose another."
             )));
@@ -57,13 +57,13 @@ impl Backend {
         let job = stop.0.clone();
         let path = output.clone();
         let work = tokio::task::spawn_blocking(move || {
-            let kernel = (evidence.summary.kernels.len() > 1).then(|| evidence.kernel().symbol.clone());
+            let kernel = (capture.summary.kernels.len() > 1).then(|| capture.kernel().symbol.clone());
             let request =
                 Request { filter: Filter { kernel, ..Filter::default() }, instructions, job, ..Request::new(format) };
-            let input = Input { loaded: evidence.loaded, sources: evidence.sources };
+            let input = Input { loaded: capture.loaded, sources: capture.sources };
             let mut problems = Vec::new();
             let write = |out: &mut dyn Write| export::write(&request, [Ok(input)].into_iter(), out, &mut problems);
-            (to_file(&path, std::slice::from_ref(&evidence.summary.path), write), problems)
+            (to_file(&path, std::slice::from_ref(&capture.summary.path), write), problems)
         });
         let (result, problems) = work.await.map_err(|_| Error::internal_error())?;
         for problem in &problems {

@@ -10,7 +10,7 @@ use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Whe
 use crate::gpu::Address;
 use crate::view::hot::{self, Item};
 use crate::view::{
-    Focus, Missing, Position, View, accesses, captures, flame, hints, hover, lenses, listing, selection, summary,
+    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, lenses, listing, selection, summary,
 };
 use crate::workspace::service::Message;
 use crate::workspace::state::PinKind;
@@ -34,10 +34,10 @@ pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backen
         .custom_method("wavelens/export", Backend::export)
 }
 
-type Found<T> = std::result::Result<T, Missing>;
+type Lookup<T> = std::result::Result<T, Missing>;
 
-fn position(focus: &Focus) -> Option<Position> {
-    Some(Position { path: focus.path.clone()?, line: focus.line? })
+fn live_line(focus: &Focus) -> Option<LiveLine> {
+    Some(LiveLine { path: focus.path.clone()?, line: focus.line? })
 }
 
 fn no_file() -> Missing {
@@ -45,7 +45,7 @@ fn no_file() -> Missing {
 }
 
 impl Backend {
-    fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Found<T>) -> Result<Answer<T>> {
+    fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Lookup<T>) -> Result<Answer<T>> {
         Ok(match self.0.with(find) {
             Ok(found) => Answer::Found(found),
             Err(why) => Answer::Missing(protocol::Missing { missing: why.missing }),
@@ -68,14 +68,14 @@ impl Backend {
     async fn hover_blocks(&self, params: Where) -> Result<Answer<protocol::Hover>> {
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let at = position(&focus).ok_or_else(no_file)?;
+            let at = live_line(&focus).ok_or_else(no_file)?;
             let page = hover::hover(to.view, &at).ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
             let has_lanes = accesses::grids_on_line(to.view, &at).is_ok();
             Ok(protocol::Hover { blocks: to.blocks(&page), has_lanes })
         })
     }
 
-    fn items(&self, params: LimitParams, list: fn(View<'_>) -> Found<Vec<Item>>) -> Result<Answer<protocol::Items>> {
+    fn items(&self, params: LimitParams, list: fn(View<'_>) -> Lookup<Vec<Item>>) -> Result<Answer<protocol::Items>> {
         const DEFAULT_LIMIT: usize = 200;
         self.answer(|to| {
             let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
@@ -94,7 +94,7 @@ impl Backend {
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
         self.answer(|to| {
             to.view.focus(&Focus::default())?;
-            let trees = to.view.kernels().map(|shown| to.node(flame::scope_tree(to.view, shown)));
+            let trees = to.view.kernels().map(|profile| to.node(flame::scope_tree(to.view, profile)));
             Ok(protocol::Scopes { kernels: trees.collect() })
         })
     }
@@ -110,16 +110,16 @@ impl Backend {
     async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let shown = to.view.focus(&focus)?;
-            Ok(protocol::Summary { title: summary::title(shown), text: summary::text(to.view, shown) })
+            let profile = to.view.focus(&focus)?;
+            Ok(protocol::Summary { title: summary::title(profile), text: summary::text(to.view, profile) })
         })
     }
 
     async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let shown = to.view.focus(&focus)?;
-            Ok(to.listing(&shown.id, listing::listing(to.view, shown, position(&focus).as_ref())))
+            let profile = to.view.focus(&focus)?;
+            Ok(to.listing(&profile.id, listing::listing(to.view, profile, live_line(&focus).as_ref())))
         })
     }
 
@@ -128,12 +128,12 @@ impl Backend {
         let focus = self.0.focus(params);
         self.answer(|to| {
             let grids = match vaddr {
-                None => accesses::grids_on_line(to.view, &position(&focus).ok_or_else(no_file)?)?,
+                None => accesses::grids_on_line(to.view, &live_line(&focus).ok_or_else(no_file)?)?,
                 Some(vaddr) => {
-                    let shown = to.view.focus(&focus)?;
-                    let row = listing::row_at(shown, vaddr)
+                    let profile = to.view.focus(&focus)?;
+                    let row = listing::row_at(profile, vaddr)
                         .ok_or_else(|| Missing::new(format!("The kernel has no instruction at {:#x}.", vaddr.0)))?;
-                    vec![accesses::grid_of_instruction(to.view, shown, row)?]
+                    vec![accesses::grid_of_instruction(to.view, profile, row)?]
                 }
             };
             Ok(protocol::Accesses { accesses: grids.into_iter().map(convert::access).collect() })

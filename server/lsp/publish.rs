@@ -15,7 +15,7 @@ use super::convert::Converter;
 use super::protocol::Status;
 use super::session::Session;
 use crate::source::Line;
-use crate::trace::Fault;
+use crate::trace::ProblemKind;
 use crate::view::diagnostics;
 
 /// Lets a burst of keystrokes cost one update.
@@ -54,7 +54,7 @@ pub async fn changes(session: Arc<Session>) {
             if is_new || last.as_ref() != Some(&status) {
                 // An editor without a client of ours has nowhere else to say why it shows nothing.
                 let is_final = |to: Converter<'_>| {
-                    to.view.snapshot.problems.iter().all(|problem| problem.fault == Fault::Unusable)
+                    to.view.snapshot.problems.iter().all(|problem| problem.kind == ProblemKind::Unusable)
                 };
                 let mut is_blank = !session.options().draws_status && status.captures == 0 && session.with(is_final);
                 for problem in status
@@ -88,15 +88,15 @@ pub async fn changes(session: Arc<Session>) {
 fn diagnostics(to: Converter<'_>) -> Published {
     let open = to.view.documents.paths();
     let mut all = Published::new();
-    for notice in diagnostics::notices(to.view) {
-        let own = notice.position.iter().map(|at| (at.path.clone(), at.line));
-        let copies = open.iter().filter_map(|path| Some((path.clone(), notice.line_in(to.view, path)?)));
+    for diagnostic in diagnostics::diagnostics(to.view) {
+        let own = diagnostic.live_line.iter().map(|at| (at.path.clone(), at.line));
+        let copies = open.iter().filter_map(|path| Some((path.clone(), diagnostic.line_in(to.view, path)?)));
         let mut places: BTreeMap<PathBuf, Line> = own.chain(copies).collect();
         if places.is_empty() {
-            places.extend(notice.fallback().map(|path| (path, Line::FIRST)));
+            places.extend(diagnostic.fallback().map(|path| (path, Line::FIRST)));
         }
         for (path, line) in places {
-            all.entry(to.buffers.uri(&path)).or_default().push(to.diagnostic(&notice, to.range(&path, line)));
+            all.entry(to.buffers.uri(&path)).or_default().push(to.diagnostic(&diagnostic, to.range(&path, line)));
         }
     }
     all
@@ -114,7 +114,9 @@ async fn send_diagnostics(session: &Session, old: &Published, new: &Published) {
 }
 
 fn ask_to_refresh(session: &Session) {
-    let (options, hints, lenses) = (session.options(), session.client.clone(), session.client.clone());
+    let options = session.options();
+    let hints = session.client.clone();
+    let lenses = session.client.clone();
     if options.refreshes_hints {
         tokio::spawn(async move { hints.inlay_hint_refresh().await });
     }

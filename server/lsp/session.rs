@@ -19,7 +19,7 @@ use crate::view::{Focus, View, status};
 use crate::workspace::Snapshot;
 use crate::workspace::service::{Message, Service};
 use crate::workspace::settings::Settings;
-use crate::workspace::state::Scope;
+use crate::workspace::state::SearchRoots;
 
 pub struct Session {
     pub client: Client,
@@ -56,8 +56,8 @@ pub struct Options {
 
 impl Options {
     fn new(params: &InitializeParams) -> Self {
-        let (capabilities, settings) =
-            (serde_json::json!(params.capabilities), params.initialization_options.clone().unwrap_or_default());
+        let capabilities = serde_json::json!(params.capabilities);
+        let settings = params.initialization_options.clone().unwrap_or_default();
         let can = |pointer: &str| capabilities.pointer(pointer) == Some(&Value::Bool(true));
         let lists = |pointer: &str, wanted: &str| {
             Some(capabilities.pointer(pointer)?.as_array()?.iter().any(|item| item == wanted))
@@ -121,7 +121,7 @@ impl Session {
         let snapshots = self.snapshot.clone();
         let publish = move |snapshot| drop(snapshots.send_replace(Arc::new(snapshot)));
         self.service
-            .get_or_init(|| Service::start(self.scope(), self.settings().0, self.buffers.documents.clone(), publish));
+            .get_or_init(|| Service::start(self.search(), self.settings().0, self.buffers.documents.clone(), publish));
     }
 
     pub fn options(&self) -> &Options {
@@ -176,8 +176,8 @@ impl Session {
         }
     }
 
-    fn scope(&self) -> Scope {
-        Scope { roots: self.buffers.roots(), ..Scope::default() }
+    fn search(&self) -> SearchRoots {
+        SearchRoots { roots: self.buffers.roots(), ..SearchRoots::default() }
     }
 
     /// With a complaint for each that cannot be used.
@@ -191,7 +191,7 @@ impl Session {
 
     pub fn reconfigure(&self) -> Vec<String> {
         let (settings, complaints) = self.settings();
-        self.send(Message::Configure(self.scope(), settings));
+        self.send(Message::Configure(self.search(), settings));
         complaints
     }
 
@@ -200,7 +200,9 @@ impl Session {
         let session = self.clone();
         let is_given = pushed.as_object().is_some_and(|fields| !fields.is_empty());
         let apply = move |session: &Self, section: Value| {
-            session.section.lock().iter_mut().for_each(|known| **known = section.clone());
+            for known in session.section.lock().iter_mut() {
+                **known = section.clone();
+            }
             session.reconfigure()
         };
         let applied = (is_given || !self.options().has_configuration).then(|| apply(self, pushed));

@@ -101,7 +101,8 @@ impl LanguageServer for Backend {
         let paths = |folders: &[WorkspaceFolder]| {
             folders.iter().filter_map(|folder| uris::to_path(folder.uri.as_str())).collect::<Vec<_>>()
         };
-        let (mut roots, removed) = (self.0.buffers.roots(), paths(&params.event.removed));
+        let mut roots = self.0.buffers.roots();
+        let removed = paths(&params.event.removed);
         roots.retain(|root| !removed.contains(root));
         roots.extend(paths(&params.event.added));
         self.0.buffers.set_roots(roots);
@@ -129,10 +130,11 @@ impl LanguageServer for Backend {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let (asked, options) = (params.text_document_position_params, self.0.options());
+        let asked = params.text_document_position_params;
+        let options = self.0.options();
         let Some(path) = self.0.buffers.focus(asked.text_document.uri.as_str()) else { return Ok(None) };
         Ok(self.0.with(|to| {
-            let page = hover::hover(to.view, &view::Position { path, line: convert::line(asked.position.line) })?;
+            let page = hover::hover(to.view, &view::LiveLine { path, line: convert::line(asked.position.line) })?;
             let (kind, value) = if options.markdown {
                 (MarkupKind::Markdown, page.markdown(&|at| to.link(at)))
             } else {
@@ -157,11 +159,11 @@ impl LanguageServer for Backend {
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<WorkspaceSymbolResponse>> {
         Ok(Some(WorkspaceSymbolResponse::Flat(self.0.with(|to| {
             let symbol = |item: hot::Item| {
-                let at = item.position.as_ref()?;
+                let at = item.live_line.as_ref()?;
                 Some(SymbolInformation {
                     kind: if item.is_kernel { SymbolKind::FUNCTION } else { SymbolKind::NAMESPACE },
                     location: Location::new(
-                        uris::mend(&to.buffers.uri(&at.path)).parse().ok()?,
+                        uris::normalize(&to.buffers.uri(&at.path)).parse().ok()?,
                         to.range(&at.path, at.line),
                     ),
                     container_name: Some(if item.is_kernel {
@@ -187,7 +189,7 @@ impl LanguageServer for Backend {
                 let text = self.0.with(|to| {
                     to.view
                         .focus(&focus)
-                        .map(|shown| format!("{}\n{}", summary::title(shown), summary::text(to.view, shown)))
+                        .map(|profile| format!("{}\n{}", summary::title(profile), summary::text(to.view, profile)))
                 });
                 self.0.client.show_message(MessageType::INFO, text.unwrap_or_else(|missing| missing.missing)).await;
             }

@@ -51,7 +51,7 @@ pub struct Block {
     pub id: u32,
     pub kind: AccessKind,
     pub slot: Slot,
-    /// Of the header word.
+    /// When the header word was written.
     pub time: Time,
     /// As recorded. A wave64 build for gfx10 or later shows lanes here that have no address.
     pub exec: u64,
@@ -66,7 +66,8 @@ impl Block {
     pub fn decode(codeobj: u64, id: u32, kind: AccessKind, slot: Slot, time: Time, payload: &[u32]) -> Option<Self> {
         let lanes = [32, 64].into_iter().find(|&lanes| kind.payload_words(lanes) == payload.len())?;
         let wide = |low: u32, high: u32| u64::from(low) | (u64::from(high) << 32);
-        let (exec, body) = (wide(payload[0], payload[1]), &payload[2..]);
+        let exec = wide(payload[0], payload[1]);
+        let body = &payload[2..];
         // Words 0 and 1 of a buffer's descriptor hold a 48-bit base and a 14-bit stride.
         let buffer = |lane: usize| wide(body[0], body[1] & 0xffff) + u64::from(body[2]) + u64::from(body[3 + lane]);
         let stride = u64::from((body[1] >> 16) & 0x3fff);

@@ -1,12 +1,17 @@
-//! Sorts one shader engine's interleaved words into their waves. Memory grows with the number of
-//! slots and launches, never with the number of words.
+//! Sorts one shader engine's interleaved words into their waves.
+//!
+//! A word names only its slot. Each slot has a track with its launches in time order, and a word goes to the
+//! launch that holds the slot at the word's time. Reaching the next launch ends the wave before it, and a
+//! packet loss cuts the waves that are running. Without launches, a wave is taken to begin where the slot's
+//! first marker comes again. `wave` then interprets each wave's words. Memory grows with the number of slots
+//! and launches, never with the number of words.
 
 use super::clock::Clocks;
 use super::table::{ENTER, EXIT};
 use super::wave::Live;
-use super::{Kernel, Kernels, Sink, Wave};
+use super::{MarkedKernel, MarkedKernels, MarkedWave, Sink};
 use crate::gpu::Time;
-use crate::trace::{Launch, Occupancy, Record, Slot};
+use crate::trace::{Launch, LaunchLog, Record, Slot};
 
 const SIMDS: usize = 4;
 const SLOTS: usize = 64;
@@ -27,7 +32,7 @@ pub struct Decoder<'a, 's, S: Sink<'a>> {
 struct Shared<'a, 's, S> {
     se: u32,
     launches: &'a [Launch],
-    kernels: &'a Kernels,
+    kernels: &'a MarkedKernels,
     sink: &'s mut S,
     /// Packet losses and context saves, ascending.
     losses: Vec<Time>,
@@ -54,14 +59,16 @@ struct Track<'a, S: Sink<'a>> {
 }
 
 fn position(cu: u8, simd: u8, slot: u8) -> Option<usize> {
-    let (cu, simd, slot) = (usize::from(cu), usize::from(simd), usize::from(slot));
+    let cu = usize::from(cu);
+    let simd = usize::from(simd);
+    let slot = usize::from(slot);
     (simd < SIMDS && slot < SLOTS).then_some((cu * SIMDS + simd) * SLOTS + slot)
 }
 
 impl<'a, 's> Decoder<'a, 's, ()> {
     /// The first pass over a clock-packed stream. It ends with [`Self::into_clocks`].
-    pub fn survey(se: u32, occupancy: &'a Occupancy, kernels: &'a Kernels, sink: &'s mut ()) -> Self {
-        let mut decoder = Self::new(se, occupancy, kernels, Clocks::default(), sink);
+    pub fn survey(se: u32, launch_log: &'a LaunchLog, kernels: &'a MarkedKernels, sink: &'s mut ()) -> Self {
+        let mut decoder = Self::new(se, launch_log, kernels, Clocks::default(), sink);
         decoder.shared.surveying = true;
         decoder
     }
@@ -72,11 +79,17 @@ impl<'a, 's> Decoder<'a, 's, ()> {
 }
 
 impl<'a, 's, S: Sink<'a>> Decoder<'a, 's, S> {
-    pub fn new(se: u32, occupancy: &'a Occupancy, kernels: &'a Kernels, clocks: Clocks, sink: &'s mut S) -> Self {
-        let losses = occupancy.losses.iter().chain(&occupancy.context_saves);
+    pub fn new(
+        se: u32,
+        launch_log: &'a LaunchLog,
+        kernels: &'a MarkedKernels,
+        clocks: Clocks,
+        sink: &'s mut S,
+    ) -> Self {
+        let losses = launch_log.losses.iter().chain(&launch_log.context_saves);
         let mut losses: Vec<Time> = losses.filter(|loss| loss.0 == se).map(|loss| loss.1).collect();
         losses.sort_unstable();
-        let launches = &occupancy.launches;
+        let launches = &launch_log.launches;
         let resumed = Time::MIN;
         let mut decoder = Self {
             positions: vec![u32::MAX; 256 * SIMDS * SLOTS],
@@ -109,7 +122,8 @@ impl<'a, 's, S: Sink<'a>> Decoder<'a, 's, S> {
     #[cold]
     fn add_track(&mut self, position: usize, slot: Slot) {
         self.positions[position] = self.tracks.len() as u32;
-        let (horizon, floor) = (Time::MIN, Time::MIN);
+        let horizon = Time::MIN;
+        let floor = Time::MIN;
         self.tracks.push(Track { slot, coming: Vec::new(), horizon, floor, live: None, opener: None });
     }
 
@@ -154,7 +168,7 @@ impl<'a, 's, S: Sink<'a>> Decoder<'a, 's, S> {
 impl<'a, S: Sink<'a>> Shared<'a, '_, S> {
     /// A header without its clock, and when it was issued.
     #[inline]
-    fn read(&self, kernel: &Kernel, record: &Record) -> (u32, Time) {
+    fn read(&self, kernel: &MarkedKernel, record: &Record) -> (u32, Time) {
         match kernel.table.unpack(record) {
             Some((word, packing)) if !self.surveying => (word, self.clocks.correct(packing, record)),
             Some((word, _)) => (word, record.time),
@@ -173,7 +187,10 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
         if record.time >= self.horizon {
             self.find_wave(record, shared);
         }
-        let Some(live) = &mut self.live else { return shared.stray_words += 1 };
+        let Some(live) = &mut self.live else {
+            shared.stray_words += 1;
+            return;
+        };
         if record.time >= live.deadline {
             return live.lose();
         }
@@ -211,7 +228,7 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
         let Launch { begin, end, kernel, .. } = *launch(index);
         let kernel = shared.kernels.get(Some(kernel));
         let deadline = if begin < shared.resumed { Time::MIN } else { shared.first_loss_after(begin) };
-        let wave = Wave {
+        let wave = MarkedWave {
             slot: self.slot,
             kernel,
             launch: Some(index as usize),
@@ -220,7 +237,7 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
         self.replace(wave, end.map(|end| end.min(self.horizon)), deadline, shared.sink);
     }
 
-    /// For a slot of which the occupancy says nothing.
+    /// For a slot of which the launch log says nothing.
     fn guess_wave(&mut self, record: &Record, shared: &mut Shared<'a, '_, S>) {
         let kernel = shared.kernels.get(None);
         let (word, begin) = shared.read(kernel, record);
@@ -235,14 +252,14 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
             }
             Some(_) => return,
         };
-        self.replace(Wave { slot: self.slot, kernel, launch: None, begin }, None, deadline, shared.sink);
+        self.replace(MarkedWave { slot: self.slot, kernel, launch: None, begin }, None, deadline, shared.sink);
     }
 
-    fn replace(&mut self, wave: Wave<'a>, end: Option<Time>, deadline: Time, sink: &mut S) {
+    fn replace(&mut self, wave: MarkedWave<'a>, end: Option<Time>, deadline: Time, sink: &mut S) {
         if let Some(live) = self.live.take() {
             self.floor = live.finish(sink);
         }
-        self.live = Some(Live::begin(Wave { begin: wave.begin.max(self.floor), ..wave }, end, deadline, sink));
+        self.live = Some(Live::begin(MarkedWave { begin: wave.begin.max(self.floor), ..wave }, end, deadline, sink));
     }
 }
 

@@ -3,17 +3,17 @@
 use std::ops::AddAssign;
 
 use super::table::Mark;
-use super::{Block, Kernel};
+use super::{Block, MarkedKernel};
 use crate::gpu::Time;
 use crate::trace::Slot;
 use crate::trace::funcmap::Marker;
 
 /// A wave that wrote at least one word.
 #[derive(Clone, Copy, Debug)]
-pub struct Wave<'a> {
+pub struct MarkedWave<'a> {
     pub slot: Slot,
-    pub kernel: &'a Kernel,
-    /// An index into the occupancy's launches. `None` where waves had to be told apart by guess.
+    pub kernel: &'a MarkedKernel,
+    /// An index into the launch log's launches. `None` where waves had to be told apart by guess.
     pub launch: Option<usize>,
     /// The launch, or the first word if that is earlier.
     pub begin: Time,
@@ -101,7 +101,7 @@ pub trait Sink<'a> {
     /// What the sink keeps for each live wave.
     type State;
 
-    fn begin(&mut self, wave: Wave<'a>) -> Self::State;
+    fn begin(&mut self, wave: MarkedWave<'a>) -> Self::State;
     fn enter(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {}
     fn exit(&mut self, wave: &mut Self::State, exit: Exit, time: Time) {}
     fn point(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {}
@@ -119,5 +119,5 @@ pub trait Sink<'a> {
 impl Sink<'_> for () {
     type State = ();
 
-    fn begin(&mut self, _: Wave<'_>) {}
+    fn begin(&mut self, _: MarkedWave<'_>) {}
 }

@@ -4,35 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::code::{MarkerCode, Write};
-use super::table::{ObjectCode, Table};
+use super::table::{ObjectCode, WordTable};
 use crate::gpu::{Flow, Generation};
 use crate::source::Chain;
-use crate::trace::{Code, Funcmaps, Function, Occupancy};
+use crate::trace::{Code, Funcmaps, Function, LaunchLog};
 
 #[derive(Debug)]
-pub struct Kernel {
-    /// The position in [`Kernels::all`].
+pub struct MarkedKernel {
+    /// The position in [`MarkedKernels::all`].
     pub index: usize,
     /// Mangled, and empty when nothing names the kernel.
     pub symbol: String,
     pub codeobj: Option<u64>,
     /// From its `K` row.
     pub definition: Chain,
-    pub table: Arc<Table>,
+    pub table: Arc<WordTable>,
 }
 
 /// The kernels that a capture's waves can belong to.
 #[derive(Debug)]
-pub struct Kernels {
-    all: Vec<Kernel>,
+pub struct MarkedKernels {
+    all: Vec<MarkedKernel>,
     by_id: BTreeMap<u32, usize>,
 }
 
 /// Everything that can tell a kernel's code object.
 #[derive(Clone, Copy)]
-pub struct Clues<'a> {
+pub struct KernelResolver<'a> {
     pub code: &'a Code,
-    pub occupancy: &'a Occupancy,
+    pub launch_log: &'a LaunchLog,
     pub funcmaps: &'a Funcmaps,
     pub generation: Option<Generation>,
     /// The function that a wave with this kernel id executed, by its wave file.
@@ -43,10 +43,10 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
 }
 
-impl Clues<'_> {
+impl KernelResolver<'_> {
     fn identify(&self, id: u32) -> (String, Option<u64>) {
-        let symbol = self.occupancy.symbol(id);
-        let entry = self.occupancy.entry(id).filter(|&(codeobj, _)| codeobj != 0);
+        let symbol = self.launch_log.symbol(id);
+        let entry = self.launch_log.entry(id).filter(|&(codeobj, _)| codeobj != 0);
         let mut functions = self.code.functions.iter();
         match (symbol, entry) {
             (Some(symbol), Some((codeobj, _))) => (symbol.to_owned(), Some(codeobj)),
@@ -90,7 +90,7 @@ impl Clues<'_> {
         (symbol.cloned().unwrap_or_default(), Some(codeobj))
     }
 
-    fn table(&self, codeobj: Option<u64>, module: Option<usize>, code: &MarkerCode) -> Table {
+    fn table(&self, codeobj: Option<u64>, module: Option<usize>, code: &MarkerCode) -> WordTable {
         let Some(funcmap) = codeobj.and_then(|codeobj| self.funcmaps.get(codeobj)) else {
             // Numeric markers need no plugin, and so come without a funcmap.
             let is_plain =
@@ -99,31 +99,31 @@ impl Clues<'_> {
                 .blocks
                 .iter()
                 .filter(|block| codeobj.is_none_or(|id| id == self.code.rows[block.rows.start].codeobj));
-            return if is_plain { Table::plain(own.map(|block| block.id).collect()) } else { Table::unknown() };
+            return if is_plain { WordTable::plain(own.map(|block| block.id).collect()) } else { WordTable::unknown() };
         };
         let rows = &self.code.rows;
         let writes: Vec<Write> =
             code.writes.iter().filter(|write| Some(rows[write.row].codeobj) == codeobj).cloned().collect();
         let lanes = self.generation.map(|generation| if generation == Generation::Gfx9 { 64 } else { 32 });
-        Table::new(funcmap, module, ObjectCode { rows, writes: &writes, lanes })
+        WordTable::new(funcmap, module, ObjectCode { rows, writes: &writes, lanes })
     }
 }
 
-impl Kernels {
-    pub fn new(clues: Clues<'_>) -> Self {
-        let code = MarkerCode::find(&clues.code.rows);
-        let mut all: Vec<Kernel> = Vec::new();
+impl MarkedKernels {
+    pub fn new(resolver: KernelResolver<'_>) -> Self {
+        let code = MarkerCode::find(&resolver.code.rows);
+        let mut all: Vec<MarkedKernel> = Vec::new();
         let mut known = BTreeMap::new();
         let mut tables = BTreeMap::new();
         let mut add = |identity: (String, Option<u64>)| {
             *known.entry(identity.clone()).or_insert_with(|| {
                 let (symbol, codeobj) = identity;
-                let funcmap = codeobj.and_then(|codeobj| clues.funcmaps.get(codeobj));
+                let funcmap = codeobj.and_then(|codeobj| resolver.funcmaps.get(codeobj));
                 let module = funcmap.and_then(|funcmap| funcmap.module_of(&symbol));
                 let definition = funcmap.zip(module).map(|(funcmap, at)| funcmap.modules[at].kernels[&symbol].clone());
                 let table = tables.entry((codeobj, module));
-                let table = table.or_insert_with(|| Arc::new(clues.table(codeobj, module, &code))).clone();
-                all.push(Kernel {
+                let table = table.or_insert_with(|| Arc::new(resolver.table(codeobj, module, &code))).clone();
+                all.push(MarkedKernel {
                     index: all.len(),
                     symbol,
                     codeobj,
@@ -133,18 +133,18 @@ impl Kernels {
                 all.len() - 1
             })
         };
-        let ids: BTreeSet<u32> = clues.occupancy.launches.iter().map(|launch| launch.kernel).collect();
-        add(only(ids.iter()).map_or_else(|| clues.sole_kernel(), |&id| clues.identify(id)));
-        let by_id = ids.into_iter().map(|id| (id, add(clues.identify(id)))).collect();
+        let ids: BTreeSet<u32> = resolver.launch_log.launches.iter().map(|launch| launch.kernel).collect();
+        add(only(ids.iter()).map_or_else(|| resolver.sole_kernel(), |&id| resolver.identify(id)));
+        let by_id = ids.into_iter().map(|id| (id, add(resolver.identify(id)))).collect();
         Self { all, by_id }
     }
 
-    pub fn all(&self) -> &[Kernel] {
+    pub fn all(&self) -> &[MarkedKernel] {
         &self.all
     }
 
     /// The kernel of a launch's id, or the best guess for a wave without a launch.
-    pub fn get(&self, id: Option<u32>) -> &Kernel {
+    pub fn get(&self, id: Option<u32>) -> &MarkedKernel {
         &self.all[id.and_then(|id| self.by_id.get(&id)).copied().unwrap_or(0)]
     }
 

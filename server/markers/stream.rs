@@ -3,28 +3,28 @@
 use rustc_hash::FxHashSet;
 
 use super::clock::Clocks;
-use super::{Clues, Decoder, Kernels, Sink};
-use crate::trace::{Fault, Funcmaps, Function, Job, Launches, Occupancy, Problem, Slot, Stream, Trace};
+use super::{Decoder, KernelResolver, MarkedKernels, Sink};
+use crate::trace::{Funcmaps, Function, Job, LaunchLog, Launches, Problem, ProblemKind, Slot, Stream, Trace};
 
 /// A capture's markers, ready to be read any number of times.
 pub struct MarkerStream<'a> {
     trace: &'a Trace,
-    occupancy: &'a Occupancy,
+    launch_log: &'a LaunchLog,
     funcmaps: &'a Funcmaps,
-    pub kernels: Kernels,
+    pub kernels: MarkedKernels,
 }
 
 impl<'a> MarkerStream<'a> {
     pub fn new(trace: &'a Trace, launches: &'a Launches) -> Self {
-        let Launches { occupancy, funcmaps, .. } = launches;
-        let kernels = Kernels::new(Clues {
+        let Launches { launch_log, funcmaps, .. } = launches;
+        let kernels = MarkedKernels::new(KernelResolver {
             code: &trace.code,
-            occupancy,
+            launch_log,
             funcmaps,
             generation: trace.generation.or_else(|| trace.target.as_ref()?.generation()),
-            executed: &|kernel| executed(trace, occupancy, kernel),
+            executed: &|kernel| executed(trace, launch_log, kernel),
         });
-        Self { trace, occupancy, funcmaps, kernels }
+        Self { trace, launch_log, funcmaps, kernels }
     }
 
     /// By how much [`Self::decode`] advances its job.
@@ -43,11 +43,11 @@ impl<'a> MarkerStream<'a> {
             let mut clocks = Clocks::default();
             if self.kernels.are_packed() {
                 let mut nobody = ();
-                let mut survey = Decoder::survey(se, self.occupancy, &self.kernels, &mut nobody);
+                let mut survey = Decoder::survey(se, self.launch_log, &self.kernels, &mut nobody);
                 feed(&mut survey, self.trace, se, job, &mut Vec::new());
                 clocks = survey.into_clocks();
             }
-            let mut decoder = Decoder::new(se, self.occupancy, &self.kernels, clocks, sink);
+            let mut decoder = Decoder::new(se, self.launch_log, &self.kernels, clocks, sink);
             feed(&mut decoder, self.trace, se, job, problems);
             stray_words += decoder.finish();
         }
@@ -68,7 +68,7 @@ impl<'a> MarkerStream<'a> {
                  {codeobj}.out` file along with the capture."
             )
         });
-        let unlaunched = self.occupancy.launches.is_empty().then(|| {
+        let unlaunched = self.launch_log.launches.is_empty().then(|| {
             "Without the launches in occupancy.json, waves are told apart by their first marker alone. Wave counts, \
              shares and unclosed scopes are estimates. Copy the whole capture folder."
                 .to_owned()
@@ -92,10 +92,13 @@ fn feed<'a>(
     trace.streams.read_markers(se, job, &mut |batch| {
         match batch {
             Ok(records) => decoder.feed(&records),
-            Err(problem) if problem.fault == Fault::Cancelled => return false,
+            Err(problem) if problem.kind == ProblemKind::Cancelled => return false,
             Err(problem) => {
                 decoder.gap();
-                bad.push(problem.costing("Until then, the markers of the waves running at that point are cut short."));
+                bad.push(
+                    problem
+                        .with_consequence("Until then, the markers of the waves running at that point are cut short."),
+                );
             }
         }
         !decoder.is_done()
@@ -104,17 +107,18 @@ fn feed<'a>(
 }
 
 /// The function in which a traced wave of this kernel id began.
-fn executed<'a>(trace: &'a Trace, occupancy: &Occupancy, kernel: u32) -> Option<&'a Function> {
+fn executed<'a>(trace: &'a Trace, launch_log: &LaunchLog, kernel: u32) -> Option<&'a Function> {
     // One file decides. A few more allow for damage, and for waves of other CUs with equal times.
     const TRIES: usize = 4;
-    let launches = occupancy.launches.iter().filter(|launch| launch.kernel == kernel);
+    let launches = launch_log.launches.iter().filter(|launch| launch.kernel == kernel);
     let begun: FxHashSet<_> = launches.map(|launch| (launch.slot, launch.begin)).collect();
     let times: FxHashSet<_> = begun.iter().map(|&(_, begin)| begin).collect();
 
     let likely = trace.waves.iter().filter(|wave| wave.span.is_none_or(|(begin, _)| times.contains(&begin)));
     likely.take(TRIES).find_map(|wave| {
         let header = trace.streams.wave_header(wave.id).ok()?;
-        let (simd, slot) = (u8::try_from(wave.simd).ok()?, u8::try_from(wave.slot).ok()?);
+        let simd = u8::try_from(wave.simd).ok()?;
+        let slot = u8::try_from(wave.slot).ok()?;
         begun.get(&(Slot { se: wave.se, cu: header.cu, simd, slot }, header.begin))?;
         let mut steps = Vec::new();
         trace.streams.open_wave(wave.id, &Job::default()).ok()?.next_batch(&mut steps).ok()?;

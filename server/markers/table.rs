@@ -44,7 +44,7 @@ pub enum Payload {
 }
 
 #[derive(Debug, Default)]
-pub struct Table {
+pub struct WordTable {
     /// By ascending id.
     rows: Vec<(Marker, Payload)>,
     pub packing: Option<Packing>,
@@ -63,7 +63,7 @@ pub struct ObjectCode<'a> {
     pub lanes: Option<u32>,
 }
 
-impl Table {
+impl WordTable {
     /// For the kernels of one module, or for a kernel that no module names.
     pub fn new(funcmap: &Funcmap, module: Option<usize>, object: ObjectCode<'_>) -> Self {
         let own = module.and_then(|module| funcmap.modules.get(module));
@@ -102,7 +102,8 @@ impl Table {
 
     /// `None` when an id is computed at run time.
     fn ids_of(&self, writes: &[Write]) -> Option<Vec<u32>> {
-        let (mut ids, mut writes) = (Vec::new(), writes.iter());
+        let mut ids = Vec::new();
+        let mut writes = writes.iter();
         while let Some(write) = writes.next() {
             let Some(word) = write.word else {
                 // Beside address blocks, this is more likely a part of one that was not recognised.

@@ -1,13 +1,13 @@
 //! One wave's words, in order, into events.
 
 use super::table::{ENTER, EXIT, Payload};
-use super::{Block, Damage, Ending, Exit, Mark, Sink, Wave};
+use super::{Block, Damage, Ending, Exit, Mark, MarkedWave, Sink};
 use crate::gpu::Time;
 use crate::trace::limits;
 
 pub(super) struct Live<'a, S: Sink<'a>> {
-    pub wave: Wave<'a>,
-    /// As the occupancy gives it.
+    pub wave: MarkedWave<'a>,
+    /// As the launch log gives it.
     pub end: Option<Time>,
     /// Words recorded from here on cannot be trusted.
     pub deadline: Time,
@@ -25,7 +25,7 @@ pub(super) struct Live<'a, S: Sink<'a>> {
 }
 
 impl<'a, S: Sink<'a>> Live<'a, S> {
-    pub fn begin(wave: Wave<'a>, end: Option<Time>, deadline: Time, sink: &mut S) -> Self {
+    pub fn begin(wave: MarkedWave<'a>, end: Option<Time>, deadline: Time, sink: &mut S) -> Self {
         Self {
             wave,
             end,
@@ -52,7 +52,8 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
     #[inline]
     pub fn take_header(&mut self, word: u32, time: Time, sink: &mut S) {
         let time = time.max(self.latest);
-        (self.latest, self.decoded) = (time, true);
+        self.latest = time;
+        self.decoded = true;
         if word >> 2 == 0 && word != EXIT {
             return;
         }
@@ -87,7 +88,8 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
                 self.lose();
             }
             Payload::Data(count) | Payload::Block(_, count) => {
-                (self.header, self.owed) = (Some((mark, payload, time)), count);
+                self.header = Some((mark, payload, time));
+                self.owed = count;
                 self.payload.clear();
             }
         }
@@ -139,7 +141,10 @@ impl<'a, S: Sink<'a>> Live<'a, S> {
     #[inline]
     fn exit(&mut self, exit: Exit, time: Time, sink: &mut S) {
         match self.depth {
-            0 => return self.damage.unmatched_exits += 1,
+            0 => {
+                self.damage.unmatched_exits += 1;
+                return;
+            }
             1..=limits::SCOPE_DEPTH => sink.exit(&mut self.state, exit, time),
             _ => {}
         }

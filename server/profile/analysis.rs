@@ -10,7 +10,7 @@ use super::interruptions::{self, Interruptions};
 use super::open::OpenTrace;
 use super::paths::Paths;
 use super::residence;
-use super::scopes::{Scopes, Texts};
+use super::scopes::{Scopes, TextLookup};
 use super::timing::Timing;
 use super::waits::{Waits, Wave};
 use crate::trace::funcmap::Funcmap;
@@ -39,7 +39,7 @@ pub struct KernelAnalysis {
 
 /// `announce` is told of bytes before the job reads them. After a cancelled job, the result is partial and
 /// must be dropped.
-pub fn analyze(loaded: &LoadedTrace, texts: Texts<'_>, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
+pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
     let mut problems = Vec::new();
     let open = OpenTrace::new(loaded, texts, job, &mut problems);
     let mut wave_problems = Vec::new();
@@ -49,8 +49,8 @@ pub fn analyze(loaded: &LoadedTrace, texts: Texts<'_>, job: &Job, announce: &(dy
     );
     problems.extend(wave_problems);
 
-    let occupancy = &open.launches.occupancy;
-    let interruptions = interruptions::by_kernel(occupancy);
+    let launch_log = &open.launches.launch_log;
+    let interruptions = interruptions::by_kernel(launch_log);
     let mut kernels = Vec::new();
     for kernel in loaded.costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
         let mut own = Interruptions::default();
@@ -58,7 +58,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: Texts<'_>, job: &Job, announce: &(dy
             own.lost_packets += more.lost_packets;
             own.unfinished_waves += more.unfinished_waves;
         }
-        let dispatch = occupancy.dispatches.iter().find(|it| occupancy.symbol(it.kernel) == Some(&kernel.symbol));
+        let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
         let derived = derive(&open, kernel, waits.as_ref(), own);
         kernels.push(KernelAnalysis { dispatch: dispatch.cloned(), interruptions: own, derived });
     }
@@ -80,7 +80,7 @@ fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<P
         failures[0].message += &format!(" {others} more wave files cannot be used either.");
     }
     let loss = format!("Line costs are whole, but waits rest on {} of {} waves.", waits.waves.len(), trace.waves.len());
-    problems.extend(failures.into_iter().map(|problem| problem.costing(&loss)));
+    problems.extend(failures.into_iter().map(|problem| problem.with_consequence(&loss)));
     Some(waits)
 }
 
@@ -104,12 +104,12 @@ fn derive(
     if trace.code.unit != Unit::Cycles || kernel.cost.0 == 0 {
         return None;
     }
-    let occupancy = &launches.occupancy;
+    let launch_log = &launches.launch_log;
     let is_alone = costs.kernels.len() == 1;
     let waves: Vec<&Wave> = Timing::new(&trace.code, costs, kernel, waits).waves().collect();
     let is_own =
-        |dispatch: &&Dispatch| occupancy.symbol(dispatch.kernel).map_or(is_alone, |symbol| symbol == kernel.symbol);
-    let mut sizes = occupancy.dispatches.iter().filter(is_own).map(|dispatch| dispatch.workgroup_size);
+        |dispatch: &&Dispatch| launch_log.symbol(dispatch.kernel).map_or(is_alone, |symbol| symbol == kernel.symbol);
+    let mut sizes = launch_log.dispatches.iter().filter(is_own).map(|dispatch| dispatch.workgroup_size);
     let stated_size = sizes.next().filter(|first| sizes.all(|size| size == *first)).flatten();
     // The trace also lists the waves that could not be read.
     let listed: Option<Vec<_>> =
@@ -122,7 +122,7 @@ fn derive(
         target: trace.target.as_ref(),
         waves: &waves,
         paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
-        launches: &occupancy.launches,
+        launches: &launch_log.launches,
         // With several kernels, the listed dispatch is only that of the first.
         workgroup_size: stated_size.or(launches.listed_workgroup_size.filter(|_| is_alone)),
         has_lost_packets: interruptions.lost_packets > 0,

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use super::cause::Cause;
 use crate::gpu::{Cycles, Flow};
 use crate::markers::code::MarkerCode;
-use crate::source::{Chain, FileName, Line, Place, path};
+use crate::source::{Chain, FileName, Line, RecordedLine, path};
 use crate::trace::{Code, Function, KernelMetadata, RowIndex, Trace, Unit, demangle};
 
 /// How much a build's own timing is disturbed.
@@ -50,10 +50,10 @@ pub struct Kernel {
     pub marker_cost: Cycles,
     pub instrumentation: Instrumentation,
     /// Marker instructions are in neither of these.
-    pub lines: BTreeMap<Place, LineCost>,
+    pub lines: BTreeMap<RecordedLine, LineCost>,
     pub chains: Vec<(Chain, Vec<RowIndex>)>,
     /// Its first line.
-    pub home: Option<Place>,
+    pub home: Option<RecordedLine>,
     /// The lines that each of its functions spans, inlined ones included.
     pub extent: Vec<(FileName, RangeInclusive<Line>)>,
     /// Tells kernels of one name but different code apart.
@@ -68,7 +68,7 @@ pub struct LineCost {
     /// Every instruction that has the line in its chain.
     pub rows: Vec<RowIndex>,
     pub total: Cycles,
-    /// Of the instructions whose innermost line this is.
+    /// The cost of the instructions whose innermost line this is.
     pub own: Cycles,
 }
 
@@ -127,7 +127,8 @@ fn group(code: &Code) -> Vec<Vec<&Function>> {
     let any_ran = code.functions.iter().any(ran);
 
     let mut groups: Vec<Vec<&Function>> = Vec::new();
-    let (mut early, mut caller) = (Vec::new(), None);
+    let mut early = Vec::new();
+    let mut caller = None;
     for function in code.functions.iter().filter(|function| ran(function) || !any_ran) {
         if is_kernel(function) {
             caller = calls(code, function).then_some(groups.len()).or(caller);
@@ -136,7 +137,9 @@ fn group(code: &Code) -> Vec<Vec<&Function>> {
             caller.or(groups.len().checked_sub(1)).map_or(&mut early, |index| &mut groups[index]).push(function);
         }
     }
-    groups.extend((!early.is_empty()).then_some(early));
+    if !early.is_empty() {
+        groups.push(early);
+    }
     groups
 }
 
@@ -165,7 +168,7 @@ impl Kernel {
             chains[position].1.push(index);
         }
 
-        let mut lines: BTreeMap<Place, LineCost> = BTreeMap::new();
+        let mut lines: BTreeMap<RecordedLine, LineCost> = BTreeMap::new();
         let mut unattributed = Cycles::ZERO;
         for (chain, rows) in &chains {
             let cost: Cycles = rows.iter().map(|&row| code.rows[row].cost()).sum();
@@ -179,7 +182,9 @@ impl Kernel {
                 line.own += if depth == 0 { cost } else { Cycles::ZERO };
             }
         }
-        lines.values_mut().for_each(|line| line.rows.sort_unstable());
+        for line in lines.values_mut() {
+            line.rows.sort_unstable();
+        }
 
         let all = || rows.iter().map(|&row| &code.rows[row]);
         let ends =
@@ -236,7 +241,7 @@ impl Kernel {
     }
 }
 
-fn home(code: &Code, entry: &Function) -> Option<Place> {
+fn home(code: &Code, entry: &Function) -> Option<RecordedLine> {
     let rows = &code.rows[entry.rows.clone()];
     let outermost = || rows.iter().filter_map(|row| row.chain.frames().last()?.as_ref());
     let first = outermost().find(|place| !path::is_installed(&place.file)).or_else(|| outermost().next())?;
@@ -247,9 +252,9 @@ fn home(code: &Code, entry: &Function) -> Option<Place> {
 
 /// The frames that share a caller and a file lie in one function.
 fn extent(chains: &[(Chain, Vec<RowIndex>)]) -> Vec<(FileName, RangeInclusive<Line>)> {
-    let mut spans: BTreeMap<(&FileName, Option<&Place>), (Line, Line)> = BTreeMap::new();
+    let mut spans: BTreeMap<(&FileName, Option<&RecordedLine>), (Line, Line)> = BTreeMap::new();
     for (chain, _) in chains {
-        let places: Vec<&Place> = chain.places().collect();
+        let places: Vec<&RecordedLine> = chain.places().collect();
         for (depth, place) in places.iter().enumerate() {
             let span = spans.entry((&place.file, places.get(depth + 1).copied())).or_insert((place.line, place.line));
             *span = (span.0.min(place.line), span.1.max(place.line));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::costs::Kernel;
 use super::scopes::KernelScopes;
-use crate::source::Place;
+use crate::source::RecordedLine;
 
 /// A kernel that moved less reads as unchanged.
 pub const KERNEL_NOISE: f64 = 0.02;
@@ -37,9 +37,9 @@ impl Change {
 #[derive(Clone, Debug)]
 pub struct LineChange {
     /// `None` for a line that is new.
-    pub old: Option<Place>,
+    pub old: Option<RecordedLine>,
     /// `None` for a line that was deleted.
-    pub new: Option<Place>,
+    pub new: Option<RecordedLine>,
     pub change: Change,
     /// Large enough for a hint.
     pub is_notable: bool,
@@ -61,12 +61,12 @@ pub struct Diff {
 
 impl Diff {
     /// `follow` takes a line of the old capture across the edit between the two.
-    pub fn new(old: &Kernel, new: &Kernel, follow: &dyn Fn(&Place) -> Option<Place>) -> Self {
+    pub fn new(old: &Kernel, new: &Kernel, follow: &dyn Fn(&RecordedLine) -> Option<RecordedLine>) -> Self {
         let kernel = Change { old: old.per_wave(old.cost), new: new.per_wave(new.cost) };
-        let mut unmatched: BTreeMap<&Place, f64> =
+        let mut unmatched: BTreeMap<&RecordedLine, f64> =
             new.lines.iter().map(|(place, line)| (place, new.per_wave(line.total))).collect();
         let mut lines = Vec::new();
-        let mut add = |old: Option<&Place>, new: Option<Place>, change: Change| {
+        let mut add = |old: Option<&RecordedLine>, new: Option<RecordedLine>, change: Change| {
             if change.old.max(change.new) > 0.0
                 && (change.old >= LINE_SHARE * kernel.old || change.new >= LINE_SHARE * kernel.new)
             {
@@ -87,7 +87,7 @@ impl Diff {
         Self { kernel, lines }
     }
 
-    pub fn at(&self, new: &Place) -> Option<&LineChange> {
+    pub fn at(&self, new: &RecordedLine) -> Option<&LineChange> {
         self.lines.iter().find(|line| line.new.as_ref() == Some(new))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::gpu::Time;
-use crate::markers::{Block, Ending, Exit, Kernels, Mark, Sink, Wave};
+use crate::markers::{Block, Ending, Exit, Mark, MarkedKernels, MarkedWave, Sink};
 use crate::trace::funcmap::Marker;
 use crate::trace::{Slot, demangle};
 
@@ -23,7 +23,7 @@ impl Filter {
     }
 
     /// By each kernel's index.
-    pub fn taken(&self, kernels: &Kernels) -> Vec<bool> {
+    pub fn taken(&self, kernels: &MarkedKernels) -> Vec<bool> {
         kernels.all().iter().map(|kernel| self.takes_kernel(&kernel.symbol)).collect()
     }
 
@@ -57,7 +57,7 @@ pub struct Filtered<'f, S> {
 }
 
 impl<'f, S> Filtered<'f, S> {
-    pub fn new(filter: &'f Filter, kernels: &Kernels, sink: &'f mut S) -> Self {
+    pub fn new(filter: &'f Filter, kernels: &MarkedKernels, sink: &'f mut S) -> Self {
         Self { filter, taken: filter.taken(kernels), sink, refused: 0 }
     }
 }
@@ -65,34 +65,46 @@ impl<'f, S> Filtered<'f, S> {
 impl<'a, S: Sink<'a>> Sink<'a> for Filtered<'_, S> {
     type State = Option<S::State>;
 
-    fn begin(&mut self, wave: Wave<'a>) -> Self::State {
+    fn begin(&mut self, wave: MarkedWave<'a>) -> Self::State {
         let is_taken = self.taken[wave.kernel.index] && self.filter.takes_slot(wave.slot);
         self.refused += u64::from(!is_taken);
         is_taken.then(|| self.sink.begin(wave))
     }
 
     fn enter(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {
-        wave.iter_mut().for_each(|wave| self.sink.enter(wave, mark, time));
+        if let Some(wave) = wave {
+            self.sink.enter(wave, mark, time);
+        }
     }
 
     fn exit(&mut self, wave: &mut Self::State, exit: Exit, time: Time) {
-        wave.iter_mut().for_each(|wave| self.sink.exit(wave, exit, time));
+        if let Some(wave) = wave {
+            self.sink.exit(wave, exit, time);
+        }
     }
 
     fn point(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {
-        wave.iter_mut().for_each(|wave| self.sink.point(wave, mark, time));
+        if let Some(wave) = wave {
+            self.sink.point(wave, mark, time);
+        }
     }
 
     fn data(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time, values: &[u32]) {
-        wave.iter_mut().for_each(|wave| self.sink.data(wave, mark, time, values));
+        if let Some(wave) = wave {
+            self.sink.data(wave, mark, time, values);
+        }
     }
 
     fn block(&mut self, wave: &mut Self::State, site: &'a Marker, block: &Block) {
-        wave.iter_mut().for_each(|wave| self.sink.block(wave, site, block));
+        if let Some(wave) = wave {
+            self.sink.block(wave, site, block);
+        }
     }
 
     fn end(&mut self, wave: Self::State, ending: Ending) {
-        wave.into_iter().for_each(|wave| self.sink.end(wave, ending));
+        if let Some(wave) = wave {
+            self.sink.end(wave, ending);
+        }
     }
 
     fn is_done(&self) -> bool {

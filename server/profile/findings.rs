@@ -6,14 +6,14 @@ use serde::Serialize;
 
 use super::accesses::AccessIssueKind;
 use super::accesses::recorded::RecordedAccesses;
+use super::attribution::{Attribution, Attributions};
 use super::cause::Cause;
 use super::derived::{self, DerivedAccesses};
 use super::scopes::KernelScopes;
-use super::spots::{Spot, Spots};
 use super::timing::{Shares, Tally, Timing, mean_distance};
 use crate::gpu::Cycles;
 use crate::markers::Damage;
-use crate::source::{Chain, FileName, Place};
+use crate::source::{Chain, FileName, RecordedLine};
 use crate::trace::{RowIndex, Unit};
 
 const HOT_SHARE: f64 = 0.2;
@@ -97,13 +97,13 @@ pub enum Severity {
 
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub severity: Severity,
     /// `None` when no line of the user's is known.
-    pub place: Option<Place>,
+    pub place: Option<RecordedLine>,
     /// The instruction that it is most about.
     pub row: Option<RowIndex>,
-    pub related: Vec<(Relation, Place)>,
+    pub related: Vec<(Relation, RecordedLine)>,
     /// Orders findings of one severity. It is a share of the kernel where that was measured.
     pub rank: f64,
 }
@@ -117,7 +117,7 @@ pub enum Relation {
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum FindingKind {
     HotLine {
         cost: Cycles,
         cause: Cause,
@@ -206,21 +206,21 @@ impl Losses {
 }
 
 impl Finding {
-    pub fn new(kind: Kind, severity: Severity, place: Option<&Place>, rank: f64) -> Self {
+    pub fn new(kind: FindingKind, severity: Severity, place: Option<&RecordedLine>, rank: f64) -> Self {
         Self { kind, severity, place: place.cloned(), row: None, related: Vec::new(), rank }
     }
 
     pub fn code(&self) -> FindingCode {
         match self.kind {
-            Kind::HotLine { .. } => FindingCode::HotLine,
-            Kind::MemoryWait { .. } => FindingCode::MemoryWait,
-            Kind::Access { kind, .. } | Kind::DerivedAccess { kind, .. } => FindingCode::Access(kind),
-            Kind::RegisterSpill { .. } => FindingCode::RegisterSpill,
-            Kind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,
-            Kind::NoLineInfo { .. } => FindingCode::NoLineInfo,
-            Kind::UnbalancedScope { .. } => FindingCode::UnbalancedScope,
-            Kind::PartialTrace(_) => FindingCode::PartialTrace,
-            Kind::StaleSource => FindingCode::StaleSource,
+            FindingKind::HotLine { .. } => FindingCode::HotLine,
+            FindingKind::MemoryWait { .. } => FindingCode::MemoryWait,
+            FindingKind::Access { kind, .. } | FindingKind::DerivedAccess { kind, .. } => FindingCode::Access(kind),
+            FindingKind::RegisterSpill { .. } => FindingCode::RegisterSpill,
+            FindingKind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,
+            FindingKind::NoLineInfo { .. } => FindingCode::NoLineInfo,
+            FindingKind::UnbalancedScope { .. } => FindingCode::UnbalancedScope,
+            FindingKind::PartialTrace(_) => FindingCode::PartialTrace,
+            FindingKind::StaleSource => FindingCode::StaleSource,
         }
     }
 
@@ -244,11 +244,11 @@ impl Finding {
 
 pub type IsSystem<'a> = &'a dyn Fn(&FileName) -> bool;
 
-pub fn of_line_info(timing: Timing<'_>, spots: &Spots) -> Option<Finding> {
+pub fn of_line_info(timing: Timing<'_>, attributions: &Attributions) -> Option<Finding> {
     let kernel = timing.kernel;
     let mapped = 1.0 - kernel.unattributed.share_of(kernel.cost - kernel.marker_cost);
     if mapped < 0.5 {
-        return Some(Finding::new(Kind::NoLineInfo { mapped }, Severity::Information, None, 1.0));
+        return Some(Finding::new(FindingKind::NoLineInfo { mapped }, Severity::Information, None, 1.0));
     }
     // Sampled rows are not all of a kernel's instructions.
     let of: usize = kernel.chains.iter().map(|(_, rows)| rows.len()).sum();
@@ -257,12 +257,12 @@ pub fn of_line_info(timing: Timing<'_>, spots: &Spots) -> Option<Finding> {
         .iter()
         .max_by_key(|(_, rows)| rows.len())
         .filter(|_| of >= COARSE_INSTRUCTIONS && timing.code.has_addresses)?;
-    let spot = spots.of(rows[0]).filter(|_| rows.len() * 2 > of)?;
+    let attribution = attributions.of(rows[0]).filter(|_| rows.len() * 2 > of)?;
     let cost = rows.iter().map(|&row| timing.code.rows[row].cost()).sum();
-    let place = Some(&spot.place).filter(|_| !spot.is_system);
+    let place = Some(&attribution.place).filter(|_| !attribution.is_system);
     Some(
         Finding::new(
-            Kind::CoarseLineInfo { instructions: rows.len(), of, cost },
+            FindingKind::CoarseLineInfo { instructions: rows.len(), of, cost },
             Severity::Information,
             place,
             kernel.share(cost),
@@ -271,19 +271,21 @@ pub fn of_line_info(timing: Timing<'_>, spots: &Spots) -> Option<Finding> {
     )
 }
 
-pub fn of_costs(timing: Timing<'_>, spots: &Spots, is_system: IsSystem<'_>) -> Vec<Finding> {
-    let own = || spots.spots.iter().filter(|spot| !spot.is_system);
+pub fn of_costs(timing: Timing<'_>, attributions: &Attributions, is_system: IsSystem<'_>) -> Vec<Finding> {
+    let own = || attributions.all.iter().filter(|attribution| !attribution.is_system);
     let mut findings = Vec::new();
-    for spot in own() {
-        let tally = timing.tally(&spot.rows);
-        findings.extend(spill(timing, spot));
-        findings.extend(memory_wait(timing, spots, spot, &tally));
-        findings.extend(hot_line(timing, spot, &tally));
+    for attribution in own() {
+        let tally = timing.tally(&attribution.rows);
+        findings.extend(spill(timing, attribution));
+        findings.extend(memory_wait(timing, attributions, attribution, &tally));
+        findings.extend(hot_line(timing, attribution, &tally));
     }
     // A helper's line that is hot through many callers, none of them hot alone, answers for itself.
-    let mut helpers: BTreeMap<&Place, Vec<RowIndex>> = BTreeMap::new();
+    let mut helpers: BTreeMap<&RecordedLine, Vec<RowIndex>> = BTreeMap::new();
     let is_flagged = |row| {
-        spots.of(row).is_some_and(|spot| findings.iter().any(|finding| finding.place.as_ref() == Some(&spot.place)))
+        attributions.of(row).is_some_and(|attribution| {
+            findings.iter().any(|finding| finding.place.as_ref() == Some(&attribution.place))
+        })
     };
     for (chain, rows) in timing.kernel.chains.iter().filter(|(_, rows)| !is_flagged(rows[0])) {
         if let Some(place) = chain.places().find(|place| !is_system(&place.file)) {
@@ -291,9 +293,11 @@ pub fn of_costs(timing: Timing<'_>, spots: &Spots, is_system: IsSystem<'_>) -> V
         }
     }
     for (place, rows) in helpers {
-        let spot = Spot { place: place.clone(), rows, is_system: false };
-        let tally = timing.tally(&spot.rows);
-        findings.extend(memory_wait(timing, spots, &spot, &tally).or_else(|| hot_line(timing, &spot, &tally)));
+        let attribution = Attribution { place: place.clone(), rows, is_system: false };
+        let tally = timing.tally(&attribution.rows);
+        findings.extend(
+            memory_wait(timing, attributions, &attribution, &tally).or_else(|| hot_line(timing, &attribution, &tally)),
+        );
     }
     findings
 }
@@ -305,7 +309,7 @@ fn is_noise(timing: Timing<'_>, cost: Cycles, executions: u64) -> bool {
     }
 }
 
-fn hot_line(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
+fn hot_line(timing: Timing<'_>, attribution: &Attribution, tally: &Tally) -> Option<Finding> {
     // No edit to a closing brace shortens the wave's end.
     let cost = tally.cost - tally.split.get(Cause::WaveEnd);
     let share = timing.kernel.share(cost);
@@ -313,29 +317,34 @@ fn hot_line(timing: Timing<'_>, spot: &Spot, tally: &Tally) -> Option<Finding> {
         return None;
     }
     let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| *cause != Cause::WaveEnd)?;
-    let finding = Finding::new(Kind::HotLine { cost, cause }, Severity::Hint, Some(&spot.place), share);
-    let costliest = spot.rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;
+    let finding = Finding::new(FindingKind::HotLine { cost, cause }, Severity::Hint, Some(&attribution.place), share);
+    let costliest = attribution.rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;
     Some(finding.on(costliest).along(&timing.code.rows[costliest].chain))
 }
 
-fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) -> Option<Finding> {
+fn memory_wait(
+    timing: Timing<'_>,
+    attributions: &Attributions,
+    attribution: &Attribution,
+    tally: &Tally,
+) -> Option<Finding> {
     let share = timing.covered_share(tally.caused);
-    let waits = timing.retired_by(&spot.rows).map(|link| link.count).max().unwrap_or(0);
+    let waits = timing.retired_by(&attribution.rows).map(|link| link.count).max().unwrap_or(0);
     let exposed = timing.covered_share(tally.caused - tally.caused_hidden);
     if share < CAUSED_SHARE || exposed < EXPOSED_SHARE || is_noise(timing, tally.caused, waits) {
         return None;
     }
-    let worst = spot.rows.iter().copied().max_by_key(|&row| timing.caused(&[row]))?;
-    let kind = Kind::MemoryWait {
+    let worst = attribution.rows.iter().copied().max_by_key(|&row| timing.caused(&[row]))?;
+    let kind = FindingKind::MemoryWait {
         share,
         hidden: tally.caused_hidden.share_of(tally.caused),
-        distance: mean_distance(timing.retired_by(&spot.rows)),
+        distance: mean_distance(timing.retired_by(&attribution.rows)),
         cause: Cause::waiting_for(&timing.code.rows[worst].instruction),
     };
-    let mut finding = Finding::new(kind, Severity::Information, Some(&spot.place), share).on(worst);
-    let mut waiting: BTreeMap<&Place, Cycles> = BTreeMap::new();
-    for link in timing.retired_by(&spot.rows).filter(|link| link.charged.0 > 0) {
-        if let Some(wait) = spots.of(link.row) {
+    let mut finding = Finding::new(kind, Severity::Information, Some(&attribution.place), share).on(worst);
+    let mut waiting: BTreeMap<&RecordedLine, Cycles> = BTreeMap::new();
+    for link in timing.retired_by(&attribution.rows).filter(|link| link.charged.0 > 0) {
+        if let Some(wait) = attributions.of(link.row) {
             *waiting.entry(&wait.place).or_default() += link.charged;
         }
     }
@@ -345,25 +354,28 @@ fn memory_wait(timing: Timing<'_>, spots: &Spots, spot: &Spot, tally: &Tally) ->
     Some(finding.along(&timing.code.rows[worst].chain))
 }
 
-fn spill(timing: Timing<'_>, spot: &Spot) -> Option<Finding> {
+fn spill(timing: Timing<'_>, attribution: &Attribution) -> Option<Finding> {
     let metadata =
         timing.kernel.metadata.as_ref().filter(|metadata| metadata.vgpr_spills > 0 || metadata.sgpr_spills > 0)?;
     let is_scratch =
         |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.rows[*row].cost().0 > 0;
-    let rows: Vec<RowIndex> = spot.rows.iter().copied().filter(is_scratch).collect();
+    let rows: Vec<RowIndex> = attribution.rows.iter().copied().filter(is_scratch).collect();
     let chain = &timing.code.rows[*rows.first()?].chain;
     let weight = Weight::of(timing, &rows);
-    let (share, severity) =
-        (weight.own + weight.caused, if weight.is_grave() { Severity::Warning } else { Severity::Information });
-    let kind =
-        Kind::RegisterSpill { instructions: rows.len(), vgprs: metadata.vgpr_spills, sgprs: metadata.sgpr_spills };
-    Some(Finding::new(kind, severity, Some(&spot.place), share).on(rows[0]).along(chain))
+    let share = weight.own + weight.caused;
+    let severity = if weight.is_grave() { Severity::Warning } else { Severity::Information };
+    let kind = FindingKind::RegisterSpill {
+        instructions: rows.len(),
+        vgprs: metadata.vgpr_spills,
+        sgprs: metadata.sgpr_spills,
+    };
+    Some(Finding::new(kind, severity, Some(&attribution.place), share).on(rows[0]).along(chain))
 }
 
 /// `measured` weighs a line in a timing capture of the same source.
 pub fn of_accesses(
     accesses: &RecordedAccesses,
-    measured: &dyn Fn(&Place) -> Option<Weight>,
+    measured: &dyn Fn(&RecordedLine) -> Option<Weight>,
     is_system: IsSystem<'_>,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -377,7 +389,7 @@ pub fn of_accesses(
             } else {
                 Severity::Information
             };
-            let kind = Kind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
+            let kind = FindingKind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
             let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
             findings.push(
                 Finding::new(kind, severity, place, share.map_or(by_excess, |share| share.own + share.caused))
@@ -393,16 +405,19 @@ pub fn of_accesses(
 pub fn of_derived(
     derived: &DerivedAccesses,
     timing: Timing<'_>,
-    spots: &Spots,
+    attributions: &Attributions,
     is_recorded: &dyn Fn(RowIndex) -> bool,
 ) -> Vec<Finding> {
     // Where there is no line, each access stands alone.
-    let mut sets: BTreeMap<(AccessIssueKind, Result<&Place, usize>), Vec<usize>> = BTreeMap::new();
+    let mut sets: BTreeMap<(AccessIssueKind, Result<&RecordedLine, usize>), Vec<usize>> = BTreeMap::new();
     for (index, access) in derived.merged.iter().enumerate() {
         let Some(group) = access.exact().filter(|_| access.may_raise_findings() && !is_recorded(access.rows[0])) else {
             continue;
         };
-        let place = spots.of(access.rows[0]).filter(|spot| !spot.is_system).map(|spot| &spot.place);
+        let place = attributions
+            .of(access.rows[0])
+            .filter(|attribution| !attribution.is_system)
+            .map(|attribution| &attribution.place);
         for issue in &group.issues {
             sets.entry((issue.kind, place.ok_or(index))).or_default().push(index);
         }
@@ -428,7 +443,7 @@ pub fn of_derived(
         if share >= derived::COSTLY_SHARE {
             let severity = if is_grave { Severity::Warning } else { Severity::Information };
             let row = derived.merged[worst].rows[0];
-            let kind = Kind::DerivedAccess { kind, access: worst, instructions: rows.len(), share };
+            let kind = FindingKind::DerivedAccess { kind, access: worst, instructions: rows.len(), share };
             findings.push(Finding::new(kind, severity, place.ok(), share).on(row).along(&timing.code.rows[row].chain));
         }
     }
@@ -438,13 +453,14 @@ pub fn of_derived(
 pub fn of_scopes(scopes: &KernelScopes, is_system: IsSystem<'_>) -> Vec<Finding> {
     let mut open: BTreeMap<u32, Finding> = BTreeMap::new();
     for scope in scopes.stacks().iter().filter_map(|stack| stack.last()).filter(|scope| scope.unclosed > 0) {
-        let kind = Kind::UnbalancedScope { name: scope.label.name.to_string(), unclosed: 0, entries: 0 };
+        let kind = FindingKind::UnbalancedScope { name: scope.label.name.to_string(), unclosed: 0, entries: 0 };
         let place = scope.label.place().filter(|place| !is_system(&place.file));
         let finding =
             open.entry(scope.label.id).or_insert(Finding::new(kind, Severity::Information, place, scopes.share(scope)));
         finding.related = scope.label.sites.exits.iter().map(|exit| (Relation::Exit, exit.clone())).collect();
-        if let Kind::UnbalancedScope { unclosed, entries, .. } = &mut finding.kind {
-            (*unclosed, *entries) = (*unclosed + scope.unclosed, *entries + scope.entries);
+        if let FindingKind::UnbalancedScope { unclosed, entries, .. } = &mut finding.kind {
+            *unclosed += scope.unclosed;
+            *entries += scope.entries;
         }
     }
     open.into_values().collect()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::gpu::Time;
-use crate::trace::Occupancy;
+use crate::trace::LaunchLog;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interruptions {
@@ -13,11 +13,11 @@ pub struct Interruptions {
 
 /// By mangled name. The empty name stands for launches of no named kernel, and for losses between kernels,
 /// which may have cost any of them whole waves.
-pub fn by_kernel(occupancy: &Occupancy) -> BTreeMap<String, Interruptions> {
-    let symbol = |kernel: u32| occupancy.symbol(kernel).unwrap_or("").to_owned();
+pub fn by_kernel(launch_log: &LaunchLog) -> BTreeMap<String, Interruptions> {
+    let symbol = |kernel: u32| launch_log.symbol(kernel).unwrap_or("").to_owned();
     let mut all: BTreeMap<String, Interruptions> = BTreeMap::new();
     let mut spans: BTreeMap<u32, (Time, Time)> = BTreeMap::new();
-    for launch in &occupancy.launches {
+    for launch in &launch_log.launches {
         let (first, last) = spans.entry(launch.kernel).or_insert((Time::MAX, Time::MIN));
         *first = launch.begin.min(*first);
         *last = launch.end.unwrap_or(Time::MAX).max(*last);
@@ -25,7 +25,7 @@ pub fn by_kernel(occupancy: &Occupancy) -> BTreeMap<String, Interruptions> {
             all.entry(symbol(launch.kernel)).or_default().unfinished_waves += 1;
         }
     }
-    for (_, time) in &occupancy.losses {
+    for (_, time) in &launch_log.losses {
         let running = spans.iter().filter(|(_, (first, last))| (first..=last).contains(&time));
         let mut symbols: Vec<String> = running.map(|(&kernel, _)| symbol(kernel)).collect();
         if symbols.is_empty() {

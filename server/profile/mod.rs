@@ -3,6 +3,7 @@
 
 pub mod accesses;
 mod analysis;
+pub mod attribution;
 pub mod cause;
 pub mod costs;
 pub mod derived;
@@ -13,13 +14,12 @@ mod interruptions;
 pub mod occupancy;
 pub mod open;
 mod paths;
-pub mod replay;
 mod residence;
 pub mod scopes;
-pub mod spots;
 pub mod stacks;
 pub mod timeline;
 pub mod timing;
+pub mod waitcnt_replay;
 pub mod waits;
 
 pub use analysis::{Analysis, KernelAnalysis, analyze};

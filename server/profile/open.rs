@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::costs::{Costs, LoadedTrace};
 use super::filter::{Filter, Filtered};
-use super::scopes::{Fold, Placer, Scopes, Texts};
+use super::scopes::{Fold, Placer, Scopes, TextLookup};
 use crate::gpu::Time;
 use crate::markers::{Block, Damage, MarkerStream};
 use crate::trace::{Job, Launch, Launches, Problem, Slot, Step, Trace, WaveId, WaveInfo, demangle};
@@ -15,7 +15,7 @@ pub struct OpenTrace<'a> {
     pub trace: &'a Trace,
     pub costs: &'a Costs,
     pub launches: Launches,
-    pub texts: Texts<'a>,
+    pub texts: TextLookup<'a>,
     pub job: &'a Job,
 }
 
@@ -37,19 +37,19 @@ pub enum Outcome {
 }
 
 impl<'a> OpenTrace<'a> {
-    pub fn new(loaded: &'a LoadedTrace, texts: Texts<'a>, job: &'a Job, problems: &mut Vec<Problem>) -> Self {
+    pub fn new(loaded: &'a LoadedTrace, texts: TextLookup<'a>, job: &'a Job, problems: &mut Vec<Problem>) -> Self {
         let LoadedTrace { trace, costs } = loaded;
         Self { trace, costs, launches: trace.streams.launches(trace, problems), texts, job }
     }
 
     /// Where no launch was recorded, lets the traced waves stand for them.
     pub fn infer_launches(&mut self, problems: &mut Vec<Problem>) {
-        if self.launches.occupancy.launches.is_empty() {
+        if self.launches.launch_log.launches.is_empty() {
             let launch =
                 |wave: TracedWave| Launch { slot: wave.slot, begin: wave.begin, end: Some(wave.end), kernel: 0 };
             let mut launches: Vec<Launch> = self.traced_waves(problems).into_iter().map(launch).collect();
             launches.sort_by_key(|launch| (launch.slot.se, launch.begin));
-            Arc::make_mut(&mut self.launches.occupancy).launches = launches;
+            Arc::make_mut(&mut self.launches.launch_log).launches = launches;
         }
     }
 
@@ -88,7 +88,7 @@ impl<'a> OpenTrace<'a> {
     /// A wave's CU comes from its launch. Only where that is in doubt must the wave itself be opened.
     pub fn traced_waves(&self, problems: &mut Vec<Problem>) -> Vec<TracedWave> {
         let mut cus: FxHashMap<(Slot, Time, Option<Time>), Option<u8>> = FxHashMap::default();
-        for launch in &self.launches.occupancy.launches {
+        for launch in &self.launches.launch_log.launches {
             let key = (Slot { cu: 0, ..launch.slot }, launch.begin, launch.end);
             cus.entry(key).and_modify(|cu| *cu = None).or_insert(Some(launch.slot.cu));
         }
@@ -100,7 +100,9 @@ impl<'a> OpenTrace<'a> {
             let header = || self.trace.streams.wave_header(id).map(|header| (header.cu, header.begin, header.end));
             match launched.map_or_else(header, Ok) {
                 Ok((cu, begin, end)) => traced.push(TracedWave { id, slot: Slot { cu, ..slot }, begin, end }),
-                Err(problem) => problems.push(problem.costing("Until then, this wave's instructions are left out.")),
+                Err(problem) => {
+                    problems.push(problem.with_consequence("Until then, this wave's instructions are left out."))
+                }
             }
         }
         traced
@@ -115,7 +117,7 @@ impl<'a> OpenTrace<'a> {
             Ok(())
         };
         if let Err(problem) = read() {
-            problems.push(problem.costing("Until then, the rest of this wave is left out."));
+            problems.push(problem.with_consequence("Until then, the rest of this wave is left out."));
         }
     }
 

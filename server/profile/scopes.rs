@@ -7,12 +7,12 @@ mod spread;
 use std::sync::Arc;
 
 pub use fold::Fold;
-pub use place::{Placer, Sites, Texts};
+pub use place::{Placer, Sites, TextLookup};
 pub use spread::{Spread, Values};
 
 use crate::gpu::Cycles;
 use crate::markers::Damage;
-use crate::source::Place;
+use crate::source::RecordedLine;
 
 /// One capture's markers. Only durations are kept, since captures do not share a clock.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,7 @@ pub struct KernelScopes {
     pub name: String,
     pub codeobj: Option<u64>,
     /// The kernel's definition.
-    pub place: Option<Place>,
+    pub place: Option<RecordedLine>,
     /// Waves that wrote a marker. They come from more CUs than those with instructions do.
     pub waves: u64,
     /// Their summed lifetimes: the denominator of a scope's share.
@@ -127,7 +127,7 @@ impl KernelScopes {
 
 impl Label {
     /// Where to jump to.
-    pub fn place(&self) -> Option<&Place> {
+    pub fn place(&self) -> Option<&RecordedLine> {
         self.sites.places.first()
     }
 }

@@ -11,7 +11,7 @@ use super::filter::Filter;
 use super::open::{OpenTrace, Outcome, kernel_name};
 use super::scopes::{KernelScopes, Scope};
 use crate::gpu::Cycles;
-use crate::source::Place;
+use crate::source::RecordedLine;
 use crate::trace::{Code, Problem, Row, RowIndex, Stream, Unit};
 
 const NO_WAVE_FILES: &str = "Without markers, --cu, --simd and --wave need the capture's wave files \
@@ -22,7 +22,7 @@ const NO_COSTS: &str = "The capture has neither marked scopes nor instruction co
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Frame {
     pub name: String,
-    pub place: Option<Place>,
+    pub place: Option<RecordedLine>,
 }
 
 /// What a kernel's stacks are made from, the best first. Different kinds are never added up.
@@ -51,7 +51,7 @@ pub struct KernelStacks {
 pub struct ChainTree<'a> {
     /// The instructions whose chain ends here. At the root, they are those without a line.
     pub rows: Vec<RowIndex>,
-    pub callees: BTreeMap<&'a Place, ChainTree<'a>>,
+    pub callees: BTreeMap<&'a RecordedLine, ChainTree<'a>>,
 }
 
 impl<'a> ChainTree<'a> {

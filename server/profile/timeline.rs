@@ -9,7 +9,7 @@ mod waves;
 use std::io;
 
 pub use event::{Canvas, Event, Note, Phase, Track};
-pub use pen::Failure;
+pub use pen::WriteFailure;
 
 use self::pen::{Clock, Pen};
 use super::filter::{Filter, Filtered};
@@ -57,16 +57,16 @@ impl<C: Canvas> Timeline<C> {
         problems: &mut Vec<Problem>,
     ) -> io::Result<Outcome> {
         let mut unlaunched = open.trace.marker_engines.clone();
-        unlaunched.retain(|&se| open.launches.occupancy.launches.iter().all(|launch| launch.slot.se != se));
+        unlaunched.retain(|&se| open.launches.launch_log.launches.iter().all(|launch| launch.slot.se != se));
         open.infer_launches(problems);
         let open = &*open;
         let trace = open.trace;
-        let occupancy = &open.launches.occupancy;
-        if occupancy.launches.is_empty() && !trace.has_markers() {
+        let launch_log = &open.launches.launch_log;
+        if launch_log.launches.is_empty() && !trace.has_markers() {
             return Ok(Outcome::Lacks(NO_WAVES));
         }
         let stream = open.marker_stream();
-        let mut plan = waves::Plan::new(occupancy, filter, &stream.kernels);
+        let mut plan = waves::Plan::new(launch_log, filter, &stream.kernels);
         if plan.is_empty() && unlaunched.is_empty() {
             return Ok(Outcome::FilteredOut);
         }
@@ -80,13 +80,13 @@ impl<C: Canvas> Timeline<C> {
             traced.iter().map(|wave| Stream::Wave(wave.id)).chain(counters.iter().map(|it| Stream::Counters(it.se)));
         announce(stream.bytes() + streams.map(|stream| trace.streams.size(stream)).sum::<u64>());
         let realtime = trace.streams.realtime().unwrap_or_else(|problem| {
-            problems.push(problem.costing("Until then, the timeline is in cycles."));
+            problems.push(problem.with_consequence("Until then, the timeline is in cycles."));
             None
         });
-        let launches = occupancy.launches.iter().map(|launch| (launch.slot.se, launch.begin));
-        let dispatches = occupancy.dispatches.iter().map(|dispatch| (dispatch.se, dispatch.time));
+        let launches = launch_log.launches.iter().map(|launch| (launch.slot.se, launch.begin));
+        let dispatches = launch_log.dispatches.iter().map(|dispatch| (dispatch.se, dispatch.time));
         let known = launches.chain(dispatches).chain(counters.iter().map(|file| (file.se, file.first)));
-        let known = known.chain(occupancy.losses.iter().chain(&occupancy.context_saves).copied());
+        let known = known.chain(launch_log.losses.iter().chain(&launch_log.context_saves).copied());
         // Words that no launch bounds can lie anywhere from the clock's start.
         let marked = unlaunched.iter().map(|&se| (se, 0));
         let clock = Clock::new(realtime, known.chain(marked), self.latest);
@@ -103,10 +103,10 @@ impl<C: Canvas> Timeline<C> {
             return pen.finish().map(|_| Outcome::FilteredOut);
         }
         plan.draw_residents(&mut pen);
-        for (name, events) in [("packet loss", &occupancy.losses), ("context save", &occupancy.context_saves)] {
-            events
-                .iter()
-                .for_each(|&(se, time)| pen.draw(time, Event::new(Track::Losses(se), Phase::Instant, "lost", name)));
+        for (name, events) in [("packet loss", &launch_log.losses), ("context save", &launch_log.context_saves)] {
+            for &(se, time) in events.iter() {
+                pen.draw(time, Event::new(Track::Losses(se), Phase::Instant, "lost", name));
+            }
         }
         instructions::draw(open, filter, &traced, &mut pen, problems);
         counters::draw(open, filter, &counters, &mut pen, problems);

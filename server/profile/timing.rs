@@ -57,7 +57,7 @@ impl<'a> Timing<'a> {
         timing
     }
 
-    /// Of each of the kernel's waves that was read.
+    /// The cost of each of the kernel's waves that was read.
     pub fn wave_costs(&self) -> impl Iterator<Item = Cycles> + use<'a> {
         self.waves().map(|wave| wave.cost)
     }
@@ -96,7 +96,8 @@ impl<'a> Timing<'a> {
     pub fn tally(&self, rows: &[RowIndex]) -> Tally {
         let mut tally = Tally::default();
         for &index in rows {
-            let (row, cause) = (&self.code.rows[index], self.cause(index));
+            let row = &self.code.rows[index];
+            let cause = self.cause(index);
             tally.cost += row.cost();
             tally.stall += row.stall;
             tally.idle += row.idle;

@@ -13,9 +13,9 @@ use self::cover::Cover;
 use super::cause::Cause;
 use super::costs::Costs;
 use super::paths::{Path, PathId, Paths};
-use super::replay::Replay;
+use super::waitcnt_replay::WaitcntReplay;
 use crate::gpu::{Class, Cycles, Direction, Instruction, Opcode, Time};
-use crate::trace::{Code, Fault, Problem, Row, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
+use crate::trace::{Code, Problem, ProblemKind, Row, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 
 #[derive(Clone, Debug, Default)]
 pub struct Waits {
@@ -89,13 +89,13 @@ impl RowWaits {
 }
 
 /// Opens a wave's steps.
-pub type Open<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
+pub type OpenWave<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
 
 impl Waits {
     /// `waves` is ordered by slot, then by time. A wave that cannot be read is a problem, and is no part of
     /// the result.
-    pub fn fold(code: &Code, costs: &Costs, waves: &[WaveInfo], open: Open<'_>) -> (Self, Vec<Problem>) {
-        let table = Table::new(code, costs);
+    pub fn fold(code: &Code, costs: &Costs, waves: &[WaveInfo], open: OpenWave<'_>) -> (Self, Vec<Problem>) {
+        let table = RowRoles::new(code, costs);
         let simds: Vec<&[WaveInfo]> = waves.chunk_by(|a, b| (a.se, a.simd) == (b.se, b.simd)).collect();
         let fold_simd = |waves: &[WaveInfo]| {
             let mut sound = waves.to_vec();
@@ -112,7 +112,7 @@ impl Waits {
                 sound.retain(|wave| sweep.failures.iter().all(|(failed, _)| *failed != wave.id));
                 problems.extend(sweep.failures.into_iter().map(|(_, problem)| problem));
                 // Part of a damaged wave is already in the sums, so start again without it.
-                if !sweep.tainted || problems.iter().any(|problem| problem.fault == Fault::Cancelled) {
+                if !sweep.tainted || problems.iter().any(|problem| problem.kind == ProblemKind::Cancelled) {
                     return (sweep.waits, problems);
                 }
             }
@@ -157,7 +157,9 @@ impl Waits {
         for (row, more) in self.rows.iter_mut().zip(other.rows) {
             row.hidden += more.hidden;
             row.outstanding_at_end += more.outstanding_at_end;
-            more.retired_by.into_iter().for_each(|link| row.link(link));
+            for link in more.retired_by {
+                row.link(link);
+            }
         }
         self.waves.extend(other.waves);
         self.paths.absorb(other.paths);
@@ -180,14 +182,14 @@ enum Role {
 }
 
 /// What is looked up for each step.
-struct Table<'a> {
+struct RowRoles<'a> {
     code: &'a Code,
 
     roles: Vec<Role>,
     latencies: Vec<Time>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> RowRoles<'a> {
     fn new(code: &'a Code, costs: &Costs) -> Self {
         let role = |(index, row): (usize, &Row)| match row.instruction.class {
             Class::Wait => Role::Wait,
@@ -209,7 +211,7 @@ struct Running<'t> {
     reader: Box<dyn Steps + 't>,
     steps: Vec<Step>,
     next: usize,
-    replay: Replay<'t>,
+    replay: WaitcntReplay<'t>,
     /// The latest end of any of its instructions so far.
     horizon: Time,
     /// The end of its latest waiting, before which its own work must not count as cover.
@@ -229,7 +231,7 @@ impl Running<'_> {
 
 /// One pass over the waves of one SIMD.
 struct Sweep<'t> {
-    table: &'t Table<'t>,
+    table: &'t RowRoles<'t>,
     waits: Waits,
     cover: Cover,
     failures: Vec<(WaveId, Problem)>,
@@ -237,7 +239,7 @@ struct Sweep<'t> {
 }
 
 impl<'t> Sweep<'t> {
-    fn run<'o: 't>(&mut self, queue: &[WaveInfo], open: Open<'o>) {
+    fn run<'o: 't>(&mut self, queue: &[WaveInfo], open: OpenWave<'o>) {
         let slots = queue.chunk_by(|a, b| a.slot == b.slot);
         let mut slots: Vec<(&[WaveInfo], Option<Running<'t>>)> = slots.map(|queue| (queue, None)).collect();
         let mut until = Time::MIN;
@@ -249,7 +251,7 @@ impl<'t> Sweep<'t> {
                         Ok(false) => self.finish(info, running.take()),
                         Err(problem) => {
                             self.tainted |= running.take().is_some_and(|wave| wave.path.length() > 0);
-                            let cancelled = problem.fault == Fault::Cancelled;
+                            let cancelled = problem.kind == ProblemKind::Cancelled;
                             self.failures.push((info.id, problem));
                             if cancelled {
                                 return;
@@ -289,14 +291,14 @@ impl<'t> Sweep<'t> {
         info: &WaveInfo,
         running: &mut Option<Running<'t>>,
         until: Time,
-        open: Open<'o>,
+        open: OpenWave<'o>,
     ) -> Result<bool, Problem> {
         let wave = match running {
             Some(wave) => wave,
             None => {
                 let reader = open(info.id)?;
                 let begin = reader.begin();
-                let replay = Replay::new(self.table.code);
+                let replay = WaitcntReplay::new(self.table.code);
                 running.insert(Running {
                     reader,
                     steps: Vec::new(),
@@ -330,9 +332,13 @@ impl<'t> Sweep<'t> {
 
     /// Gives the number of steps taken.
     fn take_until(&mut self, wave: &mut Running<'t>, steps: &[Step], until: Time) -> usize {
-        let (roles, has_idle) = (&self.table.roles[..], self.table.code.has_idle);
+        let roles = &self.table.roles[..];
+        let has_idle = self.table.code.has_idle;
         // Kept apart from the wave, these stay in registers.
-        let (mut horizon, mut own_wait, mut sum, mut taken) = (wave.horizon, wave.waited_until, Cycles::ZERO, 0);
+        let mut horizon = wave.horizon;
+        let mut own_wait = wave.waited_until;
+        let mut sum = Cycles::ZERO;
+        let mut taken = 0;
         for step in steps {
             if step.time.min(horizon) >= until {
                 break;
@@ -343,7 +349,8 @@ impl<'t> Sweep<'t> {
 
             // RDNA records no stall for waits and barriers, but they are waiting all the same.
             let only_waits = matches!(role, Role::Wait | Role::Pause | Role::End);
-            let (waited_from, waited_until) = (start.max(horizon), if only_waits { step.done } else { step.issued });
+            let waited_from = start.max(horizon);
+            let waited_until = if only_waits { step.done } else { step.issued };
             if waited_from < waited_until {
                 self.cover.waiting(waited_from, waited_until, step.row);
                 own_wait = waited_until;
@@ -356,9 +363,12 @@ impl<'t> Sweep<'t> {
             } else {
                 self.replay(&mut wave.replay, step, role, cost);
             }
-            (horizon, sum, taken) = (horizon.max(step.done), sum + cost, taken + 1);
+            horizon = horizon.max(step.done);
+            sum += cost;
+            taken += 1;
         }
-        (wave.horizon, wave.waited_until) = (horizon, own_wait);
+        wave.horizon = horizon;
+        wave.waited_until = own_wait;
         if let Some(last) = steps[..taken].last() {
             wave.path.extend(&steps[..taken]);
             wave.last_row = last.row;
@@ -368,7 +378,7 @@ impl<'t> Sweep<'t> {
     }
 
     #[inline(never)]
-    fn replay(&mut self, replay: &mut Replay<'t>, step: &Step, role: Role, cost: Cycles) {
+    fn replay(&mut self, replay: &mut WaitcntReplay<'t>, step: &Step, role: Role, cost: Cycles) {
         let position = replay.position();
         let retired = replay.step(step);
         match role {

@@ -9,9 +9,9 @@
 use std::path::PathBuf;
 
 use super::baseline::{baseline, precedes};
+use super::grouping::{Group, Grouping, Pick};
 use super::pins::Pins;
-use super::runs::{Group, Pick, Runs};
-use super::summary::Entry;
+use super::summary::CaptureEntry;
 use crate::profile::costs::Instrumentation;
 use crate::source::AlignmentCache;
 use crate::trace::Unit;
@@ -55,52 +55,54 @@ impl Choice {
 }
 
 /// `entries` is ordered newest first, and so is the result, after the pinned ones.
-pub fn choose(entries: &[Entry], pins: &Pins, alignments: &AlignmentCache) -> Vec<Choice> {
+pub fn choose(entries: &[CaptureEntry], pins: &Pins, alignments: &AlignmentCache) -> Vec<Choice> {
     let indexes = |ids: &[String]| {
         ids.iter().rev().filter_map(|id| entries.iter().position(|entry| entry.summary.id() == *id)).collect()
     };
-    let runs = Runs::new(entries, alignments);
-    let chooser = Chooser { runs: &runs, pinned: indexes(&pins.shown), pinned_baselines: indexes(&pins.baselines) };
-    let mut choices: Vec<Choice> = runs.groups.iter().flat_map(|group| chooser.choices(group)).collect();
+    let grouping = Grouping::new(entries, alignments);
+    let chooser =
+        Chooser { grouping: &grouping, pinned: indexes(&pins.shown), pinned_baselines: indexes(&pins.baselines) };
+    let mut choices: Vec<Choice> = grouping.groups.iter().flat_map(|group| chooser.choices(group)).collect();
     choices.sort_by_key(|choice| (!chooser.pinned.contains(&choice.shown.costs.entry), choice.newest));
     choices
 }
 
 struct Chooser<'a> {
-    runs: &'a Runs<'a>,
+    grouping: &'a Grouping<'a>,
     /// Indexes of entries, the latest pin first.
     pinned: Vec<usize>,
     pinned_baselines: Vec<usize>,
 }
 
 /// Tells whether a capture can fill a role.
-type Role = fn(&Runs<'_>, Pick) -> bool;
+type Role = fn(&Grouping<'_>, Pick) -> bool;
 
 impl Chooser<'_> {
     fn choices(&self, group: &Group<'_>) -> Vec<Choice> {
-        let runs = self.runs;
+        let grouping = self.grouping;
         let pinned = self.pinned.iter().find_map(|&entry| group.picks.iter().copied().find(|pick| pick.entry == entry));
-        let is_present = |&pick: &Pick| !runs.entry(pick).is_retired || Some(pick) == pinned;
+        let is_present = |&pick: &Pick| !grouping.entry(pick).is_retired || Some(pick) == pinned;
         let present: Vec<Pick> = group.picks.iter().copied().filter(is_present).collect();
         let Some((lead, reason)) = self.lead(&present, pinned) else { return Vec::new() };
         let (same_source, other_source): (Vec<Pick>, Vec<Pick>) =
-            present.iter().partition(|&&pick| runs.same_source(pick, lead));
+            present.iter().partition(|&&pick| grouping.same_source(pick, lead));
 
-        let best =
-            |role: Role| pinned.filter(|&pick| role(runs, pick)).or_else(|| self.least_disturbed(&same_source, role));
-        let any = |role: Role| best(role).or_else(|| other_source.iter().copied().find(|&pick| role(runs, pick)));
+        let best = |role: Role| {
+            pinned.filter(|&pick| role(grouping, pick)).or_else(|| self.least_disturbed(&same_source, role))
+        };
+        let any = |role: Role| best(role).or_else(|| other_source.iter().copied().find(|&pick| role(grouping, pick)));
         let costs = best(has_costs).unwrap_or(lead);
         let roles = Roles { costs, scopes: any(has_markers), accesses: any(has_addresses) };
 
         let mut choices = Vec::new();
-        for variant in runs.variants_beside(costs) {
-            let own = if std::ptr::eq(variant, runs.variant(costs)) { costs } else { variant.newest() };
+        for variant in grouping.variants_beside(costs) {
+            let own = if std::ptr::eq(variant, grouping.variant(costs)) { costs } else { variant.newest() };
             let shown = Roles {
                 costs: own,
                 scopes: roles.scopes.and_then(|pick| self.for_variant(own, pick)),
                 accesses: roles.accesses.and_then(|pick| self.for_variant(own, pick)),
             };
-            let baseline = baseline(runs, own, &self.pinned_baselines);
+            let baseline = baseline(grouping, own, &self.pinned_baselines);
             choices.push(Choice {
                 shown,
                 baseline: baseline.map(|baseline| self.baseline_roles(group, Roles { costs: own, ..roles }, baseline)),
@@ -118,7 +120,7 @@ impl Chooser<'_> {
         if let Some(pinned) = pinned {
             return Some((pinned, "it is pinned"));
         }
-        match present.iter().find(|&&pick| self.runs.entry(pick).sources.is_current) {
+        match present.iter().find(|&&pick| self.grouping.entry(pick).sources.is_current) {
             Some(&current) => Some((current, "it is the newest of the source as it is now")),
             None => Some((*present.first()?, "it is the newest")),
         }
@@ -126,26 +128,28 @@ impl Chooser<'_> {
 
     /// Of equals, the first wins. Samples say less than a trace, unless that is distorted.
     fn least_disturbed(&self, picks: &[Pick], role: Role) -> Option<Pick> {
-        let disturbance = |&pick: &Pick| match self.runs.entry(pick).summary.unit {
-            Unit::Cycles => (self.runs.kernel(pick).instrumentation, false),
+        let disturbance = |&pick: &Pick| match self.grouping.entry(pick).summary.unit {
+            Unit::Cycles => (self.grouping.kernel(pick).instrumentation, false),
             Unit::Samples => (Instrumentation::Markers, true),
         };
-        picks.iter().copied().filter(|&pick| role(self.runs, pick)).min_by_key(disturbance)
+        picks.iter().copied().filter(|&pick| role(self.grouping, pick)).min_by_key(disturbance)
     }
 
     /// The capture in `pick`'s run that shows the same variant as `own`.
     fn for_variant(&self, own: Pick, pick: Pick) -> Option<Pick> {
-        let is_single = |pick: Pick| self.runs.variant(pick).number.is_none();
-        if is_single(own) && is_single(pick) { Some(pick) } else { self.runs.counterpart(own, pick) }
+        let is_single = |pick: Pick| self.grouping.variant(pick).number.is_none();
+        if is_single(own) && is_single(pick) { Some(pick) } else { self.grouping.counterpart(own, pick) }
     }
 
     /// Finds the scopes and addresses that go with the baseline's source text.
     fn baseline_roles(&self, group: &Group<'_>, shown: Roles, baseline: Pick) -> Roles {
-        let runs = self.runs;
+        let grouping = self.grouping;
         let earlier = |now: Option<Pick>, role: Role| {
-            let now = now.filter(|&now| runs.same_source(now, shown.costs));
+            let now = now.filter(|&now| grouping.same_source(now, shown.costs));
             let fits = |&pick: &Pick| {
-                role(runs, pick) && now.is_none_or(|now| precedes(runs, pick, now)) && runs.same_source(pick, baseline)
+                role(grouping, pick)
+                    && now.is_none_or(|now| precedes(grouping, pick, now))
+                    && grouping.same_source(pick, baseline)
             };
             let candidates: Vec<Pick> = group.picks.iter().copied().filter(fits).collect();
             self.for_variant(shown.costs, self.least_disturbed(&candidates, role)?)
@@ -158,17 +162,17 @@ impl Chooser<'_> {
     }
 }
 
-fn has_costs(runs: &Runs<'_>, pick: Pick) -> bool {
-    runs.has_costs(pick)
+fn has_costs(grouping: &Grouping<'_>, pick: Pick) -> bool {
+    grouping.has_costs(pick)
 }
 
-fn has_markers(runs: &Runs<'_>, pick: Pick) -> bool {
-    runs.entry(pick).summary.has_markers && runs.kernel(pick).instrumentation != Instrumentation::None
+fn has_markers(grouping: &Grouping<'_>, pick: Pick) -> bool {
+    grouping.entry(pick).summary.has_markers && grouping.kernel(pick).instrumentation != Instrumentation::None
 }
 
-fn has_addresses(runs: &Runs<'_>, pick: Pick) -> bool {
-    let entry = runs.entry(pick);
+fn has_addresses(grouping: &Grouping<'_>, pick: Pick) -> bool {
+    let entry = grouping.entry(pick);
     // Without instructions, only the marker words can tell.
-    let were_decoded = entry.detail.as_ref().is_some_and(|detail| !detail.accesses.kernels.is_empty());
-    entry.summary.has_markers && (runs.kernel(pick).instrumentation == Instrumentation::Addresses || were_decoded)
+    let were_decoded = entry.analysis.as_ref().is_some_and(|analysis| !analysis.accesses.kernels.is_empty());
+    entry.summary.has_markers && (grouping.kernel(pick).instrumentation == Instrumentation::Addresses || were_decoded)
 }

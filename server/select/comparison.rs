@@ -1,21 +1,21 @@
 //! What changed between a kernel and its baseline, and which findings the captures could have shown.
 
-use super::kernel_capture::Evidence;
-use super::kernel_profile::{Comparison, Found, Shown};
+use super::kernel_capture::KernelCapture;
+use super::kernel_profile::{Comparison, KernelProfile, LocatedFinding};
 use crate::gpu::Space;
 use crate::profile::accesses::AccessIssueKind;
 use crate::profile::derived::{DerivedAccess, DerivedAccesses, Knowledge};
 use crate::profile::diff::{self, Change, Diff, ScopeChange};
 use crate::profile::findings::FindingCode;
-use crate::source::{AlignmentCache, Place};
+use crate::source::{AlignmentCache, RecordedLine};
 use crate::trace::Unit;
 
 /// `None` when the two were measured in ways that cannot be compared.
-pub fn compare(old: &Shown, new: &Shown, alignments: &AlignmentCache) -> Option<Comparison> {
+pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) -> Option<Comparison> {
     if !new.is_comparable(old) {
         return None;
     }
-    let follow = |place: &Place| old.costs.sources.translate(place, &new.costs.sources, alignments);
+    let follow = |place: &RecordedLine| old.costs.sources.translate(place, &new.costs.sources, alignments);
     let mut diff = Diff::new(old.costs.kernel(), new.costs.kernel(), &follow);
     // Without instructions, the lifetimes of the marked waves stand for the cost.
     if new.costs.kernel().cost.0 == 0
@@ -24,7 +24,7 @@ pub fn compare(old: &Shown, new: &Shown, alignments: &AlignmentCache) -> Option<
         diff.kernel = Change { old: before.wave_time.per(before.waves), new: after.wave_time.per(after.waves) };
     }
 
-    let key = |found: &Found| (found.finding.code(), new.place_of(found, alignments));
+    let key = |found: &LocatedFinding| (found.finding.code(), new.place_of(found, alignments));
     let old_keys: Vec<_> = old.findings.iter().map(key).collect();
     let new_keys: Vec<_> = new.findings.iter().map(key).collect();
     let mut cured = Vec::new();
@@ -45,7 +45,7 @@ pub fn compare(old: &Shown, new: &Shown, alignments: &AlignmentCache) -> Option<
     Some(Comparison { baseline: old.costs.clone(), diff, scopes, cured, appeared })
 }
 
-fn scope_changes(old: &Shown, new: &Shown) -> Option<Vec<ScopeChange>> {
+fn scope_changes(old: &KernelProfile, new: &KernelProfile) -> Option<Vec<ScopeChange>> {
     let before = old.current(&old.scopes)?;
     let after = new.current(&new.scopes)?;
     if before.is_same_capture(after) || before.kernel().instrumentation != after.kernel().instrumentation {
@@ -54,12 +54,12 @@ fn scope_changes(old: &Shown, new: &Shown) -> Option<Vec<ScopeChange>> {
     Some(diff::scopes(before.scopes()?, after.scopes()?))
 }
 
-impl Shown {
+impl KernelProfile {
     /// The derived accesses that could have an issue of this kind: on a line, or else in the whole kernel.
     fn derived_candidates<'a>(
         &'a self,
         kind: AccessIssueKind,
-        place: Option<&'a Place>,
+        place: Option<&'a RecordedLine>,
     ) -> impl Iterator<Item = &'a DerivedAccess> {
         let code = self.costs.code();
         let merged =
@@ -72,13 +72,13 @@ impl Shown {
     }
 
     fn has_judged_recording(&self) -> bool {
-        let recorded = self.current(&self.accesses).and_then(Evidence::recorded);
+        let recorded = self.current(&self.accesses).and_then(KernelCapture::recorded);
         recorded.is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0))
     }
 
     /// Whether the evidence shows that a line is free of something. An issue that is merely cheap, or that
     /// hides behind unknown lanes, is not gone.
-    fn rules_out(&self, code: FindingCode, place: Option<&Place>) -> bool {
+    fn rules_out(&self, code: FindingCode, place: Option<&RecordedLine>) -> bool {
         let FindingCode::Access(kind) = code else { return self.can_tell(code) };
         let is_clean = |access: &DerivedAccess| match &access.lanes {
             Knowledge::Exact(group) => {
@@ -98,8 +98,8 @@ impl Shown {
     }
 
     /// A finding's line in the terms of `costs`.
-    fn place_of(&self, found: &Found, alignments: &AlignmentCache) -> Option<Place> {
-        found.evidence.sources.translate(found.finding.place.as_ref()?, &self.costs.sources, alignments)
+    fn place_of(&self, found: &LocatedFinding, alignments: &AlignmentCache) -> Option<RecordedLine> {
+        found.capture.sources.translate(found.finding.place.as_ref()?, &self.costs.sources, alignments)
     }
 
     /// Whether the evidence is at hand on which such a finding rests.
@@ -120,7 +120,7 @@ impl Shown {
                         .is_some_and(|derived| has_none || (is_weighed(derived) && candidates.all(is_judged)))
             }
             FindingCode::UnbalancedScope => {
-                self.current(&self.scopes).is_some_and(|evidence| evidence.scopes().is_some())
+                self.current(&self.scopes).is_some_and(|capture| capture.scopes().is_some())
             }
             FindingCode::MemoryWait => !self.costs.is_distorted() && self.costs.timing().waits.is_some(),
             FindingCode::RegisterSpill => !self.costs.is_distorted() && self.costs.kernel().metadata.is_some(),
@@ -132,7 +132,7 @@ impl Shown {
     /// Whether both were measured in a way that can be compared. Sample counts cannot: they follow the
     /// sampling interval and the length of the run.
     pub fn is_comparable(&self, other: &Self) -> bool {
-        let kind = |shown: &Self| (shown.costs.summary.unit, shown.costs.kernel().cost.0 > 0);
+        let kind = |profile: &Self| (profile.costs.summary.unit, profile.costs.kernel().cost.0 > 0);
         kind(self) == kind(other) && kind(self).0 == Unit::Cycles
     }
 }

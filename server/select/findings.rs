@@ -1,45 +1,45 @@
 //! Gathers a kernel's findings from the captures that are shown for it.
 
-use super::kernel_capture::Evidence;
-use super::kernel_profile::{Found, Shown};
-use crate::profile::findings::{self, Finding, FindingCode, Kind, Severity, Weight};
-use crate::source::{AlignmentCache, FileName, Line, Place, Trust};
+use super::kernel_capture::KernelCapture;
+use super::kernel_profile::{KernelProfile, LocatedFinding};
+use crate::profile::findings::{self, Finding, FindingCode, FindingKind, Severity, Weight};
+use crate::source::{AlignmentCache, FileName, Line, RecordedLine, SourceStatus};
 use crate::trace::RowIndex;
 
 /// The gravest first. A line can have several: which of them to display is for the view to say.
-pub fn gather(shown: &Shown, alignments: &AlignmentCache) -> Vec<Found> {
+pub fn gather(profile: &KernelProfile, alignments: &AlignmentCache) -> Vec<LocatedFinding> {
     let mut all = Vec::new();
-    let mut add = |evidence: &Evidence, findings: Vec<Finding>| {
-        all.extend(findings.into_iter().map(|finding| Found { finding, evidence: evidence.clone() }));
+    let mut add = |capture: &KernelCapture, findings: Vec<Finding>| {
+        all.extend(findings.into_iter().map(|finding| LocatedFinding { finding, capture: capture.clone() }));
     };
-    add(&shown.costs, of_costs(shown));
-    if let Some(evidence) = shown.current(&shown.accesses) {
-        add(evidence, of_recorded(shown, evidence, alignments));
+    add(&profile.costs, of_costs(profile));
+    if let Some(capture) = profile.current(&profile.accesses) {
+        add(capture, of_recorded(profile, capture, alignments));
     }
-    add(&shown.costs, of_derived(shown, alignments));
-    if let Some(evidence) = shown.current(&shown.scopes)
-        && let Some(scopes) = evidence.scopes()
+    add(&profile.costs, of_derived(profile, alignments));
+    if let Some(capture) = profile.current(&profile.scopes)
+        && let Some(scopes) = capture.scopes()
     {
-        add(evidence, findings::of_scopes(scopes, &is_system(evidence)));
+        add(capture, findings::of_scopes(scopes, &is_system(capture)));
     }
-    for evidence in shown.evidence().into_iter().filter(|evidence| !shown.is_before_edit(evidence)) {
-        add(evidence, of_capture(evidence));
+    for capture in profile.captures().into_iter().filter(|capture| !profile.is_before_edit(capture)) {
+        add(capture, of_capture(capture));
     }
     all.sort_by(|a, b| a.finding.severity.cmp(&b.finding.severity).then(b.finding.rank.total_cmp(&a.finding.rank)));
     all
 }
 
-fn is_system(evidence: &Evidence) -> impl Fn(&FileName) -> bool {
-    |file| evidence.sources.is_system(file)
+fn is_system(capture: &KernelCapture) -> impl Fn(&FileName) -> bool {
+    |file| capture.sources.is_system(file)
 }
 
-fn of_costs(shown: &Shown) -> Vec<Finding> {
-    let timing = shown.costs.timing();
+fn of_costs(profile: &KernelProfile) -> Vec<Finding> {
+    let timing = profile.costs.timing();
     let mut all = Vec::new();
-    if !shown.costs.is_distorted() {
-        all = findings::of_costs(timing, &shown.spots, &is_system(&shown.costs));
+    if !profile.costs.is_distorted() {
+        all = findings::of_costs(timing, &profile.attributions, &is_system(&profile.costs));
     }
-    if let Some(line_info) = findings::of_line_info(timing, &shown.spots) {
+    if let Some(line_info) = findings::of_line_info(timing, &profile.attributions) {
         // A line that holds most of the kernel is hot for that reason alone.
         if line_info.code() == FindingCode::CoarseLineInfo {
             all.retain(|finding| finding.code() != FindingCode::HotLine);
@@ -49,39 +49,39 @@ fn of_costs(shown: &Shown) -> Vec<Finding> {
     all
 }
 
-fn of_recorded(shown: &Shown, evidence: &Evidence, alignments: &AlignmentCache) -> Vec<Finding> {
-    let Some(accesses) = evidence.recorded() else { return Vec::new() };
-    let timing = shown.costs.timing();
-    let measured = |place: &Place| {
-        let place = evidence.sources.translate(place, &shown.costs.sources, alignments)?;
-        let line = timing.kernel.lines.get(&place).filter(|_| !shown.costs.is_distorted())?;
+fn of_recorded(profile: &KernelProfile, capture: &KernelCapture, alignments: &AlignmentCache) -> Vec<Finding> {
+    let Some(accesses) = capture.recorded() else { return Vec::new() };
+    let timing = profile.costs.timing();
+    let measured = |place: &RecordedLine| {
+        let place = capture.sources.translate(place, &profile.costs.sources, alignments)?;
+        let line = timing.kernel.lines.get(&place).filter(|_| !profile.costs.is_distorted())?;
         Some(Weight::of(timing, &line.rows))
     };
-    findings::of_accesses(accesses, &measured, &is_system(evidence))
+    findings::of_accesses(accesses, &measured, &is_system(capture))
 }
 
-fn of_derived(shown: &Shown, alignments: &AlignmentCache) -> Vec<Finding> {
-    let Some(derived) = shown.costs.derived().filter(|_| !shown.costs.is_distorted()) else { return Vec::new() };
-    let timing = shown.costs.timing();
-    let recorded = shown.recorded_lines(alignments);
+fn of_derived(profile: &KernelProfile, alignments: &AlignmentCache) -> Vec<Finding> {
+    let Some(derived) = profile.costs.derived().filter(|_| !profile.costs.is_distorted()) else { return Vec::new() };
+    let timing = profile.costs.timing();
+    let recorded = profile.recorded_lines(alignments);
     let is_recorded =
         |row: RowIndex| timing.code.rows[row].chain.outermost().is_some_and(|place| recorded.contains(place));
-    findings::of_derived(derived, timing, &shown.spots, &is_recorded)
+    findings::of_derived(derived, timing, &profile.attributions, &is_recorded)
 }
 
 /// What is wrong with the capture itself.
-fn of_capture(evidence: &Evidence) -> Vec<Finding> {
+fn of_capture(capture: &KernelCapture) -> Vec<Finding> {
     let mut all = Vec::new();
-    for (file, source) in &evidence.sources.files {
-        if source.trust == Trust::Stale && !source.is_system {
-            let top = Place { file: file.clone(), line: Line::FIRST };
-            all.push(Finding::new(Kind::StaleSource, Severity::Warning, Some(&top), 1.0));
+    for (file, source) in &capture.sources.files {
+        if source.status == SourceStatus::Stale && !source.is_system {
+            let top = RecordedLine { file: file.clone(), line: Line::FIRST };
+            all.push(Finding::new(FindingKind::StaleSource, Severity::Warning, Some(&top), 1.0));
         }
     }
-    let losses = evidence.losses();
+    let losses = capture.losses();
     if losses.any() {
-        let home = evidence.home().filter(|home| !evidence.sources.is_system(&home.file));
-        all.push(Finding::new(Kind::PartialTrace(losses), Severity::Warning, home, 0.0));
+        let home = capture.home().filter(|home| !capture.sources.is_system(&home.file));
+        all.push(Finding::new(FindingKind::PartialTrace(losses), Severity::Warning, home, 0.0));
     }
     all
 }

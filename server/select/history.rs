@@ -5,18 +5,18 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::pins::Pins;
-use super::summary::Entry;
+use super::summary::CaptureEntry;
 
 const MOST_RETIRED: usize = 64;
 
 /// Newest first. It also drops from `retired` what can no longer be a baseline.
-pub fn history(live: Vec<&Entry>, retired: &mut Vec<Entry>, pins: &Pins) -> Vec<Entry> {
+pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: &Pins) -> Vec<CaptureEntry> {
     let mut entries = without_repeats(live);
     retired.sort_by(|a, b| a.summary.age().cmp(&b.summary.age()));
-    let mut kept: Vec<Entry> = Vec::new();
+    let mut kept: Vec<CaptureEntry> = Vec::new();
     for entry in retired.drain(..).rev() {
         let is_pinned = pins.holds(&entry);
-        let is_same = |live: &Entry| {
+        let is_same = |live: &CaptureEntry| {
             live.summary.digest == entry.summary.digest && (live.summary.path == entry.summary.path || !is_pinned)
         };
         let is_needed = is_pinned || (kept.len() < MOST_RETIRED && !kept.iter().any(|newer| succeeds(newer, &entry)));
@@ -27,14 +27,14 @@ pub fn history(live: Vec<&Entry>, retired: &mut Vec<Entry>, pins: &Pins) -> Vec<
     retired.extend(kept.iter().rev().cloned());
     entries.extend(kept);
     // An archive can give all files one time. The capture of today's text is then the later one.
-    let when = |entry: &Entry| (entry.summary.modified, entry.sources.is_current);
+    let when = |entry: &CaptureEntry| (entry.summary.modified, entry.sources.is_current);
     entries.sort_by(|a, b| (when(b), b.summary.age()).cmp(&(when(a), a.summary.age())));
     entries
 }
 
 /// A stats CSV beside a folder that was renamed is still the same capture.
-fn without_repeats(live: Vec<&Entry>) -> Vec<Entry> {
-    fn totals(entry: &Entry) -> (Option<&Path>, Vec<(u64, u64)>) {
+fn without_repeats(live: Vec<&CaptureEntry>) -> Vec<CaptureEntry> {
+    fn totals(entry: &CaptureEntry) -> (Option<&Path>, Vec<(u64, u64)>) {
         (
             entry.summary.path.parent(),
             entry.summary.kernels.iter().map(|kernel| (kernel.cost.0, kernel.waves)).collect(),
@@ -47,8 +47,9 @@ fn without_repeats(live: Vec<&Entry>) -> Vec<Entry> {
 }
 
 /// Whether `newer` measured the same kernels in the same way, and is no other variant in one run.
-fn succeeds(newer: &Entry, older: &Entry) -> bool {
-    let (newer, older) = (&newer.summary, &older.summary);
+fn succeeds(newer: &CaptureEntry, older: &CaptureEntry) -> bool {
+    let newer = &newer.summary;
+    let older = &older.summary;
     let pairs = || newer.kernels.iter().zip(&older.kernels);
     let is_alike = newer.target == older.target
         && newer.kernels.len() == older.kernels.len()

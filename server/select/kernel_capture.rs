@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::summary::{Entry, Summary};
+use super::summary::{CaptureEntry, CaptureSummary};
 use crate::gpu::occupancy::{Residency, Resources};
 use crate::markers::Damage;
 use crate::profile::accesses::recorded::RecordedAccesses;
@@ -12,26 +12,26 @@ use crate::profile::findings::Losses;
 use crate::profile::scopes::KernelScopes;
 use crate::profile::timing::Timing;
 use crate::profile::{Analysis, KernelAnalysis, occupancy};
-use crate::source::{Place, Sources};
+use crate::source::{RecordedLine, SourceFiles};
 use crate::trace::Code;
 
 #[derive(Clone)]
-pub struct Evidence {
-    pub summary: Arc<Summary>,
-    pub sources: Arc<Sources>,
+pub struct KernelCapture {
+    pub summary: Arc<CaptureSummary>,
+    pub sources: Arc<SourceFiles>,
     pub loaded: Arc<LoadedTrace>,
-    pub detail: Option<Arc<Analysis>>,
+    pub analysis: Option<Arc<Analysis>>,
     index: usize,
 }
 
-impl Evidence {
-    pub fn new(entry: &Entry, kernel: usize) -> Option<Self> {
+impl KernelCapture {
+    pub fn new(entry: &CaptureEntry, kernel: usize) -> Option<Self> {
         let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.costs.kernels.len())?;
         Some(Self {
             summary: entry.summary.clone(),
             sources: entry.sources.clone(),
             loaded,
-            detail: entry.detail.clone(),
+            analysis: entry.analysis.clone(),
             index: kernel,
         })
     }
@@ -45,12 +45,12 @@ impl Evidence {
     }
 
     pub fn timing(&self) -> Timing<'_> {
-        let waits = self.detail.as_ref().and_then(|detail| detail.waits.as_ref());
+        let waits = self.analysis.as_ref().and_then(|analysis| analysis.waits.as_ref());
         Timing::new(&self.loaded.trace.code, &self.loaded.costs, self.kernel(), waits)
     }
 
     pub fn scopes(&self) -> Option<&KernelScopes> {
-        let scopes = &self.detail.as_ref()?.scopes;
+        let scopes = &self.analysis.as_ref()?.scopes;
         // Without launches, nothing names the markers' kernel.
         let only =
             || scopes.kernels.first().filter(|_| scopes.kernels.len() == 1 && self.loaded.costs.kernels.len() == 1);
@@ -58,21 +58,21 @@ impl Evidence {
     }
 
     pub fn recorded(&self) -> Option<&RecordedAccesses> {
-        self.detail.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
+        self.analysis.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
     }
 
     /// `None` until the wave files are read, for PC samples, and for a kernel without traced instructions.
     pub fn derived(&self) -> Option<&DerivedAccesses> {
-        self.analysis()?.derived.as_ref()
+        self.kernel_analysis()?.derived.as_ref()
     }
 
     /// `None` until the streams are read.
-    pub fn analysis(&self) -> Option<&KernelAnalysis> {
-        self.detail.as_ref()?.kernels.get(self.index)
+    pub fn kernel_analysis(&self) -> Option<&KernelAnalysis> {
+        self.analysis.as_ref()?.kernels.get(self.index)
     }
 
     pub fn resources(&self) -> Resources {
-        occupancy::resources(self.kernel(), self.analysis().and_then(|analysis| analysis.dispatch.as_ref()))
+        occupancy::resources(self.kernel(), self.kernel_analysis().and_then(|analysis| analysis.dispatch.as_ref()))
     }
 
     /// How many of its waves fit on a SIMD.
@@ -88,15 +88,15 @@ impl Evidence {
 
     pub fn losses(&self) -> Losses {
         let mut losses = Losses { started: self.kernel().started, ended: self.kernel().waves, ..Losses::default() };
-        let Some(detail) = &self.detail else { return losses };
-        if let Some(analysis) = self.analysis() {
+        let Some(analysis) = &self.analysis else { return losses };
+        if let Some(analysis) = self.kernel_analysis() {
             losses.packets = analysis.interruptions.lost_packets;
             losses.unfinished = analysis.interruptions.unfinished_waves;
         }
         losses.markers = match self.scopes() {
-            _ if detail.scopes.kernels.len() < 2 => detail.scopes.damage,
+            _ if analysis.scopes.kernels.len() < 2 => analysis.scopes.damage,
             own => Damage {
-                stray_words: detail.scopes.damage.stray_words,
+                stray_words: analysis.scopes.damage.stray_words,
                 ..own.map(|own| own.damage).unwrap_or_default()
             },
         };
@@ -104,7 +104,7 @@ impl Evidence {
     }
 
     /// The kernel's first line.
-    pub fn home(&self) -> Option<&Place> {
+    pub fn home(&self) -> Option<&RecordedLine> {
         self.kernel().home.as_ref().or_else(|| self.scopes()?.place.as_ref())
     }
 

@@ -1,6 +1,6 @@
 //! The captures that the user has chosen by hand.
 
-use super::summary::Entry;
+use super::summary::CaptureEntry;
 
 /// The ids of the captures that the user has pinned, the latest last.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +10,7 @@ pub struct Pins {
 }
 
 impl Pins {
-    pub fn holds(&self, entry: &Entry) -> bool {
+    pub fn holds(&self, entry: &CaptureEntry) -> bool {
         self.shown.iter().chain(&self.baselines).any(|id| *id == entry.summary.id())
     }
 }

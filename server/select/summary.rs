@@ -8,16 +8,16 @@ use std::time::SystemTime;
 use crate::gpu::{Cycles, Target};
 use crate::profile::Analysis;
 use crate::profile::costs::{Instrumentation, LoadedTrace};
-use crate::source::{FileName, Line, Place, Sources, Text};
+use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
 use crate::trace::{Run, Unit};
 
 /// A capture, as far as it is loaded.
 #[derive(Clone)]
-pub struct Entry {
-    pub summary: Arc<Summary>,
-    pub sources: Arc<Sources>,
+pub struct CaptureEntry {
+    pub summary: Arc<CaptureSummary>,
+    pub sources: Arc<SourceFiles>,
     pub loaded: Option<Arc<LoadedTrace>>,
-    pub detail: Option<Arc<Analysis>>,
+    pub analysis: Option<Arc<Analysis>>,
     /// Its files are gone or overwritten. It remains as a baseline or a pin.
     pub is_retired: bool,
     /// When it appeared, or else when it was retired, on a counter that only grows.
@@ -26,7 +26,7 @@ pub struct Entry {
 
 /// What stays in memory of every capture.
 #[derive(Clone, Debug)]
-pub struct Summary {
+pub struct CaptureSummary {
     pub path: PathBuf,
     /// The file that stands for it where an editor needs one.
     pub main_file: PathBuf,
@@ -38,7 +38,7 @@ pub struct Summary {
     pub target: Option<Target>,
     pub unit: Unit,
     pub kernels: Vec<KernelSummary>,
-    pub files: BTreeMap<FileName, Recorded>,
+    pub files: BTreeMap<FileName, RecordedFile>,
     pub has_waves: bool,
     pub has_markers: bool,
     /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.
@@ -52,12 +52,12 @@ pub struct KernelSummary {
     pub waves: u64,
     pub instrumentation: Instrumentation,
     pub fingerprint: u64,
-    pub home: Option<Place>,
+    pub home: Option<RecordedLine>,
 }
 
 /// What a capture holds of one source file.
 #[derive(Clone, Debug)]
-pub struct Recorded {
+pub struct RecordedFile {
     pub name: FileName,
     pub copy: Option<PathBuf>,
     /// The text of the copy.
@@ -67,7 +67,7 @@ pub struct Recorded {
     pub lines: Vec<Line>,
 }
 
-impl Summary {
+impl CaptureSummary {
     /// Later is greater.
     pub fn age(&self) -> (SystemTime, Option<u64>, &Path) {
         (self.modified, self.dispatch, &self.path)

@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 use super::*;
 use crate::gpu::{Cycles, Target};
 use crate::profile::costs::Instrumentation;
-use crate::source::{AlignmentCache, Line, Place, Source, Sources, Text, Trust};
+use crate::source::{AlignmentCache, Line, RecordedLine, SourceFile, SourceFiles, SourceStatus, Text};
 use crate::trace::{Run, Unit};
 
 /// A capture from words such as `a/1 gemm code=2 markers`: its run and dispatch, its kernel, and its traits.
-fn entry(position: usize, words: &str) -> Entry {
+fn entry(position: usize, words: &str) -> CaptureEntry {
     let words: Vec<&str> = words.split(' ').collect();
     let has = |word: &str| words.contains(&word);
     let value = |key: &str| words.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
@@ -29,17 +29,17 @@ fn entry(position: usize, words: &str) -> Entry {
         waves: 1,
         instrumentation,
         fingerprint: number("code").into(),
-        home: Some(Place { file: "k.hip".into(), line: Line::new(number("line")).unwrap() }),
+        home: Some(RecordedLine { file: "k.hip".into(), line: Line::new(number("line")).unwrap() }),
     };
-    let source = Source {
+    let source = SourceFile {
         local: Some(PathBuf::from(value("file").unwrap_or("k.hip"))),
         copy: None,
         text: Some(Arc::new(Text::new(format!("first\nsecond\nversion {}", number("text"))))),
-        trust: Trust::Copied,
+        status: SourceStatus::Copied,
         is_system: false,
         checksum: None,
     };
-    let summary = Summary {
+    let summary = CaptureSummary {
         path: PathBuf::from(words[0]),
         main_file: PathBuf::new(),
         is_table: false,
@@ -54,12 +54,12 @@ fn entry(position: usize, words: &str) -> Entry {
         has_markers: instrumentation != Instrumentation::None,
         digest: value("digest").map_or(100 + position as u64, |digest| digest.parse().unwrap()),
     };
-    let sources = Sources { files: [("k.hip".into(), source)].into(), is_current: has("current") };
-    Entry {
+    let sources = SourceFiles { files: [("k.hip".into(), source)].into(), is_current: has("current") };
+    CaptureEntry {
         summary: Arc::new(summary),
         sources: Arc::new(sources),
         loaded: None,
-        detail: None,
+        analysis: None,
         is_retired: false,
         since: 0,
     }
@@ -67,7 +67,7 @@ fn entry(position: usize, words: &str) -> Entry {
 
 /// `captures` come oldest first. Each choice reads `costs [+scopes] [@addresses] [< baseline]`.
 fn chosen(captures: &[&str]) -> String {
-    let live: Vec<Entry> = captures.iter().enumerate().map(|(position, words)| entry(position, words)).collect();
+    let live: Vec<CaptureEntry> = captures.iter().enumerate().map(|(position, words)| entry(position, words)).collect();
     let ids = |word: &str| {
         let marked = captures.iter().zip(&live).filter(|(words, _)| words.split(' ').any(|own| own == word));
         marked.map(|(_, entry)| entry.summary.id()).collect()
@@ -83,7 +83,7 @@ fn chosen(captures: &[&str]) -> String {
             (" @", shown.accesses),
             (" < ", baseline.map(|it| it.costs)),
         ];
-        let name = |(sign, pick): (&str, Option<runs::Pick>)| {
+        let name = |(sign, pick): (&str, Option<grouping::Pick>)| {
             Some(format!("{sign}{}", entries[pick?.entry].summary.path.display()))
         };
         texts.push(roles.into_iter().filter_map(name).collect::<String>());

@@ -17,14 +17,14 @@ use super::{Line, Text};
 
 /// What became of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum LineMapping {
     Same(Line),
     /// Edited, and now here.
     Changed(Line),
     Gone,
 }
 
-impl Fate {
+impl LineMapping {
     pub fn line(self) -> Option<Line> {
         match self {
             Self::Same(line) | Self::Changed(line) => Some(line),
@@ -36,7 +36,7 @@ impl Fate {
 #[derive(Debug)]
 pub struct Alignment {
     /// By old line.
-    fates: Vec<Fate>,
+    mappings: Vec<LineMapping>,
     /// By new line.
     origins: Vec<Option<Line>>,
     /// The share of the old text's statements that the new one still holds.
@@ -67,32 +67,42 @@ impl AlignmentCache {
 
 impl Alignment {
     pub fn new(old: &Text, new: &Text) -> Self {
-        let mut this =
-            Self { fates: vec![Fate::Gone; old.len()], origins: vec![None; new.len()], kept: 1.0, rewritten: false };
+        let mut this = Self {
+            mappings: vec![LineMapping::Gone; old.len()],
+            origins: vec![None; new.len()],
+            kept: 1.0,
+            rewritten: false,
+        };
         if old.digest() == new.digest() {
-            (0..old.len().min(new.len())).for_each(|index| this.link(index, index, Fate::Same));
+            for index in 0..old.len().min(new.len()) {
+                this.link(index, index, LineMapping::Same);
+            }
             return this;
         }
         let gaps = this.match_equal_lines(old, new);
 
         let statements = |text: &Text| (0..text.len()).filter(|&index| is_statement(text.trimmed(index))).count();
-        let survivors =
-            (0..old.len()).filter(|&index| this.fates[index] != Fate::Gone && is_statement(old.trimmed(index))).count();
-        let (before, after) = (statements(old), statements(new));
+        let survivors = (0..old.len())
+            .filter(|&index| this.mappings[index] != LineMapping::Gone && is_statement(old.trimmed(index)))
+            .count();
+        let before = statements(old);
+        let after = statements(new);
         this.kept = survivors as f64 / before.max(1) as f64;
         // What a short file shares with its edit says too little.
         this.rewritten = before > 3 && (survivors * 4 < before.min(after) || survivors == 0);
         if this.rewritten {
-            this.fates.fill(Fate::Gone);
+            this.mappings.fill(LineMapping::Gone);
             this.origins.fill(None);
         } else {
-            gaps.into_iter().for_each(|(from, to)| this.match_edited_lines(old, new, from, to));
+            for (from, to) in gaps {
+                this.match_edited_lines(old, new, from, to);
+            }
         }
         this
     }
 
-    pub fn fate(&self, old: Line) -> Fate {
-        self.fates.get(old.index()).copied().unwrap_or(Fate::Gone)
+    pub fn map_line(&self, old: Line) -> LineMapping {
+        self.mappings.get(old.index()).copied().unwrap_or(LineMapping::Gone)
     }
 
     pub fn origin(&self, new: Line) -> Option<Line> {
@@ -110,7 +120,9 @@ impl Alignment {
 
     /// Whether a line in this range of the old text changed or went, or code came between them.
     pub fn touches(&self, old: &Text, new: &Text, lines: &RangeInclusive<Line>) -> bool {
-        let (Fate::Same(first), Fate::Same(last)) = (self.fate(*lines.start()), self.fate(*lines.end())) else {
+        let (LineMapping::Same(first), LineMapping::Same(last)) =
+            (self.map_line(*lines.start()), self.map_line(*lines.end()))
+        else {
             return true;
         };
         fn code(text: &Text, first: Line, last: Line) -> impl Iterator<Item = u64> {
@@ -120,13 +132,13 @@ impl Alignment {
         !code(old, *lines.start(), *lines.end()).eq(code(new, first, last))
     }
 
-    fn link(&mut self, old: usize, new: usize, fate: fn(Line) -> Fate) {
-        self.fates[old] = fate(Line::from_index(new));
+    fn link(&mut self, old: usize, new: usize, map_line: fn(Line) -> LineMapping) {
+        self.mappings[old] = map_line(Line::from_index(new));
         self.origins[new] = Some(Line::from_index(old));
     }
 
     fn is_free(&self, old: usize, new: usize) -> bool {
-        self.fates.get(old) == Some(&Fate::Gone) && self.origins.get(new) == Some(&None)
+        self.mappings.get(old) == Some(&LineMapping::Gone) && self.origins.get(new) == Some(&None)
     }
 
     /// Gives the stretches of the two texts that lie between safely matched runs.
@@ -139,16 +151,20 @@ impl Alignment {
             };
             text.hashes().iter().map(intern).collect()
         };
-        let (before, after) = (tokens(old), tokens(new));
+        let before = tokens(old);
+        let after = tokens(new);
         // For each distinct line: how often the old text has it, and how often and where the new one.
         let mut seen = vec![(0u32, 0u32, 0usize); ids.len()];
-        before.iter().for_each(|token| seen[token.0 as usize].0 += 1);
+        for token in before.iter() {
+            seen[token.0 as usize].0 += 1;
+        }
         for (index, token) in after.iter().enumerate() {
             let entry = &mut seen[token.0 as usize];
-            (entry.1, entry.2) = (entry.1 + 1, index);
+            entry.1 += 1;
+            entry.2 = index;
         }
         let equal = |from: usize, to: usize| before[from] == after[to];
-        let twin = |from: usize| match seen[before[from].0 as usize] {
+        let unique_match = |from: usize| match seen[before[from].0 as usize] {
             (1, 1, to) if is_statement(old.trimmed(from)) => Some(to),
             _ => None,
         };
@@ -159,29 +175,36 @@ impl Alignment {
             diff.hunks().map(|hunk| (hunk.before.start as usize, hunk.before.end as usize, hunk.after.end as usize));
         let mut gaps = Vec::new();
         let mut doubtful = Vec::new();
-        let (mut from, mut to, mut gap_start) = (0, 0, (0, 0));
+        let mut from = 0;
+        let mut to = 0;
+        let mut gap_start = (0, 0);
         for (run_end, next_from, next_to) in hunks.chain([(old.len(), old.len(), new.len())]) {
             let run = (from..run_end).zip(to..).filter(|&(from, to)| equal(from, to));
-            if run.clone().any(|(from, _)| twin(from).is_some()) {
+            if run.clone().any(|(from, _)| unique_match(from).is_some()) {
                 gaps.push((gap_start.0..from, gap_start.1..to));
                 gap_start = (run_end, to + run_end - from);
-                run.for_each(|(from, to)| self.link(from, to, Fate::Same));
+                for (from, to) in run {
+                    self.link(from, to, LineMapping::Same);
+                }
             } else {
                 doubtful.extend(run.map(|(from, to)| (gaps.len(), from, to)));
             }
-            (from, to) = (next_from, next_to);
+            from = next_from;
+            to = next_to;
         }
         gaps.push((gap_start.0..old.len(), gap_start.1..new.len()));
 
         // A diff takes moved code for a deletion. Its unique lines find it again, with their neighbours.
         for from in 0..old.len() {
-            let Some(to) = twin(from).filter(|&to| self.is_free(from, to) && equal(from, to)) else { continue };
-            self.link(from, to, Fate::Same);
+            let Some(to) = unique_match(from).filter(|&to| self.is_free(from, to) && equal(from, to)) else { continue };
+            self.link(from, to, LineMapping::Same);
             for step in [-1, 1] {
-                let (mut from, mut to) = (from.wrapping_add_signed(step), to.wrapping_add_signed(step));
+                let mut from = from.wrapping_add_signed(step);
+                let mut to = to.wrapping_add_signed(step);
                 while self.is_free(from, to) && equal(from, to) {
-                    self.link(from, to, Fate::Same);
-                    (from, to) = (from.wrapping_add_signed(step), to.wrapping_add_signed(step));
+                    self.link(from, to, LineMapping::Same);
+                    from = from.wrapping_add_signed(step);
+                    to = to.wrapping_add_signed(step);
                 }
             }
         }
@@ -189,11 +212,15 @@ impl Alignment {
         for group in doubtful.chunk_by(|a, b| a.0 == b.0) {
             let (from, to) = gaps[group[0].0].clone();
             let mut balance: FxHashMap<u32, i64> = FxHashMap::default();
-            before[from].iter().for_each(|token| *balance.entry(token.0).or_default() += 1);
-            after[to].iter().for_each(|token| *balance.entry(token.0).or_default() -= 1);
+            for token in before[from].iter() {
+                *balance.entry(token.0).or_default() += 1;
+            }
+            for token in after[to].iter() {
+                *balance.entry(token.0).or_default() -= 1;
+            }
             for &(_, from, to) in group {
                 if balance[&before[from].0] == 0 && self.is_free(from, to) {
-                    self.link(from, to, Fate::Same);
+                    self.link(from, to, LineMapping::Same);
                 }
             }
         }
@@ -204,11 +231,11 @@ impl Alignment {
     fn match_edited_lines(&mut self, old: &Text, new: &Text, from: Range<usize>, to: Range<usize>) {
         const LOOKAHEAD: usize = 32;
         let gone: Vec<usize> =
-            from.filter(|&index| self.fates[index] == Fate::Gone && !old.trimmed(index).is_empty()).collect();
+            from.filter(|&index| self.mappings[index] == LineMapping::Gone && !old.trimmed(index).is_empty()).collect();
         let added: Vec<usize> =
             to.filter(|&index| self.origins[index].is_none() && !new.trimmed(index).is_empty()).collect();
         if let ([from], [to]) = (&gone[..], &added[..]) {
-            return self.link(*from, *to, Fate::Changed);
+            return self.link(*from, *to, LineMapping::Changed);
         }
         let mut next = 0;
         for (position, &from) in gone.iter().enumerate() {
@@ -219,7 +246,7 @@ impl Alignment {
             };
             // An equal line that is still free was doubted above.
             if let Some(at) = best.filter(|&at| (50..100).contains(&score(from, at))).filter(unrivalled) {
-                self.link(from, added[at], Fate::Changed);
+                self.link(from, added[at], LineMapping::Changed);
                 next = at + 1;
             }
         }

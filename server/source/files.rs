@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::align::AlignmentCache;
-use super::location::{FileName, Place};
+use super::location::{FileName, RecordedLine};
 use super::path;
 use super::text::Text;
 
-/// How sure it is that [`Source::text`] is what the compiler read.
+/// How sure it is that [`SourceFile::text`] is what the compiler read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
+pub enum SourceStatus {
     /// It has the compiler's checksum.
     Verified,
     /// It is the capture's copy, taken when the trace was decoded.
@@ -19,23 +19,23 @@ pub enum Trust {
     /// It is the file as first seen after the capture.
     Unverified,
     /// The file cannot be the compiled text, and other captures know it better.
-    Overtaken,
+    Outdated,
     /// No text at hand has the compiler's checksum.
     Stale,
 }
 
 #[derive(Clone, Debug)]
-pub struct Source {
+pub struct SourceFile {
     /// The user's own file.
     pub local: Option<PathBuf>,
     pub copy: Option<PathBuf>,
     pub text: Option<Arc<Text>>,
-    pub trust: Trust,
+    pub status: SourceStatus,
     pub is_system: bool,
     pub checksum: Option<[u8; 16]>,
 }
 
-impl Source {
+impl SourceFile {
     pub fn is_at(&self, path: &Path) -> bool {
         [&self.local, &self.copy].into_iter().flatten().any(|known| known.as_os_str() == path.as_os_str())
     }
@@ -45,7 +45,7 @@ impl Source {
     }
 
     fn is_lost(&self) -> bool {
-        matches!(self.trust, Trust::Overtaken | Trust::Stale)
+        matches!(self.status, SourceStatus::Outdated | SourceStatus::Stale)
     }
 
     fn differs_from(&self, other: &Self) -> bool {
@@ -57,24 +57,24 @@ impl Source {
     }
 }
 
-impl PartialEq for Source {
+impl PartialEq for SourceFile {
     fn eq(&self, other: &Self) -> bool {
         self.local == other.local
             && self.copy == other.copy
             && self.digest() == other.digest()
-            && self.trust == other.trust
+            && self.status == other.status
             && self.is_system == other.is_system
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sources {
-    pub files: BTreeMap<FileName, Source>,
+pub struct SourceFiles {
+    pub files: BTreeMap<FileName, SourceFile>,
     /// The user's files are known to be as they were traced.
     pub is_current: bool,
 }
 
-impl Sources {
+impl SourceFiles {
     pub fn is_system(&self, file: &FileName) -> bool {
         self.files.get(file).map_or_else(|| path::is_installed(file), |source| source.is_system)
     }
@@ -85,7 +85,7 @@ impl Sources {
     }
 
     /// What another capture calls one of this capture's files.
-    pub fn counterpart<'a>(&self, file: &FileName, other: &'a Self) -> Option<(&'a FileName, &'a Source)> {
+    pub fn counterpart<'a>(&self, file: &FileName, other: &'a Self) -> Option<(&'a FileName, &'a SourceFile)> {
         let local = self.files.get(file).and_then(|source| source.local.as_ref());
         let same_file = || other.files.iter().find(|(_, source)| local.is_some() && source.local.as_ref() == local);
         let same_suffix = || {
@@ -97,16 +97,17 @@ impl Sources {
     }
 
     /// Where one of this capture's lines stands in another capture, across the edit between them.
-    pub fn translate(&self, place: &Place, other: &Self, alignments: &AlignmentCache) -> Option<Place> {
-        let (own, (file, theirs)) = (self.files.get(&place.file)?, self.counterpart(&place.file, other)?);
+    pub fn translate(&self, place: &RecordedLine, other: &Self, alignments: &AlignmentCache) -> Option<RecordedLine> {
+        let own = self.files.get(&place.file)?;
+        let (file, theirs) = self.counterpart(&place.file, other)?;
         let line = match (&own.text, &theirs.text) {
             (Some(old), Some(new)) if old.digest() != new.digest() => {
-                alignments.align(old, new).fate(place.line).line()?
+                alignments.align(old, new).map_line(place.line).line()?
             }
             _ if own.differs_from(theirs) => return None,
             _ => place.line,
         };
-        Some(Place { file: file.clone(), line })
+        Some(RecordedLine { file: file.clone(), line })
     }
 
     /// Whether nothing shows that the two captures were built from different source.
@@ -122,8 +123,14 @@ mod tests {
 
     #[test]
     fn a_file_that_turns_out_to_be_a_system_header_has_changed() {
-        let own =
-            Source { local: None, copy: None, text: None, trust: Trust::Copied, is_system: false, checksum: None };
-        assert_ne!(own, Source { is_system: true, ..own.clone() });
+        let own = SourceFile {
+            local: None,
+            copy: None,
+            text: None,
+            status: SourceStatus::Copied,
+            is_system: false,
+            checksum: None,
+        };
+        assert_ne!(own, SourceFile { is_system: true, ..own.clone() });
     }
 }

@@ -46,26 +46,26 @@ impl fmt::Display for Line {
 
 /// A line of a recorded file, as it was when captured.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Place {
+pub struct RecordedLine {
     pub file: FileName,
     pub line: Line,
 }
 
-impl Place {
+impl RecordedLine {
     /// Every place in a file.
     pub fn all_of(file: &FileName) -> RangeInclusive<Self> {
         Self { file: file.clone(), line: Line::FIRST }..=Self { file: file.clone(), line: Line(NonZeroU32::MAX) }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for RecordedLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", path::file_name(&self.file), self.line)
     }
 }
 
 /// One step of a chain. `None` is a frame without a line, whose file name means nothing.
-pub type Frame = Option<Place>;
+pub type Frame = Option<RecordedLine>;
 
 /// An instruction's location, then each call site that it was inlined into.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,7 +84,7 @@ impl Chain {
             let (file, line) = frame.trim().rsplit_once(':')?;
             let line = Line::new(line.parse().ok()?)?;
             let file = path::fold(file);
-            (!file.is_empty()).then(|| Place { file: file.into(), line })
+            (!file.is_empty()).then(|| RecordedLine { file: file.into(), line })
         };
         text.split(" -> ").map(frame).collect()
     }
@@ -95,17 +95,17 @@ impl Chain {
     }
 
     /// Each distinct place once, innermost first.
-    pub fn places(&self) -> impl DoubleEndedIterator<Item = &Place> {
+    pub fn places(&self) -> impl DoubleEndedIterator<Item = &RecordedLine> {
         let is_first = |(index, frame): &(usize, &Frame)| !self.0[..*index].contains(frame);
         self.0.iter().enumerate().filter(is_first).filter_map(|(_, frame)| frame.as_ref())
     }
 
     /// The place whose self cost this is.
-    pub fn innermost(&self) -> Option<&Place> {
+    pub fn innermost(&self) -> Option<&RecordedLine> {
         self.0.iter().flatten().next()
     }
 
-    pub fn outermost(&self) -> Option<&Place> {
+    pub fn outermost(&self) -> Option<&RecordedLine> {
         self.0.iter().flatten().next_back()
     }
 }

@@ -7,7 +7,7 @@ pub mod path;
 pub mod scan;
 mod text;
 
-pub use align::{Alignment, AlignmentCache, Fate};
-pub use files::{Source, Sources, Trust};
-pub use location::{Chain, FileName, Frame, Line, Place};
+pub use align::{Alignment, AlignmentCache, LineMapping};
+pub use files::{SourceFile, SourceFiles, SourceStatus};
+pub use location::{Chain, FileName, Frame, Line, RecordedLine};
 pub use text::{Text, decode};

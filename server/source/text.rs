@@ -20,7 +20,7 @@ pub struct Text {
     content: String,
     starts: Vec<usize>,
     /// Each line without its indentation and line ending. A keystroke asks for all of them several times.
-    cores: Vec<Range<usize>>,
+    trimmed_ranges: Vec<Range<usize>>,
     /// A hash of each trimmed line.
     hashes: Vec<u64>,
     digest: u64,
@@ -33,7 +33,7 @@ impl Text {
     pub fn new(content: String) -> Self {
         let mut text = Self::unsplit(content);
         text.split(0..text.content.len());
-        text.sealed()
+        text.with_digest()
     }
 
     /// With `bytes` replaced. Only the lines around them are read again.
@@ -45,23 +45,27 @@ impl Text {
         let rest = self.starts.partition_point(|&start| start <= bytes.end);
         let mut text = Self::unsplit(content);
         text.starts.extend(&self.starts[..first]);
-        text.cores.extend_from_slice(&self.cores[..first]);
+        text.trimmed_ranges.extend_from_slice(&self.trimmed_ranges[..first]);
         text.hashes.extend(&self.hashes[..first]);
         text.split(self.starts[first]..moved(self.start(Line::from_index(rest))));
         if rest < self.len() {
             // What follows the stretch's last line ending is the first of the rest.
             text.starts.pop();
-            text.cores.pop();
+            text.trimmed_ranges.pop();
             text.hashes.pop();
         }
         text.starts.extend(self.starts[rest..].iter().copied().map(moved));
-        text.cores.extend(self.cores[rest..].iter().map(|core| moved(core.start)..moved(core.end)));
+        text.trimmed_ranges.extend(
+            self.trimmed_ranges[rest..]
+                .iter()
+                .map(|trimmed_range| moved(trimmed_range.start)..moved(trimmed_range.end)),
+        );
         text.hashes.extend(&self.hashes[rest..]);
-        text.sealed()
+        text.with_digest()
     }
 
     fn unsplit(content: String) -> Self {
-        Self { content, starts: Vec::new(), cores: Vec::new(), hashes: Vec::new(), digest: 0, raw: None }
+        Self { content, starts: Vec::new(), trimmed_ranges: Vec::new(), hashes: Vec::new(), digest: 0, raw: None }
     }
 
     /// Adds the lines of a stretch of the content.
@@ -70,16 +74,17 @@ impl Text {
         let endings = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
         let mut start = stretch.start;
         for end in endings.map(|at| stretch.start + at + 1).chain([stretch.end]) {
-            let core = core(&self.content[start..end], start);
+            let trimmed_range = trimmed_range(&self.content[start..end], start);
             self.starts.push(start);
-            self.hashes.push(line_hash(&self.content[core.clone()]));
-            self.cores.push(core);
+            self.hashes.push(line_hash(&self.content[trimmed_range.clone()]));
+            self.trimmed_ranges.push(trimmed_range);
             start = end;
         }
     }
 
-    fn sealed(self) -> Self {
-        let used = self.cores.iter().rposition(|core| !core.is_empty()).map_or(0, |last| last + 1);
+    fn with_digest(self) -> Self {
+        let used =
+            self.trimmed_ranges.iter().rposition(|trimmed_range| !trimmed_range.is_empty()).map_or(0, |last| last + 1);
         Self { digest: FxBuildHasher.hash_one(&self.hashes[..used]), ..self }
     }
 
@@ -133,7 +138,7 @@ impl Text {
 
     #[inline]
     pub(super) fn trimmed(&self, index: usize) -> &str {
-        self.cores.get(index).map_or("", |core| &self.content[core.clone()])
+        self.trimmed_ranges.get(index).map_or("", |trimmed_range| &self.content[trimmed_range.clone()])
     }
 
     pub(super) fn hashes(&self) -> &[u64] {
@@ -142,7 +147,7 @@ impl Text {
 }
 
 /// Where a line that begins at `start` lies once it is trimmed.
-fn core(line: &str, start: usize) -> Range<usize> {
+fn trimmed_range(line: &str, start: usize) -> Range<usize> {
     let start = start + line.len() - line.trim_ascii_start().len();
     start..start + line.trim_ascii().len()
 }
@@ -152,6 +157,8 @@ fn line_hash(line: &str) -> u64 {
     if line.is_ascii() {
         return FxBuildHasher.hash_one(line);
     }
+    // Some editors leave a file's byte-order mark in its first line.
+    let line = line.trim_start_matches('\u{feff}').trim_ascii_start();
     FxBuildHasher.hash_one(line.replace(|c: char| !c.is_ascii(), "\u{fffd}").as_str())
 }
 
@@ -174,8 +181,10 @@ mod tests {
             (0..rng.usize(..=most)).filter_map(|_| rng.choice(['a', '波', ' ', '\r', '\n', '\u{feff}'])).collect()
         };
         for _ in 0..5000 {
-            let (head, cut) = (random(&mut rng, 8), random(&mut rng, 3));
-            let (typed, tail) = (random(&mut rng, 3), random(&mut rng, 8));
+            let head = random(&mut rng, 8);
+            let cut = random(&mut rng, 3);
+            let typed = random(&mut rng, 3);
+            let tail = random(&mut rng, 8);
             let edited = Text::new(format!("{head}{cut}{tail}")).edited(head.len()..head.len() + cut.len(), &typed);
             assert_eq!(format!("{edited:?}"), format!("{:?}", Text::new(format!("{head}{typed}{tail}"))));
         }

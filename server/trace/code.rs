@@ -167,7 +167,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Takes a row of either kind, with its `Source` column.
+    /// Takes a row of either kind, with its `SourceFile` column.
     pub fn push(&mut self, mut row: Row, source: &str) -> Result<(), String> {
         if let Some(symbol) = row.instruction.text().strip_prefix(';').map(str::trim) {
             if !symbol.trim_start_matches('_').starts_with("label") {
@@ -193,7 +193,8 @@ impl Builder {
             return Err(format!("it exceeds the limit of {} instructions", limits::INSTRUCTIONS));
         }
         if self.open.symbol.is_empty() && self.open.rows.start == self.code.rows.len() {
-            (self.open.codeobj, self.open.vaddr) = (row.codeobj, row.vaddr);
+            self.open.codeobj = row.codeobj;
+            self.open.vaddr = row.vaddr;
         }
         row.chain = match self.chains.get(source) {
             Some(chain) => chain.clone(),
@@ -233,7 +234,8 @@ impl Code {
         let mut vaddr = 0x1000;
         for (id, line) in listing.trim().lines().enumerate() {
             let mut parts = line.split('|').map(str::trim);
-            let (text, source) = (parts.next().unwrap(), parts.next().unwrap_or(""));
+            let text = parts.next().unwrap();
+            let source = parts.next().unwrap_or("");
             let counts: Vec<u64> = parts.next().unwrap_or("1").split(' ').map(|n| n.parse().unwrap()).collect();
             let count = |index: usize| Cycles(counts.get(index).copied().unwrap_or(0));
             let row = Row {

@@ -19,7 +19,7 @@ pub struct Launch {
     pub begin: Time,
     /// `None` when the trace stops first, or lost the event.
     pub end: Option<Time>,
-    /// A key of [`Occupancy::kernels`]. It names an entry point, which repeated dispatches share.
+    /// A key of [`LaunchLog::kernels`]. It names an entry point, which repeated dispatches share.
     pub kernel: u32,
 }
 
@@ -45,7 +45,7 @@ impl Dispatch {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Occupancy {
+pub struct LaunchLog {
     /// In launch order within each shader engine.
     pub launches: Vec<Launch>,
     /// The mangled name of each kernel that has one. It can name kernels of earlier captures too.
@@ -59,7 +59,7 @@ pub struct Occupancy {
     pub context_saves: Vec<(u32, Time)>,
 }
 
-impl Occupancy {
+impl LaunchLog {
     /// The code object and address at which a kernel starts, where the capture gives them.
     pub fn entry(&self, kernel: u32) -> Option<(u64, Address)> {
         let event = self.dispatches.iter().find(|dispatch| dispatch.kernel == kernel);

@@ -25,10 +25,10 @@ pub use code::{Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNNAMED_KE
 pub use counters::Sample;
 pub use funcmaps::Funcmaps;
 pub use job::Job;
-pub use launches::{Dispatch, Launch, Occupancy, Slot};
+pub use launches::{Dispatch, Launch, LaunchLog, Slot};
 pub use markers::{Batch, Record};
 pub use object::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Objects};
-pub use problem::{Fault, Problem};
+pub use problem::{Problem, ProblemKind};
 pub use realtime::Realtime;
 pub use streams::{Launches, Stream, Streams};
 pub use waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
     pub path: PathBuf,
-    pub fault: Fault,
+    pub kind: ProblemKind,
     /// The cause, then the remedy, in sentences that do not repeat the path.
     pub message: String,
 }
 
 /// What callers tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
+pub enum ProblemKind {
     Missing,
     /// Empty or cut short, as a file is while it is being written.
     Unfinished,
@@ -27,11 +27,11 @@ pub enum Fault {
 
 impl Problem {
     pub fn new(path: &Path, message: impl Into<String>) -> Self {
-        Self::of(Fault::Unusable, path, message)
+        Self::of(ProblemKind::Unusable, path, message)
     }
 
-    pub fn of(fault: Fault, path: &Path, message: impl Into<String>) -> Self {
-        Self { path: path.to_owned(), fault, message: message.into() }
+    pub fn of(kind: ProblemKind, path: &Path, message: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), kind, message: message.into() }
     }
 
     /// Keeps many problems of one kind from burying the others.
@@ -45,7 +45,7 @@ impl Problem {
     }
 
     /// Adds what the user goes without.
-    pub fn costing(mut self, loss: &str) -> Self {
+    pub fn with_consequence(mut self, loss: &str) -> Self {
         self.message = format!("{} {loss}", self.message);
         self
     }

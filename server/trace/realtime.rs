@@ -19,7 +19,8 @@ impl Realtime {
     pub fn nanoseconds(&self, se: u32, time: Time) -> Option<f64> {
         let pairs = self.engines.get(&se)?;
         let next = pairs.partition_point(|pair| pair.0 <= time).clamp(1, pairs.len() - 1);
-        let ((from, at), (to, until)) = (pairs[next - 1], pairs[next]);
+        let (from, at) = pairs[next - 1];
+        let (to, until) = pairs[next];
         Some(at + time.saturating_sub(from) as f64 * (until - at) / to.saturating_sub(from) as f64)
     }
 }

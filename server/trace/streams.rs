@@ -7,7 +7,7 @@ use super::Trace;
 use super::counters::Sample;
 use super::funcmaps::Funcmaps;
 use super::job::Job;
-use super::launches::Occupancy;
+use super::launches::LaunchLog;
 use super::markers::Batch;
 use super::problem::Problem;
 use super::realtime::Realtime;
@@ -50,7 +50,7 @@ pub enum Stream {
 /// When each wave ran, and what its marker words mean.
 #[derive(Debug, Default)]
 pub struct Launches {
-    pub occupancy: Arc<Occupancy>,
+    pub launch_log: Arc<LaunchLog>,
     /// These cover the waves that left no instructions too.
     pub funcmaps: Funcmaps,
     /// The size of the capture's workgroups, if the profiler listed its dispatches.

@@ -6,22 +6,22 @@ use std::cmp::Reverse;
 use super::lanes::derived::Derived;
 use super::lanes::{self, AccessGrid};
 use super::lookup::recorded_at;
-use super::{Missing, Position, View, advice};
+use super::{LiveLine, Missing, View, advice};
 use crate::profile::derived::{DerivedAccess, Knowledge};
-use crate::select::Shown;
+use crate::select::KernelProfile;
 use crate::trace::RowIndex;
 
 /// How many accesses the lane view is given.
 const MOST_GRIDS: usize = 16;
 
-pub fn has_current_recording(view: View<'_>, shown: &Shown, at: &Position) -> bool {
-    shown.current(&shown.accesses).is_some_and(|evidence| !recorded_at(view, evidence, at).is_empty())
+pub fn has_current_recording(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> bool {
+    profile.current(&profile.accesses).is_some_and(|capture| !recorded_at(view, capture, at).is_empty())
 }
 
 /// The derived accesses that have an instruction among the sorted `rows`, the most telling first.
-pub fn derived_among<'a>(shown: &'a Shown, rows: &[RowIndex]) -> Vec<Derived<'a>> {
-    let Some(kernel) = shown.costs.derived() else { return Vec::new() };
-    let timing = shown.costs.timing();
+pub fn derived_among<'a>(profile: &'a KernelProfile, rows: &[RowIndex]) -> Vec<Derived<'a>> {
+    let Some(kernel) = profile.costs.derived() else { return Vec::new() };
+    let timing = profile.costs.timing();
     let is_here = |access: &&DerivedAccess| rows.binary_search(&access.rows[0]).is_ok();
     let mut found: Vec<Derived<'a>> =
         kernel.merged.iter().filter(is_here).map(|access| Derived { access, kernel, code: timing.code }).collect();
@@ -38,9 +38,9 @@ pub fn derived_among<'a>(shown: &'a Shown, rows: &[RowIndex]) -> Vec<Derived<'a>
     found
 }
 
-pub fn derived_at(shown: &Shown, row: RowIndex) -> Option<Derived<'_>> {
-    let kernel = shown.costs.derived()?;
-    Some(Derived { access: kernel.at(row)?, kernel, code: shown.costs.timing().code })
+pub fn derived_at(profile: &KernelProfile, row: RowIndex) -> Option<Derived<'_>> {
+    let kernel = profile.costs.derived()?;
+    Some(Derived { access: kernel.at(row)?, kernel, code: profile.costs.timing().code })
 }
 
 /// Whether an access has an issue, sure or likely, that should lead a hover.
@@ -61,31 +61,31 @@ pub fn is_routine(derived: Derived<'_>) -> bool {
 }
 
 /// Names an instruction's line as it is now.
-pub fn line_namer<'a>(view: View<'a>, shown: &'a Shown) -> impl Fn(RowIndex) -> Option<String> + 'a {
-    move |row| shown.spots.of(row).map(|spot| view.name(&shown.costs, &spot.place))
+pub fn line_namer<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Fn(RowIndex) -> Option<String> + 'a {
+    move |row| profile.attributions.of(row).map(|attribution| view.name(&profile.costs, &attribution.place))
 }
 
 /// Every access of a line, for the lane view.
-pub fn grids_on_line(view: View<'_>, position: &Position) -> Result<Vec<AccessGrid>, Missing> {
+pub fn grids_on_line(view: View<'_>, live_line: &LiveLine) -> Result<Vec<AccessGrid>, Missing> {
     let mut grids = Vec::new();
     let mut why_none = None;
-    for shown in view.kernels_at(position) {
+    for profile in view.kernels_at(live_line) {
         let before = grids.len();
-        if !has_current_recording(view, shown, position) {
-            for derived in derived_among(shown, &view.origin(&shown.costs, position).rows(&shown.costs))
+        if !has_current_recording(view, profile, live_line) {
+            for derived in derived_among(profile, &view.origin(&profile.costs, live_line).rows(&profile.costs))
                 .into_iter()
                 .take(MOST_GRIDS)
             {
-                match derived_grid(view, shown, derived) {
+                match derived_grid(view, profile, derived) {
                     Ok(grid) => grids.push(grid),
                     Err(why) => why_none = why_none.or(Some(why)),
                 }
             }
         }
-        let Some(evidence) = shown.accesses.as_ref().filter(|_| grids.len() == before) else { continue };
-        for group in recorded_at(view, evidence, position).into_iter().take(MOST_GRIDS) {
+        let Some(capture) = profile.accesses.as_ref().filter(|_| grids.len() == before) else { continue };
+        for group in recorded_at(view, capture, live_line).into_iter().take(MOST_GRIDS) {
             let mut grid = lanes::grid(group);
-            if shown.is_before_edit(evidence) || view.is_edited(evidence) {
+            if profile.is_before_edit(capture) || view.is_edited(capture) {
                 grid.verdict.push(BEFORE_EDIT.to_owned());
             }
             grids.push(grid);
@@ -96,36 +96,36 @@ pub fn grids_on_line(view: View<'_>, position: &Position) -> Result<Vec<AccessGr
 }
 
 /// The lane view of one instruction, which needs no source line.
-pub fn grid_of_instruction(view: View<'_>, shown: &Shown, row: RowIndex) -> Result<AccessGrid, Missing> {
-    derived_grid(view, shown, derived_at(shown, row).ok_or_else(|| no_access(view, "instruction"))?)
+pub fn grid_of_instruction(view: View<'_>, profile: &KernelProfile, row: RowIndex) -> Result<AccessGrid, Missing> {
+    derived_grid(view, profile, derived_at(profile, row).ok_or_else(|| no_access(view, "instruction"))?)
 }
 
 const BEFORE_EDIT: &str = "These addresses are from before an edit.";
 
-fn derived_grid(view: View<'_>, shown: &Shown, derived: Derived<'_>) -> Result<AccessGrid, Missing> {
-    let line_of = line_namer(view, shown);
+fn derived_grid(view: View<'_>, profile: &KernelProfile, derived: Derived<'_>) -> Result<AccessGrid, Missing> {
+    let line_of = line_namer(view, profile);
     let Some(mut grid) = derived.grid(&line_of) else {
-        let advice = recording_advice(shown, derived)
+        let advice = recording_advice(profile, derived)
             .map(|command| format!(" {} {command}", advice::RECORD))
             .unwrap_or_default();
         return Err(Missing::new(format!("{}.{advice}", derived.brief(&line_of).trim_end_matches('.'))));
     };
-    if view.is_edited(&shown.costs) {
+    if view.is_edited(&profile.costs) {
         grid.verdict.push(BEFORE_EDIT.to_owned());
     }
     Ok(grid)
 }
 
 /// The command that would record an access, if it follows data and the kernel's compiler can.
-pub fn recording_advice(shown: &Shown, derived: Derived<'_>) -> Option<&'static str> {
-    let is_compiled_by_clang = shown.costs.home().is_some_and(|home| !home.file.ends_with(".py"));
+pub fn recording_advice(profile: &KernelProfile, derived: Derived<'_>) -> Option<&'static str> {
+    let is_compiled_by_clang = profile.costs.home().is_some_and(|home| !home.file.ends_with(".py"));
     (derived.follows_data() && is_compiled_by_clang).then_some(advice::ADDRESSES)
 }
 
 fn no_access(view: View<'_>, what: &str) -> Missing {
     if view.kernels().next().is_none() || view.snapshot.is_loading {
         view.nothing()
-    } else if view.kernels().all(|shown| shown.costs.derived().is_none() && shown.accesses.is_none()) {
+    } else if view.kernels().all(|profile| profile.costs.derived().is_none() && profile.accesses.is_none()) {
         Missing::new(format!("Lane addresses need a thread trace, and these are PC samples. {}", advice::CAPTURE))
     } else {
         Missing::new(format!("No traced LDS or global access belongs to this {what}."))

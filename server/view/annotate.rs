@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::diagnostics::{self, Notice};
-use super::files;
-use super::{Missing, View, hints, layout, lenses, report, scopes, summary};
-use crate::source::{Line, Trust};
+use super::diagnostics::{self, Diagnostic};
+use super::{Missing, View, files, hints, layout, lenses, report, scopes, summary};
+use crate::source::{Line, SourceStatus};
 
 /// Unless a file was asked for, lines further than this from any number are left out.
 const CONTEXT: u32 = 6;
@@ -16,30 +15,33 @@ const WIDEST_CODE: usize = 84;
 
 /// Every file of the user's that has something to show, or only `wanted`.
 pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Missing> {
-    let notices = diagnostics::notices(view);
+    let diagnostics = diagnostics::diagnostics(view);
     let files = match wanted {
         Some(wanted) => vec![files::find(view, wanted)?],
         None => own_files(view),
     };
-    let mut parts: Vec<Vec<String>> = files.iter().map(|path| file(view, path, &notices, wanted.is_some())).collect();
+    let mut parts: Vec<Vec<String>> =
+        files.iter().map(|path| file(view, path, &diagnostics, wanted.is_some())).collect();
     // Without its source, a kernel still has numbers.
-    for shown in view.kernels().filter(|_| wanted.is_none()) {
-        let has_file = shown
+    for profile in view.kernels().filter(|_| wanted.is_none()) {
+        let has_file = profile
             .costs
             .sources
             .files
             .values()
             .any(|source| !source.is_system && view.snapshot.files.path(source).is_some());
-        let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, shown, usize::MAX) };
-        lines.extend(
-            (!lines.is_empty()).then(|| "The source was not found. Say where it is with --source-root.".to_owned()),
-        );
-        lines.extend(if has_file { Vec::new() } else { scopes::table(shown, usize::MAX) });
-        let homeless = notices.iter().filter(|notice| notice.shown.id == shown.id && notice.position.is_none());
-        lines.extend(homeless.flat_map(|notice| report::finding(view, notice)));
+        let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, profile, usize::MAX) };
+        if !lines.is_empty() {
+            lines.push("The source was not found. Say where it is with --source-root.".to_owned());
+        }
+        lines.extend(if has_file { Vec::new() } else { scopes::table(profile, usize::MAX) });
+        let homeless = diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.profile.id == profile.id && diagnostic.live_line.is_none());
+        lines.extend(homeless.flat_map(|diagnostic| report::finding(view, diagnostic)));
         if !lines.is_empty() || !has_file {
             parts.push(
-                [summary::headline(view, shown)]
+                [summary::headline(view, profile)]
                     .into_iter()
                     .chain(lines.iter().map(|line| format!("  {line}")))
                     .collect(),
@@ -53,31 +55,31 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
 /// Those that hold a kernel first.
 fn own_files(view: View<'_>) -> Vec<PathBuf> {
     let mut files = BTreeSet::new();
-    for evidence in view.kernels().flat_map(|shown| shown.evidence()) {
-        let own = evidence.sources.files.values().filter(|source| !source.is_system);
+    for capture in view.kernels().flat_map(|profile| profile.captures()) {
+        let own = capture.sources.files.values().filter(|source| !source.is_system);
         files.extend(own.filter_map(|source| view.snapshot.files.path(source)));
     }
     let homes: Vec<PathBuf> = view
         .kernels()
         .filter_map(summary::home)
-        .filter_map(|(evidence, home)| Some(view.position(evidence, &home)?.path))
+        .filter_map(|(capture, home)| Some(view.live_line(capture, &home)?.path))
         .collect();
     let mut files: Vec<PathBuf> = files.into_iter().map(Path::to_owned).collect();
     files.sort_by_key(|file| !homes.contains(file));
     files
 }
 
-fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> Vec<String> {
+fn file(view: View<'_>, path: &Path, diagnostics: &[Diagnostic<'_>], is_whole: bool) -> Vec<String> {
     let Some(text) = view.text(path) else { return Vec::new() };
     let hints: BTreeMap<Line, String> =
         hints::hints(view, path).into_iter().map(|hint| (hint.line, hint.label)).collect();
     let lenses = lenses::lenses(view, path);
-    let notices: Vec<(Line, &Notice<'_>)> =
-        notices.iter().filter_map(|notice| Some((notice.line_in(view, path)?, notice))).collect();
+    let diagnostics: Vec<(Line, &Diagnostic<'_>)> =
+        diagnostics.iter().filter_map(|diagnostic| Some((diagnostic.line_in(view, path)?, diagnostic))).collect();
     let marked: BTreeSet<u32> = hints
         .keys()
         .chain(lenses.iter().map(|lens| &lens.line))
-        .chain(notices.iter().map(|(line, _)| line))
+        .chain(diagnostics.iter().map(|(line, _)| line))
         .map(|line| line.get())
         .collect();
     if marked.is_empty() && !is_whole {
@@ -90,8 +92,8 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
 
     let here = std::env::current_dir().unwrap_or_default();
     let mut lines = vec![path.strip_prefix(here).unwrap_or(path).display().to_string()];
-    let sources: Vec<_> = view.kernels().flat_map(|shown| view.sources_at(&shown.costs, path)).collect();
-    if sources.iter().any(|(_, source)| source.trust == Trust::Unverified) {
+    let sources: Vec<_> = view.kernels().flat_map(|profile| view.sources_at(&profile.costs, path)).collect();
+    if sources.iter().any(|(_, source)| source.status == SourceStatus::Unverified) {
         lines[0] += " (unverified: a capture has neither a copy of it nor a checksum)";
     }
     if sources.iter().any(|(_, source)| source.local.is_none()) {
@@ -102,7 +104,9 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
         if !is_whole
             && marked.range(line.get().saturating_sub(CONTEXT)..=line.get().saturating_add(CONTEXT)).next().is_none()
         {
-            lines.extend((lines.last() != Some(&gap)).then(|| gap.clone()));
+            if lines.last() != Some(&gap) {
+                lines.push(gap.clone());
+            }
             continue;
         }
         let code = code(line);
@@ -110,8 +114,8 @@ fn file(view: View<'_>, path: &Path, notices: &[Notice<'_>], is_whole: bool) -> 
         lines.extend(lenses.iter().filter(|lens| lens.line == line).map(|lens| format!("{margin}▸ {}", lens.title)));
         let hint = hints.get(&line).map_or("", String::as_str);
         lines.push(format!("{:>digits$} │ {}  {hint}", line.get(), layout::pad(&code, width)).trim_end().to_owned());
-        for (_, notice) in notices.iter().filter(|(at, _)| *at == line) {
-            lines.extend(layout::wrap(&notice.line(), &format!("{margin}╰ "), &format!("{margin}  ")));
+        for (_, diagnostic) in diagnostics.iter().filter(|(at, _)| *at == line) {
+            lines.extend(layout::wrap(&diagnostic.line(), &format!("{margin}╰ "), &format!("{margin}  ")));
         }
     }
     lines

@@ -3,7 +3,7 @@
 use super::format::{count, mean, plain, short_name};
 use super::{Missing, View, labels};
 use crate::profile::costs::Instrumentation;
-use crate::select::{Entry, Evidence, KernelSummary, Summary};
+use crate::select::{CaptureEntry, CaptureSummary, KernelCapture, KernelSummary};
 use crate::trace::Unit;
 
 #[derive(Debug)]
@@ -55,7 +55,7 @@ pub fn list(view: View<'_>) -> Result<Vec<CaptureItem>, Missing> {
     if items.is_empty() { Err(view.nothing()) } else { Ok(items) }
 }
 
-pub fn contents(summary: &Summary, kernel: &KernelSummary) -> Vec<Content> {
+pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content> {
     let has_cost = kernel.cost.0 > 0;
     let holds = [
         (has_cost && summary.unit == Unit::Cycles, Content::Costs),
@@ -67,10 +67,11 @@ pub fn contents(summary: &Summary, kernel: &KernelSummary) -> Vec<Content> {
     holds.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).collect()
 }
 
-fn item(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> CaptureItem {
-    let (summary, id) = (&*entry.summary, entry.summary.id());
+fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary) -> CaptureItem {
+    let summary = &*entry.summary;
+    let id = entry.summary.id();
     let is_this =
-        |evidence: &Evidence| std::ptr::eq(&*evidence.summary, summary) && evidence.kernel().name == kernel.name;
+        |capture: &KernelCapture| std::ptr::eq(&*capture.summary, summary) && capture.kernel().name == kernel.name;
     let cycles_per_wave = (summary.unit == Unit::Cycles && kernel.waves > 0).then(|| kernel.cost.per(kernel.waves));
     let name = short_name(&kernel.name);
     let contents = contents(summary, kernel);
@@ -98,10 +99,10 @@ fn item(view: View<'_>, entry: &Entry, kernel: &KernelSummary) -> CaptureItem {
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),
         modified: labels::seconds(summary.modified),
-        is_shown: view.kernels().any(|shown| shown.evidence().into_iter().any(is_this)),
+        is_shown: view.kernels().any(|profile| profile.captures().into_iter().any(is_this)),
         is_baseline: view
             .kernels()
-            .filter_map(|shown| shown.comparison.as_ref())
+            .filter_map(|profile| profile.comparison.as_ref())
             .any(|comparison| is_this(&comparison.baseline)),
         is_pinned: view.snapshot.pins.shown.contains(&id),
         is_pinned_baseline: view.snapshot.pins.baselines.contains(&id),

@@ -4,7 +4,7 @@ use super::format::{mean, percent, short_name};
 use super::{View, labels};
 use crate::profile::costs::Instrumentation;
 use crate::profile::diff::Change;
-use crate::select::{Comparison, Shown};
+use crate::select::{Comparison, KernelProfile};
 
 /// `▼41%`.
 pub fn arrow(change: Change) -> String {
@@ -21,8 +21,9 @@ pub fn figures(change: Change) -> String {
 }
 
 /// Why the two runs may not be comparable.
-pub fn warnings(shown: &Shown, comparison: &Comparison) -> Vec<String> {
-    let (old, new) = (&comparison.baseline, &shown.costs);
+pub fn warnings(profile: &KernelProfile, comparison: &Comparison) -> Vec<String> {
+    let old = &comparison.baseline;
+    let new = &profile.costs;
     let build = |instrumentation| match instrumentation {
         Instrumentation::None => "no instrumentation",
         Instrumentation::Markers => "markers",
@@ -44,8 +45,8 @@ pub fn warnings(shown: &Shown, comparison: &Comparison) -> Vec<String> {
     if old.code().has_idle != new.code().has_idle {
         warnings.push("The runs differ in completeness: only one of them records idle cycles.".to_owned());
     }
-    for (evidence, which) in [(old, "baseline"), (new, "new capture")] {
-        if evidence.losses().any() {
+    for (capture, which) in [(old, "baseline"), (new, "new capture")] {
+        if capture.losses().any() {
             warnings.push(format!("The {which} is a partial trace, so the comparison may mislead."));
         }
     }
@@ -53,8 +54,8 @@ pub fn warnings(shown: &Shown, comparison: &Comparison) -> Vec<String> {
 }
 
 /// The kernel's change, its cured and new findings, and any warnings.
-pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
-    let Some(comparison) = &shown.comparison else { return Vec::new() };
+pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
+    let Some(comparison) = &profile.comparison else { return Vec::new() };
     let mut lines = Vec::new();
     if comparison.diff.kernel.new > 0.0 {
         lines.push(format!(
@@ -69,19 +70,21 @@ pub fn lines(view: View<'_>, shown: &Shown) -> Vec<String> {
         format!(
             "{}{}",
             found.finding.code().name(),
-            at(now.as_ref().map(|now| view.name(&shown.costs, now)).or_else(then))
+            at(now.as_ref().map(|now| view.name(&profile.costs, now)).or_else(then))
         )
     });
-    let appeared = comparison.appeared.iter().map(|&index| &shown.findings[index]).map(|found| {
+    let appeared = comparison.appeared.iter().map(|&index| &profile.findings[index]).map(|found| {
         format!(
             "{}{}",
             found.finding.code().name(),
-            at(found.finding.place.as_ref().map(|place| view.name(&found.evidence, place)))
+            at(found.finding.place.as_ref().map(|place| view.name(&found.capture, place)))
         )
     });
     for (heading, items) in [("Cured", cured.collect::<Vec<_>>()), ("Appeared", appeared.collect())] {
-        lines.extend((!items.is_empty()).then(|| format!("{heading}: {}.", items.join(", "))));
+        if !items.is_empty() {
+            lines.push(format!("{heading}: {}.", items.join(", ")));
+        }
     }
-    lines.extend(warnings(shown, comparison));
+    lines.extend(warnings(profile, comparison));
     lines
 }

@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::format::plain;
 use super::messages::message;
-use super::{Position, View, lanes};
-use crate::profile::findings::{FindingCode, Kind, Relation, Severity};
-use crate::select::{Evidence, Found, Shown};
-use crate::source::{Line, Place};
+use super::{LiveLine, View, lanes};
+use crate::profile::findings::{FindingCode, FindingKind, Relation, Severity};
+use crate::select::{KernelCapture, KernelProfile, LocatedFinding};
+use crate::source::{Line, RecordedLine};
 use crate::trace::RowIndex;
 
-pub struct Notice<'a> {
+pub struct Diagnostic<'a> {
     pub code: FindingCode,
     pub severity: Severity,
-    pub shown: &'a Shown,
-    pub evidence: &'a Evidence,
+    pub profile: &'a KernelProfile,
+    pub capture: &'a KernelCapture,
     /// As it was captured.
-    pub place: Option<Place>,
-    pub position: Option<Position>,
+    pub place: Option<RecordedLine>,
+    pub live_line: Option<LiveLine>,
     /// The instruction that it is most about.
     pub row: Option<RowIndex>,
     pub message: String,
@@ -26,11 +26,11 @@ pub struct Notice<'a> {
 
 pub struct Related {
     pub message: &'static str,
-    pub place: Place,
-    pub position: Option<Position>,
+    pub place: RecordedLine,
+    pub live_line: Option<LiveLine>,
 }
 
-impl Notice<'_> {
+impl Diagnostic<'_> {
     /// As a compiler would print it.
     pub fn line(&self) -> String {
         let severity = match self.severity {
@@ -45,69 +45,75 @@ impl Notice<'_> {
     pub fn fallback(&self) -> Option<PathBuf> {
         let is_general =
             self.place.is_none() || matches!(self.code, FindingCode::PartialTrace | FindingCode::CoarseLineInfo);
-        is_general.then(|| self.evidence.summary.main_file.clone())
+        is_general.then(|| self.capture.summary.main_file.clone())
     }
 
     /// Its line in one particular file, which may be a source copy.
     pub fn line_in(&self, view: View<'_>, path: &Path) -> Option<Line> {
-        let own = self.position.as_ref().filter(|position| position.path == path).map(|position| position.line);
-        own.or_else(|| view.line_in(self.evidence, self.place.as_ref()?, path))
+        let own = self.live_line.as_ref().filter(|live_line| live_line.path == path).map(|live_line| live_line.line);
+        own.or_else(|| view.line_in(self.capture, self.place.as_ref()?, path))
     }
 
     fn is_beside(&self, other: &Self) -> bool {
-        match (&self.position, &other.position) {
+        match (&self.live_line, &other.live_line) {
             (Some(a), Some(b)) => a == b,
             _ => {
                 self.place == other.place
-                    && (self.place.is_some() || (self.shown.id == other.shown.id && self.row == other.row))
+                    && (self.place.is_some() || (self.profile.id == other.profile.id && self.row == other.row))
             }
         }
     }
 }
 
 /// The gravest first.
-pub fn notices(view: View<'_>) -> Vec<Notice<'_>> {
-    let mut all: Vec<Notice<'_>> = Vec::new();
-    for shown in view.kernels() {
-        let edited: Vec<&Evidence> = shown.evidence().into_iter().filter(|evidence| view.is_edited(evidence)).collect();
-        let is_edited = |found: &Found| edited.iter().any(|evidence| evidence.is_same_capture(&found.evidence));
-        all.extend(shown.findings.iter().map(|found| notice(view, shown, found, is_edited(found))));
-        all.extend(rewritten(view, shown));
+pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
+    let mut all: Vec<Diagnostic<'_>> = Vec::new();
+    for profile in view.kernels() {
+        let edited: Vec<&KernelCapture> =
+            profile.captures().into_iter().filter(|capture| view.is_edited(capture)).collect();
+        let is_edited = |found: &LocatedFinding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
+        all.extend(profile.findings.iter().map(|found| diagnostic(view, profile, found, is_edited(found))));
+        all.extend(rewritten(view, profile));
     }
-    all.retain(|notice| view.snapshot.settings.reports(notice.code));
-    all.sort_by_key(|notice| (notice.code, notice.shown.run_rank));
-    let mut kept: Vec<Notice<'_>> = Vec::new();
-    for notice in all {
-        let says_more = |known: &Notice<'_>| {
-            (known.code == notice.code || known.code.replaces(notice.code)) && known.is_beside(&notice)
+    all.retain(|diagnostic| view.snapshot.settings.reports(diagnostic.code));
+    all.sort_by_key(|diagnostic| (diagnostic.code, diagnostic.profile.run_rank));
+    let mut kept: Vec<Diagnostic<'_>> = Vec::new();
+    for diagnostic in all {
+        let says_more = |known: &Diagnostic<'_>| {
+            (known.code == diagnostic.code || known.code.replaces(diagnostic.code)) && known.is_beside(&diagnostic)
         };
         if !kept.iter().any(says_more) {
-            kept.push(notice);
+            kept.push(diagnostic);
         }
     }
-    let rank = |notice: &Notice<'_>| {
-        notice
-            .shown
+    let rank = |diagnostic: &Diagnostic<'_>| {
+        diagnostic
+            .profile
             .findings
             .iter()
-            .find(|found| found.finding.code() == notice.code && found.finding.place == notice.place)
+            .find(|found| found.finding.code() == diagnostic.code && found.finding.place == diagnostic.place)
             .map_or(0.0, |found| found.finding.rank)
     };
-    kept.sort_by_cached_key(|notice| (notice.severity, std::cmp::Reverse((rank(notice) * 1e6) as u64)));
+    kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((rank(diagnostic) * 1e6) as u64)));
     kept
 }
 
-fn notice<'a>(view: View<'a>, shown: &'a Shown, found: &'a Found, is_edited: bool) -> Notice<'a> {
-    let Found { finding, evidence } = found;
+fn diagnostic<'a>(
+    view: View<'a>,
+    profile: &'a KernelProfile,
+    found: &'a LocatedFinding,
+    is_edited: bool,
+) -> Diagnostic<'a> {
+    let LocatedFinding { finding, capture } = found;
     let code = finding.code();
-    let top_of_file = |place: &Place| {
-        let path = view.snapshot.files.path(evidence.sources.files.get(&place.file)?)?;
-        Some(Position { path: path.to_owned(), line: Line::FIRST })
+    let top_of_file = |place: &RecordedLine| {
+        let path = view.snapshot.files.path(capture.sources.files.get(&place.file)?)?;
+        Some(LiveLine { path: path.to_owned(), line: Line::FIRST })
     };
-    let position = finding.place.as_ref().and_then(|place| {
-        if code == FindingCode::StaleSource { top_of_file(place) } else { view.position(evidence, place) }
+    let live_line = finding.place.as_ref().and_then(|place| {
+        if code == FindingCode::StaleSource { top_of_file(place) } else { view.live_line(capture, place) }
     });
-    let relate = |(relation, place): &(Relation, Place)| Related {
+    let relate = |(relation, place): &(Relation, RecordedLine)| Related {
         message: match relation {
             Relation::Callee => "inlined from here",
             Relation::Caller => "called from here",
@@ -115,19 +121,19 @@ fn notice<'a>(view: View<'a>, shown: &'a Shown, found: &'a Found, is_edited: boo
             Relation::Exit => "the exit that was not reached",
         },
         place: place.clone(),
-        position: view.position(evidence, place),
+        live_line: view.live_line(capture, place),
     };
     // The usual cure changes a declaration, so any edit in the kernel may have been one.
     let is_dated = is_edited && (code.is_about_cost() || code == FindingCode::UnbalancedScope);
-    let message = plain(&message(view, shown, evidence, finding));
-    Notice {
+    let message = plain(&message(view, profile, capture, finding));
+    Diagnostic {
         code,
         severity: if is_dated { Severity::Hint } else { finding.severity },
-        shown,
-        evidence,
+        profile,
+        capture,
         place: finding.place.clone(),
         row: finding.row,
-        position,
+        live_line,
         message: if is_dated {
             format!("Out of date (the kernel was edited after the capture): {message}")
         } else {
@@ -138,18 +144,18 @@ fn notice<'a>(view: View<'a>, shown: &'a Shown, found: &'a Found, is_edited: boo
 }
 
 /// Says why a file that was rewritten after the capture has lost its numbers.
-pub fn rewritten<'a>(view: View<'a>, shown: &'a Shown) -> impl Iterator<Item = Notice<'a>> {
-    let own = shown.costs.sources.files.iter().filter(|(_, source)| !source.is_system && source.text.is_some());
+pub fn rewritten<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Iterator<Item = Diagnostic<'a>> {
+    let own = profile.costs.sources.files.iter().filter(|(_, source)| !source.is_system && source.text.is_some());
     own.filter_map(move |(file, source)| {
         let path = source.local.as_ref()?;
-        Some(Notice {
+        Some(Diagnostic {
             message: view.unplaceable(source, path)?.to_owned(),
             code: FindingCode::StaleSource,
             severity: Severity::Information,
-            shown,
-            evidence: &shown.costs,
-            place: Some(Place { file: file.clone(), line: Line::FIRST }),
-            position: Some(Position { path: path.clone(), line: Line::FIRST }),
+            profile,
+            capture: &profile.costs,
+            place: Some(RecordedLine { file: file.clone(), line: Line::FIRST }),
+            live_line: Some(LiveLine { path: path.clone(), line: Line::FIRST }),
             row: None,
             related: Vec::new(),
         })
@@ -157,21 +163,26 @@ pub fn rewritten<'a>(view: View<'a>, shown: &'a Shown) -> impl Iterator<Item = N
 }
 
 /// A word or two for each flaw of a kernel, the gravest first.
-pub fn tags<'a>(view: View<'_>, shown: &'a Shown) -> Vec<(&'a Evidence, &'a Place, String)> {
-    let tag = |Found { finding, evidence }: &'a Found| {
+pub fn tags<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelCapture, &'a RecordedLine, String)> {
+    let tag = |LocatedFinding { finding, capture }: &'a LocatedFinding| {
         let tag = match finding.kind {
-            Kind::Access { group, flaw, .. } => {
-                let group = &evidence.recorded()?.groups[group];
+            FindingKind::Access { group, flaw, .. } => {
+                let group = &capture.recorded()?.groups[group];
                 lanes::tag(group, &group.issues[flaw])
             }
-            Kind::DerivedAccess { kind, access, .. } => {
-                let group = evidence.derived()?.merged[access].exact()?;
+            FindingKind::DerivedAccess { kind, access, .. } => {
+                let group = capture.derived()?.merged[access].exact()?;
                 lanes::tag(group, group.issues.iter().find(|issue| issue.kind == kind)?)
             }
-            Kind::RegisterSpill { .. } => "spill".to_owned(),
+            FindingKind::RegisterSpill { .. } => "spill".to_owned(),
             _ => return None,
         };
-        Some((evidence, finding.place.as_ref()?, tag))
+        Some((capture, finding.place.as_ref()?, tag))
     };
-    shown.findings.iter().filter(|found| view.snapshot.settings.reports(found.finding.code())).filter_map(tag).collect()
+    profile
+        .findings
+        .iter()
+        .filter(|found| view.snapshot.settings.reports(found.finding.code()))
+        .filter_map(tag)
+        .collect()
 }

@@ -4,21 +4,23 @@ use super::change::{arrow, lines};
 use super::format::{mean, short_name};
 use super::{View, layout, summary};
 use crate::profile::diff::{Change, LineChange};
-use crate::select::{Comparison, Shown};
+use crate::select::{Comparison, KernelProfile};
 
 /// Everything that changed in one kernel, for `wavelens diff`.
-pub fn table(view: View<'_>, shown: &Shown, comparison: &Comparison, most: usize) -> Vec<String> {
+pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, most: usize) -> Vec<String> {
     let row = |change: Change, name: String, quote: Option<String>| {
         vec![arrow(change), mean(change.old), mean(change.new), name, quote.unwrap_or_default()]
     };
     let line = |line: &LineChange| match (&line.new, &line.old) {
-        (Some(new), _) => Some(row(line.change, view.name(&shown.costs, new), view.quote(&shown.costs, new))),
+        (Some(new), _) => Some(row(line.change, view.name(&profile.costs, new), view.quote(&profile.costs, new))),
         (None, Some(old)) => Some(row(line.change, format!("{old} (deleted)"), view.quote(&comparison.baseline, old))),
         (None, None) => None,
     };
     // One line for each inline chain, as in the lists of hot lines.
     let answers = |line: &&LineChange| match &line.new {
-        Some(new) if line.change.new > 0.0 => shown.spots.spots.iter().any(|spot| spot.place == *new),
+        Some(new) if line.change.new > 0.0 => {
+            profile.attributions.all.iter().any(|attribution| attribution.place == *new)
+        }
         _ => line.old.as_ref().is_some_and(|old| !comparison.baseline.sources.is_system(&old.file)),
     };
     let moved = comparison
@@ -37,8 +39,8 @@ pub fn table(view: View<'_>, shown: &Shown, comparison: &Comparison, most: usize
         })
         .collect();
 
-    let mut text = vec![summary::title(shown)];
-    text.extend(lines(view, shown).iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
+    let mut text = vec![summary::title(profile)];
+    text.extend(lines(view, profile).iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
     for (heading, rows) in [("line", moved), ("scope", scopes)] as [(&str, Vec<Vec<String>>); 2] {
         if !rows.is_empty() {
             let rows = [vec![["change", "old", "new", heading].map(str::to_owned).into()], rows].concat();

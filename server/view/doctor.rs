@@ -6,8 +6,8 @@ use std::path::Path;
 use super::captures::{self, Content};
 use super::format::{count, short_name};
 use super::{View, accesses, advice, labels};
-use crate::select::Entry;
-use crate::source::{FileName, Source, Trust};
+use crate::select::CaptureEntry;
+use crate::source::{FileName, SourceFile, SourceStatus};
 use crate::trace::funcmap::{ACCESS_PREFIX, Funcmap, MarkerKind};
 use crate::trace::{Unit, demangle};
 
@@ -33,12 +33,14 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
         .filter_map(|entry| entry.loaded.as_ref())
         .flat_map(|loaded| &loaded.costs.kernels)
         .any(|kernel| kernel.share(kernel.unattributed) > 0.5);
-    let lacks_target =
-        view.kernels().any(|shown| shown.costs.derived().is_some() && shown.costs.timing().code.families.len() > 1);
-    let needs_recording = view.kernels().any(|shown| {
-        let mut rows = shown.costs.kernel().rows.iter();
+    let lacks_target = view
+        .kernels()
+        .any(|profile| profile.costs.derived().is_some() && profile.costs.timing().code.families.len() > 1);
+    let needs_recording = view.kernels().any(|profile| {
+        let mut rows = profile.costs.kernel().rows.iter();
         rows.any(|&row| {
-            accesses::derived_at(shown, row).is_some_and(|derived| accesses::recording_advice(shown, derived).is_some())
+            accesses::derived_at(profile, row)
+                .is_some_and(|derived| accesses::recording_advice(profile, derived).is_some())
         })
     });
     let missing = [
@@ -64,7 +66,7 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
     lines
 }
 
-fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
+fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
     let summary = &entry.summary;
     let format = match (summary.is_table, summary.unit) {
         (true, _) => "a stats CSV",
@@ -73,7 +75,7 @@ fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
     };
     let target = summary.target.as_ref().map_or_else(|| "target unknown".to_owned(), ToString::to_string);
     let is_shown =
-        view.kernels().flat_map(|shown| shown.evidence()).any(|evidence| evidence.summary.path == summary.path);
+        view.kernels().flat_map(|profile| profile.captures()).any(|capture| capture.summary.path == summary.path);
     let mut lines = vec![format!(
         "{format} · {target} · {} · {}",
         labels::age(summary.modified),
@@ -95,9 +97,9 @@ fn kernels(view: View<'_>, entry: &Entry) -> Vec<String> {
 }
 
 /// A code object that a run's captures share is described once.
-fn objects<'a>(entry: &'a Entry, described: &mut BTreeSet<&'a Path>) -> Vec<String> {
+fn objects<'a>(entry: &'a CaptureEntry, described: &mut BTreeSet<&'a Path>) -> Vec<String> {
     let Some(capture) = entry.loaded.as_ref().map(|loaded| &loaded.trace) else { return Vec::new() };
-    let funcmaps = entry.detail.as_ref().map(|detail| &detail.funcmaps);
+    let funcmaps = entry.analysis.as_ref().map(|analysis| &analysis.funcmaps);
     let ids: BTreeSet<u64> = capture
         .code
         .codeobjs()
@@ -141,11 +143,13 @@ fn markers(funcmap: &Funcmap) -> Vec<String> {
         let place = marker.chain.outermost().map(|place| format!(" at {place}")).unwrap_or_default();
         lines.push(format!("  marker {}: {kind} {name}{place}", marker.id));
     }
-    lines.extend(lines.is_empty().then(|| "  no markers".to_owned()));
+    if lines.is_empty() {
+        lines.push("  no markers".to_owned());
+    }
     lines
 }
 
-fn source((name, source): (&FileName, &Source)) -> String {
+fn source((name, source): (&FileName, &SourceFile)) -> String {
     let found = match (&source.local, &source.copy) {
         (Some(local), _) => local.display().to_string(),
         (None, _) if source.is_system => return format!("source {name}: a system header"),
@@ -154,12 +158,12 @@ fn source((name, source): (&FileName, &Source)) -> String {
             return format!("source {name}: not found. Say where it is with --source-root, or pathMap in an editor");
         }
     };
-    let trust = match source.trust {
-        Trust::Verified => "the compiled text is known by its checksum",
-        Trust::Copied => "compared with the capture's copy",
-        Trust::Unverified => "unverified: no copy and no checksum",
-        Trust::Overtaken => "not used: the file has changed since, and there is no copy or checksum",
-        Trust::Stale => "stale: the binary was built from other text",
+    let status = match source.status {
+        SourceStatus::Verified => "the compiled text is known by its checksum",
+        SourceStatus::Copied => "compared with the capture's copy",
+        SourceStatus::Unverified => "unverified: no copy and no checksum",
+        SourceStatus::Outdated => "not used: the file has changed since, and there is no copy or checksum",
+        SourceStatus::Stale => "stale: the binary was built from other text",
     };
-    format!("source {name}: {found} ({trust})")
+    format!("source {name}: {found} ({status})")
 }

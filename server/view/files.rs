@@ -8,7 +8,7 @@ use crate::source::path;
 
 /// By its local path, or by the end of its recorded one.
 pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
-    let sources = || view.kernels().flat_map(|shown| shown.evidence()).flat_map(|evidence| &evidence.sources.files);
+    let sources = || view.kernels().flat_map(|profile| profile.captures()).flat_map(|capture| &capture.sources.files);
     let real = crate::workspace::canonical(wanted);
     if sources().any(|(_, source)| view.snapshot.files.holds(&real, source)) {
         return Ok(real);

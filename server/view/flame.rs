@@ -2,13 +2,13 @@
 
 use super::format::{count, plain, short_name};
 use super::hot::{scope_figure, scope_note, scopes_of};
-use super::{Position, View, labels, summary};
+use super::{LiveLine, View, labels, summary};
 use crate::gpu::Cycles;
 use crate::profile::cause::Split;
 use crate::profile::scopes::Scope;
 use crate::profile::stacks::ChainTree;
 use crate::profile::timing::Timing;
-use crate::select::{Evidence, Shown};
+use crate::select::{KernelCapture, KernelProfile};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -17,14 +17,14 @@ pub struct Node {
     pub detail: String,
     pub value: f64,
     pub share: f64,
-    pub position: Option<Position>,
+    pub live_line: Option<LiveLine>,
     pub children: Vec<Node>,
 }
 
 /// A kernel with its scopes.
-pub fn scope_tree(view: View<'_>, shown: &Shown) -> Node {
-    fn children(view: View<'_>, shown: &Shown, scopes: &[Scope], parent: &str) -> Vec<Node> {
-        let Some((evidence, kernel)) = scopes_of(shown) else { return Vec::new() };
+pub fn scope_tree(view: View<'_>, profile: &KernelProfile) -> Node {
+    fn children(view: View<'_>, profile: &KernelProfile, scopes: &[Scope], parent: &str) -> Vec<Node> {
+        let Some((capture, kernel)) = scopes_of(profile) else { return Vec::new() };
         let mut nodes: Vec<Node> = Vec::new();
         for scope in scopes {
             let mut id = format!("{parent}/{}", plain(&scope.label.symbol));
@@ -33,55 +33,56 @@ pub fn scope_tree(view: View<'_>, shown: &Shown) -> Node {
             }
             nodes.push(Node {
                 name: short_name(&scope.label.name),
-                detail: format!("{} · {}", scope_figure(kernel, scope), scope_note(shown, evidence, scope)),
+                detail: format!("{} · {}", scope_figure(kernel, scope), scope_note(profile, capture, scope)),
                 value: scope.total.per(kernel.waves),
                 share: kernel.share(scope),
-                position: scope.label.place().and_then(|place| view.position(evidence, place)),
-                children: children(view, shown, &scope.children, &id),
+                live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
+                children: children(view, profile, &scope.children, &id),
                 id,
             });
         }
         nodes.sort_by(|a, b| b.value.total_cmp(&a.value));
         nodes
     }
-    let mut root = kernel_node(view, shown);
-    if let Some((_, scopes)) = scopes_of(shown) {
-        (root.value, root.children) =
-            (scopes.wave_time.per(scopes.waves), children(view, shown, &scopes.roots, &shown.id));
+    let mut root = kernel_node(view, profile);
+    if let Some((_, scopes)) = scopes_of(profile) {
+        root.value = scopes.wave_time.per(scopes.waves);
+        root.children = children(view, profile, &scopes.roots, &profile.id);
     }
     root
 }
 
-pub(super) fn kernel_node(view: View<'_>, shown: &Shown) -> Node {
-    let (name, kernel) = (labels::kernel(shown), shown.costs.kernel());
+pub(super) fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
+    let name = labels::kernel(profile);
+    let kernel = profile.costs.kernel();
     Node {
-        id: shown.id.clone(),
-        detail: summary::key_figures(view, shown),
+        id: profile.id.clone(),
+        detail: summary::key_figures(view, profile),
         value: kernel.per_wave(kernel.cost),
         share: 1.0,
-        position: summary::home(shown).and_then(|(evidence, home)| view.position(evidence, &home)),
+        live_line: summary::home(profile).and_then(|(capture, home)| view.live_line(capture, &home)),
         children: Vec::new(),
         name,
     }
 }
 
 /// A title, and a tree of scopes or else of inline chains.
-pub fn flame(view: View<'_>, shown: &Shown) -> (String, Node) {
-    let title = summary::title(shown);
-    let kernel = shown.costs.kernel();
-    if let Some((evidence, scopes)) = scopes_of(shown)
-        && (!shown.is_before_edit(evidence) || kernel.cost == Cycles::ZERO)
+pub fn flame(view: View<'_>, profile: &KernelProfile) -> (String, Node) {
+    let title = summary::title(profile);
+    let kernel = profile.costs.kernel();
+    if let Some((capture, scopes)) = scopes_of(profile)
+        && (!profile.is_before_edit(capture) || kernel.cost == Cycles::ZERO)
     {
-        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), scope_tree(view, shown));
+        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), scope_tree(view, profile));
     }
-    let (children, _) = callees(view, &shown.costs, shown.costs.timing(), &ChainTree::new(kernel), &shown.id);
-    (format!("Inline chains of {title}"), Node { children, ..kernel_node(view, shown) })
+    let (children, _) = callees(view, &profile.costs, profile.costs.timing(), &ChainTree::new(kernel), &profile.id);
+    (format!("Inline chains of {title}"), Node { children, ..kernel_node(view, profile) })
 }
 
 /// The nodes below a frame, and the cost of all that lies in or below it.
 fn callees(
     view: View<'_>,
-    evidence: &Evidence,
+    capture: &KernelCapture,
     timing: Timing<'_>,
     tree: &ChainTree<'_>,
     parent: &str,
@@ -90,18 +91,18 @@ fn callees(
     let mut nodes = Vec::new();
     for (&place, callee) in &tree.callees {
         let id = plain(&format!("{parent}/{}:{}", place.file, place.line));
-        let (children, split) = callees(view, evidence, timing, callee, &id);
+        let (children, split) = callees(view, capture, timing, callee, &id);
         whole.absorb(&split);
         let Some(&(cause, _)) = split.ranked().first() else { continue };
         let cost = split.total();
-        let quote = view.quote(evidence, place).map(|quote| format!(" · {quote}")).unwrap_or_default();
+        let quote = view.quote(capture, place).map(|quote| format!(" · {quote}")).unwrap_or_default();
         nodes.push(Node {
             id,
-            name: view.name(evidence, place),
-            detail: format!("{} · {}{quote}", labels::figure(evidence, cost), labels::cause(cause)),
+            name: view.name(capture, place),
+            detail: format!("{} · {}{quote}", labels::figure(capture, cost), labels::cause(cause)),
             value: timing.kernel.per_wave(cost),
             share: timing.kernel.share(cost),
-            position: view.position(evidence, place),
+            live_line: view.live_line(capture, place),
             children,
         });
     }

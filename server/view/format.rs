@@ -56,7 +56,7 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}", grouped(number))
 }
 
-pub fn steers(c: char) -> bool {
+pub fn is_control_or_bidi(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -71,7 +71,7 @@ pub fn plain(text: &str) -> String {
         .map(|c| {
             if c == '\t' {
                 ' '
-            } else if steers(c) {
+            } else if is_control_or_bidi(c) {
                 '\u{fffd}'
             } else {
                 c

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::format::{VISIBLE_SHARE, percent};
-use super::live::Origin;
+use super::live::RecordedOrigin;
 use super::{View, accesses, change, diagnostics, labels};
 use crate::profile::timing::{Shares, Timing};
-use crate::select::Shown;
-use crate::source::{Line, Place};
+use crate::select::KernelProfile;
+use crate::source::{Line, RecordedLine};
 use crate::trace::RowIndex;
 
 #[derive(Clone, Debug)]
@@ -23,9 +23,9 @@ pub struct Hint {
 
 /// A line as one kernel sees it.
 struct Candidate<'a> {
-    shown: &'a Shown,
+    profile: &'a KernelProfile,
     timing: Timing<'a>,
-    origin: Origin,
+    origin: RecordedOrigin,
     rows: Vec<RowIndex>,
     share: f64,
     /// What it makes other lines wait.
@@ -36,23 +36,24 @@ struct Candidate<'a> {
 /// In line order.
 pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
     let least = view.snapshot.settings.min_share / 100.0;
-    let kernels: Vec<_> = view.kernels().map(|shown| (shown, shown.costs.timing(), flaws(view, shown, path))).collect();
+    let kernels: Vec<_> =
+        view.kernels().map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
     let mut likely = vec![false; view.text(path).map_or(0, |text| text.last_line().index() + 1)];
-    for (shown, timing, flaws) in &kernels {
-        for line in heavy_lines(view, shown, timing, path, least).into_iter().chain(flaws.keys().copied()) {
+    for (profile, timing, flaws) in &kernels {
+        for line in heavy_lines(view, profile, timing, path, least).into_iter().chain(flaws.keys().copied()) {
             if let Some(is_likely) = likely.get_mut(line.index()) {
                 *is_likely = true;
             }
         }
     }
     let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
-    for (shown, timing, mut flaws) in kernels {
-        for (line, origin) in view.origins_among(&shown.costs, path, |line| likely.get(line.index()) == Some(&true)) {
-            let rows = origin.rows(&shown.costs);
+    for (profile, timing, mut flaws) in kernels {
+        for (line, origin) in view.origins_among(&profile.costs, path, |line| likely.get(line.index()) == Some(&true)) {
+            let rows = origin.rows(&profile.costs);
             let Shares { own: share, caused } = timing.shares(&rows);
-            let candidate = Candidate { shown, timing, origin, rows, share, caused, flaw: flaws.remove(&line) };
+            let candidate = Candidate { profile, timing, origin, rows, share, caused, flaw: flaws.remove(&line) };
             let outranks = |known: &Candidate<'_>| {
-                (known.shown.run_rank, share + caused) > (shown.run_rank, known.share + known.caused)
+                (known.profile.run_rank, share + caused) > (profile.run_rank, known.share + known.caused)
             };
             if share > 0.0 && best.get(&line).is_none_or(outranks) {
                 best.insert(line, candidate);
@@ -66,44 +67,44 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
 }
 
 /// The lines that may reach `least`. In a long kernel they are few, and only they are worth a closer look.
-fn heavy_lines(view: View<'_>, shown: &Shown, timing: &Timing<'_>, path: &Path, least: f64) -> Vec<Line> {
-    let spellings = view.alignments(&shown.costs, path);
+fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, path: &Path, least: f64) -> Vec<Line> {
+    let spellings = view.alignments(&profile.costs, path);
     let mut heavy = Vec::new();
     for (file, alignment) in &spellings {
-        for (place, line) in timing.kernel.lines.range(Place::all_of(file)) {
+        for (place, line) in timing.kernel.lines.range(RecordedLine::all_of(file)) {
             let own = timing.kernel.share(line.rows.iter().map(|&row| timing.code.rows[row].cost()).sum());
             if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
-                heavy.extend(alignment.fate(place.line).line());
+                heavy.extend(alignment.map_line(place.line).line());
             }
         }
     }
     heavy
 }
 
-fn flaws(view: View<'_>, shown: &Shown, path: &Path) -> BTreeMap<Line, String> {
-    let on_line = |(evidence, place, tag)| Some((view.line_in(evidence, place, path)?, tag));
+fn flaws(view: View<'_>, profile: &KernelProfile, path: &Path) -> BTreeMap<Line, String> {
+    let on_line = |(capture, place, tag)| Some((view.line_in(capture, place, path)?, tag));
     // Reversed, so that the gravest on a line is the one that stays.
-    diagnostics::tags(view, shown).into_iter().rev().filter_map(on_line).collect()
+    diagnostics::tags(view, profile).into_iter().rev().filter_map(on_line).collect()
 }
 
 fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
-    let Candidate { shown, timing, origin, rows, share, caused, flaw } = candidate;
+    let Candidate { profile, timing, origin, rows, share, caused, flaw } = candidate;
     let tally = timing.tally(&rows);
-    let comparison = shown.comparison.as_ref().zip(origin.places.first());
+    let comparison = profile.comparison.as_ref().zip(origin.places.first());
     let change = comparison
         .and_then(|(comparison, place)| comparison.diff.at(place))
         .filter(|line| line.is_notable && !origin.is_edited);
 
     let doubtful = || {
-        accesses::derived_among(shown, &rows)
+        accesses::derived_among(profile, &rows)
             .first()?
             .doubtful_tag()
-            .filter(|_| shown.current(&shown.accesses).is_none())
+            .filter(|_| profile.current(&profile.accesses).is_none())
     };
     let mut tags: Vec<String> = flaw.or_else(doubtful).into_iter().collect();
     if origin.is_edited {
         tags = vec!["out of date".to_owned()];
-    } else if shown.costs.is_distorted() {
+    } else if profile.costs.is_distorted() {
         tags.push("distorted".to_owned());
     } else if caused >= least.max(VISIBLE_SHARE) && caused >= share / 4.0 {
         tags.push(format!("causes {}", percent(caused)));
@@ -112,6 +113,6 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
     }
     let tags: String = tags.iter().map(|tag| format!(" · {tag}")).collect();
     let arrow = change.map(|line| format!(" {}", change::arrow(line.change))).unwrap_or_default();
-    let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&shown.costs, tally.cost));
+    let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
     Hint { line, label, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::format::{compact, count, percent, short_name};
-use super::{Missing, Position, View, advice, diagnostics, labels};
+use super::{LiveLine, Missing, View, advice, diagnostics, labels};
 use crate::profile::scopes::{KernelScopes, Scope};
 use crate::profile::timing::Shares;
-use crate::select::{Evidence, Shown};
-use crate::source::Place;
+use crate::select::{KernelCapture, KernelProfile};
+use crate::source::RecordedLine;
 use crate::workspace::settings::Rank;
 
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub struct Item {
     pub share: f64,
     /// What it is ranked by.
     pub weight: f64,
-    pub position: Option<Position>,
+    pub live_line: Option<LiveLine>,
     pub is_kernel: bool,
 }
 
@@ -61,17 +61,20 @@ fn hottest_first(items: &mut [Item]) {
 
 /// One entry for each inline chain, so that the shares add up. A load is ranked by what it causes
 /// when that is more.
-pub fn hot_lines_of(view: View<'_>, shown: &Shown) -> Vec<Item> {
-    let (evidence, timing) = (&shown.costs, shown.costs.timing());
+pub fn hot_lines_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
+    let capture = &profile.costs;
+    let timing = profile.costs.timing();
     let by_exposed = view.snapshot.settings.rank_by == Rank::Exposed && timing.waits.is_some();
     let least = view.snapshot.settings.min_share / 100.0;
-    let (tags, mut items) = (diagnostics::tags(view, shown), Vec::new());
-    for spot in &shown.spots.spots {
-        let tally = timing.tally(&spot.rows);
-        let Shares { own: share, caused } = timing.shares(&spot.rows);
+    let tags = diagnostics::tags(view, profile);
+    let mut items = Vec::new();
+    for attribution in &profile.attributions.all {
+        let tally = timing.tally(&attribution.rows);
+        let Shares { own: share, caused } = timing.shares(&attribution.rows);
         let Some(&(cause, _)) = tally.split.ranked().first().filter(|_| share.max(caused) >= least) else { continue };
-        let is_here = |(other, place, _): &&(&Evidence, &Place, String)| {
-            other.sources.translate(place, &evidence.sources, &view.documents.alignments).as_ref() == Some(&spot.place)
+        let is_here = |(other, place, _): &&(&KernelCapture, &RecordedLine, String)| {
+            other.sources.translate(place, &capture.sources, &view.documents.alignments).as_ref()
+                == Some(&attribution.place)
         };
         let mut reason = tags.iter().find(is_here).map_or(labels::cause(cause), |(_, _, tag)| tag).to_owned();
         if caused >= 0.01 && caused >= share / 4.0 {
@@ -87,13 +90,13 @@ pub fn hot_lines_of(view: View<'_>, shown: &Shown) -> Vec<Item> {
             reason += &format!(", {} exposed", percent(weight));
         }
         items.push(Item {
-            name: view.name(evidence, &spot.place),
-            amount: labels::short_amount(evidence, tally.cost),
+            name: view.name(capture, &attribution.place),
+            amount: labels::short_amount(capture, tally.cost),
             leading_caused: (caused >= 0.01 && caused > share).then_some(caused),
-            kernel: shown.id.clone(),
-            kernel_name: labels::kernel(shown),
-            quote: view.quote(evidence, &spot.place),
-            position: view.position(evidence, &spot.place),
+            kernel: profile.id.clone(),
+            kernel_name: labels::kernel(profile),
+            quote: view.quote(capture, &attribution.place),
+            live_line: view.live_line(capture, &attribution.place),
             is_kernel: false,
             reason,
             share,
@@ -107,12 +110,16 @@ pub fn hot_lines_of(view: View<'_>, shown: &Shown) -> Vec<Item> {
 /// The newest run's first.
 pub(super) fn across_kernels(
     view: View<'_>,
-    of: impl Fn(&Shown) -> Vec<Item>,
+    of: impl Fn(&KernelProfile) -> Vec<Item>,
     why_none: &str,
 ) -> Result<Vec<Item>, Missing> {
     let mut runs: BTreeMap<usize, Vec<Item>> = BTreeMap::new();
-    view.kernels().for_each(|shown| runs.entry(shown.run_rank).or_default().extend(of(shown)));
-    runs.values_mut().for_each(|items| hottest_first(items));
+    for profile in view.kernels() {
+        runs.entry(profile.run_rank).or_default().extend(of(profile));
+    }
+    for items in runs.values_mut() {
+        hottest_first(items);
+    }
     match runs.values().flatten().next() {
         Some(_) => Ok(runs.into_values().flatten().collect()),
         None if runs.is_empty() || view.snapshot.is_loading => Err(view.nothing()),
@@ -122,14 +129,14 @@ pub(super) fn across_kernels(
 
 pub fn hot_lines(view: View<'_>) -> Result<Vec<Item>, Missing> {
     let why = format!("No line has a cost. {} {}", advice::LINE_INFO, advice::LISTING);
-    across_kernels(view, |shown| hot_lines_of(view, shown), &why)
+    across_kernels(view, |profile| hot_lines_of(view, profile), &why)
 }
 
-pub(super) fn scopes_of(shown: &Shown) -> Option<(&Evidence, &KernelScopes)> {
-    shown
+pub(super) fn scopes_of(profile: &KernelProfile) -> Option<(&KernelCapture, &KernelScopes)> {
+    profile
         .scopes
         .as_ref()
-        .and_then(|evidence| Some((evidence, evidence.scopes()?)))
+        .and_then(|capture| Some((capture, capture.scopes()?)))
         .filter(|(_, scopes)| !scopes.roots.is_empty())
 }
 
@@ -137,10 +144,10 @@ pub(super) fn scope_figure(scopes: &KernelScopes, scope: &Scope) -> String {
     format!("{} {} cyc", percent(scopes.share(scope)), compact(scope.total.per(scopes.waves)))
 }
 
-pub(super) fn scope_note(shown: &Shown, evidence: &Evidence, scope: &Scope) -> String {
-    let caveat = if shown.is_before_edit(evidence) {
+pub(super) fn scope_note(profile: &KernelProfile, capture: &KernelCapture, scope: &Scope) -> String {
+    let caveat = if profile.is_before_edit(capture) {
         " · before an edit"
-    } else if evidence.is_distorted() {
+    } else if capture.is_distorted() {
         " · distorted"
     } else {
         ""
@@ -149,8 +156,8 @@ pub(super) fn scope_note(shown: &Shown, evidence: &Evidence, scope: &Scope) -> S
 }
 
 pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
-    let of = |shown: &Shown| {
-        let Some((evidence, scopes)) = scopes_of(shown) else { return Vec::new() };
+    let of = |profile: &KernelProfile| {
+        let Some((capture, scopes)) = scopes_of(profile) else { return Vec::new() };
         let item = |stack: &Vec<&Scope>| {
             let (scope, outer) = stack.split_last()?;
             let within =
@@ -159,14 +166,14 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
                 name: short_name(&scope.label.name),
                 amount: format!("{} cyc", compact(scope.total.per(scopes.waves))),
                 leading_caused: None,
-                reason: scope_note(shown, evidence, scope) + &within,
-                kernel: shown.id.clone(),
-                kernel_name: labels::kernel(shown),
+                reason: scope_note(profile, capture, scope) + &within,
+                kernel: profile.id.clone(),
+                kernel_name: labels::kernel(profile),
                 quote: None,
                 is_kernel: false,
                 share: scopes.share(scope),
                 weight: scopes.share(scope),
-                position: scope.label.place().and_then(|place| view.position(evidence, place)),
+                live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
             })
         };
         scopes.stacks().iter().filter_map(item).collect()

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use super::format::{clip, compact, count, mean, percent, short_name};
 use crate::gpu::Cycles;
 use crate::profile::cause::{Cause, Split};
-use crate::select::{Evidence, Shown, Summary};
+use crate::select::{CaptureSummary, KernelCapture, KernelProfile};
 use crate::trace::Unit;
 
 pub fn cause(cause: Cause) -> &'static str {
@@ -83,26 +83,26 @@ pub fn split(split: &Split, whole: Cycles, most: usize) -> String {
 }
 
 /// `1,402 cycles per wave`, or `12 samples`.
-pub fn amount(evidence: &Evidence, cost: Cycles) -> String {
-    match evidence.summary.unit {
-        Unit::Cycles => format!("{} cycles per wave", mean(evidence.kernel().per_wave(cost))),
+pub fn amount(capture: &KernelCapture, cost: Cycles) -> String {
+    match capture.summary.unit {
+        Unit::Cycles => format!("{} cycles per wave", mean(capture.kernel().per_wave(cost))),
         Unit::Samples => count(cost.0, "sample"),
     }
 }
 
 /// `44% 1.4k cyc`.
-pub fn figure(evidence: &Evidence, cost: Cycles) -> String {
-    format!("{} {}", percent(evidence.kernel().share(cost)), short_amount(evidence, cost))
+pub fn figure(capture: &KernelCapture, cost: Cycles) -> String {
+    format!("{} {}", percent(capture.kernel().share(cost)), short_amount(capture, cost))
 }
 
 /// `1.4k cyc`.
-pub fn short_amount(evidence: &Evidence, cost: Cycles) -> String {
-    let unit = match evidence.summary.unit {
+pub fn short_amount(capture: &KernelCapture, cost: Cycles) -> String {
+    let unit = match capture.summary.unit {
         Unit::Cycles => "cyc",
         Unit::Samples if cost.0 == 1 => "sample",
         Unit::Samples => "samples",
     };
-    format!("{} {unit}", compact(evidence.kernel().per_wave(cost)))
+    format!("{} {unit}", compact(capture.kernel().per_wave(cost)))
 }
 
 /// From 0 to 4.
@@ -117,22 +117,23 @@ pub fn bar(share: f64) -> String {
     "█".repeat(eighths / 8) + part
 }
 
-pub fn kernel(shown: &Shown) -> String {
-    let variant = shown.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
-    let qualifier = shown.qualifier.as_ref().map(|qualifier| format!(" ({})", clip(qualifier, 40))).unwrap_or_default();
-    short_name(&shown.costs.kernel().name) + &variant + &qualifier
+pub fn kernel(profile: &KernelProfile) -> String {
+    let variant = profile.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
+    let qualifier =
+        profile.qualifier.as_ref().map(|qualifier| format!(" ({})", clip(qualifier, 40))).unwrap_or_default();
+    short_name(&profile.costs.kernel().name) + &variant + &qualifier
 }
 
 fn last_component(path: &Path) -> String {
     clip(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), 80)
 }
 
-pub fn run(summary: &Summary) -> String {
+pub fn run(summary: &CaptureSummary) -> String {
     last_component(&summary.run.folder)
 }
 
 /// `timing/ui_output_agent_1_dispatch_2`.
-pub fn capture(summary: &Summary) -> String {
+pub fn capture(summary: &CaptureSummary) -> String {
     let folder = summary.path.parent().map(last_component).unwrap_or_default();
     format!("{folder}/{}", last_component(&summary.path))
 }

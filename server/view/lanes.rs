@@ -98,7 +98,8 @@ pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
 }
 
 fn heading(group: &AccessGroup) -> String {
-    let (noun, totals) = (noun(group.kind()), &group.totals);
+    let noun = noun(group.kind());
+    let totals = &group.totals;
     let heading = match (group.issues.first(), &group.model.rule) {
         (Some(issue), _) if is_conditional(group) => {
             format!("{}, if all lanes are active", issue_name(group, issue.kind))

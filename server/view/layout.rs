@@ -22,7 +22,8 @@ pub fn pad(text: &str, width: usize) -> String {
 /// Breaks a sentence at spaces.
 pub fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
     let mut lines = Vec::new();
-    let (mut line, mut is_bare) = (first.to_owned(), true);
+    let mut line = first.to_owned();
+    let mut is_bare = true;
     for word in text.split(' ') {
         // A unit stays with its number.
         if !is_bare

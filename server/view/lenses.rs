@@ -6,7 +6,7 @@ use super::format::{compact, count, percent, short_name};
 use super::{View, change, scopes, summary};
 use crate::gpu::Cycles;
 use crate::profile::scopes::{KernelScopes, Label, Scope};
-use crate::select::{Evidence, Shown};
+use crate::select::{KernelCapture, KernelProfile};
 use crate::source::Line;
 
 /// A template can have dozens of instances on one line.
@@ -22,21 +22,21 @@ pub struct Lens {
 /// In line order.
 pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
     let mut lenses: Vec<Lens> = Vec::new();
-    let mut add = |line: Option<Line>, shown: &Shown, title: &dyn Fn() -> String| {
+    let mut add = |line: Option<Line>, profile: &KernelProfile, title: &dyn Fn() -> String| {
         let Some(line) = line else { return };
         let title = match lenses.iter().filter(|lens| lens.line == line).count() {
             ..MOST_ON_A_LINE => title(),
             MOST_ON_A_LINE => "more in the list of captures".to_owned(),
             _ => return,
         };
-        lenses.push(Lens { line, title, kernel: shown.id.clone() });
+        lenses.push(Lens { line, title, kernel: profile.id.clone() });
     };
-    for shown in view.kernels() {
-        let home = summary::home(shown).and_then(|(evidence, home)| view.line_in(evidence, &home, path));
-        add(home.filter(|_| !shown.is_unnamed()), shown, &|| summary::headline(view, shown));
+    for profile in view.kernels() {
+        let home = summary::home(profile).and_then(|(capture, home)| view.line_in(capture, &home, path));
+        add(home.filter(|_| !profile.is_unnamed()), profile, &|| summary::headline(view, profile));
 
-        let Some(evidence) = shown.current(&shown.scopes) else { continue };
-        let Some(scopes) = evidence.scopes() else { continue };
+        let Some(capture) = profile.current(&profile.scopes) else { continue };
+        let Some(scopes) = capture.scopes() else { continue };
         let stacks = scopes.stacks();
         let mut seen = Vec::new();
         for label in stacks.iter().filter_map(|stack| stack.last()).map(|scope| &scope.label) {
@@ -45,8 +45,8 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
             }
             seen.push(label.id);
             for place in &label.sites.places {
-                add(view.line_in(evidence, place, path), shown, &|| {
-                    scope_title(shown, evidence, scopes, &stacks, label)
+                add(view.line_in(capture, place, path), profile, &|| {
+                    scope_title(profile, capture, scopes, &stacks, label)
                 });
             }
         }
@@ -56,8 +56,8 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
 }
 
 fn scope_title(
-    shown: &Shown,
-    evidence: &Evidence,
+    profile: &KernelProfile,
+    capture: &KernelCapture,
     scopes: &KernelScopes,
     stacks: &[Vec<&Scope>],
     label: &Label,
@@ -70,11 +70,11 @@ fn scope_title(
     let entries = own.iter().filter_map(|stack| stack.last()).map(|scope| scope.entries).sum();
     let share = percent(total.share_of(scopes.wave_time));
     let mut title = format!("{} · {share} {} cyc", short_name(&label.name), compact(total.per(scopes.waves)));
-    if let Some(change) = scopes::change(shown, own).filter(|change| !change.is_noise()) {
+    if let Some(change) = scopes::change(profile, own).filter(|change| !change.is_noise()) {
         title += &format!(" {}", change::arrow(change));
     }
     title += &format!(" · {}", count(entries, "entry"));
-    if evidence.is_distorted() {
+    if capture.is_distorted() {
         title += " · distorted";
     }
     title

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::format::{VISIBLE_SHARE, clip, grouped, mean, percent, short_name};
-use super::{Missing, Position, View, accesses, files, labels, summary};
+use super::{LiveLine, Missing, View, accesses, files, labels, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
-use crate::select::Shown;
+use crate::select::KernelProfile;
 use crate::source::{Line, path};
 use crate::trace::{RowIndex, Unit};
 
@@ -30,27 +30,27 @@ pub struct ListingRow {
     pub heat: u8,
     /// One of the instructions of the line asked for.
     pub is_current: bool,
-    pub position: Option<Position>,
+    pub live_line: Option<LiveLine>,
     /// `None` for a heading, and where the capture has no addresses.
     pub vaddr: Option<Address>,
     /// Whether it is an access, for which the lane view can be asked.
     pub has_lanes: bool,
 }
 
-pub fn listing(view: View<'_>, shown: &Shown, at: Option<&Position>) -> Listing {
-    let current = at.map(|at| view.origin(&shown.costs, at).rows(&shown.costs)).unwrap_or_default();
-    marking(view, shown, &current, at)
+pub fn listing(view: View<'_>, profile: &KernelProfile, at: Option<&LiveLine>) -> Listing {
+    let current = at.map(|at| view.origin(&profile.costs, at).rows(&profile.costs)).unwrap_or_default();
+    marking(view, profile, &current, at)
 }
 
 /// For a terminal: some kernels' instructions, or those of one line with their neighbours.
 pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
     const CONTEXT: usize = 3;
-    let rows_at = |shown: &Shown, (file, line): &(String, Line)| match files::find(view, file.as_ref()) {
-        Ok(path) => view.origin(&shown.costs, &Position { path, line: *line }).rows(&shown.costs),
+    let rows_at = |profile: &KernelProfile, (file, line): &(String, Line)| match files::find(view, file.as_ref()) {
+        Ok(path) => view.origin(&profile.costs, &LiveLine { path, line: *line }).rows(&profile.costs),
         // With no source at hand, the line is as it was recorded.
         Err(_) => {
-            let name = path::best_match(file, shown.costs.sources.files.keys());
-            shown
+            let name = path::best_match(file, profile.costs.sources.files.keys());
+            profile
                 .costs
                 .kernel()
                 .lines
@@ -60,19 +60,21 @@ pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)
                 .collect()
         }
     };
-    let is_named = |shown: &&Shown| kernel.is_none_or(|part| shown.is_named(part));
+    let is_named = |profile: &&KernelProfile| kernel.is_none_or(|part| profile.is_named(part));
     let mut lines = Vec::new();
-    for shown in view.kernels().filter(is_named) {
-        let mut current = line.as_ref().map(|line| rows_at(shown, line)).unwrap_or_default();
+    for profile in view.kernels().filter(is_named) {
+        let mut current = line.as_ref().map(|line| rows_at(profile, line)).unwrap_or_default();
         if line.is_some() && current.is_empty() {
             continue;
         }
         current.sort_unstable();
-        let Listing { rows, header, .. } = marking(view, shown, &current, None);
+        let Listing { rows, header, .. } = marking(view, profile, &current, None);
         let is_near = |index: usize| {
             rows[index.saturating_sub(CONTEXT)..rows.len().min(index + CONTEXT + 1)].iter().any(|row| row.is_current)
         };
-        lines.extend((!lines.is_empty()).then(String::new));
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
         for (index, row) in rows.iter().enumerate() {
             if line.is_none() || index <= header || is_near(index) {
                 lines.push(format!("{} {}", if row.is_current { '>' } else { ' ' }, row.text));
@@ -92,27 +94,27 @@ pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)
 }
 
 /// The instruction at an address.
-pub fn row_at(shown: &Shown, vaddr: Address) -> Option<RowIndex> {
-    let code = shown.costs.timing().code;
-    shown.costs.kernel().rows.iter().copied().find(|&row| code.has_addresses && code.rows[row].vaddr == vaddr)
+pub fn row_at(profile: &KernelProfile, vaddr: Address) -> Option<RowIndex> {
+    let code = profile.costs.timing().code;
+    profile.costs.kernel().rows.iter().copied().find(|&row| code.has_addresses && code.rows[row].vaddr == vaddr)
 }
 
 /// For a terminal: the lanes of the instruction at an address, as a hover gives them.
 pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec<String>, Missing> {
     let mut lines = Vec::new();
-    for shown in view.kernels().filter(|shown| kernel.is_none_or(|part| shown.is_named(part))) {
-        let Some(derived) = row_at(shown, vaddr).and_then(|row| accesses::derived_at(shown, row)) else { continue };
+    for profile in view.kernels().filter(|profile| kernel.is_none_or(|part| profile.is_named(part))) {
+        let Some(derived) = row_at(profile, vaddr).and_then(|row| accesses::derived_at(profile, row)) else { continue };
         if !lines.is_empty() {
             lines.push(String::new());
         }
         lines.push(format!(
             "{} at {:#x}: {}",
-            labels::kernel(shown),
+            labels::kernel(profile),
             vaddr.0,
             derived.code.rows[derived.access.rows[0]].instruction
         ));
         lines.push(derived.title());
-        lines.extend(derived.verdict(&accesses::line_namer(view, shown)));
+        lines.extend(derived.verdict(&accesses::line_namer(view, profile)));
         lines.extend(derived.table().lines());
     }
     if lines.is_empty() {
@@ -125,52 +127,54 @@ pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec
 }
 
 /// `current` is sorted.
-fn marking(view: View<'_>, shown: &Shown, current: &[RowIndex], at: Option<&Position>) -> Listing {
-    let (evidence, timing) = (&shown.costs, shown.costs.timing());
+fn marking(view: View<'_>, profile: &KernelProfile, current: &[RowIndex], at: Option<&LiveLine>) -> Listing {
+    let capture = &profile.costs;
+    let timing = profile.costs.timing();
     let heading = |text: String| ListingRow { text, ..ListingRow::default() };
-    let mut rows = vec![heading(summary::headline(view, shown)), heading(columns(shown))];
+    let mut rows = vec![heading(summary::headline(view, profile)), heading(columns(profile))];
     let mut focus = (false, 0.0, 0);
     for &index in &timing.kernel.rows {
         let callee = timing.code.function_of(index).filter(|function| function.rows.start == index && rows.len() > 2);
         rows.extend(callee.map(|function| heading(format!("{}:", short_name(&function.name)))));
-        let weight = weight(shown, index);
+        let weight = weight(profile, index);
         let is_current = current.binary_search(&index).is_ok();
         // The costliest of the line's instructions, or else of all.
         if (is_current, weight) > (focus.0, focus.1) {
             focus = (is_current, weight, rows.len());
         }
-        let position = shown.spots.of(index).and_then(|spot| view.position(evidence, &spot.place));
+        let live_line =
+            profile.attributions.of(index).and_then(|attribution| view.live_line(capture, &attribution.place));
         let asked = at.filter(|_| is_current).cloned();
         rows.push(ListingRow {
-            text: row(view, shown, index),
+            text: row(view, profile, index),
             instruction: Some(clip(timing.code.rows[index].instruction.text(), 120)),
-            source: shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)),
+            source: profile.attributions.of(index).map(|attribution| view.name(capture, &attribution.place)),
             heat: labels::heat(weight),
             is_current,
-            position: asked.or(position),
+            live_line: asked.or(live_line),
             vaddr: timing.code.has_addresses.then_some(timing.code.rows[index].vaddr),
-            has_lanes: accesses::derived_at(shown, index).is_some(),
+            has_lanes: accesses::derived_at(profile, index).is_some(),
         });
     }
-    Listing { title: format!("Instructions of {}", summary::title(shown)), rows, header: 1, focus: focus.2 }
+    Listing { title: format!("Instructions of {}", summary::title(profile)), rows, header: 1, focus: focus.2 }
 }
 
 /// The costliest instructions, and the loads that cause most, under the same heading.
-pub fn costliest(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
-    let mut rows = shown.costs.kernel().rows.clone();
-    rows.retain(|&row| shown.costs.loaded.costs.causes[row] != Cause::Instrumentation);
-    rows.sort_by_cached_key(|&row| Reverse((weight(shown, row) * 1e9) as u64));
+pub fn costliest(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
+    let mut rows = profile.costs.kernel().rows.clone();
+    rows.retain(|&row| profile.costs.loaded.costs.causes[row] != Cause::Instrumentation);
+    rows.sort_by_cached_key(|&row| Reverse((weight(profile, row) * 1e9) as u64));
     // Spread over many waits, waiting can be a large part and still not make the list.
-    let worst_wait = rows.iter().copied().find(|&row| shown.costs.timing().cause(row).is_wait());
+    let worst_wait = rows.iter().copied().find(|&row| profile.costs.timing().cause(row).is_wait());
     rows.truncate(most);
-    rows.extend(worst_wait.filter(|wait| !rows.contains(wait) && weight(shown, *wait) >= 0.01));
-    rows.retain(|&row| weight(shown, row) > 0.0);
-    [columns(shown)].into_iter().chain(rows.into_iter().map(|index| row(view, shown, index))).collect()
+    rows.extend(worst_wait.filter(|wait| !rows.contains(wait) && weight(profile, *wait) >= 0.01));
+    rows.retain(|&row| weight(profile, row) > 0.0);
+    [columns(profile)].into_iter().chain(rows.into_iter().map(|index| row(view, profile, index))).collect()
 }
 
 /// `96× s_waitcnt 42%, 32× global_load_dwordx4 20%`: with no lines to add up by, opcodes do.
-pub fn by_opcode(shown: &Shown, most: usize) -> String {
-    let timing = shown.costs.timing();
+pub fn by_opcode(profile: &KernelProfile, most: usize) -> String {
+    let timing = profile.costs.timing();
     let mut sums: BTreeMap<&str, (Cycles, u64)> = BTreeMap::new();
     for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]).filter(|row| row.cost().0 > 0) {
         let sum = sums.entry(row.instruction.mnemonic()).or_default();
@@ -184,26 +188,31 @@ pub fn by_opcode(shown: &Shown, most: usize) -> String {
     sums.iter().take(most).map(part).collect::<Vec<_>>().join(", ")
 }
 
-fn weight(shown: &Shown, row: RowIndex) -> f64 {
-    let timing = shown.costs.timing();
+fn weight(profile: &KernelProfile, row: RowIndex) -> f64 {
+    let timing = profile.costs.timing();
     timing.kernel.share(timing.code.rows[row].cost()).max(timing.covered_share(timing.caused(&[row])))
 }
 
-fn columns(shown: &Shown) -> String {
-    let unit = if shown.costs.summary.unit == Unit::Cycles { "cyc/wave" } else { "samples" };
+fn columns(profile: &KernelProfile) -> String {
+    let unit = if profile.costs.summary.unit == Unit::Cycles { "cyc/wave" } else { "samples" };
     format!("{:>7} {:>5} {unit:>8} {:>7} {:>7}  {:<44}  source", "address", "share", "stall", "hits", "instruction")
 }
 
-fn row(view: View<'_>, shown: &Shown, index: RowIndex) -> String {
-    let (evidence, timing) = (&shown.costs, shown.costs.timing());
-    let (row, kernel, code) = (&timing.code.rows[index], timing.kernel, timing.code);
+fn row(view: View<'_>, profile: &KernelProfile, index: RowIndex) -> String {
+    let capture = &profile.costs;
+    let timing = profile.costs.timing();
+    let row = &timing.code.rows[index];
+    let kernel = timing.kernel;
+    let code = timing.code;
     let known = |is_known: bool, text: String| if is_known { text } else { "·".to_owned() };
     let share = kernel.share(row.cost());
 
     let mut notes: Vec<String> = Vec::new();
-    notes.extend(shown.spots.of(index).map(|spot| view.name(evidence, &spot.place)));
-    notes.extend((timing.costs.causes[index] == Cause::Instrumentation).then(|| "instrumentation".to_owned()));
-    notes.extend(accesses::derived_at(shown, index).map(|derived| derived.label()));
+    notes.extend(profile.attributions.of(index).map(|attribution| view.name(capture, &attribution.place)));
+    if timing.costs.causes[index] == Cause::Instrumentation {
+        notes.push("instrumentation".to_owned());
+    }
+    notes.extend(accesses::derived_at(profile, index).map(|derived| derived.label()));
     let rows = [index];
     let caused = timing.covered_share(timing.caused(&rows));
     if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= VISIBLE_SHARE) {

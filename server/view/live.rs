@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::{Missing, advice, format};
 use crate::gpu::Cycles;
-use crate::select::{Evidence, Shown};
-use crate::source::{Alignment, Fate, FileName, Line, Place, Source, Text, Trust};
+use crate::select::{KernelCapture, KernelProfile};
+use crate::source::{Alignment, FileName, Line, LineMapping, RecordedLine, SourceFile, SourceStatus, Text};
 use crate::trace::RowIndex;
 use crate::workspace::Snapshot;
 use crate::workspace::documents::Documents;
@@ -21,7 +21,7 @@ pub struct View<'a> {
 
 /// A line of a file on this computer, as it is now.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
+pub struct LiveLine {
     pub path: PathBuf,
     pub line: Line,
 }
@@ -29,94 +29,93 @@ pub struct Position {
 /// The recorded lines behind one live line. There are several when a capture spells one file in
 /// several ways.
 #[derive(Clone, Debug, Default)]
-pub struct Origin {
-    pub places: Vec<Place>,
+pub struct RecordedOrigin {
+    pub places: Vec<RecordedLine>,
     pub is_edited: bool,
 }
 
-impl Origin {
-    pub fn rows(&self, evidence: &Evidence) -> Vec<RowIndex> {
-        let lines = self.places.iter().filter_map(|place| evidence.kernel().lines.get(place));
+impl RecordedOrigin {
+    pub fn rows(&self, capture: &KernelCapture) -> Vec<RowIndex> {
+        let lines = self.places.iter().filter_map(|place| capture.kernel().lines.get(place));
         let mut rows: Vec<RowIndex> = lines.flat_map(|line| line.rows.iter().copied()).collect();
         rows.sort_unstable();
         rows.dedup();
         rows
     }
 
-    pub fn total(&self, evidence: &Evidence) -> Cycles {
-        self.rows(evidence).iter().map(|&row| evidence.code().rows[row].cost()).sum()
+    pub fn total(&self, capture: &KernelCapture) -> Cycles {
+        self.rows(capture).iter().map(|&row| capture.code().rows[row].cost()).sum()
     }
 }
 
 impl<'a> View<'a> {
     /// Without those that a newer capture shows under another name.
-    pub fn kernels(self) -> impl Iterator<Item = &'a Shown> + Clone {
-        self.snapshot.kernels.iter().filter(|shown| !shown.is_superseded)
+    pub fn kernels(self) -> impl Iterator<Item = &'a KernelProfile> + Clone {
+        self.snapshot.kernels.iter().filter(|profile| !profile.is_superseded)
     }
 
     pub fn text(self, path: &Path) -> Option<Arc<Text>> {
         self.documents.get(path).map(|document| document.text).or_else(|| self.snapshot.files.saved.get(path).cloned())
     }
 
-    fn align(self, source: &Source, path: &Path) -> Option<Arc<Alignment>> {
+    fn align(self, source: &SourceFile, path: &Path) -> Option<Arc<Alignment>> {
         Some(self.documents.alignments.align(source.text.as_ref()?, &*self.text(path)?))
     }
 
     /// The capture's files that `path` holds.
-    pub fn sources_at<'e>(self, evidence: &'e Evidence, path: &Path) -> Vec<(&'e FileName, &'e Source)> {
-        evidence.sources.files.iter().filter(|(_, source)| self.snapshot.files.holds(path, source)).collect()
+    pub fn sources_at<'e>(self, capture: &'e KernelCapture, path: &Path) -> Vec<(&'e FileName, &'e SourceFile)> {
+        capture.sources.files.iter().filter(|(_, source)| self.snapshot.files.holds(path, source)).collect()
     }
 
-    pub fn alignments<'e>(self, evidence: &'e Evidence, path: &Path) -> Vec<(&'e FileName, Arc<Alignment>)> {
-        self.sources_at(evidence, path)
+    pub fn alignments<'e>(self, capture: &'e KernelCapture, path: &Path) -> Vec<(&'e FileName, Arc<Alignment>)> {
+        self.sources_at(capture, path)
             .into_iter()
             .filter_map(|(name, source)| Some((name, self.align(source, path)?)))
             .collect()
     }
 
     /// `None` when the line is gone, or its file is nowhere to be found.
-    pub fn position(self, evidence: &Evidence, place: &Place) -> Option<Position> {
-        let source = evidence.sources.files.get(&place.file)?;
+    pub fn live_line(self, capture: &KernelCapture, place: &RecordedLine) -> Option<LiveLine> {
+        let source = capture.sources.files.get(&place.file)?;
         let path = self.snapshot.files.path(source)?;
-        Some(Position { path: path.to_owned(), line: self.align(source, path)?.fate(place.line).line()? })
+        Some(LiveLine { path: path.to_owned(), line: self.align(source, path)?.map_line(place.line).line()? })
     }
 
     /// The line's number in one particular file, which may be a source copy.
-    pub fn line_in(self, evidence: &Evidence, place: &Place, path: &Path) -> Option<Line> {
-        let source =
-            evidence.sources.files.get(&place.file).filter(|source| self.snapshot.files.holds(path, source))?;
-        self.align(source, path)?.fate(place.line).line()
+    pub fn line_in(self, capture: &KernelCapture, place: &RecordedLine, path: &Path) -> Option<Line> {
+        let source = capture.sources.files.get(&place.file).filter(|source| self.snapshot.files.holds(path, source))?;
+        self.align(source, path)?.map_line(place.line).line()
     }
 
-    pub fn origin(self, evidence: &Evidence, at: &Position) -> Origin {
-        let mut origin = Origin::default();
-        for (file, alignment) in self.alignments(evidence, &at.path) {
+    pub fn origin(self, capture: &KernelCapture, at: &LiveLine) -> RecordedOrigin {
+        let mut origin = RecordedOrigin::default();
+        for (file, alignment) in self.alignments(capture, &at.path) {
             if let Some(line) = alignment.origin(at.line) {
-                origin.is_edited |= matches!(alignment.fate(line), Fate::Changed(_));
-                origin.places.push(Place { file: file.clone(), line });
+                origin.is_edited |= matches!(alignment.map_line(line), LineMapping::Changed(_));
+                origin.places.push(RecordedLine { file: file.clone(), line });
             }
         }
         origin
     }
 
     /// Every live line of a file that has instructions.
-    pub fn origins(self, evidence: &Evidence, path: &Path) -> BTreeMap<Line, Origin> {
-        self.origins_among(evidence, path, |_| true)
+    pub fn origins(self, capture: &KernelCapture, path: &Path) -> BTreeMap<Line, RecordedOrigin> {
+        self.origins_among(capture, path, |_| true)
     }
 
     pub fn origins_among(
         self,
-        evidence: &Evidence,
+        capture: &KernelCapture,
         path: &Path,
         keep: impl Fn(&Line) -> bool,
-    ) -> BTreeMap<Line, Origin> {
-        let mut origins: BTreeMap<Line, Origin> = BTreeMap::new();
-        for (file, alignment) in self.alignments(evidence, path) {
-            for (place, _) in evidence.kernel().lines.range(Place::all_of(file)) {
-                let fate = alignment.fate(place.line);
-                let Some(line) = fate.line().filter(&keep) else { continue };
+    ) -> BTreeMap<Line, RecordedOrigin> {
+        let mut origins: BTreeMap<Line, RecordedOrigin> = BTreeMap::new();
+        for (file, alignment) in self.alignments(capture, path) {
+            for (place, _) in capture.kernel().lines.range(RecordedLine::all_of(file)) {
+                let map_line = alignment.map_line(place.line);
+                let Some(line) = map_line.line().filter(&keep) else { continue };
                 let origin = origins.entry(line).or_default();
-                origin.is_edited |= matches!(fate, Fate::Changed(_));
+                origin.is_edited |= matches!(map_line, LineMapping::Changed(_));
                 origin.places.push(place.clone());
             }
         }
@@ -124,22 +123,22 @@ impl<'a> View<'a> {
     }
 
     /// Why a capture that names this file puts no number on it.
-    pub fn unplaceable(self, source: &Source, path: &Path) -> Option<&'static str> {
-        if source.trust == Trust::Stale {
+    pub fn unplaceable(self, source: &SourceFile, path: &Path) -> Option<&'static str> {
+        if source.status == SourceStatus::Stale {
             return Some(advice::STALE);
         }
         self.align(source, path)?.is_rewritten().then_some(advice::REWRITTEN)
     }
 
     /// `file:line`, with the line as it is now where that is known.
-    pub fn name(self, evidence: &Evidence, place: &Place) -> String {
-        let line = self.position(evidence, place).map_or(place.line, |position| position.line);
-        format::clip(&Place { file: place.file.clone(), line }.to_string(), 80)
+    pub fn name(self, capture: &KernelCapture, place: &RecordedLine) -> String {
+        let line = self.live_line(capture, place).map_or(place.line, |live_line| live_line.line);
+        format::clip(&RecordedLine { file: place.file.clone(), line }.to_string(), 80)
     }
 
     /// The traced text of a line.
-    pub fn quote(self, evidence: &Evidence, place: &Place) -> Option<String> {
-        let text = evidence.sources.files.get(&place.file)?.text.as_ref()?;
+    pub fn quote(self, capture: &KernelCapture, place: &RecordedLine) -> Option<String> {
+        let text = capture.sources.files.get(&place.file)?.text.as_ref()?;
         Some(format::clip(text.line(place.line)?.trim(), 72)).filter(|line| !line.is_empty())
     }
 

@@ -1,9 +1,9 @@
 //! The markers and the recorded accesses that lie on a live line.
 
-use super::{Position, View, lanes};
+use super::{LiveLine, View, lanes};
 use crate::profile::accesses::AccessGroup;
 use crate::profile::scopes::{Kind, Label, Point, Scope};
-use crate::select::Evidence;
+use crate::select::KernelCapture;
 
 pub enum Marker<'a> {
     /// With the scopes around it.
@@ -18,9 +18,9 @@ impl Marker<'_> {
 }
 
 /// The markers that a line enters, leaves or sets, the costliest first.
-pub fn markers_at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<Marker<'e>> {
-    let Some(scopes) = evidence.scopes() else { return Vec::new() };
-    let origin = view.origin(evidence, at);
+pub fn markers_at<'e>(view: View<'_>, capture: &'e KernelCapture, at: &LiveLine) -> Vec<Marker<'e>> {
+    let Some(scopes) = capture.scopes() else { return Vec::new() };
+    let origin = view.origin(capture, at);
     let is_here =
         |label: &Label| label.sites.places.iter().chain(&label.sites.exits).any(|place| origin.places.contains(place));
     let mut stacks = if origin.places.is_empty() { Vec::new() } else { scopes.stacks() };
@@ -34,9 +34,9 @@ pub fn markers_at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> 
 }
 
 /// The recorded accesses on a line or inlined into it, those with an issue first.
-pub fn recorded_at<'e>(view: View<'_>, evidence: &'e Evidence, at: &Position) -> Vec<&'e AccessGroup> {
-    let Some(accesses) = evidence.recorded() else { return Vec::new() };
-    let origin = view.origin(evidence, at);
+pub fn recorded_at<'e>(view: View<'_>, capture: &'e KernelCapture, at: &LiveLine) -> Vec<&'e AccessGroup> {
+    let Some(accesses) = capture.recorded() else { return Vec::new() };
+    let origin = view.origin(capture, at);
     let is_here = |group: &&AccessGroup| group.chain.places().any(|place| origin.places.contains(place));
     let mut groups: Vec<&AccessGroup> = accesses.groups.iter().filter(is_here).collect();
     groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));

@@ -5,35 +5,37 @@ use super::{View, advice, labels, lanes};
 use crate::markers::Damage;
 use crate::profile::accesses::AccessIssueKind;
 use crate::profile::cause::Cause;
-use crate::profile::findings::{Finding, Kind, Losses, Relation, Weight};
-use crate::select::{Evidence, Shown};
+use crate::profile::findings::{Finding, FindingKind, Losses, Relation, Weight};
+use crate::select::{KernelCapture, KernelProfile};
 
-pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Finding) -> String {
-    let (name, kernel) = (labels::kernel(shown), evidence.kernel());
+pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture, finding: &Finding) -> String {
+    let name = labels::kernel(profile);
+    let kernel = capture.kernel();
     match &finding.kind {
-        Kind::HotLine { cost, cause } => {
+        FindingKind::HotLine { cost, cause } => {
             format!(
                 "{} of {name} is spent here ({}), mostly {}.",
                 percent(kernel.share(*cost)),
-                labels::amount(evidence, *cost),
+                labels::amount(capture, *cost),
                 labels::activity(*cause)
             )
         }
-        Kind::MemoryWait { share, hidden, distance, cause } => {
+        FindingKind::MemoryWait { share, hidden, distance, cause } => {
             let wait = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
-            let at = wait.map(|(_, place)| format!(" at {}", view.name(evidence, place))).unwrap_or_default();
+            let at = wait.map(|(_, place)| format!(" at {}", view.name(capture, place))).unwrap_or_default();
             let hidden =
                 if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
-            let (operation, distance) = (labels::operation(*cause), labels::distance(*distance));
+            let operation = labels::operation(*cause);
+            let distance = labels::distance(*distance);
             let end = if *cause == Cause::StoreWait { "The wait" } else { "Its first use" };
             format!(
                 "Waiting for this {operation} takes {} of {name} (inferred). {end} comes {distance}{at}.{hidden}",
                 percent(*share)
             )
         }
-        Kind::DerivedAccess { kind, access, instructions, share } => {
-            let Some(access) = evidence.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
-            let instruction = &evidence.code().rows[access.rows[0]];
+        FindingKind::DerivedAccess { kind, access, instructions, share } => {
+            let Some(access) = capture.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
+            let instruction = &capture.code().rows[access.rows[0]];
             let subject = match instructions {
                 1 => format!("{} at {:#x}", clip(instruction.instruction.mnemonic(), 40), instruction.vaddr.0),
                 _ => format!("{} from {:#x} on", count(*instructions as u64, "instruction"), instruction.vaddr.0),
@@ -46,8 +48,8 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
             };
             format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind)).unwrap_or_default())
         }
-        Kind::Access { kind, group, share, .. } => {
-            let group = evidence.recorded().map(|accesses| &accesses.groups[*group]);
+        FindingKind::Access { kind, group, share, .. } => {
+            let group = capture.recorded().map(|accesses| &accesses.groups[*group]);
             let weight = share.map(|Weight { own, caused, .. }| {
                 let more = if caused >= VISIBLE_SHARE {
                     format!(", and causes {} more in waits", percent(caused))
@@ -58,20 +60,20 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
             });
             group.map(|group| lanes::message(group, *kind)).unwrap_or_default() + &weight.unwrap_or_default()
         }
-        Kind::RegisterSpill { instructions, vgprs, sgprs } => format!(
+        FindingKind::RegisterSpill { instructions, vgprs, sgprs } => format!(
             "{} here: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
             count(*instructions as u64, "scratch instruction"),
             count((*vgprs).into(), "VGPR"),
             count((*sgprs).into(), "SGPR"),
         ),
-        Kind::CoarseLineInfo { instructions, of, cost } => format!(
+        FindingKind::CoarseLineInfo { instructions, of, cost } => format!(
             "Line information is coarse: {} of {name}'s {} instructions, and {} of its cost, share one line. {}",
             grouped(*instructions as u64),
             grouped(*of as u64),
             percent(kernel.share(*cost)),
             advice::LISTING,
         ),
-        Kind::NoLineInfo { mapped } => {
+        FindingKind::NoLineInfo { mapped } => {
             format!(
                 "{} of the cost of {name} has a source line. {} {}",
                 percent(*mapped),
@@ -79,13 +81,13 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
                 advice::LISTING
             )
         }
-        Kind::UnbalancedScope { name, unclosed, entries } => format!(
+        FindingKind::UnbalancedScope { name, unclosed, entries } => format!(
             "The scope \"{}\" was left open in {} of {}, as by an early return. Those count until their wave's end.",
             short_name(name),
             grouped(*unclosed),
             count(*entries, "entry"),
         ),
-        Kind::PartialTrace(losses) => {
+        FindingKind::PartialTrace(losses) => {
             let of_calls = Damage { unmatched_exits: 0, unknown_ids: 0, over_limit: 0, ..losses.markers };
             let remedy = match (Losses { markers: of_calls, ..*losses }).any() {
                 true => "Raise --att-buffer-size, or trace a smaller launch, before comparing it.",
@@ -93,7 +95,7 @@ pub fn message(view: View<'_>, shown: &Shown, evidence: &Evidence, finding: &Fin
             };
             format!("The trace of {name} is partial: {}. {remedy}", signs(losses).join(", "))
         }
-        Kind::StaleSource => advice::STALE.to_owned(),
+        FindingKind::StaleSource => advice::STALE.to_owned(),
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) mod summary;
 pub(crate) mod symbols;
 
 pub(crate) use focus::Focus;
-pub(crate) use live::{Position, View};
+pub(crate) use live::{LiveLine, View};
 
 /// Why there is nothing to show, and how to get it.
 #[derive(Debug)]

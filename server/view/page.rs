@@ -1,7 +1,7 @@
 //! Text with a little structure, which can be written as Markdown or plainly. Whatever a capture
 //! supplied stays text in both.
 
-use super::{Position, format};
+use super::{LiveLine, format};
 
 #[derive(Clone, Debug)]
 pub enum Span {
@@ -10,7 +10,7 @@ pub enum Span {
     /// A name or an instruction.
     Code(String),
     /// `file:line`, and where a link may lead.
-    Place(String, Option<Position>),
+    Link(String, Option<LiveLine>),
 }
 
 impl From<String> for Span {
@@ -74,7 +74,7 @@ impl Table {
 }
 
 /// Gives the URL of a line, or `None` to leave it unlinked.
-type Linker<'a> = &'a dyn Fn(&Position) -> Option<String>;
+type Linker<'a> = &'a dyn Fn(&LiveLine) -> Option<String>;
 
 impl Block {
     fn plain(&self) -> String {
@@ -89,7 +89,7 @@ impl Block {
             Span::Text(text) => escape(text),
             Span::Strong(text) => format!("**{}**", escape(text)),
             Span::Code(text) => code(text),
-            Span::Place(name, at) => match at.as_ref().and_then(link) {
+            Span::Link(name, at) => match at.as_ref().and_then(link) {
                 Some(url) => format!("[{}]({url})", code(name)),
                 None => code(name),
             },
@@ -142,7 +142,7 @@ impl Page {
 
 pub fn plain(line: &[Span]) -> String {
     line.iter()
-        .map(|(Span::Text(text) | Span::Strong(text) | Span::Code(text) | Span::Place(text, _))| format::plain(text))
+        .map(|(Span::Text(text) | Span::Strong(text) | Span::Code(text) | Span::Link(text, _))| format::plain(text))
         .collect()
 }
 
@@ -170,7 +170,8 @@ fn escape(text: &str) -> String {
     let characters: Vec<char> = format::plain(text).chars().collect();
     let mut escaped = String::new();
     for (index, &c) in characters.iter().enumerate() {
-        let (before, after) = (index.checked_sub(1).map(|index| characters[index]), characters.get(index + 1).copied());
+        let before = index.checked_sub(1).map(|index| characters[index]);
+        let after = characters.get(index + 1).copied();
         let in_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
         let is_active = match c {
             '\\' | '`' | '[' | ']' | '~' => true,
@@ -179,7 +180,10 @@ fn escape(text: &str) -> String {
             '<' | '&' => after.is_none_or(|after| after.is_alphabetic() || "/!?#".contains(after)),
             _ => false,
         };
-        escaped.extend(is_active.then_some('\\').into_iter().chain([c]));
+        if is_active {
+            escaped.push('\\');
+        }
+        escaped.push(c);
     }
     escaped
 }

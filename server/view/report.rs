@@ -1,54 +1,57 @@
 //! The text report: about a screen for each kernel.
 
-use super::diagnostics::{self, Notice};
+use super::diagnostics::{self, Diagnostic};
 use super::format::{clip, count, more, percent};
 use super::lanes::derived::Derived;
 use super::layout::{columns, headed, wrap};
 use super::{View, accesses, hot, lanes, listing, scopes, summary};
 use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
-use crate::select::Shown;
-use crate::source::Place;
+use crate::select::KernelProfile;
+use crate::source::RecordedLine;
 
 const MOST_SCOPES: usize = 16;
 const MOST_INSTRUCTIONS: usize = 8;
 
 /// Lists stop after `most` entries.
 pub fn report(view: View<'_>, most: usize) -> Vec<String> {
-    let notices = diagnostics::notices(view);
+    let diagnostics = diagnostics::diagnostics(view);
     let mut lines = Vec::new();
-    for shown in view.kernels() {
-        lines.extend((!lines.is_empty()).then(String::new));
-        lines.push(summary::title(shown));
-        lines.extend(summary::lines(view, shown).iter().flat_map(|line| wrap(line, "  ", "    ")));
+    for profile in view.kernels() {
+        if !lines.is_empty() {
+            lines.push(String::new());
+        }
+        lines.push(summary::title(profile));
+        lines.extend(summary::lines(view, profile).iter().flat_map(|line| wrap(line, "  ", "    ")));
 
-        let own: Vec<&Notice<'_>> = notices.iter().filter(|notice| notice.shown.id == shown.id).collect();
-        let is_vague = shown
+        let own: Vec<&Diagnostic<'_>> =
+            diagnostics.iter().filter(|diagnostic| diagnostic.profile.id == profile.id).collect();
+        let is_vague = profile
             .findings
             .iter()
             .any(|found| matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo));
         if is_vague {
-            lines.extend(wrap(&format!("By opcode: {}.", listing::by_opcode(shown, 6)), "  ", "    "));
+            lines.extend(wrap(&format!("By opcode: {}.", listing::by_opcode(profile, 6)), "  ", "    "));
         }
         let instructions =
-            listing::costliest(view, shown, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
+            listing::costliest(view, profile, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
         let sections = [
             headed(
-                if shown.costs.timing().waits.is_some() {
+                if profile.costs.timing().waits.is_some() {
                     "Hot lines, by their cost or by the waiting that they cause"
                 } else {
                     "Hot lines"
                 },
-                hot_lines(view, shown, most),
+                hot_lines(view, profile, most),
             ),
             headed(
                 "Costliest instructions (wavelens instructions lists all)",
                 Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),
             ),
-            scopes::table(shown, MOST_SCOPES.max(most)),
-            headed("Accesses", recorded_accesses(shown, most)),
-            derived_accesses(view, shown, most),
-            headed("Findings", own.iter().flat_map(|notice| finding(view, notice)).collect()),
+            scopes::table(profile, MOST_SCOPES.max(most)),
+            headed("Accesses", recorded_accesses(profile, most)),
+            derived_accesses(view, profile, most),
+            headed("Findings", own.iter().flat_map(|diagnostic| finding(view, diagnostic)).collect()),
         ];
         for section in sections.into_iter().filter(|section| !section.is_empty()) {
             lines.push(String::new());
@@ -58,8 +61,8 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
     lines
 }
 
-pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
-    let items = hot::hot_lines_of(view, shown);
+pub fn hot_lines(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
+    let items = hot::hot_lines_of(view, profile);
     let row = |item: &hot::Item| {
         vec![
             percent(item.share),
@@ -70,21 +73,23 @@ pub fn hot_lines(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
         ]
     };
     let mut lines = columns(&items.iter().take(most).map(row).collect::<Vec<_>>(), 2);
-    lines.extend((items.len() > most).then(|| format!("… and {}", more(items.len() - most, "line"))));
+    if items.len() > most {
+        lines.push(format!("… and {}", more(items.len() - most, "line")));
+    }
     lines
 }
 
 /// Those that need a look, and a count of the others.
-fn derived_accesses(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
-    let Some(kernel) = shown.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
-    let code = shown.costs.timing().code;
-    let recorded = shown.recorded_lines(&view.documents.alignments);
-    let mut rows = shown.costs.kernel().rows.clone();
+fn derived_accesses(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
+    let Some(kernel) = profile.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
+    let code = profile.costs.timing().code;
+    let recorded = profile.recorded_lines(&view.documents.alignments);
+    let mut rows = profile.costs.kernel().rows.clone();
     rows.retain(|&row| code.rows[row].chain.outermost().is_none_or(|place| !recorded.contains(place)));
     rows.sort_unstable();
-    let all = accesses::derived_among(shown, &rows);
+    let all = accesses::derived_among(profile, &rows);
     let listed = all.iter().take(most.div_ceil(2)).take_while(|derived| !accesses::is_routine(**derived)).count();
-    let line_of = accesses::line_namer(view, shown);
+    let line_of = accesses::line_namer(view, profile);
     let row = |derived: &Derived<'_>| {
         let first = &code.rows[derived.access.rows[0]];
         let name = format!("{}× {}", derived.access.rows.len(), clip(first.instruction.mnemonic(), 40));
@@ -109,26 +114,32 @@ fn derived_accesses(view: View<'_>, shown: &Shown, most: usize) -> Vec<String> {
     headed(&format!("Accesses. {}", basis.trim_end_matches('.')), lines)
 }
 
-fn recorded_accesses(shown: &Shown, most: usize) -> Vec<String> {
-    let Some((evidence, accesses)) =
-        shown.accesses.as_ref().and_then(|evidence| Some((evidence, evidence.recorded()?)))
+fn recorded_accesses(profile: &KernelProfile, most: usize) -> Vec<String> {
+    let Some((capture, accesses)) = profile.accesses.as_ref().and_then(|capture| Some((capture, capture.recorded()?)))
     else {
         return Vec::new();
     };
     let mut groups: Vec<_> = accesses.groups.iter().collect();
     groups.sort_by_key(|group| (group.issues.is_empty(), lanes::is_routine(group)));
-    let is_system = |file: &_| evidence.sources.is_system(file);
-    let name = |place: Option<&Place>| place.map_or_else(|| "no line".to_owned(), ToString::to_string);
+    let is_system = |file: &_| capture.sources.is_system(file);
+    let name = |place: Option<&RecordedLine>| place.map_or_else(|| "no line".to_owned(), ToString::to_string);
     let rows: Vec<_> =
         groups.iter().take(most).map(|group| vec![name(group.place(&is_system)), lanes::brief(group)]).collect();
     let mut lines = columns(&rows, 0);
-    lines.extend((groups.len() > most).then(|| format!("… and {}", more(groups.len() - most, "access"))));
-    lines.extend(shown.is_before_edit(evidence).then(|| "These are from before an edit.".to_owned()));
+    if groups.len() > most {
+        lines.push(format!("… and {}", more(groups.len() - most, "access")));
+    }
+    if profile.is_before_edit(capture) {
+        lines.push("These are from before an edit.".to_owned());
+    }
     lines
 }
 
-pub fn finding(view: View<'_>, notice: &Notice<'_>) -> Vec<String> {
-    let place =
-        notice.place.as_ref().map(|place| format!("{}: ", view.name(notice.evidence, place))).unwrap_or_default();
-    wrap(&format!("{place}{}", notice.line()), "", "    ")
+pub fn finding(view: View<'_>, diagnostic: &Diagnostic<'_>) -> Vec<String> {
+    let place = diagnostic
+        .place
+        .as_ref()
+        .map(|place| format!("{}: ", view.name(diagnostic.capture, place)))
+        .unwrap_or_default();
+    wrap(&format!("{place}{}", diagnostic.line()), "", "    ")
 }

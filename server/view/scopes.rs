@@ -5,11 +5,11 @@ use super::format::{count, grouped, mean, more, percent, short_name};
 use crate::gpu::Cycles;
 use crate::profile::diff::Change;
 use crate::profile::scopes::Scope;
-use crate::select::Shown;
+use crate::select::KernelProfile;
 
 /// The summed change of some stacks of scopes.
-pub fn change<'a>(shown: &Shown, stacks: impl IntoIterator<Item = &'a [&'a Scope]>) -> Option<Change> {
-    let changes = &shown.comparison.as_ref()?.scopes;
+pub fn change<'a>(profile: &KernelProfile, stacks: impl IntoIterator<Item = &'a [&'a Scope]>) -> Option<Change> {
+    let changes = &profile.comparison.as_ref()?.scopes;
     let find = |stack: &[&Scope]| {
         changes
             .iter()
@@ -23,9 +23,8 @@ pub fn change<'a>(shown: &Shown, stacks: impl IntoIterator<Item = &'a [&'a Scope
 }
 
 /// The scope tree as a table, with its heading.
-pub fn table(shown: &Shown, most: usize) -> Vec<String> {
-    let Some((evidence, scopes)) = shown.scopes.as_ref().and_then(|evidence| Some((evidence, evidence.scopes()?)))
-    else {
+pub fn table(profile: &KernelProfile, most: usize) -> Vec<String> {
+    let Some((capture, scopes)) = profile.scopes.as_ref().and_then(|capture| Some((capture, capture.scopes()?))) else {
         return Vec::new();
     };
     let mut stacks = scopes.stacks();
@@ -36,7 +35,7 @@ pub fn table(shown: &Shown, most: usize) -> Vec<String> {
     if stacks.is_empty() {
         return Vec::new();
     }
-    let caveat = match (shown.is_before_edit(evidence), evidence.is_distorted()) {
+    let caveat = match (profile.is_before_edit(capture), capture.is_distorted()) {
         (true, _) => ", from before an edit",
         (_, true) => ", distorted by address tracing",
         _ => "",
@@ -51,7 +50,7 @@ pub fn table(shown: &Shown, most: usize) -> Vec<String> {
         let place = scope.label.place().map(|place| format!("  {near}{place}")).unwrap_or_default();
         let open =
             if scope.unclosed > 0 { format!("  ({} left open)", grouped(scope.unclosed)) } else { String::new() };
-        let moved = change(shown, [&stack[..]])
+        let moved = change(profile, [&stack[..]])
             .filter(|change| !change.is_noise())
             .map(|change| format!("  {}", arrow(change)));
         lines.push(format!(
@@ -65,6 +64,8 @@ pub fn table(shown: &Shown, most: usize) -> Vec<String> {
             moved.unwrap_or_default(),
         ));
     }
-    lines.extend((left_out > 0).then(|| format!("  … and {}", more(left_out, "scope"))));
+    if left_out > 0 {
+        lines.push(format!("  … and {}", more(left_out, "scope")));
+    }
     lines
 }

@@ -27,16 +27,21 @@ pub fn status(view: View<'_>) -> Status {
         (Some(first), kernels) => format!("{} +{}", labels::kernel(first), kernels - 1),
     };
     let mut detail: Vec<String> =
-        view.kernels().take(MOST_KERNELS).map(|shown| summary::headline(view, shown)).collect();
+        view.kernels().take(MOST_KERNELS).map(|profile| summary::headline(view, profile)).collect();
     let rest = view.kernels().count().saturating_sub(MOST_KERNELS);
-    detail.extend((rest > 0).then(|| format!("And {}.", more(rest, "kernel"))));
-    detail.extend(detail.is_empty().then(|| view.nothing().missing));
-    if view.kernels().flat_map(|shown| &shown.findings).any(|found| found.finding.code() == FindingCode::NoLineInfo) {
+    if rest > 0 {
+        detail.push(format!("And {}.", more(rest, "kernel")));
+    }
+    if detail.is_empty() {
+        detail.push(view.nothing().missing);
+    }
+    if view.kernels().flat_map(|profile| &profile.findings).any(|found| found.finding.code() == FindingCode::NoLineInfo)
+    {
         detail.push(format!("A capture has no line information. {}", advice::LINE_INFO));
     }
-    let evidence = || view.kernels().flat_map(|shown| shown.evidence());
-    let unfound = evidence()
-        .flat_map(|evidence| &evidence.sources.files)
+    let capture = || view.kernels().flat_map(|profile| profile.captures());
+    let unfound = capture()
+        .flat_map(|capture| &capture.sources.files)
         .filter(|(_, source)| !source.is_system && snapshot.files.path(source).is_none());
     let unfound: BTreeSet<&str> = unfound.map(|(name, _)| &**name).collect();
     detail.extend(
@@ -46,13 +51,13 @@ pub fn status(view: View<'_>) -> Status {
             .map(|name| plain(&format!("{name} was not found. Open its project, or set pathMap."))),
     );
 
-    let paths = evidence()
-        .flat_map(|evidence| evidence.sources.files.values())
+    let paths = capture()
+        .flat_map(|capture| capture.sources.files.values())
         .flat_map(|source| [snapshot.files.path(source), source.copy.as_deref().filter(|_| source.local.is_none())]);
     Status {
         text: if snapshot.pins.shown.is_empty() { text } else { format!("{text} (pinned)") },
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
-        modified: evidence().map(|evidence| labels::seconds(evidence.summary.modified)).max(),
+        modified: capture().map(|capture| labels::seconds(capture.summary.modified)).max(),
 
         files: paths.flatten().map(|path| path.to_owned()).collect(),
         detail,

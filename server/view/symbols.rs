@@ -3,14 +3,15 @@
 use super::flame::kernel_node;
 use super::hot::{Item, across_kernels, hot_scopes};
 use super::{View, labels};
-use crate::select::Shown;
+use crate::select::KernelProfile;
 
 /// Kernels and then scopes, each hottest first, whose names hold the query's letters in order.
 pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
-    let kernel = |shown: &Shown| {
-        let (node, cost) = (kernel_node(view, shown), shown.costs.kernel().cost);
+    let kernel = |profile: &KernelProfile| {
+        let node = kernel_node(view, profile);
+        let cost = profile.costs.kernel().cost;
         vec![Item {
-            amount: labels::amount(&shown.costs, cost),
+            amount: labels::amount(&profile.costs, cost),
             leading_caused: None,
             reason: String::new(),
             kernel: node.id,
@@ -19,7 +20,7 @@ pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
             quote: None,
             share: 1.0,
             weight: node.value,
-            position: node.position,
+            live_line: node.live_line,
             is_kernel: true,
         }]
     };

@@ -7,13 +7,13 @@ use rayon::prelude::*;
 use super::load::tasks::{AnalysisTask, ReadTask, Reading};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
-use super::state::{Scope, State};
+use super::state::{SearchRoots, State};
 use crate::profile::Analysis;
 use crate::trace::Job;
 
 /// Loads summaries and line costs, without the big streams.
-pub fn survey(scope: Scope, settings: Settings) -> State {
-    let mut state = State::new(scope, settings, Arc::default());
+pub fn survey(search: SearchRoots, settings: Settings) -> State {
+    let mut state = State::new(search, settings, Arc::default());
     state.scan(true);
     read_all(&mut state);
     state

@@ -11,7 +11,7 @@ use super::documents::Documents;
 use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
-use super::state::{PinKind, Scope, State};
+use super::state::{PinKind, SearchRoots, State};
 use super::watch::events::Events;
 use crate::profile::Analysis;
 use crate::trace::{Job, Problem};
@@ -30,7 +30,7 @@ const READ_PAUSE: Duration = Duration::from_millis(150);
 const EDIT_PAUSE: Duration = Duration::from_millis(250);
 
 pub enum Message {
-    Configure(Scope, Settings),
+    Configure(SearchRoots, Settings),
     /// A document was opened, saved or closed.
     Documents,
     Edited,
@@ -49,7 +49,7 @@ pub struct Service(Sender<Message>);
 
 impl Service {
     pub fn start(
-        scope: Scope,
+        search: SearchRoots,
         settings: Settings,
         documents: Arc<Documents>,
         publish: impl Fn(Snapshot) + Send + 'static,
@@ -59,7 +59,7 @@ impl Service {
         thread::spawn(move || {
             let now = Instant::now();
             let mut driver = Driver {
-                state: State::new(scope, settings, documents),
+                state: State::new(search, settings, documents),
                 sender: own,
                 events: None,
                 analysis: None,
@@ -179,8 +179,8 @@ impl Driver {
     fn handle(&mut self, message: Message) -> bool {
         let now = Instant::now();
         match message {
-            Message::Configure(scope, settings) => {
-                self.state.configure(scope, settings);
+            Message::Configure(search, settings) => {
+                self.state.configure(search, settings);
                 self.next_full = now;
             }
             Message::Documents => {

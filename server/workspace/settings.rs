@@ -134,6 +134,7 @@ mod tests {
         let complaints = settings.overlay(&given);
         assert!(matches!(&complaints[..], [only] if only.contains("minShare")), "{complaints:?}");
         assert_eq!((settings.min_share, &settings.trace_dirs[..]), (1.0, &["out".to_owned()][..]));
-        assert!(!settings.reports(FindingCode::HotLine) && settings.reports(FindingCode::MemoryWait));
+        assert!(!settings.reports(FindingCode::HotLine));
+        assert!(settings.reports(FindingCode::MemoryWait));
     }
 }

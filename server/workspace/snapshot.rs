@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::settings::Settings;
 use super::watch::folders::canonical;
 use crate::capture::discover;
-use crate::select::{Entry, Pins, Shown};
-use crate::source::{Source, Text};
+use crate::select::{CaptureEntry, KernelProfile, Pins};
+use crate::source::{SourceFile, Text};
 use crate::trace::Problem;
 
 #[derive(Default)]
@@ -17,19 +17,19 @@ pub struct Snapshot {
     pub revision: u64,
     pub is_loading: bool,
     /// The pinned and the newest first.
-    pub kernels: Vec<Shown>,
+    pub kernels: Vec<KernelProfile>,
     /// Every capture, newest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<CaptureEntry>,
     pub problems: Vec<Problem>,
     pub pins: Pins,
     pub settings: Settings,
 
-    pub files: Files,
+    pub files: NamedFiles,
 }
 
 /// The files that the shown captures name.
 #[derive(Default)]
-pub struct Files {
+pub struct NamedFiles {
     /// As they are on disk, source copies included.
     pub saved: FxHashMap<PathBuf, Arc<Text>>,
     /// The digest of each source copy.
@@ -38,15 +38,15 @@ pub struct Files {
     stand_ins: FxHashMap<u64, PathBuf>,
 }
 
-impl Files {
-    pub fn new(kernels: &[Shown], mut read: impl FnMut(&Path) -> Option<Arc<Text>>) -> Self {
+impl NamedFiles {
+    pub fn new(kernels: &[KernelProfile], mut read: impl FnMut(&Path) -> Option<Arc<Text>>) -> Self {
         let mut files = Self::default();
-        for evidence in kernels.iter().flat_map(Shown::evidence) {
-            for local in evidence.sources.files.values().filter_map(|source| source.local.as_ref()) {
+        for capture in kernels.iter().flat_map(KernelProfile::captures) {
+            for local in capture.sources.files.values().filter_map(|source| source.local.as_ref()) {
                 files.saved.extend(read(local).map(|text| (local.clone(), text)));
             }
             for (copy, text) in
-                evidence.summary.files.values().filter_map(|file| file.copy.as_ref().zip(file.text.as_ref()))
+                capture.summary.files.values().filter_map(|file| file.copy.as_ref().zip(file.text.as_ref()))
             {
                 files.saved.insert(copy.clone(), text.clone());
                 files.copies.insert(copy.clone(), text.digest());
@@ -57,12 +57,12 @@ impl Files {
     }
 
     /// The file to open: the user's own, or else a capture's copy of it.
-    pub fn path<'a>(&'a self, source: &'a Source) -> Option<&'a Path> {
+    pub fn path<'a>(&'a self, source: &'a SourceFile) -> Option<&'a Path> {
         let stand_in = || self.stand_ins.get(self.copies.get(source.copy.as_ref()?)?);
         source.local.as_ref().or_else(stand_in).map(PathBuf::as_path)
     }
 
-    pub fn holds(&self, path: &Path, source: &Source) -> bool {
+    pub fn holds(&self, path: &Path, source: &SourceFile) -> bool {
         let is_twin = |digest| source.copy.as_ref().is_some_and(|copy| self.copies.get(copy) == Some(digest));
         source.is_at(path) || self.copies.get(path).is_some_and(is_twin)
     }
@@ -70,9 +70,10 @@ impl Files {
 
 impl Snapshot {
     /// An id may leave out its file.
-    pub fn kernel(&self, id: &str) -> Option<&Shown> {
-        let lacks_only_file = |shown: &&Shown| shown.id.strip_prefix(id).is_some_and(|rest| rest.starts_with(" in "));
-        self.kernels.iter().find(|shown| shown.id == id).or_else(|| self.kernels.iter().find(lacks_only_file))
+    pub fn kernel(&self, id: &str) -> Option<&KernelProfile> {
+        let lacks_only_file =
+            |profile: &&KernelProfile| profile.id.strip_prefix(id).is_some_and(|rest| rest.starts_with(" in "));
+        self.kernels.iter().find(|profile| profile.id == id).or_else(|| self.kernels.iter().find(lacks_only_file))
     }
 
     /// The id of the capture that has this id or path.

@@ -18,13 +18,13 @@ use super::documents::Documents;
 use super::load::tasks::Loader;
 use super::load::tracked::Tracked;
 use super::settings::{self, Settings};
-use super::snapshot::{Files, Snapshot};
-use super::sources::locate::{Locator, Places};
+use super::snapshot::{NamedFiles, Snapshot};
+use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
-use super::watch::folders::{Tree, canonical};
+use super::watch::folders::{FolderTree, canonical};
 use crate::gpu::Target;
-use crate::select::{self, Choice, Entry, Pins};
-use crate::source::Sources;
+use crate::select::{self, CaptureEntry, Choice, Pins};
+use crate::source::SourceFiles;
 
 /// The newest kernels are loaded even when none of their files is open, for the lists.
 const RECENT_KERNELS: usize = 16;
@@ -33,7 +33,7 @@ const OPEN_KERNELS: usize = 48;
 
 /// Where to look.
 #[derive(Clone, Debug, Default)]
-pub struct Scope {
+pub struct SearchRoots {
     /// Searched for both captures and source.
     pub roots: Vec<PathBuf>,
     /// When not empty, only captures in these folders count, or these very files.
@@ -61,16 +61,16 @@ pub enum PinKind {
 
 #[derive(Default)]
 pub struct State {
-    scope: Scope,
+    search: SearchRoots,
     settings: Settings,
     pins: Pins,
-    tree: Tree,
+    tree: FolderTree,
     documents: Arc<Documents>,
     locator: Locator,
     loader: Loader,
     tracked: BTreeMap<PathBuf, Tracked>,
-    retired: Vec<Entry>,
-    selection: Selection,
+    retired: Vec<CaptureEntry>,
+    selection: Chosen,
     revision: u64,
     needs_resolving: bool,
     /// Something has changed since the last snapshot.
@@ -79,36 +79,36 @@ pub struct State {
 
 /// The result of the last choice.
 #[derive(Default)]
-struct Selection {
-    entries: Vec<Entry>,
+struct Chosen {
+    entries: Vec<CaptureEntry>,
     choices: Vec<Choice>,
     /// The captures that are to be loaded, the most urgent first.
     wanted: Vec<PathBuf>,
     wanted_set: FxHashSet<OsString>,
 }
 
-impl Selection {
+impl Chosen {
     fn wants(&self, path: &Path) -> bool {
         self.wanted_set.contains(path.as_os_str())
     }
 }
 
 impl State {
-    pub fn new(scope: Scope, settings: Settings, documents: Arc<Documents>) -> Self {
+    pub fn new(search: SearchRoots, settings: Settings, documents: Arc<Documents>) -> Self {
         let mut state = Self { documents, ..Self::default() };
-        state.configure(scope, settings);
+        state.configure(search, settings);
         state
     }
 
-    pub fn configure(&mut self, mut scope: Scope, settings: Settings) {
-        for path in scope.roots.iter_mut().chain(&mut scope.only) {
+    pub fn configure(&mut self, mut search: SearchRoots, settings: Settings) {
+        for path in search.roots.iter_mut().chain(&mut search.only) {
             *path = canonical(path);
         }
-        let base = scope.roots.first().map(PathBuf::as_path);
+        let base = search.roots.first().map(PathBuf::as_path);
         self.locator.path_map =
             settings.path_map.iter().map(|(from, to)| (from.clone(), settings::expand(to, base))).collect();
-        self.locator.roots = scope.roots.clone();
-        self.locator.bases = scope.bases.clone();
+        self.locator.roots = search.roots.clone();
+        self.locator.bases = search.bases.clone();
         if settings.target != self.settings.target {
             self.loader.target = Target::parse(&settings.target);
             for tracked in self.tracked.values_mut() {
@@ -116,14 +116,14 @@ impl State {
                 tracked.is_changed = true;
             }
         }
-        self.scope = scope;
+        self.search = search;
         self.settings = settings;
         self.has_news = true;
         self.reconsider();
     }
 
-    pub fn scope(&self) -> &Scope {
-        &self.scope
+    pub fn search(&self) -> &SearchRoots {
+        &self.search
     }
 
     pub fn settings(&self) -> &Settings {
@@ -181,18 +181,18 @@ impl State {
     }
 
     fn resolve_sources(&mut self) {
-        let places = Places { tree: &self.tree, documents: &self.documents, texts: &self.loader.texts };
-        let mut resolved: Vec<(&mut Entry, Sources)> = Vec::new();
+        let context = SearchContext { tree: &self.tree, documents: &self.documents, texts: &self.loader.texts };
+        let mut resolved: Vec<(&mut CaptureEntry, SourceFiles)> = Vec::new();
         for Tracked { entry, source_problems, .. } in self.tracked.values_mut() {
             let Some(entry) = entry else { continue };
             let mut problems = Vec::new();
-            let sources = resolve::resolve(&entry.summary, &entry.sources, &mut self.locator, places, &mut problems);
+            let sources = resolve::resolve(&entry.summary, &entry.sources, &mut self.locator, context, &mut problems);
             self.has_news |= problems != *source_problems;
             *source_problems = problems;
             resolved.push((entry, sources));
         }
         for entry in &mut self.retired {
-            let sources = resolve::resolve(&entry.summary, &entry.sources, &mut self.locator, places, &mut Vec::new());
+            let sources = resolve::resolve(&entry.summary, &entry.sources, &mut self.locator, context, &mut Vec::new());
             resolved.push((entry, sources));
         }
         let verified: FxHashSet<&PathBuf> =
@@ -212,11 +212,11 @@ impl State {
         let live = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).collect();
         let entries = select::history(live, &mut self.retired, &self.pins);
         let mut choices = select::choose(&entries, &self.pins, &self.documents.alignments);
-        if self.scope.load == Load::Visible {
+        if self.search.load == Load::Visible {
             self.keep_visible(&mut choices, &entries);
         }
         let picked = choices.iter().flat_map(Choice::picks).map(|pick| &entries[pick.entry]);
-        let others = entries.iter().filter(|entry| self.scope.load == Load::Everything || self.pins.holds(entry));
+        let others = entries.iter().filter(|entry| self.search.load == Load::Everything || self.pins.holds(entry));
         let mut wanted = Vec::new();
         let mut wanted_set = FxHashSet::default();
         for entry in picked.chain(others).filter(|entry| !entry.is_retired) {
@@ -228,11 +228,11 @@ impl State {
             log_choices(&choices, &entries);
             self.has_news = true;
         }
-        self.selection = Selection { entries, choices, wanted, wanted_set };
+        self.selection = Chosen { entries, choices, wanted, wanted_set };
     }
 
     /// Keeps the newest kernels, and some more of those whose files are open.
-    fn keep_visible(&self, choices: &mut Vec<Choice>, entries: &[Entry]) {
+    fn keep_visible(&self, choices: &mut Vec<Choice>, entries: &[CaptureEntry]) {
         let open = self.documents.paths();
         let is_open = |choice: &Choice| {
             let mut files = entries[choice.shown.costs.entry].sources.files.values();
@@ -243,7 +243,7 @@ impl State {
     }
 
     /// Every capture, the newest first.
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[CaptureEntry] {
         &self.selection.entries
     }
 
@@ -252,7 +252,7 @@ impl State {
         self.revision += 1;
         self.has_news = false;
         let kernels = select::profiles(&self.selection.choices, &self.selection.entries, &self.documents.alignments);
-        let files = Files::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
+        let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
         Snapshot {
             revision: self.revision,
             is_loading: self.is_reading() || self.analysis_tasks().next().is_some(),
@@ -266,17 +266,17 @@ impl State {
     }
 }
 
-fn log_sources(entry: &Entry, sources: &Sources) {
+fn log_sources(entry: &CaptureEntry, sources: &SourceFiles) {
     for (name, source) in sources.files.iter().filter(|(name, source)| entry.sources.files.get(*name) != Some(source)) {
         let capture = entry.summary.path.display();
         match &source.local {
-            Some(local) => tracing::debug!("{capture}: {name} is matched to {} ({:?})", local.display(), source.trust),
+            Some(local) => tracing::debug!("{capture}: {name} is matched to {} ({:?})", local.display(), source.status),
             None => tracing::debug!("{capture}: {name} is matched to no local file"),
         }
     }
 }
 
-fn log_choices(choices: &[Choice], entries: &[Entry]) {
+fn log_choices(choices: &[Choice], entries: &[CaptureEntry]) {
     for choice in choices {
         let summary = &entries[choice.shown.costs.entry].summary;
         let name = &summary.kernels[choice.shown.costs.kernel].name;

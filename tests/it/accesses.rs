@@ -64,7 +64,8 @@ fn every_site_matches_the_emulator() {
             assert_eq!(kernel.sites.len(), wanted.len());
             for (site, wanted) in kernel.sites.iter().zip(wanted) {
                 let pick = |from: &Value, a: &str, b: &str| json!(from.as_object().map(|from| [&from[a], &from[b]]));
-                let (lds, global) = (&wanted["lds"], &wanted["global"]);
+                let lds = &wanted["lds"];
+                let global = &wanted["global"];
                 assert_eq!(
                     json!([site.id, site.kind.name(), site.mnemonic, site.width, site.executions]),
                     json!(["marker_id", "kind", "mnemonic", "width", "executions"].map(|key| &wanted[key]))
@@ -116,7 +117,8 @@ fn broadcasts_and_contiguous_accesses_raise_nothing() {
         "access.hip:101 uncoalesced",
     ];
     assert_eq!(findings(&groups), raised);
-    let (mass, gather) = (on(&groups, "access.hip:101"), on(&groups, "access.hip:50"));
+    let mass = on(&groups, "access.hip:101");
+    let gather = on(&groups, "access.hip:50");
     assert_eq!((mass.pattern, mass.totals.requests, mass.totals.ideal), (Pattern::Strided { stride: 16 }, 48, 12));
     assert_eq!((gather.pattern, gather.totals.requests, gather.totals.ideal), (Pattern::Scattered, 310, 12));
     assert_eq!(on(&groups, "access.hip:19").totals.degree, 2);

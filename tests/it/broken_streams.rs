@@ -22,7 +22,9 @@ fn findings(report: &Value) -> Vec<String> {
 
 /// As the writer of August 2025 left it: one frame for each row, and no tables.
 fn as_old_writer(project: &Project, run: &str) {
-    files_in(&project.path("out").join(run).join("node7")).iter().for_each(|file| fs::remove_file(file).unwrap());
+    for file in files_in(&project.path("out").join(run).join("node7")).iter() {
+        fs::remove_file(file).unwrap();
+    }
     edit_json(&capture_in(&project.path("out").join(run), 2).join("code.json"), |code| {
         for row in code["code"].as_array_mut().unwrap() {
             row[3] = row[3].as_str().unwrap().split(" -> ").next().into();
@@ -45,7 +47,8 @@ fn a_block_that_silently_lost_words_is_dropped() {
     let (_project, capture) = tiled("addresses");
     edit_json(&capture.join("shaderdata_0_0.json"), |file| {
         let records = file["records"].as_array_mut().unwrap();
-        let (first, mut seen) = (records[0].clone(), 0);
+        let first = records[0].clone();
+        let mut seen = 0;
         records.retain(|record| {
             let is_first_wave = (2..5).all(|column| record[column] == first[column]);
             seen += usize::from(is_first_wave);
@@ -55,7 +58,8 @@ fn a_block_that_silently_lost_words_is_dropped() {
     let found = report(&capture);
     assert_eq!(findings(&found), ["bank-conflict 39", "partial-trace 23"]);
     let sites = found["captures"][0]["accesses"].as_array().unwrap();
-    assert!(sites.len() == 16 && sites.iter().all(|site| site["executions"] == 11), "{sites:?}");
+    assert!(sites.len() == 16, "{sites:?}");
+    assert!(sites.iter().all(|site| site["executions"] == 11), "{sites:?}");
 }
 
 #[test]
@@ -118,6 +122,7 @@ fn flame_graphs_keep_two_builds_apart() {
 fn timelines_name_a_kernel_that_the_launches_give_by_address() {
     for set in ["real/triton-gemm", "real/counters"] {
         let ran = wavelens(&[&"export", &shared(set), &"--format", &"chrome", &"--kernel", &"gemm"]);
-        assert!(ran.status == 0 && !ran.stdout.contains("unnamed"), "{set}: {}", ran.stderr);
+        assert!(ran.status == 0, "{set}: {}", ran.stderr);
+        assert!(!ran.stdout.contains("unnamed"), "{set}: {}", ran.stderr);
     }
 }

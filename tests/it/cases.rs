@@ -35,7 +35,9 @@ fn timing_run() -> TempDir {
 #[track_caller]
 fn refused(path: &Path, parts: &[&str]) {
     let ran = wavelens(&[&"report", &path]);
-    assert!(ran.status == 2 && ran.stdout.is_empty() && parts.iter().all(|part| ran.stderr.contains(part)), "{ran:?}");
+    assert!(ran.status == 2, "{ran:?}");
+    assert!(ran.stdout.is_empty(), "{ran:?}");
+    assert!(parts.iter().all(|part| ran.stderr.contains(part)), "{ran:?}");
 }
 
 #[test]
@@ -60,7 +62,8 @@ fn one_line_that_takes_everything_is_coarse_and_not_hot() {
     let capture = listing(folder.path(), &rows);
     assert_eq!(codes(&report(&capture)), ["coarse-line-info"]);
     let text = wavelens(&[&"report", &capture]).stdout;
-    assert!(text.contains("s_barrier") && text.contains("vector ALU 87%, barrier 13%"), "{text}");
+    assert!(text.contains("s_barrier"), "{text}");
+    assert!(text.contains("vector ALU 87%, barrier 13%"), "{text}");
 }
 
 #[test]
@@ -103,8 +106,10 @@ fn one_file_in_several_spellings_is_one_file_and_a_bad_side_file_costs_a_warning
         listing(&root, &[("v_nop", &spellings[0], 100), ("v_nop", &spellings[1], 200), ("v_nop", &spellings[2], 400)]);
     write(&capture.join("snapshots.json"), "[1, null");
     let ran = wavelens(&[&"annotate", &root]);
-    assert!(ran.stdout.matches("util.h").count() == 1 && ran.stdout.contains("100% 700 cyc"), "{ran:?}");
-    assert!(ran.status == 0 && ran.stderr.contains("snapshots.json"), "{ran:?}");
+    assert!(ran.stdout.matches("util.h").count() == 1, "{ran:?}");
+    assert!(ran.stdout.contains("100% 700 cyc"), "{ran:?}");
+    assert!(ran.status == 0, "{ran:?}");
+    assert!(ran.stderr.contains("snapshots.json"), "{ran:?}");
 }
 
 #[test]
@@ -137,10 +142,9 @@ fn waves_cut_short_mark_the_trace_partial_and_warn_before_a_comparison() {
     let tiled = capture_in(run.path(), 2);
     edit_json(&tiled.join("code.json"), |code| code["code"].as_array_mut().unwrap().last_mut().unwrap()[6] = json!(13));
     let text = wavelens(&[&"report", &tiled]).stdout;
-    assert!(
-        text.contains("partial-trace") && text.contains("3 unfinished waves") && text.contains("--att-buffer-size"),
-        "{text}"
-    );
+    assert!(text.contains("partial-trace"), "{text}");
+    assert!(text.contains("3 unfinished waves"), "{text}");
+    assert!(text.contains("--att-buffer-size"), "{text}");
     assert!(wavelens(&[&"diff", &fixture("transpose"), &tiled]).stdout.contains("partial trace"));
 }
 
@@ -173,7 +177,9 @@ fn raw_traces_are_explained() {
 #[test]
 #[ignore = "needs the hardware captures"]
 fn rocprofv2_is_explained_and_never_misread() {
-    files_in(&shared("real/rocprofv2")).iter().for_each(|folder| refused(folder, &["rocprofv2", "rocprofv3"]));
+    for folder in files_in(&shared("real/rocprofv2")).iter() {
+        refused(folder, &["rocprofv2", "rocprofv3"]);
+    }
 }
 
 #[test]
@@ -197,7 +203,9 @@ fn merged_runs_read_only_their_own_code_objects() {
 
     let folder = TempDir::new().unwrap();
     let runs = ["timing", "markers", "addresses"].map(|run| fixture("transpose/traces").join(run));
-    runs.iter().for_each(|run| copy(run, folder.path()));
+    for run in runs.iter() {
+        copy(run, folder.path());
+    }
     let host = folder.path().join("node7");
     let needed: Vec<PathBuf> = files_in(&host).into_iter().filter(|file| file.extension().unwrap() == "out").collect();
     let unrelated = files_in(&fixture("access/traces/addresses/node12"))
@@ -224,15 +232,9 @@ fn merged_runs_read_only_their_own_code_objects() {
     };
     let all: Vec<Value> = merged["captures"].as_array().unwrap().iter().cloned().map(without_path).collect();
     let apart = report(&fixture("transpose"));
+    assert!(all.len() == 6);
     assert!(
-        all.len() == 6
-            && apart["captures"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .cloned()
-                .map(without_path)
-                .all(|capture| all.contains(&capture))
+        apart["captures"].as_array().unwrap().iter().cloned().map(without_path).all(|capture| all.contains(&capture))
     );
     assert_eq!((&merged["problems"], codes(&merged)), (&json!([]), codes(&apart)));
 }
@@ -243,10 +245,8 @@ fn the_stats_csv_stands_in_for_a_damaged_listing() {
     let whole = report(run.path());
     write(&capture_in(run.path(), 2).join("code.json"), "{\"code\": [[1, 2");
     let found = report(run.path());
-    assert!(
-        found["problems"].as_array().unwrap().len() == 1
-            && found["problems"][0]["path"].as_str().unwrap().ends_with("code.json")
-    );
+    assert!(found["problems"].as_array().unwrap().len() == 1);
+    assert!(found["problems"][0]["path"].as_str().unwrap().ends_with("code.json"));
     assert_eq!(lines(&found["captures"][1]), lines(&whole["captures"][1]));
 }
 

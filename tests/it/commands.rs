@@ -42,10 +42,9 @@ fn doctor_lists_pairings_and_markers() {
 fn instructions_open_at_a_line() {
     let listing = printed("transpose", &["timing"], &["instructions", "out", "--line", "transpose.hip:39"]);
     let marked: Vec<&str> = listing.lines().filter(|row| row.starts_with('>')).collect();
-    assert!(
-        marked.len() == 2 && marked.iter().all(|row| row.contains("ds_read2_b32")) && !listing.contains("naive"),
-        "{listing}"
-    );
+    assert!(marked.len() == 2, "{listing}");
+    assert!(marked.iter().all(|row| row.contains("ds_read2_b32")), "{listing}");
+    assert!(!listing.contains("naive"), "{listing}");
     assert!(!printed("transpose", &["timing"], &["instructions", "out", "--kernel", "naive"]).contains("ds_read"));
 }
 
@@ -73,12 +72,14 @@ fn a_denial_without_its_evidence_says_that_it_checked_nothing() {
     let table = stats_table(&capture("transpose", "timing", 2));
     copy(&table, &folder.path().join(table.file_name().unwrap()));
     let ran = wavelens(&[&"report", &folder.path(), &"--deny", &"bank-conflict"]);
-    assert!(ran.status == 0 && ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
+    assert!(ran.status == 0, "{ran:?}");
+    assert!(ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
 }
 
 #[test]
 fn diff_matches_lines_across_the_edit_and_the_source_folders() {
-    let (old, new) = (fixture("transpose"), fixture("transpose-padded"));
+    let old = fixture("transpose");
+    let new = fixture("transpose-padded");
     let diff = wavelens(&[&"diff", &old, &new, &"--json"]).json();
     let kernel = |name: &str| {
         diff["kernels"]
@@ -100,22 +101,22 @@ fn diff_matches_lines_across_the_edit_and_the_source_folders() {
     assert_eq!((&tiled["cured"][0]["code"], &tiled["cured"][0]["line"]), (&json!("bank-conflict"), &json!(43)));
 
     let text = wavelens(&[&"diff", &capture("transpose", "timing", 2), &new]).stdout;
-    assert!(
-        text.contains("▼49% (4,130 → 2,112") && text.contains("Only in NEW, or measured otherwise: transpose_naive"),
-        "{text}"
-    );
+    assert!(text.contains("▼49% (4,130 → 2,112"), "{text}");
+    assert!(text.contains("Only in NEW, or measured otherwise: transpose_naive"), "{text}");
     assert!(wavelens(&[&"diff", &new, &old]).stdout.contains("Appeared: bank-conflict on transpose.hip:39"));
 }
 
 #[test]
 fn sources_are_found_by_source_root_or_path_map() {
-    let (traces, sources) = (Project::empty(), Project::empty());
+    let traces = Project::empty();
+    let sources = Project::empty();
     traces.put_run("transpose", "timing", "out", 0);
     sources.put_sources("transpose-padded", "deep/down");
     let moved = |option: &str, value: &Path| {
         wavelens(&[&"annotate", &traces.root, &option, &value]).stdout.contains("43 │     const float value = tile")
     };
-    assert!(moved("--source-root", &sources.root) && !moved("--source-root", &traces.root));
+    assert!(moved("--source-root", &sources.root));
+    assert!(!moved("--source-root", &traces.root));
     assert!(moved("--path-map", Path::new(&format!("/home/dev/transpose={}", sources.path("deep/down").display()))));
 }
 
@@ -146,10 +147,9 @@ fn samples_go_by_their_kernels_when_a_kernel_trace_lies_beside_them() {
     write(&project.path("7_pc_sampling_stochastic.csv"), samples("a.hip"));
     write(&project.path("8_pc_sampling_stochastic.csv"), samples("b.hip"));
     let text = wavelens(&[&"report", &project.root]).stdout;
-    assert!(
-        text.contains("kernels in a.hip") && text.contains("kernels in b.hip") && text.contains("50%  2 samples"),
-        "{text}"
-    );
+    assert!(text.contains("kernels in a.hip"), "{text}");
+    assert!(text.contains("kernels in b.hip"), "{text}");
+    assert!(text.contains("50%  2 samples"), "{text}");
     assert!(
         wavelens(&[&"instructions", &project.root, &"--line", &"b.hip:3"])
             .stdout
@@ -165,7 +165,8 @@ fn samples_go_by_their_kernels_when_a_kernel_trace_lies_beside_them() {
     let mut editor = Editor::start(&project.root);
     editor.until_hint("a.hip", 2, "67% 2 samples");
     let hover = editor.hover("a.hip", 2);
-    assert!(hover.contains("of `scan`") && hover.contains("Stall reasons: waitcnt 2"), "{hover}");
+    assert!(hover.contains("of `scan`"), "{hover}");
+    assert!(hover.contains("Stall reasons: waitcnt 2"), "{hover}");
 }
 
 #[test]

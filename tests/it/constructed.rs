@@ -166,7 +166,9 @@ impl Constructed {
             document["dispatches"][(index + 1).to_string()] = json!(symbol);
             let entry = json!({ "address": address(index), "code_object_id": codeobj });
             let event = json!({ "kind": "dispatch", "time": 0, "kernel_id": index + 1, "entry_point": entry });
-            self.changes.keys().for_each(|&se| events.entry(se).or_default().push(event.clone()));
+            for &se in self.changes.keys() {
+                events.entry(se).or_default().push(event.clone());
+            }
         }
         for &(se, time) in &self.losses {
             events.entry(se).or_default().push(json!({ "kind": "event", "time": time, "type": 6 }));
@@ -207,7 +209,9 @@ impl Constructed {
             file.extend(fields(&[(1, 4), (1, 4), (1, 8), (if kind == 2 { 24 } else { 0 }, 8)]));
             offset += size;
         }
-        sections.iter().for_each(|section| file.extend(section.2));
+        for section in sections.iter() {
+            file.extend(section.2);
+        }
         file
     }
 }

@@ -63,13 +63,15 @@ fn chains_cut_to_their_first_frame_come_back_from_dwarf() {
         let scratch = tempfile::tempdir().unwrap();
         copy(&run, scratch.path());
         let all = || report(scratch.path())["captures"].as_array().unwrap().iter().map(lines).collect::<Vec<_>>();
-        let (whole, mut cut) = (all(), 0);
+        let whole = all();
+        let mut cut = 0;
         for code in files_in(scratch.path()).iter().map(|folder| folder.join("code.json")).filter(|code| code.exists())
         {
             edit_json(&code, |code| {
                 for row in code["code"].as_array_mut().unwrap() {
                     if let Some((first, _)) = row[3].clone().as_str().unwrap().split_once(" -> ") {
-                        (row[3], cut) = (first.into(), cut + 1);
+                        row[3] = first.into();
+                        cut += 1;
                     }
                 }
             });
@@ -100,7 +102,8 @@ fn dwarf_chains_agree_with_llvm_symbolizer_at_every_instruction() {
             .arg(&file)
             .args(addresses.iter().map(|address| format!("{:#x}", address.0)));
         let answers: Vec<Value> = serde_json::from_slice(&oracle.output().unwrap().stdout).unwrap();
-        assert!(answers.len() == addresses.len() && answers.len() > 50);
+        assert!(answers.len() == addresses.len());
+        assert!(answers.len() > 50);
         for (chain, answer) in DebugInfo::read(&elf, &addresses).unwrap().chains.iter().zip(answers) {
             let frames = answer["Symbol"].as_array().unwrap().iter().filter(|frame| frame["Line"] != 0);
             let expected: Vec<String> = frames

@@ -33,7 +33,9 @@ impl Project {
     pub fn new(name: &str, runs: &[&str]) -> Self {
         let project = Self::empty();
         project.put_sources(name, "");
-        runs.iter().for_each(|run| project.put_run(name, run, &format!("out/{run}"), 3600));
+        for run in runs.iter() {
+            project.put_run(name, run, &format!("out/{run}"), 3600);
+        }
         project
     }
 
@@ -43,7 +45,9 @@ impl Project {
 
     pub fn put_sources(&self, name: &str, to: &str) {
         let sources = files_in(&fixture(name)).into_iter().filter(|path| path.is_file());
-        sources.for_each(|path| copy(&path, &self.path(to).join(path.file_name().unwrap())));
+        for path in sources {
+            copy(&path, &self.path(to).join(path.file_name().unwrap()));
+        }
     }
 
     /// Arrives whole, and `age` seconds old.
@@ -96,7 +100,8 @@ impl Editor {
 
     pub fn spawn(mut command: Command, root: &Path, extra: Value) -> Self {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut output, (sender, messages)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
+        let mut output = BufReader::new(process.stdout.take().unwrap());
+        let (sender, messages) = mpsc::channel();
         std::thread::spawn(
             move || while read_message(&mut output).is_some_and(|message| sender.send(message).is_ok()) {},
         );

@@ -104,7 +104,8 @@ fn a_format_that_the_capture_cannot_supply_names_the_missing_input_and_writes_no
 
 #[test]
 fn each_flag_reaches_its_filter() {
-    let (run, captures) = (fixture("transpose/traces/markers"), [1, 2].map(|n| capture("transpose", "markers", n)));
+    let run = fixture("transpose/traces/markers");
+    let captures = [1, 2].map(|n| capture("transpose", "markers", n));
     let chrome = || Request::new(&captures, Format::Chrome);
     let only = |filter| Request { filter, ..chrome() };
     // Slices lie on other lines when the sources are at hand, so their tracks and times are compared.
@@ -122,7 +123,8 @@ fn each_flag_reaches_its_filter() {
         ("--wave=1", only(Filter { wave: Some(1), ..Filter::default() })),
     ] {
         let ours = outline(wavelens(&[&"export", &run, &"--format=chrome", &flag]).stdout.as_bytes());
-        assert!(ours == outline(&attempt(&request).1) && !seen.contains(&ours), "{flag}");
+        assert!(ours == outline(&attempt(&request).1), "{flag}");
+        assert!(!seen.contains(&ours), "{flag}");
         seen.push(ours);
     }
 }
@@ -142,7 +144,8 @@ fn odd_names_stay_names_in_every_format() {
 
 #[test]
 fn a_failure_leaves_no_file_and_an_older_export_as_it_was() {
-    let (folder, captures) = (TempDir::new().unwrap(), [capture("reduce", "markers", 1)]);
+    let folder = TempDir::new().unwrap();
+    let captures = [capture("reduce", "markers", 1)];
     let path = folder.path().join("out");
     let to_file = |request: &Request<'_>| request.to_file(&path);
     let cancelled = Request::new(&captures, Format::Chrome);
@@ -186,10 +189,11 @@ fn a_full_disk_is_an_error_in_every_format() {
 
 #[test]
 fn progress_arrives_at_what_was_announced() {
-    let (captures, planned) =
-        ([capture("reduce", "markers", 1), capture("reduce", "packed", 1)], std::cell::Cell::new(0));
+    let captures = [capture("reduce", "markers", 1), capture("reduce", "packed", 1)];
+    let planned = std::cell::Cell::new(0);
     let announce = |bytes| planned.set(planned.get() + bytes);
     let request = Request { instructions: true, announce: &announce, ..Request::new(&captures, Format::Perfetto) };
     attempt(&request).0.unwrap();
-    assert!(planned.get() > 0 && planned.get() == request.job.bytes_read());
+    assert!(planned.get() > 0);
+    assert!(planned.get() == request.job.bytes_read());
 }

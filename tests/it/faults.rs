@@ -98,7 +98,8 @@ impl Ran {
         let folder = TempDir::new().unwrap();
         let stderr = folder.path().join("stderr");
         command.stdin(Stdio::null()).stdout(stdout).stderr(File::create(&stderr).unwrap());
-        let (mut child, deadline) = (command.spawn().unwrap(), Instant::now() + Duration::from_secs(240));
+        let mut child = command.spawn().unwrap();
+        let deadline = Instant::now() + Duration::from_secs(240);
         while child.try_wait().unwrap().is_none() {
             if Instant::now() > deadline {
                 child.kill().unwrap();

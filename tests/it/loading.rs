@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
-use wavelens::trace::{Fault, Job};
+use wavelens::trace::{Job, ProblemKind};
 use wavelens::workspace::batch;
 use wavelens::workspace::settings::Settings;
-use wavelens::workspace::state::{Scope, State};
+use wavelens::workspace::state::{SearchRoots, State};
 
 use crate::support::{capture, command, copy, fixture};
 
@@ -23,7 +23,8 @@ fn run(root: &Path, project: &str, agent: u64) {
 fn a_load_gives_way_to_a_rerun_and_ends_with_its_capture() {
     let root = TempDir::new().unwrap();
     run(root.path(), "transpose", 1);
-    let mut state = batch::survey(Scope { roots: vec![root.path().into()], ..Scope::default() }, Settings::default());
+    let mut state =
+        batch::survey(SearchRoots { roots: vec![root.path().into()], ..SearchRoots::default() }, Settings::default());
     let old = state.analysis_tasks().next().unwrap();
     assert!(!state.is_superseded(&old));
 
@@ -31,7 +32,8 @@ fn a_load_gives_way_to_a_rerun_and_ends_with_its_capture() {
     state.scan(true);
     batch::read_all(&mut state);
     let new = state.analysis_tasks().next().unwrap();
-    assert!(state.is_superseded(&old) && !state.is_superseded(&new));
+    assert!(state.is_superseded(&old));
+    assert!(!state.is_superseded(&new));
 
     state.finish_analysis(&new, new.run(&Job::default(), &|_| {}));
     assert!(!state.is_superseded(&old), "the baseline loads once nothing that is shown waits");
@@ -47,26 +49,28 @@ fn the_load_of_line_costs_stops_when_its_capture_is_deleted() {
     let root = TempDir::new().unwrap();
     run(root.path(), "transpose", 1);
     let mut state = State::new(
-        Scope { roots: vec![root.path().into()], ..Scope::default() },
+        SearchRoots { roots: vec![root.path().into()], ..SearchRoots::default() },
         Settings::default(),
         Default::default(),
     );
     state.scan(true);
     let task = state.read_tasks().pop().unwrap();
     assert!(!task.job.is_cancelled());
-    let (path, aside) = (task.path.clone(), TempDir::new().unwrap());
+    let path = task.path.clone();
+    let aside = TempDir::new().unwrap();
     fs::rename(&path, aside.path().join("gone")).unwrap();
     state.scan(true);
     // The files are back, so only the cancelled job can keep the task from reading them.
     fs::rename(aside.path().join("gone"), &path).unwrap();
-    assert!(task.run().result.is_err_and(|problem| problem.fault == Fault::Cancelled));
+    assert!(task.run().result.is_err_and(|problem| problem.kind == ProblemKind::Cancelled));
 }
 
 #[test]
 fn the_analysis_announces_every_byte_that_it_reads() {
     // Packed markers are read twice.
     let input = crate::support::load(&capture("reduce", "packed", 1), &mut Vec::new());
-    let (job, announced) = (Job::default(), Job::default());
+    let job = Job::default();
+    let announced = Job::default();
     wavelens::profile::analyze(&input.loaded, &|_| None, &job, &|bytes| announced.advance(bytes));
     assert!(job.bytes_read() > 0);
     assert_eq!(announced.bytes_read(), job.bytes_read());

@@ -27,9 +27,11 @@ pub struct Loaded {
 
 /// With the capture's own copies as the source text.
 pub fn load(path: &Path) -> Loaded {
-    let (mut problems, mut blocks) = (Vec::new(), Vec::new());
+    let mut problems = Vec::new();
+    let mut blocks = Vec::new();
     let input = support::load(path, &mut problems);
-    let (texts, job) = (|file: &FileName| input.sources.content(file), Job::default());
+    let texts = |file: &FileName| input.sources.content(file);
+    let job = Job::default();
     let open = OpenTrace::new(&input.loaded, &texts, &job, &mut problems);
     let mut keep = |_: &str, block: &Block| blocks.push(block.clone());
     let (scopes, _) = open.fold_markers(&Filter::default(), &|_| {}, &mut keep, &mut problems);

@@ -38,7 +38,8 @@ fn the_settings_the_extension_and_the_docs_agree() {
     };
     assert_eq!(read("docs/settings.md").lines().filter_map(row).collect::<BTreeMap<_, _>>(), server);
 
-    let (manifest, manual) = (read_json(&root().join("editors/vscode/package.json")), read("docs/vscode.md"));
+    let manifest = read_json(&root().join("editors/vscode/package.json"));
+    let manual = read("docs/vscode.md");
     let sections = manifest["contributes"]["configuration"].as_array().unwrap();
     let declared = sections.iter().flat_map(|section| section["properties"].as_object().unwrap());
     let mut declared: BTreeMap<String, Value> =
@@ -50,16 +51,19 @@ fn the_settings_the_extension_and_the_docs_agree() {
 
 #[test]
 fn every_finding_command_and_option_is_documented() {
-    let (numbers, commands) = (read("docs/numbers.md"), read("docs/commands.md") + &read("docs/exports.md"));
-    FindingCode::ALL.iter().for_each(|code| assert!(numbers.contains(&format!("| `{}` |", code.name())), "{code:?}"));
+    let numbers = read("docs/numbers.md");
+    let commands = read("docs/commands.md") + &read("docs/exports.md");
+    for code in FindingCode::ALL.iter() {
+        assert!(numbers.contains(&format!("| `{}` |", code.name())), "{code:?}");
+    }
     let help = wavelens(&[&"--help"]).stdout;
     let names = help.split("Commands:\n").nth(1).unwrap().lines().map_while(|line| line.split_whitespace().next());
     for name in names.filter(|name| *name != "help") {
         assert!(commands.contains(&format!("wavelens {name}")), "{name}");
         let help = wavelens(&[&name, &"--help"]).stdout;
-        help.split_whitespace()
-            .filter(|word| word.starts_with("--"))
-            .for_each(|option| assert!(commands.contains(option), "{name} {option}"));
+        for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
+            assert!(commands.contains(option), "{name} {option}");
+        }
     }
 }
 

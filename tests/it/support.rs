@@ -10,7 +10,7 @@ use wavelens::export;
 use wavelens::trace::Problem;
 use wavelens::workspace::batch;
 use wavelens::workspace::settings::Settings;
-use wavelens::workspace::state::{Load, Scope, State};
+use wavelens::workspace::state::{Load, SearchRoots, State};
 
 pub fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
@@ -58,7 +58,9 @@ pub fn edit_json(path: &Path, edit: impl FnOnce(&mut Value)) {
 pub fn copy(from: &Path, to: &Path) {
     if from.is_dir() {
         fs::create_dir_all(to).unwrap();
-        files_in(from).iter().for_each(|path| copy(path, &to.join(path.file_name().unwrap())));
+        for path in files_in(from).iter() {
+            copy(path, &to.join(path.file_name().unwrap()));
+        }
     } else {
         write(to, fs::read(from).unwrap());
     }
@@ -117,7 +119,7 @@ pub fn load(path: &Path, problems: &mut Vec<Problem>) -> export::Input {
 
 pub fn survey(path: &Path) -> State {
     batch::survey(
-        Scope { only: vec![path.to_owned()], load: Load::Everything, ..Scope::default() },
+        SearchRoots { only: vec![path.to_owned()], load: Load::Everything, ..SearchRoots::default() },
         Settings::default(),
     )
 }

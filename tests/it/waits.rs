@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use wavelens::gpu::Cycles;
 use wavelens::profile::costs::LoadedTrace;
-use wavelens::profile::replay::Replay;
+use wavelens::profile::waitcnt_replay::WaitcntReplay;
 use wavelens::profile::waits::Waits;
 use wavelens::trace::Job;
 
@@ -17,7 +17,8 @@ use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, re
 fn check_links(path: &Path) -> usize {
     let input = crate::support::load(path, &mut Vec::new());
     let LoadedTrace { trace, costs } = &*input.loaded;
-    let (code, job) = (&trace.code, Job::default());
+    let code = &trace.code;
+    let job = Job::default();
     let open = |id| trace.streams.open_wave(id, &job);
     let index = read_json(&path.join("filenames.json"));
     for wave in &trace.waves {
@@ -34,13 +35,15 @@ fn check_links(path: &Path) -> usize {
                     .map(|source| (entry[0].as_u64().unwrap(), source[0].as_u64().unwrap())),
             );
         }
-        let (mut reader, mut replay, mut steps, mut replayed) =
-            (open(wave.id).unwrap(), Replay::new(code), Vec::new(), BTreeSet::new());
+        let mut reader = open(wave.id).unwrap();
+        let mut replay = WaitcntReplay::new(code);
+        let mut steps = Vec::new();
+        let mut replayed = BTreeSet::new();
         let id = |row: usize| u64::from(code.rows[row].id);
         while reader.next_batch(&mut steps).unwrap() {
-            steps.iter().for_each(|step| {
-                replayed.extend(replay.step(step).iter().map(|source| (id(step.row), id(source.row))))
-            });
+            for step in steps.iter() {
+                replayed.extend(replay.step(step).iter().map(|source| (id(step.row), id(source.row))));
+            }
         }
         assert!(!stored.is_empty());
         assert_eq!(replayed, stored, "{}", file.display());
@@ -93,7 +96,8 @@ fn waits_go_to_their_loads_even_when_no_link_is_stored() {
         waits.map(|row| row[7].as_u64().unwrap() + row[9].as_u64().unwrap()).sum::<u64>()
     };
     let found = &report(&tiled)["captures"][0];
-    assert!(waiting("transpose.hip:40", "lgkmcnt") > 0 && waiting("matrix.h:26", "vmcnt") > 0);
+    assert!(waiting("transpose.hip:40", "lgkmcnt") > 0);
+    assert!(waiting("matrix.h:26", "vmcnt") > 0);
     assert_eq!(caused(found, "transpose.hip", 39), waiting("transpose.hip:40", "lgkmcnt"));
     assert_eq!(caused(found, "matrix.h", 25), waiting("matrix.h:26", "vmcnt"));
 }
@@ -105,9 +109,13 @@ fn missing_wave_files_leave_line_costs_whole_and_the_rest_says_how_many_it_rests
     let tiled = capture_in(run.path(), 2);
     let whole = crate::costs::lines(&report(&tiled)["captures"][0]);
     let waves: Vec<_> = files_in(&tiled).into_iter().filter(|path| path.to_string_lossy().contains("_wv")).collect();
-    waves[..5].iter().for_each(|wave| fs::remove_file(wave).unwrap());
+    for wave in waves[..5].iter() {
+        fs::remove_file(wave).unwrap();
+    }
     assert!(wavelens(&[&"report", &tiled]).stdout.contains("11 of 16 waves"));
-    waves[5..].iter().for_each(|wave| fs::remove_file(wave).unwrap());
+    for wave in waves[5..].iter() {
+        fs::remove_file(wave).unwrap();
+    }
     let found = &report(&tiled)["captures"][0];
     assert_eq!((crate::costs::lines(found), caused(found, "transpose.hip", 39)), (whole, Value::Null));
 }
@@ -120,12 +128,16 @@ fn scratch_traffic_is_a_spill_only_when_the_metadata_counts_spills() {
     let code = fs::read_to_string(naive.join("code.json")).unwrap();
     fs::write(naive.join("code.json"), code.replace("global_store_dword", "scratch_store_dword")).unwrap();
     let ran = wavelens(&[&"annotate", &naive]);
-    assert!(ran.stdout.contains("70% 5.2k cyc · scratch access") && !ran.stdout.contains("spill"), "{ran:?}");
+    assert!(ran.stdout.contains("70% 5.2k cyc · scratch access"), "{ran:?}");
+    assert!(!ran.stdout.contains("spill"), "{ran:?}");
 
     let object = run.path().join("node7/41207_gfx942_code_object_id_2.out");
-    let (mut bytes, key) = (fs::read(&object).unwrap(), b".vgpr_spill_count");
+    let mut bytes = fs::read(&object).unwrap();
+    let key = b".vgpr_spill_count";
     // In MessagePack, a small count is the one byte after its key.
-    memchr::memmem::find_iter(&bytes.clone(), key).for_each(|at| bytes[at + key.len()] = 9);
+    for at in memchr::memmem::find_iter(&bytes.clone(), key) {
+        bytes[at + key.len()] = 9;
+    }
     fs::write(object, bytes).unwrap();
     let findings = report(&naive)["findings"].clone();
     assert_eq!(findings.as_array().unwrap().len(), 1);
@@ -137,5 +149,6 @@ fn scratch_traffic_is_a_spill_only_when_the_metadata_counts_spills() {
 fn the_waves_end_raises_no_hot_line() {
     // A third of the padded kernel's cost is on its closing brace, line 47.
     let ran = wavelens(&[&"annotate", &capture("transpose-padded", "timing", 2), &"transpose.hip"]);
-    assert!(ran.stdout.contains("33% 707 cyc · wave end") && !ran.stdout.contains("hot-line"), "{ran:?}");
+    assert!(ran.stdout.contains("33% 707 cyc · wave end"), "{ran:?}");
+    assert!(!ran.stdout.contains("hot-line"), "{ran:?}");
 }

@@ -85,7 +85,7 @@ fn find<'a>(known: &'a mut [Shape; SHAPES], place: usize, window: &Window) -> Op
     Some(&known[place])
 }
 
-/// Of where the digits are, up to the row's `last` byte.
+/// A mask of where the digits are, up to the row's `last` byte.
 #[inline]
 #[target_feature(enable = "avx2,bmi1")]
 fn hash(window: &Window, last: usize) -> usize {
@@ -126,7 +126,8 @@ impl Shape {
                 };
             }
             if let Some(number) = numbers.get_mut(usize::from(shape.columns)).filter(|_| run[0].is_ascii_digit()) {
-                (*number, shape.columns) = (at..at + run.len(), shape.columns + 1);
+                *number = at..at + run.len();
+                shape.columns += 1;
             }
             at += run.len();
         }
@@ -138,7 +139,9 @@ impl Shape {
                 if digits.len() > places.len() || digits.end > start + LANE {
                     return None;
                 }
-                places.iter_mut().rev().zip(digits.rev()).for_each(|(place, digit)| *place = (digit - start) as u8);
+                for (place, digit) in places.iter_mut().rev().zip(digits.rev()) {
+                    *place = (digit - start) as u8;
+                }
             }
         }
         Some(shape)

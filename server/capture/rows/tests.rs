@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::trace::Fault;
+use crate::trace::ProblemKind;
 
 const LAYOUT: Layout = Layout { table: "rows", unused: &["skip"] };
 
@@ -17,7 +17,8 @@ impl Read for Trickle<'_> {
 
 fn scan<const N: usize>(text: &[u8], step: usize) -> Result<(Vec<[i64; N]>, Value), Problem> {
     let mut rows = Rows::new(Trickle(text, step), Path::new("t.json"), LAYOUT, &Job::default());
-    let (mut all, mut batch) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
+    let mut batch = Vec::new();
     while rows.next_batch(&mut batch)? {
         all.extend(&batch);
     }
@@ -82,7 +83,8 @@ fn damage_to_the_table_is_judged_as_serde_json_judges_it() {
 fn long_tables_of_every_shape_are_judged_as_serde_json_judges_them() {
     let mut rng = fastrand::Rng::with_seed(3);
     for _ in 0..20_000 {
-        let (widest, comma) = (*rng.choice(&[2, 5, 9, 19]).unwrap(), *rng.choice(&[",", ",", ", "]).unwrap());
+        let widest = *rng.choice(&[2, 5, 9, 19]).unwrap();
+        let comma = *rng.choice(&[",", ",", ", "]).unwrap();
         let columns = *rng.choice(&[5, 6, 6, 6, 7, 11]).unwrap();
         let mut number = |column| {
             let digits = rng.u32(1..=if column < 2 { 19 } else { widest });
@@ -98,7 +100,8 @@ fn long_tables_of_every_shape_are_judged_as_serde_json_judges_them() {
             3 => twin[at] = b'0',
             _ => {}
         }
-        let (twin, filler) = (String::from_utf8(twin).unwrap(), ",[1,2,3,4,5,6]".repeat(10));
+        let twin = String::from_utf8(twin).unwrap();
+        let filler = ",[1,2,3,4,5,6]".repeat(10);
         let text = format!(r#"{{"rows":[[0,0,0,0,0,0]{row}{twin}{filler}]}}"#);
         let first_six = |row: &Value| (0..6).map(|index| integer(row.get(index)?)).collect::<Option<Vec<i64>>>();
         let wanted: Option<Vec<Vec<i64>>> = serde_json::from_str(&text)
@@ -113,7 +116,7 @@ fn long_tables_of_every_shape_are_judged_as_serde_json_judges_them() {
 fn every_prefix_is_unfinished() {
     let text = br#"{"wave":{"rows":[[1,20,3], [400,0,6]],"skip":[[1,2]],"end":12}}"#;
     for length in 0..text.len() {
-        assert_eq!(scan::<3>(&text[..length], usize::MAX).unwrap_err().fault, Fault::Unfinished, "{length}");
+        assert_eq!(scan::<3>(&text[..length], usize::MAX).unwrap_err().kind, ProblemKind::Unfinished, "{length}");
     }
 }
 
@@ -122,5 +125,5 @@ fn a_cancelled_job_stops_the_read() {
     let job = Job::default();
     job.cancel();
     let mut rows = Rows::<3, _>::new(&b"{\"rows\":[[1,2,3]]}"[..], Path::new("t.json"), LAYOUT, &job);
-    assert_eq!(rows.next_batch(&mut Vec::new()).unwrap_err().fault, Fault::Cancelled);
+    assert_eq!(rows.next_batch(&mut Vec::new()).unwrap_err().kind, ProblemKind::Cancelled);
 }

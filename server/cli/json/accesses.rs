@@ -7,7 +7,7 @@ use crate::gpu::Memory;
 use crate::profile::accesses::recorded::Site;
 use crate::profile::accesses::{GlobalFigures, LdsFigures};
 use crate::profile::derived::Knowledge;
-use crate::select::Evidence;
+use crate::select::KernelCapture;
 use crate::view::lanes::derived::Derived;
 
 #[derive(Serialize)]
@@ -100,10 +100,10 @@ impl RecordedAccess {
 }
 
 impl DerivedAccess {
-    pub fn all(evidence: &Evidence) -> Vec<Self> {
-        let Some(kernel) = evidence.derived() else { return Vec::new() };
-        let sites = kernel.sites.iter().map(|access| Derived { access, kernel, code: evidence.code() });
-        sites.map(|derived| Self::new(&evidence.kernel().name, derived)).collect()
+    pub fn all(capture: &KernelCapture) -> Vec<Self> {
+        let Some(kernel) = capture.derived() else { return Vec::new() };
+        let sites = kernel.sites.iter().map(|access| Derived { access, kernel, code: capture.code() });
+        sites.map(|derived| Self::new(&capture.kernel().name, derived)).collect()
     }
 
     fn new(kernel: &str, derived: Derived<'_>) -> Self {

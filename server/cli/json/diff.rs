@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::{Location, Problem, SCHEMA};
 use crate::profile::diff::Change;
-use crate::select::{Comparison, Found, Shown};
-use crate::source::{FileName, Place};
+use crate::select::{Comparison, KernelProfile, LocatedFinding};
+use crate::source::{FileName, RecordedLine};
 use crate::view::{View, change};
 
 #[derive(Serialize)]
@@ -72,12 +72,15 @@ impl From<Change> for Figures {
 }
 
 impl Diff {
-    pub fn new(old: View<'_>, new: View<'_>, removed: &[&Shown]) -> Self {
-        let name = |shown: &Shown| shown.costs.kernel().name.clone();
+    pub fn new(old: View<'_>, new: View<'_>, removed: &[&KernelProfile]) -> Self {
+        let name = |profile: &KernelProfile| profile.costs.kernel().name.clone();
         Self {
             schema: SCHEMA,
-            kernels: new.kernels().filter_map(|shown| Some(Kernel::new(shown, shown.comparison.as_ref()?))).collect(),
-            added: new.kernels().filter(|shown| shown.comparison.is_none()).map(name).collect(),
+            kernels: new
+                .kernels()
+                .filter_map(|profile| Some(Kernel::new(profile, profile.comparison.as_ref()?)))
+                .collect(),
+            added: new.kernels().filter(|profile| profile.comparison.is_none()).map(name).collect(),
             removed: removed.iter().copied().map(name).collect(),
             problems: super::problems(&[old, new]),
         }
@@ -85,7 +88,7 @@ impl Diff {
 }
 
 impl Kernel {
-    fn new(shown: &Shown, comparison: &Comparison) -> Self {
+    fn new(profile: &KernelProfile, comparison: &Comparison) -> Self {
         let lines = comparison.diff.lines.iter().map(|line| Line {
             old_file: line.old.as_ref().map(|old| old.file.clone()),
             old_line: line.old.as_ref().map(|old| old.line.get()),
@@ -93,22 +96,22 @@ impl Kernel {
             at: Location::of(line.new.as_ref()),
         });
         let scopes = comparison.scopes.iter().map(|it| Scope { stack: it.stack.clone(), per_wave: it.change.into() });
-        let finding = |found: &Found, place: Option<&Place>| Finding {
+        let finding = |found: &LocatedFinding, place: Option<&RecordedLine>| Finding {
             code: found.finding.code().name(),
             at: Location::of(place),
         };
-        let appeared = comparison.appeared.iter().map(|&index| &shown.findings[index]);
+        let appeared = comparison.appeared.iter().map(|&index| &profile.findings[index]);
         Self {
-            kernel: shown.costs.kernel().name.clone(),
+            kernel: profile.costs.kernel().name.clone(),
             old_kernel: comparison.baseline.kernel().name.clone(),
-            path: shown.costs.summary.path.to_string_lossy().into_owned(),
+            path: profile.costs.summary.path.to_string_lossy().into_owned(),
             old_path: comparison.baseline.summary.path.to_string_lossy().into_owned(),
             unchanged: comparison.diff.kernel.is_noise(),
             lines: lines.collect(),
             scopes: scopes.collect(),
             cured: comparison.cured.iter().map(|(cured, now)| finding(cured, now.as_ref())).collect(),
             appeared: appeared.map(|new| finding(new, new.finding.place.as_ref())).collect(),
-            warnings: change::warnings(shown, comparison),
+            warnings: change::warnings(profile, comparison),
             per_wave: comparison.diff.kernel.into(),
         }
     }

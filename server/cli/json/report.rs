@@ -7,10 +7,10 @@ use super::markers::{Point, Scope};
 use super::{Location, Map, Problem, SCHEMA, cause_key};
 use crate::gpu::Cycles;
 use crate::profile::findings::Severity;
-use crate::select::{Entry, Evidence};
+use crate::select::{CaptureEntry, KernelCapture};
 use crate::trace::{STALL_REASONS, Unit};
 use crate::view::View;
-use crate::view::diagnostics::{self, Notice};
+use crate::view::diagnostics::{self, Diagnostic};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -94,22 +94,22 @@ struct Finding {
 impl Report {
     pub fn new(view: View<'_>) -> Self {
         // The order does not rest on file times, which copying resets.
-        let mut entries: Vec<&Entry> = view.snapshot.entries.iter().collect();
+        let mut entries: Vec<&CaptureEntry> = view.snapshot.entries.iter().collect();
         entries.sort_by_key(|entry| (entry.summary.path.parent(), entry.summary.dispatch, &entry.summary.path));
         Self {
             schema: SCHEMA,
             captures: entries.into_iter().map(Capture::new).collect(),
-            findings: diagnostics::notices(view).iter().map(Finding::new).collect(),
+            findings: diagnostics::diagnostics(view).iter().map(Finding::new).collect(),
             problems: super::problems(&[view]),
         }
     }
 }
 
 impl Capture {
-    fn new(entry: &Entry) -> Self {
+    fn new(entry: &CaptureEntry) -> Self {
         let summary = &entry.summary;
-        let kernels: Vec<Evidence> =
-            (0..summary.kernels.len()).filter_map(|index| Evidence::new(entry, index)).collect();
+        let kernels: Vec<KernelCapture> =
+            (0..summary.kernels.len()).filter_map(|index| KernelCapture::new(entry, index)).collect();
         let waves = kernels.iter().map(|it| it.kernel().traced_waves()).fold(0, u64::saturating_add);
         let mut capture = Self {
             path: summary.path.to_string_lossy().into_owned(),
@@ -129,12 +129,12 @@ impl Capture {
             accesses: Vec::new(),
             derived_accesses: kernels.iter().flat_map(DerivedAccess::all).collect(),
         };
-        let Some(detail) = &entry.detail else { return capture };
-        for kernel in &detail.scopes.kernels {
+        let Some(analysis) = &entry.analysis else { return capture };
+        for kernel in &analysis.scopes.kernels {
             *capture.marker_waves.get_or_insert(0) += kernel.waves;
             capture.scopes.extend(Scope::all(kernel));
             capture.points.extend(Point::all(kernel));
-            if let Some(accesses) = detail.accesses.kernels.get(&kernel.symbol) {
+            if let Some(accesses) = analysis.accesses.kernels.get(&kernel.symbol) {
                 capture.accesses.extend(accesses.sites.iter().map(|site| RecordedAccess::new(&kernel.name, site)));
             }
         }
@@ -143,12 +143,12 @@ impl Capture {
 }
 
 impl Summary {
-    fn new(evidence: &Evidence) -> Self {
-        let kernel = evidence.kernel();
-        let timing = evidence.timing();
+    fn new(capture: &KernelCapture) -> Self {
+        let kernel = capture.kernel();
+        let timing = capture.timing();
         let tally = timing.tally(&kernel.rows);
         let metadata = kernel.metadata.as_ref();
-        let lds = evidence.derived().and_then(|derived| {
+        let lds = capture.derived().and_then(|derived| {
             let lds = derived.lds?;
             Some(LdsUse { busy: lds.busy, extra: lds.extra, cu_time: derived.cu_time, complete: lds.is_whole })
         });
@@ -169,8 +169,8 @@ impl Summary {
 }
 
 impl Line {
-    fn all(evidence: &Evidence) -> Vec<Self> {
-        let timing = evidence.timing();
+    fn all(capture: &KernelCapture) -> Vec<Self> {
+        let timing = capture.timing();
         let mut lines = Vec::new();
         for (place, line) in &timing.kernel.lines {
             let tally = timing.tally(&line.rows);
@@ -192,16 +192,16 @@ impl Line {
 }
 
 impl Finding {
-    fn new(notice: &Notice<'_>) -> Self {
-        let code = notice.evidence.code();
+    fn new(diagnostic: &Diagnostic<'_>) -> Self {
+        let code = diagnostic.capture.code();
         Self {
-            code: notice.code.name(),
-            severity: notice.severity,
-            kernel: notice.shown.costs.kernel().name.clone(),
-            vaddr: notice.row.filter(|_| code.has_addresses).map(|row| code.rows[row].vaddr.0),
-            message: notice.message.clone(),
-            related: notice.related.iter().map(|related| Location::of(Some(&related.place))).collect(),
-            at: Location::of(notice.place.as_ref()),
+            code: diagnostic.code.name(),
+            severity: diagnostic.severity,
+            kernel: diagnostic.profile.costs.kernel().name.clone(),
+            vaddr: diagnostic.row.filter(|_| code.has_addresses).map(|row| code.rows[row].vaddr.0),
+            message: diagnostic.message.clone(),
+            related: diagnostic.related.iter().map(|related| Location::of(Some(&related.place))).collect(),
+            at: Location::of(diagnostic.place.as_ref()),
         }
     }
 }

@@ -165,7 +165,8 @@ impl Form<'_> {
     }
 
     fn between_lanes(&self) -> Option<Vec<Write>> {
-        let (result, first) = (self.result(), self.operand(0));
+        let result = self.result();
+        let first = self.operand(0);
         Some(match self.name {
             "readfirstlane_b32" => assign(result, [Expr::ReadFirstLane(first.vector()?)]),
             "readlane_b32" => assign(result, [Expr::ReadLane(first.vector()?, Box::new(self.source(1)))]),
@@ -186,7 +187,8 @@ impl Form<'_> {
         {
             return None;
         }
-        let (a, b) = (self.source(0), self.source(1));
+        let a = self.source(0);
+        let b = self.source(1);
         let carry_in = Some(mask(self.operand(2)));
         let (values, carry) = match self.name {
             "mad_u64_u32" | "mad_co_u64_u32" | "mad_i64_i32" | "mad_co_i64_i32" => {

@@ -33,7 +33,9 @@ impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
     fn call(&mut self, request: Request) -> Self::Future {
         (self.inspect)(&request);
         let (method, id, mut params) = request.into_parts();
-        params.iter_mut().for_each(mend_uris);
+        if let Some(params) = &mut params {
+            normalize_uris(params);
+        }
         // Clients differ on how to send no parameters, and the framework takes one way for each method.
         let params = match params {
             _ if method == "shutdown" || method == "exit" => None,
@@ -47,11 +49,11 @@ impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
         if let Some(id) = id.clone() {
             builder = builder.id(id);
         }
-        survive(id, self.service.call(builder.finish())).boxed()
+        catch_panic(id, self.service.call(builder.finish())).boxed()
     }
 }
 
-async fn survive(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outcome {
+async fn catch_panic(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outcome {
     AssertUnwindSafe(handler).catch_unwind().await.unwrap_or_else(|_| {
         let error = Error {
             message: "wavelens failed on this request. Please report it, with the server's log.".into(),
@@ -61,14 +63,14 @@ async fn survive(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outc
     })
 }
 
-fn mend_uris(value: &mut Value) {
+fn normalize_uris(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(mend_uris),
+        Value::Array(items) => items.iter_mut().for_each(normalize_uris),
         Value::Object(fields) => {
             for (key, field) in fields {
                 match field {
-                    Value::String(uri) if key == "uri" || key == "rootUri" => *uri = uris::mend(uri),
-                    _ => mend_uris(field),
+                    Value::String(uri) if key == "uri" || key == "rootUri" => *uri = uris::normalize(uri),
+                    _ => normalize_uris(field),
                 }
             }
         }
@@ -82,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_handler_becomes_that_requests_error() {
-        let outcome = survive(Some(Id::Number(7)), async { panic!("on purpose") }).now_or_never();
+        let outcome = catch_panic(Some(Id::Number(7)), async { panic!("on purpose") }).now_or_never();
         let response = outcome.unwrap().unwrap().unwrap();
         assert_eq!((response.id(), response.is_error()), (&Id::Number(7), true));
     }

@@ -24,7 +24,7 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
         } else if let Some(length) = length.take_if(|_| line.trim().is_empty()) {
             let mut body = Vec::new();
             (&mut from).take(length).read_to_end(&mut body).await?;
-            match mend(&body) {
+            match normalize(&body) {
                 Ok(body) => to.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?,
                 Err(error) => tracing::warn!("a message from the editor was dropped: {error}"),
             }
@@ -32,7 +32,7 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
     }
 }
 
-fn mend(body: &[u8]) -> serde_json::Result<String> {
+fn normalize(body: &[u8]) -> serde_json::Result<String> {
     let message: Value = serde_json::from_str(&without_lone_surrogates(&decode(body)))?;
     match message.get("method") {
         Some(_) => serde_json::to_string(&serde_json::from_value::<Request>(message)?),
@@ -44,19 +44,19 @@ fn mend(body: &[u8]) -> serde_json::Result<String> {
 /// is as wide in UTF-16, so columns stay right.
 fn without_lone_surrogates(mut json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::new();
+    let mut normalized = String::new();
     while let Some(at) = json.find('\\') {
-        mended += &json[..at];
+        normalized += &json[..at];
         let rest = &json[at..];
         let (length, is_lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
             (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, false),
             (Some(0xd800..0xe000), _) => (6, true),
             _ => (if rest.starts_with("\\\\") { 2 } else { 1 }, false),
         };
-        mended += if is_lone { "\u{fffd}" } else { &rest[..length] };
+        normalized += if is_lone { "\u{fffd}" } else { &rest[..length] };
         json = &rest[length..];
     }
-    mended + json
+    normalized + json
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use tokio::io::AsyncWrite;
 /// Standard output, whose closing ends the process.
 pub struct Output<T>(pub T);
 
-fn or_leave<T>(poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+fn exit_on_error<T>(poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
     if let Poll::Ready(Err(_)) = poll {
         std::process::exit(0);
     }
@@ -19,11 +19,11 @@ fn or_leave<T>(poll: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
 
 impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        or_leave(Pin::new(&mut self.0).poll_write(context, bytes))
+        exit_on_error(Pin::new(&mut self.0).poll_write(context, bytes))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        or_leave(Pin::new(&mut self.0).poll_flush(context))
+        exit_on_error(Pin::new(&mut self.0).poll_flush(context))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -23,15 +23,15 @@ const IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b':');
 
 /// The same URI in a spelling that a strict parser takes.
-pub fn mend(uri: &str) -> String {
+pub fn normalize(uri: &str) -> String {
     let is_escape = |rest: &str| rest.as_bytes().get(..2).is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit));
     let mut pieces = uri.split('%');
-    let mut mended = utf8_percent_encode(pieces.next().unwrap_or(""), FORBIDDEN).to_string();
+    let mut normalized = utf8_percent_encode(pieces.next().unwrap_or(""), FORBIDDEN).to_string();
     for piece in pieces {
-        mended += if is_escape(piece) { "%" } else { "%25" };
-        mended.extend(utf8_percent_encode(piece, FORBIDDEN));
+        normalized += if is_escape(piece) { "%" } else { "%25" };
+        normalized.extend(utf8_percent_encode(piece, FORBIDDEN));
     }
-    mended
+    normalized
 }
 
 /// `None` for anything but a file.
@@ -81,8 +81,8 @@ mod tests {
             &from_path(path),
         ];
         for uri in spellings {
-            assert!(mend(uri).parse::<tower_lsp_server::ls_types::Uri>().is_ok(), "{uri}");
-            assert_eq!(to_path(&mend(uri)).as_deref(), Some(path), "{uri}");
+            assert!(normalize(uri).parse::<tower_lsp_server::ls_types::Uri>().is_ok(), "{uri}");
+            assert_eq!(to_path(&normalize(uri)).as_deref(), Some(path), "{uri}");
         }
         assert_eq!(to_path("untitled:Untitled-1"), None);
     }

@@ -82,7 +82,8 @@ impl LayoutChange {
             lanes.map(|address| match self {
                 Self::Padding { row, pad } => address + (address - base) / row * pad,
                 Self::Swizzle { row, chunk, ways, every } => {
-                    let (index, column) = ((address - base) / row, (address - base) % row);
+                    let index = (address - base) / row;
+                    let column = (address - base) % row;
                     address - column + (column ^ (index / every % ways * chunk))
                 }
             })

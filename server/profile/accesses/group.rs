@@ -10,7 +10,7 @@ use super::model::{AccessModel, CostRule};
 use super::pattern::Pattern;
 use super::tally::{AccessTally, AccessTotals, Execution};
 use crate::gpu::{AccessKind, Family, Grade, Target};
-use crate::source::{Chain, FileName, Place};
+use crate::source::{Chain, FileName, RecordedLine};
 
 const MOST_EXECUTIONS: usize = 6;
 
@@ -19,7 +19,7 @@ pub struct AccessGroup {
     /// In the spelling of `code.json`.
     pub chain: Chain,
     pub target: Option<Target>,
-    /// Of the traced build.
+    /// It is taken from the traced build.
     pub mnemonic: Option<String>,
     pub model: AccessModel,
     /// Which this is, from 1, of how many groups that share a chain and a kind.
@@ -143,12 +143,12 @@ impl AccessGroup {
     /// The line that a finding sits on. That is the kernel's own line, since a helper may be fine
     /// for callers that this capture never saw, unless the helper is in the same file and has no
     /// other caller. `None` when every frame is in a system header.
-    pub fn place(&self, is_system: &dyn Fn(&FileName) -> bool) -> Option<&Place> {
+    pub fn place(&self, is_system: &dyn Fn(&FileName) -> bool) -> Option<&RecordedLine> {
         let frames = self.chain.frames().iter().enumerate().rev();
         let mut own =
             frames.filter_map(|(depth, frame)| Some((depth, frame.as_ref().filter(|at| !is_system(&at.file))?)));
         let (_, outermost) = own.next()?;
-        let private = |(depth, place): &(usize, &Place)| {
+        let private = |(depth, place): &(usize, &RecordedLine)| {
             place.file == outermost.file && self.sole_caller.get(*depth) == Some(&true)
         };
         Some(own.take_while(private).last().map_or(outermost, |(_, place)| place))

@@ -68,7 +68,8 @@ pub(super) fn find(model: &AccessModel, totals: &AccessTotals, known: &Circumsta
         return Vec::new();
     }
     let lanes = known.lanes as u64;
-    let (executions, wasted) = (totals.executions, totals.requests - totals.ideal);
+    let executions = totals.executions;
+    let wasted = totals.requests - totals.ideal;
     let issue =
         |kind, excess: u64, ideal: u64| AccessIssue { kind, excess, factor: 1.0 + excess as f64 / ideal.max(1) as f64 };
     let mut issues = Vec::new();

@@ -47,11 +47,11 @@ mod tests {
             let kind = random.choice(["load", "store", "atomic", "lds_load", "lds_store"]).unwrap();
             let kind = AccessKind::from_marker(&format!("addr_trace_{kind}")).unwrap();
             let pieces = std::iter::once(0..1 << random.u32(..5)).collect();
-            let (model, mut memo) = (
-                AccessModel::new(Some(family), kind, Instruction::parse("flat_load_dword v0, v[0:1]").memory, pieces),
-                Memo::default(),
-            );
-            let (stride, sparse) = (random.u64(..140), random.u64(..));
+            let model =
+                AccessModel::new(Some(family), kind, Instruction::parse("flat_load_dword v0, v[0:1]").memory, pieces);
+            let mut memo = Memo::default();
+            let stride = random.u64(..140);
+            let sparse = random.u64(..);
             let mask = if random.bool() { u64::MAX } else { sparse };
             for _ in 0..40 {
                 let base = 4 * random.u64(..4) + 64 * random.u64(..16) + (u64::from(random.u8(..9) == 0) << 48);

@@ -62,7 +62,8 @@ fn fit(lanes: &Lanes, run: usize, shift: usize) -> Option<(i64, i64)> {
     let position =
         |lane: usize| (i64::from((lane + shift) as u8 / run as u8), i64::from((lane + shift) as u8 % run as u8));
     let steps = lanes.active().zip(lanes.active().skip(1)).map(|((from, a), (to, b))| {
-        let (from, to) = (position(from), position(to));
+        let from = position(from);
+        let to = position(to);
         (to.0 - from.0, to.1 - from.1, b.wrapping_sub(a).cast_signed())
     });
     let (_, columns, bytes) = steps.clone().find(|(rows, ..)| *rows == 0)?;

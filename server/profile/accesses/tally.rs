@@ -124,7 +124,9 @@ impl AccessTotals {
         self.misaligned += other.misaligned;
         self.lanes_per_address += other.lanes_per_address;
         self.max_lanes_per_address = self.max_lanes_per_address.max(other.max_lanes_per_address);
-        other.patterns.iter().for_each(|&(pattern, count)| self.count(pattern, count));
+        for &(pattern, count) in other.patterns.iter() {
+            self.count(pattern, count);
+        }
     }
 
     fn count(&mut self, pattern: Pattern, count: u64) {
@@ -250,7 +252,7 @@ impl AccessTally {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LdsFigures {
-    /// Of the worst execution.
+    /// The degree of the worst execution.
     pub degree: u32,
     /// Cycles, summed.
     pub extra: u64,

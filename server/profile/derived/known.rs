@@ -93,7 +93,8 @@ impl Known {
         if self.steps.is_none() && other.steps.is_none() {
             return Self::uniform(function(self.first, other.first));
         }
-        let (a, b) = (self.lanes(), other.lanes());
+        let a = self.lanes();
+        let b = other.lanes();
         Self::from_fn(|lane| function(a[lane], b[lane]))
     }
 }

@@ -45,7 +45,7 @@ pub struct Machine<'a> {
 impl Machine<'_> {
     /// All registers start unknown, and the first `active` lanes are active.
     pub fn new(wave_size: usize, active: usize) -> Self {
-        let entry = |number| Word::Number(Value::symbol(Partition::Uniform, u32::MAX, Cause::Entry(number)));
+        let entry = |number| Word::Number(Value::symbol(Partition::Uniform, u32::MAX, Cause::CaptureEntry(number)));
         let mut machine = Self {
             wave_size,
             row: 0,

@@ -31,7 +31,7 @@ pub struct Variable {
 }
 
 #[derive(Debug)]
-pub struct Table {
+pub struct TruthTable {
     variables: Vec<Variable>,
     /// Bit `b` of row `r` is the mask's bit `b`, if variable `v` has the value of bit `v` of `r` there.
     rows: Vec<u32>,
@@ -40,7 +40,7 @@ pub struct Table {
 #[derive(Clone, Debug)]
 pub enum MaskWord {
     Known(u32),
-    Table(Rc<Table>),
+    TruthTable(Rc<TruthTable>),
 }
 
 /// In a wave32, both words are the same.
@@ -57,7 +57,7 @@ impl Variable {
     }
 }
 
-impl Table {
+impl TruthTable {
     /// Drops the variables whose outcome is known, and those that make no difference.
     fn into_word(mut self) -> MaskWord {
         for index in (0..self.variables.len()).rev() {
@@ -71,7 +71,7 @@ impl Table {
                 self.variables.remove(index);
             }
         }
-        if self.variables.is_empty() { MaskWord::Known(self.rows[0]) } else { MaskWord::Table(Rc::new(self)) }
+        if self.variables.is_empty() { MaskWord::Known(self.rows[0]) } else { MaskWord::TruthTable(Rc::new(self)) }
     }
 }
 
@@ -79,20 +79,20 @@ impl MaskWord {
     /// A word of which only this is known: it has the bits `sure`, and at most the bits `possible`.
     pub fn between(sure: u32, possible: u32, row: RowIndex) -> Self {
         let condition = Rc::new(Condition { partition: Partition::Distinct, row, outcome: Cell::new(None) });
-        Table { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
+        TruthTable { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
     }
 
     fn variables(&self) -> &[Variable] {
         match self {
             Self::Known(_) => &[],
-            Self::Table(table) => &table.variables,
+            Self::TruthTable(table) => &table.variables,
         }
     }
 
     fn rows(&self) -> &[u32] {
         match self {
             Self::Known(bits) => std::slice::from_ref(bits),
-            Self::Table(table) => &table.rows,
+            Self::TruthTable(table) => &table.rows,
         }
     }
 
@@ -131,7 +131,7 @@ impl MaskWord {
             let theirs = positions.iter().enumerate().fold(0, |theirs, (index, at)| theirs | (row >> at & 1) << index);
             op(self.rows()[row % self.rows().len()], other.rows()[theirs])
         };
-        Table { rows: (0..1 << variables.len()).map(row).collect(), variables }.into_word()
+        TruthTable { rows: (0..1 << variables.len()).map(row).collect(), variables }.into_word()
     }
 
     /// The same word, with what branches have shown since it was made.
@@ -180,7 +180,7 @@ impl Mask {
         let condition = Rc::new(Condition { partition, row, outcome: Cell::new(None) });
         let word = |first_lane| {
             let variables = vec![Variable { condition: condition.clone(), first_lane }];
-            MaskWord::Table(Rc::new(Table { variables, rows: vec![0, u32::MAX] }))
+            MaskWord::TruthTable(Rc::new(TruthTable { variables, rows: vec![0, u32::MAX] }))
         };
         let lower = word(0);
         Self([lower.clone(), if has_upper_half { word(32) } else { lower }])

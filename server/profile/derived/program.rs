@@ -95,7 +95,7 @@ impl<'a> Program<'a> {
         let Value::Sum(sum) = address else { return None };
         let [term] = &sum.terms[..] else { return None };
         let is_pointer =
-            term.symbol.cause == Cause::Entry(self.argument_pointer?) && term.factor.as_uniform() == Some(1);
+            term.symbol.cause == Cause::CaptureEntry(self.argument_pointer?) && term.factor.as_uniform() == Some(1);
         sum.constant.as_uniform().filter(|_| is_pointer)
     }
 }

@@ -8,7 +8,6 @@ use super::program::Program;
 use super::registers::{VectorRegister, Word};
 use super::route;
 use super::value::{Cause, Value};
-
 use crate::gpu::semantics::{Access, BufferCheck, Expr, Semantics};
 use crate::gpu::{AccessKind, Direction, Flow, Generation, Register, Space};
 use crate::profile::paths::Path;

@@ -73,7 +73,7 @@ impl Runs {
         let offsets =
             Lanes::new(wave_size, facts.active, |lane| offset(lane).abs_diff(lowest[run_of(lane).unwrap_or(0)]));
 
-        let neighbours = members(facts.active & facts.active >> 1).filter(|&lane| run_of(lane) == run_of(lane + 1));
+        let run_files = members(facts.active & facts.active >> 1).filter(|&lane| run_of(lane) == run_of(lane + 1));
         let spacing = match facts.distance {
             Distance::Multiple { factors, of } => {
                 let factor = |mask: u64| i64::from(factors.lane(mask.trailing_zeros() as usize).cast_signed());
@@ -89,7 +89,7 @@ impl Runs {
         };
         Self {
             bytes: the_same(masks.iter().map(|&mask| gapless_bytes(&offsets, mask, width))).flatten(),
-            stride: the_same(neighbours.map(|lane| offset(lane + 1) - offset(lane))),
+            stride: the_same(run_files.map(|lane| offset(lane + 1) - offset(lane))),
             masks,
             offsets,
             spacing,

@@ -10,8 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::program::Program;
-use super::replay::WaveStart;
-use super::replay::{self, Ending, Replay};
+use super::replay::{self, Ending, Replay, WaveStart};
 use super::workgroup::{self, IdUse, LaunchOrder, Workgroup, WorkgroupBasis};
 use crate::gpu::Time;
 use crate::profile::paths::{PATH_INSTRUCTIONS, Path};

@@ -19,7 +19,8 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
             path.push(row);
         }
         let slot = Slot { slot: index as u8, ..Slot::default() };
-        let (first_row, last_row) = (rows[0], rows[rows.len() - 1]);
+        let first_row = rows[0];
+        let last_row = rows[rows.len() - 1];
         waves.push(Wave {
             id: crate::trace::WaveId(0),
             slot,

@@ -20,7 +20,7 @@ const MOST_TERMS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cause {
     /// A scalar register's content when the wave began.
-    Entry(u16),
+    CaptureEntry(u16),
     /// The word at this offset in the kernel's arguments.
     Argument(u32),
     /// Any other number that all lanes share.
@@ -321,7 +321,8 @@ impl Value {
 }
 
 fn product(a: &Term, b: &Term) -> Term {
-    let (x, y) = (&a.symbol, &b.symbol);
+    let x = &a.symbol;
+    let y = &b.symbol;
     let bits = bits_between(x.bits.trailing_zeros() + y.bits.trailing_zeros(), u64::from(x.bits) * u64::from(y.bits));
     let varying = [x, y].into_iter().find(|symbol| symbol.partition != Partition::Uniform);
     let cause = varying.map_or(Cause::Runtime, |symbol| symbol.cause);

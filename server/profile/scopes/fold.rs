@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::spread::Durations;
 use super::{KernelScopes, Label, Placer, Point, Scope, Scopes, Values};
 use crate::gpu::{Cycles, Time};
-use crate::markers::{Block, Damage, Ending, Exit, Kernel, Kernels, Mark, Sink, Wave};
+use crate::markers::{Block, Damage, Ending, Exit, Mark, MarkedKernel, MarkedKernels, MarkedWave, Sink};
 use crate::trace::funcmap::Marker;
 use crate::trace::{demangle, limits};
 
@@ -15,11 +15,11 @@ use crate::trace::{demangle, limits};
 const UNCOUNTED: usize = usize::MAX;
 
 pub struct Fold<'a, 'b> {
-    kernels: &'a Kernels,
+    kernels: &'a MarkedKernels,
     /// By kernel.
     sums: Vec<Sums>,
     /// First one root for each kernel, then the scopes.
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<ScopeNode<'a>>,
     /// From a parent and a marker's key to the child.
     edges: FxHashMap<(usize, u32), usize>,
     /// By kernel and marker key.
@@ -36,7 +36,7 @@ struct Sums {
 }
 
 #[derive(Default)]
-struct Node<'a> {
+struct ScopeNode<'a> {
     mark: Option<Mark<'a>>,
     /// Each child's key and node.
     children: Vec<(u32, usize)>,
@@ -47,20 +47,20 @@ struct Node<'a> {
     durations: Durations,
 }
 
-pub struct Open<'a> {
-    wave: Wave<'a>,
+pub struct OpenScope<'a> {
+    wave: MarkedWave<'a>,
     /// Each open scope's node and time of entry.
     stack: Vec<(usize, Time)>,
 }
 
 impl<'a, 'b> Fold<'a, 'b> {
     /// Address blocks go to `on_block`, with their kernel's mangled name.
-    pub fn new(kernels: &'a Kernels, on_block: &'b mut dyn FnMut(&str, &Block)) -> Self {
+    pub fn new(kernels: &'a MarkedKernels, on_block: &'b mut dyn FnMut(&str, &Block)) -> Self {
         let count = kernels.all().len();
         Self {
             kernels,
             sums: vec![Sums::default(); count],
-            nodes: (0..count).map(|_| Node::default()).collect(),
+            nodes: (0..count).map(|_| ScopeNode::default()).collect(),
             edges: FxHashMap::default(),
             points: FxHashMap::default(),
             on_block,
@@ -79,7 +79,7 @@ impl<'a, 'b> Fold<'a, 'b> {
             return Some(node);
         }
         let node = (self.edges.len() < limits::SCOPE_STACKS).then_some(self.nodes.len())?;
-        self.nodes.push(Node { mark: Some(mark), ..Node::default() });
+        self.nodes.push(ScopeNode { mark: Some(mark), ..ScopeNode::default() });
         self.nodes[parent].children.push((mark.key(), node));
         self.edges.insert((parent, mark.key()), node);
         Some(node)
@@ -120,7 +120,8 @@ impl<'a, 'b> Fold<'a, 'b> {
         let children = std::mem::take(&mut self.nodes[parent].children);
         let scope = |(_, node): (u32, usize)| {
             let children = self.take_children(node, labels);
-            let Node { mark, entries, total, unclosed, cut, durations, .. } = std::mem::take(&mut self.nodes[node]);
+            let ScopeNode { mark, entries, total, unclosed, cut, durations, .. } =
+                std::mem::take(&mut self.nodes[node]);
             let own = total - children.iter().map(|child| child.total).sum();
             let label = labels.get(mark?, true);
             Some(Scope { label, entries, total, own, unclosed, cut, spread: durations.finish(), children })
@@ -130,14 +131,14 @@ impl<'a, 'b> Fold<'a, 'b> {
 }
 
 impl<'a> Sink<'a> for Fold<'a, '_> {
-    type State = Open<'a>;
+    type State = OpenScope<'a>;
 
-    fn begin(&mut self, wave: Wave<'a>) -> Open<'a> {
-        Open { wave, stack: Vec::new() }
+    fn begin(&mut self, wave: MarkedWave<'a>) -> OpenScope<'a> {
+        OpenScope { wave, stack: Vec::new() }
     }
 
     #[inline]
-    fn enter(&mut self, open: &mut Open<'a>, mark: Mark<'a>, time: Time) {
+    fn enter(&mut self, open: &mut OpenScope<'a>, mark: Mark<'a>, time: Time) {
         let kernel = open.wave.kernel.index;
         let node = self.child(open.stack.last().map_or(kernel, |top| top.0), mark);
         if node.is_none() {
@@ -147,7 +148,7 @@ impl<'a> Sink<'a> for Fold<'a, '_> {
     }
 
     #[inline]
-    fn exit(&mut self, open: &mut Open<'a>, exit: Exit, time: Time) {
+    fn exit(&mut self, open: &mut OpenScope<'a>, exit: Exit, time: Time) {
         let Some((node, entered)) = open.stack.pop() else { return };
         let Some(node) = self.nodes.get_mut(node) else { return };
         let cycles = Cycles::between(entered, time);
@@ -157,25 +158,28 @@ impl<'a> Sink<'a> for Fold<'a, '_> {
         if exit == Exit::Cut { node.cut += 1 } else { node.durations.add(cycles) }
     }
 
-    fn point(&mut self, open: &mut Open<'a>, mark: Mark<'a>, time: Time) {
+    fn point(&mut self, open: &mut OpenScope<'a>, mark: Mark<'a>, time: Time) {
         self.data(open, mark, time, &[]);
     }
 
-    fn data(&mut self, open: &mut Open<'a>, mark: Mark<'a>, _: Time, carried: &[u32]) {
+    fn data(&mut self, open: &mut OpenScope<'a>, mark: Mark<'a>, _: Time, carried: &[u32]) {
         let key = (open.wave.kernel.index, mark.key());
         if self.points.len() >= limits::SCOPE_STACKS && !self.points.contains_key(&key) {
-            return self.sums[key.0].damage.over_limit += 1;
+            self.sums[key.0].damage.over_limit += 1;
+            return;
         }
         let (_, count, values) = self.points.entry(key).or_insert((mark, 0, None));
         *count += 1;
-        carried.iter().for_each(|&value| values.get_or_insert_default().add(value));
+        for &value in carried.iter() {
+            values.get_or_insert_default().add(value);
+        }
     }
 
-    fn block(&mut self, open: &mut Open<'a>, _: &'a Marker, block: &Block) {
+    fn block(&mut self, open: &mut OpenScope<'a>, _: &'a Marker, block: &Block) {
         (self.on_block)(&open.wave.kernel.symbol, block);
     }
 
-    fn end(&mut self, Open { wave, .. }: Open<'a>, ending: Ending) {
+    fn end(&mut self, OpenScope { wave, .. }: OpenScope<'a>, ending: Ending) {
         let sums = &mut self.sums[wave.kernel.index];
         sums.damage += ending.damage;
         if ending.decoded {
@@ -188,7 +192,7 @@ impl<'a> Sink<'a> for Fold<'a, '_> {
 
 /// Places each marker of a kernel once, however many stacks it is in.
 struct Labels<'a> {
-    kernel: &'a Kernel,
+    kernel: &'a MarkedKernel,
     placer: &'a Placer<'a>,
     known: FxHashMap<(u32, bool), Arc<Label>>,
 }

@@ -10,13 +10,13 @@ use super::{Kind, Label};
 use crate::gpu::Class;
 use crate::markers::code::{MarkerCode, Write};
 use crate::markers::table::{ENTER, EXIT, Payload};
-use crate::markers::{Kernel, Mark};
-use crate::source::{Chain, FileName, Line, Place, path, scan};
+use crate::markers::{Mark, MarkedKernel};
+use crate::source::{Chain, FileName, Line, RecordedLine, path, scan};
 use crate::trace::funcmap::MarkerKind;
 use crate::trace::{Code, Function, RowIndex, demangle};
 
 /// Gives a recorded file's text as it was when captured.
-pub type Texts<'a> = &'a (dyn Fn(&FileName) -> Option<Arc<str>> + Sync);
+pub type TextLookup<'a> = &'a (dyn Fn(&FileName) -> Option<Arc<str>> + Sync);
 
 /// The headers that define the marker calls, when a project keeps its own copy.
 const HEADERS: [&str; 2] = ["sqtt_marker.h", "markers.hpp"];
@@ -27,16 +27,16 @@ const REACH: usize = 24;
 pub struct Sites {
     /// The enter or point calls, or a function's definition. Calls that share a name share their
     /// figures. The best one to jump to comes first.
-    pub places: Vec<Place>,
+    pub places: Vec<RecordedLine>,
     /// The exit calls that spell out the scope's name.
-    pub exits: Vec<Place>,
+    pub exits: Vec<RecordedLine>,
     /// True when the first place is only near the call, such as on the exit that it was fused with.
     pub approximate: bool,
 }
 
 pub struct Placer<'a> {
     code: &'a Code,
-    texts: Texts<'a>,
+    texts: TextLookup<'a>,
     writes: Vec<Write>,
     /// Every file that the capture names, in the spelling of `code.json`.
     files: BTreeSet<FileName>,
@@ -53,10 +53,10 @@ type Lines = Rc<[(Line, String)]>;
 struct Headers {
     words: Vec<(u32, RowIndex)>,
     /// Lines through which several different markers are written, such as a guard's constructor.
-    wrappers: BTreeSet<Place>,
+    wrappers: BTreeSet<RecordedLine>,
 }
 
-fn is_users(place: &&Place) -> bool {
+fn is_users(place: &&RecordedLine) -> bool {
     !path::is_installed(&place.file) && !HEADERS.contains(&path::file_name(&place.file))
 }
 
@@ -67,7 +67,7 @@ fn uses(line: &str, literal: &str) -> impl Iterator<Item = bool> {
 
 impl<'a> Placer<'a> {
     /// `copied` names the files of which the capture has a copy.
-    pub fn new<'f>(code: &'a Code, copied: impl IntoIterator<Item = &'f FileName>, texts: Texts<'a>) -> Self {
+    pub fn new<'f>(code: &'a Code, copied: impl IntoIterator<Item = &'f FileName>, texts: TextLookup<'a>) -> Self {
         let mut files: BTreeSet<FileName> = copied.into_iter().cloned().collect();
         for place in code.rows.iter().flat_map(|row| row.chain.frames()).flatten() {
             if !files.contains(&place.file) {
@@ -79,20 +79,20 @@ impl<'a> Placer<'a> {
     }
 
     /// A funcmap's place, spelled as in `code.json`. Its path is relative to an unknown folder.
-    pub fn translate(&self, place: &Place) -> Place {
+    pub fn translate(&self, place: &RecordedLine) -> RecordedLine {
         let tail = place.file.trim_start_matches("../");
         let whole = path::common_suffix(tail, tail);
         let fitting = self.files.iter().filter(|file| path::common_suffix(tail, file) == whole);
         let file = self.files.get(&place.file).or_else(|| path::best_match(tail, fitting));
-        Place { file: file.unwrap_or(&place.file).clone(), line: place.line }
+        RecordedLine { file: file.unwrap_or(&place.file).clone(), line: place.line }
     }
 
-    pub fn definition(&self, kernel: &Kernel) -> Option<Place> {
+    pub fn definition(&self, kernel: &MarkedKernel) -> Option<RecordedLine> {
         kernel.definition.innermost().map(|place| self.translate(place))
     }
 
     /// `is_scope` tells an enter from a point.
-    pub fn label(&self, kernel: &Kernel, mark: Mark<'_>, is_scope: bool) -> Label {
+    pub fn label(&self, kernel: &MarkedKernel, mark: Mark<'_>, is_scope: bool) -> Label {
         let kind = match mark.row {
             None => Kind::Numeric,
             Some(row) if row.kind == MarkerKind::Function => Kind::Function,
@@ -104,7 +104,7 @@ impl<'a> Placer<'a> {
         Label { id: mark.id, kind, symbol, name, sites: self.sites(kernel, mark, is_scope) }
     }
 
-    fn sites(&self, kernel: &Kernel, mark: Mark<'_>, is_scope: bool) -> Sites {
+    fn sites(&self, kernel: &MarkedKernel, mark: Mark<'_>, is_scope: bool) -> Sites {
         if let Some(place) = mark.row.and_then(|row| row.chain.places().find(is_users).or(row.chain.innermost())) {
             return Sites { places: vec![self.translate(place)], ..Sites::default() };
         }
@@ -112,7 +112,7 @@ impl<'a> Placer<'a> {
         let named = mark.row.filter(|row| row.kind != MarkerKind::Function && !row.is_built_in());
         let literal = named.map(|row| scan::literal(&row.name));
         let wanted = headers.words.iter().filter(|(word, _)| word >> 2 == mark.id && (word & ENTER != 0) == is_scope);
-        let mut found: Vec<(bool, bool, Place)> = wanted
+        let mut found: Vec<(bool, bool, RecordedLine)> = wanted
             .filter_map(|&(word, row)| {
                 let chain = match mark.row {
                     Some(marker) if marker.name.starts_with("barrier") && marker.is_built_in() => self.barrier(row),
@@ -133,32 +133,39 @@ impl<'a> Placer<'a> {
         if (sites.approximate || sites.places.is_empty())
             && let Some((place, approximate)) = self.search(kernel, &literal)
         {
-            (sites.places, sites.approximate) = (vec![place], approximate);
+            sites.places = vec![place];
+            sites.approximate = approximate;
         }
         if is_scope {
             let chains =
                 headers.words.iter().filter(|(word, _)| word & EXIT != 0).map(|&(_, row)| &self.code.rows[row].chain);
             let exits =
                 chains.flat_map(Chain::places).filter(is_users).filter(|place| self.quotes(place, &literal, true));
-            sites.exits = exits.cloned().collect::<BTreeSet<Place>>().into_iter().collect();
+            sites.exits = exits.cloned().collect::<BTreeSet<RecordedLine>>().into_iter().collect();
         }
         sites
     }
 
     /// The call that one write comes from, and whether that is approximate.
-    fn call(&self, chain: &Chain, fused: bool, literal: Option<&str>, headers: &Headers) -> Option<(Place, bool)> {
+    fn call(
+        &self,
+        chain: &Chain,
+        fused: bool,
+        literal: Option<&str>,
+        headers: &Headers,
+    ) -> Option<(RecordedLine, bool)> {
         let frames = || chain.places().filter(is_users);
         let exact = literal.and_then(|literal| {
             if !fused {
                 return frames().find(|place| self.quotes(place, literal, false)).cloned();
             }
             // The enter has no instruction, and comes soon after the exit in one of its frames.
-            let after = |exit: &Place| {
+            let after = |exit: &RecordedLine| {
                 let lines = self.quoting(&exit.file);
                 let rest = lines.iter().skip_while(|(line, _)| *line < exit.line);
                 let mut in_function = rest.take_while(|(_, text)| !text.starts_with('}'));
                 let &(line, _) = in_function.find(|(_, text)| uses(text, literal).any(|exits| !exits))?;
-                Some((line.get() - exit.line.get(), Place { file: exit.file.clone(), line }))
+                Some((line.get() - exit.line.get(), RecordedLine { file: exit.file.clone(), line }))
             };
             frames().filter_map(after).min().map(|(_, place)| place)
         });
@@ -180,17 +187,17 @@ impl<'a> Placer<'a> {
 
     /// Looks for the name in the source, first from the kernel's definition on. Of several
     /// matches, the first is approximate.
-    fn search(&self, kernel: &Kernel, literal: &str) -> Option<(Place, bool)> {
+    fn search(&self, kernel: &MarkedKernel, literal: &str) -> Option<(RecordedLine, bool)> {
         let start = self.definition(kernel);
         let mut files: BTreeSet<&FileName> = self.files.iter().filter(|file| !path::is_installed(file)).collect();
         files.extend(start.iter().map(|place| &place.file));
         let in_file = |file: &FileName| {
             let file = file.clone();
-            self.calls(&file, literal).into_iter().map(move |line| Place { file: file.clone(), line })
+            self.calls(&file, literal).into_iter().map(move |line| RecordedLine { file: file.clone(), line })
         };
-        let all: Vec<Place> = files.into_iter().flat_map(in_file).collect();
+        let all: Vec<RecordedLine> = files.into_iter().flat_map(in_file).collect();
         let follows =
-            |place: &&Place| start.as_ref().is_some_and(|start| start.file == place.file && *start <= **place);
+            |place: &&RecordedLine| start.as_ref().is_some_and(|start| start.file == place.file && *start <= **place);
         Some((all.iter().find(follows).or(all.first())?.clone(), all.len() > 1))
     }
 
@@ -200,7 +207,7 @@ impl<'a> Placer<'a> {
         lines.iter().filter(|(_, text)| uses(text, literal).any(|exits| !exits)).map(|&(line, _)| line).collect()
     }
 
-    fn quotes(&self, place: &Place, literal: &str, in_exit: bool) -> bool {
+    fn quotes(&self, place: &RecordedLine, literal: &str, in_exit: bool) -> bool {
         let lines = self.quoting(&place.file);
         let found = lines.binary_search_by_key(&place.line, |&(line, _)| line);
         found.is_ok_and(|index| uses(&lines[index].1, literal).any(|exits| exits == in_exit))
@@ -215,11 +222,11 @@ impl<'a> Placer<'a> {
         self.quoting.borrow_mut().entry(file.clone()).or_insert_with(read).clone()
     }
 
-    fn headers(&self, kernel: &Kernel) -> Rc<Headers> {
+    fn headers(&self, kernel: &MarkedKernel) -> Rc<Headers> {
         self.headers.borrow_mut().entry(kernel.index).or_insert_with(|| Rc::new(self.find_headers(kernel))).clone()
     }
 
-    fn find_headers(&self, kernel: &Kernel) -> Headers {
+    fn find_headers(&self, kernel: &MarkedKernel) -> Headers {
         // Other kernels use the same names at other lines. Device functions may serve this one.
         let ends = |function: &&Function| {
             self.code.rows[function.rows.clone()].iter().any(|row| row.instruction.class == Class::End)

@@ -50,7 +50,9 @@ impl Durations {
             return self.cells.push(cycles);
         }
         if self.count == EXACT as u64 + 1 {
-            std::mem::take(&mut self.cells).into_iter().for_each(|cycles| self.tally(cycles));
+            for cycles in std::mem::take(&mut self.cells) {
+                self.tally(cycles);
+            }
         }
         self.tally(cycles);
     }
@@ -122,7 +124,9 @@ mod tests {
             for scale in [1, 100, 10_000, 1 << 40, u64::MAX] {
                 let mut all: Vec<u64> = (0..count).map(|_| random.u64(..=scale)).collect();
                 let mut durations = Durations::default();
-                all.iter().for_each(|&cycles| durations.add(Cycles(cycles)));
+                for &cycles in all.iter() {
+                    durations.add(Cycles(cycles));
+                }
                 assert!(durations.cells.len() <= 4096);
                 let spread = durations.finish().unwrap();
                 all.sort_unstable();
@@ -137,7 +141,9 @@ mod tests {
     #[test]
     fn values_past_the_limit_still_count() {
         let mut values = Values::default();
-        (1..=1000).chain([7, 7]).for_each(|value| values.add(value));
+        for value in (1..=1000).chain([7, 7]) {
+            values.add(value);
+        }
         assert_eq!((values.min, values.max, values.others), (1, 1000, 1000 - 256));
         assert_eq!(values.seen()[..2], [(7, 3), (1, 1)]);
     }

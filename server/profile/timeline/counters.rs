@@ -21,7 +21,9 @@ pub struct Surveyed {
 pub fn survey(open: &OpenTrace<'_>, problems: &mut Vec<Problem>) -> Vec<Surveyed> {
     let mut surveyed = Vec::new();
     for se in open.trace.streams.counter_engines() {
-        let (mut first, mut period, mut latest) = (None::<Time>, None::<Time>, BTreeMap::new());
+        let mut first = None::<Time>;
+        let mut period = None::<Time>;
+        let mut latest = BTreeMap::new();
         let read = open.trace.streams.read_counters(se, &Job::default(), &mut |Sample { time, cu, bank, .. }| {
             first = Some(first.map_or(time, |first| first.min(time)));
             let gap = latest.insert((cu, bank), time).map(|before| time - before).filter(|&gap| gap > 0);
@@ -29,7 +31,7 @@ pub fn survey(open: &OpenTrace<'_>, problems: &mut Vec<Problem>) -> Vec<Surveyed
         });
         match read {
             Ok(()) => surveyed.extend(first.map(|first| Surveyed { se, first, period })),
-            Err(problem) => problems.push(problem.costing("Until then, the export lacks these counters.")),
+            Err(problem) => problems.push(problem.with_consequence("Until then, the export lacks these counters.")),
         }
     }
     surveyed
@@ -42,7 +44,8 @@ pub fn draw(open: &OpenTrace<'_>, filter: &Filter, files: &[Surveyed], pen: &mut
         let mut unnamed = FxHashSet::default();
         let mut draw = |sample: Sample| {
             for (index, value) in sample.counters() {
-                let (track, phase) = (Track::Counter { se, cu: sample.cu, index }, Phase::Value(value));
+                let track = Track::Counter { se, cu: sample.cu, index };
+                let phase = Phase::Value(value);
                 if let Some(name) = names.get(index).filter(|name| !name.is_empty()) {
                     pen.draw(sample.time, Event::new(track, phase, "", name));
                 } else if value != 0 || unnamed.contains(&track) {

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
-use crate::source::Place;
+use crate::source::RecordedLine;
 use crate::trace::Slot;
 
 /// A row of the current capture's group.
@@ -57,7 +57,7 @@ pub struct Event<'a> {
     pub phase: Phase,
     pub category: &'static str,
     pub name: &'a str,
-    pub place: Option<&'a Place>,
+    pub place: Option<&'a RecordedLine>,
     pub notes: &'a [(&'static str, Note<'a>)],
     /// The arrows that start here.
     pub flows_out: &'a [u64],

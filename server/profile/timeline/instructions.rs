@@ -6,7 +6,7 @@ use super::{Event, Note, Pen, Phase, Track};
 use crate::gpu::Time;
 use crate::profile::filter::Filter;
 use crate::profile::open::{OpenTrace, TracedWave, kernel_name};
-use crate::profile::replay::Replay;
+use crate::profile::waitcnt_replay::WaitcntReplay;
 use crate::trace::{Code, Problem, Step};
 
 /// An operation raises at most this many counters, and different waits can retire them.
@@ -28,7 +28,9 @@ pub fn draw(
     let mut taken = vec![None; code.rows.len()];
     for (kernel, name) in costs.kernels.iter().zip(&names) {
         if filter.takes_kernel(&kernel.symbol) {
-            kernel.rows.iter().for_each(|&row| taken[row] = Some(name.as_str()));
+            for &row in kernel.rows.iter() {
+                taken[row] = Some(name.as_str());
+            }
         }
     }
     let mut floors = FxHashMap::default();
@@ -37,7 +39,7 @@ pub fn draw(
             code,
 
             track: Track::Instructions(wave.slot),
-            replay: Replay::new(code),
+            replay: WaitcntReplay::new(code),
             first_flow: pen.reserve_flows(0),
             half_retired: FxHashMap::default(),
             floor: floors.entry(wave.slot).or_insert(Time::MIN),
@@ -59,7 +61,7 @@ struct Drawing<'a> {
     code: &'a Code,
 
     track: Track,
-    replay: Replay<'a>,
+    replay: WaitcntReplay<'a>,
     first_flow: u64,
     /// From the position of an operation that is on two counters to that of its first wait.
     half_retired: FxHashMap<u64, u64>,
@@ -83,13 +85,15 @@ impl Drawing<'_> {
 
     fn step(&mut self, step: &Step, kernel: &str, pen: &mut Pen<'_>) {
         self.close(step.time, pen);
-        let (first_flow, position) = (self.first_flow, self.replay.position());
+        let first_flow = self.first_flow;
+        let position = self.replay.position();
         let flow = |position: u64, nth: u64| first_flow + position * FLOWS_A_STEP + nth;
         self.replay.step(step);
         let mut flows_in = Vec::new();
         for retired in self.replay.retired() {
             match self.half_retired.remove(&retired.position) {
-                Some(wait) => flows_in.extend((wait != position).then(|| flow(retired.position, 1))),
+                Some(wait) if wait == position => {}
+                Some(_) => flows_in.push(flow(retired.position, 1)),
                 None => {
                     flows_in.push(flow(retired.position, 0));
                     if self.counters(retired.row) > 1 {

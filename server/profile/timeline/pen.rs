@@ -56,12 +56,12 @@ pub struct Pen<'c> {
     clock: Clock,
     next_flow: &'c mut u64,
     latest: u64,
-    failure: Failure,
+    failure: WriteFailure,
 }
 
 impl<'c> Pen<'c> {
     pub fn new(canvas: &'c mut dyn Canvas, title: String, clock: Clock, next_flow: &'c mut u64) -> Self {
-        Self { canvas, title: Some(title), latest: clock.start, clock, next_flow, failure: Failure::default() }
+        Self { canvas, title: Some(title), latest: clock.start, clock, next_flow, failure: WriteFailure::default() }
     }
 
     pub fn draw(&mut self, time: Time, event: Event<'_>) {
@@ -95,9 +95,9 @@ impl<'c> Pen<'c> {
 
 /// The first failure to write, for sinks that cannot return one.
 #[derive(Default)]
-pub struct Failure(Option<io::Error>);
+pub struct WriteFailure(Option<io::Error>);
 
-impl Failure {
+impl WriteFailure {
     pub fn guard(&mut self, write: impl FnOnce() -> io::Result<()>) {
         if self.0.is_none() {
             self.0 = write().err();

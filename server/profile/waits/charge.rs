@@ -5,7 +5,7 @@
 //! weighted by how far into the wait it would then have lasted, so an early prefetch gets nothing.
 
 use crate::gpu::{Class, Cycles, Time};
-use crate::profile::replay::Pending;
+use crate::profile::waitcnt_replay::Pending;
 
 /// Only the differences matter, and only for a wait that retires several kinds at once.
 pub fn typical_latency(class: Class) -> Time {

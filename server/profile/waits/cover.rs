@@ -31,12 +31,14 @@ impl Cover {
 
     #[inline]
     pub fn working(&mut self, from: Time, to: Time) {
-        let (at, count) = (from.wrapping_sub(self.start) as u64, to.wrapping_sub(from) as u64);
+        let at = from.wrapping_sub(self.start) as u64;
+        let count = to.wrapping_sub(from) as u64;
         // Nearly every span is short and lies well inside the window.
         if at >= WINDOW as u64 - 64 || count >= 64 {
             return self.any_working(from, to);
         }
-        let (word, bits) = (at as usize / 64, u128::from((1u64 << count) - 1) << (at % 64));
+        let word = at as usize / 64;
+        let bits = u128::from((1u64 << count) - 1) << (at % 64);
         self.busy[word] |= bits as u64;
         self.busy[word + 1] |= (bits >> 64) as u64;
     }
@@ -45,7 +47,8 @@ impl Cover {
         if to > self.end() {
             self.later_work.push((from.max(self.end()), to));
         }
-        let (mut from, to) = (self.offset(from), self.offset(to));
+        let mut from = self.offset(from);
+        let to = self.offset(to);
         while from < to {
             let count = (to - from).min(64 - from % 64);
             self.busy[from / 64] |= (u64::MAX >> (64 - count)) << (from % 64);
@@ -78,8 +81,11 @@ impl Cover {
         let carried = std::mem::take(&mut self.later_work);
         // Nothing is hidden where nobody works, so waiting alone opens no window.
         let next = carried.iter().map(|&(from, _)| from).chain(frontier).min()?;
-        (self.start, self.busy) = (next.max(end), [0; WORDS + 1]);
-        carried.into_iter().for_each(|(from, to)| self.working(from, to));
+        self.start = next.max(end);
+        self.busy = [0; WORDS + 1];
+        for (from, to) in carried {
+            self.working(from, to);
+        }
         Some(self.end())
     }
 

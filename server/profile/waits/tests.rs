@@ -134,15 +134,17 @@ fn random_waves_conserve_wait_cost_and_match_a_count_by_cycle() {
         let mut spans = Vec::new();
         let mut wait_cost = 0;
         for wave in 0..rng.usize(1..5) {
-            let (mut time, mut script) = (rng.i64(-50..500), Script::new());
+            let mut time = rng.i64(-50..500);
+            let mut script = Script::new();
             for index in 0..60 {
                 let gap = if index > 0 && rng.u8(..4) == 0 { rng.i64(..).rem_euclid(40) } else { 0 };
-                let (row, stall) =
-                    (rng.usize(..END), if rng.u8(..40) == 0 { rng.i64(0..30_000) } else { rng.i64(0..20) });
+                let row = rng.usize(..END);
+                let stall = if rng.u8(..40) == 0 { rng.i64(0..30_000) } else { rng.i64(0..20) };
                 let duration = stall + if rng.u8(..60) == 0 { 20_000 } else { rng.i64(0..9) };
                 script.push((time + gap, stall, duration, row));
                 let is_wait = [WAIT_ALL, WAIT_OLDER].contains(&row);
-                let (issued, done) = (time + gap + if is_wait { duration } else { stall }, time + gap + duration);
+                let issued = time + gap + if is_wait { duration } else { stall };
+                let done = time + gap + duration;
                 wait_cost += if is_wait { (done - time) as u64 } else { 0 };
                 spans.push((wave, row, time..issued, issued..done));
                 time = done;
@@ -150,9 +152,11 @@ fn random_waves_conserve_wait_cost_and_match_a_count_by_cycle() {
             waves.push((0, script));
         }
         let mut workers = vec![0u8; spans.iter().map(|span| span.3.end + 50).max().unwrap() as usize];
-        spans
-            .iter()
-            .for_each(|(wave, _, _, work)| work.clone().for_each(|cycle| workers[(cycle + 50) as usize] |= 1 << wave));
+        for (wave, _, _, work) in spans.iter() {
+            for cycle in work.clone() {
+                workers[(cycle + 50) as usize] |= 1 << wave;
+            }
+        }
         let mut hidden = [0; END + 1];
         for (wave, row, waiting, _) in spans {
             hidden[row] += waiting.filter(|cycle| workers[(cycle + 50) as usize] & !(1 << wave) != 0).count() as u64;

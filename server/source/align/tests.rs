@@ -1,20 +1,21 @@
 use super::*;
 
 /// Each old line's new number: negative when it changed, and 0 when it is gone.
-fn fates(old: &str, new: &str) -> Vec<i64> {
-    let (old, new) = (Text::new(old.replace('|', "\n")), Text::new(new.replace('|', "\n")));
-    let number = |fate: &Fate| match *fate {
-        Fate::Same(line) => i64::from(line.get()),
-        Fate::Changed(line) => -i64::from(line.get()),
-        Fate::Gone => 0,
+fn mappings(old: &str, new: &str) -> Vec<i64> {
+    let old = Text::new(old.replace('|', "\n"));
+    let new = Text::new(new.replace('|', "\n"));
+    let number = |map_line: &LineMapping| match *map_line {
+        LineMapping::Same(line) => i64::from(line.get()),
+        LineMapping::Changed(line) => -i64::from(line.get()),
+        LineMapping::Gone => 0,
     };
-    Alignment::new(&old, &new).fates.iter().map(number).collect()
+    Alignment::new(&old, &new).mappings.iter().map(number).collect()
 }
 
 #[test]
 fn lines_follow_insertions_edits_and_deletions() {
     assert_eq!(
-        fates("a();|float t[N][N];|b();|c();|d();", "// new|  a();|// why|float t[N][N + 1];|b();|d();"),
+        mappings("a();|float t[N][N];|b();|c();|d();", "// new|  a();|// why|float t[N][N + 1];|b();|d();"),
         [2, -4, 5, 0, 6]
     );
 }
@@ -22,27 +23,30 @@ fn lines_follow_insertions_edits_and_deletions() {
 #[test]
 fn a_moved_function_takes_its_braces_along() {
     assert_eq!(
-        fates("f() {|x;|}|g() {|y;|z;|w;|}|end", "g() {|y;|z;|w;|}|end|f() {|x;|}"),
+        mappings("f() {|x;|}|g() {|y;|z;|w;|}|end", "g() {|y;|z;|w;|}|end|f() {|x;|}"),
         [7, 8, 9, 1, 2, 3, 4, 5, 6]
     );
 }
 
 #[test]
 fn a_repeated_line_among_edits_is_dropped_when_it_could_be_either() {
-    assert_eq!(fates("a|b|p1|sync();|q2|sync();|r3|c|d", "a|b|x|sync();|y|c|d"), [1, 2, 0, 0, 0, 0, 0, 6, 7]);
-    assert_eq!(fates("a|b|p1|sync();|q2|c|d", "a|b|x|sync();|y|c|d"), [1, 2, -3, 4, -5, 6, 7]);
+    assert_eq!(mappings("a|b|p1|sync();|q2|sync();|r3|c|d", "a|b|x|sync();|y|c|d"), [1, 2, 0, 0, 0, 0, 0, 6, 7]);
+    assert_eq!(mappings("a|b|p1|sync();|q2|c|d", "a|b|x|sync();|y|c|d"), [1, 2, -3, 4, -5, 6, 7]);
 }
 
 #[test]
 fn a_rewritten_file_keeps_nothing() {
-    assert_eq!(fates("#pragma once|a|b|c|d|}", "#pragma once|w|x|y|z|}"), [0; 6]);
+    assert_eq!(mappings("#pragma once|a|b|c|d|}", "#pragma once|w|x|y|z|}"), [0; 6]);
 }
 
 #[test]
 fn latin_1_matches_an_editor_that_shows_replacement_marks() {
     let old = Text::from_bytes(b"x = 1; // caf\xe9\ny = 2;".into());
     for shown in ["x = 1; // caf\u{fffd}\ny = 2;", "x = 1; // café\ny = 2;"] {
-        assert_eq!(Alignment::new(&old, &Text::new(shown.into())).fate(Line::FIRST), Fate::Same(Line::FIRST));
+        assert_eq!(
+            Alignment::new(&old, &Text::new(shown.into())).map_line(Line::FIRST),
+            LineMapping::Same(Line::FIRST)
+        );
     }
 }
 
@@ -89,14 +93,14 @@ fn random_edits_never_leave_a_current_number_on_other_text() {
         let lines: Vec<&str> = new.iter().map(|(_, line)| line.as_str()).collect();
         let alignment = Alignment::new(&Text::new(old.join("\n")), &Text::new(lines.join(ending)));
         for (index, text) in old.iter().enumerate() {
-            let fate = alignment.fate(Line::from_index(index));
-            if let Fate::Same(line) = fate {
+            let map_line = alignment.map_line(Line::from_index(index));
+            if let LineMapping::Same(line) = map_line {
                 assert_eq!(lines[line.index()].trim(), text);
                 assert_eq!(alignment.origin(line), Some(Line::from_index(index)));
             }
             let untouched = new.iter().position(|(origin, _)| *origin == Some(index));
             if let Some(at) = untouched.filter(|_| !REPEATED.contains(&text.as_str())) {
-                assert_eq!(fate, Fate::Same(Line::from_index(at)));
+                assert_eq!(map_line, LineMapping::Same(Line::from_index(at)));
             }
         }
     }

@@ -1,29 +1,29 @@
 //! The lanes of a line's loads and stores.
 
-use crate::select::{Evidence, Shown};
-use crate::source::Place;
+use crate::select::{KernelCapture, KernelProfile};
+use crate::source::RecordedLine;
 use crate::view::format::more;
 use crate::view::lanes::derived::Derived;
 use crate::view::page::{Page, Span, spans};
-use crate::view::{Position, View, accesses, advice, diagnostics, labels, lanes, lookup};
+use crate::view::{LiveLine, View, accesses, advice, diagnostics, labels, lanes, lookup};
 
 const MOST_IN_FULL: usize = 2;
 const MOST_IN_BRIEF: usize = 4;
 
-pub fn worst_tag(view: View<'_>, shown: &Shown, position: &Position) -> Option<String> {
-    let on_line = |(evidence, place, _): &(&Evidence, &Place, String)| {
-        view.line_in(evidence, place, &position.path) == Some(position.line)
+pub fn worst_tag(view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) -> Option<String> {
+    let on_line = |(capture, place, _): &(&KernelCapture, &RecordedLine, String)| {
+        view.line_in(capture, place, &live_line.path) == Some(live_line.line)
     };
-    diagnostics::tags(view, shown).into_iter().find(on_line).map(|(_, _, tag)| tag)
+    diagnostics::tags(view, profile).into_iter().find(on_line).map(|(_, _, tag)| tag)
 }
 
 /// What the code alone shows of a line's accesses.
-pub fn write_derived(page: &mut Page, view: View<'_>, shown: &Shown, all: &[Derived<'_>]) {
-    let line_of = accesses::line_namer(view, shown);
+pub fn write_derived(page: &mut Page, view: View<'_>, profile: &KernelProfile, all: &[Derived<'_>]) {
+    let line_of = accesses::line_namer(view, profile);
     let is_unknown = |derived: &Derived<'_>| derived.table().rows.is_empty();
     let notable = all.iter().take(MOST_IN_FULL).filter(|derived| accesses::is_notable(**derived)).count();
     let in_full = if all.first().is_none_or(is_unknown) { 0 } else { notable.max(1) };
-    if in_full > 0 && view.is_edited(&shown.costs) {
+    if in_full > 0 && view.is_edited(&profile.costs) {
         page.paragraph([spans![Span::Strong("From before an edit:".into()), " these addresses may no longer hold."]]);
     }
     for (index, derived) in all[..in_full].iter().enumerate() {
@@ -34,7 +34,7 @@ pub fn write_derived(page: &mut Page, view: View<'_>, shown: &Shown, all: &[Deri
         }
     }
     page.paragraph(briefs(all[in_full..].iter().map(|derived| format!("{}.", derived.brief(&line_of)))));
-    if let Some(command) = all.iter().find_map(|derived| accesses::recording_advice(shown, *derived)) {
+    if let Some(command) = all.iter().find_map(|derived| accesses::recording_advice(profile, *derived)) {
         page.paragraph([spans![advice::RECORD], vec![Span::Code(command.into())]]);
     }
 }
@@ -49,24 +49,24 @@ fn briefs(all: impl ExactSizeIterator<Item = String>) -> Vec<Vec<Span>> {
 }
 
 /// The gist of addresses that a newer capture of other text has overtaken.
-pub fn write_dated(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
-    let Some(evidence) = &shown.accesses else { return };
-    let briefs: Vec<_> = lookup::recorded_at(view, evidence, position)
+pub fn write_dated(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
+    let Some(capture) = &profile.accesses else { return };
+    let briefs: Vec<_> = lookup::recorded_at(view, capture, live_line)
         .into_iter()
         .take(MOST_IN_BRIEF)
         .map(|group| spans![lanes::brief(group)])
         .collect();
-    let source = Span::Code(labels::capture(&evidence.summary));
+    let source = Span::Code(labels::capture(&capture.summary));
     let heading =
         spans![Span::Strong("From before an edit".into()), " (", source, "). Record addresses again to check:"];
     page.paragraph((!briefs.is_empty()).then_some(heading).into_iter().chain(briefs));
 }
 
-pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
-    let Some(evidence) = &shown.accesses else { return };
-    let groups = lookup::recorded_at(view, evidence, position);
-    if !groups.is_empty() && view.is_edited(evidence) {
-        let source = Span::Code(labels::capture(&evidence.summary));
+pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
+    let Some(capture) = &profile.accesses else { return };
+    let groups = lookup::recorded_at(view, capture, live_line);
+    if !groups.is_empty() && view.is_edited(capture) {
+        let source = Span::Code(labels::capture(&capture.summary));
         page.paragraph([spans![
             Span::Strong("From before an edit:".into()),
             " these addresses may no longer hold (",

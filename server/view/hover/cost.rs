@@ -7,11 +7,11 @@ use crate::gpu::Cycles;
 use crate::profile::cause::Cause;
 use crate::profile::timing::{Tally, Timing, mean_distance};
 use crate::profile::waits::Link;
-use crate::select::Shown;
-use crate::source::Place;
+use crate::select::KernelProfile;
+use crate::source::RecordedLine;
 use crate::trace::{RowIndex, STALL_REASONS, Unit};
 use crate::view::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent};
-use crate::view::live::Origin;
+use crate::view::live::RecordedOrigin;
 use crate::view::page::{Page, Span, Table, listed, spans};
 use crate::view::{View, advice, change, labels};
 
@@ -21,16 +21,17 @@ const MOST_INSTRUCTIONS: usize = 3;
 /// One line in one kernel.
 struct Subject<'a> {
     view: View<'a>,
-    shown: &'a Shown,
+    profile: &'a KernelProfile,
     timing: Timing<'a>,
-    places: &'a [Place],
+    places: &'a [RecordedLine],
     rows: &'a [RowIndex],
     tally: Tally,
 }
 
-pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, origin: &Origin) {
-    let (timing, rows) = (shown.costs.timing(), origin.rows(&shown.costs));
-    let subject = Subject { view, shown, timing, places: &origin.places, rows: &rows, tally: timing.tally(&rows) };
+pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, origin: &RecordedOrigin) {
+    let timing = profile.costs.timing();
+    let rows = origin.rows(&profile.costs);
+    let subject = Subject { view, profile, timing, places: &origin.places, rows: &rows, tally: timing.tally(&rows) };
     if subject.tally.cost.0 == 0 {
         return page.paragraph(subject.change());
     }
@@ -53,13 +54,13 @@ impl Subject<'_> {
     /// The places with the most weight, each with a note on it.
     fn ranked<'p>(
         &self,
-        weights: impl Iterator<Item = (Option<&'p Place>, Cycles)>,
+        weights: impl Iterator<Item = (Option<&'p RecordedLine>, Cycles)>,
         note: impl Fn(Cycles) -> String,
     ) -> Vec<Span> {
-        let mut sums: BTreeMap<Option<&Place>, Cycles> = BTreeMap::new();
-        weights
-            .filter(|(_, weight)| weight.0 > 0)
-            .for_each(|(place, weight)| *sums.entry(place).or_default() += weight);
+        let mut sums: BTreeMap<Option<&RecordedLine>, Cycles> = BTreeMap::new();
+        for (place, weight) in weights.filter(|(_, weight)| weight.0 > 0) {
+            *sums.entry(place).or_default() += weight;
+        }
         let mut sums: Vec<_> = sums.into_iter().collect();
         sums.sort_by_key(|&(_, weight)| Reverse(weight));
         let largest = sums.first().map_or(0, |(_, weight)| weight.0);
@@ -68,8 +69,8 @@ impl Subject<'_> {
                 let place = match place {
                     Some(place) if self.places.contains(place) => "this line".into(),
                     Some(place) => {
-                        let evidence = &self.shown.costs;
-                        Span::Place(self.view.name(evidence, place), self.view.position(evidence, place))
+                        let capture = &self.profile.costs;
+                        Span::Link(self.view.name(capture, place), self.view.live_line(capture, place))
                     }
                     None => "code without a line".into(),
                 };
@@ -79,13 +80,16 @@ impl Subject<'_> {
     }
 
     fn ends<'l>(&self, links: impl Iterator<Item = &'l Link>) -> Vec<Span> {
-        let weights = links.map(|link| (self.shown.spots.of(link.row).map(|spot| &spot.place), link.charged));
+        let weights = links
+            .map(|link| (self.profile.attributions.of(link.row).map(|attribution| &attribution.place), link.charged));
         self.ranked(weights, |charged| format!(" ({})", percent(self.timing.covered_share(charged))))
     }
 
     fn amount(&self) -> Vec<Vec<Span>> {
-        let (evidence, tally, code) = (&self.shown.costs, &self.tally, self.timing.code);
-        let mut amount = labels::amount(evidence, tally.cost);
+        let capture = &self.profile.costs;
+        let tally = &self.tally;
+        let code = self.timing.code;
+        let mut amount = labels::amount(capture, tally.cost);
         amount += &match code.unit {
             Unit::Cycles => format!(" over {}", count(self.timing.kernel.traced_waves(), "wave")),
             Unit::Samples => format!(" of {}", grouped(self.timing.kernel.cost.0)),
@@ -101,13 +105,14 @@ impl Subject<'_> {
         vec![spans![
             Span::Strong(self.share(tally.cost)),
             " of ",
-            Span::Code(labels::kernel(self.shown)),
+            Span::Code(labels::kernel(self.profile)),
             format!(": {amount}")
         ]]
     }
 
     fn reasons(&self) -> Vec<Vec<Span>> {
-        let (tally, mut lines) = (&self.tally, Vec::new());
+        let tally = &self.tally;
+        let mut lines = Vec::new();
         let mut reason = match &tally.split.ranked()[..] {
             [(cause, cost), ..] if cost.share_of(tally.cost) >= 0.9 => {
                 format!("Nearly all of it is {}.", labels::activity(*cause))
@@ -134,15 +139,20 @@ impl Subject<'_> {
         reasons.sort_by_key(|&(samples, _)| Reverse(samples));
         let reasons: Vec<String> =
             reasons.iter().map(|(samples, name)| format!("{name} {}", grouped(*samples))).collect();
-        lines.extend((!reasons.is_empty()).then(|| spans![format!("Stall reasons: {}.", reasons.join(", "))]));
+        if !reasons.is_empty() {
+            lines.push(spans![format!("Stall reasons: {}.", reasons.join(", "))]);
+        }
         lines
     }
 
     fn waits(&self) -> Vec<Vec<Span>> {
-        let (timing, tally) = (self.timing, &self.tally);
+        let timing = self.timing;
+        let tally = &self.tally;
         let mut lines = Vec::new();
         let sources = self.ends(timing.retires(self.rows));
-        lines.extend((!sources.is_empty()).then(|| [spans!["Waits for "], sources, spans!["."]].concat()));
+        if !sources.is_empty() {
+            lines.push([spans!["Waits for "], sources, spans!["."]].concat());
+        }
         if timing.covered_share(tally.caused) >= VISIBLE_SHARE {
             let distance = labels::distance(mean_distance(timing.retired_by(self.rows)));
             let causes = format!(
@@ -157,35 +167,38 @@ impl Subject<'_> {
         if tally.split.get(Cause::WaveEnd).share_of(tally.cost) >= 0.5 {
             let outstanding = |&row: &RowIndex| {
                 Some((
-                    self.shown.spots.of(row).map(|spot| &spot.place),
+                    self.profile.attributions.of(row).map(|attribution| &attribution.place),
                     Cycles(timing.waits?.rows[row].outstanding_at_end),
                 ))
             };
             let stores = self.ranked(timing.kernel.rows.iter().filter_map(outstanding), |_| String::new());
-            lines.extend((!stores.is_empty()).then(|| {
-                [spans!["A wave ends only when its stores are done. The likely cause is at "], stores, spans!["."]]
-                    .concat()
-            }));
+            if !stores.is_empty() {
+                lines.push(
+                    [spans!["A wave ends only when its stores are done. The likely cause is at "], stores, spans!["."]]
+                        .concat(),
+                );
+            }
         }
-        let (read, waves) = (timing.wave_costs().count() as u64, timing.kernel.traced_waves());
+        let read = timing.wave_costs().count() as u64;
+        let waves = timing.kernel.traced_waves();
         let is_waiting = tally.split.ranked().first().is_some_and(|(cause, _)| cause.is_wait());
         match timing.waits {
             Some(_) if read < waves => {
                 lines.push(spans![format!("Waits and hidden cost rest on {read} of {waves} waves.")])
             }
-            None if is_waiting && self.shown.costs.detail.is_some() => lines.push(spans![advice::WAVE_FILES]),
+            None if is_waiting && self.profile.costs.analysis.is_some() => lines.push(spans![advice::WAVE_FILES]),
             _ => {}
         }
         lines
     }
 
     fn change(&self) -> Vec<Vec<Span>> {
-        let Some(comparison) = &self.shown.comparison else { return Vec::new() };
+        let Some(comparison) = &self.profile.comparison else { return Vec::new() };
         let mut lines = Vec::new();
         if let Some(line) = self.places.iter().find_map(|place| comparison.diff.at(place)) {
             let baseline = Span::Code(labels::run(&comparison.baseline.summary));
             lines.push(spans!["Against the baseline (", baseline, format!("): {}.", change::figures(line.change))]);
-            lines.extend(change::warnings(self.shown, comparison).into_iter().map(|warning| spans![warning]));
+            lines.extend(change::warnings(self.profile, comparison).into_iter().map(|warning| spans![warning]));
         }
         lines
     }
@@ -215,7 +228,7 @@ impl Subject<'_> {
     fn calls(&self) -> Vec<Vec<Span>> {
         let neighbours = |step: isize| {
             let weights = self.rows.iter().map(|&row| &self.timing.code.rows[row]).filter_map(move |row| {
-                let chain: Vec<&Place> = row.chain.places().collect();
+                let chain: Vec<&RecordedLine> = row.chain.places().collect();
                 let depth = chain.iter().position(|place| self.places.contains(place))?;
                 Some((Some(*chain.get(depth.checked_add_signed(step)?)?), row.cost()))
             });
@@ -234,8 +247,8 @@ impl Subject<'_> {
         let mut rows = self.rows.to_vec();
         rows.sort_by_key(|&row| Reverse(weight(row)));
         let line = |&index: &RowIndex| {
-            let (row, caused) =
-                (&self.timing.code.rows[index], self.timing.covered_share(self.timing.caused(&[index])));
+            let row = &self.timing.code.rows[index];
+            let caused = self.timing.covered_share(self.timing.caused(&[index]));
             let causes =
                 if caused >= VISIBLE_SHARE { format!("  ; causes {}", percent(caused)) } else { String::new() };
             let unit = if self.timing.code.unit == Unit::Cycles { "cyc" } else { "samples" };

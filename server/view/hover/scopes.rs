@@ -1,34 +1,33 @@
 //! What a marker call measured.
 
 use crate::profile::scopes::{KernelScopes, Label, Point, Scope};
-use crate::select::Shown;
+use crate::select::KernelProfile;
 use crate::view::format::{count, grouped, mean, percent, short_name};
 use crate::view::lookup::{Marker, markers_at};
 use crate::view::page::{Page, Span, listed, spans};
-use crate::view::{Position, View, change, labels, scopes};
+use crate::view::{LiveLine, View, change, labels, scopes};
 
 const MOST_MARKERS: usize = 3;
 const MOST_CHILDREN: usize = 5;
 const MOST_VALUES: usize = 8;
 
-pub fn write(page: &mut Page, view: View<'_>, shown: &Shown, position: &Position) {
-    let Some((evidence, scopes)) = shown.scopes.as_ref().and_then(|evidence| Some((evidence, evidence.scopes()?)))
-    else {
+pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
+    let Some((capture, scopes)) = profile.scopes.as_ref().and_then(|capture| Some((capture, capture.scopes()?))) else {
         return;
     };
-    let markers = markers_at(view, evidence, position);
+    let markers = markers_at(view, capture, live_line);
     for marker in markers.iter().take(MOST_MARKERS) {
         page.paragraph(match marker {
-            Marker::Scope(stack) => scope(shown, scopes, stack),
+            Marker::Scope(stack) => scope(profile, scopes, stack),
             Marker::Point(marked) => point(scopes, marked),
         });
     }
-    if !markers.is_empty() && (!evidence.is_same_capture(&shown.costs) || shown.is_before_edit(evidence)) {
-        let edit = if shown.is_before_edit(evidence) { ", from before an edit" } else { "" };
-        let distorted = if evidence.is_distorted() { ", distorted by address tracing" } else { "" };
+    if !markers.is_empty() && (!capture.is_same_capture(&profile.costs) || profile.is_before_edit(capture)) {
+        let edit = if profile.is_before_edit(capture) { ", from before an edit" } else { "" };
+        let distorted = if capture.is_distorted() { ", distorted by address tracing" } else { "" };
         page.paragraph([spans![
             "Markers from ",
-            Span::Code(labels::capture(&evidence.summary)),
+            Span::Code(labels::capture(&capture.summary)),
             format!("{edit}{distorted}.")
         ]]);
     }
@@ -38,15 +37,16 @@ fn name(label: &Label) -> Span {
     Span::Code(short_name(&label.name))
 }
 
-fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span>> {
+fn scope(profile: &KernelProfile, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span>> {
     let Some((scope, outer)) = stack.split_last() else { return Vec::new() };
     let mut first = spans![Span::Strong("Scope".into()), " ", name(&scope.label)];
     first.extend(outer.last().into_iter().flat_map(|parent| spans![" in ", name(&parent.label)]));
     first.extend(spans![
         format!(": {} of wave time in ", percent(scopes.share(scope))),
-        Span::Code(labels::kernel(shown))
+        Span::Code(labels::kernel(profile))
     ]);
-    let (total, own) = (mean(scope.total.per(scopes.waves)), mean(scope.own.per(scopes.waves)));
+    let total = mean(scope.total.per(scopes.waves));
+    let own = mean(scope.own.per(scopes.waves));
     let mut lines =
         vec![first, spans![format!("{total} cycles per wave (self {own}) over {}.", count(scopes.waves, "wave"))]];
 
@@ -60,12 +60,11 @@ fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span
         )
     });
     lines.push(spans![format!("{}{}.", count(scope.entries, "entry"), spread.unwrap_or_default())]);
+    if scope.unclosed > 0 {
+        lines.push(spans![format!("{} were left open, and count until their wave's end.", grouped(scope.unclosed))]);
+    }
     lines.extend(
-        (scope.unclosed > 0)
-            .then(|| spans![format!("{} were left open, and count until their wave's end.", grouped(scope.unclosed))]),
-    );
-    lines.extend(
-        scopes::change(shown, [stack])
+        scopes::change(profile, [stack])
             .map(|change| spans![format!("Against the baseline: {}.", change::figures(change))]),
     );
 
@@ -77,10 +76,12 @@ fn scope(shown: &Shown, scopes: &KernelScopes, stack: &[&Scope]) -> Vec<Vec<Span
             .take(MOST_CHILDREN)
             .map(|child| spans![name(&child.label), format!(" {}", percent(scopes.share(child)))]),
     );
-    lines.extend((!children.is_empty()).then(|| [spans!["Children: "], children].concat()));
-    lines.extend(
-        scope.label.sites.approximate.then(|| spans!["The scope's line is approximate: its call left no instruction."]),
-    );
+    if !children.is_empty() {
+        lines.push([spans!["Children: "], children].concat());
+    }
+    if scope.label.sites.approximate {
+        lines.push(spans!["The scope's line is approximate: its call left no instruction."]);
+    }
     lines
 }
 
@@ -90,10 +91,10 @@ fn point(scopes: &KernelScopes, point: &Point) -> Vec<Vec<Span>> {
     let mut lines = vec![spans![Span::Strong(kind.into()), " ", name(&point.label), times]];
     if let Some(values) = &point.values {
         let seen = values.seen();
-        let shown: Vec<String> =
+        let first: Vec<String> =
             seen.iter().take(MOST_VALUES).map(|(value, times)| format!("{value} (×{})", grouped(*times))).collect();
         let more = if seen.len() > MOST_VALUES || values.others > 0 { ", …" } else { "" };
-        lines.push(spans![format!("Values from {} to {}: {}{more}", values.min, values.max, shown.join(", "))]);
+        lines.push(spans![format!("Values from {} to {}: {}{more}", values.min, values.max, first.join(", "))]);
     }
     lines
 }

@@ -153,12 +153,14 @@ fn any_addresses_fit_the_table_and_the_tag() {
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..400 {
         let (kind, text) = sites[random.usize(..sites.len())];
-        let (base, bits) = (random.u64(..) >> random.u32(..64), random.u32(1..=64));
+        let base = random.u64(..) >> random.u32(..64);
+        let bits = random.u32(1..=64);
         let addresses: Vec<u64> = (0..64).map(|_| base.wrapping_add(random.u64(..) >> (64 - bits))).collect();
         let target = ["gfx950", "gfx1030", "gfx1250"][random.usize(..3)];
         let group = one(target, random.u64(..) | 1, kind, text, |lane| addresses[lane as usize]);
         let lines = table(&group).lines();
-        assert!(lines.len() <= 10 && lines.iter().all(|line| line.chars().count() <= 80), "{}", lines.join("\n"));
+        assert!(lines.len() <= 10, "{}", lines.join("\n"));
+        assert!(lines.iter().all(|line| line.chars().count() <= 80), "{}", lines.join("\n"));
         assert!(
             group
                 .issues

@@ -12,7 +12,8 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
     let totals = &group.totals;
     match kind {
         AccessIssueKind::BankConflict => {
-            let extra = group.executions.iter().filter_map(|shown| shown.cost.banks).map(|cost| cost.extra).max();
+            let extra =
+                group.executions.iter().filter_map(|execution| execution.cost.banks).map(|cost| cost.extra).max();
             let extra = u64::from(extra.unwrap_or(0));
             let bound = match extra * totals.conflicted == totals.extra {
                 true if !has_figures(group) => "at least ",
@@ -40,7 +41,7 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
 }
 
 pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
-    let evidence = match kind {
+    let details = match kind {
         AccessIssueKind::BankConflict => match group.fix {
             Some(fix) if fix.needs_new_fills => format!(
                 "{}; {} removes it, if the loads into LDS are swizzled to match",
@@ -69,7 +70,7 @@ pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
         _ => {}
     }
     let doubts = if doubts.is_empty() { String::new() } else { format!(" ({})", doubts.join(", ")) };
-    format!("{}{doubts}: {evidence}.", issue_name(group, kind))
+    format!("{}{doubts}: {details}.", issue_name(group, kind))
 }
 
 /// For an access whose pattern no issue has described.
@@ -92,7 +93,9 @@ pub fn gist(group: &AccessGroup) -> String {
         CostRule::Permute { .. } => permutation(group),
         _ => shape(group),
     }];
-    parts.extend(is_sparse(group).then(|| activity(group)));
+    if is_sparse(group) {
+        parts.push(activity(group));
+    }
     let executions = count(group.totals.executions, "execution");
     parts.push(match group.model.rule {
         CostRule::Traffic(_) if !has_figures(group) => requests(group),
@@ -136,7 +139,8 @@ fn needs_target(what_depends: &str) -> String {
 }
 
 pub fn notes(group: &AccessGroup) -> Vec<String> {
-    let (totals, mut notes) = (&group.totals, Vec::new());
+    let totals = &group.totals;
+    let mut notes = Vec::new();
     let target = group.target.as_ref().map_or("this GPU", |target| target.name());
     let (_, usual) = totals.pattern();
     if usual * 10 < totals.executions * 9 {
@@ -346,9 +350,13 @@ fn contention(group: &AccessGroup) -> String {
 
 fn misalignment(group: &AccessGroup) -> String {
     let model = &group.model;
-    let mut pieces = group.executions.iter().flat_map(|shown| shown.lanes.active()).flat_map(|(lane, address)| {
-        model.pieces.iter().map(move |piece| (lane, address.wrapping_add(piece.start.into()), model.alignment(piece)))
-    });
+    let mut pieces =
+        group.executions.iter().flat_map(|execution| execution.lanes.active()).flat_map(|(lane, address)| {
+            model
+                .pieces
+                .iter()
+                .map(move |piece| (lane, address.wrapping_add(piece.start.into()), model.alignment(piece)))
+        });
     match pieces.find(|(_, address, alignment)| address % alignment != 0) {
         Some((lane, address, alignment)) => {
             format!("lane {lane} starts {} past a multiple of {}", bytes(address % alignment), bytes(alignment))
@@ -436,7 +444,7 @@ fn permutation(group: &AccessGroup) -> String {
         })
     };
     let first = describe(&group.executions[0].lanes);
-    let varies = group.executions.iter().any(|shown| describe(&shown.lanes) != first);
+    let varies = group.executions.iter().any(|execution| describe(&execution.lanes) != first);
     match first {
         Some(rule) if varies => format!("{rule} in the execution shown, and others differ"),
         Some(rule) => rule,

@@ -6,10 +6,10 @@ use std::time::SystemTime;
 use crate::capture::Capture;
 use crate::capture::discover::Format;
 use crate::profile::costs::Costs;
-use crate::select::{KernelSummary, Recorded, Summary};
-use crate::source::{FileName, Place, path};
-use crate::trace::{Fault, Problem};
-use crate::workspace::sources::texts::Texts;
+use crate::select::{CaptureSummary, KernelSummary, RecordedFile};
+use crate::source::{FileName, RecordedLine, path};
+use crate::trace::{Problem, ProblemKind};
+use crate::workspace::sources::texts::TextCache;
 
 /// How far a capture is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +25,10 @@ pub fn summarize(
     costs: &Costs,
     modified: SystemTime,
     depth: Depth,
-    known: &BTreeMap<FileName, Recorded>,
-    texts: &Texts,
+    known: &BTreeMap<FileName, RecordedFile>,
+    texts: &TextCache,
     problems: &mut Vec<Problem>,
-) -> Summary {
+) -> CaptureSummary {
     let trace = &capture.trace;
     let mut files = BTreeMap::new();
     for name in file_names(capture, costs) {
@@ -37,9 +37,9 @@ pub fn summarize(
         let text = earlier.or_else(|| match texts.read(copy?) {
             Ok(text) => Some(text).filter(|text| !text.content().is_empty()),
             // People strip the copies before they share a capture.
-            Err(problem) if problem.fault == Fault::Missing => None,
+            Err(problem) if problem.kind == ProblemKind::Missing => None,
             Err(problem) => {
-                problems.push(problem.costing("Until then, the local file is taken on trust."));
+                problems.push(problem.with_consequence("Until then, the local file is taken on trust."));
                 None
             }
         });
@@ -47,11 +47,11 @@ pub fn summarize(
         let mut lines = Vec::new();
         if text.is_none() && checksum.is_none() {
             for kernel in &costs.kernels {
-                lines.extend(kernel.lines.range(Place::all_of(name)).map(|(place, _)| place.line));
+                lines.extend(kernel.lines.range(RecordedLine::all_of(name)).map(|(place, _)| place.line));
             }
         }
         let copy = copy.filter(|_| text.is_some()).cloned();
-        files.insert(name.clone(), Recorded { name: name.clone(), copy, text, checksum, lines });
+        files.insert(name.clone(), RecordedFile { name: name.clone(), copy, text, checksum, lines });
     }
     let kernels = costs.kernels.iter().map(|kernel| KernelSummary {
         name: kernel.name.clone(),
@@ -61,7 +61,7 @@ pub fn summarize(
         fingerprint: kernel.fingerprint,
         home: kernel.home.clone(),
     });
-    Summary {
+    CaptureSummary {
         path: trace.path.clone(),
         main_file: capture.main_file(),
         is_table: capture.format == Format::Stats,

@@ -11,10 +11,10 @@ use crate::capture::{Capture, RunFilesCache, discover};
 use crate::gpu::Target;
 use crate::profile::costs::{Costs, LoadedTrace};
 use crate::profile::{self, Analysis};
-use crate::select::{Recorded, Summary};
-use crate::source::{FileName, Sources};
+use crate::select::{CaptureSummary, RecordedFile};
+use crate::source::{FileName, SourceFiles};
 use crate::trace::{Job, Problem};
-use crate::workspace::sources::texts::Texts;
+use crate::workspace::sources::texts::TextCache;
 use crate::workspace::watch::stamp::{self, Stamp};
 
 /// How many instructions the outlines that wait to be chosen may hold together. Others are read again.
@@ -24,7 +24,7 @@ const OUTLINE_ROWS: usize = 200_000;
 #[derive(Clone, Default)]
 pub struct Loader {
     pub run_files: Arc<RunFilesCache>,
-    pub texts: Arc<Texts>,
+    pub texts: Arc<TextCache>,
     /// The user's target, for captures that name none.
     pub target: Option<Target>,
     outline_rows: Arc<AtomicUsize>,
@@ -43,7 +43,7 @@ pub struct ReadTask {
 pub struct Outline {
     capture: Box<Capture>,
     stamps: Stamps,
-    files: BTreeMap<FileName, Recorded>,
+    files: BTreeMap<FileName, RecordedFile>,
     problems: Vec<Problem>,
     _share: RowShare,
 }
@@ -68,7 +68,7 @@ pub struct Reading {
 }
 
 pub struct Content {
-    pub summary: Summary,
+    pub summary: CaptureSummary,
     pub outline: Option<Outline>,
     pub loaded: Option<LoadedTrace>,
 }
@@ -77,7 +77,7 @@ pub struct Content {
 #[derive(Clone)]
 pub struct AnalysisTask {
     pub loaded: Arc<LoadedTrace>,
-    pub sources: Arc<Sources>,
+    pub sources: Arc<SourceFiles>,
 }
 
 /// Turns a panic into a problem, so that one capture cannot end the server.
@@ -118,18 +118,18 @@ impl ReadTask {
 
     fn read(&self, outline: Option<Outline>, stamps: Stamps, problems: &mut Vec<Problem>) -> Result<Content, Problem> {
         let Loader { run_files, texts, target, outline_rows } = &self.loader;
-        let neighbours = run_files.around(&self.path);
+        let run_files = run_files.around(&self.path);
         let modified = stamp::modified(&self.path);
         let (mut capture, known) = match outline {
             Some(outline) => {
                 problems.extend(outline.problems);
                 (*outline.capture, outline.files)
             }
-            None => (Capture::outline(&self.path, &neighbours, &self.job, problems)?, BTreeMap::new()),
+            None => (Capture::outline(&self.path, &run_files, &self.job, problems)?, BTreeMap::new()),
         };
         let problems_of_outline = problems.clone();
         if self.depth == Depth::Lines {
-            capture.complete(&neighbours, target.as_ref(), problems);
+            capture.complete(&run_files, target.as_ref(), problems);
         }
         let costs = Costs::new(&capture.trace);
         let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);

@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::tasks::{Content, Outline, Reading, Stamps};
-use crate::select::Entry;
-use crate::trace::{Fault, Job, Problem};
+use crate::select::CaptureEntry;
+use crate::trace::{Job, Problem, ProblemKind};
 
 #[derive(Default)]
 pub struct Tracked {
     /// The last good reading. An empty or half-written capture never replaces it.
-    pub entry: Option<Entry>,
+    pub entry: Option<CaptureEntry>,
     pub outline: Option<Outline>,
     pub problems: Vec<Problem>,
     /// Those of matching its source files.
@@ -30,7 +30,7 @@ pub struct Tracked {
     /// The files no longer hold `entry`, so no more of it can be loaded.
     pub is_outdated: bool,
     /// The entry before its side files last changed, and when that was.
-    settled: Option<(Entry, Instant)>,
+    settled: Option<(CaptureEntry, Instant)>,
 }
 
 /// Orders appearances and retirements.
@@ -56,7 +56,7 @@ impl Tracked {
     }
 
     /// Gives the entry that the reading has displaced, if that is of another run.
-    pub fn update(&mut self, reading: Reading) -> Option<Entry> {
+    pub fn update(&mut self, reading: Reading) -> Option<CaptureEntry> {
         let before = self.stamps.replace(reading.stamps);
         self.is_changed = false;
         self.reading = None;
@@ -71,28 +71,28 @@ impl Tracked {
             }
         };
         self.outline = outline;
-        let mut entry = Entry {
+        let mut entry = CaptureEntry {
             summary: Arc::new(summary),
             sources: Arc::default(),
             loaded: loaded.map(Arc::new),
-            detail: None,
+            analysis: None,
             is_retired: false,
             since: 0,
         };
         let Some(old) = self.entry.take_if(|old| old.summary.digest == entry.summary.digest) else {
             let displaced = self.retire();
-            self.entry = Some(Entry { since: next_moment(), ..entry });
+            self.entry = Some(CaptureEntry { since: next_moment(), ..entry });
             return displaced;
         };
         entry.sources = old.sources.clone();
         entry.since = old.since;
-        let was_whole = old.detail.as_ref().is_some_and(|detail| detail.problems.is_empty());
+        let was_whole = old.analysis.as_ref().is_some_and(|analysis| analysis.problems.is_empty());
         if has_gained(&old, &entry) {
             self.settled = None;
         } else if was_whole {
             // Until the index is rewritten, changed wave files are a rerun's, and must not be read.
             if before.is_some_and(|before| before.index == reading.stamps.index) && entry.loaded.is_some() {
-                entry.detail = old.detail.clone();
+                entry.analysis = old.analysis.clone();
             }
             if before != Some(reading.stamps) && self.settled.as_ref().is_none_or(|(_, since)| !is_fresh(*since)) {
                 self.settled = Some((old, Instant::now()));
@@ -103,34 +103,34 @@ impl Tracked {
     }
 
     /// Takes the entry out, as it was before its files began to be overwritten.
-    pub fn retire(&mut self) -> Option<Entry> {
+    pub fn retire(&mut self) -> Option<CaptureEntry> {
         let settled = self.settled.take().filter(|(_, since)| is_fresh(*since));
         let last = self.entry.take();
         let entry = settled.map(|(entry, _)| entry).or(last)?;
-        entry.loaded.is_some().then(|| Entry { is_retired: true, since: next_moment(), ..entry })
+        entry.loaded.is_some().then(|| CaptureEntry { is_retired: true, since: next_moment(), ..entry })
     }
 
     pub fn unload(&mut self) {
         self.settled = None;
         if let Some(entry) = self.entry.as_mut().filter(|_| !self.is_outdated) {
             entry.loaded = None;
-            entry.detail = None;
+            entry.analysis = None;
         }
     }
 
     /// What is wrong with it. Another program's file of a capture's name is no news unless the user named it.
     pub fn problems(&self, is_named: bool) -> impl Iterator<Item = &Problem> {
         let later = self.entry.iter().filter(|_| !self.is_outdated).flat_map(|entry| {
-            self.source_problems.iter().chain(entry.detail.iter().flat_map(|detail| &detail.problems))
+            self.source_problems.iter().chain(entry.analysis.iter().flat_map(|analysis| &analysis.problems))
         });
-        self.problems.iter().chain(later).filter(move |problem| problem.fault != Fault::Foreign || is_named)
+        self.problems.iter().chain(later).filter(move |problem| problem.kind != ProblemKind::Foreign || is_named)
     }
 }
 
 /// Whether the same capture now has a code object, a source copy or a target that it lacked.
-fn has_gained(old: &Entry, new: &Entry) -> bool {
-    let objects = |entry: &Entry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
-    let copies = |entry: &Entry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
+fn has_gained(old: &CaptureEntry, new: &CaptureEntry) -> bool {
+    let objects = |entry: &CaptureEntry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
+    let copies = |entry: &CaptureEntry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
     objects(new) > objects(old) || copies(new) > copies(old) || new.summary.target != old.summary.target
 }
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::texts::{Disk, Texts};
-use crate::select::Recorded;
+use super::texts::{SavedFiles, TextCache};
+use crate::select::RecordedFile;
 use crate::source::{FileName, Text, path};
 use crate::workspace::documents::Documents;
-use crate::workspace::watch::folders::{Tree, canonical};
+use crate::workspace::watch::folders::{FolderTree, canonical};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -50,16 +50,16 @@ pub struct Locator {
     pub bases: Vec<PathBuf>,
     /// Recorded prefixes and their local folders.
     pub path_map: BTreeMap<String, PathBuf>,
-    pub disk: Disk,
+    pub disk: SavedFiles,
     known: FxHashMap<Query, Location>,
 }
 
 /// What a search looks through.
 #[derive(Clone, Copy)]
-pub struct Places<'a> {
-    pub tree: &'a Tree,
+pub struct SearchContext<'a> {
+    pub tree: &'a FolderTree,
     pub documents: &'a Documents,
-    pub texts: &'a Texts,
+    pub texts: &'a TextCache,
 }
 
 impl Locator {
@@ -74,16 +74,16 @@ impl Locator {
     }
 
     /// The open document's text, or else the file's.
-    pub fn live(&mut self, path: &Path, places: Places<'_>) -> Option<Arc<Text>> {
-        places.documents.get(path).map(|document| document.text).or_else(|| self.disk.get(path, places.texts))
+    pub fn live(&mut self, path: &Path, context: SearchContext<'_>) -> Option<Arc<Text>> {
+        context.documents.get(path).map(|document| document.text).or_else(|| self.disk.get(path, context.texts))
     }
 
-    pub fn locate(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+    pub fn locate(&mut self, file: &RecordedFile, copy: Option<&Text>, context: SearchContext<'_>) -> Location {
         let key = (file.name.clone(), copy.map(Text::digest), file.checksum);
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
-        let location = self.mapped(&file.name).unwrap_or_else(|| self.search(file, copy, places));
+        let location = self.mapped(&file.name).unwrap_or_else(|| self.search(file, copy, context));
         self.known.entry(key).or_insert(location).clone()
     }
 
@@ -97,7 +97,7 @@ impl Locator {
         Some(if found.path.is_file() { Location::Found(found) } else { Location::Absent })
     }
 
-    fn search(&mut self, file: &Recorded, copy: Option<&Text>, places: Places<'_>) -> Location {
+    fn search(&mut self, file: &RecordedFile, copy: Option<&Text>, context: SearchContext<'_>) -> Location {
         let recorded = &*file.name;
         let exact = Some(Path::new(recorded)).filter(|path| path.is_absolute() && path.is_file());
         let exact =
@@ -107,13 +107,13 @@ impl Locator {
             return Location::Found(exact);
         }
         // With the file in another checkout, the workspace's own version of it is the one to show.
-        let elsewhere = exact.as_ref().and_then(|exact| self.disk.get(&exact.path, places.texts));
+        let elsewhere = exact.as_ref().and_then(|exact| self.disk.get(&exact.path, context.texts));
         let reference = copy.or(elsewhere.as_deref());
 
         let mut scored = Vec::new();
-        for candidate in self.candidates(recorded, places) {
-            let Some(text) = self.live(&candidate.path, places) else { continue };
-            let alignment = reference.map(|reference| places.documents.alignments.align(reference, &text));
+        for candidate in self.candidates(recorded, context) {
+            let Some(text) = self.live(&candidate.path, context) else { continue };
+            let alignment = reference.map(|reference| context.documents.alignments.align(reference, &text));
             let related = alignment.as_ref().map(|alignment| !alignment.is_rewritten());
             let is_compiled = || file.checksum.is_some_and(|checksum| text.has_checksum(&checksum));
             let equal = reference.map_or_else(is_compiled, |reference| reference.digest() == text.digest());
@@ -121,7 +121,7 @@ impl Locator {
             // A name alone proves nothing against the content, nor for a library's `core.py`.
             if candidate.suffix > 1
                 || related.unwrap_or(!installed)
-                || (!installed && exact.is_none() && self.is_alone(&candidate, places))
+                || (!installed && exact.is_none() && self.is_alone(&candidate, context))
             {
                 let kept = alignment.map_or(0, |alignment| (alignment.kept() * 1000.0) as u32);
                 scored.push(((related, candidate.suffix, equal, kept), candidate));
@@ -141,17 +141,17 @@ impl Locator {
 
     /// Whether a file is open and the only one of its name. Such a file is matched even if its text no longer
     /// fits, so that the user is told why its numbers are gone.
-    fn is_alone(&self, candidate: &Match, places: Places<'_>) -> bool {
+    fn is_alone(&self, candidate: &Match, context: SearchContext<'_>) -> bool {
         let name = candidate.spelled.file_name().unwrap_or_default().to_string_lossy();
-        places.documents.get(&candidate.path).is_some() && places.tree.named(&name).len() <= 1
+        context.documents.get(&candidate.path).is_some() && context.tree.named(&name).len() <= 1
     }
 
-    fn candidates(&self, recorded: &str, places: Places<'_>) -> Vec<Match> {
+    fn candidates(&self, recorded: &str, context: SearchContext<'_>) -> Vec<Match> {
         const MOST_CANDIDATES: usize = 16;
         let name = path::file_name(recorded);
-        let mut spellings = places.tree.named(name);
+        let mut spellings = context.tree.named(name);
         spellings.extend(
-            places.documents.paths().into_iter().filter(|open| open.file_name().is_some_and(|open| open == name)),
+            context.documents.paths().into_iter().filter(|open| open.file_name().is_some_and(|open| open == name)),
         );
         // Trying each suffix also goes through links, which the tree does not.
         let starts = [0].into_iter().chain(recorded.match_indices('/').map(|(at, _)| at + 1));

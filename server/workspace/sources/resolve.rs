@@ -5,35 +5,36 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::locate::{Location, Locator, Match, Places};
-use crate::select::{Recorded, Summary};
-use crate::source::{FileName, Source, Sources, Text, Trust, path, scan};
+use super::locate::{Location, Locator, Match, SearchContext};
+use crate::select::{CaptureSummary, RecordedFile};
+use crate::source::{FileName, SourceFile, SourceFiles, SourceStatus, Text, path, scan};
 use crate::trace::Problem;
 
 /// `before` holds the texts that were settled earlier, which the files may no longer have.
 pub fn resolve(
-    summary: &Summary,
-    before: &Sources,
+    summary: &CaptureSummary,
+    before: &SourceFiles,
     locator: &mut Locator,
-    places: Places<'_>,
+    context: SearchContext<'_>,
     problems: &mut Vec<Problem>,
-) -> Sources {
-    let locations = locate_all(summary, before, locator, places);
-    let mut sources = Sources::default();
+) -> SourceFiles {
+    let locations = locate_all(summary, before, locator, context);
+    let mut sources = SourceFiles::default();
     let mut are_current = Vec::new();
     for ((name, recorded), location) in summary.files.iter().zip(&locations) {
         let local = claim(summary, &locations, recorded, location, problems);
         let is_packaged = |inner: &Path| path::is_packaged(&inner.to_string_lossy());
         let is_system = path::is_installed(name)
             && local.as_ref().and_then(|local| locator.within_root(local)).is_none_or(is_packaged);
-        let live = local.as_ref().and_then(|local| locator.live(local, places));
-        let saved = local.as_ref().and_then(|local| locator.disk.get(local, places.texts));
-        let (text, trust) = compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]);
-        if !is_system && local.is_some() && trust != Trust::Unverified {
+        let live = local.as_ref().and_then(|local| locator.live(local, context));
+        let saved = local.as_ref().and_then(|local| locator.disk.get(local, context.texts));
+        let (text, status) = compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]);
+        if !is_system && local.is_some() && status != SourceStatus::Unverified {
             let digest = text.as_ref().map(|text| text.digest());
             are_current.push([saved, live].iter().flatten().any(|now| Some(now.digest()) == digest));
         }
-        let source = Source { local, copy: recorded.copy.clone(), text, trust, is_system, checksum: recorded.checksum };
+        let source =
+            SourceFile { local, copy: recorded.copy.clone(), text, status, is_system, checksum: recorded.checksum };
         sources.files.insert(name.clone(), source);
     }
     sources.is_current = !are_current.is_empty() && are_current.iter().all(|&is_current| is_current);
@@ -41,13 +42,18 @@ pub fn resolve(
 }
 
 /// In the order of the summary's files. A tie goes to the file nearest to the capture or to its other files.
-fn locate_all(summary: &Summary, before: &Sources, locator: &mut Locator, places: Places<'_>) -> Vec<Location> {
+fn locate_all(
+    summary: &CaptureSummary,
+    before: &SourceFiles,
+    locator: &mut Locator,
+    context: SearchContext<'_>,
+) -> Vec<Location> {
     let mut locations = Vec::new();
     let mut anchors = vec![summary.path.clone()];
     for (name, recorded) in &summary.files {
-        let earlier = before.files.get(name).filter(|source| source.trust != Trust::Stale);
+        let earlier = before.files.get(name).filter(|source| source.status != SourceStatus::Stale);
         let text = recorded.text.as_deref().or_else(|| earlier?.text.as_deref());
-        let location = locator.locate(recorded, text, places);
+        let location = locator.locate(recorded, text, context);
         if let Location::Found(found) = &location {
             anchors.push(found.path.clone());
         }
@@ -58,9 +64,9 @@ fn locate_all(summary: &Summary, before: &Sources, locator: &mut Locator, places
 
 /// The local file, unless another recorded file has as good a claim to it.
 fn claim(
-    summary: &Summary,
+    summary: &CaptureSummary,
     locations: &[Location],
-    recorded: &Recorded,
+    recorded: &RecordedFile,
     location: &Location,
     problems: &mut Vec<Problem>,
 ) -> Option<PathBuf> {
@@ -90,23 +96,24 @@ fn claim(
 }
 
 /// The local files whose compiled text is known, and not just assumed.
-pub fn verified_files(sources: &Sources) -> impl Iterator<Item = &PathBuf> {
-    let verified = sources.files.values().filter(|source| matches!(source.trust, Trust::Verified | Trust::Copied));
+pub fn verified_files(sources: &SourceFiles) -> impl Iterator<Item = &PathBuf> {
+    let verified =
+        sources.files.values().filter(|source| matches!(source.status, SourceStatus::Verified | SourceStatus::Copied));
     verified.filter_map(|source| source.local.as_ref())
 }
 
 /// Gives up an unverified text that has no code where the capture has instructions, if another capture knows
 /// the file. With no such capture, a doubtful match is still the best there is.
-pub fn drop_mismatched_texts(sources: &mut Sources, summary: &Summary, verified: &FxHashSet<PathBuf>) {
+pub fn drop_mismatched_texts(sources: &mut SourceFiles, summary: &CaptureSummary, verified: &FxHashSet<PathBuf>) {
     for (source, recorded) in sources.files.values_mut().zip(summary.files.values()) {
         let is_mismatched =
             |text: &Arc<Text>| recorded.lines.iter().any(|&line| !text.line(line).is_some_and(scan::is_code));
-        if source.trust == Trust::Unverified
+        if source.status == SourceStatus::Unverified
             && source.local.as_ref().is_some_and(|local| verified.contains(local))
             && source.text.as_ref().is_some_and(is_mismatched)
         {
             source.text = None;
-            source.trust = Trust::Overtaken;
+            source.status = SourceStatus::Outdated;
         }
     }
 }
@@ -117,11 +124,11 @@ fn ambiguous(capture: &Path, cause: &str) -> Problem {
 
 /// Whether a different recorded file has as good a claim to the same local one. Two spellings of one
 /// file are no rivals: they have equal copies, or reach it through different links.
-fn outranks(other: &Recorded, theirs: &Location, own: &Recorded, found: &Match) -> bool {
-    let digest = |recorded: &Recorded| recorded.text.as_ref().map(|text| text.digest());
+fn outranks(other: &RecordedFile, theirs: &Location, own: &RecordedFile, found: &Match) -> bool {
+    let digest = |recorded: &RecordedFile| recorded.text.as_ref().map(|text| text.digest());
     let same = (digest(own).is_some() && digest(own) == digest(other))
         || (own.checksum.is_some() && own.checksum == other.checksum);
-    let is_tail = |a: &Recorded, b: &Recorded| {
+    let is_tail = |a: &RecordedFile, b: &RecordedFile| {
         !a.name.starts_with('/') && b.name.ends_with(&format!("/{}", a.name.trim_start_matches("../")))
     };
     let is_respelling = digest(own).zip(digest(other)).is_none() && (is_tail(own, other) || is_tail(other, own));
@@ -131,23 +138,29 @@ fn outranks(other: &Recorded, theirs: &Location, own: &Recorded, found: &Match) 
 }
 
 /// A copy is taken when the trace is decoded, so it can be newer than the binary.
-fn compiled(recorded: &Recorded, before: Option<&Source>, now: [Option<&Arc<Text>>; 2]) -> (Option<Arc<Text>>, Trust) {
+fn compiled(
+    recorded: &RecordedFile,
+    before: Option<&SourceFile>,
+    now: [Option<&Arc<Text>>; 2],
+) -> (Option<Arc<Text>>, SourceStatus) {
     let earlier = before.and_then(|source| source.text.as_ref());
     match (recorded.checksum, &recorded.text) {
         (Some(_), _)
-            if before.is_some_and(|source| source.trust == Trust::Verified && source.checksum == recorded.checksum) =>
+            if before.is_some_and(|source| {
+                source.status == SourceStatus::Verified && source.checksum == recorded.checksum
+            }) =>
         {
-            (earlier.cloned(), Trust::Verified)
+            (earlier.cloned(), SourceStatus::Verified)
         }
         (Some(checksum), copy) => {
             let mut texts = [copy.as_ref(), earlier].into_iter().chain(now).flatten().peekable();
             let nothing_to_check = texts.peek().is_none();
             match texts.find(|text| text.has_checksum(&checksum)) {
-                Some(text) => (Some(text.clone()), Trust::Verified),
-                None => (None, if nothing_to_check { Trust::Unverified } else { Trust::Stale }),
+                Some(text) => (Some(text.clone()), SourceStatus::Verified),
+                None => (None, if nothing_to_check { SourceStatus::Unverified } else { SourceStatus::Stale }),
             }
         }
-        (None, Some(copy)) => (Some(copy.clone()), Trust::Copied),
-        (None, None) => (earlier.or(now[0]).or(now[1]).cloned(), Trust::Unverified),
+        (None, Some(copy)) => (Some(copy.clone()), SourceStatus::Copied),
+        (None, None) => (earlier.or(now[0]).or(now[1]).cloned(), SourceStatus::Unverified),
     }
 }

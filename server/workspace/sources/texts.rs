@@ -13,9 +13,9 @@ use crate::trace::{Problem, limits};
 use crate::workspace::watch::stamp::Stamp;
 
 #[derive(Default)]
-pub struct Texts(DashMap<(u64, usize), Weak<Text>>);
+pub struct TextCache(DashMap<(u64, usize), Weak<Text>>);
 
-impl Texts {
+impl TextCache {
     pub fn read(&self, path: &Path) -> Result<Arc<Text>, Problem> {
         let bytes = file::read(path, limits::SOURCE_BYTES)?;
         let mut known = self.0.entry((FxBuildHasher.hash_one(&bytes), bytes.len())).or_default();
@@ -33,10 +33,10 @@ impl Texts {
 
 /// The local files that captures name, as they are on disk.
 #[derive(Default)]
-pub struct Disk(FxHashMap<PathBuf, (Stamp, Option<Arc<Text>>)>);
+pub struct SavedFiles(FxHashMap<PathBuf, (Stamp, Option<Arc<Text>>)>);
 
-impl Disk {
-    pub fn get(&mut self, path: &Path, texts: &Texts) -> Option<Arc<Text>> {
+impl SavedFiles {
+    pub fn get(&mut self, path: &Path, texts: &TextCache) -> Option<Arc<Text>> {
         if let Some((_, text)) = self.0.get(path) {
             return text.clone();
         }

@@ -44,7 +44,7 @@ impl State {
         }
         let mut tasks = Vec::new();
         for path in paths {
-            let needs_lines = self.scope.load == Load::Everything || self.selection.wants(&path);
+            let needs_lines = self.search.load == Load::Everything || self.selection.wants(&path);
             tasks.push(self.read_task(path, if needs_lines { Depth::Lines } else { Depth::Outline }));
         }
         tasks
@@ -99,7 +99,7 @@ impl State {
     pub fn analysis_tasks(&self) -> impl Iterator<Item = AnalysisTask> {
         let wanted = self.selection.wanted.iter().filter_map(|path| self.tracked.get(path));
         let entries = wanted.filter(|tracked| !tracked.is_outdated).filter_map(|tracked| tracked.entry.as_ref());
-        let unanalysed = entries.filter(|entry| entry.detail.is_none());
+        let unanalysed = entries.filter(|entry| entry.analysis.is_none());
         unanalysed
             .filter_map(|entry| Some(AnalysisTask { loaded: entry.loaded.clone()?, sources: entry.sources.clone() }))
     }
@@ -118,7 +118,7 @@ impl State {
     pub fn finish_analysis(&mut self, task: &AnalysisTask, analysis: Analysis) {
         let Some(entry) = self.tracked.get_mut(task.path()).and_then(|tracked| tracked.entry.as_mut()) else { return };
         if entry.loaded.as_ref().is_some_and(|loaded| Arc::ptr_eq(loaded, &task.loaded)) {
-            entry.detail = Some(Arc::new(analysis));
+            entry.analysis = Some(Arc::new(analysis));
             self.has_news = true;
         }
     }

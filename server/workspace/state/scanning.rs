@@ -17,18 +17,18 @@ use crate::workspace::watch::stamp::Stamp;
 
 impl State {
     fn roots(&self) -> Vec<PathBuf> {
-        let base = self.scope.roots.first().map(PathBuf::as_path);
+        let base = self.search.roots.first().map(PathBuf::as_path);
         let trace_dirs = self.settings.trace_dirs.iter().map(|dir| settings::expand(dir, base));
-        trace_dirs.chain(self.scope.only.iter().chain(&self.scope.roots).cloned()).collect()
+        trace_dirs.chain(self.search.only.iter().chain(&self.search.roots).cloned()).collect()
     }
 
     fn counts(&self, path: &Path) -> bool {
-        self.scope.only.is_empty() || self.scope.only.iter().any(|only| path.starts_with(only))
+        self.search.only.is_empty() || self.search.only.iter().any(|only| path.starts_with(only))
     }
 
     /// Has a folder listed again in the next scan, even if its time has not changed.
     pub fn invalidate(&mut self, folder: &Path) {
-        self.tree.distrust(folder);
+        self.tree.invalidate(folder);
     }
 
     /// The folders in which a change is likely, the likeliest first.
@@ -41,7 +41,7 @@ impl State {
         });
         let mut folders: Vec<PathBuf> = captures.into_iter().map(|(path, _)| path.clone()).collect();
         let rest = folders.split_off(folders.len().min(MOST_URGENT));
-        [folders, self.tree.nurseries(), rest].concat()
+        [folders, self.tree.likely_capture_dirs(), rest].concat()
     }
 
     /// Looks for changes: everywhere, or only where they are likely.
@@ -53,7 +53,7 @@ impl State {
             self.tree.refresh_only(self.active_folders());
         }
         self.loader.run_files = Arc::default();
-        let named = self.scope.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
+        let named = self.search.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
         let listed = self.tree.captures().filter(|path| self.counts(path)).cloned();
         let found: FxHashSet<PathBuf> = listed.chain(named).chain(self.stand_ins()).collect();
         for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
@@ -104,7 +104,7 @@ impl State {
     /// The problems that belong to no capture.
     pub fn problems_of_folders(&self) -> Vec<Problem> {
         let mut problems = self.tree.problems();
-        for root in self.scope.roots.iter().filter(|root| !root.exists()) {
+        for root in self.search.roots.iter().filter(|root| !root.exists()) {
             problems.push(Problem::new(root, "This folder is gone. It is searched again when it comes back."));
         }
         problems.retain(|problem| self.counts(&problem.path));
@@ -114,7 +114,7 @@ impl State {
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_folders();
         for (path, tracked) in &self.tracked {
-            let is_named = self.scope.only.iter().any(|only| only.starts_with(path));
+            let is_named = self.search.only.iter().any(|only| only.starts_with(path));
             problems.extend(tracked.problems(is_named).cloned());
         }
         problems.sort();

@@ -34,7 +34,9 @@ impl Events {
             let may_be_trace =
                 |path: &Path| discover::may_be_trace_file(&path.file_name().unwrap_or_default().to_string_lossy());
             let paths = event.paths.iter().filter(|path| !is_content || may_be_trace(path));
-            paths.filter_map(|path| path.parent()).for_each(|folder| changed(folder.to_owned()));
+            for folder in paths.filter_map(|path| path.parent()) {
+                changed(folder.to_owned());
+            }
         });
         Self { watcher, watched: FxHashMap::default(), problem: None }
     }
@@ -104,9 +106,8 @@ mod tests {
         let mut events = Events { watcher, watched: FxHashMap::default(), problem: None };
         assert!(!events.watch(&["/traces".into()]));
         let problem = events.problem.unwrap().to_string();
-        assert!(
-            problem.starts_with("/traces") && problem.contains("polling") && problem.contains("fs.inotify"),
-            "{problem}"
-        );
+        assert!(problem.starts_with("/traces"), "{problem}");
+        assert!(problem.contains("polling"), "{problem}");
+        assert!(problem.contains("fs.inotify"), "{problem}");
     }
 }

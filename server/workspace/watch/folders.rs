@@ -8,14 +8,13 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 
-use crate::capture::discover::{self, Found};
-use crate::trace::Problem;
-use crate::trace::limits;
+use crate::capture::discover::{self, FolderContents};
+use crate::trace::{Problem, limits};
 
 const SKIPPED: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
 
 #[derive(Default)]
-pub struct Tree {
+pub struct FolderTree {
     roots: Vec<PathBuf>,
     folders: FxHashMap<OsString, Folder>,
     pass: u64,
@@ -30,9 +29,9 @@ struct Folder {
     /// Each name between two slashes, which is compact and quick to search.
     files: Box<str>,
     subfolders: Vec<PathBuf>,
-    found: Found,
+    found: FolderContents,
     pass: u64,
-    is_young: bool,
+    is_recently_modified: bool,
 }
 
 /// Whether `time` lies within `span` of now. A file server's clock can be ahead of ours.
@@ -46,12 +45,13 @@ pub fn canonical(path: &Path) -> PathBuf {
     dunce::canonicalize(path).ok().or_else(by_folder).unwrap_or_else(|| path.to_owned())
 }
 
-impl Tree {
+impl FolderTree {
     /// Checks every folder under `roots`.
     pub fn refresh(&mut self, roots: &[PathBuf]) {
         self.roots = roots.iter().map(|root| canonical(root)).collect();
         self.visit(self.roots.clone(), true);
-        let (pass, before) = (self.pass, self.folders.len());
+        let pass = self.pass;
+        let before = self.folders.len();
         self.folders.retain(|_, folder| folder.pass == pass);
         self.generation += u64::from(self.folders.len() != before);
     }
@@ -62,7 +62,7 @@ impl Tree {
     }
 
     /// Has a folder listed again even though its time has not changed.
-    pub fn distrust(&mut self, folder: &Path) {
+    pub fn invalidate(&mut self, folder: &Path) {
         if let Some(folder) = self.folders.get_mut(folder.as_os_str()) {
             folder.modified = None;
         }
@@ -82,8 +82,8 @@ impl Tree {
 
     /// Where the next capture is likely to appear: the roots, the two levels above each capture,
     /// and the folders that have lately appeared in those.
-    pub fn nurseries(&self) -> Vec<PathBuf> {
-        let traces = self.folders.iter().filter(|(_, folder)| folder.found != Found::default());
+    pub fn likely_capture_dirs(&self) -> Vec<PathBuf> {
+        let traces = self.folders.iter().filter(|(_, folder)| folder.found != FolderContents::default());
         let mut above: Vec<&Path> = traces.flat_map(|(path, _)| Path::new(path).ancestors().skip(1).take(2)).collect();
         above.extend(self.captures().filter_map(|capture| capture.parent()));
         above.extend(self.roots.iter().map(PathBuf::as_path));
@@ -95,7 +95,7 @@ impl Tree {
             subfolders.filter(|path| {
                 self.folders
                     .get(path.as_os_str())
-                    .is_some_and(|folder| folder.is_young && folder.found.captures.is_empty())
+                    .is_some_and(|folder| folder.is_recently_modified && folder.found.captures.is_empty())
             })
         };
         let new: Vec<&PathBuf> = above.iter().flat_map(|path| young(path)).take(64).collect();
@@ -152,7 +152,7 @@ impl Tree {
             }
             if let Some(folder) = self.folders.get_mut(path.as_os_str()) {
                 folder.pass = self.pass;
-                folder.is_young = modified.is_some_and(|time| is_within(time, Duration::from_secs(3600)));
+                folder.is_recently_modified = modified.is_some_and(|time| is_within(time, Duration::from_secs(3600)));
             }
             let subfolders = self.folders.get(path.as_os_str()).into_iter().flat_map(|folder| &folder.subfolders);
             queue.extend(subfolders.filter(|path| everything || !self.folders.contains_key(path.as_os_str())).cloned());
@@ -160,7 +160,9 @@ impl Tree {
     }
 
     fn list(&self, path: &Path) -> Folder {
-        let (mut files, mut names, mut subfolders) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut names = Vec::new();
+        let mut subfolders = Vec::new();
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let (Ok(kind), name) = (entry.file_type(), entry.file_name().to_string_lossy().into_owned()) else {
                 continue;
@@ -171,7 +173,9 @@ impl Tree {
             } else if kind.is_symlink() && entry.path().is_dir() {
                 // Folders go by their real paths, so a loop ends. A link upward would take in the whole disk.
                 let target = canonical(&entry.path());
-                subfolders.extend((!self.roots.iter().any(|root| root.starts_with(&target))).then_some(target));
+                if !self.roots.iter().any(|root| root.starts_with(&target)) {
+                    subfolders.push(target);
+                }
                 names.push(name);
             } else {
                 files.push(name);
@@ -181,7 +185,7 @@ impl Tree {
         subfolders.sort_unstable();
         let (files, names): (Vec<&str>, Vec<&str>) =
             (files.iter().map(String::as_str).collect(), names.iter().map(String::as_str).collect());
-        let found = Found::among(path, &files, &names);
+        let found = FolderContents::among(path, &files, &names);
 
         let sources: Vec<&str> = files.into_iter().filter(|name| discover::may_be_source_file(name)).collect();
         Folder { files: format!("/{}/", sources.join("/")).into(), subfolders, found, ..Folder::default() }

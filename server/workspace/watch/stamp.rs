@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use rustc_hash::FxHasher;
 
-use crate::capture::{Neighbours, discover};
+use crate::capture::{RunFiles, discover};
 
 /// Differs when any of some files does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,11 +46,11 @@ impl Stamp {
     }
 
     /// Every file of a capture, and its run's code objects.
-    pub fn deep(capture: &Path, neighbours: &Neighbours) -> Self {
+    pub fn deep(capture: &Path, run_files: &RunFiles) -> Self {
         const MOST_OBJECTS: usize = 256;
         let own = fs::read_dir(capture).into_iter().flatten().flatten().map(Self::of_entry);
-        let objects = neighbours.candidates(capture).take(MOST_OBJECTS).map(|object| Self::of_file(&object.path));
-        let run = PathBuf::from(neighbours.run(capture).tag);
+        let objects = run_files.candidates(capture).take(MOST_OBJECTS).map(|object| Self::of_file(&object.path));
+        let run = PathBuf::from(run_files.run(capture).tag);
         Self::sum(own.chain(objects).chain([Self::of_file(&capture.join(run))]))
     }
 

@@ -61,7 +61,8 @@ fn the_transposes_are_flagged_on_their_own_lines() {
     assert_eq!(Vec::from_iter(degrees), vec![json!({ "degree": 32, "extra": 12 * 2 * 31 }); 4]);
     let annotated = wavelens(&[&"annotate", &project, &"transpose.hip"]).stdout;
     let hint = annotated.lines().find(|line| line.trim_start().starts_with("39 ")).unwrap();
-    assert!(hint.contains('%') && hint.contains("32-way"), "the timing capture's hint has the tag: {hint}");
+    assert!(hint.contains('%'), "the timing capture's hint has the tag: {hint}");
+    assert!(hint.contains("32-way"), "the timing capture's hint has the tag: {hint}");
 }
 
 #[test]
@@ -94,7 +95,8 @@ type Site<'a> = (&'a str, &'a str, u32, &'a dyn Fn(u32, u32) -> u32);
 /// A constructed gfx1201 capture, in which four waves of 32 lanes pass each site under `mask`.
 fn construct(mask: u32, sites: &[Site<'_>]) -> Written {
     const HEAP_HIGH: u32 = 0x7f00;
-    let (mut rows, mut listing) = ("W:32\n".to_owned(), String::new());
+    let mut rows = "W:32\n".to_owned();
+    let mut listing = String::new();
     for (id, (kind, instruction, line, _)) in (1..).zip(sites) {
         rows += &format!("P:{id}:addr_trace_{kind}@k.hip:{line}\n");
         listing += &format!(

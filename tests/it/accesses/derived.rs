@@ -32,7 +32,8 @@ fn plain_builds_get_the_figures_of_the_emulator() {
                     json!(["vaddr", "instruction", "width", "executions"].map(|key| &site[key])),
                     json!(["vaddr", "mnemonic", "width", "executions"].map(|key| &wanted[key]))
                 );
-                let (lds, global) = (&wanted["lds"], &wanted["global"]);
+                let lds = &wanted["lds"];
+                let global = &wanted["global"];
                 if global.is_null() {
                     assert_eq!(site["lds"], json!({ "degree": lds["degree"], "extra": lds["extra_cycles"] }));
                 } else if site["known"] == "exact" {
@@ -167,5 +168,6 @@ fn a_kernel_trace_gives_the_shape_of_the_workgroup() {
     let found = report(&lone);
     assert!(has_conflict(&found));
     let assumptions = derived(&found["captures"][0])[0]["assumptions"].to_string();
-    assert!(assumptions.contains("32 × 8") && !assumptions.contains("fits"), "{assumptions}");
+    assert!(assumptions.contains("32 × 8"), "{assumptions}");
+    assert!(!assumptions.contains("fits"), "{assumptions}");
 }

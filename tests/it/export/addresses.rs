@@ -19,7 +19,8 @@ fn each_sites_first_block_and_block_count_are_as_the_emulator_ran_them() {
         for site in list(&expected["sites"]) {
             let blocks: Vec<&Value> =
                 list(&all).iter().filter(|block| block["marker_id"] == site["marker_id"]).collect();
-            let (ours, first) = (blocks.iter().min_by_key(|block| block["time"].as_i64()).unwrap(), &site["first"]);
+            let ours = blocks.iter().min_by_key(|block| block["time"].as_i64()).unwrap();
+            let first = &site["first"];
             assert_eq!(
                 json!([blocks.len(), ours["kind"], ours["source"], ours["width"]]),
                 json!([site["executions"], site["kind"], site["funcmap_source"], site["width"]])
@@ -52,7 +53,8 @@ fn each_filter_keeps_exactly_its_blocks() {
         (Filter { kernel: Some("_Z15transpose_tiled".into()), ..Filter::default() }, "kernel", tiled),
     ] {
         let wanted: Vec<&Value> = list(&all).iter().filter(|block| block[key] == value).collect();
-        assert!(!wanted.is_empty() && wanted.len() < list(&all).len(), "{key}");
+        assert!(!wanted.is_empty(), "{key}");
+        assert!(wanted.len() < list(&all).len(), "{key}");
         assert!(blocks(filter) == json!(wanted), "{key}");
     }
 }

@@ -22,11 +22,13 @@ fn total(captures: &[PathBuf], filter: Filter) -> u64 {
 fn folded_cycles_are_the_emulators_exclusive_ones() {
     let mut checked = 0;
     for (path, expected) in runs() {
-        let (ours, scopes) = (stacks(&exported(&path, Format::Folded)), list(&expected["scopes"]));
+        let ours = stacks(&exported(&path, Format::Folded));
+        let scopes = list(&expected["scopes"]);
         for scope in scopes {
             let names = [&expected["kernel"]].into_iter().chain(list(&scope["stack"]));
             let stack = names.map(|name| demangle(name.as_str().unwrap())).collect::<Vec<_>>().join(";");
-            let (depth, packed) = (list(&scope["stack"]).len(), expected["scopes_as_recorded"].is_array());
+            let depth = list(&scope["stack"]).len();
+            let packed = expected["scopes_as_recorded"].is_array();
             let near = scopes.iter().filter(|other| {
                 list(&other["stack"]).starts_with(list(&scope["stack"])) && list(&other["stack"]).len() <= depth + 1
             });
@@ -84,7 +86,8 @@ fn captures_of_one_kernel_add_up_only_when_they_measure_the_same_thing() {
 fn speedscope_has_the_folded_stacks_with_their_places() {
     let path = capture("transpose", "markers", 2);
     let file = json(&exported(&path, Format::Speedscope));
-    let (frames, profile) = (list(&file["shared"]["frames"]), &file["profiles"][0]);
+    let frames = list(&file["shared"]["frames"]);
+    let profile = &file["profiles"][0];
     let name = |index: &serde_json::Value| frames[index.as_u64().unwrap() as usize]["name"].as_str().unwrap();
     let samples =
         list(&profile["samples"]).iter().map(|stack| list(stack).iter().map(name).collect::<Vec<_>>().join(";"));

@@ -44,7 +44,8 @@ fn chrome_events(bytes: &[u8]) -> Vec<(u64, i32, Slice)> {
 }
 
 fn perfetto_events(bytes: &[u8]) -> Vec<(u64, i32, Slice)> {
-    let (mut strings, mut events) = (BTreeMap::new(), Vec::new());
+    let mut strings = BTreeMap::new();
+    let mut events = Vec::new();
     for packet in Trace::decode(bytes).unwrap().packets {
         let new = packet.interned.unwrap_or_default();
         for (table, entries) in
@@ -59,9 +60,12 @@ fn perfetto_events(bytes: &[u8]) -> Vec<(u64, i32, Slice)> {
                 note.text.map(|id| json!(text(3, id))).or(note.flag.map(Value::from)).unwrap_or(json!(note.number));
             (text(2, note.name), value)
         });
-        let (name, category) = (text(0, event.name), text(1, event.categories.first().copied().unwrap_or(0)));
-        let (begin, notes, flows_out, flows_in) =
-            (packet.timestamp.unwrap(), notes.collect(), event.flows_out, event.flows_in);
+        let name = text(0, event.name);
+        let category = text(1, event.categories.first().copied().unwrap_or(0));
+        let begin = packet.timestamp.unwrap();
+        let notes = notes.collect();
+        let flows_out = event.flows_out;
+        let flows_in = event.flows_in;
         events.push((
             event.track,
             event.kind,
@@ -84,7 +88,9 @@ pub fn slices(format: Format, bytes: &[u8]) -> Vec<Slice> {
             opened.notes.extend(slice.notes);
         } else {
             slices.push(Slice { end: slice.begin, depth: open.len(), ..slice });
-            open.extend((kind == TrackEvent::BEGIN).then_some(slices.len() - 1));
+            if kind == TrackEvent::BEGIN {
+                open.push(slices.len() - 1);
+            }
         }
     }
     assert!(tracks.values().all(|(_, open)| open.is_empty()));
@@ -182,7 +188,9 @@ fn captures_follow_each_other_and_no_arrow_joins_two_of_them() {
 fn check_instructions(path: &Path) {
     let code = read_json(&path.join("code.json"));
     let text = |id: &Value| list(&code["code"]).iter().find(|row| row[2] == *id).unwrap()[0].to_string();
-    let (mut cycles, mut count, mut links) = (0, 0, BTreeSet::new());
+    let mut cycles = 0;
+    let mut count = 0;
+    let mut links = BTreeSet::new();
     for file in files_in(path).iter().filter(|file| file.file_name().unwrap().to_string_lossy().contains("_wv")) {
         let wave = &read_json(file)["wave"];
         count += list(&wave["instructions"]).len();
@@ -232,7 +240,8 @@ fn each_filter_keeps_exactly_its_waves() {
 
 #[test]
 fn lost_data_is_marked_and_waves_without_markers_keep_their_turn() {
-    let (at, mut capture) = (slot(0, 1, 0, 0), Constructed::with("U:1:a"));
+    let at = slot(0, 1, 0, 0);
+    let mut capture = Constructed::with("U:1:a");
     capture.wave(at, -20, 10, &[]).wave(at, 10, 50, &[(20, enter(1)), (45, EXIT)]).packet_loss(0, 30);
     let written = capture.wave(at, 50, 60, &[]).launch(at, 1, 60, None).words(at, &[(70, enter(1))]).write();
     let all = timeline(&written.path);
@@ -240,10 +249,8 @@ fn lost_data_is_marked_and_waves_without_markers_keep_their_turn() {
     // The first launch was at -20.
     assert_eq!(spans("wave"), [(0, 30), (30, 70), (70, 80), (80, 90)]);
     assert_eq!(spans("lost"), [(40, 40), (50, 50)]);
-    assert!(
-        of(&all, "scope").iter().all(|scope| scope.notes["cut"] == true)
-            && of(&all, "wave")[3].notes["unfinished"] == true
-    );
+    assert!(of(&all, "scope").iter().all(|scope| scope.notes["cut"] == true));
+    assert!(of(&all, "wave")[3].notes["unfinished"] == true);
     assert!(
         attempt(&Request::new(&[written.path], Format::Chrome)).2[0].message.contains("interrupted marker stream: 1")
     );

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use wavelens::capture::file;
 use wavelens::capture::rows::{Layout, Rows};
-use wavelens::trace::{Fault, Job};
+use wavelens::trace::{Job, ProblemKind};
 
 use super::{BINARY, Project, Ran, Report, name};
 use crate::support::write;
@@ -126,7 +126,8 @@ fn an_export_goes_on_without_a_bad_clock_file() {
     let project = Project::new("markers");
     write(&project.file("realtime.json"), "{\"metadata\":");
     let ran = project.run(&["export", project.capture().to_str().unwrap(), "--format", "chrome"]);
-    assert!(ran.stderr.contains("realtime.json") && ran.stderr.contains("cut short"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("realtime.json"), "{}", ran.stderr);
+    assert!(ran.stderr.contains("cut short"), "{}", ran.stderr);
     assert!(ran.report().0["traceEvents"].as_array().unwrap().len() > 100);
 }
 
@@ -148,7 +149,7 @@ fn a_file_that_is_replaced_during_the_read_is_never_half_old_and_half_new() {
         assert!(rows.next_batch(&mut Vec::new()).unwrap());
         replace(&path);
         let problem = rows.finish::<serde_json::Value>().unwrap_err();
-        assert_eq!((problem.fault, &problem.path), (Fault::Unfinished, &path));
+        assert_eq!((problem.kind, &problem.path), (ProblemKind::Unfinished, &path));
         assert!(problem.message.contains("changed while it was being read"));
         assert!(io::copy(&mut whole, &mut io::sink()).is_err());
     }
@@ -158,7 +159,8 @@ fn a_file_that_is_replaced_during_the_read_is_never_half_old_and_half_new() {
 fn a_file_that_is_being_rewritten_gives_the_right_figures_or_is_named() {
     for ending in FILES.into_iter().filter(|ending| *ending != COPY) {
         let project = if ending == CSV { Project::with_lone_csv() } else { Project::new("markers") };
-        let (clean, path) = (project.report(), project.file(ending));
+        let clean = project.report();
+        let path = project.file(ending);
         let bytes = fs::read(&path).unwrap();
         let report = std::thread::scope(|scope| {
             let reading = scope.spawn(|| project.report());
@@ -211,7 +213,8 @@ fn a_full_disk_fails_the_command() {
     for arguments in &COMMANDS[..6] {
         let full = fs::File::options().write(true).open("/dev/full").unwrap();
         let ran = Ran::writing_to(full.into(), Command::new(BINARY).args(*arguments).current_dir(&project.root));
-        assert!(ran.status == Some(2) && ran.stderr.contains("No space left"), "{arguments:?}: {ran:?}");
+        assert!(ran.status == Some(2), "{arguments:?}: {ran:?}");
+        assert!(ran.stderr.contains("No space left"), "{arguments:?}: {ran:?}");
     }
 }
 
@@ -253,7 +256,8 @@ mod unix {
         each_file(&[], "Permission denied", |path| set_mode(path, 0), &report);
 
         let project = Project::new("markers");
-        let (clean, capture) = (project.report(), project.capture());
+        let clean = project.report();
+        let capture = project.capture();
         set_mode(&capture, 0);
         let report = report(&project);
         set_mode(&capture, 0o755);
@@ -273,7 +277,8 @@ mod unix {
     #[test]
     fn folders_that_link_in_a_loop_are_searched_once() {
         let project = Project::new("markers");
-        let (clean, out) = (project.report(), project.root.join("out"));
+        let clean = project.report();
+        let out = project.root.join("out");
         for (link, target) in [("here", "."), ("up", ".."), ("a", "b"), ("b", "a"), ("node7/back", "..")] {
             symlink(target, out.join(link)).unwrap();
         }
@@ -306,9 +311,8 @@ mod unix {
         assert_eq!(project.report().0["captures"], clean.0["captures"]);
         assert!(COMMANDS.iter().all(|arguments| project.run(arguments).status == Some(0)));
         let ran = project.run(&["report", "out/ui_output_agent_1_dispatch_9"]);
-        assert!(
-            ran.status == Some(2) && ran.stderr.contains("_dispatch_9") && ran.stderr.contains("a pipe"),
-            "{ran:?}"
-        );
+        assert!(ran.status == Some(2), "{ran:?}");
+        assert!(ran.stderr.contains("_dispatch_9"), "{ran:?}");
+        assert!(ran.stderr.contains("a pipe"), "{ran:?}");
     }
 }

@@ -133,7 +133,8 @@ fn scopes_and_losses(capture: &mut Constructed) -> (Vec<serde_json::Value>, Stri
 
 #[test]
 fn scopes_past_the_depth_limit_are_counted_and_left_out() {
-    let (at, mut capture) = (slot(0, 1, 0, 0), Constructed::with("U:1:a"));
+    let at = slot(0, 1, 0, 0);
+    let mut capture = Constructed::with("U:1:a");
     capture.wave(at, 0, 99, &[]).burst(at, 10, &[enter(1); 20_128]).burst(at, 20, &[EXIT; 20_128]);
     let (scopes, losses) = scopes_and_losses(&mut capture);
     assert_eq!(scopes.len(), limits::SCOPE_DEPTH);
@@ -142,7 +143,8 @@ fn scopes_past_the_depth_limit_are_counted_and_left_out() {
 
 #[test]
 fn a_payload_past_its_limit_ends_only_its_wave() {
-    let (at, words) = (slot(0, 1, 0, 0), limits::PAYLOAD_WORDS + 1);
+    let at = slot(0, 1, 0, 0);
+    let words = limits::PAYLOAD_WORDS + 1;
     let mut capture = Constructed::with(&format!("U:1:a\nP:2:data\nR:2:extra_payload_count={words}"));
     capture.wave(at, 0, 50, &[(10, point(2))]).burst(at, 11, &vec![enter(1); words]);
     let (scopes, losses) = scopes_and_losses(capture.wave(at, 60, 99, &[(70, enter(1)), (75, EXIT)]));

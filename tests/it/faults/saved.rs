@@ -32,7 +32,8 @@ fn json_that_went_through_an_editor_gives_the_same() {
 #[test]
 fn a_stats_csv_that_went_through_a_spreadsheet_gives_the_same() {
     let project = Project::with_lone_csv();
-    let (clean, path) = (project.report(), project.file("dispatch_2.csv"));
+    let clean = project.report();
+    let path = project.file("dispatch_2.csv");
     let mut reader = csv::ReaderBuilder::new().has_headers(false).from_path(&path).unwrap();
     let mut rows: Vec<csv::StringRecord> = reader.records().map(Result::unwrap).collect();
     rows[1..].sort_by_key(|row| std::cmp::Reverse(row[4].parse::<u64>().unwrap()));
@@ -41,7 +42,9 @@ fn a_stats_csv_that_went_through_a_spreadsheet_gives_the_same() {
             .delimiter(delimiter)
             .terminator(csv::Terminator::CRLF)
             .from_writer(format!("{BOM}{above}").into_bytes());
-        rows.iter().for_each(|row| writer.write_record(row.iter().chain([""])).unwrap());
+        for row in rows.iter() {
+            writer.write_record(row.iter().chain([""])).unwrap();
+        }
         writer.write_record([""; 9]).unwrap();
         write(&path, writer.into_inner().unwrap());
         assert_eq!(project.report(), clean, "{:?}", char::from(delimiter));
@@ -62,7 +65,8 @@ fn a_number_that_a_spreadsheet_reformatted_is_named() {
 #[test]
 fn utf16_gives_the_same() {
     for (project, ending) in [(Project::new("timing"), "code.json"), (Project::with_lone_csv(), "dispatch_2.csv")] {
-        let (clean, path) = (project.report(), project.file(ending));
+        let clean = project.report();
+        let path = project.file(ending);
         write(&path, utf16(&fs::read_to_string(&path).unwrap()));
         assert_eq!(project.report(), clean);
     }
@@ -87,7 +91,9 @@ fn latin1_source_keeps_its_numbers() {
     let text = text.replace("__syncthreads();", "__syncthreads(); // Größe, naïve");
     let annotate = |bytes: Vec<u8>| {
         let sources = files_under(&project.root).into_iter().filter(|path| name(path).ends_with("transpose.hip"));
-        sources.for_each(|path| write(&path, &bytes));
+        for path in sources {
+            write(&path, &bytes);
+        }
         project.run(&["annotate", "out"]).stdout
     };
     let latin1 = annotate(text.chars().map(|letter| u8::try_from(letter).unwrap()).collect());
@@ -100,7 +106,8 @@ fn latin1_source_keeps_its_numbers() {
 
 #[test]
 fn a_project_in_an_oddly_named_folder_gives_the_same() {
-    let (plain, odd) = (Project::new("addresses"), Project::named("my [v2] (café) 100% #1 & {ü}", "addresses"));
+    let plain = Project::new("addresses");
+    let odd = Project::named("my [v2] (café) 100% #1 & {ü}", "addresses");
     assert_eq!(odd.report(), plain.report());
     for command in ["report", "annotate"] {
         assert_eq!(odd.run(&[command, "out"]).stdout, plain.run(&[command, "out"]).stdout);
@@ -116,7 +123,9 @@ fn odd_and_windows_paths_in_a_capture_find_their_files() {
         let project = Project::new("timing");
         fs::remove_file(project.file(".out")).unwrap();
         let named = |wanted| files_under(&project.root).into_iter().filter(move |path| name(path) == wanted);
-        named("snapshots.json").for_each(|path| fs::remove_file(path).unwrap());
+        for path in named("snapshots.json") {
+            fs::remove_file(path).unwrap();
+        }
         let clean = (project.report(), project.run(&["annotate", "out"]).stdout);
         for path in named("code.json") {
             edit_json(&path, |code| {

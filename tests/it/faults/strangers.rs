@@ -21,7 +21,8 @@ fn nothing_outside_is_read(point_to: impl Fn(&Project, &str, &str)) {
         for path in [project.file(".out"), project.root.join("transpose.hip")] {
             fs::remove_file(path).unwrap();
         }
-        let (clean, path) = (project.report(), project.file(listed));
+        let clean = project.report();
+        let path = project.file(listed);
         if index == "snapshots.json" {
             write(&path, fs::read_to_string(&path).unwrap().replace(';', "; // private"));
             assert!(project.run(&["annotate", project.capture().to_str().unwrap()]).stdout.contains("// private"));
@@ -40,7 +41,8 @@ fn nothing_outside_is_read(point_to: impl Fn(&Project, &str, &str)) {
 fn an_index_cannot_name_a_file_outside_its_folder() {
     for spelling in [Some("../../private"), Some(r"..\..\private"), None] {
         nothing_outside_is_read(|project, index, listed| {
-            let (index, absolute) = (project.file(index), project.root.join("private"));
+            let index = project.file(index);
+            let absolute = project.root.join("private");
             let outside = serde_json::to_string(spelling.unwrap_or(absolute.to_str().unwrap())).unwrap();
             write(&index, fs::read_to_string(&index).unwrap().replace(&format!("\"{listed}\""), &outside));
         });

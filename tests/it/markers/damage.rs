@@ -76,7 +76,8 @@ fn a_bad_file_in_the_middle_costs_only_the_waves_that_span_it() {
         let loaded = load(&written.path);
         assert_eq!(loaded.totals(), ["first 1x10", "across 1x0", "last 1x20"]);
         assert_eq!(loaded.scopes.damage, Damage { lost_waves: 1, ..Damage::default() });
-        assert!(loaded.problems.len() == 1 && loaded.mentions("shaderdata_0_1.json"), "{:?}", loaded.problems);
+        assert!(loaded.problems.len() == 1, "{:?}", loaded.problems);
+        assert!(loaded.mentions("shaderdata_0_1.json"), "{:?}", loaded.problems);
     }
 }
 

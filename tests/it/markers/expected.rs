@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use wavelens::gpu::Time;
-use wavelens::markers::{Mark, MarkerStream, Sink, Wave};
+use wavelens::markers::{Mark, MarkedWave, MarkerStream, Sink};
 use wavelens::profile::scopes::{Kind, Scope};
 use wavelens::trace::Job;
 
@@ -29,7 +29,8 @@ fn list<'a>(expected: &'a Value, key: &str) -> &'a [Value] {
 }
 
 fn check(loaded: &Loaded, expected: &Value) {
-    let (kernel, context) = (loaded.kernel(), &expected["capture"]);
+    let kernel = loaded.kernel();
+    let context = &expected["capture"];
     assert_eq!(json!([kernel.symbol, kernel.waves]), json!([expected["kernel"], expected["waves"]["with_markers"]]));
     assert!(loaded.scopes.damage.is_none(), "{context}: {:?}", loaded.scopes.damage);
     assert_eq!(kernel.stacks().len(), list(expected, "scopes").len(), "{context}");
@@ -43,7 +44,8 @@ fn check(loaded: &Loaded, expected: &Value) {
             json!([wanted["kind"], wanted["marker_id"], wanted["enter"], wanted["entries"], wanted["left_open"]]),
             "{context} {stack:?}"
         );
-        assert!(!scope.label.sites.approximate && scope.label.place().unwrap().file.starts_with("/home/dev/"));
+        assert!(!scope.label.sites.approximate);
+        assert!(scope.label.place().unwrap().file.starts_with("/home/dev/"));
         let words = |scope: &Scope| 2 * scope.entries - scope.unclosed;
         let own_words = words(scope) + scope.children.iter().map(words).sum::<u64>();
         let off = |cycles: u64, key: &str| cycles.abs_diff(wanted[key].as_u64().unwrap());
@@ -96,16 +98,18 @@ fn data_values_come_in_stream_order() {
     struct Carried(Vec<u32>);
     impl Sink<'_> for Carried {
         type State = ();
-        fn begin(&mut self, _: Wave<'_>) {}
+        fn begin(&mut self, _: MarkedWave<'_>) {}
         fn data(&mut self, (): &mut (), _: Mark<'_>, _: Time, values: &[u32]) {
             self.0.extend(values);
         }
     }
-    let (mut problems, mut carried) = (Vec::new(), Carried(Vec::new()));
+    let mut problems = Vec::new();
+    let mut carried = Carried(Vec::new());
     let input = crate::support::load(&capture("reduce", "markers", 1), &mut problems);
     let trace = &input.loaded.trace;
     let launches = trace.streams.launches(trace, &mut problems);
-    let (stream, job) = (MarkerStream::new(trace, &launches), Job::default());
+    let stream = MarkerStream::new(trace, &launches);
+    let job = Job::default();
     stream.decode(&mut carried, &job, &mut problems);
     let expected = read_json(&fixture("reduce/expected/markers.reduce_sum.json"));
     assert_eq!(json!(carried.0), expected["data"][0]["values"]);
@@ -124,12 +128,15 @@ fn without_occupancy_an_early_return_does_not_swallow_the_next_wave() {
     copy(&fixture("reduce/traces/markers"), run.path());
     let path = crate::support::capture_in(run.path(), 1);
     fs::remove_file(path.join("occupancy.json")).unwrap();
-    let (loaded, whole) = (load(&path), load(&capture("reduce", "markers", 1)));
+    let loaded = load(&path);
+    let whole = load(&capture("reduce", "markers", 1));
     let shape = |loaded: &Loaded| {
         let line = |stack: &Vec<&Scope>| (path_of(stack), stack[stack.len() - 1].entries);
         loaded.kernel().stacks().iter().map(line).collect::<Vec<_>>()
     };
     assert_eq!(shape(&loaded), shape(&whole));
     assert_eq!((loaded.scope("accumulate").total.0, loaded.scope("combine").unclosed), (90936, 24));
-    assert!(loaded.kernel().estimated && !whole.kernel().estimated && loaded.mentions("are estimates"));
+    assert!(loaded.kernel().estimated);
+    assert!(!whole.kernel().estimated);
+    assert!(loaded.mentions("are estimates"));
 }

@@ -62,7 +62,8 @@ impl Writer<'_> {
     }
 
     fn scope(&mut self, parent: &str) -> u64 {
-        let (id, entered) = (self.random.u32(1..=3), self.time);
+        let id = self.random.u32(1..=3);
+        let entered = self.time;
         let fuses = self.can_fuse && self.words.pop_if(|last| last.0 == entered).is_some();
         self.put(&[if fuses { fused(id) } else { enter(id) }]);
         let path = format!("{parent}/s{id}");
@@ -75,7 +76,8 @@ impl Writer<'_> {
         let cycles = (self.time - entered) as u64;
         let sums = self.truth.scopes.entry(path[1..].to_owned()).or_default();
         sums.0.push(cycles);
-        (sums.1, sums.2) = (sums.1 + cycles - inside, sums.2 + u64::from(self.returned));
+        sums.1 += cycles - inside;
+        sums.2 += u64::from(self.returned);
         cycles
     }
 }
@@ -83,12 +85,16 @@ impl Writer<'_> {
 #[test]
 fn random_trees_over_interleaved_waves_and_split_files_decode_back() {
     for seed in 0..40 {
-        let (mut random, mut truth, mut capture) = (Rng::with_seed(seed), Truth::default(), Constructed::with(ROWS));
+        let mut random = Rng::with_seed(seed);
+        let mut truth = Truth::default();
+        let mut capture = Constructed::with(ROWS);
         capture.records_per_file = random.usize(15..300);
         for index in 0..8 {
-            let (at, mut begin) = (slot(index & 1, (index as u8 & 2) << 6, 3, index as u8 >> 2), random.i64(-50..50));
+            let at = slot(index & 1, (index as u8 & 2) << 6, 3, index as u8 >> 2);
+            let mut begin = random.i64(-50..50);
             for _ in 0..3 {
-                let (random, truth) = (&mut random, &mut truth);
+                let random = &mut random;
+                let truth = &mut truth;
                 let mut writer =
                     Writer { random, truth, words: Vec::new(), time: begin, can_fuse: false, returned: false };
                 writer.body("");
@@ -97,13 +103,15 @@ fn random_trees_over_interleaved_waves_and_split_files_decode_back() {
             }
         }
         let loaded = decode(&capture);
-        assert!(loaded.scopes.damage.is_none() && loaded.problems.is_empty(), "seed {seed}");
+        assert!(loaded.scopes.damage.is_none(), "seed {seed}");
+        assert!(loaded.problems.is_empty(), "seed {seed}");
         assert_eq!(loaded.totals().len(), truth.scopes.len(), "seed {seed}");
         for stack in loaded.kernel().stacks() {
-            let (scope, (cycles, own, unclosed)) =
-                (stack[stack.len() - 1], truth.scopes.get_mut(&path_of(&stack)).unwrap());
+            let scope = stack[stack.len() - 1];
+            let (cycles, own, unclosed) = truth.scopes.get_mut(&path_of(&stack)).unwrap();
             cycles.sort_unstable();
-            let (spread, last) = (scope.spread.unwrap(), cycles.len() - 1);
+            let spread = scope.spread.unwrap();
+            let last = cycles.len() - 1;
             assert_eq!(
                 [
                     scope.entries,
@@ -135,7 +143,8 @@ fn noise_never_panics_and_no_scope_outlasts_its_waves() {
         let mut capture = Constructed::with(&format!("{packing}\n{ROWS}"));
         let range = 1 << random.u8(4..53);
         for _ in 0..300 {
-            let (at, time) = (slot(0, random.u8(..2), 0, random.u8(..2)), random.i64(-range..range));
+            let at = slot(0, random.u8(..2), 0, random.u8(..2));
+            let time = random.i64(-range..range);
             match random.u8(..100) {
                 0 => capture.packet_loss(0, time),
                 1..8 if seed % 4 > 0 => {

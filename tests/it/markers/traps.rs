@@ -157,7 +157,8 @@ fn entries_are_not_time_slices_and_a_numeric_point_is_no_scope() {
 #[test]
 fn numeric_markers_need_no_funcmap() {
     let loaded = decode(Constructed::default().kernel(1, "k").wave(A, 0, 99, &[(10, enter(7)), (30, EXIT)]));
-    assert!(loaded.totals() == ["#7 1x20"] && loaded.scopes.damage.is_none());
+    assert!(loaded.totals() == ["#7 1x20"]);
+    assert!(loaded.scopes.damage.is_none());
 }
 
 #[test]
@@ -183,7 +184,8 @@ fn late_and_early_words_go_to_their_own_launch() {
     capture.wave(A, 1605, 3300, &[(1600, packed(enter(1), 1600)), (3500, packed(EXIT, 3200))]);
     let loaded = decode(capture.wave(A, 3400, 4900, &[(3520, packed(enter(2), 3520)), (4800, packed(EXIT, 4800))]));
     assert_eq!(loaded.totals(), ["a 1x1615", "b 1x1280"]);
-    assert!(loaded.scopes.damage.is_none() && loaded.scope("a").unclosed == 0);
+    assert!(loaded.scopes.damage.is_none());
+    assert!(loaded.scope("a").unclosed == 0);
 
     let after_its_end = decode(Constructed::with("U:1:a").wave(A, 0, 50, &[(10, enter(1)), (55, EXIT)]));
     assert_eq!((after_its_end.totals(), after_its_end.scope("a").unclosed), (vec!["a 1x45".to_owned()], 0));
@@ -199,7 +201,8 @@ fn equal_times_keep_file_order_across_more_than_ten_files_without_an_index() {
     fs::remove_file(written.path.join("filenames.json")).unwrap();
     let loaded = load(&written.path);
     assert_eq!(loaded.totals(), ["a 6x7", "b 1x40", "b/a 1x0"]);
-    assert!(loaded.scopes.damage.is_none() && loaded.scope("b").unclosed == 0);
+    assert!(loaded.scopes.damage.is_none());
+    assert!(loaded.scope("b").unclosed == 0);
 }
 
 #[test]

@@ -22,7 +22,9 @@ fn edit_rows(capture: &Path, edit: impl Fn(&mut serde_json::Value)) {
 }
 
 fn double(row: &mut serde_json::Value) {
-    (7..10).for_each(|column| row[column] = json!(row[column].as_u64().unwrap() * 2));
+    for column in 7..10 {
+        row[column] = json!(row[column].as_u64().unwrap() * 2);
+    }
 }
 
 #[test]
@@ -68,10 +70,9 @@ fn dispatches_of_one_kernel_show_their_spread_and_other_code_is_a_variant() {
     let names: Vec<&str> = kernels.as_array().unwrap().iter().map(|kernel| kernel["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["transpose_tiled #2", "transpose_tiled #1", "transpose_naive"]);
     let first = editor.request("wavelens/summary", json!({ "kernel": kernels[1]["id"] }))["text"].to_string();
-    assert!(
-        first.contains("2 dispatches") && first.contains("first 8,259, last 4,130") && !first.contains("Against"),
-        "{first}"
-    );
+    assert!(first.contains("2 dispatches"), "{first}");
+    assert!(first.contains("first 8,259, last 4,130"), "{first}");
+    assert!(!first.contains("Against"), "{first}");
 }
 
 #[test]
@@ -85,10 +86,8 @@ fn a_renamed_kernel_is_compared_with_the_one_defined_at_its_place() {
     let mut editor = Editor::start(&project.root);
     editor.until_captures(4);
     let text = summary(&mut editor, 39);
-    assert!(
-        text.contains("▼50%") && text.contains("transpose_tiled<16>, which was defined at the same place"),
-        "{text}"
-    );
+    assert!(text.contains("▼50%"), "{text}");
+    assert!(text.contains("transpose_tiled<16>, which was defined at the same place"), "{text}");
     assert!(!editor.hover(MAIN, 39).contains("Also in"));
 }
 
@@ -118,10 +117,9 @@ fn going_back_to_an_earlier_template_argument_compares_with_the_run_between() {
         set_age(&project.path(run), age);
     }
     let text = wavelens(&[&"report", &project.root]).stdout;
-    assert!(
-        text.contains("▼50%") && text.contains("tiled<16> · gfx942") && !text.contains("tiled<32> · gfx942"),
-        "{text}"
-    );
+    assert!(text.contains("▼50%"), "{text}");
+    assert!(text.contains("tiled<16> · gfx942"), "{text}");
+    assert!(!text.contains("tiled<32> · gfx942"), "{text}");
 }
 
 #[test]
@@ -143,7 +141,8 @@ fn samples_displace_no_trace_and_old_ones_stay_off_edited_source() {
     let rows = [16, 16, 39].map(|line| format!("v_nop,/home/dev/transpose/transpose.hip:{line}\n"));
     write(&project.path("1_pc_sampling_host_trap.csv"), format!("Instruction,Instruction_Comment\n{}", rows.concat()));
     let annotated = || wavelens(&[&"annotate", &project.root]).stdout;
-    assert!(annotated().contains(&format!("{LDS_READ} · 32-way")) && !annotated().contains("sample"));
+    assert!(annotated().contains(&format!("{LDS_READ} · 32-way")));
+    assert!(!annotated().contains("sample"));
 
     // Line 39 is now another statement, and line 15 is blank.
     write(
@@ -165,15 +164,16 @@ fn markers_without_instructions_give_lenses_and_no_verdict_that_needs_more() {
             let is_of_instructions = |path: &PathBuf| {
                 ["_wv", "source_", "snapshots"].iter().any(|part| path.to_string_lossy().contains(part))
             };
-            files_in(&folder)
-                .into_iter()
-                .filter(is_of_instructions)
-                .for_each(|path| std::fs::remove_file(path).unwrap());
+            for path in files_in(&folder).into_iter().filter(is_of_instructions) {
+                std::fs::remove_file(path).unwrap();
+            }
         }
     }
-    let (markers, addresses) = (project.path("out/markers"), project.path("out/addresses"));
+    let markers = project.path("out/markers");
+    let addresses = project.path("out/addresses");
     let annotated = wavelens(&[&"annotate", &markers]).stdout;
-    assert!(annotated.contains("▸ load_tile<32> · 28%") && annotated.contains("▸ sync · 5%"), "{annotated}");
+    assert!(annotated.contains("▸ load_tile<32> · 28%"), "{annotated}");
+    assert!(annotated.contains("▸ sync · 5%"), "{annotated}");
     assert!(wavelens(&[&"report", &addresses, &"--deny", &"bank-conflict"]).stderr.contains("not checked"));
     assert_eq!(wavelens(&[&"diff", &fixture("transpose/traces/timing"), &markers]).status, 2);
     assert_eq!(wavelens(&[&"diff", &markers, &addresses, &"--max-regression", &"100"]).status, 1);
@@ -203,7 +203,9 @@ fn of_several_deleted_runs_the_newest_stays_as_the_baseline() {
     let project = Project::new("transpose", &[]);
     for (run, doublings, age) in [("out/z", 2, 200), ("out/a", 0, 100), ("../next", 1, 0)] {
         project.put_run("transpose", "timing", run, age);
-        (0..doublings).for_each(|_| edit_rows(&capture_in(&project.path(run), 2), double));
+        for _ in 0..doublings {
+            edit_rows(&capture_in(&project.path(run), 2), double);
+        }
         set_age(&project.path(run), age);
     }
     let mut editor = Editor::start(&project.root);
@@ -235,8 +237,10 @@ fn one_kernel_on_two_gpus_is_named_by_each() {
     std::fs::remove_file(&object).unwrap();
     write(&object.with_file_name("41207_agent_info.csv"), "Name\ngfx90a\n");
     let text = wavelens(&[&"annotate", &project.root, &MAIN]).stdout;
-    assert!(text.contains("▸ transpose_tiled (gfx90a)") && text.contains("▸ transpose_tiled (gfx942)"), "{text}");
-    assert!(text.contains("[uncoalesced]") && !text.contains("[hot-line]"), "{text}");
+    assert!(text.contains("▸ transpose_tiled (gfx90a)"), "{text}");
+    assert!(text.contains("▸ transpose_tiled (gfx942)"), "{text}");
+    assert!(text.contains("[uncoalesced]"), "{text}");
+    assert!(!text.contains("[hot-line]"), "{text}");
 }
 
 #[test]

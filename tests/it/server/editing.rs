@@ -20,14 +20,16 @@ fn everything_follows_its_line_and_comes_back_after_undo() {
     let before = editor.hints(MAIN);
     editor.replace(MAIN, (1, 0), (1, 0), "// one\n// two\n");
     assert_eq!(editor.hints(MAIN), before.iter().map(|(line, label)| (line + 2, label.clone())).collect());
-    assert!(editor.lenses(MAIN)[&32].starts_with("sync") && editor.hover(MAIN, 41).contains("32-way"));
+    assert!(editor.lenses(MAIN)[&32].starts_with("sync"));
+    assert!(editor.hover(MAIN, 41).contains("32-way"));
     assert_eq!(line_of(&editor.request("wavelens/hotScopes", json!({}))["items"][0]["location"]), 15);
     editor.until(|editor| {
         editor.finding(MAIN, "bank-conflict").is_some_and(|found| line_of(found) == 41 && found["severity"] == 2)
     });
 
     editor.replace(MAIN, (41, 10), (41, 15), "double");
-    assert!(editor.hints(MAIN)[&41].ends_with("out of date") && editor.hover(MAIN, 41).contains("Out of date"));
+    assert!(editor.hints(MAIN)[&41].ends_with("out of date"));
+    assert!(editor.hover(MAIN, 41).contains("Out of date"));
     editor.replace(MAIN, (41, 0), (42, 0), "");
     assert!(!editor.hints(MAIN).values().any(|label| label.contains("32-way") || label.contains("out of date")));
     assert_eq!(editor.hints(MAIN)[&41], before[&40]);
@@ -67,7 +69,8 @@ fn an_edit_in_one_kernel_dates_its_findings_and_not_the_others() {
 fn a_rewritten_file_shows_no_numbers_and_says_why() {
     let (_project, mut editor, _) = opened();
     editor.change(MAIN, json!({ "text": (0..60).map(|line| format!("int other_{line};\n}}\n")).collect::<String>() }));
-    assert!(editor.hints(MAIN).is_empty() && editor.lenses(MAIN).is_empty());
+    assert!(editor.hints(MAIN).is_empty());
+    assert!(editor.lenses(MAIN).is_empty());
     editor.until(|editor| {
         editor
             .finding(MAIN, "stale-source")
@@ -98,7 +101,8 @@ fn random_edits_over_the_protocol_never_leave_a_current_number_on_other_text() {
             traced.iter().zip(1..).map(|(line, number)| (line.to_string(), Some(number))).collect();
         for _ in 0..6 {
             let at = rng.usize(..lines.len());
-            let (line, added) = (at as u64 + 1, rng.choice(["}", "  __syncthreads();", "// größe 𝄞", ""]).unwrap());
+            let line = at as u64 + 1;
+            let added = rng.choice(["}", "  __syncthreads();", "// größe 𝄞", ""]).unwrap();
             match rng.u8(..3) {
                 0 => {
                     editor.replace(

@@ -32,10 +32,8 @@ fn closed_output_ends_the_server() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut server = command().stdin(Stdio::piped()).stdout(writer).spawn().unwrap();
-    let (mut input, request) = (
-        server.stdin.take().unwrap(),
-        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}"#,
-    );
+    let mut input = server.stdin.take().unwrap();
+    let request = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}"#;
     write!(input, "Content-Length: {}\r\n\r\n{request}", request.len()).unwrap();
     assert_eq!(server.wait().unwrap().code(), Some(0));
 }

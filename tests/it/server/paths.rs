@@ -49,14 +49,16 @@ fn a_tie_is_reported_and_path_map_settles_it() {
     project.put_run("transpose", "timing", "out/timing", 0);
     let mut editor = Editor::start(&project.root);
     editor.until(|editor| editor.has_problem(&["a/transpose.hip", "b/transpose.hip", "pathMap"]));
-    assert!(editor.hints("a/transpose.hip").is_empty() && editor.hints("b/transpose.hip").is_empty());
+    assert!(editor.hints("a/transpose.hip").is_empty());
+    assert!(editor.hints("b/transpose.hip").is_empty());
 
     editor.notify(
         "workspace/didChangeConfiguration",
         json!({ "settings": { "wavelens": { "pathMap": { "/home/dev/transpose": "b" } } } }),
     );
     editor.until_hint("b/transpose.hip", 39, LDS_READ);
-    assert!(editor.hints("a/transpose.hip").is_empty() && editor.status["problems"] == json!([]));
+    assert!(editor.hints("a/transpose.hip").is_empty());
+    assert!(editor.status["problems"] == json!([]));
 }
 
 #[test]
@@ -72,12 +74,12 @@ fn an_unrelated_file_of_the_same_name_gets_no_numbers_and_the_copy_stands_in() {
     let location =
         &items.as_array().unwrap().iter().find(|item| item["name"] == "transpose.hip:39").unwrap()["location"];
     let copy = location["uri"].as_str().unwrap().strip_prefix("file://").unwrap();
-    assert!(
-        copy.ends_with("source_1_transpose.hip") && editor.status["files"].as_array().unwrap().contains(&json!(copy))
-    );
+    assert!(copy.ends_with("source_1_transpose.hip"));
+    assert!(editor.status["files"].as_array().unwrap().contains(&json!(copy)));
     editor.open(copy);
     let hints = editor.hints(copy);
-    assert!(hints[&line_of(location)].contains(LDS_READ) && hints.contains_key(&16), "both kernels: {hints:?}");
+    assert!(hints[&line_of(location)].contains(LDS_READ), "both kernels: {hints:?}");
+    assert!(hints.contains_key(&16), "both kernels: {hints:?}");
 }
 
 #[test]
@@ -103,7 +105,8 @@ fn a_copy_newer_than_the_binary_gives_no_numbers_until_the_compiled_text_turns_u
     let mut editor = Editor::start(&project.root);
     editor.open(MAIN);
     editor.until(|editor| editor.finding(MAIN, "stale-source").is_some());
-    assert!(editor.hints(MAIN).is_empty() && editor.hints("matrix.h").contains_key(&26));
+    assert!(editor.hints(MAIN).is_empty());
+    assert!(editor.hints("matrix.h").contains_key(&26));
     assert!(editor.hover(MAIN, 39).contains("Rebuild"));
 
     editor.change(MAIN, json!({ "text": compiled }));
@@ -161,7 +164,8 @@ fn without_a_copy_the_checksum_decides_and_a_twin_header_follows_its_neighbour()
     write(&object, bytes);
     let mut editor = Editor::start(&project.root);
     editor.until_hint("v2/transpose.hip", 39, LDS_READ);
-    assert!(editor.hints("v2/matrix.h").contains_key(&26) && editor.hints("v1/matrix.h").is_empty());
+    assert!(editor.hints("v2/matrix.h").contains_key(&26));
+    assert!(editor.hints("v1/matrix.h").is_empty());
     assert_eq!(editor.status["problems"], json!([]));
 }
 

@@ -73,11 +73,9 @@ fn the_richer_views_agree_with_the_hints() {
 
     let listing = editor.request("wavelens/instructions", at.clone());
     let row = &listing["rows"][listing["focus"].as_u64().unwrap() as usize];
-    assert!(
-        row["text"].as_str().unwrap().contains("ds_read2_b32")
-            && row["current"] == true
-            && line_of(&row["location"]) == 39
-    );
+    assert!(row["text"].as_str().unwrap().contains("ds_read2_b32"));
+    assert!(row["current"] == true);
+    assert!(line_of(&row["location"]) == 39);
 
     let lanes = &editor.request("wavelens/lanes", at.clone())["accesses"][0]["executions"][0]["lanes"];
     assert!((0..32).all(|lane| lanes[lane]["columns"] == lanes[0]["columns"] && lanes[lane]["collides"] == true));
@@ -90,7 +88,8 @@ fn the_richer_views_agree_with_the_hints() {
     assert_eq!(selection["share"], 30_528.0 / 66_072.0);
 
     let mut export = at;
-    (export["format"], export["output"]) = (json!("folded"), json!(project.path("tiled.folded")));
+    export["format"] = json!("folded");
+    export["output"] = json!(project.path("tiled.folded"));
     editor.request("wavelens/export", export);
     assert!(std::fs::read_to_string(project.path("tiled.folded")).unwrap().contains(";read;"));
 }
@@ -154,7 +153,8 @@ fn settings_apply_from_options_and_from_the_section() {
         json!({ "initializationOptions": options, "capabilities": { "workspace": { "configuration": true } } }),
     );
     assert_eq!(editor.hints(MAIN).into_keys().collect::<Vec<_>>(), [16, 27, 39]);
-    assert!(editor.finding(MAIN, "uncoalesced").is_none() && editor.finding(MAIN, "bank-conflict").is_some());
+    assert!(editor.finding(MAIN, "uncoalesced").is_none());
+    assert!(editor.finding(MAIN, "bank-conflict").is_some());
     editor.until(|editor| {
         editor
             .log
@@ -185,13 +185,10 @@ fn a_strangers_names_stay_text_in_a_hover() {
     let mut editor = Editor::start(&project.root);
     editor.until_hint(MAIN, 39, LDS_READ);
     let hover = editor.hover(MAIN, 39);
-    assert!(
-        hover.contains("`` k`[x]<b>")
-            && hover.contains("````text\n")
-            && !hover.contains('\u{1b}')
-            && !hover.contains("\n<img"),
-        "{hover}"
-    );
+    assert!(hover.contains("`` k`[x]<b>"), "{hover}");
+    assert!(hover.contains("````text\n"), "{hover}");
+    assert!(!hover.contains('\u{1b}'), "{hover}");
+    assert!(!hover.contains("\n<img"), "{hover}");
     assert_eq!(editor.status["problems"], json!([]));
 }
 

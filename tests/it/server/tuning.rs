@@ -35,8 +35,10 @@ fn one_plain_rerun_shows_the_drop_and_the_cure() {
     editor.until(|editor| editor.hover(MAIN, 43).contains("bank-conflict is gone"));
     assert!(editor.lenses(MAIN)[&11].contains("unchanged"));
     assert!(editor.finding(MAIN, "bank-conflict").is_none());
-    let (hints, hover) = (editor.hints(MAIN), editor.hover(MAIN, 43));
-    assert!(hints.values().all(|label| !label.contains("32-way")) && hints[&44].contains("▼44%"), "{hints:?}");
+    let hints = editor.hints(MAIN);
+    let hover = editor.hover(MAIN, 43);
+    assert!(hints.values().all(|label| !label.contains("32-way")), "{hints:?}");
+    assert!(hints[&44].contains("▼44%"), "{hints:?}");
     assert!(!hints[&19].contains(['▲', '▼']));
     for part in ["▼99% (1,270 → 8", "Conflict-free LDS read", "Derived from the code"] {
         assert!(hover.contains(part), "{part}: {hover}");
@@ -46,8 +48,10 @@ fn one_plain_rerun_shows_the_drop_and_the_cure() {
     project.put_run("transpose-padded", "addresses", "out/padded-addresses", 0);
     editor.until(|editor| !editor.hover(MAIN, 43).contains("Derived from the code"));
     assert!(editor.hover(MAIN, 43).contains("bank-conflict is gone"));
-    assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read") && editor.lenses(MAIN)[&26].contains(DROP));
-    assert!(editor.finding(MAIN, "uncoalesced").is_some() && editor.finding(MAIN, "bank-conflict").is_none());
+    assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read"));
+    assert!(editor.lenses(MAIN)[&26].contains(DROP));
+    assert!(editor.finding(MAIN, "uncoalesced").is_some());
+    assert!(editor.finding(MAIN, "bank-conflict").is_none());
 }
 
 #[test]
@@ -56,7 +60,8 @@ fn the_baseline_survives_a_rerun_that_overwrites_its_files() {
     let mut editor = Editor::start(&project.root);
     editor.until_captures(2);
     project.put_sources("transpose-padded", "");
-    let (run, rerun) = (project.path("out/timing"), fixture("transpose-padded/traces/timing"));
+    let run = project.path("out/timing");
+    let rerun = fixture("transpose-padded/traces/timing");
     let object = |run: &std::path::Path| {
         crate::support::files_in(&run.join("node7"))
             .into_iter()
@@ -91,7 +96,8 @@ fn pins_outlast_their_folders() {
     let mut editor = Editor::start(&project.root);
     until_lens(&mut editor, 26, DROP);
 
-    let (timing, markers) = (id(&mut editor, "timing"), id(&mut editor, "markers"));
+    let timing = id(&mut editor, "timing");
+    let markers = id(&mut editor, "markers");
     editor.request("wavelens/pinBaseline", json!({ "capture": markers }));
     editor.until(|editor| editor.hover(MAIN, 44).contains("differ in instrumentation"));
     editor.request("workspace/executeCommand", json!({ "command": "wavelens.server.pinBaseline" }));
@@ -101,7 +107,8 @@ fn pins_outlast_their_folders() {
     editor.until_hint(MAIN, 43, LDS_READ);
     fs::remove_dir_all(project.path("out/timing")).unwrap();
     editor.until_captures(4);
-    assert!(editor.hints(MAIN)[&43].contains(LDS_READ) && editor.status["text"].as_str().unwrap().contains("pinned"));
+    assert!(editor.hints(MAIN)[&43].contains(LDS_READ));
+    assert!(editor.status["text"].as_str().unwrap().contains("pinned"));
     editor.request("wavelens/pin", json!({ "capture": null }));
     until_lens(&mut editor, 26, "2,112");
 }

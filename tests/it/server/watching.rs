@@ -38,7 +38,8 @@ fn a_slowly_written_capture_is_found_without_file_events() {
     let project = Project::new("transpose", &[]);
     let mut editor = Editor::with(&project.root, json!({ "initializationOptions": { "fileEvents": false } }));
     editor.until_captures(0);
-    let (from, to) = (capture("transpose", "timing", 2), project.path("ui_output_agent_1_dispatch_2"));
+    let from = capture("transpose", "timing", 2);
+    let to = project.path("ui_output_agent_1_dispatch_2");
     copy(&from.join("filenames.json"), &to.join("filenames.json"));
     let code = fs::read(from.join("code.json")).unwrap();
     let mut file = fs::File::create(to.join("code.json")).unwrap();
@@ -49,7 +50,9 @@ fn a_slowly_written_capture_is_found_without_file_events() {
     file.write_all(&code[code.len() / 2..]).unwrap();
     editor.until_hint(MAIN, 39, LDS_READ);
     let rest = files_in(&from).into_iter().filter(|path| !path.ends_with("code.json"));
-    rest.for_each(|path| copy(&path, &to.join(path.file_name().unwrap())));
+    for path in rest {
+        copy(&path, &to.join(path.file_name().unwrap()));
+    }
     editor.until(|editor| editor.hints(MAIN)[&39].contains("causes") && editor.status["problems"] == json!([]));
 }
 
@@ -88,7 +91,8 @@ fn a_deleted_workspace_is_named_and_is_searched_again_when_it_returns() {
 
 #[test]
 fn a_folder_added_to_the_workspace_is_searched() {
-    let (project, other) = (Project::empty(), Project::new("transpose", &["timing"]));
+    let project = Project::empty();
+    let other = Project::new("transpose", &["timing"]);
     let mut editor = Editor::start(&project.root);
     editor.until_captures(0);
     let folder = json!([{ "uri": crate::editor::uri(&other.root), "name": "other" }]);

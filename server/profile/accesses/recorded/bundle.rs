@@ -17,7 +17,7 @@ pub struct Member {
     /// Bytes from the addresses of the bundle's first block.
     pub start: i64,
     pub end: i64,
-    /// Of the block alone.
+    /// This counts the block alone.
     pub cost: AccessCost,
 }
 
@@ -72,7 +72,8 @@ impl Bundle {
     }
 
     fn is_one_access(&self, run: &[Member]) -> bool {
-        let (bytes, whole) = (span(run), run.windows(2).all(|pair| pair[0].end == pair[1].start));
+        let bytes = span(run);
+        let whole = run.windows(2).all(|pair| pair[0].end == pair[1].start);
         if self.kind.space != Space::Lds {
             return whole || bytes <= INSTRUCTION;
         }

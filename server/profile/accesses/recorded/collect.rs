@@ -94,10 +94,13 @@ impl Kernel {
         if self.open.len() >= OPEN_SLOTS {
             self.close_all();
         }
-        let (sites, bundles) = (&mut self.sites, self.open.entry(slot).or_default());
+        let sites = &mut self.sites;
+        let bundles = self.open.entry(slot).or_default();
         // A site that comes round again begins a loop's next turn, or the slot's next wave.
         if bundles.iter().flat_map(|bundle| &bundle.members).any(|member| member.site == index) {
-            bundles.drain(..).for_each(|bundle| close(sites, self.family, bundle));
+            for bundle in bundles.drain(..) {
+                close(sites, self.family, bundle);
+            }
         }
         let kind = sites[index].model.kind;
         let mut candidates = bundles.iter_mut().rev().filter(|bundle| bundle.kind == kind);
@@ -136,7 +139,9 @@ fn close(sites: &mut [OpenSite], family: Option<Family>, mut bundle: Bundle) {
         let run;
         (run, rest) = rest.split_at(length);
         if length == 1 || !tally_together(sites, family, run, execution(&run[0])) {
-            run.iter().for_each(|member| sites[member.site].tally_alone(member.site, execution(member)));
+            for member in run.iter() {
+                sites[member.site].tally_alone(member.site, execution(member));
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::gpu::{AccessKind, Class, Direction, Flow, Memory, Opcode, Operand, Space};
 use crate::markers::code::MarkerCode;
-use crate::source::{Chain, FileName, Frame, Place, path};
+use crate::source::{Chain, FileName, Frame, RecordedLine, path};
 use crate::trace::funcmap::ACCESS_PREFIX;
 use crate::trace::{Code, Funcmaps, Row, RowIndex};
 
@@ -49,7 +49,7 @@ pub struct Disassembly<'a> {
     barriers: Vec<RowIndex>,
     files: BTreeSet<FileName>,
     /// The frames outside each funcmap place, or `None` once two sites differ in them.
-    callers: FxHashMap<(u64, &'a Place), Option<&'a [Frame]>>,
+    callers: FxHashMap<(u64, &'a RecordedLine), Option<&'a [Frame]>>,
 }
 
 impl<'a> Disassembly<'a> {
@@ -70,7 +70,9 @@ impl<'a> Disassembly<'a> {
         }
         for (&codeobj, funcmap) in &funcmaps.by_object {
             let sites = funcmap.markers().filter(|marker| marker.name.starts_with(ACCESS_PREFIX));
-            sites.for_each(|site| found.note_callers(codeobj, &site.chain));
+            for site in sites {
+                found.note_callers(codeobj, &site.chain);
+            }
         }
         found
     }
@@ -102,7 +104,9 @@ impl<'a> Disassembly<'a> {
     fn candidates(&self, from: RowIndex, kind: AccessKind, chain: &Chain) -> Vec<RowIndex> {
         let Some(function) = self.code.function_of(from.saturating_sub(1)) else { return Vec::new() };
         let rows = &self.code.rows;
-        let (mut found, mut scalar, mut at) = (Vec::new(), None, from);
+        let mut found = Vec::new();
+        let mut scalar = None;
+        let mut at = from;
         for _ in 0..REACH {
             let Some(row) = rows.get(at).filter(|_| at < function.rows.end && !self.block_starts.contains(&at)) else {
                 break;
@@ -150,15 +154,15 @@ impl<'a> Disassembly<'a> {
 
     /// A funcmap's paths lack their directories.
     fn respell(&self, chain: &Chain) -> Chain {
-        let respell = |place: &Place| {
+        let respell = |place: &RecordedLine| {
             let file = path::best_match(&place.file, &self.files).unwrap_or(&place.file).clone();
-            Place { file, line: place.line }
+            RecordedLine { file, line: place.line }
         };
         chain.frames().iter().map(|frame| frame.as_ref().map(respell)).collect()
     }
 
     fn sole_caller(&self, codeobj: u64, chain: &Chain) -> Vec<bool> {
-        let sole = |place: &Place| self.callers.get(&(codeobj, place)).is_some_and(Option::is_some);
+        let sole = |place: &RecordedLine| self.callers.get(&(codeobj, place)).is_some_and(Option::is_some);
         chain.frames().iter().map(|frame| frame.as_ref().is_some_and(sole)).collect()
     }
 }
@@ -170,7 +174,8 @@ fn same_location(site: &Chain, row: &Chain) -> bool {
         (Some(site), Some(row)) => site.line == row.line && path::common_suffix(&site.file, &row.file) > 0,
         _ => site.is_none() && row.is_none(),
     };
-    let (site, row) = (site.frames(), row.frames());
+    let site = site.frames();
+    let row = row.frames();
     (site.len() == row.len() || site.is_empty() || row.len() <= 1) && site.iter().zip(row).all(same)
 }
 
@@ -200,7 +205,8 @@ fn pieces<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Vec<Range<u32>>> {
     }
     let mut joined = vec![*passes.first()?];
     loop {
-        let (start, end) = (joined[0].0, joined.last().map(|(offset, width)| offset + width)?);
+        let start = joined[0].0;
+        let end = joined.last().map(|(offset, width)| offset + width)?;
         let adjoins = |(offset, width): &&(i64, i64)| *offset == end || offset + width == start;
         match passes.iter().find(adjoins).filter(|(_, width)| end - start + width <= i64::from(WIDEST)) {
             Some(&pass) => joined.insert(if pass.0 == end { joined.len() } else { 0 }, pass),

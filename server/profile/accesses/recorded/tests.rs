@@ -69,7 +69,8 @@ fn an_atomic_that_one_lane_makes_for_the_wave_has_no_contention() {
     let uniform =
         |listing: String| listing.replace("v_readlane_b32", "s_mov_b32").replace("s_endpgm", "v_mbcnt_lo_u32_b32");
     let group = &run_edited("gfx942", 4, ALL, &[("atomic", ADD, AT, &|_, _| HEAP)], uniform).groups[0];
-    assert!(group.elected && group.issues.is_empty());
+    assert!(group.elected);
+    assert!(group.issues.is_empty());
 }
 
 #[test]
@@ -198,7 +199,8 @@ fn wave32_blocks_follow_rdna_rules() {
     assert_eq!((read.totals.degree, read.totals.extra, read.grade()), (32, 4 * 31, Some(Grade::Documented)));
     let load = one("gfx1201", 0xffff_ffff, "load", "global_load_b32 v0, v[2:3], off", |l| HEAP + 128 * l);
     assert_eq!((load.totals.requests, load.totals.ideal, load.grade()), (4 * 32, 4, Some(Grade::Inferred)));
-    assert!(!read.half_recorded && one("gfx1201", ALL, "lds_load", "ds_load_b32 v0, v1", |l| 4 * l).half_recorded);
+    assert!(!read.half_recorded);
+    assert!(one("gfx1201", ALL, "lds_load", "ds_load_b32 v0, v1", |l| 4 * l).half_recorded);
 }
 
 #[test]

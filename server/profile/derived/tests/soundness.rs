@@ -82,7 +82,8 @@ impl Generator {
                 continue;
             }
             let saved = self.mask(30 + 2 * depth);
-            let (then, otherwise) = (self.block(depth + 1), self.block(depth + 1));
+            let then = self.block(depth + 1);
+            let otherwise = self.block(depth + 1);
             if self.random.u32(..3) == 0 {
                 lines.extend([self.fill("s_cmp_lt_u32 S, S"), format!("s_cbranch_scc1 {}", then.len())]);
                 lines.extend(then);
@@ -90,7 +91,9 @@ impl Generator {
             }
             lines
                 .extend([self.fill("v_cmp_lt_u32_e64 M, X, X"), self.fill(&format!("s_and_saveexec_BITS {saved}, M"))]);
-            lines.extend(self.random.bool().then(|| format!("s_cbranch_execz {}", then.len())));
+            if self.random.bool() {
+                lines.push(format!("s_cbranch_execz {}", then.len()));
+            }
             lines.extend(then);
             lines.push(self.fill(&format!("s_andn2_BITS EXEC, {saved}, EXEC")));
             lines.extend(otherwise);

@@ -28,14 +28,14 @@ struct Queue {
     has_unordered: bool,
 }
 
-pub struct Replay<'a> {
+pub struct WaitcntReplay<'a> {
     code: &'a Code,
     queues: [Queue; Counter::ALL.len()],
     retired: Vec<Pending>,
     position: u64,
 }
 
-impl<'a> Replay<'a> {
+impl<'a> WaitcntReplay<'a> {
     pub fn new(code: &'a Code) -> Self {
         Self { code, queues: Default::default(), retired: Vec::new(), position: 0 }
     }
@@ -64,7 +64,9 @@ impl<'a> Replay<'a> {
                     queue.has_unordered &= keep > 0;
                     if !queue.has_unordered {
                         let count = queue.pending.len().saturating_sub(keep as usize);
-                        (0..count).for_each(|_| self.retired.extend(queue.pending.pop_front()));
+                        for _ in 0..count {
+                            self.retired.extend(queue.pending.pop_front());
+                        }
                     }
                 }
             }

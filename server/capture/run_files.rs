@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::file;
 use super::object::ElfFile;
-use super::table::Table;
+use super::table::CsvTable;
 use crate::gpu::Target;
 use crate::trace::{Origin, Problem, Run, limits};
 
@@ -25,7 +25,7 @@ type Prefix = PathBuf;
 
 /// The run files around the captures of one folder. It reads each code object at most once.
 #[derive(Debug, Default)]
-pub struct Neighbours {
+pub struct RunFiles {
     folder: PathBuf,
     traces: BTreeMap<Origin, Prefix>,
     /// Prefixes that several processes used, as with a fixed `-o`.
@@ -59,7 +59,7 @@ fn trace_name(name: &str) -> Option<(&str, Origin)> {
     Some((prefix, Origin { agent: agent.parse().ok()?, dispatch: end.rsplit_once('_')?.1.parse().ok()? }))
 }
 
-impl Neighbours {
+impl RunFiles {
     /// The folder to search for a capture. att_tool can write a capture among its own inputs.
     pub fn folder_of(capture: &Path) -> &Path {
         let among_inputs = || file::names(capture).iter().any(|name| object_name(name).is_some());
@@ -72,20 +72,20 @@ impl Neighbours {
     /// Lists `folder` and, since the default prefix starts with a host's folder, those in it.
     pub fn list(folder: &Path) -> Self {
         const MOST_SUBFOLDERS: usize = 256;
-        let mut neighbours = Self { folder: folder.to_owned(), ..Self::default() };
+        let mut run_files = Self { folder: folder.to_owned(), ..Self::default() };
         let names = file::names(folder);
-        neighbours.add(folder, &names);
+        run_files.add(folder, &names);
         let may_be_host =
             |name: &&String| !name.contains("ui_output") && !name.ends_with(".att") && !name.starts_with('.');
         let subfolders = names.iter().filter(may_be_host).map(|name| folder.join(name)).filter(|path| path.is_dir());
         for subfolder in subfolders.take(MOST_SUBFOLDERS) {
-            neighbours.add(&subfolder, &file::names(&subfolder));
+            run_files.add(&subfolder, &file::names(&subfolder));
         }
         // One process never repeats a dispatch number.
         let mut seen = BTreeSet::new();
-        let repeats = neighbours.traces.iter().filter(|(origin, prefix)| !seen.insert((origin.dispatch, *prefix)));
-        neighbours.reused = repeats.map(|(_, prefix)| prefix.clone()).collect();
-        neighbours
+        let repeats = run_files.traces.iter().filter(|(origin, prefix)| !seen.insert((origin.dispatch, *prefix)));
+        run_files.reused = repeats.map(|(_, prefix)| prefix.clone()).collect();
+        run_files
     }
 
     fn add(&mut self, folder: &Path, names: &[String]) {
@@ -179,7 +179,7 @@ impl Neighbours {
 }
 
 fn gpus(agent_table: &Path) -> Result<Vec<Target>, Problem> {
-    let mut table = Table::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0, "Name")?;
+    let mut table = CsvTable::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0, "Name")?;
     let name = table.required("Name")?;
     let mut targets = Vec::new();
     while table.advance()? {

@@ -7,12 +7,12 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::costs::Kernel;
-use crate::source::{FileName, Line, Place, path};
+use crate::source::{FileName, Line, RecordedLine, path};
 use crate::trace::RowIndex;
 
 /// Which lines are reached from more than one place, in any of some kernels.
 #[derive(Default)]
-pub struct Callers<'a>(FxHashMap<&'a Place, Option<u64>>);
+pub struct Callers<'a>(FxHashMap<&'a RecordedLine, Option<u64>>);
 
 impl<'a> Callers<'a> {
     pub fn new(kernels: impl IntoIterator<Item = &'a Kernel>) -> Self {
@@ -28,13 +28,13 @@ impl<'a> Callers<'a> {
         Self(callers)
     }
 
-    fn is_shared(&self, place: &Place) -> bool {
+    fn is_shared(&self, place: &RecordedLine) -> bool {
         self.0.get(place) == Some(&None)
     }
 }
 
 /// The lines that each call has inlined into a kernel.
-struct Inlined<'a>(FxHashMap<(&'a Place, &'a FileName), BTreeSet<Line>>);
+struct Inlined<'a>(FxHashMap<(&'a RecordedLine, &'a FileName), BTreeSet<Line>>);
 
 impl<'a> Inlined<'a> {
     fn new(kernel: &'a Kernel) -> Self {
@@ -49,15 +49,15 @@ impl<'a> Inlined<'a> {
 
     /// An accessor such as `load(matrix, row, col)` is as good as its arguments. Its other callers
     /// may lie in kernels that were not traced.
-    fn is_one_liner(&self, place: &'a Place, caller: &'a Place) -> bool {
+    fn is_one_liner(&self, place: &'a RecordedLine, caller: &'a RecordedLine) -> bool {
         let is_apart = |line: &Line| *line == place.line || line.get().abs_diff(place.line.get()) > 2;
         self.0.get(&(caller, &place.file)).is_some_and(|lines| lines.len() <= 3 && lines.iter().all(is_apart))
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Spot {
-    pub place: Place,
+pub struct Attribution {
+    pub place: RecordedLine,
     /// Sorted.
     pub rows: Vec<RowIndex>,
     /// Its chains have no line of the user's.
@@ -65,14 +65,14 @@ pub struct Spot {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Spots {
-    pub spots: Vec<Spot>,
+pub struct Attributions {
+    pub all: Vec<Attribution>,
     by_row: FxHashMap<RowIndex, usize>,
 }
 
-impl Spots {
+impl Attributions {
     pub fn new(kernel: &Kernel, callers: &Callers<'_>, is_system: &dyn Fn(&FileName) -> bool) -> Self {
-        let mut rows: BTreeMap<(&Place, bool), Vec<RowIndex>> = BTreeMap::new();
+        let mut rows: BTreeMap<(&RecordedLine, bool), Vec<RowIndex>> = BTreeMap::new();
         let inlined = Inlined::new(kernel);
         for (chain, own) in &kernel.chains {
             // The call site that makes the difference. There is none when the chain lies wholly in system headers.
@@ -84,19 +84,22 @@ impl Spots {
                 rows.entry((place, site.is_none())).or_default().extend(own);
             }
         }
-        let spots: Vec<Spot> = rows
+        let attributions: Vec<Attribution> = rows
             .into_iter()
             .map(|((place, is_system), mut rows)| {
                 rows.sort_unstable();
-                Spot { place: place.clone(), rows, is_system }
+                Attribution { place: place.clone(), rows, is_system }
             })
             .collect();
-        let by_row =
-            spots.iter().enumerate().flat_map(|(index, spot)| spot.rows.iter().map(move |&row| (row, index))).collect();
-        Self { spots, by_row }
+        let by_row = attributions
+            .iter()
+            .enumerate()
+            .flat_map(|(index, attribution)| attribution.rows.iter().map(move |&row| (row, index)))
+            .collect();
+        Self { all: attributions, by_row }
     }
 
-    pub fn of(&self, row: RowIndex) -> Option<&Spot> {
-        self.by_row.get(&row).map(|&index| &self.spots[index])
+    pub fn of(&self, row: RowIndex) -> Option<&Attribution> {
+        self.by_row.get(&row).map(|&index| &self.all[index])
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 use super::matching::{self, Identity};
-use super::summary::{Entry, KernelSummary};
+use super::summary::{CaptureEntry, KernelSummary};
 use crate::gpu::Target;
 use crate::source::{AlignmentCache, path};
 use crate::trace::Run;
@@ -36,9 +36,12 @@ pub struct Variant {
     pub number: Option<(usize, usize)>,
 }
 
-pub struct Runs<'a> {
+/// For each variant of one run, the index of its counterpart in another.
+type Counterparts = Vec<Option<usize>>;
+
+pub struct Grouping<'a> {
     /// The newest first.
-    pub entries: &'a [Entry],
+    pub entries: &'a [CaptureEntry],
     alignments: &'a AlignmentCache,
     pub groups: Vec<Group<'a>>,
     /// The index of each entry's run. The newest run has the lowest.
@@ -48,7 +51,7 @@ pub struct Runs<'a> {
     /// Where each pick is among the variants of its run.
     variant_of: FxHashMap<Pick, usize>,
     /// By old and new run.
-    counterparts: RefCell<FxHashMap<(usize, usize), Vec<Option<usize>>>>,
+    counterparts: RefCell<FxHashMap<(usize, usize), Counterparts>>,
 }
 
 impl Variant {
@@ -57,9 +60,9 @@ impl Variant {
     }
 }
 
-impl<'a> Runs<'a> {
-    pub fn new(entries: &'a [Entry], alignments: &'a AlignmentCache) -> Self {
-        let mut runs = Self {
+impl<'a> Grouping<'a> {
+    pub fn new(entries: &'a [CaptureEntry], alignments: &'a AlignmentCache) -> Self {
+        let mut grouping = Self {
             entries,
             alignments,
             groups: Vec::new(),
@@ -68,10 +71,10 @@ impl<'a> Runs<'a> {
             variant_of: FxHashMap::default(),
             counterparts: RefCell::default(),
         };
-        runs.find_runs();
-        runs.find_groups();
-        runs.find_variants();
-        runs
+        grouping.find_runs();
+        grouping.find_groups();
+        grouping.find_variants();
+        grouping
     }
 
     /// A rerun into the same folder keeps the run's name, so its source and its retirement count too.
@@ -156,7 +159,7 @@ impl<'a> Runs<'a> {
         }
     }
 
-    pub fn entry(&self, pick: Pick) -> &'a Entry {
+    pub fn entry(&self, pick: Pick) -> &'a CaptureEntry {
         &self.entries[pick.entry]
     }
 
