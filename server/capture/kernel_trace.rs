@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::csv_table::CsvTable;
 use super::file;
-use super::table::CsvTable;
 use crate::trace::{Problem, limits};
 
 /// The workgroup size of one dispatch, if the table has it.

@@ -2,28 +2,28 @@
 //! this one analyses nothing.
 
 mod code_json;
+mod csv_table;
 pub mod discover;
 pub mod dwarf;
 pub mod file;
 pub mod funcmap;
 mod index;
+pub mod int_table;
 mod join;
 mod kernel_trace;
 pub mod object;
-pub mod occupancy;
+pub mod occupancy_json;
 mod perfcounters;
 mod problems;
 mod read;
 mod realtime;
-pub mod rows;
 mod run_files;
 mod run_files_cache;
 pub mod sampling;
 mod shaderdata;
-mod snapshots;
+mod source_copies;
 pub mod stats;
 mod streams;
-mod table;
 mod waves;
 
 pub use read::Capture;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 
-use super::rows::{Layout, Rows};
+use super::int_table::{Layout, Rows};
 use super::{file, index};
 use crate::trace::{Job, Problem, Sample, limits};
 

@@ -14,7 +14,7 @@ use super::discover::{self, Format};
 use super::index::Index;
 use super::run_files::{self, RunFiles};
 use super::streams::FileStreams;
-use super::{code_json, file, join, sampling, snapshots, stats};
+use super::{code_json, file, join, sampling, source_copies, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
 use crate::trace::{Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
@@ -49,7 +49,7 @@ impl Capture {
                 let code =
                     code_json::read(&discover::main_file(path), job).map_err(|problem| judge_folder(path, problem))?;
                 index = Index::read(path, problems);
-                copies = snapshots::read(path, problems);
+                copies = source_copies::read(path, problems);
                 code
             }
         };

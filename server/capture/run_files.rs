@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::csv_table::CsvTable;
 use super::file;
 use super::object::ElfFile;
-use super::table::CsvTable;
 use crate::gpu::Target;
 use crate::trace::{Origin, Problem, Run, limits};
 

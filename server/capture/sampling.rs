@@ -9,8 +9,8 @@ use std::path::Path;
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::csv_table::CsvTable;
 use super::file::{self, or_empty};
-use super::table::CsvTable;
 use crate::gpu::{Address, Cycles, Instruction};
 use crate::source::path;
 use crate::trace::{Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, UNNAMED_KERNELS, Unit, limits};

@@ -7,7 +7,7 @@ use std::thread;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::rows::{Layout, Rows};
+use super::int_table::{Layout, Rows};
 use crate::trace::{Batch, Job, Problem, Record, limits};
 
 const LAYOUT: Layout = Layout { table: "records", unused: &[] };

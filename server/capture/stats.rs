@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::path::Path;
 
-use super::table::CsvTable;
+use super::csv_table::CsvTable;
 use crate::gpu::{Address, Cycles, Flow, Instruction};
 use crate::trace::{Builder, Code, Problem, Row, limits};
 

@@ -9,7 +9,7 @@ use super::discover::{self, Format};
 use super::index::Index;
 use super::run_files::RunFiles;
 use super::waves::{self, RowIds, WaveReader};
-use super::{join, kernel_trace, occupancy, perfcounters, realtime, shaderdata};
+use super::{join, kernel_trace, occupancy_json, perfcounters, realtime, shaderdata};
 use crate::trace::{
     Batch, Code, Funcmaps, Job, LaunchLog, Launches, Problem, ProblemKind, Realtime, Sample, Steps, Stream, Streams,
     Trace, Unit, WaveHeader, WaveId, WaveInfo,
@@ -66,7 +66,7 @@ impl FileStreams {
     }
 
     pub fn has_few_launches(&self) -> bool {
-        size(&self.path.join(occupancy::FILE)) <= 4 << 20
+        size(&self.path.join(occupancy_json::FILE)) <= 4 << 20
     }
 
     /// Reads the launches early, and keeps them for [`Streams::launches`].
@@ -76,7 +76,7 @@ impl FileStreams {
     }
 
     fn read_occupancy(&self) -> Result<Arc<LaunchLog>, Problem> {
-        if self.is_folder { occupancy::read(&self.path).map(Arc::new) } else { Ok(Arc::default()) }
+        if self.is_folder { occupancy_json::read(&self.path).map(Arc::new) } else { Ok(Arc::default()) }
     }
 
     fn listed_workgroup_size(&self, trace: &Trace) -> Result<Option<[u32; 3]>, Problem> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::index::WaveFile;
-use super::rows::{Layout, Rows};
+use super::int_table::{Layout, Rows};
 use crate::gpu::Time;
 use crate::trace::{Code, Job, Problem, Row, RowIndex, Step, Steps, WaveHeader, limits};
 

@@ -10,7 +10,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     let old = load::load(&arguments.old, options, Load::Chosen)?;
     let mut new = load::load(&arguments.new, options, Load::Chosen)?;
     old.usable().and(new.usable())?;
-    let removed = select::compare(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
+    let removed = select::attach_baselines(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
     let view = new.view();
     let compared = || view.kernels().filter_map(|profile| Some((profile, profile.comparison.as_ref()?)));
 

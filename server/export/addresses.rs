@@ -10,7 +10,7 @@ use crate::gpu::{AccessKind, Space};
 use crate::markers::{Block, Damage, Ending, MarkedKernel, MarkedWave, Sink};
 use crate::profile::accesses::recorded::Disassembly;
 use crate::profile::filter::Filtered;
-use crate::profile::open::{OpenTrace, Outcome, kernel_name};
+use crate::profile::open_trace::{OpenTrace, Outcome, kernel_name};
 use crate::profile::timeline::WriteFailure;
 use crate::trace::Problem;
 use crate::trace::funcmap::{Funcmap, Marker};

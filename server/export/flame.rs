@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::{Exporter, Request};
 use crate::gpu::Cycles;
-use crate::profile::open::{OpenTrace, Outcome};
+use crate::profile::open_trace::{OpenTrace, Outcome};
 use crate::profile::stacks::{self, Basis, Frame, KernelStacks};
 use crate::trace::Problem;
 

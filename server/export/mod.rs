@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use crate::profile::costs::LoadedTrace;
 use crate::profile::filter::Filter;
-use crate::profile::open::{OpenTrace, Outcome};
+use crate::profile::open_trace::{OpenTrace, Outcome};
 use crate::profile::timeline::{Canvas, Timeline};
 use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};

@@ -10,7 +10,7 @@ use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Whe
 use crate::gpu::Address;
 use crate::view::hot::{self, Item};
 use crate::view::{
-    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, lenses, listing, selection, summary,
+    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, lenses, listing, range_cost, summary,
 };
 use crate::workspace::service::Message;
 use crate::workspace::state::PinKind;
@@ -147,7 +147,7 @@ impl Backend {
         let last = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
         self.answer(|to| {
             let lines = convert::line(start.line)..=convert::line(last);
-            let selection = selection::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
+            let selection = range_cost::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
             Ok(protocol::Selection { text: selection.text, share: selection.share })
         })
     }

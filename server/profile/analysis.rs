@@ -7,12 +7,12 @@ use super::costs::{Kernel, LoadedTrace};
 use super::derived::{DerivedAccesses, ReplayInput};
 use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
-use super::open::OpenTrace;
-use super::paths::Paths;
+use super::open_trace::OpenTrace;
 use super::residence;
 use super::scopes::{Scopes, TextLookup};
 use super::timing::Timing;
 use super::waits::{Waits, Wave};
+use super::wave_paths::Paths;
 use crate::trace::funcmap::Funcmap;
 use crate::trace::{Dispatch, Job, Problem, Stream, Unit};
 

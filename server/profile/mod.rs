@@ -12,8 +12,7 @@ pub mod filter;
 pub mod findings;
 mod interruptions;
 pub mod occupancy;
-pub mod open;
-mod paths;
+pub mod open_trace;
 mod residence;
 pub mod scopes;
 pub mod stacks;
@@ -21,5 +20,6 @@ pub mod timeline;
 pub mod timing;
 pub mod waitcnt_replay;
 pub mod waits;
+mod wave_paths;
 
 pub use analysis::{Analysis, KernelAnalysis, analyze};

@@ -8,7 +8,7 @@ use rustc_hash::FxHasher;
 use super::cause::Cause;
 use super::costs::{Instrumentation, Kernel};
 use super::filter::Filter;
-use super::open::{OpenTrace, Outcome, kernel_name};
+use super::open_trace::{OpenTrace, Outcome, kernel_name};
 use super::scopes::{KernelScopes, Scope};
 use crate::gpu::Cycles;
 use crate::source::RecordedLine;

@@ -3,17 +3,17 @@
 mod counters;
 mod event;
 mod instructions;
-mod pen;
+mod time_axis;
 mod waves;
 
 use std::io;
 
 pub use event::{Canvas, Event, Note, Phase, Track};
-pub use pen::WriteFailure;
+pub use time_axis::WriteFailure;
 
-use self::pen::{Clock, Pen};
+use self::time_axis::{Clock, Pen};
 use super::filter::{Filter, Filtered};
-use super::open::{OpenTrace, Outcome};
+use super::open_trace::{OpenTrace, Outcome};
 use crate::trace::{Origin, Problem, Stream};
 
 const NO_WAVES: &str = "A timeline needs occupancy.json, wave files or markers, and a lone code.json, a stats CSV or \

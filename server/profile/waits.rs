@@ -12,8 +12,8 @@ use rayon::prelude::*;
 use self::cover::Cover;
 use super::cause::Cause;
 use super::costs::Costs;
-use super::paths::{Path, PathId, Paths};
 use super::waitcnt_replay::WaitcntReplay;
+use super::wave_paths::{Path, PathId, Paths};
 use crate::gpu::{Class, Cycles, Direction, Instruction, Opcode, Time};
 use crate::trace::{Code, Problem, ProblemKind, Row, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 

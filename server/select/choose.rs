@@ -9,9 +9,9 @@
 use std::path::PathBuf;
 
 use super::baseline::{baseline, precedes};
+use super::capture_entry::CaptureEntry;
 use super::grouping::{Group, Grouping, Pick};
 use super::pins::Pins;
-use super::summary::CaptureEntry;
 use crate::profile::costs::Instrumentation;
 use crate::source::AlignmentCache;
 use crate::trace::Unit;

@@ -76,7 +76,7 @@ impl KernelProfile {
         recorded.is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0))
     }
 
-    /// Whether the evidence shows that a line is free of something. An issue that is merely cheap, or that
+    /// Whether the captures show that a line is free of something. An issue that is merely cheap, or that
     /// hides behind unknown lanes, is not gone.
     fn rules_out(&self, code: FindingCode, place: Option<&RecordedLine>) -> bool {
         let FindingCode::Access(kind) = code else { return self.can_tell(code) };
@@ -102,7 +102,7 @@ impl KernelProfile {
         found.capture.sources.translate(found.finding.place.as_ref()?, &self.costs.sources, alignments)
     }
 
-    /// Whether the evidence is at hand on which such a finding rests.
+    /// Whether the captures hold what such a finding rests on.
     pub fn can_tell(&self, code: FindingCode) -> bool {
         match code {
             FindingCode::Access(kind) => {

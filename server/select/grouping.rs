@@ -6,8 +6,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
+use super::capture_entry::{CaptureEntry, KernelSummary};
 use super::matching::{self, Identity};
-use super::summary::{CaptureEntry, KernelSummary};
 use crate::gpu::Target;
 use crate::source::{AlignmentCache, path};
 use crate::trace::Run;

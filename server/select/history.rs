@@ -4,15 +4,15 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
+use super::capture_entry::CaptureEntry;
 use super::pins::Pins;
-use super::summary::CaptureEntry;
 
 const MOST_RETIRED: usize = 64;
 
 /// Newest first. It also drops from `retired` what can no longer be a baseline.
 pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: &Pins) -> Vec<CaptureEntry> {
     let mut entries = without_repeats(live);
-    retired.sort_by(|a, b| a.summary.age().cmp(&b.summary.age()));
+    retired.sort_by(|a, b| a.summary.recency().cmp(&b.summary.recency()));
     let mut kept: Vec<CaptureEntry> = Vec::new();
     for entry in retired.drain(..).rev() {
         let is_pinned = pins.holds(&entry);
@@ -28,7 +28,7 @@ pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: 
     entries.extend(kept);
     // An archive can give all files one time. The capture of today's text is then the later one.
     let when = |entry: &CaptureEntry| (entry.summary.modified, entry.sources.is_current);
-    entries.sort_by(|a, b| (when(b), b.summary.age()).cmp(&(when(a), a.summary.age())));
+    entries.sort_by(|a, b| (when(b), b.summary.recency()).cmp(&(when(a), a.summary.recency())));
     entries
 }
 
@@ -40,10 +40,14 @@ fn without_repeats(live: Vec<&CaptureEntry>) -> Vec<CaptureEntry> {
             entry.summary.kernels.iter().map(|kernel| (kernel.cost.0, kernel.waves)).collect(),
         )
     }
-    let has_table = live.iter().any(|entry| entry.summary.is_table);
-    let folders = live.iter().filter(|entry| has_table && !entry.summary.is_table);
+    let has_table = live.iter().any(|entry| entry.summary.is_stats_csv);
+    let folders = live.iter().filter(|entry| has_table && !entry.summary.is_stats_csv);
     let folders: FxHashSet<_> = folders.map(|entry| totals(entry)).collect();
-    live.iter().copied().filter(|entry| !entry.summary.is_table || !folders.contains(&totals(entry))).cloned().collect()
+    live.iter()
+        .copied()
+        .filter(|entry| !entry.summary.is_stats_csv || !folders.contains(&totals(entry)))
+        .cloned()
+        .collect()
 }
 
 /// Whether `newer` measured the same kernels in the same way, and is no other variant in one run.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::summary::{CaptureEntry, CaptureSummary};
+use super::capture_entry::{CaptureEntry, CaptureSummary};
 use crate::gpu::occupancy::{Residency, Resources};
 use crate::markers::Damage;
 use crate::profile::accesses::recorded::RecordedAccesses;

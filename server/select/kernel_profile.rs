@@ -20,7 +20,7 @@ pub struct Comparison {
     pub baseline: KernelCapture,
     pub diff: Diff,
     pub scopes: Vec<ScopeChange>,
-    /// Findings of the baseline that the new evidence could have repeated and did not, and where
+    /// Findings of the baseline that the new captures could have repeated and did not, and where
     /// their lines are now.
     pub cured: Vec<(LocatedFinding, Option<RecordedLine>)>,
     /// Indexes into [`KernelProfile::findings`].
@@ -50,7 +50,7 @@ pub struct KernelProfile {
 
 impl KernelProfile {
     /// Whether its name, mangled or not, holds some text.
-    pub fn is_named(&self, part: &str) -> bool {
+    pub fn name_contains(&self, part: &str) -> bool {
         self.costs.kernel().name.contains(part) || self.costs.kernel().symbol.contains(part)
     }
 
@@ -59,12 +59,12 @@ impl KernelProfile {
         self.costs.kernel().symbol == UNNAMED_KERNELS
     }
 
-    /// Whether some evidence was captured from other source text than the costs were.
+    /// Whether some capture was taken from other source text than the costs were.
     pub fn is_before_edit(&self, capture: &KernelCapture) -> bool {
         !capture.sources.agrees_with(&self.costs.sources)
     }
 
-    /// The evidence that gives findings and tags.
+    /// The captures that give findings and tags.
     pub fn current<'a>(&self, capture: &'a Option<KernelCapture>) -> Option<&'a KernelCapture> {
         capture.as_ref().filter(|capture| !self.is_before_edit(capture))
     }

@@ -4,6 +4,7 @@
 //! summaries. Once the picks are loaded, `profiles` joins them into a [`KernelProfile`] for each kernel.
 
 mod baseline;
+mod capture_entry;
 mod choose;
 mod comparison;
 mod findings;
@@ -14,16 +15,15 @@ mod kernel_profile;
 mod matching;
 mod pins;
 mod profiles;
-mod summary;
 
 pub use choose::{Choice, choose};
 
+pub use capture_entry::{CaptureEntry, CaptureSummary, KernelSummary, RecordedFile};
 pub use history::history;
 pub use kernel_capture::KernelCapture;
 pub use kernel_profile::{Comparison, KernelProfile, LocatedFinding};
 pub use pins::Pins;
-pub use profiles::{compare, profiles};
-pub use summary::{CaptureEntry, CaptureSummary, KernelSummary, RecordedFile};
+pub use profiles::{attach_baselines, profiles};
 
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! The captures that the user has chosen by hand.
 
-use super::summary::CaptureEntry;
+use super::capture_entry::CaptureEntry;
 
 /// The ids of the captures that the user has pinned, the latest last.
 #[derive(Clone, Debug, Default)]

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::capture_entry::CaptureEntry;
 use super::choose::{Choice, Roles};
 use super::grouping::Pick;
 use super::kernel_capture::KernelCapture;
 use super::kernel_profile::KernelProfile;
 use super::matching::{self, Identity};
-use super::summary::CaptureEntry;
 use super::{comparison, findings};
 use crate::profile::attribution::{Attributions, Callers};
 use crate::source::AlignmentCache;
@@ -128,7 +128,7 @@ fn qualify(kernels: &mut [KernelProfile]) {
 }
 
 /// Makes each kernel of `old` the baseline of its counterpart in `new`, and gives those that have none.
-pub fn compare<'a>(
+pub fn attach_baselines<'a>(
     old: &'a [KernelProfile],
     new: &mut [KernelProfile],
     alignments: &AlignmentCache,

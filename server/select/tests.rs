@@ -42,7 +42,7 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
     let summary = CaptureSummary {
         path: PathBuf::from(words[0]),
         main_file: PathBuf::new(),
-        is_table: false,
+        is_stats_csv: false,
         run: Run { folder: run.into(), tag: String::new() },
         dispatch: dispatch.parse().ok(),
         modified: SystemTime::UNIX_EPOCH + Duration::from_secs(position as u64 * 1000),

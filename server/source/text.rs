@@ -148,8 +148,10 @@ impl Text {
 
 /// Where a line that begins at `start` lies once it is trimmed.
 fn trimmed_range(line: &str, start: usize) -> Range<usize> {
-    let start = start + line.len() - line.trim_ascii_start().len();
-    start..start + line.trim_ascii().len()
+    // Some editors leave a file's byte-order mark in its first line.
+    let is_blank = |c: char| c.is_ascii_whitespace() || c == '\u{feff}';
+    let start = start + line.len() - line.trim_start_matches(is_blank).len();
+    start..start + line.trim_matches(is_blank).len()
 }
 
 /// An editor can show a letter where we have U+FFFD, so all characters outside ASCII count as the same one.
@@ -157,8 +159,6 @@ fn line_hash(line: &str) -> u64 {
     if line.is_ascii() {
         return FxBuildHasher.hash_one(line);
     }
-    // Some editors leave a file's byte-order mark in its first line.
-    let line = line.trim_start_matches('\u{feff}').trim_ascii_start();
     FxBuildHasher.hash_one(line.replace(|c: char| !c.is_ascii(), "\u{fffd}").as_str())
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use super::lanes::derived::Derived;
 use super::lanes::{self, AccessGrid};
-use super::lookup::recorded_at;
+use super::on_line::recorded_at;
 use super::{LiveLine, Missing, View, advice};
 use crate::profile::derived::{DerivedAccess, Knowledge};
 use crate::select::KernelProfile;

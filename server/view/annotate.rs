@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use unicode_width::UnicodeWidthStr;
 
 use super::diagnostics::{self, Diagnostic};
-use super::{Missing, View, files, hints, layout, lenses, report, scopes, summary};
+use super::{Missing, View, file_argument, hints, layout, lenses, report, scopes, summary};
 use crate::source::{Line, SourceStatus};
 
 /// Unless a file was asked for, lines further than this from any number are left out.
@@ -17,7 +17,7 @@ const WIDEST_CODE: usize = 84;
 pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Missing> {
     let diagnostics = diagnostics::diagnostics(view);
     let files = match wanted {
-        Some(wanted) => vec![files::find(view, wanted)?],
+        Some(wanted) => vec![file_argument::find(view, wanted)?],
         None => own_files(view),
     };
     let mut parts: Vec<Vec<String>> =

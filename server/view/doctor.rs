@@ -68,7 +68,7 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
 
 fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
     let summary = &entry.summary;
-    let format = match (summary.is_table, summary.unit) {
+    let format = match (summary.is_stats_csv, summary.unit) {
         (true, _) => "a stats CSV",
         (_, Unit::Samples) => "PC samples",
         (_, Unit::Cycles) => "a thread trace",

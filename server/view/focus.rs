@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{LiveLine, Missing, View, lookup};
+use super::{LiveLine, Missing, View, on_line};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::Line;
 
@@ -19,8 +19,8 @@ impl<'a> View<'a> {
     /// one in which it weighs most.
     pub fn kernels_at(self, at: &LiveLine) -> Vec<&'a KernelProfile> {
         let is_marked = |profile: &KernelProfile| {
-            let has_scope = |capture: &KernelCapture| !lookup::markers_at(self, capture, at).is_empty();
-            let has_access = |capture: &KernelCapture| !lookup::recorded_at(self, capture, at).is_empty();
+            let has_scope = |capture: &KernelCapture| !on_line::markers_at(self, capture, at).is_empty();
+            let has_access = |capture: &KernelCapture| !on_line::recorded_at(self, capture, at).is_empty();
             profile.scopes.as_ref().is_some_and(has_scope) || profile.accesses.as_ref().is_some_and(has_access)
         };
         let weigh = |profile: &'a KernelProfile| {

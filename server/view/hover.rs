@@ -6,7 +6,7 @@ mod scopes;
 
 use super::format::more;
 use super::page::{Page, Span, spans};
-use super::{LiveLine, View, advice, labels, lookup, summary};
+use super::{LiveLine, View, advice, labels, on_line, summary};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::SourceStatus;
 
@@ -50,7 +50,7 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
         accesses::write_derived(&mut page, view, profile, &derived);
     }
     // On a barrier, its cost says more than the point that the compiler put there.
-    let is_asked_for = |capture| lookup::markers_at(view, capture, at).iter().any(lookup::Marker::is_users);
+    let is_asked_for = |capture| on_line::markers_at(view, capture, at).iter().any(on_line::Marker::is_users);
     let markers_lead = profile.scopes.as_ref().is_some_and(is_asked_for);
     if markers_lead {
         scopes::write(&mut page, view, profile, at);
@@ -65,7 +65,7 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     // Addresses of older text add nothing to exact ones of this text.
     let is_settled = !derived.is_empty() && derived.iter().all(|derived| derived.access.exact().is_some());
     if profile.current(&profile.accesses).is_none() && !is_settled {
-        accesses::write_dated(&mut page, view, profile, at);
+        accesses::write_stale(&mut page, view, profile, at);
     }
 
     let other = |profile: &&KernelProfile| {
@@ -82,7 +82,7 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(others_line));
     // A marker call alone has said where its figures are from.
     let is_named = |capture: &KernelCapture| {
-        !capture.is_same_capture(&profile.costs) && !lookup::markers_at(view, capture, at).is_empty()
+        !capture.is_same_capture(&profile.costs) && !on_line::markers_at(view, capture, at).is_empty()
     };
     if origin.total(&profile.costs).0 > 0 || !profile.scopes.as_ref().is_some_and(is_named) {
         page.paragraph(provenance(view, profile, at));

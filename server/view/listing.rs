@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::format::{VISIBLE_SHARE, clip, grouped, mean, percent, short_name};
-use super::{LiveLine, Missing, View, accesses, files, labels, summary};
+use super::{LiveLine, Missing, View, accesses, file_argument, labels, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
 use crate::select::KernelProfile;
@@ -45,22 +45,23 @@ pub fn listing(view: View<'_>, profile: &KernelProfile, at: Option<&LiveLine>) -
 /// For a terminal: some kernels' instructions, or those of one line with their neighbours.
 pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
     const CONTEXT: usize = 3;
-    let rows_at = |profile: &KernelProfile, (file, line): &(String, Line)| match files::find(view, file.as_ref()) {
-        Ok(path) => view.origin(&profile.costs, &LiveLine { path, line: *line }).rows(&profile.costs),
-        // With no source at hand, the line is as it was recorded.
-        Err(_) => {
-            let name = path::best_match(file, profile.costs.sources.files.keys());
-            profile
-                .costs
-                .kernel()
-                .lines
-                .iter()
-                .filter(|(place, _)| Some(&place.file) == name && place.line == *line)
-                .flat_map(|(_, cost)| cost.rows.clone())
-                .collect()
-        }
-    };
-    let is_named = |profile: &&KernelProfile| kernel.is_none_or(|part| profile.is_named(part));
+    let rows_at =
+        |profile: &KernelProfile, (file, line): &(String, Line)| match file_argument::find(view, file.as_ref()) {
+            Ok(path) => view.origin(&profile.costs, &LiveLine { path, line: *line }).rows(&profile.costs),
+            // With no source at hand, the line is as it was recorded.
+            Err(_) => {
+                let name = path::best_match(file, profile.costs.sources.files.keys());
+                profile
+                    .costs
+                    .kernel()
+                    .lines
+                    .iter()
+                    .filter(|(place, _)| Some(&place.file) == name && place.line == *line)
+                    .flat_map(|(_, cost)| cost.rows.clone())
+                    .collect()
+            }
+        };
+    let is_named = |profile: &&KernelProfile| kernel.is_none_or(|part| profile.name_contains(part));
     let mut lines = Vec::new();
     for profile in view.kernels().filter(is_named) {
         let mut current = line.as_ref().map(|line| rows_at(profile, line)).unwrap_or_default();
@@ -102,7 +103,7 @@ pub fn row_at(profile: &KernelProfile, vaddr: Address) -> Option<RowIndex> {
 /// For a terminal: the lanes of the instruction at an address, as a hover gives them.
 pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec<String>, Missing> {
     let mut lines = Vec::new();
-    for profile in view.kernels().filter(|profile| kernel.is_none_or(|part| profile.is_named(part))) {
+    for profile in view.kernels().filter(|profile| kernel.is_none_or(|part| profile.name_contains(part))) {
         let Some(derived) = row_at(profile, vaddr).and_then(|row| accesses::derived_at(profile, row)) else { continue };
         if !lines.is_empty() {
             lines.push(String::new());

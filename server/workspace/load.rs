@@ -2,4 +2,4 @@
 
 pub mod summarize;
 pub mod tasks;
-pub mod tracked;
+pub mod tracked_capture;

@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::documents::Documents;
 use super::load::tasks::Loader;
-use super::load::tracked::Tracked;
+use super::load::tracked_capture::Tracked;
 use super::settings::{self, Settings};
 use super::snapshot::{NamedFiles, Snapshot};
 use super::sources::locate::{Locator, SearchContext};

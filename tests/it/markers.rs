@@ -10,7 +10,7 @@ use std::path::Path;
 
 use wavelens::markers::Block;
 use wavelens::profile::filter::Filter;
-use wavelens::profile::open::OpenTrace;
+use wavelens::profile::open_trace::OpenTrace;
 use wavelens::profile::scopes::{KernelScopes, Scope, Scopes};
 use wavelens::source::FileName;
 use wavelens::trace::{Job, Problem};

@@ -32,6 +32,6 @@ pub struct RecordedAccesses {
 }
 
 #[cfg(test)]
-pub(crate) mod sketch;
+pub(crate) mod test_kernels;
 #[cfg(test)]
 mod tests;

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::footprint::{Blocker, Caveats, Footprint, LaneFacts};
 use super::known::Known;
+use super::lane_groups::{RunFacts, Runs};
 use super::program::Program;
 use super::replay::Replay;
-use super::runs::{RunFacts, Runs};
 use super::search::Part;
 use crate::gpu::{AccessKind, Family, Instruction, Lanes, Space, lds, members};
 use crate::profile::accesses::{AccessCost, AccessModel, AccessTally, CostRule, Execution, ExecutionOrigin};

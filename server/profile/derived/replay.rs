@@ -10,7 +10,7 @@ use super::route;
 use super::value::{Cause, Value};
 use crate::gpu::semantics::{Access, BufferCheck, Expr, Semantics};
 use crate::gpu::{AccessKind, Direction, Flow, Generation, Register, Space};
-use crate::profile::paths::Path;
+use crate::profile::wave_paths::Path;
 use crate::trace::RowIndex;
 
 /// A wave's registers at its launch.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::gpu::{Class, Flow};
-use crate::profile::paths::Path;
+use crate::profile::wave_paths::Path;
 use crate::trace::{Code, RowIndex};
 
 /// Where the hardware has preloaded a kernel's arguments, waves start this far past its symbol.

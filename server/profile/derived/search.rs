@@ -13,7 +13,7 @@ use super::program::Program;
 use super::replay::{self, Ending, Replay, WaveStart};
 use super::workgroup::{self, IdUse, LaunchOrder, Workgroup, WorkgroupBasis};
 use crate::gpu::Time;
-use crate::profile::paths::{PATH_INSTRUCTIONS, Path};
+use crate::profile::wave_paths::{PATH_INSTRUCTIONS, Path};
 use crate::trace::{RowIndex, Slot};
 
 /// How many instructions are replayed for one kernel, over all paths, shapes and wave indexes.

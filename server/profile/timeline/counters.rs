@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Event, Pen, Phase, Track};
 use crate::gpu::Time;
 use crate::profile::filter::Filter;
-use crate::profile::open::OpenTrace;
+use crate::profile::open_trace::OpenTrace;
 use crate::trace::{Job, Problem, Sample};
 
 pub struct Surveyed {

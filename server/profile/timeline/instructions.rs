@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Event, Note, Pen, Phase, Track};
 use crate::gpu::Time;
 use crate::profile::filter::Filter;
-use crate::profile::open::{OpenTrace, TracedWave, kernel_name};
+use crate::profile::open_trace::{OpenTrace, TracedWave, kernel_name};
 use crate::profile::waitcnt_replay::WaitcntReplay;
 use crate::trace::{Code, Problem, Step};
 

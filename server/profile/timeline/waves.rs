@@ -9,7 +9,7 @@ use super::{Event, Note, Pen, Phase, Track};
 use crate::gpu::Time;
 use crate::markers::{Block, Damage, Ending, Exit, Mark, MarkedKernel, MarkedKernels, MarkedWave, Sink};
 use crate::profile::filter::Filter;
-use crate::profile::open::kernel_name;
+use crate::profile::open_trace::kernel_name;
 use crate::profile::scopes::{Kind, Label, Placer};
 use crate::source::RecordedLine;
 use crate::trace::funcmap::Marker;

@@ -5,7 +5,7 @@ use crate::source::RecordedLine;
 use crate::view::format::more;
 use crate::view::lanes::derived::Derived;
 use crate::view::page::{Page, Span, spans};
-use crate::view::{LiveLine, View, accesses, advice, diagnostics, labels, lanes, lookup};
+use crate::view::{LiveLine, View, accesses, advice, diagnostics, labels, lanes, on_line};
 
 const MOST_IN_FULL: usize = 2;
 const MOST_IN_BRIEF: usize = 4;
@@ -49,9 +49,9 @@ fn briefs(all: impl ExactSizeIterator<Item = String>) -> Vec<Vec<Span>> {
 }
 
 /// The gist of addresses that a newer capture of other text has overtaken.
-pub fn write_dated(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
+pub fn write_stale(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
     let Some(capture) = &profile.accesses else { return };
-    let briefs: Vec<_> = lookup::recorded_at(view, capture, live_line)
+    let briefs: Vec<_> = on_line::recorded_at(view, capture, live_line)
         .into_iter()
         .take(MOST_IN_BRIEF)
         .map(|group| spans![lanes::brief(group)])
@@ -64,7 +64,7 @@ pub fn write_dated(page: &mut Page, view: View<'_>, profile: &KernelProfile, liv
 
 pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
     let Some(capture) = &profile.accesses else { return };
-    let groups = lookup::recorded_at(view, capture, live_line);
+    let groups = on_line::recorded_at(view, capture, live_line);
     if !groups.is_empty() && view.is_edited(capture) {
         let source = Span::Code(labels::capture(&capture.summary));
         page.paragraph([spans![

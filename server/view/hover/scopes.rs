@@ -3,7 +3,7 @@
 use crate::profile::scopes::{KernelScopes, Label, Point, Scope};
 use crate::select::KernelProfile;
 use crate::view::format::{count, grouped, mean, percent, short_name};
-use crate::view::lookup::{Marker, markers_at};
+use crate::view::on_line::{Marker, markers_at};
 use crate::view::page::{Page, Span, listed, spans};
 use crate::view::{LiveLine, View, change, labels, scopes};
 

@@ -1,7 +1,7 @@
 use expect_test::expect;
 
 use super::*;
-use crate::profile::accesses::recorded::sketch::{HEAP, Sketched, one, run};
+use crate::profile::accesses::recorded::test_kernels::{HEAP, Sketched, one, run};
 
 const ALL: u64 = u64::MAX;
 const HALF: u64 = 0xffff_ffff;

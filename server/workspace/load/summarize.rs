@@ -64,7 +64,7 @@ pub fn summarize(
     CaptureSummary {
         path: trace.path.clone(),
         main_file: capture.main_file(),
-        is_table: capture.format == Format::Stats,
+        is_stats_csv: capture.format == Format::Stats,
         run: capture.run.clone(),
         dispatch: trace.origin.map(|origin| origin.dispatch),
         modified,

@@ -10,7 +10,7 @@ use crate::profile::costs::LoadedTrace;
 use crate::trace::{Job, Problem};
 use crate::workspace::load::summarize::Depth;
 use crate::workspace::load::tasks::{AnalysisTask, ReadTask, Reading};
-use crate::workspace::load::tracked::Tracked;
+use crate::workspace::load::tracked_capture::Tracked;
 use crate::workspace::watch::stamp;
 
 /// How many captures are summarised before the newest of them are shown.
@@ -27,13 +27,13 @@ impl State {
     }
 
     pub fn reads_under_way(&self) -> usize {
-        self.tracked.values().filter(|tracked| tracked.reading.is_some()).count()
+        self.tracked.values().filter(|tracked| tracked.read_job.is_some()).count()
     }
 
     /// The line costs of chosen captures go first, and then a batch of the newest unread ones.
     pub fn read_tasks(&mut self) -> Vec<ReadTask> {
         let is_idle = |path: &PathBuf, needs: fn(&Tracked) -> bool| {
-            self.tracked.get(path).is_some_and(|tracked| tracked.reading.is_none() && needs(tracked))
+            self.tracked.get(path).is_some_and(|tracked| tracked.read_job.is_none() && needs(tracked))
         };
         let mut paths: Vec<PathBuf> =
             self.selection.wanted.iter().filter(|path| is_idle(path, Tracked::lacks_lines)).cloned().collect();
@@ -53,7 +53,7 @@ impl State {
     fn read_task(&mut self, path: PathBuf, depth: Depth) -> ReadTask {
         let job = Job::default();
         let tracked = self.tracked.entry(path.clone()).or_default();
-        tracked.reading = Some(job.clone());
+        tracked.read_job = Some(job.clone());
         tracing::debug!("reading {} to the depth {depth:?}", path.display());
         ReadTask { path, depth, outline: tracked.outline.take(), loader: self.loader.clone(), job }
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::State;
 use crate::capture::discover;
 use crate::trace::Problem;
-use crate::workspace::load::tracked::Tracked;
+use crate::workspace::load::tracked_capture::Tracked;
 use crate::workspace::settings;
 use crate::workspace::watch::folders;
 use crate::workspace::watch::stamp::Stamp;

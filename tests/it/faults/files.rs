@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use wavelens::capture::file;
-use wavelens::capture::rows::{Layout, Rows};
+use wavelens::capture::int_table::{Layout, Rows};
 use wavelens::trace::{Job, ProblemKind};
 
 use super::{BINARY, Project, Ran, Report, name};

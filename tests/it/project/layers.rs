@@ -15,13 +15,15 @@ const LAYERS: [&str; 12] =
     ["gpu", "source", "trace", "capture", "markers", "profile", "export", "select", "workspace", "view", "lsp", "cli"];
 
 /// In each pair, the first layer imports nothing from the second, although the order would allow it.
-const KEPT_APART: [(&str, &str); 6] = [
+const KEPT_APART: [(&str, &str); 8] = [
     ("source", "gpu"),
     ("markers", "capture"),
     ("profile", "capture"),
     ("export", "capture"),
     ("select", "capture"),
     ("view", "capture"),
+    ("lsp", "capture"),
+    ("cli", "capture"),
 ];
 
 /// These layers touch neither the disk nor the clock.

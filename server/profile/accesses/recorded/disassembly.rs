@@ -222,7 +222,7 @@ fn pieces<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Vec<Range<u32>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::accesses::recorded::sketch::{block_code, funcmaps};
+    use crate::profile::accesses::recorded::test_kernels::{block_code, funcmaps};
 
     fn recover(kind: &str, location: &str, after_block: &str) -> Recovered {
         let code = Code::sketch(&format!("; k\n{}\n{after_block}", block_code(5)));

@@ -1,5 +1,5 @@
 use super::RecordedAccesses;
-use super::sketch::{HEAP, Sketched, one, run, run_edited};
+use super::test_kernels::{HEAP, Sketched, one, run, run_edited};
 use crate::gpu::Grade;
 use crate::profile::accesses::*;
 use crate::source::FileName;

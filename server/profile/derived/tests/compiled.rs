@@ -8,7 +8,7 @@ use crate::profile::costs::Costs;
 use crate::profile::derived::footprint::{Distance, LaneFacts};
 use crate::profile::derived::replay::{self, WaveStart};
 use crate::profile::derived::workgroup::IdUse;
-use crate::profile::paths::Path;
+use crate::profile::wave_paths::Path;
 use crate::trace::{Builder, Code, Row};
 
 #[derive(Deserialize)]

@@ -11,7 +11,7 @@ use crate::profile::derived::footprint::{Distance, Footprint, LaneFacts};
 use crate::profile::derived::known::Known;
 use crate::profile::derived::replay::{self, Ending, Replayer, WaveStart};
 use crate::profile::derived::workgroup::IdUse;
-use crate::profile::paths::Path;
+use crate::profile::wave_paths::Path;
 use crate::trace::Code;
 
 /// `V` is a vector register, `S` a scalar one, `K` a constant and `N` a small one, `X` any of the three, and

@@ -11,7 +11,7 @@ use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::file;
-use super::rows::{Layout, Rows};
+use super::int_table::{Layout, Rows};
 use crate::gpu::{Address, Time};
 use crate::trace::{Dispatch, Job, Launch, LaunchLog, Problem, Slot, limits};
 

@@ -31,7 +31,7 @@ pub struct CaptureSummary {
     /// The file that stands for it where an editor needs one.
     pub main_file: PathBuf,
     /// It is a table that repeats the totals of a whole capture.
-    pub is_table: bool,
+    pub is_stats_csv: bool,
     pub run: Run,
     pub dispatch: Option<u64>,
     pub modified: SystemTime,
@@ -69,7 +69,7 @@ pub struct RecordedFile {
 
 impl CaptureSummary {
     /// Later is greater.
-    pub fn age(&self) -> (SystemTime, Option<u64>, &Path) {
+    pub fn recency(&self) -> (SystemTime, Option<u64>, &Path) {
         (self.modified, self.dispatch, &self.path)
     }
 

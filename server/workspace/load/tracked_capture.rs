@@ -26,7 +26,7 @@ pub struct Tracked {
     /// Its files have changed since the last reading.
     pub is_changed: bool,
     /// The read that is under way.
-    pub reading: Option<Job>,
+    pub read_job: Option<Job>,
     /// The files no longer hold `entry`, so no more of it can be loaded.
     pub is_outdated: bool,
     /// The entry before its side files last changed, and when that was.
@@ -50,7 +50,7 @@ impl Tracked {
     }
 
     pub fn cancel_reading(&mut self) {
-        if let Some(job) = self.reading.take() {
+        if let Some(job) = self.read_job.take() {
             job.cancel();
         }
     }
@@ -59,7 +59,7 @@ impl Tracked {
     pub fn update(&mut self, reading: Reading) -> Option<CaptureEntry> {
         let before = self.stamps.replace(reading.stamps);
         self.is_changed = false;
-        self.reading = None;
+        self.read_job = None;
         self.problems = reading.problems;
         self.is_outdated = reading.result.is_err();
         let Content { summary, outline, loaded } = match reading.result {
