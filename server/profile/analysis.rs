@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::accesses::recorded::{AccessCollector, Accesses};
 use super::costs::{Kernel, LoadedTrace};
 use super::derived::{DerivedAccesses, ReplayInput};
+use super::duration::Duration;
 use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
 use super::open_trace::OpenTrace;
@@ -33,6 +34,7 @@ pub struct KernelAnalysis {
     /// Its first dispatch event.
     pub dispatch: Option<Dispatch>,
     pub interruptions: Interruptions,
+    pub duration: Duration,
     /// `None` for PC samples, and for a kernel without traced instructions.
     pub derived: Option<DerivedAccesses>,
 }
@@ -60,7 +62,8 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         }
         let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
         let derived = derive(&open, kernel, waits.as_ref(), own);
-        kernels.push(KernelAnalysis { dispatch: dispatch.cloned(), interruptions: own, derived });
+        let duration = Duration::new(loaded, kernel, launch_log, waits.as_ref());
+        kernels.push(KernelAnalysis { dispatch: dispatch.cloned(), interruptions: own, duration, derived });
     }
     Analysis { waits, scopes, accesses, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
 }

@@ -8,6 +8,7 @@ pub mod cause;
 pub mod costs;
 pub mod derived;
 pub mod diff;
+pub mod duration;
 pub mod filter;
 pub mod findings;
 mod interruptions;

@@ -1,0 +1,129 @@
+//! How long a kernel ran, which is what runs are compared by.
+//!
+//! Launches cover every CU of the traced shader engines, so they go first. Without them, the traced waves give the span
+//! of the traced CUs, which can be much shorter. Engines need not share a clock, so each has a span of its own.
+
+use std::collections::BTreeSet;
+
+use super::costs::{Kernel, LoadedTrace};
+use super::residence;
+use super::timing::Timing;
+use super::waits::Waits;
+use crate::gpu::{Cycles, Time};
+use crate::trace::{Launch, LaunchLog, Unit};
+
+/// The extent of a kernel's waves in time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Span {
+    /// From the first launch to the last end, on the shader engine where that is longest.
+    pub cycles: Cycles,
+    /// The part of `cycles` in which that engine held a wave of the kernel. The rest lies between dispatches.
+    pub occupied: Cycles,
+    /// The waves on all engines, and the engines that had one.
+    pub waves: u64,
+    pub engines: u64,
+    pub mean_lifetime: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Duration {
+    /// Over every CU of the traced shader engines. This is the duration proper.
+    pub launched: Option<Span>,
+    /// Over the traced CUs only.
+    pub traced: Option<Span>,
+}
+
+/// A wave's shader engine, launch and end.
+pub type Lifetime = (u32, Time, Time);
+
+impl Span {
+    /// `None` when no wave took any time.
+    pub fn of(mut lifetimes: Vec<Lifetime>) -> Option<Self> {
+        lifetimes.sort_unstable();
+        let length = |waves: &[Lifetime]| {
+            let last_end = waves.iter().map(|wave| wave.2).max().unwrap_or(Time::MIN);
+            Cycles::between(waves[0].1, last_end)
+        };
+        let engines: Vec<&[Lifetime]> = lifetimes.chunk_by(|a, b| a.0 == b.0).collect();
+        let longest = *engines.iter().max_by_key(|waves| length(waves))?;
+        let total: Cycles = lifetimes.iter().map(|&(_, begin, end)| Cycles::between(begin, end)).sum();
+        let span = Self {
+            cycles: length(longest),
+            occupied: residence::occupied_time(longest.to_vec()),
+            waves: lifetimes.len() as u64,
+            engines: engines.len() as u64,
+            mean_lifetime: total.per(lifetimes.len() as u64),
+        };
+        (span.cycles.0 > 0).then_some(span)
+    }
+}
+
+impl Duration {
+    pub fn new(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &LaunchLog, waits: Option<&Waits>) -> Self {
+        if loaded.trace.code.unit != Unit::Cycles {
+            return Self::default();
+        }
+        let mut launched = Vec::new();
+        for launch in launches_of(loaded, kernel, launch_log) {
+            // A wave without an end ran at least until its launch, and makes the trace partial.
+            launched.push((launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin)));
+        }
+        Self { launched: Span::of(launched), traced: Span::of(traced_lifetimes(loaded, kernel, waits)) }
+    }
+
+    /// The duration proper, which needs launches.
+    pub fn cycles(&self) -> Option<Cycles> {
+        self.launched.map(|span| span.cycles)
+    }
+}
+
+/// A kernel's launches. The log knows it by its name or by its address, and can hold other kernels too.
+pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a LaunchLog) -> Vec<&'a Launch> {
+    let code = &loaded.trace.code;
+    let function = kernel.rows.first().and_then(|&row| code.function_of(row));
+    let starts_here = |id: u32| {
+        let Some((function, (codeobj, address))) = function.zip(launch_log.entry(id)) else { return false };
+        let rows = &code.rows[function.rows.clone()];
+        // A kernel with preloaded arguments is entered past its first instruction.
+        function.codeobj == codeobj && (function.vaddr == address || rows.iter().any(|row| row.vaddr == address))
+    };
+    let ids: BTreeSet<u32> = launch_log.launches.iter().map(|launch| launch.kernel).collect();
+    // An autotuner's variants share a name, so the address is the surer sign.
+    let mut own: BTreeSet<u32> = ids.iter().copied().filter(|&id| starts_here(id)).collect();
+    if own.is_empty() {
+        own = ids.iter().copied().filter(|&id| launch_log.symbol(id) == Some(&kernel.symbol)).collect();
+    }
+    if own.is_empty() && loaded.costs.kernels.len() == 1 {
+        let may_be_own = |&id: &u32| launch_log.symbol(id).is_none() || kernel.symbol.is_empty();
+        if ids.len() == 1 && ids.iter().all(may_be_own) {
+            own = ids;
+        }
+    }
+    launch_log.launches.iter().filter(|launch| own.contains(&launch.kernel)).collect()
+}
+
+/// The lifetimes of a kernel's waves whose instructions were traced.
+pub fn traced_lifetimes(loaded: &LoadedTrace, kernel: &Kernel, waits: Option<&Waits>) -> Vec<Lifetime> {
+    let LoadedTrace { trace, costs } = loaded;
+    // The trace also lists the waves that could not be read, but does not say which kernel they ran.
+    let listed: Option<Vec<Lifetime>> =
+        trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();
+    if let Some(listed) = listed.filter(|_| costs.kernels.len() == 1) {
+        return listed;
+    }
+    let timing = Timing::new(&trace.code, costs, kernel, waits);
+    timing.waves().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_engine_gives_the_span_and_engines_share_no_clock() {
+        let span = Span::of(vec![(1, 9000, 9100), (0, 300, 400), (0, 0, 250), (0, 50, 100)]).unwrap();
+        let expected = Span { cycles: Cycles(400), occupied: Cycles(350), waves: 4, engines: 2, mean_lifetime: 125.0 };
+        assert_eq!(span, expected);
+        assert_eq!(Span::of(vec![(0, 7, 7)]), None);
+    }
+}
