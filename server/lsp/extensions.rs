@@ -4,10 +4,11 @@ use serde_json::Value;
 use tower_lsp_server::LspServiceBuilder;
 use tower_lsp_server::jsonrpc::{Error, Result};
 
-use super::Backend;
 use super::convert::{self, Converter};
 use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Where};
+use super::{Backend, heavy};
 use crate::gpu::Address;
+use crate::trace::Job;
 use crate::view::hot::{self, Item};
 use crate::view::{
     Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, lenses, listing, range_cost, summary,
@@ -44,12 +45,24 @@ fn no_file() -> Missing {
     Missing::new("This needs a line of a file on disk.")
 }
 
+fn answer_of<T>(lookup: Lookup<T>) -> Answer<T> {
+    match lookup {
+        Ok(found) => Answer::Found(found),
+        Err(why) => Answer::Missing(protocol::Missing { missing: why.missing }),
+    }
+}
+
 impl Backend {
     fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Lookup<T>) -> Result<Answer<T>> {
-        Ok(match self.0.with(find) {
-            Ok(found) => Answer::Found(found),
-            Err(why) => Answer::Missing(protocol::Missing { missing: why.missing }),
-        })
+        Ok(answer_of(self.0.with(find)))
+    }
+
+    /// For a view whose work grows with the capture.
+    pub(super) async fn answer_heavy<T: Send + 'static>(
+        &self,
+        find: impl FnOnce(Converter<'_>, &Job) -> Lookup<T> + Send + 'static,
+    ) -> Result<Answer<T>> {
+        heavy::view(&self.0, find).await.map(answer_of)
     }
 
     async fn status(&self, _: Value) -> Result<protocol::Status> {
@@ -75,36 +88,43 @@ impl Backend {
         })
     }
 
-    fn items(&self, params: LimitParams, list: fn(View<'_>) -> Lookup<Vec<Item>>) -> Result<Answer<protocol::Items>> {
+    async fn items(
+        &self,
+        params: LimitParams,
+        list: fn(View<'_>) -> Lookup<Vec<Item>>,
+    ) -> Result<Answer<protocol::Items>> {
         const DEFAULT_LIMIT: usize = 200;
-        self.answer(|to| {
+        self.answer_heavy(move |to, _| {
             let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
             Ok(protocol::Items { items: items.map(|item| to.item(item)).collect() })
         })
+        .await
     }
 
     async fn hot_lines(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
-        self.items(params, hot::hot_lines)
+        self.items(params, hot::hot_lines).await
     }
 
     async fn hot_scopes(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
-        self.items(params, hot::hot_scopes)
+        self.items(params, hot::hot_scopes).await
     }
 
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
-        self.answer(|to| {
+        self.answer_heavy(|to, _| {
             to.view.focus(&Focus::default())?;
             let trees = to.view.kernels().map(|profile| to.node(flame::scope_tree(to.view, profile)));
             Ok(protocol::Scopes { kernels: trees.collect() })
         })
+        .await
     }
 
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
-        self.answer(|to| {
-            let (title, root) = flame::flame(to.view, to.view.focus(&focus)?);
+        self.answer_heavy(move |to, job| {
+            let (title, root) = flame::flame(to.view, to.view.focus(&focus)?, job);
             Ok(protocol::Flame { title, root: to.node(root) })
         })
+        .await
     }
 
     async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
@@ -117,10 +137,11 @@ impl Backend {
 
     async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
         let focus = self.0.focus(params);
-        self.answer(|to| {
+        self.answer_heavy(move |to, _| {
             let profile = to.view.focus(&focus)?;
             Ok(to.listing(&profile.id, listing::listing(to.view, profile, live_line(&focus).as_ref())))
         })
+        .await
     }
 
     async fn lanes(&self, params: Where) -> Result<Answer<protocol::Accesses>> {

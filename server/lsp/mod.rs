@@ -8,6 +8,7 @@ mod convert;
 mod encoding;
 mod export;
 mod extensions;
+mod heavy;
 mod protocol;
 mod publish;
 mod session;

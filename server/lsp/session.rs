@@ -147,9 +147,12 @@ impl Session {
     /// Answers from what is loaded now.
     pub fn with<T>(&self, answer: impl FnOnce(Converter<'_>) -> T) -> T {
         let snapshot = self.snapshot.borrow().clone();
-        let view = View { snapshot: &snapshot, documents: &self.buffers.documents };
+        answer(self.converter(View { snapshot: &snapshot, documents: &self.buffers.documents }))
+    }
+
+    pub fn converter<'a>(&'a self, view: View<'a>) -> Converter<'a> {
         let Options { encoding, links, .. } = *self.options();
-        answer(Converter { view, buffers: &self.buffers, encoding, links })
+        Converter { view, buffers: &self.buffers, encoding, links }
     }
 
     pub fn status(&self) -> Status {

@@ -45,8 +45,8 @@ pub struct Alignment {
 }
 
 /// Alignments by the digests of their two texts.
-#[derive(Default)]
-pub struct AlignmentCache(DashMap<(u64, u64), Arc<Alignment>>);
+#[derive(Clone, Default)]
+pub struct AlignmentCache(Arc<DashMap<(u64, u64), Arc<Alignment>>>);
 
 impl AlignmentCache {
     pub fn align(&self, old: &Text, new: &Text) -> Arc<Alignment> {

@@ -1,14 +1,19 @@
 //! The scope tree and the flame graph.
 
+mod chains;
+
+use rustc_hash::FxHashSet;
+
 use super::format::{count, plain, short_name};
 use super::hot::{scope_figure, scope_note, scopes_of};
 use super::{LiveLine, View, labels, summary};
 use crate::gpu::Cycles;
-use crate::profile::cause::Split;
 use crate::profile::scopes::Scope;
-use crate::profile::stacks::ChainTree;
-use crate::profile::timing::Timing;
 use crate::select::{KernelCapture, KernelProfile};
+use crate::trace::Job;
+
+/// More than a screen can show, even zoomed in.
+const MOST_FRAMES: usize = 2000;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -26,9 +31,10 @@ pub fn scope_tree(view: View<'_>, profile: &KernelProfile) -> Node {
     fn children(view: View<'_>, profile: &KernelProfile, scopes: &[Scope], parent: &str) -> Vec<Node> {
         let Some((capture, kernel)) = scopes_of(profile) else { return Vec::new() };
         let mut nodes: Vec<Node> = Vec::new();
+        let mut ids = FxHashSet::default();
         for scope in scopes {
             let mut id = format!("{parent}/{}", plain(&scope.label.symbol));
-            while nodes.iter().any(|node| node.id == id) {
+            while !ids.insert(id.clone()) {
                 id.push('\'');
             }
             nodes.push(Node {
@@ -67,7 +73,7 @@ pub(super) fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
 }
 
 /// A title, and a tree of scopes or else of inline chains.
-pub fn flame(view: View<'_>, profile: &KernelProfile) -> (String, Node) {
+pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Node) {
     let title = summary::title(profile);
     let kernel = profile.costs.kernel();
     if let Some((capture, scopes)) = scopes_of(profile)
@@ -75,37 +81,39 @@ pub fn flame(view: View<'_>, profile: &KernelProfile) -> (String, Node) {
     {
         return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), scope_tree(view, profile));
     }
-    let (children, _) = callees(view, &profile.costs, profile.costs.timing(), &ChainTree::new(kernel), &profile.id);
-    (format!("Inline chains of {title}"), Node { children, ..kernel_node(view, profile) })
+    let frames = chains::costliest(profile.costs.timing(), MOST_FRAMES, job);
+    let children = callees(view, &profile.costs, &frames.all, &frames.outermost, &profile.id);
+    let cut = if frames.is_cut {
+        format!(" · the {} that cost most", count(MOST_FRAMES as u64, "frame"))
+    } else {
+        String::new()
+    };
+    (format!("Inline chains of {title}{cut}"), Node { children, ..kernel_node(view, profile) })
 }
 
-/// The nodes below a frame, and the cost of all that lies in or below it.
+/// The nodes of the frames `among`, the costliest first.
 fn callees(
     view: View<'_>,
     capture: &KernelCapture,
-    timing: Timing<'_>,
-    tree: &ChainTree<'_>,
+    frames: &[chains::Frame<'_>],
+    among: &[usize],
     parent: &str,
-) -> (Vec<Node>, Split) {
-    let mut whole = timing.tally(&tree.rows).split;
+) -> Vec<Node> {
+    let kernel = capture.kernel();
     let mut nodes = Vec::new();
-    for (&place, callee) in &tree.callees {
+    for &index in among {
+        let chains::Frame { place, cost, cause, callees: inner } = &frames[index];
         let id = plain(&format!("{parent}/{}:{}", place.file, place.line));
-        let (children, split) = callees(view, capture, timing, callee, &id);
-        whole.absorb(&split);
-        let Some(&(cause, _)) = split.ranked().first() else { continue };
-        let cost = split.total();
         let quote = view.quote(capture, place).map(|quote| format!(" · {quote}")).unwrap_or_default();
         nodes.push(Node {
-            id,
             name: view.name(capture, place),
-            detail: format!("{} · {}{quote}", labels::figure(capture, cost), labels::cause(cause)),
-            value: timing.kernel.per_wave(cost),
-            share: timing.kernel.share(cost),
+            detail: format!("{} · {}{quote}", labels::figure(capture, *cost), labels::cause(*cause)),
+            value: kernel.per_wave(*cost),
+            share: kernel.share(*cost),
             live_line: view.live_line(capture, place),
-            children,
+            children: callees(view, capture, frames, inner, &id),
+            id,
         });
     }
-    nodes.sort_by(|a, b| b.value.total_cmp(&a.value));
-    (nodes, whole)
+    nodes
 }

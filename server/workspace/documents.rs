@@ -21,6 +21,11 @@ pub struct Documents {
 }
 
 impl Documents {
+    /// A copy that later edits leave alone. It shares the alignments.
+    pub fn frozen(&self) -> Self {
+        Self { open: self.open.clone(), alignments: self.alignments.clone() }
+    }
+
     pub fn set(&self, path: PathBuf, document: Document) {
         self.open.insert(path, document);
     }

@@ -27,17 +27,18 @@ pub fn thread_count() -> usize {
     std::thread::available_parallelism().map_or(2, |count| count.get().min(8))
 }
 
+/// Lowers the calling thread's priority for good. Only Linux can do that for one thread alone.
+pub fn yield_to_others() {
+    #[cfg(target_os = "linux")]
+    rustix::process::nice(10).ok();
+}
+
 /// Runs long work where it delays neither requests nor the loading of line costs.
 fn in_background(work: impl FnOnce() + Send + 'static) {
     static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        let yield_to_others = |_| {
-            // On Linux this sets the priority of the calling thread alone.
-            #[cfg(target_os = "linux")]
-            rustix::process::nice(10).ok();
-        };
         // Whatever its priority, a running thread keeps its core for some milliseconds, so one stays free.
         let threads = (thread_count() - 1).max(1);
-        ThreadPoolBuilder::new().num_threads(threads).start_handler(yield_to_others).build().ok()
+        ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| yield_to_others()).build().ok()
     });
     match &*POOL {
         Some(pool) => pool.spawn(work),

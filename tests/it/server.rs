@@ -2,6 +2,7 @@
 
 mod choosing;
 mod editing;
+mod heavy;
 mod lifetime;
 mod paths;
 mod protocol;

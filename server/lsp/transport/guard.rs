@@ -53,14 +53,17 @@ impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
     }
 }
 
+/// The answer to a request whose handler panicked.
+pub fn internal_error() -> Error {
+    Error {
+        message: "wavelens failed on this request. Please report it, with the server's log.".into(),
+        ..Error::internal_error()
+    }
+}
+
 async fn catch_panic(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outcome {
-    AssertUnwindSafe(handler).catch_unwind().await.unwrap_or_else(|_| {
-        let error = Error {
-            message: "wavelens failed on this request. Please report it, with the server's log.".into(),
-            ..Error::internal_error()
-        };
-        Ok(id.map(|id| Response::from_error(id, error)))
-    })
+    let outcome = AssertUnwindSafe(handler).catch_unwind().await;
+    outcome.unwrap_or_else(|_| Ok(id.map(|id| Response::from_error(id, internal_error()))))
 }
 
 fn normalize_uris(value: &mut Value) {
