@@ -1,6 +1,7 @@
 //! Arguments and printing. Results go to standard output, problems and progress to standard error.
 
 mod arguments;
+mod deny;
 mod diff;
 mod export;
 mod json;
@@ -13,8 +14,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::profile::findings::FindingCode;
-use crate::view::{Missing, View, annotate, diagnostics, doctor, labels, listing, report};
+use crate::view::{Missing, annotate, doctor, listing, report};
 use crate::workspace;
 use crate::workspace::state::Load;
 use arguments::{Arguments, Command};
@@ -56,7 +56,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             } else {
                 terminal::print(&report::report(loaded.usable()?, top))?;
             }
-            Ok(denials(loaded.usable()?, &deny))
+            Ok(deny::check(loaded.usable()?, &deny))
         }
         Command::Instructions { path, kernel, line, lanes } => {
             let loaded = load::load_for(&path, options, line.as_ref().map(|(file, _)| Path::new(file)))?;
@@ -78,47 +78,4 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             terminal::write(|out| out.write_all(&script))
         }
     }
-}
-
-fn denials(view: View<'_>, denied: &[FindingCode]) -> Outcome {
-    let mut outcome = Outcome::Done;
-    // These are all of the findings. A line displays only its most specific one.
-    for (profile, found) in
-        view.kernels().flat_map(|profile| profile.findings.iter().map(move |found| (profile, found)))
-    {
-        let code = found.finding.code();
-        if !denied.contains(&code) {
-            continue;
-        }
-        let place = found.finding.place.as_ref().map(|place| format!(" on {}", view.name(&found.capture, place)));
-        terminal::complain(&format!(
-            "denied: {}{} in {}",
-            code.name(),
-            place.unwrap_or_default(),
-            labels::kernel(profile)
-        ));
-        outcome = Outcome::Denied;
-    }
-    // That a file was rewritten shows only against its present text.
-    for profile in view.kernels().filter(|_| denied.contains(&FindingCode::StaleSource)) {
-        for diagnostic in diagnostics::rewritten(view, profile) {
-            terminal::complain(&format!("denied: stale-source in {}: {}", labels::kernel(profile), diagnostic.message));
-            outcome = Outcome::Denied;
-        }
-    }
-    for code in denied
-        .iter()
-        .filter(|&&code| code.is_about_cost() && code != FindingCode::HotLine && code != FindingCode::CoarseLineInfo)
-    {
-        let unchecked: Vec<String> =
-            view.kernels().filter(|profile| !profile.can_tell(*code)).take(8).map(labels::kernel).collect();
-        if !unchecked.is_empty() {
-            let kernels = unchecked.join(", ");
-            terminal::complain(&format!(
-                "{} was not checked in {kernels}: no capture holds its evidence. See wavelens doctor.",
-                code.name()
-            ));
-        }
-    }
-    outcome
 }

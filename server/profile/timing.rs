@@ -131,7 +131,7 @@ impl<'a> Timing<'a> {
     }
 
     /// The waits that retired these instructions.
-    pub fn retired_by(&self, rows: &'a [RowIndex]) -> impl Iterator<Item = &'a Link> + use<'a> {
+    pub fn retired_by<'r>(&self, rows: &'r [RowIndex]) -> impl Iterator<Item = &'a Link> + use<'a, 'r> {
         self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].retired_by))
     }
 

@@ -91,8 +91,9 @@ pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
             .profile
             .findings
             .iter()
-            .find(|found| found.finding.code() == diagnostic.code && found.finding.place == diagnostic.place)
-            .map_or(0.0, |found| found.finding.rank)
+            .map(|found| &found.finding)
+            .find(|it| it.code() == diagnostic.code && it.place == diagnostic.place && it.row == diagnostic.row)
+            .map_or(0.0, |finding| finding.rank)
     };
     kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((rank(diagnostic) * 1e6) as u64)));
     kept

@@ -7,6 +7,7 @@ use crate::profile::accesses::AccessIssueKind;
 use crate::profile::cause::Cause;
 use crate::profile::findings::{Finding, FindingKind, Losses, Relation, Weight};
 use crate::select::{KernelCapture, KernelProfile};
+use crate::trace::RowIndex;
 
 pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture, finding: &Finding) -> String {
     let name = labels::kernel(profile);
@@ -20,16 +21,22 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 labels::activity(*cause)
             )
         }
-        FindingKind::MemoryWait { share, hidden, distance, cause } => {
-            let wait = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
-            let at = wait.map(|(_, place)| format!(" at {}", view.name(capture, place))).unwrap_or_default();
+        FindingKind::MemoryWait { share, hidden, distance, cause, operations, wait } => {
+            let wait_line = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
+            let at = match wait_line.filter(|_| finding.place.is_some()) {
+                Some((_, place)) => view.name(capture, place),
+                None => format!("{:#x}", capture.code().rows[*wait].vaddr.0),
+            };
             let hidden =
                 if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
-            let operation = labels::operation(*cause);
+            let subject = match finding.row.filter(|_| finding.place.is_none()) {
+                Some(row) => instructions_from(capture, row, *operations),
+                None => format!("this {}", labels::operation(*cause)),
+            };
             let distance = labels::distance(*distance);
-            let end = if *cause == Cause::StoreWait { "The wait" } else { "Its first use" };
+            let end = if *cause == Cause::StoreWait || finding.place.is_none() { "The wait" } else { "Its first use" };
             format!(
-                "Waiting for this {operation} takes {} of {name} (inferred). {end} comes {distance}{at}.{hidden}",
+                "Waiting for {subject} takes {} of {name} (inferred). {end} comes {distance} at {at}.{hidden}",
                 percent(*share)
             )
         }
@@ -60,12 +67,18 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             });
             group.map(|group| lanes::message(group, *kind)).unwrap_or_default() + &weight.unwrap_or_default()
         }
-        FindingKind::RegisterSpill { instructions, vgprs, sgprs } => format!(
-            "{} here: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
-            count(*instructions as u64, "scratch instruction"),
-            count((*vgprs).into(), "VGPR"),
-            count((*sgprs).into(), "SGPR"),
-        ),
+        FindingKind::RegisterSpill { instructions, vgprs, sgprs } => {
+            let at = match finding.row.filter(|_| finding.place.is_none()) {
+                Some(row) => format!("from {:#x} on", capture.code().rows[row].vaddr.0),
+                None => "here".to_owned(),
+            };
+            format!(
+                "{} {at}: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
+                count(*instructions as u64, "scratch instruction"),
+                count((*vgprs).into(), "VGPR"),
+                count((*sgprs).into(), "SGPR"),
+            )
+        }
         FindingKind::CoarseLineInfo { instructions, of, cost } => format!(
             "Line information is coarse: {} of {name}'s {} instructions, and {} of its cost, share one line. {}",
             grouped(*instructions as u64),
@@ -96,6 +109,16 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             format!("The trace of {name} is partial: {}. {remedy}", signs(losses).join(", "))
         }
         FindingKind::StaleSource => advice::STALE.to_owned(),
+    }
+}
+
+/// Names what a finding without a line is about: `buffer_load_dwordx4 at 0x247c and 7 other instructions`.
+pub fn instructions_from(capture: &KernelCapture, row: RowIndex, instructions: usize) -> String {
+    let row = &capture.code().rows[row];
+    let named = format!("{} at {:#x}", clip(row.instruction.mnemonic(), 40), row.vaddr.0);
+    match instructions {
+        0 | 1 => named,
+        _ => format!("{named} and {}", count(instructions as u64 - 1, "other instruction")),
     }
 }
 

@@ -32,6 +32,7 @@ mod scopes;
 pub(crate) mod status;
 pub(crate) mod summary;
 pub(crate) mod symbols;
+pub(crate) mod unchecked;
 
 pub(crate) use focus::Focus;
 pub(crate) use live::{LiveLine, View};

@@ -7,6 +7,7 @@ mod cases;
 mod commands;
 mod constructed;
 mod costs;
+mod deny;
 mod editor;
 mod export;
 mod faults;

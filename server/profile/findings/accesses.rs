@@ -1,0 +1,93 @@
+//! Findings about lane addresses, recorded or derived.
+
+use std::collections::BTreeMap;
+
+use super::{Finding, FindingKind, IsSystem, Severity, WARNING_SHARE, Weight};
+use crate::profile::accesses::AccessIssueKind;
+use crate::profile::accesses::recorded::RecordedAccesses;
+use crate::profile::attribution::Attributions;
+use crate::profile::derived::{self, DerivedAccesses};
+use crate::profile::timing::Timing;
+use crate::source::RecordedLine;
+use crate::trace::RowIndex;
+
+/// Without a measurement, a flaw is a warning from this many times the ideal's work.
+const WARNING_FACTOR: f64 = 4.0;
+
+/// `measured` weighs a line in a timing capture of the same source.
+pub fn of_accesses(
+    accesses: &RecordedAccesses,
+    measured: &dyn Fn(&RecordedLine) -> Option<Weight>,
+    is_system: IsSystem<'_>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (index, group) in accesses.groups.iter().enumerate() {
+        let place = group.place(is_system);
+        let share = place.and_then(measured);
+        for (flaw_index, flaw) in group.issues.iter().enumerate() {
+            let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
+            let severity = if is_grave && flaw.kind != AccessIssueKind::IdleLanes {
+                Severity::Warning
+            } else {
+                Severity::Information
+            };
+            let kind = FindingKind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
+            let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
+            findings.push(
+                Finding::new(kind, severity, place, share.map_or(by_excess, |share| share.own + share.caused))
+                    .along(&group.chain),
+            );
+        }
+    }
+    findings
+}
+
+/// Weighs each line's derived issues by what they cost. `is_recorded` tells the lines for which recorded
+/// addresses speak.
+pub fn of_derived(
+    derived: &DerivedAccesses,
+    timing: Timing<'_>,
+    attributions: &Attributions,
+    is_recorded: &dyn Fn(RowIndex) -> bool,
+) -> Vec<Finding> {
+    // Where there is no line, each access stands alone.
+    let mut sets: BTreeMap<(AccessIssueKind, Result<&RecordedLine, usize>), Vec<usize>> = BTreeMap::new();
+    for (index, access) in derived.merged.iter().enumerate() {
+        let Some(group) = access.exact().filter(|_| access.may_raise_findings() && !is_recorded(access.rows[0])) else {
+            continue;
+        };
+        let place = attributions
+            .of(access.rows[0])
+            .filter(|attribution| !attribution.is_system)
+            .map(|attribution| &attribution.place);
+        for issue in &group.issues {
+            sets.entry((issue.kind, place.ok_or(index))).or_default().push(index);
+        }
+    }
+    let mut findings = Vec::new();
+    for ((kind, place), set) in sets {
+        let excess = |index: &usize| {
+            let issues = derived.merged[*index].exact().into_iter().flat_map(|group| &group.issues);
+            issues.filter(|issue| issue.kind == kind).map(|issue| issue.excess).sum::<u64>()
+        };
+        let Some(&worst) = set.iter().rev().max_by_key(|index| excess(index)) else { continue };
+        let mut rows: Vec<RowIndex> =
+            set.iter().flat_map(|&index| derived.merged[index].rows.iter().copied()).collect();
+        rows.sort_unstable();
+        let weight = Weight::of(timing, &rows);
+        let (share, is_grave) = match kind {
+            AccessIssueKind::BankConflict => {
+                let share = derived.cu_share(set.iter().map(excess).sum()).unwrap_or(0.0);
+                (share, share >= WARNING_SHARE)
+            }
+            _ => (weight.own + weight.caused, weight.is_grave() && kind != AccessIssueKind::IdleLanes),
+        };
+        if share >= derived::COSTLY_SHARE {
+            let severity = if is_grave { Severity::Warning } else { Severity::Information };
+            let row = derived.merged[worst].rows[0];
+            let kind = FindingKind::DerivedAccess { kind, access: worst, instructions: rows.len(), share };
+            findings.push(Finding::new(kind, severity, place.ok(), share).on(row).along(&timing.code.rows[row].chain));
+        }
+    }
+    findings
+}
