@@ -136,10 +136,12 @@ impl Backend {
     }
 
     async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
+        let (vaddr, source) = (params.vaddr.map(Address), params.source.clone());
         let focus = self.0.focus(params);
         self.answer_heavy(move |to, _| {
             let profile = to.view.focus(&focus)?;
-            Ok(to.listing(&profile.id, listing::listing(to.view, profile, live_line(&focus).as_ref())))
+            let aim = listing::Aim { vaddr, source, line: live_line(&focus) };
+            Ok(to.listing(&profile.id, listing::listing(to.view, profile, &aim)))
         })
         .await
     }

@@ -53,6 +53,8 @@ params! {
         pub kernel: Option<String>,
         /// The address of one of the kernel's instructions.
         pub vaddr: Option<u64>,
+        /// A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+        pub source: Option<String>,
     }
 
     pub struct SelectionParams {

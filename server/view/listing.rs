@@ -37,7 +37,26 @@ pub struct ListingRow {
     pub has_lanes: bool,
 }
 
-pub fn listing(view: View<'_>, profile: &KernelProfile, at: Option<&LiveLine>) -> Listing {
+/// What a listing opens at. The first of these that is given counts.
+#[derive(Default)]
+pub struct Aim {
+    pub vaddr: Option<Address>,
+    /// A line's name, such as `gemm.hip:88`.
+    pub source: Option<String>,
+    pub line: Option<LiveLine>,
+}
+
+pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
+    if let Some(vaddr) = aim.vaddr {
+        return marking(view, profile, row_at(profile, vaddr).as_slice(), None);
+    }
+    if let Some(source) = &aim.source {
+        let named = profile.attributions.all.iter().filter(|line| view.name(&profile.costs, &line.place) == *source);
+        let mut current: Vec<RowIndex> = named.flat_map(|line| line.rows.iter().copied()).collect();
+        current.sort_unstable();
+        return marking(view, profile, &current, None);
+    }
+    let at = aim.line.as_ref();
     let current = at.map(|at| view.origin(&profile.costs, at).rows(&profile.costs)).unwrap_or_default();
     marking(view, profile, &current, at)
 }

@@ -33,7 +33,11 @@ export type ExportParams = { format: string, output: string, instructions?: bool
 /**
  * The address of one of the kernel's instructions.
  */
-vaddr?: number, };
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string, };
 
 export type Exported = { path: string, };
 
@@ -125,7 +129,11 @@ export type SelectionParams = { range: Range, textDocument?: TextDocument, line?
 /**
  * The address of one of the kernel's instructions.
  */
-vaddr?: number, };
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string, };
 
 export type State = "loading" | "ready";
 
@@ -146,4 +154,8 @@ export type Where = { textDocument?: TextDocument, line?: number, kernel?: strin
 /**
  * The address of one of the kernel's instructions.
  */
-vaddr?: number, };
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string, };

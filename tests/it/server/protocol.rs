@@ -72,6 +72,16 @@ fn the_richer_views_agree_with_the_hints() {
     );
 
     let listing = editor.request("wavelens/instructions", at.clone());
+    let mut opened_at = |aim: serde_json::Value| {
+        let listing = editor.request("wavelens/instructions", aim);
+        listing["rows"][listing["focus"].as_u64().unwrap() as usize].clone()
+    };
+    let third = &listing["rows"][4];
+    assert_eq!(opened_at(json!({ "kernel": listing["kernel"], "vaddr": third["vaddr"] }))["text"], third["text"]);
+    assert_eq!(
+        opened_at(json!({ "kernel": listing["kernel"], "source": "transpose.hip:39" }))["source"],
+        "transpose.hip:39"
+    );
     let row = &listing["rows"][listing["focus"].as_u64().unwrap() as usize];
     assert!(row["text"].as_str().unwrap().contains("ds_read2_b32"));
     assert!(row["current"] == true);

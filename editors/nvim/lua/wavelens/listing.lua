@@ -132,13 +132,20 @@ local function lanes_of(server, kernel, row)
   end)
 end
 
+--- Opens the instructions at an address, at a line named as in `gemm.hip:88`, or at a buffer's line.
 ---@param server wavelens.Server
-function M.instructions(server)
-  server:ask('wavelens/instructions', ui.where(), function(listing)
+---@param where { kernel?: string, vaddr?: integer, source?: string, textDocument?: table, line?: integer }
+function M.show_at(server, where)
+  server:ask('wavelens/instructions', where, function(listing)
     open('wavelens-instructions', listing, function(row)
       lanes_of(server, listing.kernel, row)
     end)
   end)
+end
+
+---@param server wavelens.Server
+function M.instructions(server)
+  M.show_at(server, ui.where())
 end
 
 --- Shows the lanes of the cursor's row in the instruction listing, and elsewhere of its source line.
