@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
 
 use crate::export::Format;
-use crate::gpu::{Address, Target};
+use crate::gpu::{Address, Target, Time};
 use crate::profile::findings::FindingCode;
 use crate::source::Line;
 use crate::workspace::settings::Rank;
@@ -122,6 +122,9 @@ pub struct Export {
     /// Only kernels whose name contains this
     #[arg(long, value_name = "TEXT")]
     pub kernel: Option<String>,
+    /// Only waves in this shader engine
+    #[arg(long, value_name = "N")]
+    pub se: Option<u32>,
     /// Only waves on this CU
     #[arg(long, value_name = "N")]
     pub cu: Option<u8>,
@@ -131,6 +134,18 @@ pub struct Export {
     /// Only waves in this slot
     #[arg(long, value_name = "N")]
     pub wave: Option<u8>,
+    #[command(flatten)]
+    pub window: Bounds,
+}
+
+#[derive(Args)]
+pub struct Bounds {
+    /// Start at this cycle
+    #[arg(long, value_name = "T", value_parser = cycle, allow_negative_numbers = true)]
+    pub from: Option<Time>,
+    /// End before this cycle
+    #[arg(long, value_name = "T", value_parser = cycle, allow_negative_numbers = true)]
+    pub to: Option<Time>,
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
@@ -145,6 +160,11 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
     number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage, such as 5")
+}
+
+/// Takes a cycle as the timeline prints it, with commas.
+fn cycle(text: &str) -> Result<Time, &'static str> {
+    text.replace(',', "").parse().map_err(|_| "expected a cycle from the timeline, such as 871200")
 }
 
 fn mapping(text: &str) -> Result<(String, String), &'static str> {

@@ -7,6 +7,7 @@ use super::arguments::{Export, Options};
 use super::{Outcome, load, terminal};
 use crate::export::{Error, Format, Request};
 use crate::profile::filter::Filter;
+use crate::profile::window::Window;
 use crate::view::Missing;
 use crate::workspace::export::{to_file, write_all};
 use crate::workspace::state::Load;
@@ -16,6 +17,7 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     if output.is_none() && arguments.format == Format::Perfetto && io::stdout().is_terminal() {
         return Err(Missing::new("A Perfetto trace is binary. Name a file with -o."));
     }
+    let window = Window::new(arguments.window.from, arguments.window.to).map_err(Missing::new)?;
     let mut state = load::survey(&arguments.path, options, Load::Visible)?;
     let captures: Vec<PathBuf> = state.entries().iter().map(|entry| entry.summary.path.clone()).collect();
     if captures.is_empty() {
@@ -25,8 +27,8 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     }
     let mut problems = Vec::new();
     let result = terminal::with_progress(|job, announce| {
-        let filter =
-            Filter { kernel: arguments.kernel.clone(), cu: arguments.cu, simd: arguments.simd, wave: arguments.wave };
+        let Export { se, cu, simd, wave, .. } = *arguments;
+        let filter = Filter { kernel: arguments.kernel.clone(), se, cu, simd, wave, window };
         let request = Request {
             format: arguments.format,
             filter,

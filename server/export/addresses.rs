@@ -12,6 +12,7 @@ use crate::profile::accesses::recorded::Disassembly;
 use crate::profile::filter::Filtered;
 use crate::profile::open_trace::{OpenTrace, Outcome, kernel_name};
 use crate::profile::timeline::WriteFailure;
+use crate::profile::window::Window;
 use crate::trace::Problem;
 use crate::trace::funcmap::{Funcmap, Marker};
 
@@ -86,12 +87,14 @@ impl Exporter for Addresses<'_> {
             names: stream.kernels.all().iter().map(|kernel| kernel_name(&kernel.symbol)).collect(),
             disassembly: Disassembly::new(&open.trace.code, funcmaps),
             widths: FxHashMap::default(),
+            window: request.filter.window,
             damage: Damage::default(),
             failure: WriteFailure::default(),
         };
         let mut filtered = Filtered::new(&request.filter, &stream.kernels, &mut listing);
         let stray_words = stream.decode(&mut filtered, &request.job, problems);
-        let nothing = if filtered.refused > 0 { Outcome::FilteredOut } else { Outcome::Lacks(NO_BLOCKS) };
+        let is_narrowed = filtered.refused > 0 || request.filter.window.is_bounded();
+        let nothing = if is_narrowed { Outcome::FilteredOut } else { Outcome::Lacks(NO_BLOCKS) };
         open.report(Damage { stray_words, ..listing.damage }, problems);
         listing.failure.into_result()?;
         Ok(if self.written > before { Outcome::Found } else { nothing })
@@ -110,6 +113,7 @@ struct Listing<'l, 'w> {
     disassembly: Disassembly<'l>,
     /// By kernel and marker id.
     widths: FxHashMap<(usize, u32), Option<u32>>,
+    window: Window,
     damage: Damage,
     failure: WriteFailure,
 }
@@ -122,6 +126,9 @@ impl<'a> Sink<'a> for Listing<'_, '_> {
     }
 
     fn block(&mut self, kernel: &mut &'a MarkedKernel, site: &'a Marker, block: &Block) {
+        if !self.window.contains(block.time) {
+            return;
+        }
         let width = *self.widths.entry((kernel.index, block.id)).or_insert_with(|| {
             let instruction =
                 self.disassembly.recover(&kernel.symbol, block.codeobj, block.id, block.kind).instruction?;

@@ -9,6 +9,7 @@ use super::Backend;
 use super::protocol::{ExportParams, Exported};
 use crate::export::{self, Format, Input, Request};
 use crate::profile::filter::Filter;
+use crate::profile::window::Window;
 use crate::select::{KernelCapture, KernelProfile};
 use crate::trace::Job;
 use crate::view::format::plain;
@@ -35,7 +36,8 @@ fn capture(profile: &KernelProfile, format: Format) -> KernelCapture {
 
 impl Backend {
     pub(super) async fn export(&self, params: ExportParams) -> Result<Exported> {
-        let ExportParams { at, format, output, instructions } = params;
+        let ExportParams { at, format, output, instructions, se, from, to } = params;
+        let window = Window::new(from, to).map_err(Error::invalid_params)?;
         let instructions = instructions.unwrap_or(false);
         let format: Format = format.parse().map_err(Error::invalid_params)?;
         if !output.is_absolute() {
@@ -46,7 +48,7 @@ impl Backend {
             .0
             .with(|to| to.view.focus(&focus).map(|profile| capture(profile, format)))
             .map_err(|why| failed(&why.missing))?;
-        let needs_streams = format.is_timeline() || capture.summary.has_markers;
+        let needs_streams = format.is_timeline() || capture.summary.has_markers || se.is_some() || window.is_bounded();
         if needs_streams && !capture.loaded.trace.streams.is_intact() {
             let path = capture.summary.path.display();
             return Err(failed(&format!(
@@ -58,8 +60,12 @@ impl Backend {
         let path = output.clone();
         let work = tokio::task::spawn_blocking(move || {
             let kernel = (capture.summary.kernels.len() > 1).then(|| capture.kernel().symbol.clone());
-            let request =
-                Request { filter: Filter { kernel, ..Filter::default() }, instructions, job, ..Request::new(format) };
+            let request = Request {
+                filter: Filter { kernel, se, window, ..Filter::default() },
+                instructions,
+                job,
+                ..Request::new(format)
+            };
             let input = Input { loaded: capture.loaded, sources: capture.sources };
             let mut problems = Vec::new();
             let write = |out: &mut dyn Write| export::write(&request, [Ok(input)].into_iter(), out, &mut problems);

@@ -78,6 +78,10 @@ params! {
         pub format: String,
         pub output: PathBuf,
         pub instructions: Option<bool>,
+        /// These three keep a window of the timeline.
+        pub se: Option<u32>,
+        pub from: Option<i64>,
+        pub to: Option<i64>,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::window::Window;
 use crate::gpu::Time;
 use crate::markers::{Block, Ending, Exit, Mark, MarkedKernels, MarkedWave, Sink};
 use crate::trace::funcmap::Marker;
@@ -11,10 +12,13 @@ use crate::trace::{Slot, demangle};
 pub struct Filter {
     /// Part of a kernel's name, mangled or not.
     pub kernel: Option<String>,
+    pub se: Option<u32>,
     pub cu: Option<u8>,
     pub simd: Option<u8>,
     /// A wave slot, as in AMD's scripts.
     pub wave: Option<u8>,
+    /// On each shader engine's own clock.
+    pub window: Window,
 }
 
 impl Filter {
@@ -27,20 +31,33 @@ impl Filter {
         kernels.all().iter().map(|kernel| self.takes_kernel(&kernel.symbol)).collect()
     }
 
-    pub fn takes_slot(&self, at: Slot) -> bool {
-        let pairs = [(self.cu, at.cu), (self.simd, at.simd), (self.wave, at.slot)];
-        pairs.into_iter().all(|(wanted, value)| wanted.is_none_or(|wanted| wanted == value))
+    pub fn takes_engine(&self, se: u32) -> bool {
+        self.se.is_none_or(|wanted| wanted == se)
     }
 
-    pub fn picks_slots(&self) -> bool {
-        self.cu.or(self.simd).or(self.wave).is_some()
+    pub fn takes_slot(&self, at: Slot) -> bool {
+        let pairs = [(self.cu, at.cu), (self.simd, at.simd), (self.wave, at.slot)];
+        self.takes_engine(at.se) && pairs.into_iter().all(|(wanted, value)| wanted.is_none_or(|wanted| wanted == value))
+    }
+
+    /// Whether it keeps only a part of a kernel, which the instructions' totals then cannot give.
+    pub fn needs_waves(&self) -> bool {
+        self.se.is_some() || self.cu.or(self.simd).or(self.wave).is_some() || self.window.is_bounded()
     }
 }
 
 /// As on the command line.
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let numbers = [("cu", self.cu), ("simd", self.simd), ("wave", self.wave)];
+        let Window { from, to } = self.window;
+        let numbers = [
+            ("se", self.se.map(i64::from)),
+            ("cu", self.cu.map(i64::from)),
+            ("simd", self.simd.map(i64::from)),
+            ("wave", self.wave.map(i64::from)),
+            ("from", (from != Time::MIN).then_some(from)),
+            ("to", (to != Time::MAX).then_some(to)),
+        ];
         let numbers = numbers.into_iter().filter_map(|(flag, value)| Some(format!("--{flag} {}", value?)));
         let flags: Vec<String> = self.kernel.iter().map(|part| format!("--kernel {part:?}")).chain(numbers).collect();
         f.write_str(&flags.join(" "))
@@ -52,13 +69,20 @@ pub struct Filtered<'f, S> {
     filter: &'f Filter,
     taken: Vec<bool>,
     sink: &'f mut S,
+    /// The times of waves and scopes are moved into this.
+    bounds: Window,
     /// How many waves were kept from the sink.
     pub refused: u64,
 }
 
 impl<'f, S> Filtered<'f, S> {
     pub fn new(filter: &'f Filter, kernels: &MarkedKernels, sink: &'f mut S) -> Self {
-        Self { filter, taken: filter.taken(kernels), sink, refused: 0 }
+        Self { filter, taken: filter.taken(kernels), sink, bounds: Window::default(), refused: 0 }
+    }
+
+    /// For a sink that adds up durations: waves and scopes last only for as long as they are in the window.
+    pub fn clipped(self) -> Self {
+        Self { bounds: self.filter.window, ..self }
     }
 }
 
@@ -68,18 +92,18 @@ impl<'a, S: Sink<'a>> Sink<'a> for Filtered<'_, S> {
     fn begin(&mut self, wave: MarkedWave<'a>) -> Self::State {
         let is_taken = self.taken[wave.kernel.index] && self.filter.takes_slot(wave.slot);
         self.refused += u64::from(!is_taken);
-        is_taken.then(|| self.sink.begin(wave))
+        is_taken.then(|| self.sink.begin(MarkedWave { begin: self.bounds.clamp(wave.begin), ..wave }))
     }
 
     fn enter(&mut self, wave: &mut Self::State, mark: Mark<'a>, time: Time) {
         if let Some(wave) = wave {
-            self.sink.enter(wave, mark, time);
+            self.sink.enter(wave, mark, self.bounds.clamp(time));
         }
     }
 
     fn exit(&mut self, wave: &mut Self::State, exit: Exit, time: Time) {
         if let Some(wave) = wave {
-            self.sink.exit(wave, exit, time);
+            self.sink.exit(wave, exit, self.bounds.clamp(time));
         }
     }
 
@@ -103,7 +127,7 @@ impl<'a, S: Sink<'a>> Sink<'a> for Filtered<'_, S> {
 
     fn end(&mut self, wave: Self::State, ending: Ending) {
         if let Some(wave) = wave {
-            self.sink.end(wave, ending);
+            self.sink.end(wave, Ending { time: self.bounds.clamp(ending.time), ..ending });
         }
     }
 

@@ -22,5 +22,6 @@ pub mod timing;
 pub mod waitcnt_replay;
 pub mod waits;
 mod wave_paths;
+pub mod window;
 
 pub use analysis::{Analysis, KernelAnalysis, analyze};

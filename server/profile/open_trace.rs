@@ -79,7 +79,7 @@ impl<'a> OpenTrace<'a> {
         let (stray_words, has_refused) = if *filter == Filter::default() {
             (stream.decode(&mut fold, self.job, problems), false)
         } else {
-            let mut filtered = Filtered::new(filter, &stream.kernels, &mut fold);
+            let mut filtered = Filtered::new(filter, &stream.kernels, &mut fold).clipped();
             (stream.decode(&mut filtered, self.job, problems), filtered.refused > 0)
         };
         (fold.finish(&self.placer(), stray_words), has_refused)

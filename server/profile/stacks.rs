@@ -14,7 +14,7 @@ use crate::gpu::Cycles;
 use crate::source::RecordedLine;
 use crate::trace::{Code, Problem, Row, RowIndex, Stream, Unit};
 
-const NO_WAVE_FILES: &str = "Without markers, --cu, --simd and --wave need the capture's wave files \
+const NO_WAVE_FILES: &str = "Without markers, a filter by place or time needs the capture's wave files \
                              (se*_sm*_sl*_wv*.json). Copy the whole capture folder, or leave those filters out.";
 const NO_COSTS: &str = "The capture has neither marked scopes nor instruction costs. Add sqtt_marker_enter and \
                         sqtt_marker_exit calls, or choose a CU that runs the kernel with --att-target-cu.";
@@ -105,7 +105,7 @@ pub fn stacks(
             None => why_none = Outcome::Lacks(NO_WAVE_FILES),
         }
     }
-    if has_refused {
+    if has_refused || (filter.window.is_bounded() && !scopes.kernels.is_empty()) {
         why_none = Outcome::FilteredOut;
     }
     let outcome = if all.is_empty() { why_none } else { Outcome::Found };
@@ -168,23 +168,23 @@ fn row_costs(
     problems: &mut Vec<Problem>,
 ) -> Option<Vec<Cycles>> {
     let code = &open.trace.code;
-    if !filter.picks_slots() {
+    if !filter.needs_waves() {
         return Some(code.rows.iter().map(Row::cost).collect());
     }
     if open.trace.waves.is_empty() {
         return None;
     }
     let mut waves = open.traced_waves(problems);
-    waves.retain(|wave| filter.takes_slot(wave.slot));
+    waves.retain(|wave| filter.takes_slot(wave.slot) && filter.window.overlaps(wave.begin, wave.end));
     announce(waves.iter().map(|wave| open.trace.streams.size(Stream::Wave(wave.id))).sum());
     let mut costs = vec![Cycles::ZERO; code.rows.len()];
     for wave in waves {
         let mut busy_until = wave.begin;
         open.steps(wave.id, problems, |step| {
-            let idle = if code.has_idle { Cycles::between(busy_until, step.time) } else { Cycles::ZERO };
-            costs[step.row] += idle + Cycles::between(step.time, step.done);
+            let idle = if code.has_idle { filter.window.overlap(busy_until, step.time) } else { Cycles::ZERO };
+            costs[step.row] += idle + filter.window.overlap(step.time, step.done);
             busy_until = busy_until.max(step.done);
-            true
+            step.time < filter.window.to
         });
     }
     Some(costs)

@@ -1,5 +1,6 @@
 //! What a timeline shows, whichever format draws it.
 
+mod clip;
 mod counters;
 mod event;
 mod instructions;
@@ -74,7 +75,7 @@ impl<C: Canvas> Timeline<C> {
         if has_instructions && trace.waves.is_empty() {
             problems.push(Problem::new(&trace.path, NO_WAVE_FILES));
         }
-        traced.retain(|wave| filter.takes_slot(wave.slot));
+        traced.retain(|wave| filter.takes_slot(wave.slot) && filter.window.overlaps(wave.begin, wave.end));
         let counters = counters::survey(open, problems);
         let streams =
             traced.iter().map(|wave| Stream::Wave(wave.id)).chain(counters.iter().map(|it| Stream::Counters(it.se)));
@@ -90,7 +91,7 @@ impl<C: Canvas> Timeline<C> {
         // Words that no launch bounds can lie anywhere from the clock's start.
         let marked = unlaunched.iter().map(|&se| (se, 0));
         let clock = Clock::new(realtime, known.chain(marked), self.latest);
-        let mut pen = Pen::new(&mut self.canvas, title(open, &clock), clock, &mut self.next_flow);
+        let mut pen = Pen::new(&mut self.canvas, title(open, &clock), clock, filter.window, &mut self.next_flow);
 
         plan.draw_dispatches(&mut pen);
         let placer = open.placer();
@@ -104,7 +105,7 @@ impl<C: Canvas> Timeline<C> {
         }
         plan.draw_residents(&mut pen);
         for (name, events) in [("packet loss", &launch_log.losses), ("context save", &launch_log.context_saves)] {
-            for &(se, time) in events.iter() {
+            for &(se, time) in events.iter().filter(|(se, _)| filter.takes_engine(*se)) {
                 pen.draw(time, Event::new(Track::Losses(se), Phase::Instant, "lost", name));
             }
         }

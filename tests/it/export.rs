@@ -3,6 +3,7 @@
 mod addresses;
 mod flames;
 mod timelines;
+mod windows;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};

@@ -29,7 +29,11 @@ export type Execution = { label: string,
  */
 legend: string, columns: Array<string>, lanes: Array<Lane>, };
 
-export type ExportParams = { format: string, output: string, instructions?: boolean, textDocument?: TextDocument, line?: number, kernel?: string,
+export type ExportParams = { format: string, output: string, instructions?: boolean,
+/**
+ * These three keep a window of the timeline.
+ */
+se?: number, from?: number, to?: number, textDocument?: TextDocument, line?: number, kernel?: string,
 /**
  * The address of one of the kernel's instructions.
  */

@@ -39,7 +39,7 @@ pub fn survey(open: &OpenTrace<'_>, problems: &mut Vec<Problem>) -> Vec<Surveyed
 
 pub fn draw(open: &OpenTrace<'_>, filter: &Filter, files: &[Surveyed], pen: &mut Pen<'_>, problems: &mut Vec<Problem>) {
     let names = &open.trace.counter_names;
-    for &Surveyed { se, period, .. } in files {
+    for &Surveyed { se, period, .. } in files.iter().filter(|file| filter.takes_engine(file.se)) {
         // A bank's unused places have no name, and count nothing.
         let mut unnamed = FxHashSet::default();
         let mut draw = |sample: Sample| {

@@ -8,7 +8,7 @@ use crate::source::RecordedLine;
 use crate::trace::Slot;
 
 /// A row of the current capture's group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Track {
     /// Waves, with their markers inside.
     Waves(Slot),

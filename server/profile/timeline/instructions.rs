@@ -50,7 +50,7 @@ pub fn draw(
             // A wave's first instruction tells its kernel.
             let Some(kernel) = *kernel.get_or_insert(taken[step.row]) else { return false };
             drawing.step(step, kernel, pen);
-            !pen.has_failed()
+            step.time < filter.window.to && !pen.has_failed()
         });
         drawing.close(Time::MAX, pen);
         pen.reserve_flows(drawing.replay.position() * FLOWS_A_STEP);

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use super::clip::Clip;
 use super::{Canvas, Event};
 use crate::gpu::Time;
 use crate::markers::EARLY;
+use crate::profile::window::Window;
 use crate::trace::Realtime;
 
 /// Keeps sums of timestamps within what readers hold, whatever a garbled file says.
@@ -54,23 +56,46 @@ pub struct Pen<'c> {
     /// Until the first event, since a filter may leave nothing.
     title: Option<String>,
     clock: Clock,
+    /// `None` when all time is drawn.
+    clip: Option<Clip>,
     next_flow: &'c mut u64,
     latest: u64,
     failure: WriteFailure,
 }
 
 impl<'c> Pen<'c> {
-    pub fn new(canvas: &'c mut dyn Canvas, title: String, clock: Clock, next_flow: &'c mut u64) -> Self {
-        Self { canvas, title: Some(title), latest: clock.start, clock, next_flow, failure: WriteFailure::default() }
+    pub fn new(
+        canvas: &'c mut dyn Canvas,
+        title: String,
+        clock: Clock,
+        window: Window,
+        next_flow: &'c mut u64,
+    ) -> Self {
+        let clip = window.is_bounded().then(|| Clip::new(window));
+        Self {
+            canvas,
+            title: Some(title),
+            latest: clock.start,
+            clock,
+            clip,
+            next_flow,
+            failure: WriteFailure::default(),
+        }
     }
 
     pub fn draw(&mut self, time: Time, event: Event<'_>) {
+        let Some(mut clip) = self.clip.take() else { return self.put(time, &event) };
+        clip.add(time, &event, &mut |time, event| self.put(time, event));
+        self.clip = Some(clip);
+    }
+
+    fn put(&mut self, time: Time, event: &Event<'_>) {
         if let Some(title) = self.title.take() {
             self.failure.guard(|| self.canvas.group(&title));
         }
         let stamp = self.clock.stamp(event.track.se(), time);
         self.latest = self.latest.max(stamp);
-        self.failure.guard(|| self.canvas.draw(stamp, &event));
+        self.failure.guard(|| self.canvas.draw(stamp, event));
     }
 
     /// The first of `count` flow ids that nothing else has.
@@ -88,7 +113,10 @@ impl<'c> Pen<'c> {
     }
 
     /// Gives the latest timestamp.
-    pub fn finish(self) -> io::Result<u64> {
+    pub fn finish(mut self) -> io::Result<u64> {
+        if let Some(clip) = self.clip.take().filter(|_| self.has_drawn()) {
+            clip.finish(&mut |time, event| self.put(time, event));
+        }
         self.failure.into_result().map(|()| self.latest)
     }
 }

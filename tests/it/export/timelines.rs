@@ -17,13 +17,13 @@ use crate::support::{capture, capture_in, copy, files_in, fixture, read_json, sh
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Slice {
     pub name: String,
-    category: String,
-    begin: u64,
-    end: u64,
-    depth: usize,
-    notes: Map<String, Value>,
-    flows_out: Vec<u64>,
-    flows_in: Vec<u64>,
+    pub category: String,
+    pub begin: u64,
+    pub end: u64,
+    pub depth: usize,
+    pub notes: Map<String, Value>,
+    pub flows_out: Vec<u64>,
+    pub flows_in: Vec<u64>,
 }
 
 /// Each event's track, kind and content.
