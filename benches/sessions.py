@@ -122,7 +122,7 @@ def superseding(binary: Path, large: Path, results: Results) -> None:
             while editor.bytes_read() < size / 20:
                 editor.pause(0.001)
             written = rerun(root / "out/ui_output_agent_2_dispatch_1")
-            shown = editor.wait(lambda: any("▼" in it["label"] and "causes" in it["label"] for it in editor.hints()))
+            shown = editor.wait(lambda: any("causes" in it["label"] for it in editor.hints()))
             note = f"the rerun's waits showed after {1000 * (shown - written):.0f} ms"
             part = 100 * editor.bytes_read() / size
             results.add("a load that a rerun supersedes: part read by then", part, "%", 50, note)

@@ -56,6 +56,9 @@ pub enum Command {
         path: PathBuf,
         /// Only this source file, and all of it
         file: Option<PathBuf>,
+        /// Only kernels whose name contains this. It can be given several times
+        #[arg(long, value_name = "TEXT")]
+        kernel: Vec<String>,
     },
     /// Print each kernel's hottest lines, scopes, accesses and findings
     Report {
@@ -69,6 +72,9 @@ pub enum Command {
         /// How many hot lines and accesses to list for each kernel
         #[arg(long, value_name = "N", default_value_t = 10)]
         top: usize,
+        /// Only kernels whose name contains this. It can be given several times
+        #[arg(long, value_name = "TEXT")]
+        kernel: Vec<String>,
     },
     /// List instructions with their hits, cycles, stall and source
     Instructions {
@@ -83,7 +89,7 @@ pub enum Command {
         #[arg(long, value_name = "ADDRESS", value_parser = address, conflicts_with = "line")]
         lanes: Option<Address>,
     },
-    /// Show what changed between two runs, by kernel, scope and line
+    /// Show what changed between two runs, by kernel, cause, opcode, line and scope
     Diff(Diff),
     /// Write a timeline, a flame graph or lane addresses for another tool
     Export(Export),
@@ -100,10 +106,13 @@ pub struct Diff {
     /// Every change, for scripts
     #[arg(long)]
     pub json: bool,
-    /// Exit with status 1 if a kernel's cycles per wave rose by more than this
+    /// Exit with status 1 if a kernel's duration rose by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub max_regression: Option<f64>,
-    /// How many lines and scopes to list for each kernel
+    /// Only kernels whose name contains this. If that leaves one on each side, they are compared whatever their names
+    #[arg(long, value_name = "TEXT")]
+    pub kernel: Vec<String>,
+    /// How many causes, opcodes, lines and scopes to list for each kernel
     #[arg(long, value_name = "N", default_value_t = 10)]
     pub top: usize,
 }

@@ -1,15 +1,18 @@
 //! `wavelens diff`.
 
 use super::arguments::{Diff, Options};
+use super::load::Loaded;
 use super::{Outcome, json, load, terminal};
-use crate::select;
-use crate::view::{Missing, diff, labels, summary};
+use crate::profile::diff::{Basis, Measure};
+use crate::select::{self, Comparison, KernelProfile};
+use crate::view::{Missing, change, diff, labels, summary};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
-    let old = load::load(&arguments.old, options, Load::Chosen)?;
+    let mut old = load::load(&arguments.old, options, Load::Chosen)?;
     let mut new = load::load(&arguments.new, options, Load::Chosen)?;
     old.usable().and(new.usable())?;
+    choose_kernels(&mut old, &mut new, &arguments.kernel)?;
     let removed = select::attach_baselines(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
     let view = new.view();
     let compared = || view.kernels().filter_map(|profile| Some((profile, profile.comparison.as_ref()?)));
@@ -35,16 +38,48 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     }
     if compared().next().is_none() {
         return Err(Missing::new(
-            "No kernel could be compared. That needs the same kind of thread trace in both, and for variants of one name, the same code or as many variants.",
+            "No kernel could be compared. That needs the same kind of thread trace in both, and for variants of one name, the same code or as many variants. To compare two kernels of different names, give each with --kernel.",
         ));
     }
-    let mut outcome = Outcome::Done;
-    for (profile, comparison) in compared() {
-        let rise = comparison.diff.kernel.ratio().unwrap_or(0.0) * 100.0;
-        if let Some(limit) = arguments.max_regression.filter(|&limit| rise > limit) {
-            terminal::complain(&format!("{} rose by {rise:.1}%, past the limit of {limit}%.", labels::kernel(profile)));
-            outcome = Outcome::Denied;
-        }
+    match arguments.max_regression {
+        Some(limit) => gate(compared(), limit),
+        None => Ok(Outcome::Done),
     }
-    Ok(outcome)
+}
+
+/// A side with only one kernel keeps it, so that naming one of a library's kernels is enough.
+fn choose_kernels(old: &mut Loaded, new: &mut Loaded, wanted: &[String]) -> Result<(), Missing> {
+    let is_alone = |side: &Loaded| side.view().kernels().count() == 1;
+    match (old.keep_kernels(wanted), new.keep_kernels(wanted)) {
+        (Err(_), Ok(())) if is_alone(old) && is_alone(new) => Ok(()),
+        (Ok(()), Err(_)) if is_alone(old) && is_alone(new) => Ok(()),
+        (of_old, of_new) => of_old.and(of_new),
+    }
+}
+
+/// Checks `--max-regression`. A gate that can judge no kernel must not pass.
+fn gate<'a>(
+    compared: impl Iterator<Item = (&'a KernelProfile, &'a Comparison)>,
+    limit: f64,
+) -> Result<Outcome, Missing> {
+    let mut outcome = None;
+    for (profile, comparison) in compared {
+        let name = labels::kernel(profile);
+        let Some(Measure { basis, cycles }) = comparison.diff.measure else {
+            terminal::complain(&format!("{name} was not checked: {}.", change::why_no_verdict(profile, comparison)));
+            continue;
+        };
+        let rise = cycles.ratio().unwrap_or(0.0) * 100.0;
+        if rise > limit {
+            let what = match basis {
+                Basis::Duration => "duration",
+                Basis::CuSpan => "the traced CU's span",
+                Basis::PerWave => "cycles per wave",
+            };
+            terminal::complain(&format!("{name} rose by {rise:.1}% in {what}, past the limit of {limit}%."));
+            outcome = Some(Outcome::Denied);
+        }
+        outcome.get_or_insert(Outcome::Done);
+    }
+    outcome.ok_or_else(|| Missing::new("--max-regression could check no kernel."))
 }

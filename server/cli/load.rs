@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::Options;
 use super::terminal;
+use crate::select::KernelProfile;
 use crate::source::path::best_match;
 use crate::trace::Problem;
-use crate::view::{Missing, View, advice};
+use crate::view::{Missing, View, advice, labels};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::Settings;
 use crate::workspace::state::{Load, SearchRoots, State};
@@ -94,6 +95,34 @@ pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {
 impl Loaded {
     pub fn view(&self) -> View<'_> {
         View { snapshot: &self.snapshot, documents: &self.documents }
+    }
+
+    /// Applies `--kernel`: a kernel stays if its name holds any of `wanted`. After an error, all stay.
+    pub fn keep_kernels(&mut self, wanted: &[String]) -> Result<(), Missing> {
+        let is_wanted = |profile: &KernelProfile| {
+            wanted.iter().any(|text| profile.name_contains(text) || labels::kernel(profile) == *text)
+        };
+        if wanted.is_empty() || self.snapshot.kernels.is_empty() {
+            return Ok(());
+        }
+        if !self.snapshot.kernels.iter().any(is_wanted) {
+            const MOST_NAMES: usize = 12;
+            let names: Vec<String> = self.view().kernels().take(MOST_NAMES).map(labels::kernel).collect();
+            let rest = if self.view().kernels().count() > MOST_NAMES { ", …" } else { "" };
+            return Err(Missing::new(format!(
+                "No kernel in {} has {} in its name. It holds: {}{rest}.",
+                self.path.display(),
+                wanted.join(" or "),
+                names.join(", ")
+            )));
+        }
+        let kernels = &mut self.snapshot.kernels;
+        kernels.retain(is_wanted);
+        // A kernel can be asked for by a name that it no longer has.
+        if kernels.iter().all(|profile| profile.is_superseded) {
+            kernels.iter_mut().for_each(|profile| profile.is_superseded = false);
+        }
+        Ok(())
     }
 
     pub fn usable(&self) -> Result<View<'_>, Missing> {

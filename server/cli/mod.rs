@@ -45,14 +45,16 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
     let options = &arguments.options;
     match arguments.command.unwrap_or(Command::Serve) {
         Command::Serve => Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve()))),
-        Command::Annotate { path, file } => {
-            let loaded = load::load_for(&path, options, file.as_deref())?;
+        Command::Annotate { path, file, kernel } => {
+            let mut loaded = load::load_for(&path, options, file.as_deref())?;
+            loaded.keep_kernels(&kernel)?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }
-        Command::Report { path, json, deny, top } => {
-            let loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
+        Command::Report { path, json, deny, top, kernel } => {
+            let mut loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
+            loaded.keep_kernels(&kernel)?;
             if json {
-                terminal::print_json(&json::report::Report::new(loaded.view()))?;
+                terminal::print_json(&json::report::Report::new(loaded.view(), !kernel.is_empty()))?;
             } else {
                 terminal::print(&report::report(loaded.usable()?, top))?;
             }

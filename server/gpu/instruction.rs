@@ -4,6 +4,7 @@
 mod class;
 mod memory;
 mod operand;
+mod shape;
 pub mod waitcnt;
 
 use std::fmt;

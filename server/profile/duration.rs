@@ -22,6 +22,7 @@ pub struct Span {
     /// The waves on all engines, and the engines that had one.
     pub waves: u64,
     pub engines: u64,
+    /// Of the waves whose end is known.
     pub mean_lifetime: f64,
 }
 
@@ -47,12 +48,13 @@ impl Span {
         let engines: Vec<&[Lifetime]> = lifetimes.chunk_by(|a, b| a.0 == b.0).collect();
         let longest = *engines.iter().max_by_key(|waves| length(waves))?;
         let total: Cycles = lifetimes.iter().map(|&(_, begin, end)| Cycles::between(begin, end)).sum();
+        let ended = lifetimes.iter().filter(|(_, begin, end)| end > begin).count();
         let span = Self {
             cycles: length(longest),
             occupied: residence::occupied_time(longest.to_vec()),
             waves: lifetimes.len() as u64,
             engines: engines.len() as u64,
-            mean_lifetime: total.per(lifetimes.len() as u64),
+            mean_lifetime: total.per(ended as u64),
         };
         (span.cycles.0 > 0).then_some(span)
     }

@@ -15,6 +15,7 @@ pub use scopes::of_scopes;
 use super::accesses::AccessIssueKind;
 use super::cause::Cause;
 use super::timing::{Shares, Timing};
+use super::unrepresentative::Unrepresentative;
 use crate::gpu::Cycles;
 use crate::markers::Damage;
 use crate::source::{Chain, FileName, RecordedLine};
@@ -39,12 +40,13 @@ pub enum FindingCode {
     HotLine,
     UnbalancedScope,
     PartialTrace,
+    UnrepresentativeTrace,
     NoLineInfo,
     StaleSource,
 }
 
 impl FindingCode {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::HotLine,
         Self::MemoryWait,
         Self::Access(AccessIssueKind::Uncoalesced),
@@ -55,6 +57,7 @@ impl FindingCode {
         Self::RegisterSpill,
         Self::UnbalancedScope,
         Self::PartialTrace,
+        Self::UnrepresentativeTrace,
         Self::NoLineInfo,
         Self::CoarseLineInfo,
         Self::StaleSource,
@@ -69,6 +72,7 @@ impl FindingCode {
             Self::HotLine => "hot-line",
             Self::UnbalancedScope => "unbalanced-scope",
             Self::PartialTrace => "partial-trace",
+            Self::UnrepresentativeTrace => "unrepresentative-trace",
             Self::NoLineInfo => "no-line-info",
             Self::StaleSource => "stale-source",
         }
@@ -164,6 +168,7 @@ pub enum FindingKind {
         entries: u64,
     },
     PartialTrace(Losses),
+    UnrepresentativeTrace(Unrepresentative),
     StaleSource,
 }
 
@@ -222,6 +227,7 @@ impl Finding {
             FindingKind::NoLineInfo { .. } => FindingCode::NoLineInfo,
             FindingKind::UnbalancedScope { .. } => FindingCode::UnbalancedScope,
             FindingKind::PartialTrace(_) => FindingCode::PartialTrace,
+            FindingKind::UnrepresentativeTrace(_) => FindingCode::UnrepresentativeTrace,
             FindingKind::StaleSource => FindingCode::StaleSource,
         }
     }

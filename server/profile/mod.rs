@@ -19,9 +19,11 @@ pub mod scopes;
 pub mod stacks;
 pub mod timeline;
 pub mod timing;
+pub mod unrepresentative;
 pub mod waitcnt_replay;
 pub mod waits;
 mod wave_paths;
 pub mod window;
+pub mod work;
 
 pub use analysis::{Analysis, KernelAnalysis, analyze};

@@ -92,7 +92,9 @@ impl Chooser<'_> {
         };
         let any = |role: Role| best(role).or_else(|| other_source.iter().copied().find(|&pick| role(grouping, pick)));
         let costs = best(has_costs).unwrap_or(lead);
-        let roles = Roles { costs, scopes: any(has_markers), accesses: any(has_addresses) };
+        // The cycles of an address build's scopes are many times those of any other build.
+        let scopes = any(if has_addresses(grouping, costs) { has_markers } else { has_undistorted_markers });
+        let roles = Roles { costs, scopes, accesses: any(has_addresses) };
 
         let mut choices = Vec::new();
         for variant in grouping.variants_beside(costs) {
@@ -168,6 +170,10 @@ fn has_costs(grouping: &Grouping<'_>, pick: Pick) -> bool {
 
 fn has_markers(grouping: &Grouping<'_>, pick: Pick) -> bool {
     grouping.entry(pick).summary.has_markers && grouping.kernel(pick).instrumentation != Instrumentation::None
+}
+
+fn has_undistorted_markers(grouping: &Grouping<'_>, pick: Pick) -> bool {
+    has_markers(grouping, pick) && !has_addresses(grouping, pick)
 }
 
 fn has_addresses(grouping: &Grouping<'_>, pick: Pick) -> bool {

@@ -1,138 +1,134 @@
-//! What changed between a kernel and its baseline, and which findings the captures could have shown.
+//! What changed between a kernel and its baseline, as far as the two captures can tell.
 
+use super::cures::Direction;
 use super::kernel_capture::KernelCapture;
-use super::kernel_profile::{Comparison, KernelProfile, LocatedFinding};
-use crate::gpu::Space;
-use crate::profile::accesses::AccessIssueKind;
-use crate::profile::derived::{DerivedAccess, DerivedAccesses, Knowledge};
-use crate::profile::diff::{self, Change, Diff, ScopeChange};
+use super::kernel_profile::{Comparison, KernelProfile, LineGap, Side};
+use crate::gpu::Cycles;
+use crate::profile::diff::{Basis, Diff};
 use crate::profile::findings::FindingCode;
+use crate::profile::unrepresentative::Unrepresentative;
+use crate::profile::work::DifferentWork;
 use crate::source::{AlignmentCache, RecordedLine};
 use crate::trace::Unit;
 
-/// `None` when the two were measured in ways that cannot be compared.
+/// From this share of the cost on other lines, equal instructions have different line tables.
+const MOVED_SHARE: f64 = 0.1;
+
+/// `None` when the two were measured in ways that cannot be compared, and while either is loading.
 pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) -> Option<Comparison> {
-    if !new.is_comparable(old) {
+    if !are_comparable(&old.costs, &new.costs) {
         return None;
     }
-    let follow = |place: &RecordedLine| old.costs.sources.translate(place, &new.costs.sources, alignments);
-    let mut diff = Diff::new(old.costs.kernel(), new.costs.kernel(), &follow);
-    // Without instructions, the lifetimes of the marked waves stand for the cost.
-    if new.costs.kernel().cost.0 == 0
-        && let (Some(before), Some(after)) = (old.costs.scopes(), new.costs.scopes())
-    {
-        diff.kernel = Change { old: before.wave_time.per(before.waves), new: after.wave_time.per(after.waves) };
+    let mut comparison = Comparison {
+        baseline: old.costs.clone(),
+        baseline_unrepresentative: old.unrepresentative,
+        diff: Diff::new(&old.costs.length(), &new.costs.length()),
+        line_gap: None,
+        different_work: None,
+        marked: compare_scopes(old, new),
+        cured: Vec::new(),
+        appeared: Vec::new(),
+    };
+    let signs = [old.unrepresentative, new.unrepresentative];
+    let idle: Vec<Unrepresentative> = signs.into_iter().flatten().filter(|sign| sign.did_no_work()).collect();
+    if !idle.is_empty() {
+        // The duration still counts where the launches show that other CUs had the work.
+        let others_worked = |sign| matches!(sign, Unrepresentative::NoWork { others_ran_longer: Some(true), .. });
+        let measure = &mut comparison.diff.measure;
+        *measure = measure.filter(|measure| measure.basis == Basis::Duration && idle.into_iter().all(others_worked));
+        return Some(comparison);
     }
-
-    let key = |found: &LocatedFinding| (found.finding.code(), new.place_of(found, alignments));
-    let old_keys: Vec<_> = old.findings.iter().map(key).collect();
-    let new_keys: Vec<_> = new.findings.iter().map(key).collect();
-    let mut cured = Vec::new();
-    for (found, key @ (code, place)) in old.findings.iter().zip(&old_keys) {
-        if !new_keys.contains(key) && new.rules_out(*code, place.as_ref()) {
-            cured.push((found.clone(), place.clone()));
-        }
+    if new.costs.kernel().cost.0 > 0 {
+        add_parts(&mut comparison, old, new, alignments);
     }
-    let all: Vec<_> = cured.iter().map(|(found, place)| (found.finding.code(), place.clone())).collect();
-    cured.retain(|(found, place)| !all.iter().any(|(code, at)| at == place && code.replaces(found.finding.code())));
-    let mut appeared = Vec::new();
-    for (index, (found, key)) in new.findings.iter().zip(&new_keys).enumerate() {
-        if !old_keys.contains(key) && old.rules_out(key.0, old.place_of(found, alignments).as_ref()) {
-            appeared.push(index);
-        }
-    }
-    let scopes = scope_changes(old, new).unwrap_or_default();
-    Some(Comparison { baseline: old.costs.clone(), diff, scopes, cured, appeared })
+    add_findings(&mut comparison, old, new, alignments);
+    Some(comparison)
 }
 
-fn scope_changes(old: &KernelProfile, new: &KernelProfile) -> Option<Vec<ScopeChange>> {
+/// Sample counts cannot be compared: they follow the sampling interval and the length of the run.
+fn are_comparable(old: &KernelCapture, new: &KernelCapture) -> bool {
+    // Before its launches are read, a capture would give one verdict and then another.
+    let is_ready = |capture: &KernelCapture| {
+        capture.summary.unit == Unit::Cycles && (capture.analysis.is_some() || capture.is_retired)
+    };
+    is_ready(old) && is_ready(new) && (old.kernel().cost.0 > 0) == (new.kernel().cost.0 > 0)
+}
+
+fn add_parts(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) {
+    let before = old.costs.timing();
+    let after = new.costs.timing();
+    comparison.different_work = DifferentWork::between((before, old.costs.duration()), (after, new.costs.duration()));
+    comparison.diff.add_causes_and_opcodes(before, after);
+    let follow = |place: &RecordedLine| old.costs.sources.translate(place, &new.costs.sources, alignments);
+    comparison.line_gap = line_gap(old, new, &follow);
+    if comparison.line_gap.is_none() {
+        comparison.diff.add_lines(before.kernel, after.kernel, &follow);
+    }
+}
+
+fn add_findings(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) {
+    let Some(measure) = comparison.diff.measure else { return };
+    // Findings are matched by their lines, or by their kind where neither capture has any.
+    let lack_lines = old.has_finding(FindingCode::NoLineInfo) && new.has_finding(FindingCode::NoLineInfo);
+    if comparison.line_gap.is_some() && !lack_lines {
+        return;
+    }
+    let forwards = Direction { from: old, to: new, cycles: measure.cycles, alignments };
+    comparison.cured = forwards.gone().into_iter().map(|(index, now)| (old.findings[index].clone(), now)).collect();
+    let backwards = Direction { from: new, to: old, cycles: measure.cycles.reversed(), alignments };
+    comparison.appeared = backwards.gone().into_iter().map(|(index, _)| index).collect();
+}
+
+type Follow<'a> = &'a dyn Fn(&RecordedLine) -> Option<RecordedLine>;
+
+fn line_gap(old: &KernelProfile, new: &KernelProfile, follow: Follow<'_>) -> Option<LineGap> {
+    for (profile, side) in [(new, Side::New), (old, Side::Old)] {
+        if profile.has_finding(FindingCode::NoLineInfo) {
+            return Some(LineGap::NoLines(side));
+        }
+    }
+    if has_other_line_table(&old.costs, &new.costs, follow) {
+        return Some(LineGap::OtherLineTable);
+    }
+    match (old.has_finding(FindingCode::CoarseLineInfo), new.has_finding(FindingCode::CoarseLineInfo)) {
+        (true, false) => return Some(LineGap::Coarse(Side::Old)),
+        (false, true) => return Some(LineGap::Coarse(Side::New)),
+        _ => {}
+    }
+    let mut own = old.costs.kernel().lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
+    let shares_none = own.peek().is_some() && own.all(|place| follow(place).is_none());
+    shares_none.then_some(LineGap::NothingShared)
+}
+
+fn has_other_line_table(old: &KernelCapture, new: &KernelCapture, follow: Follow<'_>) -> bool {
+    let before = old.kernel();
+    let after = new.kernel();
+    if before.fingerprint != after.fingerprint || before.rows.len() != after.rows.len() {
+        return false;
+    }
+    let mut moved = Cycles::ZERO;
+    for (chain, rows) in &before.chains {
+        let expected = chain.innermost().and_then(follow);
+        for position in rows.iter().filter_map(|row| before.rows.binary_search(row).ok()) {
+            let row = &new.code().rows[after.rows[position]];
+            if row.chain.innermost() != expected.as_ref() {
+                moved += row.cost();
+            }
+        }
+    }
+    after.share(moved) >= MOVED_SHARE
+}
+
+fn compare_scopes(old: &KernelProfile, new: &KernelProfile) -> Option<Diff> {
     let before = old.current(&old.scopes)?;
     let after = new.current(&new.scopes)?;
     if before.is_same_capture(after) || before.kernel().instrumentation != after.kernel().instrumentation {
         return None;
     }
-    Some(diff::scopes(before.scopes()?, after.scopes()?))
-}
-
-impl KernelProfile {
-    /// The derived accesses that could have an issue of this kind: on a line, or else in the whole kernel.
-    fn derived_candidates<'a>(
-        &'a self,
-        kind: AccessIssueKind,
-        place: Option<&'a RecordedLine>,
-    ) -> impl Iterator<Item = &'a DerivedAccess> {
-        let code = self.costs.code();
-        let merged =
-            self.costs.derived().filter(|_| !self.costs.is_distorted()).into_iter().flat_map(|derived| &derived.merged);
-        merged.filter(move |access| {
-            let row = &code.rows[access.rows[0]];
-            row.instruction.memory.is_some_and(|memory| kind.applies_to(memory.kind()))
-                && place.is_none_or(|place| row.chain.places().any(|own| own == place))
-        })
+    let mut diff = Diff::new(&before.length(), &after.length());
+    if [before, after].iter().any(|capture| capture.unrepresentative().is_some_and(Unrepresentative::did_no_work)) {
+        diff.measure = None;
     }
-
-    fn has_judged_recording(&self) -> bool {
-        let recorded = self.current(&self.accesses).and_then(KernelCapture::recorded);
-        recorded.is_some_and(|accesses| accesses.groups.iter().any(|group| group.totals.judged > 0))
-    }
-
-    /// Whether the captures show that a line is free of something. An issue that is merely cheap, or that
-    /// hides behind unknown lanes, is not gone.
-    fn rules_out(&self, code: FindingCode, place: Option<&RecordedLine>) -> bool {
-        let FindingCode::Access(kind) = code else { return self.can_tell(code) };
-        let is_clean = |access: &DerivedAccess| match &access.lanes {
-            Knowledge::Exact(group) => {
-                group.totals.judged > 0
-                    && !group.has(kind)
-                    && (kind != AccessIssueKind::Misaligned || group.kind().space == Space::Lds)
-            }
-            Knowledge::Inactive => true,
-            Knowledge::Runs(_) | Knowledge::Unknown(_) => false,
-        };
-        // An access that has left its line may have moved anywhere.
-        let place = place.filter(|&place| self.derived_candidates(kind, Some(place)).next().is_some());
-        self.has_judged_recording()
-            || (self.costs.derived().is_some()
-                && !self.costs.is_distorted()
-                && self.derived_candidates(kind, place).all(is_clean))
-    }
-
-    /// A finding's line in the terms of `costs`.
-    fn place_of(&self, found: &LocatedFinding, alignments: &AlignmentCache) -> Option<RecordedLine> {
-        found.capture.sources.translate(found.finding.place.as_ref()?, &self.costs.sources, alignments)
-    }
-
-    /// Whether the captures hold what such a finding rests on.
-    pub fn can_tell(&self, code: FindingCode) -> bool {
-        match code {
-            FindingCode::Access(kind) => {
-                let is_judged = |access: &DerivedAccess| {
-                    access.may_raise_findings() && access.exact().is_some_and(|group| group.totals.judged > 0)
-                };
-                let is_weighed =
-                    |derived: &DerivedAccesses| kind != AccessIssueKind::BankConflict || derived.cu_time.is_some();
-                let mut candidates = self.derived_candidates(kind, None).peekable();
-                let has_none = candidates.peek().is_none();
-                self.has_judged_recording()
-                    || self
-                        .costs
-                        .derived()
-                        .is_some_and(|derived| has_none || (is_weighed(derived) && candidates.all(is_judged)))
-            }
-            FindingCode::UnbalancedScope => {
-                self.current(&self.scopes).is_some_and(|capture| capture.scopes().is_some())
-            }
-            FindingCode::MemoryWait => !self.costs.is_distorted() && self.costs.timing().waits.is_some(),
-            FindingCode::RegisterSpill => !self.costs.is_distorted() && self.costs.kernel().metadata.is_some(),
-            // A share rises when other lines get faster, so a hot line coming or going is no news.
-            _ => false,
-        }
-    }
-
-    /// Whether both were measured in a way that can be compared. Sample counts cannot: they follow the
-    /// sampling interval and the length of the run.
-    pub fn is_comparable(&self, other: &Self) -> bool {
-        let kind = |profile: &Self| (profile.costs.summary.unit, profile.costs.kernel().cost.0 > 0);
-        kind(self) == kind(other) && kind(self).0 == Unit::Cycles
-    }
+    diff.add_scopes(before.scopes()?, after.scopes()?);
+    Some(diff)
 }

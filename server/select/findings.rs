@@ -3,6 +3,7 @@
 use super::kernel_capture::KernelCapture;
 use super::kernel_profile::{KernelProfile, LocatedFinding};
 use crate::profile::findings::{self, Finding, FindingCode, FindingKind, Severity, Weight};
+use crate::profile::unrepresentative::Unrepresentative;
 use crate::source::{AlignmentCache, FileName, Line, RecordedLine, SourceStatus};
 use crate::trace::RowIndex;
 
@@ -25,8 +26,23 @@ pub fn gather(profile: &KernelProfile, alignments: &AlignmentCache) -> Vec<Locat
     for capture in profile.captures().into_iter().filter(|capture| !profile.is_before_edit(capture)) {
         add(capture, of_capture(capture));
     }
+    if let Some(sign) = profile.unrepresentative {
+        hold_back(profile, sign, &mut all);
+    }
     all.sort_by(|a, b| a.finding.severity.cmp(&b.finding.severity).then(b.finding.rank.total_cmp(&a.finding.rank)));
     all
+}
+
+/// Replaces the findings that rest on unrepresentative waves with one that says so.
+fn hold_back(profile: &KernelProfile, sign: Unrepresentative, all: &mut Vec<LocatedFinding>) {
+    let capture = &profile.costs;
+    all.retain(|found| !found.finding.code().is_about_cost() || !found.capture.is_same_capture(capture));
+    // Uneven waves can be what the author meant.
+    let severity = if sign.did_no_work() { Severity::Warning } else { Severity::Information };
+    let home = capture.home().filter(|home| !capture.sources.is_system(&home.file));
+    // Its rank is above every share.
+    let finding = Finding::new(FindingKind::UnrepresentativeTrace(sign), severity, home, 2.0);
+    all.push(LocatedFinding { finding, capture: capture.clone() });
 }
 
 fn is_system(capture: &KernelCapture) -> impl Fn(&FileName) -> bool {
@@ -54,7 +70,11 @@ fn of_recorded(profile: &KernelProfile, capture: &KernelCapture, alignments: &Al
     let timing = profile.costs.timing();
     let measured = |place: &RecordedLine| {
         let place = capture.sources.translate(place, &profile.costs.sources, alignments)?;
-        let line = timing.kernel.lines.get(&place).filter(|_| !profile.costs.is_distorted())?;
+        let line = timing
+            .kernel
+            .lines
+            .get(&place)
+            .filter(|_| !profile.costs.is_distorted() && profile.unrepresentative.is_none())?;
         Some(Weight::of(timing, &line.rows))
     };
     findings::of_accesses(accesses, &measured, &is_system(capture))

@@ -8,12 +8,15 @@ use crate::markers::Damage;
 use crate::profile::accesses::recorded::RecordedAccesses;
 use crate::profile::costs::{Instrumentation, Kernel, LoadedTrace};
 use crate::profile::derived::DerivedAccesses;
+use crate::profile::diff::Length;
+use crate::profile::duration::{self, Duration};
 use crate::profile::findings::Losses;
 use crate::profile::scopes::KernelScopes;
 use crate::profile::timing::Timing;
+use crate::profile::unrepresentative::Unrepresentative;
 use crate::profile::{Analysis, KernelAnalysis, occupancy};
 use crate::source::{RecordedLine, SourceFiles};
-use crate::trace::Code;
+use crate::trace::{Code, LaunchLog};
 
 #[derive(Clone)]
 pub struct KernelCapture {
@@ -21,6 +24,8 @@ pub struct KernelCapture {
     pub sources: Arc<SourceFiles>,
     pub loaded: Arc<LoadedTrace>,
     pub analysis: Option<Arc<Analysis>>,
+    /// Its files are gone or overwritten, so nothing more of it will be loaded.
+    pub is_retired: bool,
     index: usize,
 }
 
@@ -32,6 +37,7 @@ impl KernelCapture {
             sources: entry.sources.clone(),
             loaded,
             analysis: entry.analysis.clone(),
+            is_retired: entry.is_retired,
             index: kernel,
         })
     }
@@ -69,6 +75,35 @@ impl KernelCapture {
     /// `None` until the streams are read.
     pub fn kernel_analysis(&self) -> Option<&KernelAnalysis> {
         self.analysis.as_ref()?.kernels.get(self.index)
+    }
+
+    /// Until the launches are read, only the span of the traced CUs is known.
+    pub fn duration(&self) -> Duration {
+        match self.kernel_analysis() {
+            Some(analysis) => analysis.duration,
+            None => Duration::new(&self.loaded, self.kernel(), &LaunchLog::default(), None),
+        }
+    }
+
+    pub fn length(&self) -> Length {
+        let kernel = self.kernel();
+        let duration = self.duration();
+        match self.scopes() {
+            // Without instructions, the lifetimes of the marked waves stand for the cost.
+            Some(scopes) if kernel.cost.0 == 0 => {
+                Length { duration, waves: scopes.waves, per_wave: scopes.wave_time.per(scopes.waves) }
+            }
+            _ => Length { duration, waves: kernel.traced_waves(), per_wave: kernel.per_wave(kernel.cost) },
+        }
+    }
+
+    /// Why the traced waves do not stand for the kernel. Address tracing distorts their lifetimes too much to tell.
+    pub fn unrepresentative(&self) -> Option<Unrepresentative> {
+        if self.is_distorted() {
+            return None;
+        }
+        let lifetimes = duration::traced_lifetimes(&self.loaded, self.kernel(), self.timing().waits);
+        Unrepresentative::find(self.code(), self.kernel(), self.duration(), &lifetimes)
     }
 
     pub fn resources(&self) -> Resources {

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use super::kernel_capture::KernelCapture;
 use crate::profile::attribution::Attributions;
-use crate::profile::diff::{Diff, ScopeChange};
-use crate::profile::findings::Finding;
+use crate::profile::diff::Diff;
+use crate::profile::findings::{Finding, FindingCode};
+use crate::profile::unrepresentative::Unrepresentative;
+use crate::profile::work::DifferentWork;
 use crate::source::{AlignmentCache, RecordedLine};
 use crate::trace::UNNAMED_KERNELS;
 
@@ -16,10 +18,32 @@ pub struct LocatedFinding {
     pub capture: KernelCapture,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+/// Why the lines of two captures cannot be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineGap {
+    NoLines(Side),
+    /// Only this side puts most instructions on one line.
+    Coarse(Side),
+    /// The instructions are the same, and their lines are not.
+    OtherLineTable,
+    NothingShared,
+}
+
 pub struct Comparison {
     pub baseline: KernelCapture,
+    pub baseline_unrepresentative: Option<Unrepresentative>,
     pub diff: Diff,
-    pub scopes: Vec<ScopeChange>,
+    /// Why `diff` has no lines.
+    pub line_gap: Option<LineGap>,
+    pub different_work: Option<DifferentWork>,
+    /// Between the captures that give the scopes, which have durations of their own.
+    pub marked: Option<Diff>,
     /// Findings of the baseline that the new captures could have repeated and did not, and where
     /// their lines are now.
     pub cured: Vec<(LocatedFinding, Option<RecordedLine>)>,
@@ -39,6 +63,8 @@ pub struct KernelProfile {
     /// The cycles per wave of each dispatch in the run.
     pub dispatches: Vec<f64>,
     pub attributions: Attributions,
+    /// Why the waves of `costs` do not stand for the kernel. Findings about cost are then held back.
+    pub unrepresentative: Option<Unrepresentative>,
     /// The gravest first.
     pub findings: Vec<LocatedFinding>,
     pub comparison: Option<Comparison>,
@@ -52,6 +78,10 @@ impl KernelProfile {
     /// Whether its name, mangled or not, holds some text.
     pub fn name_contains(&self, part: &str) -> bool {
         self.costs.kernel().name.contains(part) || self.costs.kernel().symbol.contains(part)
+    }
+
+    pub fn has_finding(&self, code: FindingCode) -> bool {
+        self.findings.iter().any(|found| found.finding.code() == code)
     }
 
     /// Whether it stands for all the kernels of samples that name none.

@@ -7,6 +7,8 @@ mod baseline;
 mod capture_entry;
 mod choose;
 mod comparison;
+mod cures;
+mod evidence;
 mod findings;
 mod grouping;
 mod history;
@@ -21,7 +23,7 @@ pub use choose::{Choice, choose};
 pub use capture_entry::{CaptureEntry, CaptureSummary, KernelSummary, RecordedFile};
 pub use history::history;
 pub use kernel_capture::KernelCapture;
-pub use kernel_profile::{Comparison, KernelProfile, LocatedFinding};
+pub use kernel_profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Side};
 pub use pins::Pins;
 pub use profiles::{attach_baselines, profiles};
 

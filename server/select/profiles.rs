@@ -29,6 +29,7 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             id: String::new(),
             variant: None,
             qualifier: None,
+            unrepresentative: costs.unrepresentative(),
             costs,
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
@@ -143,7 +144,11 @@ pub fn attach_baselines<'a>(
     };
     let old_identities: Vec<Identity<'_>> = old.iter().map(|profile| identity(profile)).collect();
     let new_identities: Vec<Identity<'_>> = new.iter().map(|profile| identity(profile)).collect();
-    let found = matching::counterparts(&old_identities, &new_identities, &same_place);
+    let found = match (old.len(), new.len()) {
+        // There is no doubt what is meant, as with one's own kernel against a library's.
+        (1, 1) => vec![Some(0)],
+        _ => matching::counterparts(&old_identities, &new_identities, &same_place),
+    };
 
     let mut left: Vec<Option<&KernelProfile>> = old.iter().copied().map(Some).collect();
     for (profile, counterpart) in new.iter_mut().zip(found) {

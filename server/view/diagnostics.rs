@@ -43,8 +43,11 @@ impl Diagnostic<'_> {
 
     /// Where a finding goes that has no line in any file at hand: on the capture itself.
     pub fn fallback(&self) -> Option<PathBuf> {
-        let is_general =
-            self.place.is_none() || matches!(self.code, FindingCode::PartialTrace | FindingCode::CoarseLineInfo);
+        let is_general = self.place.is_none()
+            || matches!(
+                self.code,
+                FindingCode::PartialTrace | FindingCode::UnrepresentativeTrace | FindingCode::CoarseLineInfo
+            );
         is_general.then(|| self.capture.summary.main_file.clone())
     }
 

@@ -1,52 +1,82 @@
 //! The text of `wavelens diff`.
 
-use super::change::{arrow, lines};
-use super::format::{mean, short_name};
-use super::{View, layout, summary};
-use crate::profile::diff::{Change, LineChange};
+use super::format::{clip, mean, short_name};
+use super::{View, change, labels, layout, summary};
+use crate::profile::diff::{Diff, LineChange, Part};
 use crate::select::{Comparison, KernelProfile};
 
-/// Everything that changed in one kernel, for `wavelens diff`.
+/// A part of the kernel, its name, and any source text.
+type Row = (Part, String, Option<String>);
+
+/// Everything that changed in one kernel. Tables stop after `most` rows.
 pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, most: usize) -> Vec<String> {
-    let row = |change: Change, name: String, quote: Option<String>| {
-        vec![arrow(change), mean(change.old), mean(change.new), name, quote.unwrap_or_default()]
-    };
-    let line = |line: &LineChange| match (&line.new, &line.old) {
-        (Some(new), _) => Some(row(line.change, view.name(&profile.costs, new), view.quote(&profile.costs, new))),
-        (None, Some(old)) => Some(row(line.change, format!("{old} (deleted)"), view.quote(&comparison.baseline, old))),
-        (None, None) => None,
-    };
-    // One line for each inline chain, as in the lists of hot lines.
-    let answers = |line: &&LineChange| match &line.new {
-        Some(new) if line.change.new > 0.0 => {
+    let diff = &comparison.diff;
+    let mut sentences = change::unrepresentative_sides(profile, comparison);
+    sentences.extend(change::outcome(view, profile, comparison));
+    let mut text = vec![summary::heading(view, profile)];
+    text.extend(sentences.iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
+
+    let causes = diff.causes.iter().map(|(cause, part)| (*part, labels::cause(*cause).to_owned(), None));
+    let opcodes = diff.opcodes.iter().map(|(opcode, part)| (*part, clip(opcode, 40), None));
+    let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
+    let mut tables = [
+        section(diff, "cause", causes, most),
+        section(diff, "opcode", opcodes, most),
+        section(diff, "line", lines, most),
+    ]
+    .concat();
+    if let Some(marked) = &comparison.marked {
+        let name = |stack: &[String]| stack.iter().map(|name| short_name(name)).collect::<Vec<_>>().join(" > ");
+        let scopes = marked.scopes.iter().map(|scope| (scope.part, name(&scope.stack), None));
+        tables.extend(section(marked, "scope", scopes, most));
+    }
+    if let Some(measure) = diff.measure.filter(|_| !tables.is_empty()) {
+        text.push(format!(
+            "  Below, old and new are {}, by each part's share of the cost.",
+            change::unit(measure.basis)
+        ));
+    }
+    text.extend(tables);
+    text
+}
+
+/// One line for each inline chain, as in the lists of hot lines.
+fn line_row(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, line: &LineChange) -> Option<Row> {
+    let baseline = &comparison.baseline;
+    let answers = match &line.new {
+        Some(new) if line.part.share.new > 0.0 => {
             profile.attributions.all.iter().any(|attribution| attribution.place == *new)
         }
-        _ => line.old.as_ref().is_some_and(|old| !comparison.baseline.sources.is_system(&old.file)),
+        _ => line.old.as_ref().is_some_and(|old| !baseline.sources.is_system(&old.file)),
     };
-    let moved = comparison
-        .diff
-        .lines
-        .iter()
-        .filter(|line| line.is_notable)
-        .filter(answers)
-        .take(most)
-        .filter_map(line)
-        .collect();
-    let scopes = comparison.scopes.iter().filter(|scope| !scope.change.is_noise()).take(most);
-    let scopes = scopes
-        .map(|scope| {
-            row(scope.change, scope.stack.iter().map(|name| short_name(name)).collect::<Vec<_>>().join(" > "), None)
-        })
-        .collect();
-
-    let mut text = vec![summary::title(profile)];
-    text.extend(lines(view, profile).iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
-    for (heading, rows) in [("line", moved), ("scope", scopes)] as [(&str, Vec<Vec<String>>); 2] {
-        if !rows.is_empty() {
-            let rows = [vec![["change", "old", "new", heading].map(str::to_owned).into()], rows].concat();
-            text.push(String::new());
-            text.extend(layout::columns(&rows, 3).iter().map(|line| format!("  {line}")));
-        }
+    match (&line.new, &line.old) {
+        _ if !answers => None,
+        (Some(new), _) => Some((line.part, view.name(&profile.costs, new), view.quote(&profile.costs, new))),
+        (None, Some(old)) => Some((line.part, format!("{old} (deleted)"), view.quote(baseline, old))),
+        (None, None) => None,
     }
-    text
+}
+
+/// The parts that moved. Without a measure, only their shares can be compared.
+fn section(diff: &Diff, heading: &str, rows: impl Iterator<Item = Row>, most: usize) -> Vec<String> {
+    const NOTABLE_POINTS: f64 = 0.02;
+    let has_moved = |part: &Part| match diff.measure {
+        Some(_) => part.is_notable,
+        None => part.share.delta().abs() >= NOTABLE_POINTS,
+    };
+    let figures: &[&str] = if diff.measure.is_some() { &["change", "old", "new", "share"] } else { &["share"] };
+    let mut table: Vec<Vec<String>> = vec![figures.iter().chain([&heading]).map(|&title| title.to_owned()).collect()];
+    for (part, name, quote) in rows.filter(|(part, ..)| has_moved(part)).take(most) {
+        let mut cells = Vec::new();
+        if let Some(cycles) = part.cycles {
+            cells.extend([change::arrow(cycles), mean(cycles.old), mean(cycles.new)]);
+        }
+        cells.extend([change::shares(part.share), name, quote.unwrap_or_default()]);
+        table.push(cells);
+    }
+    if table.len() == 1 {
+        return Vec::new();
+    }
+    let lines = layout::columns(&table, figures.len()).into_iter().map(|line| format!("  {line}"));
+    [String::new()].into_iter().chain(lines).collect()
 }

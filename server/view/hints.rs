@@ -93,7 +93,8 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
     let comparison = profile.comparison.as_ref().zip(origin.places.first());
     let change = comparison
         .and_then(|(comparison, place)| comparison.diff.at(place))
-        .filter(|line| line.is_notable && !origin.is_edited);
+        .filter(|line| line.part.is_notable && !origin.is_edited)
+        .and_then(|line| line.part.cycles);
 
     let doubtful = || {
         accesses::derived_among(profile, &rows)
@@ -112,7 +113,7 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
         tags.extend(tally.split.ranked().first().map(|&(cause, _)| labels::cause(cause).to_owned()));
     }
     let tags: String = tags.iter().map(|tag| format!(" · {tag}")).collect();
-    let arrow = change.map(|line| format!(" {}", change::arrow(line.change))).unwrap_or_default();
+    let arrow = change.map(|cycles| format!(" {}", change::arrow(cycles))).unwrap_or_default();
     let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
     Hint { line, label, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
 }

@@ -34,7 +34,7 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     if origin.is_edited {
         page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
     }
-    let cured = profile.comparison.iter().flat_map(|comparison| &comparison.cured);
+    let cured = profile.comparison.iter().flat_map(|comparison| super::change::cured(view, comparison));
     let cured = cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place)));
     page.paragraph(cured.map(|(found, _)| {
         spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.finding.code().name())]

@@ -70,7 +70,7 @@ fn scope_title(
     let entries = own.iter().filter_map(|stack| stack.last()).map(|scope| scope.entries).sum();
     let share = percent(total.share_of(scopes.wave_time));
     let mut title = format!("{} · {share} {} cyc", short_name(&label.name), compact(total.per(scopes.waves)));
-    if let Some(change) = scopes::change(profile, own).filter(|change| !change.is_noise()) {
+    if let Some((change, _)) = scopes::change(profile, own).filter(|(change, _)| !change.is_noise()) {
         title += &format!(" {}", change::arrow(change));
     }
     title += &format!(" · {}", count(entries, "entry"));

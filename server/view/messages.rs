@@ -108,6 +108,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             };
             format!("The trace of {name} is partial: {}. {remedy}", signs(losses).join(", "))
         }
+        FindingKind::UnrepresentativeTrace(sign) => super::unrepresentative::message(*sign),
         FindingKind::StaleSource => advice::STALE.to_owned(),
     }
 }

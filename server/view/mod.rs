@@ -13,6 +13,7 @@ mod edits;
 mod file_argument;
 pub(crate) mod flame;
 mod focus;
+mod folders;
 pub mod format;
 pub(crate) mod hints;
 pub(crate) mod hot;
@@ -33,6 +34,7 @@ pub(crate) mod status;
 pub(crate) mod summary;
 pub(crate) mod symbols;
 pub(crate) mod unchecked;
+mod unrepresentative;
 
 pub(crate) use focus::Focus;
 pub(crate) use live::{LiveLine, View};

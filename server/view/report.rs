@@ -21,7 +21,7 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
         if !lines.is_empty() {
             lines.push(String::new());
         }
-        lines.push(summary::title(profile));
+        lines.push(summary::heading(view, profile));
         lines.extend(summary::lines(view, profile).iter().flat_map(|line| wrap(line, "  ", "    ")));
 
         let own: Vec<&Diagnostic<'_>> =

@@ -3,23 +3,22 @@
 use super::change::arrow;
 use super::format::{count, grouped, mean, more, percent, short_name};
 use crate::gpu::Cycles;
-use crate::profile::diff::Change;
+use crate::profile::diff::{Basis, Change};
 use crate::profile::scopes::Scope;
 use crate::select::KernelProfile;
 
-/// The summed change of some stacks of scopes.
-pub fn change<'a>(profile: &KernelProfile, stacks: impl IntoIterator<Item = &'a [&'a Scope]>) -> Option<Change> {
-    let changes = &profile.comparison.as_ref()?.scopes;
+/// The summed change of some stacks of scopes, and what it is measured by.
+pub fn change<'a>(
+    profile: &KernelProfile,
+    stacks: impl IntoIterator<Item = &'a [&'a Scope]>,
+) -> Option<(Change, Basis)> {
+    let diff = profile.comparison.as_ref()?.marked.as_ref()?;
     let find = |stack: &[&Scope]| {
-        changes
-            .iter()
-            .find(|known| known.stack.iter().map(String::as_str).eq(stack.iter().map(|scope| &*scope.label.name)))
+        let names = || stack.iter().map(|scope| &*scope.label.name);
+        diff.scopes.iter().find(|known| known.stack.iter().map(String::as_str).eq(names()))?.part.cycles
     };
-    stacks
-        .into_iter()
-        .filter_map(find)
-        .map(|known| known.change)
-        .reduce(|a, b| Change { old: a.old + b.old, new: a.new + b.new })
+    let sum = stacks.into_iter().filter_map(find).reduce(|a, b| Change { old: a.old + b.old, new: a.new + b.new })?;
+    Some((sum, diff.measure?.basis))
 }
 
 /// The scope tree as a table, with its heading.
@@ -51,8 +50,8 @@ pub fn table(profile: &KernelProfile, most: usize) -> Vec<String> {
         let open =
             if scope.unclosed > 0 { format!("  ({} left open)", grouped(scope.unclosed)) } else { String::new() };
         let moved = change(profile, [&stack[..]])
-            .filter(|change| !change.is_noise())
-            .map(|change| format!("  {}", arrow(change)));
+            .filter(|(change, _)| !change.is_noise())
+            .map(|(change, _)| format!("  {}", arrow(change)));
         lines.push(format!(
             "  {:>5} {:>9} {:>9} {:>8}  {}{}{place}{open}{}",
             percent(scopes.share(scope)),

@@ -2,7 +2,7 @@
 
 use super::edits::naming_line;
 use super::format::{VISIBLE_SHARE, compact, count, grouped, mean, percent, plain};
-use super::{View, advice, change, labels, lanes, scopes};
+use super::{View, advice, change, labels, lanes, scopes, unrepresentative};
 use crate::gpu::Cycles;
 use crate::gpu::occupancy::Limit;
 use crate::select::{KernelCapture, KernelProfile};
@@ -31,6 +31,11 @@ pub fn title(profile: &KernelProfile) -> String {
     format!("{}{target}", labels::kernel(profile))
 }
 
+/// The title with the duration, its change and the folders.
+pub fn heading(view: View<'_>, profile: &KernelProfile) -> String {
+    title(profile) + &change::after_title(view, profile)
+}
+
 /// The summary in one line.
 pub fn headline(view: View<'_>, profile: &KernelProfile) -> String {
     format!("{} · {}", labels::kernel(profile), key_figures(view, profile))
@@ -41,17 +46,14 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
     let timing = profile.costs.timing();
     let kernel = profile.costs.kernel();
     let mut parts = Vec::new();
+    parts.extend(profile.unrepresentative.map(|sign| unrepresentative::tag(sign).to_owned()));
+    parts.extend(change::duration(profile));
     if let Some(scopes) = profile.costs.scopes().filter(|_| kernel.cost.0 == 0) {
-        parts.push(format!(
-            "{} cyc/wave · {} with markers",
-            mean(scopes.wave_time.per(scopes.waves)),
-            count(scopes.waves, "wave")
-        ));
+        parts.push(format!("{} · {} with markers", change::per_wave(profile), count(scopes.waves, "wave")));
     } else if profile.costs.summary.unit == Unit::Samples {
         parts.push(count(kernel.cost.0, "sample"));
     } else {
-        let arrow = profile.comparison.as_ref().map(|comparison| format!(" {}", change::arrow(comparison.diff.kernel)));
-        parts.push(format!("{} cyc/wave{}", mean(kernel.per_wave(kernel.cost)), arrow.unwrap_or_default()));
+        parts.push(change::per_wave(profile));
         let spread = wave_spread(profile).map(|[least, _, most]| format!(" ({}–{})", compact(least), compact(most)));
         parts.push(count(kernel.traced_waves(), "wave") + &spread.unwrap_or_default());
     }
@@ -76,6 +78,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
 /// The whole summary, a sentence or two to a line.
 pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     let mut lines = Vec::new();
+    lines.extend(profile.unrepresentative.map(unrepresentative::opening));
     if profile.costs.kernel().cost.0 > 0 {
         lines.extend(timing_lines(view, profile));
     } else {

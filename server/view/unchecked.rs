@@ -21,7 +21,19 @@ pub fn reason(profile: &KernelProfile, code: FindingCode) -> Option<&'static str
     if capture.is_distorted() && code.is_about_cost() && code != FindingCode::CoarseLineInfo {
         return Some("the only timing is of a build with address tracing");
     }
+    if profile.unrepresentative.is_some() && code.is_about_cost() {
+        return Some("its traced waves do not stand for it");
+    }
     match code {
+        FindingCode::UnrepresentativeTrace if is_sampled => Some("that takes a thread trace, and these are PC samples"),
+        FindingCode::UnrepresentativeTrace if capture.is_distorted() => {
+            Some("the only timing is of a build with address tracing")
+        }
+        FindingCode::UnrepresentativeTrace => {
+            let duration = capture.duration();
+            let has_both = duration.launched.is_some() && duration.traced.is_some();
+            (!has_both && !is_raised(code)).then_some("the capture lacks its launches or its list of waves")
+        }
         FindingCode::HotLine | FindingCode::CoarseLineInfo if is_raised(FindingCode::NoLineInfo) => {
             Some("most of its cost has no source line")
         }

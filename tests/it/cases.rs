@@ -189,8 +189,12 @@ fn sound_hardware_captures_raise_no_warning_and_no_problem() {
         let found = report(set);
         let findings = found["findings"].as_array().unwrap().iter();
         let warnings: Vec<_> = findings.filter(|it| it["severity"] == "warning").map(|it| &it["code"]).collect();
-        // Half of this kernel's LDS cycles are conflicts.
-        let expected: &[&str] = if set.ends_with("counters") { &["bank-conflict"] } else { &[] };
+        let expected: &[&str] = match set.file_name().unwrap().to_str().unwrap() {
+            // Half of this kernel's LDS cycles are conflicts.
+            "counters" => &["bank-conflict"],
+            "flydsl-idle-waves" => &["unrepresentative-trace"],
+            _ => &[],
+        };
         assert_eq!(json!(warnings), json!(expected), "{}", set.display());
         assert_eq!(found["problems"], json!([]), "{}", set.display());
     }

@@ -59,9 +59,9 @@ fn the_exit_status_tells_done_from_denied_from_unusable() {
     assert_eq!(status(&[&"report", &transpose.join("expected")]), 2);
     assert_eq!(status(&[&"annotate", &transpose, &"other.hip"]), 2);
     assert_eq!(status(&[&"diff", &transpose, &fixture("reduce")]), 2);
-    // From 33,792 to 66,072 cycles is a rise of 95.5%.
-    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"95"]), 1);
-    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"96%"]), 0);
+    // From a duration of 4,872 cycles to 10,220 is a rise of 109.8%.
+    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"109"]), 1);
+    assert_eq!(status(&[&"diff", &padded, &transpose, &"--max-regression", &"110%"]), 0);
     assert_eq!(status(&[&"diff", &transpose, &padded, &"--max-regression", &"0"]), 0);
 }
 
@@ -101,7 +101,7 @@ fn diff_matches_lines_across_the_edit_and_the_source_folders() {
     assert_eq!((&tiled["cured"][0]["code"], &tiled["cured"][0]["line"]), (&json!("bank-conflict"), &json!(43)));
 
     let text = wavelens(&[&"diff", &capture("transpose", "timing", 2), &new]).stdout;
-    assert!(text.contains("▼49% (4,130 → 2,112"), "{text}");
+    assert!(text.contains("▼52% in duration (10,220 → 4,872"), "{text}");
     assert!(text.contains("Only in NEW, or measured otherwise: transpose_naive"), "{text}");
     assert!(wavelens(&[&"diff", &new, &old]).stdout.contains("Appeared: bank-conflict on transpose.hip:39"));
 }

@@ -25,7 +25,7 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     assert (project.folder / "transpose.hip").read_text() == (FIXTURES / "transpose-padded/transpose.hip").read_text()
 
     project.add_runs("timing", fixture="transpose-padded")
-    nvim.see_only(r"transpose_tiled.*2,112.*▼ ?49%", r"32-way|bank")
+    nvim.see_only(r"transpose_tiled.*▼ ?52%.*2,112", r"32-way|bank")
     nvim.see(r"transpose_naive.*unchanged")
 
     project.add_runs("addresses", fixture="transpose-padded")
@@ -58,7 +58,7 @@ def test_plain_captures_alone_show_the_conflict_and_then_its_cure(project: Proje
     project.add_sources("transpose-padded")
     nvim.command("checktime")
     project.add_runs("timing", fixture="transpose-padded")
-    nvim.see(r"transpose_tiled.*2,112.*▼ ?49%")
+    nvim.see(r"transpose_tiled.*▼ ?52%.*2,112")
     nvim.loaded()
     nvim.type("K")
     nvim.see("this listing is out of date")
@@ -91,7 +91,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
     project.add_runs("timing", age=7200)
     project.add_runs("timing", fixture="transpose-padded")
     nvim = start("transpose.hip")
-    newest = r"transpose_tiled.*2,112.*▼ ?49%"
+    newest = r"transpose_tiled.*▼ ?52%.*2,112"
     nvim.see(newest)
     nvim.loaded()
 
@@ -102,7 +102,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
     nvim.command("Wavelens baseline")
     nvim.see(r"transpose_tiled.*\[pinned\].*4,130")
     nvim.pick(r"transpose_tiled.*2,112")
-    nvim.see(r"transpose_tiled.*4,130.*▲ ?96%")
+    nvim.see(r"transpose_tiled.*▲ ?110%.*4,130")
 
     nvim.command("Wavelens baseline")
     nvim.pick("Compare with the previous run")

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Location, Problem, SCHEMA};
-use crate::profile::diff::Change;
+use super::{Location, Problem, SCHEMA, cause_key};
+use crate::profile::diff::{self, Basis, Change};
 use crate::select::{Comparison, KernelProfile, LocatedFinding};
 use crate::source::{FileName, RecordedLine};
 use crate::view::{View, change};
@@ -24,6 +24,15 @@ struct Kernel {
     path: String,
     old_path: String,
     unchanged: bool,
+    basis: Option<Basis>,
+    #[serde(flatten)]
+    duration: Durations,
+    waves: u64,
+    old_waves: u64,
+    launches: Option<u64>,
+    old_launches: Option<u64>,
+    causes: Vec<Cause>,
+    opcodes: Vec<Opcode>,
     lines: Vec<Line>,
     scopes: Vec<Scope>,
     cured: Vec<Finding>,
@@ -41,12 +50,44 @@ struct Figures {
     change: Option<f64>,
 }
 
+/// In cycles of the duration or of the traced CU's span.
+#[derive(Serialize)]
+struct Durations {
+    old_duration: Option<f64>,
+    new_duration: Option<f64>,
+    duration_change: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Part {
+    #[serde(flatten)]
+    per_wave: Figures,
+    old_share: f64,
+    new_share: f64,
+    #[serde(flatten)]
+    duration: Durations,
+}
+
+#[derive(Serialize)]
+struct Cause {
+    cause: &'static str,
+    #[serde(flatten)]
+    part: Part,
+}
+
+#[derive(Serialize)]
+struct Opcode {
+    opcode: String,
+    #[serde(flatten)]
+    part: Part,
+}
+
 #[derive(Serialize)]
 struct Line {
     old_file: Option<FileName>,
     old_line: Option<u32>,
     #[serde(flatten)]
-    per_wave: Figures,
+    part: Part,
     #[serde(flatten)]
     at: Location,
 }
@@ -55,7 +96,7 @@ struct Line {
 struct Scope {
     stack: Vec<String>,
     #[serde(flatten)]
-    per_wave: Figures,
+    part: Part,
 }
 
 #[derive(Serialize)]
@@ -68,6 +109,29 @@ struct Finding {
 impl From<Change> for Figures {
     fn from(change: Change) -> Self {
         Self { old: change.old, new: change.new, change: change.ratio() }
+    }
+}
+
+impl Durations {
+    /// `cycles` are those of `diff`'s measure, or of a part of it.
+    fn new(diff: &diff::Diff, cycles: Option<Change>) -> Self {
+        let cycles = cycles.filter(|_| diff.measure.is_some_and(|measure| measure.basis != Basis::PerWave));
+        Self {
+            old_duration: cycles.map(|cycles| cycles.old),
+            new_duration: cycles.map(|cycles| cycles.new),
+            duration_change: cycles.and_then(Change::ratio),
+        }
+    }
+}
+
+impl Part {
+    fn new(diff: &diff::Diff, part: &diff::Part) -> Self {
+        Self {
+            per_wave: part.per_wave.into(),
+            old_share: part.share.old,
+            new_share: part.share.new,
+            duration: Durations::new(diff, part.cycles),
+        }
     }
 }
 
@@ -89,30 +153,52 @@ impl Diff {
 
 impl Kernel {
     fn new(profile: &KernelProfile, comparison: &Comparison) -> Self {
-        let lines = comparison.diff.lines.iter().map(|line| Line {
+        let diff = &comparison.diff;
+        let old = comparison.baseline.length();
+        let new = profile.costs.length();
+        let causes =
+            diff.causes.iter().map(|(cause, part)| Cause { cause: cause_key(*cause), part: Part::new(diff, part) });
+        let opcodes =
+            diff.opcodes.iter().map(|(name, part)| Opcode { opcode: name.clone(), part: Part::new(diff, part) });
+        let lines = diff.lines.iter().map(|line| Line {
             old_file: line.old.as_ref().map(|old| old.file.clone()),
             old_line: line.old.as_ref().map(|old| old.line.get()),
-            per_wave: line.change.into(),
+            part: Part::new(diff, &line.part),
             at: Location::of(line.new.as_ref()),
         });
-        let scopes = comparison.scopes.iter().map(|it| Scope { stack: it.stack.clone(), per_wave: it.change.into() });
+        let scopes = comparison.marked.iter().flat_map(|marked| {
+            marked.scopes.iter().map(|scope| Scope { stack: scope.stack.clone(), part: Part::new(marked, &scope.part) })
+        });
         let finding = |found: &LocatedFinding, place: Option<&RecordedLine>| Finding {
             code: found.finding.code().name(),
             at: Location::of(place),
         };
         let appeared = comparison.appeared.iter().map(|&index| &profile.findings[index]);
+        let mut warnings = change::warnings(profile, comparison);
+        if diff.measure.is_none() {
+            warnings.push(format!("There is no verdict, since {}.", change::why_no_verdict(profile, comparison)));
+        }
+        warnings.extend(comparison.line_gap.map(change::line_gap));
         Self {
             kernel: profile.costs.kernel().name.clone(),
             old_kernel: comparison.baseline.kernel().name.clone(),
             path: profile.costs.summary.path.to_string_lossy().into_owned(),
             old_path: comparison.baseline.summary.path.to_string_lossy().into_owned(),
-            unchanged: comparison.diff.kernel.is_noise(),
+            unchanged: diff.measure.is_some_and(|measure| measure.cycles.is_noise()),
+            basis: diff.measure.map(|measure| measure.basis),
+            duration: Durations::new(diff, diff.measure.map(|measure| measure.cycles)),
+            waves: new.waves,
+            old_waves: old.waves,
+            launches: new.duration.launched.map(|span| span.waves),
+            old_launches: old.duration.launched.map(|span| span.waves),
+            causes: causes.collect(),
+            opcodes: opcodes.collect(),
             lines: lines.collect(),
             scopes: scopes.collect(),
             cured: comparison.cured.iter().map(|(cured, now)| finding(cured, now.as_ref())).collect(),
             appeared: appeared.map(|new| finding(new, new.finding.place.as_ref())).collect(),
-            warnings: change::warnings(profile, comparison),
-            per_wave: comparison.diff.kernel.into(),
+            warnings,
+            per_wave: diff.per_wave.into(),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! `wavelens report --json`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::accesses::{DerivedAccess, RecordedAccess};
@@ -45,6 +47,8 @@ struct Summary {
     kernel: String,
     waves: Option<u64>,
     waves_read: usize,
+    duration: Option<Cycles>,
+    cu_span: Option<Cycles>,
     cost: Cycles,
     caused: Option<Cycles>,
     hidden: Option<Cycles>,
@@ -92,13 +96,17 @@ struct Finding {
 }
 
 impl Report {
-    pub fn new(view: View<'_>) -> Self {
+    /// With `is_filtered`, it holds only captures of the kernels that the view has.
+    pub fn new(view: View<'_>, is_filtered: bool) -> Self {
+        let shown: BTreeSet<&str> = view.kernels().map(|profile| profile.costs.kernel().name.as_str()).collect();
+        let is_wanted = |name: &str| !is_filtered || shown.contains(name);
         // The order does not rest on file times, which copying resets.
         let mut entries: Vec<&CaptureEntry> = view.snapshot.entries.iter().collect();
+        entries.retain(|entry| !is_filtered || entry.summary.kernels.iter().any(|kernel| is_wanted(&kernel.name)));
         entries.sort_by_key(|entry| (entry.summary.path.parent(), entry.summary.dispatch, &entry.summary.path));
         Self {
             schema: SCHEMA,
-            captures: entries.into_iter().map(Capture::new).collect(),
+            captures: entries.into_iter().map(|entry| Capture::new(entry, &is_wanted)).collect(),
             findings: diagnostics::diagnostics(view).iter().map(Finding::new).collect(),
             problems: super::problems(&[view]),
         }
@@ -106,15 +114,16 @@ impl Report {
 }
 
 impl Capture {
-    fn new(entry: &CaptureEntry) -> Self {
+    fn new(entry: &CaptureEntry, is_wanted: &dyn Fn(&str) -> bool) -> Self {
         let summary = &entry.summary;
-        let kernels: Vec<KernelCapture> =
+        let mut kernels: Vec<KernelCapture> =
             (0..summary.kernels.len()).filter_map(|index| KernelCapture::new(entry, index)).collect();
+        kernels.retain(|capture| is_wanted(&capture.kernel().name));
         let waves = kernels.iter().map(|it| it.kernel().traced_waves()).fold(0, u64::saturating_add);
         let mut capture = Self {
             path: summary.path.to_string_lossy().into_owned(),
             dispatch: summary.dispatch,
-            kernels: summary.kernels.iter().map(|kernel| kernel.name.clone()).collect(),
+            kernels: summary.kernels.iter().map(|kernel| kernel.name.clone()).filter(|name| is_wanted(name)).collect(),
             target: summary.target.as_ref().map(ToString::to_string),
             unit: summary.unit,
             waves: (summary.unit == Unit::Cycles && waves > 0).then_some(waves),
@@ -130,7 +139,9 @@ impl Capture {
             derived_accesses: kernels.iter().flat_map(DerivedAccess::all).collect(),
         };
         let Some(analysis) = &entry.analysis else { return capture };
-        for kernel in &analysis.scopes.kernels {
+        for kernel in
+            analysis.scopes.kernels.iter().filter(|kernel| summary.kernels.len() == 1 || is_wanted(&kernel.name))
+        {
             *capture.marker_waves.get_or_insert(0) += kernel.waves;
             capture.scopes.extend(Scope::all(kernel));
             capture.points.extend(Point::all(kernel));
@@ -156,6 +167,8 @@ impl Summary {
             kernel: kernel.name.clone(),
             waves: (timing.code.unit == Unit::Cycles).then(|| kernel.traced_waves()),
             waves_read: timing.wave_costs().count(),
+            duration: capture.duration().cycles(),
+            cu_span: capture.duration().traced.map(|span| span.cycles),
             cost: kernel.cost,
             caused: timing.waits.map(|_| tally.caused),
             hidden: timing.waits.map(|_| tally.hidden),

@@ -195,9 +195,11 @@ impl Subject<'_> {
     fn change(&self) -> Vec<Vec<Span>> {
         let Some(comparison) = &self.profile.comparison else { return Vec::new() };
         let mut lines = Vec::new();
-        if let Some(line) = self.places.iter().find_map(|place| comparison.diff.at(place)) {
-            let baseline = Span::Code(labels::run(&comparison.baseline.summary));
-            lines.push(spans!["Against the baseline (", baseline, format!("): {}.", change::figures(line.change))]);
+        let cycles = self.places.iter().find_map(|place| comparison.diff.at(place)?.part.cycles);
+        if let Some((cycles, measure)) = cycles.zip(comparison.diff.measure) {
+            let baseline = Span::Code(change::folder_names(self.profile, comparison).1);
+            let figures = change::figures(cycles, measure.basis);
+            lines.push(spans!["Against the baseline (", baseline, format!("): {figures}.")]);
             lines.extend(change::warnings(self.profile, comparison).into_iter().map(|warning| spans![warning]));
         }
         lines

@@ -65,7 +65,7 @@ fn scope(profile: &KernelProfile, scopes: &KernelScopes, stack: &[&Scope]) -> Ve
     }
     lines.extend(
         scopes::change(profile, [stack])
-            .map(|change| spans![format!("Against the baseline: {}.", change::figures(change))]),
+            .map(|(change, basis)| spans![format!("Against the baseline: {}.", change::figures(change, basis))]),
     );
 
     let mut children: Vec<&Scope> = scope.children.iter().collect();

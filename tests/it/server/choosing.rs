@@ -21,10 +21,18 @@ fn edit_rows(capture: &Path, edit: impl Fn(&mut serde_json::Value)) {
     edit_json(&capture.join("code.json"), |code| code["code"].as_array_mut().unwrap().iter_mut().for_each(edit));
 }
 
-fn double(row: &mut serde_json::Value) {
-    for column in 7..10 {
-        row[column] = json!(row[column].as_u64().unwrap() * 2);
-    }
+/// Doubles the instructions' cycles and the times of the launches.
+fn slow_down(capture: &Path) {
+    edit_rows(capture, |row| {
+        for column in 7..10 {
+            row[column] = json!(row[column].as_u64().unwrap() * 2);
+        }
+    });
+    edit_json(&capture.join("occupancy.json"), |occupancy| {
+        for row in occupancy["0"].as_array_mut().unwrap() {
+            row[0] = json!(row[0].as_u64().unwrap() * 2);
+        }
+    });
 }
 
 #[test]
@@ -48,7 +56,7 @@ fn a_capture_of_the_files_on_disk_goes_before_a_newer_one_of_other_text() {
     editor.until_captures(4);
     assert!(editor.hints(MAIN)[&39].contains(LDS_READ));
     project.put_sources("transpose-padded", "");
-    editor.until(|editor| summary(editor, 43).contains("4,130 → 2,112"));
+    editor.until(|editor| summary(editor, 43).contains("10,220 → 4,872"));
 }
 
 #[test]
@@ -62,7 +70,7 @@ fn dispatches_of_one_kernel_show_their_spread_and_other_code_is_a_variant() {
     };
     dispatch(3);
     edit_rows(&dispatch(4), |row| row[0] = json!(row[0].as_str().unwrap().replace("s_lshl_b32", "s_lshr_b32")));
-    edit_rows(&capture_in(&run, 2), double);
+    slow_down(&capture_in(&run, 2));
     set_age(&run, 60);
     let mut editor = Editor::start(&project.root);
     editor.until_captures(4);
@@ -80,14 +88,14 @@ fn a_renamed_kernel_is_compared_with_the_one_defined_at_its_place() {
     let project = Project::new("transpose", &["timing"]);
     let old = capture_in(&project.path("out/timing"), 2);
     rename(&old, "transpose_tiled<16>(float*)");
-    edit_rows(&old, double);
+    slow_down(&old);
     set_age(&project.path("out/timing"), 3600);
     project.put_run("transpose", "timing", "out/later", 0);
     let mut editor = Editor::start(&project.root);
     editor.until_captures(4);
     let text = summary(&mut editor, 39);
     assert!(text.contains("▼50%"), "{text}");
-    assert!(text.contains("transpose_tiled<16>, which was defined at the same place"), "{text}");
+    assert!(text.contains("another name: transpose_tiled<16>"), "{text}");
     assert!(!editor.hover(MAIN, 39).contains("Also in"));
 }
 
@@ -112,7 +120,7 @@ fn going_back_to_an_earlier_template_argument_compares_with_the_run_between() {
         project.put_run("transpose", "timing", run, age);
         rename(&capture_in(&project.path(run), 2), name);
         if run == "b" {
-            edit_rows(&capture_in(&project.path(run), 2), double);
+            slow_down(&capture_in(&project.path(run), 2));
         }
         set_age(&project.path(run), age);
     }
@@ -130,9 +138,9 @@ fn neither_a_saved_copy_of_a_run_nor_equal_times_hide_the_change() {
     for code in ["before", "after"].map(|run| capture_in(&project.path(run), 2).join("code.json")) {
         File::options().write(true).open(code).unwrap().set_modified(UNIX_EPOCH).unwrap();
     }
-    assert!(wavelens(&[&"report", &project.root]).stdout.contains("4,130 → 2,112"));
+    assert!(wavelens(&[&"report", &project.root]).stdout.contains("10,220 → 4,872"));
     project.put_run("transpose-padded", "timing", "after-saved", 0);
-    assert!(wavelens(&[&"report", &project.root]).stdout.contains("4,130 → 2,112"));
+    assert!(wavelens(&[&"report", &project.root]).stdout.contains("10,220 → 4,872"));
 }
 
 #[test]
@@ -204,7 +212,7 @@ fn of_several_deleted_runs_the_newest_stays_as_the_baseline() {
     for (run, doublings, age) in [("out/z", 2, 200), ("out/a", 0, 100), ("../next", 1, 0)] {
         project.put_run("transpose", "timing", run, age);
         for _ in 0..doublings {
-            edit_rows(&capture_in(&project.path(run), 2), double);
+            slow_down(&capture_in(&project.path(run), 2));
         }
         set_age(&project.path(run), age);
     }
@@ -221,7 +229,7 @@ fn of_several_deleted_runs_the_newest_stays_as_the_baseline() {
 fn a_deleted_newer_run_is_no_baseline_for_the_one_before() {
     let project = Project::new("transpose", &["timing"]);
     project.put_run("transpose", "timing", "later", 0);
-    edit_rows(&capture_in(&project.path("later"), 2), double);
+    slow_down(&capture_in(&project.path("later"), 2));
     let mut editor = Editor::start(&project.root);
     editor.until_captures(4);
     std::fs::rename(project.path("later"), project.path("../gone")).unwrap();

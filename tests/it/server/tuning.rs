@@ -1,4 +1,5 @@
-//! Edit, rerun, and see what changed. The tiled kernel goes from 66,072 to 33,792 cycles in 16 waves.
+//! Edit, rerun, and see what changed. The tiled kernel's launches span 10,220 cycles and then 4,872, and its 16
+//! traced waves cost 66,072 and then 33,792.
 
 use std::fs;
 
@@ -8,7 +9,7 @@ use super::{ALL_RUNS, LDS_READ, MAIN};
 use crate::editor::{Editor, Project};
 use crate::support::{capture, capture_in, copy, fixture};
 
-const DROP: &str = "2,112 cyc/wave ▼49%";
+const DROP: &str = "4,872 cycles ▼52% · 2,112 cyc/wave";
 
 fn until_lens(editor: &mut Editor, line: u64, part: &str) {
     editor.until(|editor| editor.lenses(MAIN).get(&line).is_some_and(|title| title.contains(part)));
@@ -38,9 +39,9 @@ fn one_plain_rerun_shows_the_drop_and_the_cure() {
     let hints = editor.hints(MAIN);
     let hover = editor.hover(MAIN, 43);
     assert!(hints.values().all(|label| !label.contains("32-way")), "{hints:?}");
-    assert!(hints[&44].contains("▼44%"), "{hints:?}");
+    assert!(hints[&44].contains("▼48%"), "{hints:?}");
     assert!(!hints[&19].contains(['▲', '▼']));
-    for part in ["▼99% (1,270 → 8", "Conflict-free LDS read", "Derived from the code"] {
+    for part in ["▼99% (3,143 → 18", "Conflict-free LDS read", "Derived from the code"] {
         assert!(hover.contains(part), "{part}: {hover}");
     }
 

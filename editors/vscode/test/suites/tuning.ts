@@ -63,7 +63,7 @@ export function tuning(): void {
 
   check("the next timing run alone shows the change and the cure", async (window) => {
     copyRun(fixtureRun("transpose-padded", "timing"), "padded-timing");
-    await window.lens(/2,112.*▼\s*49%/).waitFor();
+    await window.lens(/▼\s*52%.*2,112/).waitFor();
     await window.lens(/transpose_naive.*unchanged/).waitFor();
     await window.loaded();
     assert.doesNotMatch((await window.label(43, /▼/)).label, /32-way/);
@@ -94,7 +94,7 @@ export function tuning(): void {
       // A new window may not be watching its files yet.
       await window.command("File: Revert File");
       copyRun(fixtureRun("transpose-padded", "timing"), "after", folder);
-      await window.lens(/2,112.*▼\s*49%/).waitFor();
+      await window.lens(/▼\s*52%.*2,112/).waitFor();
       await window.hover(43, /^(?=.*Conflict-free LDS read)(?=.*[Cc]ured.*bank.conflict)/s);
       assert.doesNotMatch((await window.label(43, /▼/)).label, /32-way/);
     } finally {
@@ -122,7 +122,7 @@ export function tuning(): void {
     await window.command("wavelens: Choose Baseline...");
     await window.filter(/to compare/, "4,794");
     await window.pick(/transpose_tiled.*4,794/);
-    await window.lens(/2,112.*▼\s*56%/).waitFor();
+    await window.lens(/▼\s*58%.*2,112/).waitFor();
     await window.sideBar(true);
     const press = (row: Locator, name: string) =>
       eventually(async (soon) => {
@@ -131,7 +131,7 @@ export function tuning(): void {
       });
     await shows(window.row("Captures", /4,794/), /pinned baseline/);
     await press(window.row("Captures", /4,794/), "Compare with the Previous Run");
-    await window.lens(/2,112.*▼\s*49%/).waitFor();
+    await window.lens(/▼\s*52%.*2,112/).waitFor();
 
     await press(window.row("Captures", /4,130/), "Pin Capture");
     await window.label(43, /31% 1\.3k cyc/);

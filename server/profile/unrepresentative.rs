@@ -1,0 +1,124 @@
+//! Whether the traced waves stand for their kernel. Only one CU of each traced shader engine records instructions.
+
+use super::costs::Kernel;
+use super::duration::{Duration, Lifetime};
+use crate::gpu::{Class, Cycles, Direction};
+use crate::trace::{Code, Unit};
+
+/// Waves that ran less of the kernel than this, and stored nothing, did no work.
+const LEAST_EXECUTED: f64 = 0.1;
+/// In ordinary hardware captures, sorted lifetimes jump by up to 2.5 times.
+const JUMP: u64 = 4;
+/// The share of the waves that each of two populations needs.
+const POPULATION: f64 = 0.1;
+/// In ordinary hardware captures, the traced waves' mean lifetime is within 1.2 times that of all.
+const UNLIKE: f64 = 1.5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unrepresentative {
+    /// `executed` of the kernel's `instructions` ran. `others_ran_longer` is unknown without launches.
+    NoWork { executed: usize, instructions: usize, others_ran_longer: Option<bool> },
+    /// The `short` waves lived at most `short_most` cycles, and the `long` ones at least `long_least`.
+    TwoPopulations { short: usize, short_most: Cycles, long: usize, long_least: Cycles },
+    /// The mean lifetimes of the traced waves, and of all that were launched.
+    UnlikeTheRest { traced: f64, launched: f64 },
+}
+
+impl Unrepresentative {
+    /// `lifetimes` are those of the traced waves.
+    pub fn find(code: &Code, kernel: &Kernel, duration: Duration, lifetimes: &[Lifetime]) -> Option<Self> {
+        if code.unit != Unit::Cycles || kernel.cost.0 == 0 {
+            return None;
+        }
+        let spans = duration.traced.zip(duration.launched);
+        let means = spans.map(|(traced, launched)| (traced.mean_lifetime, launched.mean_lifetime));
+        if let Some(executed) = executed_without_work(code, kernel) {
+            let others_ran_longer = means.map(|(traced, launched)| launched >= UNLIKE * traced);
+            return Some(Self::NoWork { executed, instructions: kernel.rows.len(), others_ran_longer });
+        }
+        if let Some(populations) = two_populations(lifetimes) {
+            return Some(populations);
+        }
+        let (traced, launched) = means?;
+        (traced.max(launched) >= UNLIKE * traced.min(launched)).then_some(Self::UnlikeTheRest { traced, launched })
+    }
+
+    pub fn did_no_work(self) -> bool {
+        matches!(self, Self::NoWork { .. })
+    }
+}
+
+/// How many instructions ran, if they are few and none of them left a result.
+fn executed_without_work(code: &Code, kernel: &Kernel) -> Option<usize> {
+    let mut executed = 0;
+    for row in kernel.rows.iter().map(|&row| &code.rows[row]).filter(|row| row.hits > 0) {
+        let writes = row.instruction.memory.is_some_and(|memory| memory.direction != Direction::Load);
+        if writes && row.instruction.class == Class::Global {
+            return None;
+        }
+        executed += 1;
+    }
+    ((executed as f64) < LEAST_EXECUTED * kernel.rows.len() as f64).then_some(executed)
+}
+
+fn two_populations(lifetimes: &[Lifetime]) -> Option<Unrepresentative> {
+    let mut sorted: Vec<Cycles> = lifetimes.iter().map(|&(_, begin, end)| Cycles::between(begin, end)).collect();
+    // A wave that the trace cut short can be listed without a length.
+    sorted.retain(|lifetime| lifetime.0 > 0);
+    sorted.sort_unstable();
+    for short in 1..sorted.len() {
+        let long = sorted.len() - short;
+        let are_both_many = short.min(long) as f64 >= POPULATION * sorted.len() as f64;
+        if are_both_many && sorted[short].0 >= sorted[short - 1].0.saturating_mul(JUMP) {
+            let short_most = sorted[short - 1];
+            return Some(Unrepresentative::TwoPopulations { short, short_most, long, long_least: sorted[short] });
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::costs::Costs;
+    use crate::profile::duration::Span;
+
+    /// A kernel of 32 instructions, of which only `first` and the end ran.
+    fn judge(first: &str, traced: &[i64], launched: &[i64]) -> Option<Unrepresentative> {
+        let code =
+            Code::sketch(&format!("; k\n{first} | | 1 4 0 0\n{}s_endpgm | | 1 4 0 0", "v_nop | | 0\n".repeat(30)));
+        let lifetimes = |ends: &[i64]| ends.iter().map(|&end| (0, 0, end)).collect::<Vec<Lifetime>>();
+        let duration = Duration { launched: Span::of(lifetimes(launched)), traced: Span::of(lifetimes(traced)) };
+        Unrepresentative::find(&code, &Costs::of_code(&code).kernels[0], duration, &lifetimes(traced))
+    }
+
+    const STORE: &str = "global_store_dword v0, v1, s[0:1]";
+
+    #[test]
+    fn a_short_path_is_work_if_it_stores() {
+        let idle =
+            |others_ran_longer| Some(Unrepresentative::NoWork { executed: 2, instructions: 32, others_ran_longer });
+        assert_eq!(judge("ds_write_b32 v0, v1", &[100], &[]), idle(None));
+        assert_eq!(judge("s_nop 0", &[100], &[100, 110]), idle(Some(false)));
+        assert_eq!(judge("s_nop 0", &[100], &[100, 900]), idle(Some(true)));
+        assert_eq!(judge(STORE, &[100], &[100]), None);
+        assert_eq!(judge("global_atomic_add v0, v1, s[0:1]", &[100], &[100]), None);
+    }
+
+    #[test]
+    fn two_populations_need_a_fourfold_jump_and_a_tenth_of_the_waves_each() {
+        let expected =
+            Unrepresentative::TwoPopulations { short: 2, short_most: Cycles(100), long: 1, long_least: Cycles(400) };
+        assert_eq!(judge(STORE, &[400, 90, 100], &[]), Some(expected));
+        assert_eq!(judge(STORE, &[399, 90, 100], &[]), None);
+        assert_eq!(judge(STORE, &[[1000; 10].as_slice(), &[100]].concat(), &[]), None);
+    }
+
+    #[test]
+    fn traced_waves_can_be_shorter_or_longer_than_the_rest() {
+        let unlike = |traced, launched| Some(Unrepresentative::UnlikeTheRest { traced, launched });
+        assert_eq!(judge(STORE, &[100], &[100, 200]), unlike(100.0, 150.0));
+        assert_eq!(judge(STORE, &[300], &[300, 100]), unlike(300.0, 200.0));
+        assert_eq!(judge(STORE, &[100], &[100, 180]), None);
+    }
+}
