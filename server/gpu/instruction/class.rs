@@ -27,7 +27,8 @@ pub enum Class {
 /// The first match counts.
 #[rustfmt::skip]
 const PREFIXES: &[(&[&str], Class)] = &[
-    (&["v_mfma_ld_scale"], Class::Vector),
+    (&["v_illegal"], Class::Other),
+    (&["v_mfma_ld_scale", "v_wmma_ld_scale"], Class::Vector),
     (&["v_mfma", "v_smfma", "v_wmma", "v_swmma"], Class::Matrix),
     (&["v_"], Class::Vector),
     (&["s_wait"], Class::Wait),

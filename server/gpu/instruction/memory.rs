@@ -170,10 +170,14 @@ fn direction(operation: &str) -> Option<Direction> {
     }
 }
 
+/// `None` for operations without an address, such as `ds_swizzle`, and for unknown ones.
 fn lds_kind(instruction: &Instruction, operation: &str) -> Option<AccessKind> {
-    const WITHOUT_ADDRESS: &[&str] =
-        &["swizzle", "nop", "gws", "param", "direct", "append", "consume", "ordered", "bvh"];
-    if starts_with_any(operation, WITHOUT_ADDRESS) || operation.contains("gs_reg") || instruction.has_flag("gds") {
+    #[rustfmt::skip]
+    const ATOMICS: &[&str] = &[
+        "add_", "and_", "atomic_", "cmpst", "cond", "dec_", "inc_", "max_", "min_", "mskor_", "or_", "pk_add_", "rsub_",
+        "storexchg", "sub_", "wrap_", "wrxchg", "xor_",
+    ];
+    if operation.contains("gs_reg") || instruction.has_flag("gds") {
         return None;
     }
     let (space, direction) = match operation {
@@ -181,7 +185,8 @@ fn lds_kind(instruction: &Instruction, operation: &str) -> Option<AccessKind> {
         _ if operation.starts_with("permute") => (Space::Lanes, Direction::Store),
         _ if starts_with_any(operation, &["read", "load"]) => (Space::Lds, Direction::Load),
         _ if starts_with_any(operation, &["write", "store_"]) => (Space::Lds, Direction::Store),
-        _ => (Space::Lds, Direction::Atomic),
+        _ if starts_with_any(operation, ATOMICS) => (Space::Lds, Direction::Atomic),
+        _ => return None,
     };
     Some(AccessKind { space, direction })
 }
@@ -246,7 +251,14 @@ mod tests {
 
     #[test]
     fn maintenance_and_prefetches_move_nothing() {
-        for text in ["buffer_gl0_inv", "buffer_wbl2 sc1", "global_prefetch_b8 v2, s[2:3]", "s_dcache_wb", "ds_nop"] {
+        for text in [
+            "buffer_gl0_inv",
+            "buffer_wbl2 sc1",
+            "global_prefetch_b8 v2, s[2:3]",
+            "s_dcache_wb",
+            "ds_nop",
+            "ds_frobnicate_b32",
+        ] {
             assert_eq!(memory(text), None, "{text}");
         }
     }
