@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use super::file::{self, or_empty};
 use super::funcmap::{self, FuncmapTables};
 use crate::gpu::{Address, Cycles, Instruction};
-use crate::trace::{Builder, Code, Job, Problem, ProblemKind, Row, Unit, demangle, limits};
+use crate::trace::{Builder, Code, Function, Job, Problem, ProblemKind, Row, Unit, demangle, limits};
 
 const COLUMNS: [&str; 10] = ["ISA", "_", "LineNumber", "Source", "Codeobj", "Vaddr", "Hit", "Latency", "Stall", "Idle"];
 
@@ -23,10 +23,14 @@ pub fn read(path: &Path, job: &Job) -> Result<Code, Problem> {
     if document.top_n.is_some() {
         return Err(retired(path));
     }
-    let Some(Rows(mut code)) = document.code else { return Err(foreign(path)) };
+    let Some(Rows(mut code, labels)) = document.code else { return Err(foreign(path)) };
     if let Some(header) = document.header {
         check_columns(path, header)?;
     }
+    // Only att_tool writes rows for labels, and it lists its functions.
+    let is_listed =
+        |label: &Function| document.kernels.iter().any(|it| (it.codeobj, it.address) == (label.codeobj, label.vaddr.0));
+    code.split_at(labels.into_iter().filter(|label| document.kernels.is_empty() || is_listed(label)));
     for function in &mut code.functions {
         let same = |kernel: &&KernelRow| (kernel.codeobj, kernel.address) == (function.codeobj, function.vaddr.0);
         // att_tool writes `; _foo` for the plain symbol `foo`, and only this table tells.
@@ -135,7 +139,8 @@ struct KernelRow {
     name: String,
 }
 
-struct Rows(Code);
+/// The code, and the header rows in it that may be labels.
+struct Rows(Code, Vec<Function>);
 
 impl<'de> Deserialize<'de> for Rows {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -153,7 +158,7 @@ impl<'de> Visitor<'de> for RowsVisitor {
     }
 
     fn visit_unit<E>(self) -> Result<Rows, E> {
-        Ok(Rows(Code::default()))
+        Ok(Rows(Code::default(), Vec::new()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<Rows, A::Error> {
@@ -165,7 +170,8 @@ impl<'de> Visitor<'de> for RowsVisitor {
             sampled |= row.reasons.is_some();
             builder.push(row, &source).map_err(de::Error::custom)?;
         }
-        let mut code = Code { has_stall, has_idle: has_stall, has_addresses: true, ..builder.finish() };
+        let (code, labels) = builder.finish_with_labels();
+        let mut code = Code { has_stall, has_idle: has_stall, has_addresses: true, ..code };
         if code.rows.iter().any(|row| row.hits > 0) {
             // A folder can hold both kinds of data. Samples must not be added to cycles.
             for row in code.rows.iter_mut().filter(|row| row.reasons.is_some()) {
@@ -177,7 +183,7 @@ impl<'de> Visitor<'de> for RowsVisitor {
             code.unit = Unit::Samples;
             code.has_idle = false;
         }
-        Ok(Rows(code))
+        Ok(Rows(code, labels))
     }
 }
 

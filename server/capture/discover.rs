@@ -83,9 +83,12 @@ impl FolderContents {
     pub fn undecoded(&self, folder: &Path) -> Option<Problem> {
         let raw = "This folder holds raw .att files and no decoded capture. If rocprofv3 is still running, wait. \
                    Otherwise install rocprof-trace-decoder and capture again, or decode the files with its att_tool.py.";
+        let only_objects = "This run left code objects and no trace. It may still be running, or have crashed or been \
+                            stopped. Otherwise --kernel-include-regex or --kernel-iteration-range matched no launch, \
+                            or no wave ran on the traced CU (--att-target-cu, --att-shader-engine-mask).";
         match self {
             Self { has_raw_traces: true, .. } => Some(Problem::new(folder, raw)),
-            Self { has_code_objects: true, .. } => Some(no_waves(folder)),
+            Self { has_code_objects: true, .. } => Some(Problem::new(folder, only_objects)),
             _ => None,
         }
     }
@@ -94,8 +97,9 @@ impl FolderContents {
 pub fn no_waves(path: &Path) -> Problem {
     Problem::new(
         path,
-        "No wave was decoded: none ran on the traced CU. Launch a larger grid, or choose other units with \
-         --att-target-cu and --att-shader-engine-mask, and check --kernel-include-regex.",
+        "No wave was decoded. Most often none ran on the traced CU: launch a larger grid, or choose other units with \
+         --att-target-cu and --att-shader-engine-mask, and on Radeon --att-simd-select. The trace may also have \
+         been cut short, or its decoder be too old for the GPU.",
     )
 }
 

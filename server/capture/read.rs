@@ -96,38 +96,44 @@ impl Capture {
         if self.trace.code.rows.is_empty() {
             join::add_launched_objects(&mut self.trace, &self.streams.peek_occupancy(), run_files);
         }
-        match self.inferred_target(fallback) {
-            Ok(Some(target)) => {
-                self.trace.code.set_target(Some(&target), self.trace.generation);
-                self.trace.target = Some(target);
-            }
-            Ok(None) => {}
-            Err(problem) => problems.push(problem),
+        if let Some(target) = self.inferred_target(fallback) {
+            self.trace.code.set_target(Some(&target), self.trace.generation);
+            self.trace.target = Some(target);
         }
+        problems.extend(fallback.and_then(|given| self.refusal_of(given)));
         self.trace.marked_kernels = self.find_marked_kernels();
     }
 
     /// Where no file names the target, the opcodes may, and otherwise the user's `fallback` does.
-    pub fn inferred_target(&self, fallback: Option<&Target>) -> Result<Option<Target>, Problem> {
-        let Trace { code, target, path, .. } = &self.trace;
+    pub fn inferred_target(&self, fallback: Option<&Target>) -> Option<Target> {
+        let Trace { code, target, .. } = &self.trace;
         if target.as_ref().is_some_and(|target| !target.is_generic()) {
-            return Ok(None);
+            return None;
         }
         let by_opcodes = match code.families[..] {
             [only] => only.only_target(),
             _ => None,
         };
-        let Some(target) = by_opcodes.or_else(|| fallback.cloned()) else { return Ok(None) };
-        let fits = match target.family() {
+        let fits = |target: &Target| match target.family() {
             Some(family) => code.families.contains(&family),
             None => target.generation() == Some(code.generation),
         };
-        if fits || code.families.len() < 2 {
-            return Ok(fits.then_some(target));
-        }
+        by_opcodes.or_else(|| fallback.cloned()).filter(fits)
+    }
+
+    /// Why the target that the user gave was not taken.
+    fn refusal_of(&self, given: &Target) -> Option<Problem> {
+        let Trace { code, target, path, .. } = &self.trace;
         let possible: Vec<&str> = code.families.iter().map(|family| family.name()).collect();
-        let cause = format!("The target is given as {target}, which cannot run this code, so it is not used here.");
-        Err(Problem::new(path, format!("{cause} Give one of: {}.", possible.join(", "))))
+        let cause = match target {
+            Some(target) if target == given => return None,
+            Some(target) if !target.is_generic() => {
+                format!("but this capture is from {target}, which is used instead. Leave the target out for it.")
+            }
+            _ if possible.is_empty() => "which cannot run this code, so it is not used here.".to_owned(),
+            _ => format!("which cannot run this code, so it is not used here. Give one of: {}.", possible.join(", ")),
+        };
+        Some(Problem::new(path, format!("The target is given as {given}, {cause}")))
     }
 
     /// The file that stands for the capture where an editor needs one.

@@ -13,7 +13,9 @@ use super::csv_table::CsvTable;
 use super::file::{self, or_empty};
 use crate::gpu::{Address, Cycles, Instruction};
 use crate::source::path;
-use crate::trace::{Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, UNNAMED_KERNELS, Unit, limits};
+use crate::trace::{
+    Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, UNDECODED, UNNAMED_KERNELS, Unit, limits,
+};
 
 /// The ends of AMD's names, in the order of [`STALL_REASONS`].
 const REASON_NAMES: [&str; STALL_REASONS.len()] = [
@@ -72,8 +74,7 @@ fn build(
             open = Some(kernel);
         }
         // A sample that could not be decoded has an English message in place of a location.
-        let (text, source) =
-            if text.is_empty() { ("(not decoded)", "") } else { (text.trim_start_matches(';'), &*source) };
+        let (text, source) = if text.is_empty() { (UNDECODED, "") } else { (text.trim_start_matches(';'), &*source) };
         let latency = Cycles(tally.samples);
         let stall = Cycles(tally.reasons.iter().sum());
         let reasons = stochastic.then(|| Box::new(tally.reasons));
@@ -83,6 +84,9 @@ fn build(
         )?;
     }
     let mut code = Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() };
+    for function in &mut code.functions {
+        function.is_dispatch = true;
+    }
     for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED_KERNELS) {
         // Under one name, the samples of two programs would replace each other.
         if let Some(file) = main_file(&code.rows[function.rows.clone()]) {

@@ -1,11 +1,12 @@
 //! The stats CSV, which repeats the rows of `code.json`.
 
+use std::collections::BTreeSet;
 use std::io::BufRead;
 use std::path::Path;
 
 use super::csv_table::CsvTable;
 use crate::gpu::{Address, Cycles, Flow, Instruction};
-use crate::trace::{Builder, Code, Problem, Row, limits};
+use crate::trace::{Builder, Code, Function, Problem, Row, RowIndex, limits};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     let mut table = CsvTable::new(path, input, "Hitcount")?;
@@ -52,7 +53,22 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     for (row, source) in rows {
         builder.push(row, &source).map_err(|cause| Problem::garbled(path, cause))?;
     }
-    Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..builder.finish() })
+    let (mut code, mut labels) = builder.finish_with_labels();
+    if !labels.is_empty() {
+        let targets: BTreeSet<RowIndex> = (0..code.rows.len()).filter_map(|row| code.branch_target(row)).collect();
+        labels.retain(|label| begins_kernel(&code, label) && !targets.contains(&label.rows.start));
+        code.split_at(labels);
+    }
+    Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..code })
+}
+
+/// The table does not say which tool wrote it. A kernel is aligned, though, and no code runs into it.
+fn begins_kernel(code: &Code, label: &Function) -> bool {
+    const KERNEL_ALIGNMENT: u64 = 256;
+    let before = code.rows[..label.rows.start].last();
+    let runs_on =
+        |row: &Row| row.hits > 0 && matches!(row.instruction.flow, Flow::Next | Flow::Branch { .. } | Flow::Call);
+    label.vaddr.0.is_multiple_of(KERNEL_ALIGNMENT) && !before.is_some_and(runs_on)
 }
 
 #[cfg(test)]
@@ -77,6 +93,16 @@ mod tests {
         .unwrap();
         assert_eq!((code.functions[0].name.as_str(), code.cost()), ("k()", Cycles(101)));
         assert_eq!(code.rows[0].instruction.text(), "v_mov_b32 v0, 1");
+    }
+
+    #[test]
+    fn a_label_stays_in_its_kernel_and_a_kernel_named_like_one_does_not() {
+        let rows = "1,248,; gemm,0,0,0,0,\n1,248,s_branch 1,1,4,0,0,\n1,252,s_endpgm,0,0,0,0,\n\
+                    1,256,; label_tail,0,0,0,0,\n1,256,s_endpgm,1,4,0,0,\n\
+                    1,512,; label_smoothing,0,0,0,0,\n1,512,s_endpgm,1,4,0,0,\n";
+        let code = read(&format!("{HEADER}{rows}")).unwrap();
+        let functions: Vec<_> = code.functions.iter().map(|it| (it.name.as_str(), it.rows.clone())).collect();
+        assert_eq!(functions, [("gemm", 0..3), ("label_smoothing", 3..4)]);
     }
 
     #[test]

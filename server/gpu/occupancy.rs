@@ -10,8 +10,12 @@ pub struct Resources {
     pub sgprs: Option<u32>,
     /// For one workgroup.
     pub lds_bytes: Option<u32>,
+    /// The launch may have added dynamic LDS to `lds_bytes`.
+    pub may_have_more_lds: bool,
     /// In one workgroup. Without it, LDS limits nothing.
     pub threads: Option<u32>,
+    /// `threads` is only the most that the kernel allows.
+    pub may_have_fewer_threads: bool,
     /// 32 by default on RDNA.
     pub wave_size: Option<u32>,
     /// On by default on RDNA.
@@ -33,7 +37,8 @@ pub struct Residency {
     /// For each SIMD.
     pub waves: u32,
     pub slots: u32,
-    pub limit: Limit,
+    /// `None` when figures that only the launch knows could lower `waves`.
+    pub limit: Option<Limit>,
 }
 
 /// For wave32 and WGP mode on RDNA.
@@ -61,8 +66,8 @@ fn capacity(target: &Target) -> Option<Capacity> {
 }
 
 impl Residency {
-    /// `None` for a target whose capacity is unknown.
-    pub fn of(target: &Target, asked: &Resources) -> Option<Self> {
+    /// `None` for a target whose capacity is unknown. `peak` is the most waves that a SIMD was seen to hold.
+    pub fn of(target: &Target, asked: &Resources, peak: Option<u32>) -> Option<Self> {
         let has = capacity(target)?;
         let gfx9 = target.generation() == Some(Generation::Gfx9);
         let wave_size = if gfx9 || asked.wave_size == Some(64) { 64 } else { 32 };
@@ -82,7 +87,8 @@ impl Residency {
         let by_lds = asked.lds_bytes.filter(|&used| used > 0).zip(asked.threads).map(|(used, threads)| {
             let (pool, simds) = if cu_mode { (has.lds_bytes / 2, 2) } else { (has.lds_bytes, 4) };
             let workgroups = (pool / has.lds_granule) / used.div_ceil(has.lds_granule);
-            workgroups.saturating_mul(threads.div_ceil(wave_size)) / simds
+            // Waves that do not divide evenly leave some SIMDs with one more.
+            workgroups.saturating_mul(threads.div_ceil(wave_size)).div_ceil(simds)
         });
 
         let bounds = [(by_vgprs, Limit::Vgprs), (by_lds, Limit::Lds), (by_sgprs, Limit::Sgprs)];
@@ -90,7 +96,16 @@ impl Residency {
             bounds.into_iter().filter_map(|(waves, limit)| Some((waves.filter(|&n| n < has.slots)?, limit)));
         let (waves, limit) = below_slots.min_by_key(|(waves, _)| *waves).unwrap_or((has.slots, Limit::Slots));
         // The kernel ran, so some SIMD held a wave.
-        Some(Self { waves: waves.max(1), slots: has.slots, limit })
+        let waves = waves.max(1);
+        if peak.is_some_and(|peak| peak > waves) {
+            return None;
+        }
+        // More LDS or a smaller workgroup can only lower LDS's bound. That changes nothing if it is the lowest
+        // already, or if the waves were seen to reach the bound.
+        let uses_lds = asked.may_have_more_lds || asked.lds_bytes.is_some_and(|bytes| bytes > 0);
+        let is_launch_known = !asked.may_have_more_lds && asked.threads.is_some() && !asked.may_have_fewer_threads;
+        let is_certain = !uses_lds || is_launch_known || limit == Limit::Lds || peak == Some(waves);
+        Some(Self { waves, slots: has.slots, limit: is_certain.then_some(limit) })
     }
 }
 
@@ -99,8 +114,8 @@ mod tests {
     use super::*;
 
     fn fit(target: &str, asked: Resources) -> (u32, Limit) {
-        let residency = Residency::of(&Target::parse(target).unwrap(), &asked).unwrap();
-        (residency.waves, residency.limit)
+        let residency = Residency::of(&Target::parse(target).unwrap(), &asked, None).unwrap();
+        (residency.waves, residency.limit.unwrap())
     }
 
     fn vgprs(count: u32) -> Resources {
@@ -111,7 +126,7 @@ mod tests {
         Resources { lds_bytes: Some(bytes), threads: Some(threads), ..Resources::default() }
     }
 
-    /// The counts are those that LLVM 22 prints as `; LaunchLog`.
+    /// The counts are those that LLVM 22 prints as `; Occupancy`.
     #[test]
     fn registers_are_handed_out_in_granules() {
         assert_eq!(fit("gfx942", vgprs(64)), (8, Limit::Slots));
@@ -135,8 +150,20 @@ mod tests {
     }
 
     #[test]
+    fn no_limit_is_named_that_the_launch_could_undercut() {
+        let limit = |asked, peak| Residency::of(&Target::parse("gfx942").unwrap(), &asked, peak).unwrap().limit;
+        let dynamic = Resources { may_have_more_lds: true, ..vgprs(200) };
+        assert_eq!(limit(dynamic, None), None);
+        assert_eq!(limit(dynamic, Some(1)), None);
+        assert_eq!(limit(dynamic, Some(2)), Some(Limit::Vgprs));
+        // At 1,024 threads all slots fill, and at 128 only two.
+        assert_eq!(limit(Resources { may_have_fewer_threads: true, ..lds(20_000, 1024) }, None), None);
+        assert_eq!(limit(Resources { may_have_fewer_threads: true, ..lds(20_000, 128) }, None), Some(Limit::Lds));
+    }
+
+    #[test]
     fn absurd_requests_and_unknown_targets_are_survived() {
         assert_eq!(fit("gfx942", Resources { vgprs: Some(u32::MAX), ..lds(1, u32::MAX) }), (1, Limit::Vgprs));
-        assert_eq!(Residency::of(&Target::parse("gfx11-generic").unwrap(), &vgprs(8)), None);
+        assert_eq!(Residency::of(&Target::parse("gfx11-generic").unwrap(), &vgprs(8), None), None);
     }
 }

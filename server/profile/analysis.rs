@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::accesses::recorded::{AccessCollector, Accesses};
 use super::costs::{Kernel, LoadedTrace};
 use super::derived::{DerivedAccesses, ReplayInput};
-use super::duration::Duration;
+use super::duration::{Duration, launches_of};
 use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
 use super::open_trace::OpenTrace;
+use super::peak_waves::peak_waves;
 use super::residence;
 use super::scopes::{Scopes, TextLookup};
 use super::timing::Timing;
@@ -33,6 +34,9 @@ pub struct Analysis {
 pub struct KernelAnalysis {
     /// Its first dispatch event.
     pub dispatch: Option<Dispatch>,
+    /// From that event, or from the profiler's list of dispatches.
+    pub workgroup_size: Option<[u32; 3]>,
+    pub peak_waves: Option<u32>,
     pub interruptions: Interruptions,
     pub duration: Duration,
     /// `None` for PC samples, and for a kernel without traced instructions.
@@ -63,7 +67,17 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
         let derived = derive(&open, kernel, waits.as_ref(), own);
         let duration = Duration::new(loaded, kernel, launch_log, waits.as_ref());
-        kernels.push(KernelAnalysis { dispatch: dispatch.cloned(), interruptions: own, duration, derived });
+        let listed_size = open.launches.listed_workgroup_size.filter(|_| loaded.costs.kernels.len() == 1);
+        let workgroup_size = dispatch.and_then(|dispatch| dispatch.workgroup_size).or(listed_size);
+        let peak_waves = peak_waves(&launches_of(loaded, kernel, launch_log));
+        kernels.push(KernelAnalysis {
+            dispatch: dispatch.cloned(),
+            workgroup_size,
+            peak_waves,
+            interruptions: own,
+            duration,
+            derived,
+        });
     }
     Analysis { waits, scopes, accesses, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
 }

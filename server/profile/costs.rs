@@ -47,6 +47,8 @@ pub struct Kernel {
     pub started: u64,
     pub cost: Cycles,
     pub unattributed: Cycles,
+    /// The samples among `unattributed` that have no instruction either.
+    pub undecoded: Cycles,
     pub marker_cost: Cycles,
     pub instrumentation: Instrumentation,
     /// Marker instructions are in neither of these.
@@ -119,6 +121,7 @@ fn calls(code: &Code, function: &Function) -> bool {
 /// function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
 fn group(code: &Code) -> Vec<Vec<&Function>> {
     let is_kernel = |function: &Function| match code.unit {
+        _ if function.is_dispatch => true,
         Unit::Samples => has(code, function, Flow::End, false) || !has(code, function, Flow::Return, false),
         // A device function can hold an end that it never reaches.
         Unit::Cycles => has(code, function, Flow::End, has(code, function, Flow::Return, true)),
@@ -204,6 +207,7 @@ impl Kernel {
             started: ends,
             cost: all().map(|row| row.cost()).sum(),
             unattributed,
+            undecoded: all().filter(|row| row.is_undecoded()).map(|row| row.cost()).sum(),
             marker_cost,
             instrumentation,
             home: home(code, entry),
@@ -238,6 +242,11 @@ impl Kernel {
 
     pub fn share(&self, cost: Cycles) -> f64 {
         cost.share_of(self.cost)
+    }
+
+    /// The part of the cost that has a source line, of that which a build with line tables could give one.
+    pub fn mapped_share(&self) -> f64 {
+        1.0 - (self.unattributed - self.undecoded).share_of(self.cost - self.marker_cost - self.undecoded)
     }
 }
 

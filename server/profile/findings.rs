@@ -123,6 +123,8 @@ pub enum FindingKind {
     HotLine {
         cost: Cycles,
         cause: Cause,
+        /// The cost of its instructions that no edit of the line shortens, and that `cost` leaves out.
+        unavoidable: Cycles,
     },
     MemoryWait {
         share: f64,

@@ -14,6 +14,7 @@ pub mod findings;
 mod interruptions;
 pub mod occupancy;
 pub mod open_trace;
+mod peak_waves;
 mod residence;
 pub mod scopes;
 pub mod stacks;

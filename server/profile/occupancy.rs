@@ -1,18 +1,38 @@
 //! What a kernel asks of a SIMD, as far as the capture tells.
 
+use super::analysis::KernelAnalysis;
 use super::costs::Kernel;
+use crate::gpu::Space;
 use crate::gpu::occupancy::Resources;
-use crate::trace::Dispatch;
+use crate::trace::{Code, Unit};
 
-/// The dispatch knows the launch's size and its dynamic LDS, and the compiler the exact registers.
-pub fn resources(kernel: &Kernel, dispatch: Option<&Dispatch>) -> Resources {
+/// The compiler knows the exact registers. Only the launch knows the workgroup's size and its dynamic LDS.
+pub fn resources(code: &Code, kernel: &Kernel, analysis: Option<&KernelAnalysis>) -> Resources {
     let metadata = kernel.metadata.clone().unwrap_or_default();
+    let dispatch = analysis.and_then(|analysis| analysis.dispatch.as_ref());
+    let launched_lds = dispatch.and_then(|dispatch| dispatch.lds_bytes);
+    let size = analysis.and_then(|analysis| analysis.workgroup_size).or(metadata.required_size);
+    let threads =
+        size.and_then(|size| size.into_iter().try_fold(1u32, u32::checked_mul)).filter(|&threads| threads > 0);
+
+    let may_have_more_lds = launched_lds.is_none() && may_use_lds(code, kernel);
+    // A kernel that uses LDS and declares none gets all of it at launch.
+    let lds_bytes = metadata.lds_bytes.max(launched_lds).filter(|&bytes| bytes > 0 || !may_have_more_lds);
     Resources {
         vgprs: metadata.vgprs.or(dispatch.and_then(|dispatch| dispatch.vgprs)),
         sgprs: metadata.sgprs.or(dispatch.and_then(|dispatch| dispatch.sgprs)),
-        lds_bytes: metadata.lds_bytes.max(dispatch.and_then(|dispatch| dispatch.lds_bytes)),
-        threads: dispatch.and_then(|dispatch| dispatch.threads()).or(metadata.max_threads),
+        lds_bytes,
+        may_have_more_lds,
+        threads: threads.or(metadata.max_threads),
+        may_have_fewer_threads: threads.is_none(),
         wave_size: metadata.wave_size,
         wgp_mode: metadata.wgp_mode,
     }
+}
+
+fn may_use_lds(code: &Code, kernel: &Kernel) -> bool {
+    let mut accesses = kernel.rows.iter().filter_map(|&row| code.rows[row].instruction.memory);
+    // Samples need not have hit the instructions that do.
+    code.unit == Unit::Samples
+        || accesses.any(|memory| matches!(memory.space, Space::Lds | Space::Flat) || memory.fills_lds)
 }

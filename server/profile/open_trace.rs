@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::costs::{Costs, LoadedTrace};
 use super::filter::{Filter, Filtered};
-use super::scopes::{Fold, Placer, Scopes, TextLookup};
+use super::scopes::{Fold, KernelScopes, Placer, Scopes, TextLookup};
 use crate::gpu::Time;
 use crate::markers::{Block, Damage, MarkerStream};
 use crate::trace::{Job, Launch, Launches, Problem, Slot, Step, Trace, WaveId, WaveInfo, demangle};
@@ -82,7 +82,37 @@ impl<'a> OpenTrace<'a> {
             let mut filtered = Filtered::new(filter, &stream.kernels, &mut fold).clipped();
             (stream.decode(&mut filtered, self.job, problems), filtered.refused > 0)
         };
-        (fold.finish(&self.placer(), stray_words), has_refused)
+        let mut scopes = fold.finish(&self.placer(), stray_words);
+        self.drop_foreign_words(&mut scopes, problems);
+        (scopes, has_refused)
+    }
+
+    /// Any program can write words of its own with `s_ttracedata`. Without a funcmap, only their nesting shows
+    /// that they are markers.
+    fn drop_foreign_words(&self, scopes: &mut Scopes, problems: &mut Vec<Problem>) {
+        let is_foreign = |kernel: &KernelScopes| {
+            let has_funcmap = kernel.codeobj.is_some_and(|codeobj| self.launches.funcmaps.get(codeobj).is_some());
+            let never_exits =
+                !kernel.roots.is_empty() && kernel.roots.iter().all(|scope| scope.unclosed == scope.entries);
+            !has_funcmap && (kernel.damage.unmatched_exits > 0 || never_exits)
+        };
+        let foreign: Vec<KernelScopes> = scopes.kernels.extract_if(.., |kernel| is_foreign(kernel)).collect();
+        if foreign.is_empty() {
+            return;
+        }
+        scopes.damage = Damage::default();
+        for kernel in &scopes.kernels {
+            scopes.damage += kernel.damage;
+        }
+        for kernel in foreign {
+            let message = format!(
+                "The words that {} writes with s_ttracedata may not be markers: no funcmap describes them, and they \
+                 do not nest. They give no scopes. If they are markers, copy the run's `*_code_object_id_*.out` files \
+                 too, and balance the calls.",
+                kernel_name(&kernel.symbol)
+            );
+            problems.push(Problem::new(&self.trace.path, message));
+        }
     }
 
     /// A wave's CU comes from its launch. Only where that is in doubt must the wave itself be opened.

@@ -107,13 +107,22 @@ impl KernelCapture {
     }
 
     pub fn resources(&self) -> Resources {
-        occupancy::resources(self.kernel(), self.kernel_analysis().and_then(|analysis| analysis.dispatch.as_ref()))
+        occupancy::resources(self.code(), self.kernel(), self.kernel_analysis())
+    }
+
+    /// The most of its waves that a SIMD held at once.
+    pub fn peak_waves(&self) -> Option<u32> {
+        self.kernel_analysis()?.peak_waves
     }
 
     /// How many of its waves fit on a SIMD.
     pub fn residency(&self) -> Option<Residency> {
         let resources = self.resources();
-        Residency::of(self.summary.target.as_ref().filter(|_| resources.vgprs.is_some())?, &resources)
+        Residency::of(
+            self.summary.target.as_ref().filter(|_| resources.vgprs.is_some())?,
+            &resources,
+            self.peak_waves(),
+        )
     }
 
     /// Address tracing adds hundreds of instructions to each access.

@@ -26,6 +26,9 @@ pub enum Unit {
 /// Stands for the kernels of samples that name none.
 pub const UNNAMED_KERNELS: &str = "sampled kernels";
 
+/// Stands for the instruction of a sample whose address the profiler found in no code object.
+pub const UNDECODED: &str = "(undecoded)";
+
 /// Why sampled waves did not issue, in the order of [`Row::reasons`].
 pub const STALL_REASONS: [&str; 10] = [
     "no reason",
@@ -79,6 +82,10 @@ impl Row {
     pub fn cost(&self) -> Cycles {
         self.latency + self.idle
     }
+
+    pub fn is_undecoded(&self) -> bool {
+        self.instruction.text() == UNDECODED
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -90,6 +97,8 @@ pub struct Function {
     pub codeobj: u64,
     pub vaddr: Address,
     pub rows: Range<RowIndex>,
+    /// The capture says that it is a kernel, and its rows include those of the functions that it calls.
+    pub is_dispatch: bool,
 }
 
 impl Code {
@@ -130,6 +139,21 @@ impl Code {
         self.functions.get(self.functions.partition_point(|function| function.rows.end <= row))
     }
 
+    /// Makes a function of each label, from its row to the end of the function that held it.
+    pub fn split_at(&mut self, labels: impl IntoIterator<Item = Function>) {
+        for mut label in labels {
+            let index = self.functions.partition_point(|function| function.rows.end <= label.rows.start);
+            let Some(holder) = self.functions.get_mut(index) else { continue };
+            label.rows.end = holder.rows.end;
+            holder.rows.end = label.rows.start;
+            if holder.rows.is_empty() {
+                *holder = label;
+            } else {
+                self.functions.insert(index + 1, label);
+            }
+        }
+    }
+
     /// The ids of the code objects that the rows come from, ascending.
     pub fn codeobjs(&self) -> Vec<u64> {
         let mut ids: Vec<u64> = self.functions.iter().map(|function| function.codeobj).collect();
@@ -163,6 +187,7 @@ pub fn demangle(symbol: &str) -> String {
 pub struct Builder {
     code: Code,
     open: Function,
+    labels: Vec<Function>,
     chains: FxHashMap<Box<str>, Chain>,
 }
 
@@ -170,16 +195,20 @@ impl Builder {
     /// Takes a row of either kind, with its `SourceFile` column.
     pub fn push(&mut self, mut row: Row, source: &str) -> Result<(), String> {
         if let Some(symbol) = row.instruction.text().strip_prefix(';').map(str::trim) {
-            if !symbol.trim_start_matches('_').starts_with("label") {
-                let named = !source.is_empty() && !source.starts_with("_Z");
-                let name = if named { source.to_owned() } else { demangle(symbol) };
-                self.begin(Function {
-                    symbol: symbol.to_owned(),
-                    name,
-                    codeobj: row.codeobj,
-                    vaddr: row.vaddr,
-                    rows: 0..0,
-                });
+            let named = !source.is_empty() && !source.starts_with("_Z");
+            let function = Function {
+                symbol: symbol.to_owned(),
+                name: if named { source.to_owned() } else { demangle(symbol) },
+                codeobj: row.codeobj,
+                vaddr: row.vaddr,
+                rows: self.code.rows.len()..self.code.rows.len(),
+                is_dispatch: false,
+            };
+            let is_inside = !self.open.symbol.is_empty() && self.open.codeobj == row.codeobj;
+            if is_inside && symbol.trim_start_matches('_').starts_with("label") {
+                self.labels.push(function);
+            } else {
+                self.begin(function);
             }
             return Ok(());
         }
@@ -204,10 +233,18 @@ impl Builder {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Code {
+    /// Takes every header row for a function's, as rocprofv3 means them.
+    pub fn finish(self) -> Code {
+        let (mut code, labels) = self.finish_with_labels();
+        code.split_at(labels);
+        code
+    }
+
+    /// att_tool gives labels header rows too. Those whose names could be a label's are left to the caller to judge.
+    pub fn finish_with_labels(mut self) -> (Code, Vec<Function>) {
         self.begin(Function::default());
         self.code.rows.shrink_to_fit();
-        self.code
+        (self.code, self.labels)
     }
 
     fn begin(&mut self, next: Function) {
@@ -219,6 +256,7 @@ impl Builder {
             self.code.functions.push(ended);
         } else {
             self.code.rows.truncate(ended.rows.start);
+            self.labels.truncate(self.labels.partition_point(|label| label.rows.start < ended.rows.start));
             self.chains.clear();
         }
         self.open.rows.start = self.code.rows.len();

@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use code::{Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNNAMED_KERNELS, Unit, demangle};
+pub use code::{Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNDECODED, UNNAMED_KERNELS, Unit, demangle};
 pub use counters::Sample;
 pub use funcmaps::Funcmaps;
 pub use job::Job;

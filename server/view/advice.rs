@@ -21,3 +21,5 @@ pub const REWRITTEN: &str =
     "This file has been rewritten since the capture, so its lines get no numbers. Rebuild and capture again.";
 pub const SHARED_CALLS: &str = "Several kernels in this capture call functions, and a shared function's cost all counts for the \
                                 first. Capture them apart to compare them.";
+
+pub const UNDECODED: &str = "rocprofv3 found no instruction at their addresses, so they have no line or cause.";

@@ -32,7 +32,7 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
         .iter()
         .filter_map(|entry| entry.loaded.as_ref())
         .flat_map(|loaded| &loaded.costs.kernels)
-        .any(|kernel| kernel.share(kernel.unattributed) > 0.5);
+        .any(|kernel| kernel.mapped_share() < 0.5);
     let lacks_target = view
         .kernels()
         .any(|profile| profile.costs.derived().is_some() && profile.costs.timing().code.families.len() > 1);

@@ -13,13 +13,21 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
     let name = labels::kernel(profile);
     let kernel = capture.kernel();
     match &finding.kind {
-        FindingKind::HotLine { cost, cause } => {
-            format!(
-                "{} of {name} is spent here ({}), mostly {}.",
-                percent(kernel.share(*cost)),
-                labels::amount(capture, *cost),
-                labels::activity(*cause)
-            )
+        FindingKind::HotLine { cost, cause, unavoidable } => {
+            let share = percent(kernel.share(*cost));
+            let amount = labels::amount(capture, *cost);
+            let message = format!("{share} of {name} is spent here ({amount}), mostly {}.", labels::activity(*cause));
+            // The hint beside the finding shows the line's total.
+            let total =
+                finding.place.as_ref().and_then(|place| kernel.lines.get(place)).map_or(*cost, |line| line.total);
+            let total_share = percent(kernel.share(total));
+            if total_share == share {
+                message
+            } else if *unavoidable >= total - *cost - *unavoidable {
+                format!("{message} The line's {total_share} also counts the wave's start or end.")
+            } else {
+                format!("{message} The line's {total_share} also counts inlined code that is listed under other lines.")
+            }
         }
         FindingKind::MemoryWait { share, hidden, distance, cause, operations, wait } => {
             let wait_line = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);

@@ -25,6 +25,7 @@ pub(crate) mod lenses;
 pub(crate) mod listing;
 mod live;
 mod messages;
+mod occupancy;
 mod on_line;
 pub(crate) mod page;
 pub(crate) mod range_cost;

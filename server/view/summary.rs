@@ -1,10 +1,9 @@
 //! A kernel as a whole.
 
 use super::edits::naming_line;
-use super::format::{VISIBLE_SHARE, compact, count, grouped, mean, percent, plain};
-use super::{View, advice, change, labels, lanes, scopes, unrepresentative};
+use super::format::{VISIBLE_SHARE, compact, count, mean, percent, plain};
+use super::{View, advice, change, labels, lanes, occupancy, scopes, unrepresentative};
 use crate::gpu::Cycles;
-use crate::gpu::occupancy::Limit;
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::{RecordedLine, SourceStatus};
 use crate::trace::Unit;
@@ -62,9 +61,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
     );
     let asked = profile.costs.resources();
     parts.extend(asked.vgprs.map(|vgprs| count(vgprs.into(), "VGPR")));
-    parts.extend(profile.costs.residency().filter(|residency| residency.limit != Limit::Slots).map(|residency| {
-        format!("{} of {} slots ({})", residency.waves, residency.slots, limit_name(residency.limit))
-    }));
+    parts.extend(occupancy::figure(&profile.costs));
     let warns = profile.comparison.as_ref().is_some_and(|comparison| !change::warnings(profile, comparison).is_empty());
     let flags = [
         (profile.costs.is_distorted(), "distorted"),
@@ -96,7 +93,7 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
             ));
         }
     }
-    lines.extend(resource_line(&profile.costs));
+    lines.extend(occupancy::line(&profile.costs));
     lines.extend(change::lines(view, profile));
     if view.is_edited(&profile.costs) {
         lines.push("The kernel has been edited since this capture.".to_owned());
@@ -193,9 +190,13 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
         None if capture.summary.unit == Unit::Cycles => lines.push(advice::WAVE_FILES.to_owned()),
         None => {}
     }
+    if kernel.undecoded.0 > 0 {
+        lines.push(format!("{}: {}", count(kernel.undecoded.0, "undecoded sample"), advice::UNDECODED));
+    }
     let mut homeless = Vec::new();
-    if kernel.share(kernel.unattributed) >= VISIBLE_SHARE {
-        homeless.push(format!("{} has no source line", percent(kernel.share(kernel.unattributed))));
+    let without_line = kernel.share(kernel.unattributed - kernel.undecoded);
+    if without_line >= VISIBLE_SHARE {
+        homeless.push(format!("{} has no source line", percent(without_line)));
     }
     let system = profile
         .attributions
@@ -224,38 +225,4 @@ fn wave_spread(profile: &KernelProfile) -> Option<[f64; 3]> {
     let mut costs: Vec<Cycles> = profile.costs.timing().wave_costs().collect();
     costs.sort_unstable();
     (costs.len() > 1).then(|| [0, (costs.len() - 1) / 2, costs.len() - 1].map(|index| costs[index].0 as f64))
-}
-
-fn limit_name(limit: Limit) -> &'static str {
-    match limit {
-        Limit::Slots => "wave slots",
-        Limit::Vgprs => "VGPRs",
-        Limit::Sgprs => "SGPRs",
-        Limit::Lds => "LDS",
-    }
-}
-
-fn resource_line(capture: &KernelCapture) -> Option<String> {
-    let asked = capture.resources();
-    let Some(vgprs) = asked.vgprs else {
-        let is_trace = capture.summary.unit == Unit::Cycles;
-        return is_trace.then(|| {
-            "Registers and occupancy are unknown: copy the run's *_code_object_id_*.out files too.".to_owned()
-        });
-    };
-    let mut parts = vec![count(vgprs.into(), "VGPR")];
-    parts.extend(asked.sgprs.map(|sgprs| count(sgprs.into(), "SGPR")));
-    parts.extend(asked.lds_bytes.map(|bytes| format!("{} B of LDS", grouped(bytes.into()))));
-    let spills = capture
-        .kernel()
-        .metadata
-        .as_ref()
-        .map_or(0, |metadata| u64::from(metadata.vgpr_spills) + u64::from(metadata.sgpr_spills));
-    if spills > 0 {
-        parts.push(count(spills, "spilled register"));
-    }
-    let fit = capture.residency().map(|fit| {
-        format!(" Up to {} of {} waves fit on a SIMD, limited by {}.", fit.waves, fit.slots, limit_name(fit.limit))
-    });
-    Some(format!("{}.{}", parts.join(", "), fit.unwrap_or_default()))
 }

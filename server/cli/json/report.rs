@@ -33,6 +33,7 @@ struct Capture {
     marker_waves: Option<u64>,
     cost: Cycles,
     unattributed: Cycles,
+    undecoded: Cycles,
     instrumentation: Cycles,
     summaries: Vec<Summary>,
     lines: Vec<Line>,
@@ -56,6 +57,7 @@ struct Summary {
     vgprs: Option<u32>,
     sgprs: Option<u32>,
     lds_bytes: Option<u32>,
+    peak_waves: Option<u32>,
     lds: Option<LdsUse>,
 }
 
@@ -130,6 +132,7 @@ impl Capture {
             marker_waves: None,
             cost: kernels.iter().map(|it| it.kernel().cost).sum(),
             unattributed: kernels.iter().map(|it| it.kernel().unattributed).sum(),
+            undecoded: kernels.iter().map(|it| it.kernel().undecoded).sum(),
             instrumentation: kernels.iter().map(|it| it.kernel().marker_cost).sum(),
             summaries: kernels.iter().map(Summary::new).collect(),
             lines: kernels.iter().flat_map(Line::all).collect(),
@@ -175,7 +178,8 @@ impl Summary {
             causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause_key(cause), cost)).collect()),
             vgprs: metadata.and_then(|metadata| metadata.vgprs),
             sgprs: metadata.and_then(|metadata| metadata.sgprs),
-            lds_bytes: metadata.and_then(|metadata| metadata.lds_bytes),
+            lds_bytes: capture.resources().lds_bytes,
+            peak_waves: capture.peak_waves(),
             lds,
         }
     }

@@ -76,7 +76,8 @@ fn hot_line(timing: Timing<'_>, place: &RecordedLine, rows: &[RowIndex]) -> Opti
         return None;
     }
     let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| *cause != Cause::WaveEnd)?;
-    let finding = Finding::new(FindingKind::HotLine { cost, cause }, Severity::Hint, Some(place), share);
+    let kind = FindingKind::HotLine { cost, cause, unavoidable: tally.cost - cost };
+    let finding = Finding::new(kind, Severity::Hint, Some(place), share);
     let costliest = rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;
     Some(finding.on(costliest).along(&timing.code.rows[costliest].chain))
 }

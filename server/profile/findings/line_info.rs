@@ -11,7 +11,7 @@ const COARSE_INSTRUCTIONS: usize = 32;
 
 pub fn of_line_info(timing: Timing<'_>, attributions: &Attributions) -> Option<Finding> {
     let kernel = timing.kernel;
-    let mapped = 1.0 - kernel.unattributed.share_of(kernel.cost - kernel.marker_cost);
+    let mapped = kernel.mapped_share();
     if mapped < 0.5 {
         return Some(Finding::new(FindingKind::NoLineInfo { mapped }, Severity::Information, None, 1.0));
     }

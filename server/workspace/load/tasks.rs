@@ -136,7 +136,7 @@ impl ReadTask {
         if self.depth == Depth::Lines {
             return Ok(Content { summary, outline: None, loaded: Some(LoadedTrace { trace: capture.trace, costs }) });
         }
-        if let Ok(Some(inferred)) = capture.inferred_target(target.as_ref()) {
+        if let Some(inferred) = capture.inferred_target(target.as_ref()) {
             summary.target = Some(inferred);
         }
         let outline = RowShare::take(outline_rows, capture.trace.code.rows.len()).map(|share| Outline {
