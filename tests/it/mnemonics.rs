@@ -99,7 +99,9 @@ fn every_opcode_has_the_class_of_its_encoding() {
         "ds_consume",
         "ds_ordered",
         "ds_bvh",
-        "gs_reg", "tensor_save", "tensor_stop",
+        "gs_reg",
+        "tensor_save",
+        "tensor_stop",
     ];
     let targets = [
         ("gfx908", 9),
