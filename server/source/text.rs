@@ -117,6 +117,11 @@ impl Text {
         self.starts.get(line.index()).copied().unwrap_or(self.content.len())
     }
 
+    /// The line that holds a byte.
+    pub fn line_at(&self, byte: usize) -> Line {
+        Line::from_index(self.starts.partition_point(|&start| start <= byte).saturating_sub(1))
+    }
+
     /// Equal for texts that differ only in indentation and line endings.
     pub fn digest(&self) -> u64 {
         self.digest
