@@ -16,7 +16,7 @@ pub(super) struct Graph {
     pub basis: Basis,
     /// Outermost first, below the kernel. The empty stack is a wave's time outside every scope.
     pub stacks: BTreeMap<Vec<Frame>, Cycles>,
-    captures: Vec<PathBuf>,
+    pub captures: Vec<PathBuf>,
 }
 
 type Writer = fn(&[Graph], &mut dyn Write) -> io::Result<()>;

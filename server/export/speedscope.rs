@@ -1,7 +1,8 @@
 //! speedscope's own format: one weighted profile for each kernel, with source places.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -39,7 +40,13 @@ pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
             "weights": graph.stacks.values().collect::<Vec<_>>(),
         }));
     }
+    let captures: BTreeSet<&PathBuf> = graphs.iter().flat_map(|graph| &graph.captures).collect();
+    let name = match Vec::from_iter(captures)[..] {
+        [only] => only.iter().skip(only.iter().count().saturating_sub(2)).collect::<PathBuf>().display().to_string(),
+        ref several => format!("{} captures", several.len()),
+    };
     let file = json!({
+        "name": name,
         "$schema": "https://www.speedscope.app/file-format-schema.json",
         "exporter": concat!("wavelens@", env!("CARGO_PKG_VERSION")),
         "activeProfileIndex": 0,

@@ -16,13 +16,13 @@ use crate::view::diagnostics::Diagnostic;
 use crate::view::flame::Node;
 use crate::view::format::plain;
 use crate::view::hints::Hint;
-use crate::view::hot::Item;
+use crate::view::hot::{Group, Item};
 use crate::view::lanes::{AccessGrid, Axis};
 use crate::view::lenses::Lens;
 use crate::view::listing::Listing;
 use crate::view::page::{Block, Cell, CellStyle, Page};
 use crate::view::status::Status;
-use crate::view::{LiveLine, View, labels};
+use crate::view::{LiveLine, View, labels, names};
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)
@@ -85,7 +85,9 @@ impl Converter<'_> {
 
     pub fn status(self, status: Status) -> protocol::Status {
         let snapshot = self.view.snapshot;
+        let names = names::files(&snapshot.problems.iter().map(|problem| &*problem.path).collect::<Vec<_>>());
         let problems = snapshot.problems.iter().map(|problem| protocol::Problem {
+            name: names[&*problem.path].clone(),
             path: plain(&problem.path.to_string_lossy()),
             message: plain(&problem.message),
         });
@@ -102,7 +104,18 @@ impl Converter<'_> {
             modified: status.modified,
             problems: problems.collect(),
             files,
+            pins: self.pins(),
         }
+    }
+
+    fn pins(self) -> Vec<protocol::Pin> {
+        let snapshot = self.view.snapshot;
+        let pin = |id: &String, baseline: bool| {
+            let entry = snapshot.entries.iter().find(|entry| entry.summary.id() == *id)?;
+            Some(protocol::Pin { capture: id.clone(), name: labels::capture(&entry.summary), baseline })
+        };
+        let shown = snapshot.pins.shown.iter().filter_map(|id| pin(id, false));
+        shown.chain(snapshot.pins.baselines.iter().filter_map(|id| pin(id, true))).collect()
     }
 
     pub fn blocks(self, page: &Page) -> Vec<protocol::HoverBlock> {
@@ -116,8 +129,19 @@ impl Converter<'_> {
         page.blocks().iter().map(convert).collect()
     }
 
-    pub fn item(self, item: Item) -> protocol::Item {
+    pub fn items(self, groups: Vec<Group>) -> protocol::Items {
+        let mut all = protocol::Items { items: Vec::new(), kernels: Vec::new() };
+        for Group { kernel, name, detail, items } in groups {
+            all.kernels.push(protocol::KernelHeading { id: kernel, name, detail });
+            all.items.extend(items.into_iter().map(|item| self.item(item)));
+        }
+        all
+    }
+
+    fn item(self, item: Item) -> protocol::Item {
         protocol::Item {
+            remark: item.remark(),
+            brief: item.brief(),
             label: item.label(),
             detail: item.detail(),
             figures: item.leading_figures().into(),
@@ -125,6 +149,8 @@ impl Converter<'_> {
             location: self.location(item.live_line.as_ref()),
             name: item.name,
             reason: item.reason,
+            explanation: item.explanation,
+            vaddr: item.vaddr.map(|vaddr| vaddr.0),
             source: item.quote,
             kernel: item.kernel,
             kernel_name: item.kernel_name,
@@ -176,8 +202,8 @@ fn cell(cell: &Cell) -> protocol::Cell {
 }
 
 pub fn hint(hint: Hint) -> protocol::Line {
-    let Hint { line, label, share, heat, is_stale } = hint;
-    protocol::Line { line: line.index(), label, share, heat, stale: is_stale }
+    let Hint { line, label, explanation, share, heat, is_stale } = hint;
+    protocol::Line { line: line.index(), label, explanation, share, heat, stale: is_stale }
 }
 
 pub fn lens(lens: Lens) -> protocol::Lens {
@@ -228,6 +254,9 @@ pub fn capture(item: CaptureItem) -> protocol::Capture {
         detail: item.detail,
         path: item.path,
         run: item.run,
+        distinction: item.distinction,
+        has_lines: item.has_lines,
+        on_disk: item.is_on_disk,
         kernel: item.kernel,
         dispatch: item.dispatch,
         target: item.target,

@@ -1,17 +1,20 @@
-//! `wavelens/export`, the one request that waits for the disk.
+//! `wavelens/export` and its choices, the only requests that wait for the disk.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::MessageType;
 
 use super::Backend;
-use super::protocol::{ExportParams, Exported};
+use super::protocol::{
+    Answer, ExportChoice, ExportChoices, ExportChoicesParams, ExportParams, Exported, Missing, Where,
+};
 use crate::export::{self, Format, Input, Request};
 use crate::profile::filter::Filter;
 use crate::profile::window::Window;
-use crate::select::{KernelCapture, KernelProfile};
-use crate::trace::Job;
+use crate::select::KernelCapture;
+use crate::trace::{Job, Problem};
+use crate::view::export::{Candidate, candidates};
 use crate::view::format::plain;
 use crate::workspace::export::to_file;
 
@@ -29,46 +32,119 @@ fn failed(why: &str) -> Error {
     Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: plain(why).into(), data: None }
 }
 
-fn capture(profile: &KernelProfile, format: Format) -> KernelCapture {
-    let best = if format == Format::Addresses { profile.accesses.as_ref() } else { profile.current(&profile.scopes) };
-    best.unwrap_or(&profile.costs).clone()
+/// Refuses every write, which ends an export as soon as it has something to say.
+struct Refuse;
+
+impl Write for Refuse {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn write(
+    capture: &KernelCapture,
+    request: Request<'_>,
+    out: &mut dyn Write,
+    problems: &mut Vec<Problem>,
+) -> std::result::Result<(), export::Error> {
+    let is_windowed = request.filter.se.is_some() || request.filter.window.is_bounded();
+    let needs_streams = request.format.is_timeline() || capture.summary.has_markers || is_windowed;
+    if needs_streams && !capture.loaded.trace.streams.is_intact() {
+        return Err(export::Error::Nothing(format!(
+            "{} was overwritten or deleted after it was loaded, so it cannot be exported. Capture it again, or choose another.",
+            capture.summary.path.display()
+        )));
+    }
+    let kernel = (capture.summary.kernels.len() > 1).then(|| capture.kernel().symbol.clone());
+    let request = Request { filter: Filter { kernel, ..request.filter }, ..request };
+    let input = Input { loaded: capture.loaded.clone(), sources: capture.sources.clone() };
+    export::write(&request, [Ok(input)].into_iter(), out, problems)
+}
+
+/// Why a capture has nothing to export in a format.
+fn obstacle(capture: &KernelCapture, format: Format, job: &Job) -> Option<String> {
+    // Markers can take long to read, and the analysis has already found what they hold.
+    let was_found = if format == Format::Addresses { capture.recorded().is_some() } else { capture.scopes().is_some() };
+    if was_found && capture.loaded.trace.streams.is_intact() {
+        return None;
+    }
+    match write(capture, Request { job: job.clone(), ..Request::new(format) }, &mut Refuse, &mut Vec::new()) {
+        Err(export::Error::Nothing(why)) => Some(why),
+        _ => None,
+    }
 }
 
 impl Backend {
+    fn candidates(&self, at: Where) -> std::result::Result<Vec<Candidate>, String> {
+        let focus = self.0.focus(at);
+        self.0.with(|to| to.view.focus(&focus).map(candidates)).map_err(|why| why.missing)
+    }
+
+    pub(super) async fn export_choices(&self, params: ExportChoicesParams) -> Result<Answer<ExportChoices>> {
+        let format: Format = params.format.parse().map_err(Error::invalid_params)?;
+        let all = match self.candidates(params.at) {
+            Ok(all) => all,
+            Err(missing) => return Ok(Answer::Missing(Missing { missing })),
+        };
+        let stop = CancelOnDrop(Job::default());
+        let job = stop.0.clone();
+        let work = tokio::task::spawn_blocking(move || {
+            let mut captures = Vec::new();
+            let mut first_obstacle = None;
+            for Candidate { capture, label, detail, file_stem, is_shown } in all {
+                match obstacle(&capture, format, &job) {
+                    Some(why) => first_obstacle = first_obstacle.or(Some(why)),
+                    None => captures.push(ExportChoice {
+                        id: capture.summary.id(),
+                        label,
+                        detail,
+                        file_stem,
+                        shown: is_shown,
+                    }),
+                }
+            }
+            match first_obstacle.filter(|_| captures.is_empty()) {
+                Some(why) => Answer::Missing(Missing { missing: plain(&why) }),
+                None => Answer::Found(ExportChoices { captures }),
+            }
+        });
+        work.await.map_err(|_| Error::internal_error())
+    }
+
     pub(super) async fn export(&self, params: ExportParams) -> Result<Exported> {
-        let ExportParams { at, format, output, instructions, se, from, to } = params;
+        let ExportParams { at, format, output, instructions, se, from, to, capture: id } = params;
         let window = Window::new(from, to).map_err(Error::invalid_params)?;
         let instructions = instructions.unwrap_or(false);
         let format: Format = format.parse().map_err(Error::invalid_params)?;
         if !output.is_absolute() {
             return Err(Error::invalid_params("The output must be an absolute path."));
         }
-        let focus = self.0.focus(at);
-        let capture = self
-            .0
-            .with(|to| to.view.focus(&focus).map(|profile| capture(profile, format)))
-            .map_err(|why| failed(&why.missing))?;
-        let needs_streams = format.is_timeline() || capture.summary.has_markers || se.is_some() || window.is_bounded();
-        if needs_streams && !capture.loaded.trace.streams.is_intact() {
-            let path = capture.summary.path.display();
-            return Err(failed(&format!(
-                "{path} was overwritten or deleted after it was loaded, so it cannot be exported. Capture it again, or choose another."
-            )));
-        }
+        let all = self.candidates(at).map_err(|why| failed(&why))?;
+        let chosen = match id {
+            Some(id) => all.iter().find(|candidate| candidate.capture.summary.id() == id),
+            None if format == Format::Addresses => {
+                all.iter().find(|candidate| candidate.capture.is_distorted()).or(all.first())
+            }
+            None => all.first(),
+        };
+        let Candidate { capture, label, .. } =
+            chosen.cloned().ok_or_else(|| failed("That capture is no longer in use. Choose again."))?;
         let stop = CancelOnDrop(Job::default());
         let job = stop.0.clone();
         let path = output.clone();
         let work = tokio::task::spawn_blocking(move || {
-            let kernel = (capture.summary.kernels.len() > 1).then(|| capture.kernel().symbol.clone());
             let request = Request {
-                filter: Filter { kernel, se, window, ..Filter::default() },
+                filter: Filter { se, window, ..Filter::default() },
                 instructions,
                 job,
                 ..Request::new(format)
             };
-            let input = Input { loaded: capture.loaded, sources: capture.sources };
             let mut problems = Vec::new();
-            let write = |out: &mut dyn Write| export::write(&request, [Ok(input)].into_iter(), out, &mut problems);
+            let write = |out: &mut dyn Write| write(&capture, request, out, &mut problems);
             (to_file(&path, std::slice::from_ref(&capture.summary.path), write), problems)
         });
         let (result, problems) = work.await.map_err(|_| Error::internal_error())?;
@@ -77,6 +153,6 @@ impl Backend {
         }
         let cause = problems.first().map(|problem| format!(" {problem}")).unwrap_or_default();
         result.map_err(|error| failed(&format!("{error}{cause}")))?;
-        Ok(Exported { path: output.to_string_lossy().into_owned() })
+        Ok(Exported { path: output.to_string_lossy().into_owned(), capture: label })
     }
 }

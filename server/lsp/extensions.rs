@@ -5,16 +5,17 @@ use tower_lsp_server::LspServiceBuilder;
 use tower_lsp_server::jsonrpc::{Error, Result};
 
 use super::convert::{self, Converter};
-use super::protocol::{self, Answer, LimitParams, PinParams, SelectionParams, Where};
+use super::protocol::{self, Answer, HoverParams, LimitParams, PinParams, SelectionParams, Where};
 use super::{Backend, heavy};
 use crate::gpu::Address;
+use crate::select::PinKind;
 use crate::trace::Job;
 use crate::view::hot::{self, Item};
 use crate::view::{
-    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, lenses, listing, range_cost, summary,
+    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, labels, lenses, listing, range_cost,
+    summary,
 };
 use crate::workspace::service::Message;
-use crate::workspace::state::PinKind;
 
 pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
     builder
@@ -32,6 +33,7 @@ pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backen
         .custom_method("wavelens/captures", Backend::captures)
         .custom_method("wavelens/pin", Backend::pin)
         .custom_method("wavelens/pinBaseline", Backend::pin_baseline)
+        .custom_method("wavelens/exportChoices", Backend::export_choices)
         .custom_method("wavelens/export", Backend::export)
 }
 
@@ -78,11 +80,16 @@ impl Backend {
         }))
     }
 
-    async fn hover_blocks(&self, params: Where) -> Result<Answer<protocol::Hover>> {
-        let focus = self.0.focus(params);
+    async fn hover_blocks(&self, params: HoverParams) -> Result<Answer<protocol::Hover>> {
+        let focus = self.0.focus(params.at);
+        let context = hover::Context {
+            findings: params.findings.unwrap_or_default(),
+            is_on_hint: params.on_hint.unwrap_or(false),
+        };
         self.answer(|to| {
             let at = live_line(&focus).ok_or_else(no_file)?;
-            let page = hover::hover(to.view, &at).ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
+            let page =
+                hover::hover(to.view, &at, &context).ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
             let has_lanes = accesses::grids_on_line(to.view, &at).is_ok();
             Ok(protocol::Hover { blocks: to.blocks(&page), has_lanes })
         })
@@ -96,7 +103,7 @@ impl Backend {
         const DEFAULT_LIMIT: usize = 200;
         self.answer_heavy(move |to, _| {
             let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
-            Ok(protocol::Items { items: items.map(|item| to.item(item)).collect() })
+            Ok(to.items(hot::by_kernel(to.view, items)))
         })
         .await
     }
@@ -150,16 +157,20 @@ impl Backend {
         let vaddr = params.vaddr.map(Address);
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let grids = match vaddr {
-                None => accesses::grids_on_line(to.view, &live_line(&focus).ok_or_else(no_file)?)?,
+            let (place, grids) = match vaddr {
+                None => {
+                    let at = live_line(&focus).ok_or_else(no_file)?;
+                    (labels::line(&at), accesses::grids_on_line(to.view, &at)?)
+                }
                 Some(vaddr) => {
                     let profile = to.view.focus(&focus)?;
                     let row = listing::row_at(profile, vaddr)
                         .ok_or_else(|| Missing::new(format!("The kernel has no instruction at {:#x}.", vaddr.0)))?;
-                    vec![accesses::grid_of_instruction(to.view, profile, row)?]
+                    let place = format!("{:#x} in {}", vaddr.0, labels::kernel(profile));
+                    (place, vec![accesses::grid_of_instruction(to.view, profile, row)?])
                 }
             };
-            Ok(protocol::Accesses { accesses: grids.into_iter().map(convert::access).collect() })
+            Ok(protocol::Accesses { place, accesses: grids.into_iter().map(convert::access).collect() })
         })
     }
 
@@ -182,24 +193,23 @@ impl Backend {
         })
     }
 
-    fn capture_id(&self, params: PinParams) -> Result<Option<String>> {
-        let Some(name) = params.capture else { return Ok(None) };
-        match self.0.with(|to| to.view.snapshot.capture_id(&name)) {
-            Some(id) => Ok(Some(id)),
-            None => {
-                let why = format!("There is no capture {name:?}. It may have been deleted: pick again.");
-                Err(Error::invalid_params(why))
-            }
-        }
+    fn change_pin(&self, kind: PinKind, params: PinParams) -> Result<()> {
+        let Some(name) = params.capture else {
+            self.0.send(Message::Unpin(kind, None));
+            return Ok(());
+        };
+        let id = self.0.with(|to| to.view.snapshot.capture_id(&name)).ok_or_else(|| {
+            Error::invalid_params(format!("There is no capture {name:?}. It may have been deleted: pick again."))
+        })?;
+        self.0.send(if params.remove == Some(true) { Message::Unpin(kind, Some(id)) } else { Message::Pin(kind, id) });
+        Ok(())
     }
 
     pub(super) async fn pin(&self, params: PinParams) -> Result<()> {
-        self.0.send(Message::Pin(PinKind::Shown, self.capture_id(params)?));
-        Ok(())
+        self.change_pin(PinKind::Shown, params)
     }
 
     pub(super) async fn pin_baseline(&self, params: PinParams) -> Result<()> {
-        self.0.send(Message::Pin(PinKind::Baseline, self.capture_id(params)?));
-        Ok(())
+        self.change_pin(PinKind::Baseline, params)
     }
 }

@@ -4,6 +4,7 @@
 //! first await, requests to the client come from spawned tasks, and panics are caught.
 
 mod buffers;
+mod code_actions;
 mod convert;
 mod encoding;
 mod export;

@@ -57,6 +57,15 @@ params! {
         pub source: Option<String>,
     }
 
+    pub struct HoverParams {
+        #[serde(flatten)]
+        pub at: Where,
+        /// The codes of the findings that the editor shows in the same window.
+        pub findings: Option<Vec<String>>,
+        /// Whether the pointer rests on the line's hint.
+        pub on_hint: Option<bool>,
+    }
+
     pub struct SelectionParams {
         #[serde(flatten)]
         pub at: Where,
@@ -70,6 +79,14 @@ params! {
     pub struct PinParams {
         #[cfg_attr(test, ts(optional = nullable))]
         pub capture: Option<String>,
+        /// Unpins `capture`, and leaves the other pins.
+        pub remove: Option<bool>,
+    }
+
+    pub struct ExportChoicesParams {
+        #[serde(flatten)]
+        pub at: Where,
+        pub format: String,
     }
 
     pub struct ExportParams {
@@ -82,6 +99,8 @@ params! {
         pub se: Option<u32>,
         pub from: Option<i64>,
         pub to: Option<i64>,
+        /// The id of one of the export choices. The default is the first.
+        pub capture: Option<String>,
     }
 }
 
@@ -120,9 +139,19 @@ results! {
         pub modified: Option<u64>,
         pub problems: Vec<Problem>,
         pub files: Vec<String>,
+        /// The latest last. A client that restarts the server can set them again.
+        pub pins: Vec<Pin>,
+    }
+
+    pub struct Pin {
+        pub capture: String,
+        pub name: String,
+        pub baseline: bool,
     }
 
     pub struct Problem {
+        /// As much of the path as tells it from the others.
+        pub name: String,
         pub path: String,
         pub message: String,
     }
@@ -136,6 +165,8 @@ results! {
     pub struct Line {
         pub line: usize,
         pub label: String,
+        /// A sentence for each part of the label.
+        pub explanation: Vec<String>,
         pub share: f64,
         pub heat: u8,
         pub stale: bool,
@@ -171,7 +202,15 @@ results! {
     }
 
     pub struct Items {
+        /// Kernel by kernel.
         pub items: Vec<Item>,
+        pub kernels: Vec<KernelHeading>,
+    }
+
+    pub struct KernelHeading {
+        pub id: String,
+        pub name: String,
+        pub detail: String,
     }
 
     pub struct Item {
@@ -182,6 +221,14 @@ results! {
         pub figures: Vec<String>,
         /// Why it costs, such as `load wait` or `32-way`.
         pub reason: String,
+        /// What `figures` leave unsaid: the change and the reason.
+        pub remark: String,
+        /// The share and the remark, for a narrow row that shows `name`.
+        pub brief: String,
+        /// A sentence for the figure and for each part of the reason.
+        pub explanation: Vec<String>,
+        /// Its costliest instruction, at which to open the listing.
+        pub vaddr: Option<u64>,
         /// The line's text as it was traced.
         pub source: Option<String>,
         pub kernel: String,
@@ -240,6 +287,8 @@ results! {
     }
 
     pub struct Accesses {
+        /// The line or the instruction that they belong to.
+        pub place: String,
         pub accesses: Vec<Access>,
     }
 
@@ -288,8 +337,13 @@ results! {
         pub label: String,
         pub detail: String,
         pub path: String,
+        /// No two runs have the same.
         pub run: String,
         pub kernel: String,
+        /// What tells it from the other captures of its kernel in its run.
+        pub distinction: Option<String>,
+        pub has_lines: bool,
+        pub on_disk: bool,
         pub dispatch: Option<u64>,
         pub target: Option<String>,
         pub modified: u64,
@@ -310,8 +364,24 @@ results! {
         Addresses,
     }
 
+    pub struct ExportChoices {
+        pub captures: Vec<ExportChoice>,
+    }
+
+    pub struct ExportChoice {
+        pub id: String,
+        pub label: String,
+        pub detail: String,
+        /// A file name without an extension, which names the kernel and the capture.
+        pub file_stem: String,
+        /// Whether the figures on the source come from it.
+        pub shown: bool,
+    }
+
     pub struct Exported {
         pub path: String,
+        /// The label of the capture that was written.
+        pub capture: String,
     }
 }
 

@@ -8,7 +8,7 @@ use tower_lsp_server::ls_types::*;
 use super::encoding::Encoding;
 use super::protocol::{PinParams, Where};
 use super::transport::{lifetime, uris};
-use super::{Backend, convert, publish};
+use super::{Backend, code_actions, convert, publish};
 use crate::view::{self, hints, hot, hover, lenses, summary, symbols};
 use crate::workspace::service::Message;
 
@@ -48,6 +48,10 @@ impl LanguageServer for Backend {
             }),
             text_document_sync: Some(sync.into()),
             hover_provider: Some(true.into()),
+            code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
+                code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]),
+                ..Default::default()
+            })),
             inlay_hint_provider: options.inlay_hints.then_some(OneOf::Left(true)),
             code_lens_provider: options.code_lens.then_some(CodeLensOptions { resolve_provider: Some(false) }),
             workspace_symbol_provider: Some(OneOf::Left(true)),
@@ -122,7 +126,7 @@ impl LanguageServer for Backend {
                 padding_right: None,
                 kind: None,
                 text_edits: None,
-                tooltip: None,
+                tooltip: Some(InlayHintTooltip::String(hint.explanation.join("\n"))),
                 data: None,
             };
             hints::hints(to.view, &path).into_iter().filter(|hint| lines.contains(&hint.line)).map(hint).collect()
@@ -134,7 +138,8 @@ impl LanguageServer for Backend {
         let options = self.0.options();
         let Some(path) = self.0.buffers.focus(asked.text_document.uri.as_str()) else { return Ok(None) };
         Ok(self.0.with(|to| {
-            let page = hover::hover(to.view, &view::LiveLine { path, line: convert::line(asked.position.line) })?;
+            let at = view::LiveLine { path, line: convert::line(asked.position.line) };
+            let page = hover::hover(to.view, &at, &hover::Context::default())?;
             let (kind, value) = if options.markdown {
                 (MarkupKind::Markdown, page.markdown(&|at| to.link(at)))
             } else {
@@ -142,6 +147,11 @@ impl LanguageServer for Backend {
             };
             Some(Hover { contents: HoverContents::Markup(MarkupContent { kind, value }), range: None })
         }))
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
+        Ok(Some(self.0.with(|to| code_actions::code_actions(to, &path, &params))))
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
@@ -182,7 +192,7 @@ impl LanguageServer for Backend {
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
         let argument = params.arguments.into_iter().next().unwrap_or_default();
-        let pin = || PinParams { capture: argument.as_str().map(str::to_owned) };
+        let pin = || PinParams { capture: argument.as_str().map(str::to_owned), remove: None };
         match params.command.as_str() {
             SUMMARY => {
                 let focus = self.0.focus(serde_json::from_value::<Where>(argument).unwrap_or_default());

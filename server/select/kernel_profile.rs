@@ -57,6 +57,8 @@ pub struct KernelProfile {
     pub variant: Option<(usize, usize)>,
     /// Its GPU or its file, when another shown kernel has its name.
     pub qualifier: Option<String>,
+    /// The template arguments in which it differs from other instantiations.
+    pub telling_arguments: Option<String>,
     pub costs: KernelCapture,
     pub scopes: Option<KernelCapture>,
     pub accesses: Option<KernelCapture>,

@@ -17,6 +17,7 @@ mod kernel_profile;
 mod matching;
 mod pins;
 mod profiles;
+mod siblings;
 
 pub use choose::{Choice, choose};
 
@@ -24,8 +25,9 @@ pub use capture_entry::{CaptureEntry, CaptureSummary, KernelSummary, RecordedFil
 pub use history::history;
 pub use kernel_capture::KernelCapture;
 pub use kernel_profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Side};
-pub use pins::Pins;
+pub use pins::{PinKind, Pins};
 pub use profiles::{attach_baselines, profiles};
+pub use siblings::telling_arguments;
 
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use super::grouping::Pick;
 use super::kernel_capture::KernelCapture;
 use super::kernel_profile::KernelProfile;
 use super::matching::{self, Identity};
-use super::{comparison, findings};
+use super::{comparison, findings, siblings};
 use crate::profile::attribution::{Attributions, Callers};
 use crate::source::AlignmentCache;
 
@@ -30,6 +30,7 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             variant: None,
             qualifier: None,
             unrepresentative: costs.unrepresentative(),
+            telling_arguments: None,
             costs,
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
@@ -52,12 +53,14 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             *newest = choice.newest.min(*newest);
         }
     }
+    let telling = siblings::telling_arguments(entries);
     let mut ranks = FxHashMap::default();
     let mut kernels = Vec::new();
     for choice in choices {
         let Some(mut profile) = join(choice.shown) else { continue };
         profile.id = id(&profile.costs, choice);
         profile.variant = choice.variant;
+        profile.telling_arguments = telling.get(profile.costs.kernel().name.as_str()).cloned();
         for pick in &choice.dispatches {
             let kernel = &entries[pick.entry].summary.kernels[pick.kernel];
             profile.dispatches.push(kernel.cost.per(kernel.waves.max(1)));

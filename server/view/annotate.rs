@@ -34,7 +34,7 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         if !lines.is_empty() {
             lines.push("The source was not found. Say where it is with --source-root.".to_owned());
         }
-        lines.extend(if has_file { Vec::new() } else { scopes::table(profile, usize::MAX) });
+        lines.extend(if has_file { Vec::new() } else { scopes::table(view, profile, usize::MAX, usize::MAX) });
         let homeless = diagnostics
             .iter()
             .filter(|diagnostic| diagnostic.profile.id == profile.id && diagnostic.live_line.is_none());

@@ -1,9 +1,12 @@
 //! The capture picker.
 
-use super::format::{count, mean, plain, short_name};
-use super::{Missing, View, labels};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::format::{count, mean, plain};
+use super::{Missing, View, labels, names};
 use crate::profile::costs::Instrumentation;
-use crate::select::{CaptureEntry, CaptureSummary, KernelCapture, KernelSummary};
+use crate::select::{self, CaptureEntry, CaptureSummary, KernelCapture, KernelSummary};
+use crate::source::path;
 use crate::trace::Unit;
 
 #[derive(Debug)]
@@ -12,8 +15,13 @@ pub struct CaptureItem {
     pub label: String,
     pub detail: String,
     pub path: String,
+    /// No two runs have the same.
     pub run: String,
     pub kernel: String,
+    /// What tells it from the other captures of its kernel in its run.
+    pub distinction: Option<String>,
+    pub has_lines: bool,
+    pub is_on_disk: bool,
     pub dispatch: Option<u64>,
     pub target: Option<String>,
     pub modified: u64,
@@ -47,12 +55,45 @@ pub fn describe(contents: &[Content]) -> String {
     contents.iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
-/// One for each capture and kernel, newest first.
+/// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.
 pub fn list(view: View<'_>) -> Result<Vec<CaptureItem>, Missing> {
-    let entries = view.snapshot.entries.iter();
-    let items: Vec<CaptureItem> =
-        entries.flat_map(|entry| entry.summary.kernels.iter().map(move |kernel| item(view, entry, kernel))).collect();
+    let is_baseline = |entry: &CaptureEntry| {
+        let mut comparisons = view.kernels().filter_map(|profile| profile.comparison.as_ref());
+        comparisons.any(|comparison| std::ptr::eq(&*comparison.baseline.summary, &*entry.summary))
+    };
+    let mut entries: Vec<&CaptureEntry> = view.snapshot.entries.iter().collect();
+    entries.retain(|entry| !entry.is_retired || view.snapshot.pins.holds(entry) || is_baseline(entry));
+    let runs = names::runs(&entries);
+    let telling = select::telling_arguments(&view.snapshot.entries);
+    let mut items = Vec::new();
+    for entry in entries {
+        for kernel in &entry.summary.kernels {
+            let name = labels::kernel_name(&kernel.name, telling.get(kernel.name.as_str()).map(String::as_str));
+            items.push(item(view, entry, kernel, name, &runs[&entry.summary.run]));
+        }
+    }
+    distinguish(&mut items);
     if items.is_empty() { Err(view.nothing()) } else { Ok(items) }
+}
+
+/// Tells apart the rows of one kernel in one run: by their dispatches, or else by their folders.
+fn distinguish(items: &mut [CaptureItem]) {
+    let mut alike: BTreeMap<(String, String), Vec<&mut CaptureItem>> = BTreeMap::new();
+    for item in items.iter_mut().filter(|item| item.is_on_disk) {
+        alike.entry((item.run.clone(), item.kernel.clone())).or_default().push(item);
+    }
+    for rows in alike.into_values().filter(|rows| rows.len() > 1) {
+        let dispatches: BTreeSet<u64> = rows.iter().filter_map(|row| row.dispatch).collect();
+        let is_numbered = dispatches.len() == rows.len();
+        for row in rows {
+            let folder = path::file_name(&row.path).to_owned();
+            if !is_numbered {
+                row.label += &format!(" · {folder}");
+            }
+            let dispatch = row.dispatch.filter(|_| is_numbered).map(|dispatch| format!("dispatch {dispatch}"));
+            row.distinction = dispatch.or(Some(folder));
+        }
+    }
 }
 
 pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content> {
@@ -67,20 +108,16 @@ pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content
     holds.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).collect()
 }
 
-fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary) -> CaptureItem {
+fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: String, run: &str) -> CaptureItem {
     let summary = &*entry.summary;
     let id = entry.summary.id();
     let is_this =
         |capture: &KernelCapture| std::ptr::eq(&*capture.summary, summary) && capture.kernel().name == kernel.name;
     let cycles_per_wave = (summary.unit == Unit::Cycles && kernel.waves > 0).then(|| kernel.cost.per(kernel.waves));
-    let name = short_name(&kernel.name);
     let contents = contents(summary, kernel);
 
-    let label = [
-        Some(name.clone()),
-        summary.dispatch.map(|dispatch| format!("dispatch {dispatch}")),
-        Some(labels::run(summary)),
-    ];
+    let label =
+        [Some(name.clone()), summary.dispatch.map(|dispatch| format!("dispatch {dispatch}")), Some(run.to_owned())];
     let samples = (summary.unit == Unit::Samples).then(|| count(kernel.cost.0, "sample"));
     let detail = [
         summary.target.as_ref().map(ToString::to_string),
@@ -88,13 +125,17 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary) -> Capture
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
         Some(labels::age(summary.modified)),
         Some(describe(&contents)),
+        Some(if kernel.home.is_some() { "source lines" } else { "no source lines" }.to_owned()),
         entry.is_retired.then(|| "no longer on disk".to_owned()),
     ];
     CaptureItem {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         path: plain(&summary.path.to_string_lossy()),
-        run: labels::run(summary),
+        run: run.to_owned(),
+        distinction: None,
+        has_lines: kernel.home.is_some(),
+        is_on_disk: !entry.is_retired,
         kernel: name,
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),

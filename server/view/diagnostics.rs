@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::format::plain;
 use super::messages::message;
-use super::{LiveLine, View, lanes};
-use crate::profile::findings::{FindingCode, FindingKind, Relation, Severity};
+use super::{LiveLine, View};
+use crate::profile::findings::{FindingCode, Relation, Severity};
 use crate::select::{KernelCapture, KernelProfile, LocatedFinding};
 use crate::source::{Line, RecordedLine};
 use crate::trace::RowIndex;
@@ -164,29 +164,4 @@ pub fn rewritten<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Iterato
             related: Vec::new(),
         })
     })
-}
-
-/// A word or two for each flaw of a kernel, the gravest first.
-pub fn tags<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelCapture, &'a RecordedLine, String)> {
-    let tag = |LocatedFinding { finding, capture }: &'a LocatedFinding| {
-        let tag = match finding.kind {
-            FindingKind::Access { group, flaw, .. } => {
-                let group = &capture.recorded()?.groups[group];
-                lanes::tag(group, &group.issues[flaw])
-            }
-            FindingKind::DerivedAccess { kind, access, .. } => {
-                let group = capture.derived()?.merged[access].exact()?;
-                lanes::tag(group, group.issues.iter().find(|issue| issue.kind == kind)?)
-            }
-            FindingKind::RegisterSpill { .. } => "spill".to_owned(),
-            _ => return None,
-        };
-        Some((capture, finding.place.as_ref()?, tag))
-    };
-    profile
-        .findings
-        .iter()
-        .filter(|found| view.snapshot.settings.reports(found.finding.code()))
-        .filter_map(tag)
-        .collect()
 }

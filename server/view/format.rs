@@ -91,12 +91,16 @@ pub fn clip(text: &str, most: usize) -> String {
 /// A demangled name without its return type and parameters, and without long template arguments.
 pub fn short_name(name: &str) -> String {
     const MOST: usize = 56;
-    let name = name.replace("(anonymous namespace)::", "");
-    let short = without_signature(&name);
+    let short = full_name(name);
     match short.split_once('<') {
         Some((template, _)) if short.len() > MOST => format!("{}<…>", clip(template, MOST)),
         _ => clip(&short, MOST),
     }
+}
+
+/// A demangled name without its return type and parameters, however long.
+pub fn full_name(name: &str) -> String {
+    without_signature(&name.replace("(anonymous namespace)::", ""))
 }
 
 /// A lambda's name holds the signatures of the functions around it too, as in `f(int)::{lambda()#1}::operator()()`.

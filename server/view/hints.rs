@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use std::path::Path;
 
-use super::format::{VISIBLE_SHARE, percent};
 use super::live::RecordedOrigin;
-use super::{View, accesses, change, diagnostics, labels};
+use super::tags::{self, Flaw, Tag};
+use super::{LiveLine, View, change, labels};
 use crate::profile::timing::{Shares, Timing};
 use crate::select::KernelProfile;
 use crate::source::{Line, RecordedLine};
@@ -16,6 +16,8 @@ use crate::trace::RowIndex;
 pub struct Hint {
     pub line: Line,
     pub label: String,
+    /// A sentence for each part of the label.
+    pub explanation: Vec<String>,
     pub share: f64,
     pub heat: u8,
     pub is_stale: bool,
@@ -30,7 +32,7 @@ struct Candidate<'a> {
     share: f64,
     /// What it makes other lines wait.
     caused: f64,
-    flaw: Option<String>,
+    flaw: Option<Flaw>,
 }
 
 /// In line order.
@@ -63,7 +65,7 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
     let matters = |(_, candidate): &(Line, Candidate<'_>)| {
         candidate.share.max(candidate.caused) >= least || candidate.flaw.is_some()
     };
-    best.into_iter().filter(matters).map(|(line, candidate)| hint(line, candidate, least)).collect()
+    best.into_iter().filter(matters).map(|(line, candidate)| hint(view, line, candidate)).collect()
 }
 
 /// The lines that may reach `least`. In a long kernel they are few, and only they are worth a closer look.
@@ -81,13 +83,13 @@ fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, pat
     heavy
 }
 
-fn flaws(view: View<'_>, profile: &KernelProfile, path: &Path) -> BTreeMap<Line, String> {
-    let on_line = |(capture, place, tag)| Some((view.line_in(capture, place, path)?, tag));
+fn flaws(view: View<'_>, profile: &KernelProfile, path: &Path) -> BTreeMap<Line, Flaw> {
+    let on_line = |(capture, place, flaw)| Some((view.line_in(capture, place, path)?, flaw));
     // Reversed, so that the gravest on a line is the one that stays.
-    diagnostics::tags(view, profile).into_iter().rev().filter_map(on_line).collect()
+    tags::flaws(view, profile).into_iter().rev().filter_map(on_line).collect()
 }
 
-fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
+fn hint(view: View<'_>, line: Line, candidate: Candidate<'_>) -> Hint {
     let Candidate { profile, timing, origin, rows, share, caused, flaw } = candidate;
     let tally = timing.tally(&rows);
     let comparison = profile.comparison.as_ref().zip(origin.places.first());
@@ -96,24 +98,17 @@ fn hint(line: Line, candidate: Candidate<'_>, least: f64) -> Hint {
         .filter(|line| line.part.is_notable && !origin.is_edited)
         .and_then(|line| line.part.cycles);
 
-    let doubtful = || {
-        accesses::derived_among(profile, &rows)
-            .first()?
-            .doubtful_tag()
-            .filter(|_| profile.current(&profile.accesses).is_none())
-    };
-    let mut tags: Vec<String> = flaw.or_else(doubtful).into_iter().collect();
-    if origin.is_edited {
-        tags = vec!["out of date".to_owned()];
-    } else if profile.costs.is_distorted() {
-        tags.push("distorted".to_owned());
-    } else if caused >= least.max(VISIBLE_SHARE) && caused >= share / 4.0 {
-        tags.push(format!("causes {}", percent(caused)));
-    } else if tags.is_empty() {
-        tags.extend(tally.split.ranked().first().map(|&(cause, _)| labels::cause(cause).to_owned()));
-    }
-    let tags: String = tags.iter().map(|tag| format!(" · {tag}")).collect();
+    let tags = if origin.is_edited { vec![Tag::out_of_date()] } else { tags::of_rows(view, profile, &rows, flaw) };
+    let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
+    explanation.extend(tags.iter().map(Tag::explanation));
+    let tags: String = tags.iter().map(|tag| format!(" · {}", tag.text)).collect();
     let arrow = change.map(|cycles| format!(" {}", change::arrow(cycles))).unwrap_or_default();
     let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
-    Hint { line, label, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
+    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
+}
+
+/// The tags that a line's hint has in one kernel.
+pub fn tags_at(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> Vec<Tag> {
+    let rows = view.origin(&profile.costs, at).rows(&profile.costs);
+    tags::of_rows(view, profile, &rows, flaws(view, profile, &at.path).remove(&at.line))
 }

@@ -2,20 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use super::format::{compact, count, percent, short_name};
-use super::{LiveLine, Missing, View, advice, diagnostics, labels};
+use super::format::{clip, compact, count, percent, short_name};
+use super::tags::{self, Flaw, Tag};
+use super::{LiveLine, Missing, View, advice, change, labels, summary};
+use crate::gpu::Address;
 use crate::profile::scopes::{KernelScopes, Scope};
 use crate::profile::timing::Shares;
 use crate::select::{KernelCapture, KernelProfile};
-use crate::source::RecordedLine;
+use crate::trace::RowIndex;
 use crate::workspace::settings::Rank;
 
-#[derive(Clone, Debug)]
+/// How many instructions without a line are listed for each kernel.
+const MOST_INSTRUCTIONS: usize = 10;
+
+#[derive(Clone, Debug, Default)]
 pub struct Item {
     pub name: String,
     /// `1.4k cyc`.
     pub amount: String,
     pub reason: String,
+    /// The tags of `reason` that are not about what it causes.
+    pub own_reason: Vec<String>,
+    /// A sentence for its figure and for each part of its reason.
+    pub explanation: Vec<String>,
+    /// `▼12%`, if it moved notably against the baseline.
+    pub change: Option<String>,
     /// The share that it makes other lines wait, when it is ranked by that.
     pub leading_caused: Option<f64>,
     pub kernel: String,
@@ -25,6 +36,8 @@ pub struct Item {
     /// What it is ranked by.
     pub weight: f64,
     pub live_line: Option<LiveLine>,
+    /// Its costliest instruction, at which a listing opens.
+    pub vaddr: Option<Address>,
     pub is_kernel: bool,
 }
 
@@ -43,15 +56,33 @@ impl Item {
     }
 
     pub fn label(&self) -> String {
-        let lead = if self.leading_caused.is_some() { self.reason.clone() } else { self.figure() };
-        format!("{lead} {}", self.name)
+        format!("{} {}", self.leading_figures().join(" "), self.name)
     }
 
     pub fn detail(&self) -> String {
-        let mut parts = vec![if self.leading_caused.is_some() { self.figure() } else { self.reason.clone() }];
-        parts.push(self.kernel_name.clone());
+        let mut parts = vec![self.remark(), self.kernel_name.clone()];
         parts.extend(self.quote.clone());
         parts.join(" · ")
+    }
+
+    /// What the leading figures leave unsaid.
+    pub fn remark(&self) -> String {
+        let mut parts: Vec<String> = self.change.iter().cloned().collect();
+        match self.leading_caused {
+            Some(_) => {
+                parts.extend(self.own_reason.iter().cloned());
+                parts.push(format!("itself {}", self.figure()));
+            }
+            None => parts.push(self.reason.clone()),
+        }
+        parts.join(" · ")
+    }
+
+    /// For a narrow row that already shows the name: the share, the change and the reason.
+    pub fn brief(&self) -> String {
+        let lead =
+            self.leading_caused.map_or_else(|| percent(self.share), |caused| format!("causes {}", percent(caused)));
+        format!("{lead}{}{}", if self.change.is_some() { " " } else { " · " }, self.remark())
     }
 }
 
@@ -63,48 +94,105 @@ fn hottest_first(items: &mut [Item]) {
 /// when that is more.
 pub fn hot_lines_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
     let capture = &profile.costs;
-    let timing = profile.costs.timing();
-    let by_exposed = view.snapshot.settings.rank_by == Rank::Exposed && timing.waits.is_some();
-    let least = view.snapshot.settings.min_share / 100.0;
-    let tags = diagnostics::tags(view, profile);
+    let mut flaws = Vec::new();
+    for (other, place, flaw) in tags::flaws(view, profile) {
+        flaws.extend(other.sources.translate(place, &capture.sources, &view.documents.alignments).zip(Some(flaw)));
+    }
     let mut items = Vec::new();
-    for attribution in &profile.attributions.all {
-        let tally = timing.tally(&attribution.rows);
-        let Shares { own: share, caused } = timing.shares(&attribution.rows);
-        let Some(&(cause, _)) = tally.split.ranked().first().filter(|_| share.max(caused) >= least) else { continue };
-        let is_here = |(other, place, _): &&(&KernelCapture, &RecordedLine, String)| {
-            other.sources.translate(place, &capture.sources, &view.documents.alignments).as_ref()
-                == Some(&attribution.place)
-        };
-        let mut reason = tags.iter().find(is_here).map_or(labels::cause(cause), |(_, _, tag)| tag).to_owned();
-        if caused >= 0.01 && caused >= share / 4.0 {
-            reason = if share >= caused {
-                format!("{reason}, causes {}", percent(caused))
-            } else {
-                format!("causes {}", percent(caused))
-            };
-        }
-        let mut weight = share.max(caused);
-        if by_exposed {
-            weight = timing.exposed_share(&tally).max(caused * tally.exposed_part_of_caused());
-            reason += &format!(", {} exposed", percent(weight));
-        }
+    for attribution in profile.attributions.all.iter().filter(|attribution| is_hot(view, profile, &attribution.rows)) {
+        let place = &attribution.place;
+        let flaw = flaws.iter().find(|(flawed, _)| flawed == place).map(|(_, flaw)| flaw.clone());
+        let moved = profile.comparison.as_ref().and_then(|comparison| comparison.diff.at(place));
         items.push(Item {
-            name: view.name(capture, &attribution.place),
-            amount: labels::short_amount(capture, tally.cost),
-            leading_caused: (caused >= 0.01 && caused > share).then_some(caused),
-            kernel: profile.id.clone(),
-            kernel_name: labels::kernel(profile),
-            quote: view.quote(capture, &attribution.place),
-            live_line: view.live_line(capture, &attribution.place),
-            is_kernel: false,
-            reason,
-            share,
-            weight,
+            name: view.name(capture, place),
+            change: moved.filter(|line| line.part.is_notable).and_then(|line| line.part.cycles).map(change::arrow),
+            quote: view.quote(capture, place),
+            live_line: view.live_line(capture, place),
+            ..item(view, profile, &attribution.rows, flaw)
         });
     }
     hottest_first(&mut items);
     items
+}
+
+/// The instructions that have no line, and would otherwise be in no list.
+fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
+    let timing = profile.costs.timing();
+    let mut rows = timing.kernel.rows.clone();
+    rows.retain(|&row| profile.attributions.of(row).is_none() && timing.code.rows[row].cost().0 > 0);
+    rows.sort_by_cached_key(|&row| std::cmp::Reverse(timing.code.rows[row].cost().max(timing.caused(&[row]))));
+    rows.truncate(MOST_INSTRUCTIONS);
+    // In a long kernel without lines, no single instruction may reach the least share.
+    rows.retain(|&row| profile.attributions.all.is_empty() || is_hot(view, profile, &[row]));
+    let instruction = |row: RowIndex| {
+        let item = item(view, profile, &[row], None);
+        let instruction = &timing.code.rows[row].instruction;
+        let address = item.vaddr.map(|vaddr| format!("{:#x} ", vaddr.0)).unwrap_or_default();
+        Item { name: address + &clip(instruction.mnemonic(), 40), quote: Some(clip(instruction.text(), 72)), ..item }
+    };
+    rows.into_iter().map(instruction).collect()
+}
+
+fn is_hot(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex]) -> bool {
+    let Shares { own, caused } = profile.costs.timing().shares(rows);
+    own > 0.0 && own.max(caused) >= view.snapshot.settings.min_share / 100.0
+}
+
+/// The figures and the reason of some sorted rows.
+fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option<Flaw>) -> Item {
+    let timing = profile.costs.timing();
+    let tally = timing.tally(rows);
+    let Shares { own: share, caused } = timing.shares(rows);
+    let mut tags = tags::of_rows(view, profile, rows, flaw);
+    let mut weight = share.max(caused);
+    if view.snapshot.settings.rank_by == Rank::Exposed && timing.waits.is_some() {
+        weight = timing.exposed_share(&tally).max(caused * tally.exposed_part_of_caused());
+        tags.push(Tag::exposed(weight));
+    }
+    let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
+    explanation.extend(tags.iter().map(Tag::explanation));
+    let costliest = rows.iter().max_by_key(|&&row| timing.code.rows[row].cost().max(timing.caused(&[row])));
+    Item {
+        amount: labels::short_amount(&profile.costs, tally.cost),
+        reason: tags.iter().map(|tag| tag.text.as_str()).collect::<Vec<_>>().join(", "),
+        own_reason: tags.iter().filter(|tag| !tag.is_caused).map(|tag| tag.text.clone()).collect(),
+        leading_caused: (caused > share && tags.iter().any(|tag| tag.is_caused)).then_some(caused),
+        kernel: profile.id.clone(),
+        kernel_name: labels::kernel(profile),
+        vaddr: costliest.filter(|_| timing.code.has_addresses).map(|&row| timing.code.rows[row].vaddr),
+        explanation,
+        share,
+        weight,
+        ..Item::default()
+    }
+}
+
+/// The items of one kernel. Shares of different kernels cannot be compared, so a list keeps them apart.
+pub struct Group {
+    pub kernel: String,
+    pub name: String,
+    /// The kernel's key figures.
+    pub detail: String,
+    pub items: Vec<Item>,
+}
+
+/// Each kernel takes the place of its first item.
+pub fn by_kernel(view: View<'_>, items: impl Iterator<Item = Item>) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    for item in items {
+        if let Some(group) = groups.iter_mut().find(|group| group.kernel == item.kernel) {
+            group.items.push(item);
+            continue;
+        }
+        let detail = view.snapshot.kernel(&item.kernel).map(|profile| summary::key_figures(view, profile));
+        groups.push(Group {
+            kernel: item.kernel.clone(),
+            name: item.kernel_name.clone(),
+            detail: detail.unwrap_or_default(),
+            items: vec![item],
+        });
+    }
+    groups
 }
 
 /// The newest run's first.
@@ -129,7 +217,7 @@ pub(super) fn across_kernels(
 
 pub fn hot_lines(view: View<'_>) -> Result<Vec<Item>, Missing> {
     let why = format!("No line has a cost. {} {}", advice::LINE_INFO, advice::LISTING);
-    across_kernels(view, |profile| hot_lines_of(view, profile), &why)
+    across_kernels(view, |profile| [hot_lines_of(view, profile), hot_instructions_of(view, profile)].concat(), &why)
 }
 
 pub(super) fn scopes_of(profile: &KernelProfile) -> Option<(&KernelCapture, &KernelScopes)> {
@@ -165,15 +253,13 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
             Some(Item {
                 name: short_name(&scope.label.name),
                 amount: format!("{} cyc", compact(scope.total.per(scopes.waves))),
-                leading_caused: None,
                 reason: scope_note(profile, capture, scope) + &within,
                 kernel: profile.id.clone(),
                 kernel_name: labels::kernel(profile),
-                quote: None,
-                is_kernel: false,
                 share: scopes.share(scope),
                 weight: scopes.share(scope),
                 live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
+                ..Item::default()
             })
         };
         scopes.stacks().iter().filter_map(item).collect()

@@ -6,14 +6,24 @@ mod scopes;
 
 use super::format::more;
 use super::page::{Page, Span, spans};
-use super::{LiveLine, View, advice, labels, on_line, summary};
+use super::tags::Tag;
+use super::{LiveLine, View, advice, hints, labels, on_line, summary};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::SourceStatus;
 
 const MOST_OTHER_KERNELS: usize = 6;
 
+/// What the editor knows of where a hover appears.
+#[derive(Default)]
+pub struct Context {
+    /// The codes of the findings that it shows in the same window. Their verdicts are not repeated.
+    pub findings: Vec<String>,
+    /// The pointer rests on the line's hint, so the meanings of its tags come first.
+    pub is_on_hint: bool,
+}
+
 /// `None` where there is nothing to say, so that other servers' hovers stand alone.
-pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
+pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
     let mut page = Page::default();
     let kernels = view.kernels_at(at);
     let is_home = |profile: &&KernelProfile| {
@@ -34,6 +44,12 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     if origin.is_edited {
         page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
     }
+    let has_tags = !origin.is_edited && origin.total(&profile.costs).0 > 0;
+    let tags = if has_tags { hints::tags_at(view, profile, at) } else { Vec::new() };
+    let explain = |tag: &Tag| spans![Span::Code(tag.text.clone()), format!(": {}.", tag.meaning)];
+    if context.is_on_hint {
+        page.paragraph(tags.iter().map(explain));
+    }
     let cured = profile.comparison.iter().flat_map(|comparison| super::change::cured(view, comparison));
     let cured = cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place)));
     page.paragraph(cured.map(|(found, _)| {
@@ -45,9 +61,9 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     // An access with an issue is the line's news. A sound one comes after its cost.
     let derived_lead = derived.first().is_some_and(|first| super::accesses::is_notable(*first));
     if is_recorded {
-        accesses::write(&mut page, view, profile, at);
+        accesses::write(&mut page, view, profile, at, &context.findings);
     } else if derived_lead {
-        accesses::write_derived(&mut page, view, profile, &derived);
+        accesses::write_derived(&mut page, view, profile, &derived, &context.findings);
     }
     // On a barrier, its cost says more than the point that the compiler put there.
     let is_asked_for = |capture| on_line::markers_at(view, capture, at).iter().any(on_line::Marker::is_users);
@@ -57,7 +73,7 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     }
     cost::write(&mut page, view, profile, &origin);
     if !derived_lead {
-        accesses::write_derived(&mut page, view, profile, &derived);
+        accesses::write_derived(&mut page, view, profile, &derived, &context.findings);
     }
     if !markers_lead {
         scopes::write(&mut page, view, profile, at);
@@ -66,6 +82,10 @@ pub fn hover(view: View<'_>, at: &LiveLine) -> Option<Page> {
     let is_settled = !derived.is_empty() && derived.iter().all(|derived| derived.access.exact().is_some());
     if profile.current(&profile.accesses).is_none() && !is_settled {
         accesses::write_stale(&mut page, view, profile, at);
+    }
+
+    if !context.is_on_hint {
+        page.paragraph(tags.iter().filter(|tag| !tag.is_plain).map(explain));
     }
 
     let other = |profile: &&KernelProfile| {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
+use super::LiveLine;
 use super::format::{clip, compact, count, mean, percent, short_name};
 use crate::gpu::Cycles;
 use crate::profile::cause::{Cause, Split};
@@ -95,6 +96,12 @@ pub fn figure(capture: &KernelCapture, cost: Cycles) -> String {
     format!("{} {}", percent(capture.kernel().share(cost)), short_amount(capture, cost))
 }
 
+/// Says what [`figure`] means.
+pub fn figure_meaning(profile: &KernelProfile, cost: Cycles) -> String {
+    let capture = &profile.costs;
+    format!("{} of the cost of {}: {}.", percent(capture.kernel().share(cost)), kernel(profile), amount(capture, cost))
+}
+
 /// `1.4k cyc`.
 pub fn short_amount(capture: &KernelCapture, cost: Cycles) -> String {
     let unit = match capture.summary.unit {
@@ -121,11 +128,25 @@ pub fn kernel(profile: &KernelProfile) -> String {
     let variant = profile.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
     let qualifier =
         profile.qualifier.as_ref().map(|qualifier| format!(" ({})", clip(qualifier, 40))).unwrap_or_default();
-    short_name(&profile.costs.kernel().name) + &variant + &qualifier
+    kernel_name(&profile.costs.kernel().name, profile.telling_arguments.as_deref()) + &variant + &qualifier
+}
+
+/// Where template arguments are too long to show, those that tell it from its siblings stand for them.
+pub fn kernel_name(name: &str, telling_arguments: Option<&str>) -> String {
+    let short = short_name(name);
+    match short.strip_suffix("<…>").zip(telling_arguments) {
+        Some((template, arguments)) => format!("{template}<…, {}>", clip(arguments, 48)),
+        None => short,
+    }
 }
 
 fn last_component(path: &Path) -> String {
     clip(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), 80)
+}
+
+/// `transpose.hip:39`.
+pub fn line(at: &LiveLine) -> String {
+    format!("{}:{}", last_component(&at.path), at.line)
 }
 
 pub fn run(summary: &CaptureSummary) -> String {

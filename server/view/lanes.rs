@@ -7,6 +7,7 @@ mod verdict;
 
 pub use grid::{AccessGrid, Axis, grid};
 pub use table::table;
+pub use verdict::notes;
 
 use super::format;
 use crate::gpu::{AccessKind, Direction, Space};
@@ -26,18 +27,24 @@ pub fn title(group: &AccessGroup) -> String {
 
 /// What the lanes do and what it costs, then any fix, then what the verdict rests on.
 pub fn verdict(group: &AccessGroup) -> Vec<String> {
-    verdict_with(group, None)
+    [statement(group, None), notes(group)].concat()
 }
 
-/// `weight` is a sentence on what a bank conflict costs.
-fn verdict_with(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
+/// The verdict without its notes. `weight` is a sentence on what a bank conflict costs.
+pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
     let mut all: Vec<String> =
         group.issues.iter().flat_map(|issue| verdict::of_issue(group, issue.kind, weight.as_deref())).collect();
     if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
         all.push(verdict::plain(group));
     }
-    all.extend(verdict::notes(group));
     all
+}
+
+/// What a bank conflict's finding leaves unsaid: the instruction, and its extra cycles.
+pub fn conflict_cost(group: &AccessGroup, weight: Option<String>) -> String {
+    let instruction = group.mnemonic.as_ref().map_or_else(|| "The access".to_owned(), |name| format::clip(name, 40));
+    let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
+    format!("{instruction} takes {}.{weight}", verdict::extra_cycles(group))
 }
 
 /// Whether [`brief`] says all that matters, so that a hover can leave out the rest.

@@ -48,7 +48,7 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
                 "Costliest instructions (wavelens instructions lists all)",
                 Some(instructions).filter(|rows| rows.len() > 1).unwrap_or_default(),
             ),
-            scopes::table(profile, MOST_SCOPES.max(most)),
+            scopes::table(view, profile, MOST_SCOPES.max(most), usize::MAX),
             headed("Accesses", recorded_accesses(profile, most)),
             derived_accesses(view, profile, most),
             headed("Findings", own.iter().flat_map(|diagnostic| finding(view, diagnostic)).collect()),

@@ -1,7 +1,8 @@
 //! A kernel's scopes as a table, and their changes.
 
+use super::View;
 use super::change::arrow;
-use super::format::{count, grouped, mean, more, percent, short_name};
+use super::format::{clip, count, grouped, mean, more, percent, short_name};
 use crate::gpu::Cycles;
 use crate::profile::diff::{Basis, Change};
 use crate::profile::scopes::Scope;
@@ -21,8 +22,8 @@ pub fn change<'a>(
     Some((sum, diff.measure?.basis))
 }
 
-/// The scope tree as a table, with its heading.
-pub fn table(profile: &KernelProfile, most: usize) -> Vec<String> {
+/// The scope tree as a table, with its heading. What would make a row longer than `width` goes below its name.
+pub fn table(view: View<'_>, profile: &KernelProfile, most: usize, width: usize) -> Vec<String> {
     let Some((capture, scopes)) = profile.scopes.as_ref().and_then(|capture| Some((capture, capture.scopes()?))) else {
         return Vec::new();
     };
@@ -39,29 +40,39 @@ pub fn table(profile: &KernelProfile, most: usize) -> Vec<String> {
         (_, true) => ", distorted by address tracing",
         _ => "",
     };
+    let figures = |scope: &Scope| {
+        let per_wave = |cycles: Cycles| mean(cycles.per(scopes.waves));
+        [percent(scopes.share(scope)), per_wave(scope.total), per_wave(scope.own), grouped(scope.entries)]
+    };
+    let heading = ["share", "total", "self", "entries"].map(str::to_owned);
+    let mut widths = heading.each_ref().map(String::len);
+    for row in stacks.iter().filter_map(|stack| stack.last()).map(|scope| figures(scope)) {
+        widths = std::array::from_fn(|column| widths[column].max(row[column].len()));
+    }
+    let align = |row: [String; 4]| -> String {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:>width$}  ")).collect()
+    };
     let mut lines = vec![
         format!("Scopes, in cycles per wave over {}{caveat}", count(scopes.waves, "wave")),
-        "  share     total      self  entries  scope".to_owned(),
+        align(heading) + "scope",
     ];
     for stack in &stacks {
         let Some(scope) = stack.last() else { continue };
         let near = if scope.label.sites.approximate { "near " } else { "" };
-        let place = scope.label.place().map(|place| format!("  {near}{place}")).unwrap_or_default();
-        let open =
-            if scope.unclosed > 0 { format!("  ({} left open)", grouped(scope.unclosed)) } else { String::new() };
-        let moved = change(profile, [&stack[..]])
-            .filter(|(change, _)| !change.is_noise())
-            .map(|(change, _)| format!("  {}", arrow(change)));
-        lines.push(format!(
-            "  {:>5} {:>9} {:>9} {:>8}  {}{}{place}{open}{}",
-            percent(scopes.share(scope)),
-            mean(scope.total.per(scopes.waves)),
-            mean(scope.own.per(scopes.waves)),
-            grouped(scope.entries),
-            "  ".repeat((stack.len() - 1).min(12)),
-            short_name(&scope.label.name),
-            moved.unwrap_or_default(),
-        ));
+        let place = scope.label.place().map(|place| format!("{near}{}", view.name(capture, place)));
+        let open = (scope.unclosed > 0).then(|| format!("({} left open)", grouped(scope.unclosed)));
+        let moved =
+            change(profile, [&stack[..]]).filter(|(change, _)| !change.is_noise()).map(|(change, _)| arrow(change));
+        let start = align(figures(scope)) + &"  ".repeat((stack.len() - 1).min(12));
+        let mut row = start.clone() + &clip(&short_name(&scope.label.name), width.saturating_sub(start.len()).max(12));
+        for remark in [place, open, moved].into_iter().flatten() {
+            if row.chars().count() + 2 + remark.chars().count() > width {
+                let indent = start.len().min(width.saturating_sub(2 + remark.chars().count()));
+                lines.push(std::mem::replace(&mut row, " ".repeat(indent)));
+            }
+            row += &format!("  {remark}");
+        }
+        lines.push(row);
     }
     if left_out > 0 {
         lines.push(format!("  … and {}", more(left_out, "scope")));

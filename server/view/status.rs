@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::format::{more, plain};
+use super::format::{count, more, plain};
 use super::{View, advice, labels, summary};
 use crate::profile::findings::FindingCode;
+use crate::select::{KernelCapture, KernelProfile};
 
 pub struct Status {
     pub text: String,
     pub detail: Vec<String>,
     pub captures: usize,
-    /// When the newest shown capture was made, in seconds since 1970.
+    /// When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
     pub modified: Option<u64>,
     /// The files that the shown captures name.
     pub files: BTreeSet<PathBuf>,
@@ -23,8 +24,11 @@ pub fn status(view: View<'_>) -> Status {
     let text = match (view.kernels().next(), view.kernels().count()) {
         (None, _) if snapshot.is_loading => "loading".to_owned(),
         (None, _) => "no capture".to_owned(),
-        (Some(first), 1) => labels::kernel(first),
-        (Some(first), kernels) => format!("{} +{}", labels::kernel(first), kernels - 1),
+        (Some(first), kernels) => {
+            let pinned = if pinned(view, first).is_some() { " (pinned)" } else { "" };
+            let others = if kernels > 1 { format!(" +{}", count(kernels as u64 - 1, "kernel")) } else { String::new() };
+            format!("{}{pinned}{others}", labels::kernel(first))
+        }
     };
     let mut detail: Vec<String> =
         view.kernels().take(MOST_KERNELS).map(|profile| summary::headline(view, profile)).collect();
@@ -51,15 +55,20 @@ pub fn status(view: View<'_>) -> Status {
             .map(|name| plain(&format!("{name} was not found. Open its project, or set pathMap."))),
     );
 
+    let newest = || capture().max_by_key(|capture| capture.summary.modified);
+    let dated = view.kernels().next().and_then(|first| pinned(view, first)).or_else(newest);
     let paths = capture()
         .flat_map(|capture| capture.sources.files.values())
         .flat_map(|source| [snapshot.files.path(source), source.copy.as_deref().filter(|_| source.local.is_none())]);
     Status {
-        text: if snapshot.pins.shown.is_empty() { text } else { format!("{text} (pinned)") },
+        text,
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
-        modified: capture().map(|capture| labels::seconds(capture.summary.modified)).max(),
-
+        modified: dated.map(|capture| labels::seconds(capture.summary.modified)),
         files: paths.flatten().map(|path| path.to_owned()).collect(),
         detail,
     }
+}
+
+fn pinned<'a>(view: View<'_>, profile: &'a KernelProfile) -> Option<&'a KernelCapture> {
+    profile.captures().into_iter().find(|capture| view.snapshot.pins.shown.contains(&capture.summary.id()))
 }

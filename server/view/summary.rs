@@ -129,7 +129,9 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
 /// The summary and the scopes, for a window of their own.
 pub fn text(view: View<'_>, profile: &KernelProfile) -> String {
     const MOST_SCOPES: usize = 24;
-    let parts = [lines(view, profile), scopes::table(profile, MOST_SCOPES)];
+    // Half of a laptop's screen holds about this many characters, and a table that wraps cannot be read.
+    const TABLE_WIDTH: usize = 56;
+    let parts = [lines(view, profile), scopes::table(view, profile, MOST_SCOPES, TABLE_WIDTH)];
     let parts = parts.iter().filter(|part| !part.is_empty());
     parts
         .map(|part| part.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n"))

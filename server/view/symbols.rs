@@ -12,16 +12,14 @@ pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
         let cost = profile.costs.kernel().cost;
         vec![Item {
             amount: labels::amount(&profile.costs, cost),
-            leading_caused: None,
-            reason: String::new(),
             kernel: node.id,
             kernel_name: node.name.clone(),
             name: node.name,
-            quote: None,
             share: 1.0,
             weight: node.value,
             live_line: node.live_line,
             is_kernel: true,
+            ..Item::default()
         }]
     };
     let fits = |item: &Item| {

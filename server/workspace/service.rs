@@ -11,9 +11,10 @@ use super::documents::Documents;
 use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
-use super::state::{PinKind, SearchRoots, State};
+use super::state::{SearchRoots, State};
 use super::watch::events::Events;
 use crate::profile::Analysis;
+use crate::select::PinKind;
 use crate::trace::{Job, Problem};
 
 /// Each kind of polling takes at most one part in this many of a core.
@@ -35,8 +36,9 @@ pub enum Message {
     Documents,
     Edited,
     Rescan,
-    /// A capture's id, or `None` to follow the newest again.
-    Pin(PinKind, Option<String>),
+    Pin(PinKind, String),
+    /// A capture's id, or `None` for all.
+    Unpin(PinKind, Option<String>),
     Changed(PathBuf),
     Read(Box<Reading>),
     /// The analysis is `None` if it was cancelled.
@@ -193,6 +195,7 @@ impl Driver {
                 self.next_full = now;
             }
             Message::Pin(kind, id) => self.state.pin(kind, id),
+            Message::Unpin(kind, id) => self.state.unpin(kind, id.as_deref()),
             Message::Changed(folder) => {
                 self.state.invalidate(&folder);
                 self.next_near = self.next_near.min(self.earliest_scan);

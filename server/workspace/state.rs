@@ -23,7 +23,7 @@ use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
 use crate::gpu::Target;
-use crate::select::{self, CaptureEntry, Choice, Pins};
+use crate::select::{self, CaptureEntry, Choice, PinKind, Pins};
 use crate::source::SourceFiles;
 
 /// The newest kernels are loaded even when none of their files is open, for the lists.
@@ -51,12 +51,6 @@ pub enum Load {
     /// Every kernel's captures and baseline.
     Chosen,
     Everything,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum PinKind {
-    Shown,
-    Baseline,
 }
 
 #[derive(Default)]
@@ -136,19 +130,15 @@ impl State {
         self.needs_resolving = true;
     }
 
-    /// `None` drops the pins of this kind.
-    pub fn pin(&mut self, kind: PinKind, id: Option<String>) {
-        let pins = match kind {
-            PinKind::Shown => &mut self.pins.shown,
-            PinKind::Baseline => &mut self.pins.baselines,
-        };
-        match id {
-            Some(id) => {
-                pins.retain(|known| *known != id);
-                pins.push(id);
-            }
-            None => pins.clear(),
-        }
+    /// Pins the capture with this id.
+    pub fn pin(&mut self, kind: PinKind, id: String) {
+        self.pins.add(kind, id, &self.selection.entries);
+        self.has_news = true;
+    }
+
+    /// `None` drops all pins of this kind.
+    pub fn unpin(&mut self, kind: PinKind, id: Option<&str>) {
+        self.pins.remove(kind, id);
         self.has_news = true;
     }
 

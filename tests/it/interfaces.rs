@@ -75,6 +75,7 @@ fn the_protocol_keeps_its_keys() {
         ("lanes", on_line.clone()),
         ("selection", json!({ "textDocument": on_line["textDocument"], "range": range })),
         ("captures", json!({})),
+        ("exportChoices", json!({ "format": "folded" })),
         ("export", json!({ "format": "folded", "output": project.path("flame.txt") })),
         ("pin", json!({ "capture": null })),
         ("pinBaseline", json!({ "capture": null })),

@@ -4,8 +4,10 @@ mod choosing;
 mod editing;
 mod heavy;
 mod lifetime;
+mod lists;
 mod paths;
 mod protocol;
+mod quick_fix;
 mod tuning;
 mod watching;
 

@@ -6,11 +6,23 @@ export type Access = { title: string, verdict: Array<string>, axis: Axis,
  */
 columnTitle: string, executions: Array<Execution>, };
 
-export type Accesses = { accesses: Array<Access>, };
+export type Accesses = {
+/**
+ * The line or the instruction that they belong to.
+ */
+place: string, accesses: Array<Access>, };
 
 export type Axis = "bank" | "line" | "lane";
 
-export type Capture = { id: string, label: string, detail: string, path: string, run: string, kernel: string, dispatch: number | null, target: string | null, modified: number, cyclesPerWave: number | null, evidence: Array<Content>, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
+export type Capture = { id: string, label: string, detail: string, path: string,
+/**
+ * No two runs have the same.
+ */
+run: string, kernel: string,
+/**
+ * What tells it from the other captures of its kernel in its run.
+ */
+distinction: string | null, hasLines: boolean, onDisk: boolean, dispatch: number | null, target: string | null, modified: number, cyclesPerWave: number | null, evidence: Array<Content>, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
 
 export type Captures = { captures: Array<Capture>, };
 
@@ -29,11 +41,19 @@ export type Execution = { label: string,
  */
 legend: string, columns: Array<string>, lanes: Array<Lane>, };
 
-export type ExportParams = { format: string, output: string, instructions?: boolean,
+export type ExportChoice = { id: string, label: string, detail: string,
 /**
- * These three keep a window of the timeline.
+ * A file name without an extension, which names the kernel and the capture.
  */
-se?: number, from?: number, to?: number, textDocument?: TextDocument, line?: number, kernel?: string,
+fileStem: string,
+/**
+ * Whether the figures on the source come from it.
+ */
+shown: boolean, };
+
+export type ExportChoices = { captures: Array<ExportChoice>, };
+
+export type ExportChoicesParams = { format: string, textDocument?: TextDocument, line?: number, kernel?: string,
 /**
  * The address of one of the kernel's instructions.
  */
@@ -43,7 +63,29 @@ vaddr?: number,
  */
 source?: string, };
 
-export type Exported = { path: string, };
+export type ExportParams = { format: string, output: string, instructions?: boolean,
+/**
+ * These three keep a window of the timeline.
+ */
+se?: number, from?: number, to?: number,
+/**
+ * The id of one of the export choices. The default is the first.
+ */
+capture?: string, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string, };
+
+export type Exported = { path: string,
+/**
+ * The label of the capture that was written.
+ */
+capture: string, };
 
 export type Flame = { title: string, root: Node, };
 
@@ -58,6 +100,24 @@ export type HoverBlock = { markdown: string,
  */
 table: Array<Array<Cell>> | null, };
 
+export type HoverParams = {
+/**
+ * The codes of the findings that the editor shows in the same window.
+ */
+findings?: Array<string>,
+/**
+ * Whether the pointer rests on the line's hint.
+ */
+onHint?: boolean, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string, };
+
 export type Item = { label: string, detail: string, name: string,
 /**
  * What the label says before the name, in columns, such as `44%` and `1.4k cyc`.
@@ -68,11 +128,33 @@ figures: Array<string>,
  */
 reason: string,
 /**
+ * What `figures` leave unsaid: the change and the reason.
+ */
+remark: string,
+/**
+ * The share and the remark, for a narrow row that shows `name`.
+ */
+brief: string,
+/**
+ * A sentence for the figure and for each part of the reason.
+ */
+explanation: Array<string>,
+/**
+ * Its costliest instruction, at which to open the listing.
+ */
+vaddr: number | null,
+/**
  * The line's text as it was traced.
  */
 source: string | null, kernel: string, kernelName: string, share: number, heat: number, location: Location | null, };
 
-export type Items = { items: Array<Item>, };
+export type Items = {
+/**
+ * Kernel by kernel.
+ */
+items: Array<Item>, kernels: Array<KernelHeading>, };
+
+export type KernelHeading = { id: string, name: string, detail: string, };
 
 export type Lane = { lane: number, address: string | null, columns: Array<number>, phase: number | null, collides: boolean, };
 
@@ -80,7 +162,11 @@ export type Lens = { line: number, title: string, kernel: string, };
 
 export type LimitParams = { limit?: number, };
 
-export type Line = { line: number, label: string, share: number, heat: number, stale: boolean, };
+export type Line = { line: number, label: string,
+/**
+ * A sentence for each part of the label.
+ */
+explanation: Array<string>, share: number, heat: number, stale: boolean, };
 
 export type Lines = { version: number | null, lines: Array<Line>, lenses: Array<Lens>, };
 
@@ -117,11 +203,21 @@ export type Missing = { missing: string, };
 
 export type Node = { id: string, name: string, detail: string, value: number, share: number, heat: number, location: Location | null, children: Array<Node>, };
 
-export type PinParams = { capture?: string | null, };
+export type Pin = { capture: string, name: string, baseline: boolean, };
+
+export type PinParams = { capture?: string | null,
+/**
+ * Unpins `capture`, and leaves the other pins.
+ */
+remove?: boolean, };
 
 export type Position = { line: number, character: number, };
 
-export type Problem = { path: string, message: string, };
+export type Problem = {
+/**
+ * As much of the path as tells it from the others.
+ */
+name: string, path: string, message: string, };
 
 export type Range = { start: Position, end: Position, };
 
@@ -145,7 +241,11 @@ export type Status = { state: State, revision: number, text: string, detail: Arr
 /**
  * In seconds since 1970.
  */
-modified: number | null, problems: Array<Problem>, files: Array<string>, };
+modified: number | null, problems: Array<Problem>, files: Array<string>,
+/**
+ * The latest last. A client that restarts the server can set them again.
+ */
+pins: Array<Pin>, };
 
 export type Summary = { title: string, text: string, };
 

@@ -33,9 +33,12 @@ fn declarations() -> BTreeMap<String, String> {
     }
     declare!(
         Where,
+        HoverParams,
         SelectionParams,
         LimitParams,
         PinParams,
+        ExportChoicesParams,
+        ExportChoices,
         ExportParams,
         Missing,
         Status,

@@ -115,8 +115,13 @@ impl Derived<'_> {
     }
 
     pub fn verdict(self, line_of: LineOf<'_>) -> Vec<String> {
+        [self.statement(line_of), self.notes(line_of)].concat()
+    }
+
+    /// What the lanes do and what it costs, then any fix.
+    pub fn statement(self, line_of: LineOf<'_>) -> Vec<String> {
         let mut lines = match &self.access.lanes {
-            Knowledge::Exact(group) => super::verdict_with(group, self.weight(group)),
+            Knowledge::Exact(group) => super::statement(group, self.weight(group)),
             Knowledge::Runs(runs) => vec![self.describe_runs(runs, line_of)],
             Knowledge::Inactive => vec!["Every traced execution ran with all lanes off or out of range.".to_owned()],
             Knowledge::Unknown(blocker) => vec![format!("{}.", capitalised(&self.obstacle(*blocker, line_of)))],
@@ -124,6 +129,12 @@ impl Derived<'_> {
         if let Some(group) = &self.access.in_bounds {
             lines.push(format!("If every lane passes its bounds check, {}.", verdict::walk(group)));
         }
+        lines
+    }
+
+    /// What the statement rests on.
+    pub fn notes(self, line_of: LineOf<'_>) -> Vec<String> {
+        let mut lines = self.access.exact().map(verdict::notes).unwrap_or_default();
         if !matches!(self.access.lanes, Knowledge::Unknown(_)) || self.access.in_bounds.is_some() {
             lines.push(basis(self.kernel));
             lines.extend(assuming(&self.caveats(line_of)));
@@ -132,7 +143,7 @@ impl Derived<'_> {
     }
 
     /// The cost of a conflict, as a share of the CU's time. Where one instruction is shown, its copies count too.
-    fn weight(self, group: &AccessGroup) -> Option<String> {
+    pub fn weight(self, group: &AccessGroup) -> Option<String> {
         let merged = self.kernel.merged.iter().find(|merged| merged.rows.binary_search(&self.row()).is_ok())?;
         let share = small_percent(self.kernel.cu_share(merged.exact()?.totals.extra)?);
         match merged.rows.len() - self.access.rows.len() {

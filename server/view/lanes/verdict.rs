@@ -12,15 +12,7 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
     let totals = &group.totals;
     match kind {
         AccessIssueKind::BankConflict => {
-            let extra =
-                group.executions.iter().filter_map(|execution| execution.cost.banks).map(|cost| cost.extra).max();
-            let extra = u64::from(extra.unwrap_or(0));
-            let bound = match extra * totals.conflicted == totals.extra {
-                true if !has_figures(group) => "at least ",
-                true => "",
-                false => "up to ",
-            };
-            let cost = format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group));
+            let cost = extra_cycles(group);
             let fix = group.fix.map(|fix| fix_sentence(&fix));
             let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
             [format!("{}: {cost}.{weight}", capitalised(&collision(group)))].into_iter().chain(fix).collect()
@@ -38,6 +30,19 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
         AccessIssueKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
         AccessIssueKind::AtomicContention => vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
     }
+}
+
+/// `62 extra cycles each time, in 48 of 48 executions`.
+pub fn extra_cycles(group: &AccessGroup) -> String {
+    let totals = &group.totals;
+    let extra = group.executions.iter().filter_map(|execution| execution.cost.banks).map(|cost| cost.extra).max();
+    let extra = u64::from(extra.unwrap_or(0));
+    let bound = match extra * totals.conflicted == totals.extra {
+        true if !has_figures(group) => "at least ",
+        true => "",
+        false => "up to ",
+    };
+    format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group))
 }
 
 pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {

@@ -101,7 +101,7 @@ fn the_richer_views_agree_with_the_hints() {
     export["format"] = json!("folded");
     export["output"] = json!(project.path("tiled.folded"));
     editor.request("wavelens/export", export);
-    assert!(std::fs::read_to_string(project.path("tiled.folded")).unwrap().contains(";read;"));
+    assert!(std::fs::read_to_string(project.path("tiled.folded")).unwrap().contains(";transpose.hip:39"));
 }
 
 #[test]

@@ -1,0 +1,184 @@
+//! The edit that pads an array against a bank conflict, or else what the user must change.
+
+use std::ops::{Range, RangeInclusive};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::format::{clip, full_name, grouped};
+use super::page::{Span, spans};
+use super::{LiveLine, View};
+use crate::gpu::lds;
+use crate::profile::accesses::{AccessGroup, LayoutChange};
+use crate::select::{KernelCapture, KernelProfile};
+use crate::source::cpp::{self, Hazard, Padding, PaddingRequest, Refusal};
+use crate::source::{Line, Text, path};
+
+/// What every GPU has, for a capture that does not name its own.
+const LEAST_LDS: u64 = 64 * 1024;
+
+pub struct QuickFix {
+    pub title: String,
+    pub path: PathBuf,
+    /// The text that `bytes` count in.
+    pub text: Arc<Text>,
+    pub bytes: Range<usize>,
+    pub replacement: String,
+}
+
+/// The fixes of the accesses on some lines, and of the arrays that are declared there.
+pub fn on_lines(view: View<'_>, path: &Path, lines: &RangeInclusive<Line>) -> Vec<QuickFix> {
+    let Some(text) = view.text(path) else { return Vec::new() };
+    let bytes = text.start(*lines.start())..text.start(Line::from_index(lines.end().index() + 1));
+    let may_declare = text.content().get(bytes).is_some_and(|code| code.contains("__shared__"));
+    let mut fixes: Vec<QuickFix> = Vec::new();
+    for (capture, group) in view.kernels().flat_map(paddable) {
+        let mut own_lines = group.chain.places().filter_map(|place| view.line_in(capture, place, path));
+        let is_here = own_lines.any(|line| lines.contains(&line));
+        // An editor asks whenever its cursor moves, so the source is read only where there may be a fix.
+        if !is_here && !may_declare {
+            continue;
+        }
+        let Some(fix) = Attempt::new(view, capture, group).and_then(Attempt::into_fix) else { continue };
+        let is_declared_here = fix.path == path && lines.contains(&fix.text.line_at(fix.bytes.start));
+        let is_known = fixes.iter().any(|known| known.path == fix.path && known.bytes == fix.bytes);
+        if (is_here || is_declared_here) && !is_known {
+            fixes.push(fix);
+        }
+    }
+    fixes
+}
+
+/// For a hover: the quick fix, or what to change and why that is left to the user.
+pub fn advice(view: View<'_>, capture: &KernelCapture, group: &AccessGroup) -> Option<Vec<Span>> {
+    let attempt = Attempt::new(view, capture, group)?;
+    let declare = |padding: &Padding| {
+        let line = attempt.files[padding.file].1.line_at(padding.bytes.start);
+        spans!["declare ", Span::Code(declarator(padding)), " at ", attempt.link(padding.file, line)]
+    };
+    let named = |name: &str| Span::Code(clip(name, 40));
+    let why = match &attempt.result {
+        Ok(padding) if attempt.fits(padding) => {
+            return Some([spans![Span::Strong("Quick fix:".into()), " "], declare(padding), spans!["."]].concat());
+        }
+        Ok(padding) => [spans!["LDS may have no room if you "], declare(padding), spans!["."]].concat(),
+        Err(Refusal::Use { padding, hazard, file, line }) => {
+            let what = spans![attempt.link(*file, *line), format!(" {}. Adapt that, and ", describe(*hazard))];
+            [what, declare(padding), spans!["."]].concat()
+        }
+        Err(Refusal::NoArray) => {
+            spans!["this names no local ", named("__shared__"), " array. Add the padding where its rows are laid out."]
+        }
+        Err(Refusal::SeveralArrays) => {
+            spans!["several arrays could be meant. Add the padding to the last dimension of the one that conflicts."]
+        }
+        Err(Refusal::OneDimension(name)) => {
+            spans![named(name), " is indexed flat. Add the padding to its size and to the row length in each index."]
+        }
+        Err(Refusal::UnknownRow(name)) => {
+            spans![
+                "the row length of ",
+                named(name),
+                " is unknown. If it agrees, add the padding to its last dimension."
+            ]
+        }
+        Err(Refusal::OtherRow(name, bytes)) => {
+            spans![
+                named(name),
+                format!(" is declared with rows of {} B. Change its shape or its indexes.", grouped(*bytes))
+            ]
+        }
+        Err(Refusal::PartOfElement(name)) => {
+            spans!["the padding is not a whole element of ", named(name), ". Give each member an array of its own."]
+        }
+    };
+    Some([spans!["No quick fix: "], why].concat())
+}
+
+fn describe(hazard: Hazard) -> &'static str {
+    match hazard {
+        Hazard::Address => "takes an address in the array",
+        Hazard::Cast => "casts the array",
+        Hazard::Flat => "may index the array flat",
+        Hazard::Pointer => "uses the array as a pointer",
+        Hazard::Reference => "may keep a reference into the array",
+        Hazard::Size => "takes the array's size",
+        Hazard::Passed => "passes the array to code that may rely on its layout",
+        Hazard::Macro => "reaches the array through a macro",
+    }
+}
+
+fn declarator(padding: &Padding) -> String {
+    clip(&padding.declarator.split_whitespace().collect::<Vec<_>>().join(" "), 80)
+}
+
+/// The accesses that have a checked fix, recorded ones first.
+fn paddable(profile: &KernelProfile) -> Vec<(&KernelCapture, &AccessGroup)> {
+    let mut groups = Vec::new();
+    if let Some(capture) = profile.current(&profile.accesses) {
+        groups.extend(capture.recorded().iter().flat_map(|recorded| &recorded.groups).map(|group| (capture, group)));
+    }
+    let derived = profile.costs.derived().into_iter().flat_map(|derived| &derived.merged);
+    groups.extend(derived.filter_map(|access| Some((&profile.costs, access.exact()?))));
+    groups.retain(|(_, group)| group.fix.is_some());
+    groups
+}
+
+/// The outcome of looking for one access's array in the user's files as they are now.
+struct Attempt {
+    files: Vec<(PathBuf, Arc<Text>)>,
+    result: Result<Padding, Refusal>,
+    spare_lds: u64,
+}
+
+impl Attempt {
+    /// `None` unless the fix is padding, and the access lies in local C++ that is still as it was traced.
+    fn new(view: View<'_>, capture: &KernelCapture, group: &AccessGroup) -> Option<Self> {
+        let LayoutChange::Padding { row, pad } = group.fix?.change else { return None };
+        let own = capture.sources.files.iter().filter(|(name, source)| !source.is_system && !name.ends_with(".py"));
+        let mut files: Vec<(PathBuf, Arc<Text>)> = Vec::new();
+        for local in own.filter_map(|(_, source)| source.local.as_ref()) {
+            // A capture can spell one file in several ways.
+            if files.iter().all(|(known, _)| known != local) {
+                files.extend(view.text(local).map(|text| (local.clone(), text)));
+            }
+        }
+        let live_lines = group.chain.places().filter_map(|place| view.live_line(capture, place));
+        let lines: Vec<(usize, Line)> =
+            live_lines.filter_map(|at| Some((files.iter().position(|(path, _)| *path == at.path)?, at.line))).collect();
+        if lines.is_empty() || view.is_edited(capture) {
+            return None;
+        }
+        let result = cpp::pad(&PaddingRequest {
+            texts: files.iter().map(|(_, text)| &**text).collect(),
+            lines,
+            kernel: &full_name(&capture.kernel().name),
+            row_bytes: row,
+            pad_bytes: pad,
+        });
+        let capacity = group.target.as_ref().and_then(|target| target.family()).map_or(LEAST_LDS, lds::capacity);
+        let spare_lds = capacity.saturating_sub(capture.resources().lds_bytes.map_or(0, u64::from));
+        Some(Self { files, result, spare_lds })
+    }
+
+    /// The check on the addresses saw only the rows that the traced waves touched.
+    fn fits(&self, padding: &Padding) -> bool {
+        padding.growth.is_none_or(|growth| growth <= self.spare_lds)
+    }
+
+    fn link(&self, file: usize, line: Line) -> Span {
+        let path = self.files[file].0.clone();
+        Span::Link(format!("{}:{line}", path::file_name(&path.to_string_lossy())), Some(LiveLine { path, line }))
+    }
+
+    fn into_fix(self) -> Option<QuickFix> {
+        let padding = self.result.as_ref().ok().filter(|padding| self.fits(padding))?;
+        let (path, text) = self.files[padding.file].clone();
+        Some(QuickFix {
+            title: format!("Pad the rows against bank conflicts: {}", declarator(padding)),
+            path,
+            text,
+            bytes: padding.bytes.clone(),
+            replacement: padding.replacement.clone(),
+        })
+    }
+}

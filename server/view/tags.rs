@@ -1,0 +1,139 @@
+//! The words after a line's figure, each with its meaning. Hints, hot lists and hovers all take them from here.
+
+use super::format::{VISIBLE_SHARE, percent};
+use super::{View, accesses, labels, lanes};
+use crate::gpu::Space;
+use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, Pattern};
+use crate::profile::cause::Cause;
+use crate::profile::findings::FindingKind;
+use crate::profile::timing::Shares;
+use crate::select::{KernelCapture, KernelProfile, LocatedFinding};
+use crate::source::RecordedLine;
+use crate::trace::RowIndex;
+
+#[derive(Clone, Debug)]
+pub struct Tag {
+    pub text: String,
+    /// A clause that can follow the text and a colon.
+    pub meaning: String,
+    /// It is about what other lines wait, and not about the line's own cost.
+    pub is_caused: bool,
+    /// Its text says nearly as much as its meaning.
+    pub is_plain: bool,
+}
+
+impl Tag {
+    fn new(text: impl Into<String>, meaning: impl Into<String>) -> Self {
+        Self { text: text.into(), meaning: meaning.into(), is_caused: false, is_plain: false }
+    }
+
+    pub fn out_of_date() -> Self {
+        Self::new("out of date", "the line was edited after the capture")
+    }
+
+    pub fn exposed(share: f64) -> Self {
+        Self::new(format!("{} exposed", percent(share)), "the share of the kernel that other waves' work did not hide")
+    }
+
+    /// `spill: registers are kept in scratch memory.`
+    pub fn explanation(&self) -> String {
+        format!("{}: {}.", self.text, self.meaning)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Flaw {
+    pub tag: Tag,
+    /// The cause that goes without saying beside this flaw.
+    implies: Cause,
+}
+
+/// The flaws that a kernel's findings report, the gravest first, each in the terms of its own capture.
+pub fn flaws<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelCapture, &'a RecordedLine, Flaw)> {
+    let flaw = |LocatedFinding { finding, capture }: &'a LocatedFinding| {
+        let flaw = match finding.kind {
+            FindingKind::Access { group, flaw, .. } => {
+                let group = &capture.recorded()?.groups[group];
+                of_access(group, &group.issues[flaw])
+            }
+            FindingKind::DerivedAccess { kind, access, .. } => {
+                let group = capture.derived()?.merged[access].exact()?;
+                of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?)
+            }
+            FindingKind::RegisterSpill { .. } => {
+                Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Cause::Scratch }
+            }
+            _ => return None,
+        };
+        Some((capture, finding.place.as_ref()?, flaw))
+    };
+    let reported = profile.findings.iter().filter(|found| view.snapshot.settings.reports(found.finding.code()));
+    reported.filter_map(flaw).collect()
+}
+
+/// What some sorted rows spend their cycles on, then any flaw, then what they make others wait.
+pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option<Flaw>) -> Vec<Tag> {
+    let timing = profile.costs.timing();
+    let least = (view.snapshot.settings.min_share / 100.0).max(VISIBLE_SHARE);
+    let Shares { own, caused } = timing.shares(rows);
+    let flaw = flaw.or_else(|| doubtful(profile, rows));
+    if profile.costs.is_distorted() {
+        let distorted = Tag::new("distorted", "address tracing slowed this capture down");
+        return flaw.map(|flaw| flaw.tag).into_iter().chain([distorted]).collect();
+    }
+    let causes_waits = caused >= least && caused >= own / 4.0;
+    let mut tags = Vec::new();
+    if let Some(&(cause, _)) = timing.tally(rows).split.ranked().first() {
+        let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == cause);
+        let is_slight = causes_waits && own < least.max(caused / 4.0);
+        if !is_implied && !is_slight {
+            let is_plain = !matches!(cause, Cause::WaveEnd | Cause::Global | Cause::Lds | Cause::Idle);
+            tags.push(Tag { is_plain, ..Tag::new(labels::cause(cause), meaning(cause)) });
+        }
+    }
+    tags.extend(flaw.map(|flaw| flaw.tag));
+    if causes_waits {
+        let meaning = "that much of the kernel is spent on other lines, waiting for this one's memory accesses";
+        tags.push(Tag { is_caused: true, ..Tag::new(format!("causes {}", percent(caused)), meaning) });
+    }
+    tags
+}
+
+fn of_access(group: &AccessGroup, issue: &AccessIssue) -> Flaw {
+    let meaning = match issue.kind {
+        AccessIssueKind::BankConflict => "an LDS bank conflict, in which lanes take that many turns at one bank",
+        AccessIssueKind::Uncoalesced if group.pattern == Pattern::Scattered => {
+            "the lanes' addresses lie far apart, and need many requests"
+        }
+        AccessIssueKind::Uncoalesced => "neighbouring lanes skip bytes, and need many requests",
+        AccessIssueKind::Misaligned => "the addresses are no multiple of the access's width",
+        AccessIssueKind::IdleLanes => "few lanes take part in the access",
+        AccessIssueKind::AtomicContention => "lanes take turns to update one address",
+    };
+    Flaw { tag: Tag::new(lanes::tag(group, issue), meaning), implies: access_cause(group.kind().space) }
+}
+
+/// An issue that is likely but hangs on an unknown, where no recorded addresses settle it.
+fn doubtful(profile: &KernelProfile, rows: &[RowIndex]) -> Option<Flaw> {
+    if profile.current(&profile.accesses).is_some() {
+        return None;
+    }
+    let derived = *accesses::derived_among(profile, rows).first()?;
+    let memory = derived.code.rows[derived.access.rows[0]].instruction.memory?;
+    let tag = Tag::new(derived.doubtful_tag()?, "a likely flaw of the addresses, which depends on a run-time value");
+    Some(Flaw { tag, implies: access_cause(memory.space) })
+}
+
+fn access_cause(space: Space) -> Cause {
+    if space == Space::Lds { Cause::Lds } else { Cause::Global }
+}
+
+fn meaning(cause: Cause) -> String {
+    let activity = match cause {
+        Cause::WaveEnd => "spent ending the wave, which must first finish its stores",
+        Cause::Global => "spent issuing global loads and stores, not waiting for their data",
+        Cause::Lds => "spent issuing LDS instructions, not waiting for their data",
+        _ => labels::activity(cause),
+    };
+    format!("the largest part of the cost is {activity}")
+}

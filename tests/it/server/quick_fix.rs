@@ -1,0 +1,93 @@
+//! Padding as a quick fix. The tests of `source::cpp` go through every unsafe use.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{ALL_RUNS, MAIN};
+use crate::editor::{Editor, Project, uri};
+
+fn actions(editor: &mut Editor, line: u64, only: Value) -> Vec<Value> {
+    let at = json!({ "line": line - 1, "character": 4 });
+    let context = json!({ "diagnostics": [], "only": only });
+    let params =
+        json!({ "textDocument": editor.document(MAIN), "range": { "start": at, "end": at }, "context": context });
+    editor.request("textDocument/codeAction", params).as_array().unwrap().clone()
+}
+
+fn start(project: &Project) -> Editor {
+    let mut editor = Editor::start(&project.root);
+    editor.open(MAIN);
+    editor.until_hint(MAIN, 39, "32-way");
+    editor
+}
+
+#[test]
+fn the_conflict_and_the_declaration_offer_the_edit_until_it_is_made() {
+    for runs in [&["timing"], ALL_RUNS] {
+        let project = Project::new("transpose", runs);
+        let mut editor = start(&project);
+        editor.replace(MAIN, (1, 0), (1, 0), "// One more line.\n");
+        let offered = actions(&mut editor, 40, json!(["quickfix"]));
+        let [action] = &offered[..] else { panic!("{offered:?}") };
+        assert_eq!(action["kind"], "quickfix");
+        let column = "  __shared__ float tile[TILE][".len();
+        let range =
+            json!({ "start": { "line": 24, "character": column }, "end": { "line": 24, "character": column + 4 } });
+        let edits = json!({ uri(&project.path(MAIN)): [{ "range": range, "newText": "TILE + 1" }] });
+        assert_eq!(action["edit"]["changes"], edits);
+        assert_eq!(actions(&mut editor, 25, Value::Null), offered);
+        assert!(actions(&mut editor, 41, Value::Null).is_empty());
+        assert!(actions(&mut editor, 40, json!(["refactor"])).is_empty());
+        let hover = editor.hover(MAIN, 40);
+        assert!(hover.contains("**Quick fix:** declare `tile[TILE][TILE + 1]` at [`transpose.hip:25`]"), "{hover}");
+
+        editor.change(MAIN, json!({ "range": range, "text": "TILE + 1" }));
+        assert!(actions(&mut editor, 40, Value::Null).is_empty());
+        assert!(!editor.hover(MAIN, 40).contains("uick fix"));
+    }
+}
+
+#[test]
+fn an_unsafe_use_withholds_the_edit_and_the_hover_says_what_to_change() {
+    for (file, old, new, why) in [
+        (MAIN, "load_tile(tile,", "load_tile(&tile[0][0],", "takes an address in the array"),
+        (MAIN, "load_tile(tile,", "load_tile((float*)tile,", "casts the array"),
+        (MAIN, "tile[threadIdx.x][", "tile[0][threadIdx.x * TILE + ", "may index the array flat"),
+        ("matrix.h", "[TILE][Pitch]", "[TILE][TILE]", "passes the array to code that may rely on its layout"),
+        ("matrix.h", "TILE = 32", "TILE = 64", "is declared with rows of 256 B"),
+    ] {
+        let project = Project::new("transpose", &["timing"]);
+        // Without the code object's checksums, a changed copy counts as the traced text.
+        fs::remove_dir_all(project.path("out/timing/node7")).unwrap();
+        let capture = crate::support::capture_in(&project.path("out/timing"), 2);
+        fs::remove_dir_all(crate::support::capture_in(&project.path("out/timing"), 1)).unwrap();
+        let is_copy = |path: &std::path::PathBuf| path.to_string_lossy().ends_with(file);
+        for path in crate::support::files_in(&capture).into_iter().filter(is_copy).chain([project.path(file)]) {
+            fs::write(&path, fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
+        }
+        let mut editor = Editor::with(&project.root, json!({ "initializationOptions": { "target": "gfx942" } }));
+        editor.open(MAIN);
+        editor.until(|editor| editor.hover(MAIN, 39).contains("uick fix"));
+        let hover = editor.hover(MAIN, 39);
+        assert!(hover.contains("No quick fix: ") && hover.contains(why), "{hover}");
+        assert!(actions(&mut editor, 39, Value::Null).is_empty(), "{new}");
+    }
+}
+
+#[test]
+fn a_hover_beside_the_finding_starts_with_the_addresses() {
+    let project = Project::new("transpose", &["timing"]);
+    let mut editor = start(&project);
+    let mut blocks = |more: Value| {
+        let mut params = json!({ "textDocument": editor.document(MAIN), "line": 38 });
+        params.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        editor.request("wavelens/hover", params)["blocks"].clone()
+    };
+    assert!(blocks(json!({ "findings": ["hot-line"] }))[0].to_string().contains("32-way LDS bank conflict"));
+    let beside = blocks(json!({ "findings": ["bank-conflict"] }));
+    assert!(beside[0]["table"].is_array() && !beside.to_string().contains("all fall in"), "{beside}");
+    assert!(beside[1].to_string().contains("124 extra cycles"), "{beside}");
+    let legend = blocks(json!({ "onHint": true }))[0].to_string();
+    assert!(legend.contains("`32-way`: ") && legend.contains("`causes 14%`: "), "{legend}");
+}
