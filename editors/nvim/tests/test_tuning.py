@@ -1,5 +1,7 @@
 """Edit, rerun, and see what changed."""
 
+import shutil
+
 from conftest import Start
 from pane import line
 from project import FIXTURES, Project
@@ -68,6 +70,27 @@ def test_plain_captures_alone_show_the_conflict_and_then_its_cure(project: Proje
     nvim.see(r"│.*[Cc]ured.*bank.conflict")
 
 
+def test_the_quick_fix_pads_the_declaration(project: Project, start: Start) -> None:
+    project.add_sources()
+    project.add_runs("timing", "markers")
+    nvim = start("+39", "transpose.hip")
+    nvim.see(line(39, READ + r".*32-way.*■ .*bank"))
+    nvim.loaded()
+    nvim.command("lua vim.lsp.buf.code_action()")
+    nvim.pick(r"Pad the rows.*tile\[TILE\]\[TILE \+ 1\]")
+    nvim.see(line(24, r"__shared__ float tile\[TILE\]\[TILE \+ 1\];"))
+
+    nvim.command("call append(0, repeat([''], 5)) | Wavelens summary")
+    nvim.see(r"│.* write  transpose\.hip:42")
+    nvim.type("q")
+    nvim.see(r"▸ transpose_tiled.*edited since")
+    nvim.command("edit!")
+    nvim.see_only(r"▸ transpose_tiled.*\n" + line(22, "void"), "edited since")
+
+    nvim.command("Wavelens export addresses")
+    nvim.see_only(r"wavelens: Nothing to export as addresses", "Export to")
+
+
 def test_a_changed_line_is_out_of_date_and_a_deleted_one_loses_its_numbers(project: Project, start: Start) -> None:
     project.add_sources()
     project.add_runs("timing")
@@ -110,3 +133,20 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
     nvim.command("Wavelens captures")
     nvim.pick("Follow the newest")
     nvim.see(newest)
+
+def test_pins_are_dropped_one_at_a_time_and_outlast_a_restart(project: Project, start: Start) -> None:
+    project.add_sources("transpose-padded")
+    project.add_runs("timing", age=7200)
+    project.add_runs("timing", fixture="transpose-padded")
+    nvim = start("transpose.hip")
+    nvim.loaded()
+    for entry in ["tiled.* timing", "naive.* timing", "Unpin transpose_naive"]:
+        nvim.command("Wavelens captures")
+        nvim.pick(entry)
+        nvim.see(r"wavelens: transpose_tiled \(pinned\) \+1 kernel · \d+ h ago")
+
+    nvim.command("execute 'Wavelens restart' | echo 'restarted'")
+    nvim.see(r"\(pinned\).*\n.*restarted")
+    shutil.rmtree(project.folder / "traces/timing")
+    nvim.command("Wavelens restart")
+    nvim.see(r"the restart unpinned timing/\S+_dispatch_2, which is no longer on disk")

@@ -42,14 +42,14 @@ def test_picking_a_scope_or_a_line_jumps_to_it(nvim: Neovim) -> None:
     nvim.at("transpose.hip", 30)
 
     nvim.command("Wavelens hot")
-    nvim.see(r"^1: .*70% ")
+    nvim.see(r"^1: transpose_naive +70% .*strided.*\n(.*transpose_naive.*\n)+\d+: transpose_tiled +31% .*32-way")
     nvim.pick(r"transpose\.hip:39")
     nvim.at("transpose.hip", 39)
 
     nvim.command("Wavelens quickfix scopes")
     nvim.see(r"^.*transpose\.hip\| +30\| .*sync")
     nvim.command("Wavelens quickfix")
-    nvim.see(r"^.*transpose\.hip\| +39\| +31% ")
+    nvim.see(r"^.*transpose\.hip\| +39\| transpose_tiled +31% ")
     nvim.type("/hip| *16|\r\r")
     nvim.at("transpose.hip", 16)
 
@@ -99,16 +99,16 @@ def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -
 def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
     # Lane L reads tile[L % 32][row + L / 32], so each half of the wave falls in one bank.
     nvim.command("Wavelens lanes")
-    nvim.see(r"╭ 32-way LDS bank conflict")
+    nvim.see(r"╭ 32-way LDS bank conflict.*transpose\.hip:39")
     nvim.see(line(39, r"const float value = tile"))
     nvim.see(r"│ █ collides")
     nvim.see(r"│ +\d+  (█{8} ){4}(·{8} ){4} 32 lanes")
     nvim.see(r"│ +\d+  (·{8} ){4}(█{8} ){4} 32 lanes")
     nvim.until("collisions in colour", lambda: colour_of(nvim, "█" * 8 + " ") not in (None, colour_of(nvim, "·" * 8)))
     nvim.type("n")
-    nvim.see(r"\(2 of \d+ kept\)")
+    nvim.see(r"\(example 2 of \d+\)")
     nvim.type("p")
-    nvim.see(r"\(1 of \d+ kept\)")
+    nvim.see(r"\(example 1 of \d+\)")
     nvim.type("q")
 
     nvim.command("call cursor(16, 1) | Wavelens lanes")
@@ -151,13 +151,32 @@ def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovi
     nvim.see_only(line(40, " 31% "), "▶")
 
 
+def test_a_hot_line_with_no_source_leads_to_its_instructions(project: Project, start: Start) -> None:
+    project.add_runs("timing")
+    for copy in project.folder.rglob("source_*"):
+        copy.unlink()
+    nvim = start("notes.cpp")
+    nvim.loaded()
+    nvim.command("Wavelens hot")
+    nvim.pick(r"transpose\.hip:39")
+    nvim.see(r"ds_read2_b32")
+    nvim.type("K")
+    nvim.see(r"╭ 32-way LDS bank conflict · ds_read2_b32.* in transpose_tiled")
+
+
 def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, nvim: Neovim) -> None:
     nvim.command("Wavelens export")
     nvim.pick("folded")
-    nvim.see(r"Export to: wavelens\.folded")
+    nvim.see(r"^1: transpose_tiled · timing/.*shown · 4,130")
+    nvim.pick("markers/")
+    nvim.see(r"Export to: transpose_tiled-markers-dispatch2\.folded")
     nvim.press("Enter")
-    nvim.see(r"wavelens: wrote wavelens\.folded")
-    assert ";sync " in (project.folder / "wavelens.folded").read_text()
+    nvim.see(r"wavelens: wrote \S+\.folded from transpose_tiled · markers/")
+    assert ";sync " in (project.folder / "transpose_tiled-markers-dispatch2.folded").read_text()
+
+    nvim.command("Wavelens export folded shown")
+    nvim.see(r"wrote shown from transpose_tiled · timing/")
+    assert sum(int(row.split()[-1]) for row in (project.folder / "shown").read_text().splitlines()) == 66_072
 
     output = project.folder / "my lanes.json"
     output.write_text("mine")

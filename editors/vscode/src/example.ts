@@ -3,10 +3,10 @@
 import * as fs from "node:fs/promises";
 import * as vscode from "vscode";
 
-/** Opens a copy, which can be edited without harming the installed extension. */
+/** Opens a copy, which can be edited. Only the files that it lacks are copied again. */
 export async function openExample(context: vscode.ExtensionContext): Promise<void> {
   const folder = exampleFolder(context);
-  await fs.cp(context.asAbsolutePath("example"), folder.fsPath, { recursive: true });
+  await fs.cp(context.asAbsolutePath("example"), folder.fsPath, { recursive: true, force: false });
   // This file activates the extension in the new window, where VS Code's search for *.hip can time
   // out on a busy machine.
   await fs.writeFile(vscode.Uri.joinPath(folder, ".wavelens-example").fsPath, "");

@@ -1,12 +1,12 @@
 import * as os from "node:os";
 import * as vscode from "vscode";
 import { explain } from "./messages";
-import { isMissing, type Where } from "./protocol";
+import { type ExportChoice, isMissing, type Where } from "./protocol";
 import type { Server } from "./server";
-import { noLinks } from "./text";
+import { noIcons, noLinks } from "./text";
 
 interface Format extends vscode.QuickPickItem {
-  file: string;
+  extension: string;
   /** What to ask the server for, when that is more than the label says. */
   request?: { format: string; instructions: boolean };
 }
@@ -15,29 +15,33 @@ const FORMATS: Format[] = [
   {
     label: "perfetto",
     description: "A timeline of waves and scopes, for Perfetto",
-    file: "trace.pftrace",
+    extension: "pftrace",
   },
   {
     label: "perfetto with instructions",
     description: "Also every instruction, and arrows from loads to their waits",
-    file: "instructions.pftrace",
+    extension: "instructions.pftrace",
     request: { format: "perfetto", instructions: true },
   },
   {
     label: "chrome",
     description: "Waves and scopes as trace-event JSON, for Tracy's importer",
-    file: "trace.json",
+    extension: "trace.json",
   },
   {
     label: "speedscope",
     description: "A flame graph, for speedscope",
-    file: "profile.speedscope.json",
+    extension: "speedscope.json",
   },
-  { label: "folded", description: "Folded stacks, for flame graph tools", file: "profile.folded" },
-  { label: "addresses", description: "The address of every lane, as JSON", file: "addresses.json" },
+  { label: "folded", description: "Folded stacks, for flame graph tools", extension: "folded" },
+  {
+    label: "addresses",
+    description: "The address of every lane, as JSON",
+    extension: "addresses.json",
+  },
 ];
 
-/** Asks for a format and a file, and has the server write the kernel's capture there. */
+/** Asks for a format, a capture and a file, and has the server write the kernel's capture there. */
 export async function exportCapture(server: Server, where: Where): Promise<void> {
   // This names the kernel that the server will pick, or says why there is none.
   const kernel = await server.ask("summary", where);
@@ -49,10 +53,13 @@ export async function exportCapture(server: Server, where: Where): Promise<void>
     placeHolder: `Export ${kernel.title}`,
   });
   if (!format) return;
+  const request = { ...where, format: format.label, ...format.request };
+  const capture = await chooseCapture(server, request);
+  if (!capture) return;
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(os.homedir());
   const output = await vscode.window.showSaveDialog({
-    defaultUri: vscode.Uri.joinPath(folder, format.file),
-    title: `Export ${format.label}`,
+    defaultUri: vscode.Uri.joinPath(folder, `${capture.fileStem}.${format.extension}`),
+    title: `Export ${capture.label} as ${format.label}`,
     saveLabel: "Export",
   });
   if (!output) return;
@@ -62,15 +69,35 @@ export async function exportCapture(server: Server, where: Where): Promise<void>
   }
   const result = await vscode.window.withProgress(
     { location: vscode.ProgressLocation.Window, title: `Exporting ${format.label}` },
-    () =>
-      server.ask("export", {
-        ...where,
-        format: format.label,
-        ...format.request,
-        output: output.fsPath,
-      }),
+    () => server.ask("export", { ...request, capture: capture.id, output: output.fsPath }),
   );
   if (isMissing(result))
     void vscode.window.showErrorMessage(noLinks(`Nothing was exported. ${result.missing}`));
-  else void vscode.window.showInformationMessage(noLinks(`Exported ${result.path}`));
+  else
+    void vscode.window.showInformationMessage(
+      noLinks(`Exported ${result.capture} to ${result.path}`),
+    );
+}
+
+/** Asks only if a capture other than the shown one can be exported in the format. */
+async function chooseCapture(
+  server: Server,
+  request: Where & { format: string },
+): Promise<ExportChoice | undefined> {
+  const result = await server.ask("exportChoices", request);
+  if (isMissing(result)) {
+    explain(server, result);
+    return undefined;
+  }
+  if (result.captures.every(({ shown }) => shown)) return result.captures[0];
+  const choices = result.captures.map((capture) => ({
+    label: noIcons(capture.label),
+    detail: noIcons(capture.detail),
+    capture,
+  }));
+  const choice = await vscode.window.showQuickPick(choices, {
+    placeHolder: "The capture to export",
+    matchOnDetail: true,
+  });
+  return choice?.capture;
 }

@@ -13,7 +13,7 @@ import type { Location } from "./protocol";
 import { Server } from "./server";
 import { Tracer } from "./tasks";
 import { noLinks, reason } from "./text";
-import { pickCapture, pin } from "./views/captures";
+import { keepPins, pickCapture, pin, unpin } from "./views/captures";
 import { ListingView, loadLanes } from "./views/listing";
 import { PanelView } from "./views/panel";
 import { pickHot, showMenu } from "./views/pickers";
@@ -38,6 +38,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   own(new StatusBar(server, annotations));
   own(sideBar(server));
+  own(keepPins(server));
   const selection = own(new SelectionCost(server, annotations));
   const summary = own(summaryView(server));
   const listing = own(new ListingView(server));
@@ -54,6 +55,7 @@ export function activate(context: vscode.ExtensionContext): void {
     new PanelView(server, context.extensionUri, {
       name: "lanes",
       title: "Lanes",
+      needsItsLine: true,
       load: (where) => loadLanes(server, where),
     }),
   );
@@ -71,8 +73,8 @@ export function activate(context: vscode.ExtensionContext): void {
     pickBaseline: () => pickCapture(server, "pinBaseline"),
     pinCapture: (row: { capture: string }) => pin(server, "pin", row.capture),
     pinBaseline: (row: { capture: string }) => pin(server, "pinBaseline", row.capture),
-    followNewest: () => pin(server, "pin", null),
-    unpinBaseline: () => pin(server, "pinBaseline", null),
+    followNewest: (row) => unpin(server, "pin", row),
+    unpinBaseline: (row) => unpin(server, "pinBaseline", row),
     showSelectionCost: () => selection.tell(),
     showSummary: (argument) => summary.open(target(argument)),
     showInstructions: (argument) => listing.open(target(argument)),

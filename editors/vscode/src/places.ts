@@ -28,16 +28,17 @@ export function target(argument?: unknown): Where {
   return editor ? { ...doc(editor.document), line: editor.selection.active.line } : {};
 }
 
-/** Follows a line through an edit, so that an open view stays on its statement. */
-export function follow(where: Where, event: vscode.TextDocumentChangeEvent): Where {
-  if (where.line === undefined || where.textDocument?.uri !== event.document.uri.toString())
-    return where;
-  let line = where.line;
-  for (const { range, text } of event.contentChanges) {
-    const above = range.end.line < line || (range.end.line === line && range.end.character === 0);
-    if (above) line += text.split("\n").length - 1 - (range.end.line - range.start.line);
-  }
-  return { ...where, line };
+/** The command that goes to a line, or to its instructions when no local file has it. */
+export function jumpTo(
+  location: Location | null,
+  instructions: Where,
+): Required<Omit<vscode.Command, "tooltip">> {
+  if (location) return { command: "wavelens.reveal", title: "Go to Source", arguments: [location] };
+  return {
+    command: "wavelens.showInstructions",
+    title: "Show Instructions",
+    arguments: [{ where: instructions }],
+  };
 }
 
 /** Opens a place among the source files, not on top of the view that points to it. */
@@ -50,15 +51,28 @@ export async function reveal(
   const start = new vscode.Position(line, document.lineAt(line).firstNonWhitespaceCharacterIndex);
   const showing = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
   await vscode.window.showTextDocument(document, {
-    viewColumn: (showing ?? sourceEditor())?.viewColumn ?? vscode.ViewColumn.One,
+    viewColumn: (showing ?? sourceEditor())?.viewColumn ?? besideListing(),
     selection: new vscode.Range(start, start),
     ...options,
   });
 }
 
-/** The column for a view: right of the source, however many views are open already. */
+/** The column for a view: next to the source, however many views are open already. */
 export function besideSource(): vscode.ViewColumn {
   const column = sourceEditor()?.viewColumn;
-  // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- columns are numbered
-  return column === undefined ? vscode.ViewColumn.Beside : column + 1;
+  return column === undefined ? besideListing() : nextTo(column);
+}
+
+/** Without a source, the first view gets the whole window, and a listing stays in sight. */
+function besideListing(): vscode.ViewColumn {
+  const listing = vscode.window.visibleTextEditors.find(
+    ({ document }) => document.uri.scheme === "wavelens-listing",
+  );
+  return listing?.viewColumn === undefined ? vscode.ViewColumn.One : nextTo(listing.viewColumn);
+}
+
+/** A column is added only to a window that has just one. */
+function nextTo(column: number): number {
+  const isLast = column > 1 && column === vscode.window.tabGroups.all.length;
+  return isLast ? column - 1 : column + 1;
 }

@@ -14,7 +14,7 @@ type Nothing = Record<string, never>;
 /** Each request's parameters and result, by its name after `wavelens/`. */
 export interface Requests {
   lines: [Doc, generated.Lines];
-  hover: [generated.Where, generated.Hover];
+  hover: [generated.HoverParams, generated.Hover];
   hotLines: [generated.LimitParams, generated.Items];
   hotScopes: [generated.LimitParams, generated.Items];
   scopes: [Nothing, generated.Scopes];
@@ -26,6 +26,7 @@ export interface Requests {
   captures: [Nothing, generated.Captures];
   pin: [generated.PinParams, null];
   pinBaseline: [generated.PinParams, null];
+  exportChoices: [generated.ExportChoicesParams, generated.ExportChoices];
   export: [generated.ExportParams, generated.Exported];
 }
 

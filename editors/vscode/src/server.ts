@@ -46,7 +46,8 @@ export class Server implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when any answer may have changed: ask again for whatever is drawn. */
   readonly onDidChange = this.changed.event;
-  private readonly stopped = new vscode.EventEmitter<void>();
+  private readonly stopped = new vscode.EventEmitter<Status | undefined>();
+  /** Gives the last status of the server that stopped. */
   readonly onDidStop = this.stopped.event;
 
   private running: Running | undefined;
@@ -114,7 +115,7 @@ export class Server implements vscode.Disposable {
   }
 
   async stop(): Promise<void> {
-    const running = this.running;
+    const { running, status } = this;
     this.running = undefined;
     this.failure = undefined;
     this.setStatus(undefined);
@@ -122,7 +123,7 @@ export class Server implements vscode.Disposable {
     // This rejects when the process is already gone, which is the aim anyway.
     await running.client.dispose().catch(() => undefined);
     running.child.kill();
-    this.stopped.fire();
+    this.stopped.fire(status);
   }
 
   dispose(): void {
@@ -203,7 +204,7 @@ export class Server implements vscode.Disposable {
     this.log.error(`The server crashed (${how})`);
     await this.restart();
     if (this.failure) return;
-    const message = `The wavelens server crashed (${how}) and was restarted. Any pins were lost.`;
+    const message = `The wavelens server crashed (${how}) and was restarted.`;
     if (await vscode.window.showWarningMessage(message, "Show Log")) this.log.show();
   }
 

@@ -1,10 +1,9 @@
 // The task that runs rocprofv3, and the command that fills it in.
 
-import { parseArgsStringToArgv } from "string-argv";
 import * as vscode from "vscode";
 import { sourceEditor } from "./places";
 import { findProfiler } from "./programs";
-import { profilerArguments, type Trace } from "./rocprofv3";
+import { invocation, type Trace } from "./rocprofv3";
 import type { Server } from "./server";
 import { programSearch } from "./settings";
 
@@ -31,7 +30,7 @@ export class Tracer implements vscode.Disposable {
           return last && folder ? [fromAnswers(last, folder)] : [];
         },
         resolveTask: ({ definition, scope, name }) =>
-          typeof definition.program === "string"
+          typeof (definition.commandLine ?? definition.program) === "string"
             ? task(
                 definition as vscode.TaskDefinition & Trace,
                 scope ?? vscode.TaskScope.Workspace,
@@ -59,7 +58,7 @@ export class Tracer implements vscode.Disposable {
     const command = await vscode.window.showInputBox({
       title: "Trace a Program (1/2)",
       prompt:
-        "The program and its arguments. Build it with -g, so that cycles can be put on lines.",
+        "The command, as you would type it in a shell. Build it with -g, so that cycles can be put on lines.",
       placeHolder: "./app --size 4096",
       value: last?.command,
       ignoreFocusOut: true,
@@ -92,9 +91,8 @@ function workspaceFolder(): vscode.WorkspaceFolder | undefined {
 }
 
 function fromAnswers({ command, kernel }: Answers, folder: vscode.WorkspaceFolder): vscode.Task {
-  const [program = "", ...args] = parseArgsStringToArgv(command);
   return task(
-    { type: TYPE, program, args, ...(kernel ? { kernel } : {}) },
+    { type: TYPE, commandLine: command, ...(kernel ? { kernel } : {}) },
     folder,
     `trace ${command}`,
   );
@@ -105,7 +103,7 @@ function task(
   scope: vscode.WorkspaceFolder | vscode.TaskScope,
   name: string,
 ): vscode.Task {
-  const execution = new vscode.ProcessExecution(profiler(), profilerArguments(definition), {
+  const execution = new vscode.ProcessExecution(...invocation(profiler(), definition), {
     cwd: definition.cwd,
   });
   return new vscode.Task(definition, scope, name, TYPE, execution, []);

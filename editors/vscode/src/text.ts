@@ -10,6 +10,13 @@ export function noLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
+/** Cuts the middle out of a name, since its end has the line number or the template arguments. */
+export function abridge(name: string, most: number): string {
+  if (name.length <= most) return name;
+  const head = Math.floor(most / 3);
+  return `${name.slice(0, head)}…${name.slice(head + 1 - most)}`;
+}
+
 export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }

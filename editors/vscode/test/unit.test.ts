@@ -1,13 +1,16 @@
 // The parts that need no editor.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import * as os from "node:os";
 import * as path from "node:path";
 import { after, describe, it } from "node:test";
 import { contributes } from "../package.json";
+import { type Anchor, follow } from "../src/anchor";
 import { findProfiler, findServer, type Search } from "../src/programs";
-import { age, noIcons, noLinks } from "../src/text";
+import { invocation } from "../src/rocprofv3";
+import { abridge, age, noIcons, noLinks } from "../src/text";
 
 describe("finding programs", () => {
   const root = fs.mkdtempSync(path.join(os.tmpdir(), "wavelens-"));
@@ -69,7 +72,63 @@ describe("finding programs", () => {
   });
 });
 
+describe("tracing a command line", () => {
+  it("puts the profiler before the program, and leaves the rest to the shell", () => {
+    const traced = (commandLine: string) =>
+      execFileSync(...invocation("echo", { commandLine }), {
+        encoding: "utf8",
+        env: { HOME: "/h" },
+      });
+    const profiled = (rest: string) => `--att -d traces -- ${rest}\n`;
+    assert.equal(traced(`A='x y' B="$HOME" ~/app 'a && b' 2>&1`), profiled("/h/app a && b"));
+    assert.equal(traced("cd / && N=4; true && ./app $N | cat # a; b"), profiled("./app 4"));
+    assert.equal(traced("env A=$(echo a b) ./app || false;"), profiled("./app"));
+  });
+});
+
+describe("following a line", () => {
+  const start: Anchor = { line: 1, text: "  b;", deleted: false };
+  const edit = (
+    anchor: Anchor,
+    [l1 = 0, c1 = 0, l2 = 0, c2 = 0]: number[],
+    text: string,
+    after: string,
+  ) => {
+    const range = { start: { line: l1, character: c1 }, end: { line: l2, character: c2 } };
+    return follow(anchor, [{ range, text }], (line) => after.split("\n")[line] ?? "");
+  };
+
+  it("stays through typing and through lines added above", () => {
+    assert.deepEqual(edit(start, [1, 3, 1, 3], "c", "a\n  bc;"), { ...start, text: "  bc;" });
+    assert.deepEqual(edit(start, [1, 2, 1, 2], "\n  ", "a\n  \n  b;"), { ...start, line: 2 });
+    assert.deepEqual(edit(start, [0, 0, 2, 1], "x\ny\n  b;", "x\ny\n  b;"), { ...start, line: 2 });
+  });
+
+  it("never slides onto the next line, and returns with an undo or a paste", () => {
+    const gone = edit(start, [1, 0, 2, 0], "", "a\nc");
+    assert.equal(gone.deleted, true);
+    assert.equal(edit(gone, [1, 1, 1, 1], "d", "a\ncd").deleted, true);
+    assert.deepEqual(edit(gone, [1, 0, 1, 0], "  b;\n", "a\n  b;\nc"), start);
+    assert.deepEqual(edit(gone, [1, 1, 1, 1], "\n  b;", "a\nc\n  b;"), { ...start, line: 2 });
+  });
+});
+
+describe("colours", () => {
+  it("gives every label WCAG's contrast of 4.5 on a light background", () => {
+    for (const { id, defaults } of contributes.colors) {
+      const [r = 1, g = 1, b = 1] = [1, 3, 5]
+        .map((at) => parseInt(defaults.light.slice(at, at + 2), 16) / 255)
+        .map((part) => (part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4));
+      assert.ok(1.05 / (0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05) >= 4.5, id);
+    }
+  });
+});
+
 describe("text", () => {
+  it("keeps the end of a long name", () => {
+    assert.equal(abridge("gemm_afp4wfp4.py:103", 15), "gemm_…p4.py:103");
+  });
+
   it("keeps icons and links out of names", () => {
     assert.equal(noIcons("a$(zap)b $(x y)"), "a\\$(zap)b $(x y)");
     assert.doesNotMatch(noLinks("[run](command:x)"), /\]\(/);

@@ -5,17 +5,19 @@ import { select } from "d3-selection";
 import type { Flame, Node } from "../src/protocol";
 import "./flame.css";
 import { frameTable } from "./frameTable";
-import { button, element, host, mount, onContent, onResize } from "./page";
+import { button, element, host, mount, onContent, onOpened, onResize } from "./page";
 
 const FRAME_HEIGHT = 26;
 
 let flame: Flame | undefined;
 let chart: FlameGraph<Node> | undefined;
+/** The id of the frame that fills the width. */
+let zoomed: string | undefined;
 
 const title = element("h1");
 const picture = element("div", "picture");
 const readout = element("p", "readout");
-const reset = button("Reset zoom", draw);
+const reset = button("Reset zoom", resetZoom);
 const heading = element("div", "heading", title, reset);
 const table = element("div");
 const keys = element(
@@ -55,6 +57,7 @@ picture.addEventListener("keydown", (event) => {
 });
 
 onResize(picture, draw);
+onOpened(resetZoom);
 onContent((content: Flame) => {
   flame = content;
   title.textContent = content.title;
@@ -84,6 +87,11 @@ function draw(): void {
     .attr("tabindex", ({ parent }) => (parent ? -1 : 0))
     .attr("role", "button")
     .attr("aria-label", ({ data }) => label(data));
+  zoom(
+    frames()
+      .data()
+      .find(({ data }) => data.id === zoomed),
+  );
   frames()
     .filter(({ data }) => data.id === focused)
     .node()
@@ -107,7 +115,14 @@ function focus(frame: Frame<Node> | null | undefined): void {
 }
 
 function zoom(frame: Frame<Node> | undefined): void {
-  if (frame) chart?.zoomTo(frame);
+  if (!frame) return;
+  zoomed = frame.data.id;
+  chart?.zoomTo(frame);
+}
+
+function resetZoom(): void {
+  zoomed = undefined;
+  draw();
 }
 
 function describe(frame: Frame<Node> | undefined): void {

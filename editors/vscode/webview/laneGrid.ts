@@ -12,6 +12,8 @@ export interface Grid {
   svg: SVGSVGElement;
   /** Outlines the lane at this index of the execution's lanes. */
   select(index: number): void;
+  /** Scrolls sideways until the outline is in sight, with the labels or the counts beside it. */
+  scrollToSelected(frame: HTMLElement): void;
 }
 
 export function drawGrid(
@@ -109,7 +111,15 @@ export function drawGrid(
     const index = Math.floor((clientX - svg.getBoundingClientRect().left - left) / step);
     if (index >= 0 && index < lanes.length) onPoint(index);
   });
-  return { svg, select: (index) => cursor.setAttribute("x", String(x(index))) };
+  return {
+    svg,
+    select: (index) => cursor.setAttribute("x", String(x(index))),
+    scrollToSelected: (frame) => {
+      const start = cursor.x.baseVal.value;
+      const least = start + step + COUNT_WIDTH - frame.clientWidth;
+      frame.scrollLeft = Math.min(Math.max(frame.scrollLeft, Math.ceil(least)), start - left);
+    },
+  };
 }
 
 function shape<K extends keyof SVGElementTagNameMap>(

@@ -1,9 +1,9 @@
 // The lane view: a line's accesses, one kept execution at a time.
 
-import type { Access, Execution, Lane } from "../src/protocol";
+import type { Access, Accesses, Execution, Lane } from "../src/protocol";
 import { drawGrid, type Grid } from "./laneGrid";
 import "./lanes.css";
-import { button, element, mount, onContent, onResize } from "./page";
+import { button, element, mount, onContent, onOpened, onResize } from "./page";
 
 /** Fuller names for the column titles that would be ambiguous beside source lines and lanes. */
 const ROW_NAMES: Partial<Record<string, string>> = { line: "cache line", lane: "other lane" };
@@ -13,6 +13,7 @@ let grid: Grid | undefined;
 const at = { access: 0, execution: 0, lane: 0 };
 
 const chooser = element("select");
+const place = element("p", "place quiet");
 const title = element("h1");
 const verdict = element("div", "verdict");
 const previous = button("Previous", () => stepExecution(-1));
@@ -41,10 +42,10 @@ chooser.addEventListener("change", () => {
 document.addEventListener("keydown", (event) => {
   if (event.target === chooser || event.altKey || event.ctrlKey || event.metaKey) return;
   const actions: Partial<Record<string, () => void>> = {
-    ArrowLeft: () => selectLane(at.lane - 1),
-    ArrowRight: () => selectLane(at.lane + 1),
-    Home: () => selectLane(0),
-    End: () => selectLane(Infinity),
+    ArrowLeft: () => goToLane(at.lane - 1),
+    ArrowRight: () => goToLane(at.lane + 1),
+    Home: () => goToLane(0),
+    End: () => goToLane(Infinity),
     PageUp: () => stepExecution(-1),
     PageDown: () => stepExecution(1),
   };
@@ -55,16 +56,22 @@ document.addEventListener("keydown", (event) => {
 });
 
 onResize(picture, draw);
-onContent((content: { accesses: Access[] }) => {
+onOpened(() => {
+  at.access = at.execution = at.lane = 0;
+  draw();
+});
+onContent((content: Accesses) => {
   accesses = content.accesses;
-  at.access = at.execution = 0;
+  place.textContent = content.place;
+  if (!current().execution) at.execution = 0;
+  if (!current().access) at.access = 0;
   chooser.replaceChildren(
     ...accesses.map(
       ({ title }, index) => new Option(`${index + 1} of ${accesses.length}: ${title}`),
     ),
   );
   chooser.hidden = accesses.length < 2;
-  mount(chooser, title, verdict, toolbar, readout, picture, legend, keys);
+  mount(place, chooser, title, verdict, toolbar, readout, picture, legend, keys);
   draw();
 });
 
@@ -82,10 +89,11 @@ function draw(): void {
   const kept = access?.executions.length ?? 0;
   title.textContent = access?.title ?? "This line has no traced access.";
   verdict.replaceChildren(...(access?.verdict ?? []).map((sentence) => element("p", "", sentence)));
+  chooser.selectedIndex = at.access;
   previous.hidden = next.hidden = kept < 2;
-  keys.textContent = `← → Home End: lanes${kept > 1 ? " · PgUp PgDn: executions" : ""}`;
+  keys.textContent = `← → Home End: lanes${kept > 1 ? " · PgUp PgDn: executions with other addresses" : ""}`;
   keys.hidden = picture.hidden = !execution;
-  const counter = kept > 1 ? `${at.execution + 1} of ${kept} kept · ` : "";
+  const counter = kept > 1 ? `Example ${at.execution + 1} of ${kept} · ` : "";
   position.textContent = execution ? counter + execution.label : "";
   grid =
     access && execution && drawGrid(execution, rowName(access), picture.clientWidth, selectLane);
@@ -110,6 +118,11 @@ function stepExecution(by: number): void {
   const kept = current().access?.executions.length || 1;
   at.execution = (at.execution + by + kept) % kept;
   draw();
+}
+
+function goToLane(index: number): void {
+  selectLane(index);
+  grid?.scrollToSelected(picture);
 }
 
 function selectLane(index: number): void {

@@ -2,3 +2,6 @@ import type { Location } from "../src/protocol";
 
 /** What a web view sends. It receives the server's answer, unchanged. */
 export type FromPanel = { type: "ready" } | { type: "reveal"; location: Location };
+
+/** Follows an answer that the user asked for, and not one that only brings the view up to date. */
+export const OPENED = "opened";

@@ -1,7 +1,7 @@
 // What the web views share: the link to the extension, and building elements from plain text.
 
 import { isMissing, type Missing } from "../src/protocol";
-import type { FromPanel } from "./messages";
+import { type FromPanel, OPENED } from "./messages";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPanel): void };
 
@@ -11,11 +11,18 @@ export const host = acquireVsCodeApi();
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it names the message's type
 export function onContent<T>(draw: (content: T) => void): void {
   window.addEventListener("message", ({ data, origin }: MessageEvent<T | Missing>) => {
-    if (origin !== window.origin) return;
+    if (origin !== window.origin || data === OPENED) return;
     if (isMissing(data)) document.body.replaceChildren(element("p", "missing", data.missing));
     else draw(data);
   });
   host.postMessage({ type: "ready" });
+}
+
+/** Calls `reset` when the user opens the view again. Until then it keeps its place. */
+export function onOpened(reset: () => void): void {
+  window.addEventListener("message", ({ data, origin }) => {
+    if (origin === window.origin && data === OPENED) reset();
+  });
 }
 
 /** Calls `draw` when the width changes. A change of height may be the drawing's own doing. */

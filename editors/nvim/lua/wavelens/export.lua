@@ -12,7 +12,24 @@ M.formats = {
   { label = 'addresses', detail = 'lane addresses as JSON', extension = 'addresses.json' },
 }
 
---- Asks for whichever of the format and the file is not given.
+---@param server wavelens.Server
+---@param params table The kernel, the format and the capture.
+---@param path? string
+---@param overwrite boolean
+local function write(server, params, path, overwrite)
+  if not path or path == '' then
+    return
+  end
+  local output = vim.fn.fnamemodify(path, ':p')
+  if vim.uv.fs_stat(output) and not overwrite then
+    return ui.warn(('%s exists; `:Wavelens! export` overwrites it'):format(path))
+  end
+  server:ask('wavelens/export', vim.tbl_extend('force', params, { output = output }), function(result)
+    ui.say(('wrote %s from %s'):format(vim.fn.fnamemodify(result.path, ':~:.'), result.capture))
+  end)
+end
+
+--- Asks for whichever of the format and the file is not given. With no file, it also offers other captures.
 ---@param server wavelens.Server
 ---@param name? string The format.
 ---@param file? string
@@ -20,31 +37,26 @@ M.formats = {
 function M.run(server, name, file, overwrite)
   local where = ui.where()
 
-  ---@param format string
-  ---@param path? string
-  local function write(format, path)
-    if not path or path == '' then
-      return
-    end
-    local output = vim.fn.fnamemodify(path, ':p')
-    if vim.uv.fs_stat(output) and not overwrite then
-      return ui.warn(('%s exists; `:Wavelens! export` overwrites it'):format(path))
-    end
-    server:ask('wavelens/export', vim.tbl_extend('force', where, { format = format, output = output }), function(result)
-      ui.say('wrote ' .. vim.fn.fnamemodify(result.path, ':~:.'))
-    end)
-  end
-
   local function with_format(format)
+    local params = vim.tbl_extend('force', where, { format = format.label })
     if file then
-      return write(format.label, file)
+      return write(server, params, file, overwrite)
     end
-    vim.ui.input(
-      { prompt = 'Export to: ', default = 'wavelens.' .. format.extension, completion = 'file' },
-      function(path)
-        write(format.label, path)
+
+    ---@param capture wavelens.ExportChoice
+    local function with_capture(capture)
+      local default = capture.fileStem .. '.' .. format.extension
+      vim.ui.input({ prompt = 'Export to: ', default = default, completion = 'file' }, function(path)
+        write(server, vim.tbl_extend('force', params, { capture = capture.id }), path, overwrite)
+      end)
+    end
+
+    server:ask('wavelens/exportChoices', params, function(result)
+      if #result.captures == 1 and result.captures[1].shown then
+        return with_capture(result.captures[1])
       end
-    )
+      ui.pick('Capture to export', result.captures, with_capture)
+    end)
   end
 
   if not name then

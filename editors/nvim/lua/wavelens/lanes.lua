@@ -135,7 +135,7 @@ local function page(access, number)
   if not execution then
     return text
   end
-  local counter = #access.executions > 1 and (' (%d of %d kept)'):format(number, #access.executions) or ''
+  local counter = #access.executions > 1 and (' (example %d of %d)'):format(number, #access.executions) or ''
   vim.list_extend(text, {
     {},
     { { execution.label, 'WavelensTitle' }, { counter, 'WavelensMuted' } },
@@ -147,15 +147,17 @@ local function page(access, number)
   return vim.list_extend(text, addresses(execution.lanes, access.columnTitle == 'run' and 'offset' or 'address'))
 end
 
+---@param place string
 ---@param accesses wavelens.Access[]
-local function open(accesses)
+local function open(place, accesses)
   local float, access, execution = Float.new('wavelens-lanes', false), 1, 1
   local function show()
     local keys = #accesses > 1 and { ('Tab access (%d of %d)'):format(access, #accesses) } or {}
     if #accesses[access].executions > 1 then
-      table.insert(keys, 'n/p execution')
+      table.insert(keys, 'n/p executions with other addresses')
     end
-    float:show(accesses[access].title, page(accesses[access], execution), keys[1] and table.concat(keys, ' · '))
+    local title = accesses[access].title .. ' · ' .. place
+    float:show(title, page(accesses[access], execution), keys[1] and table.concat(keys, ' · '))
   end
   for key, step in pairs({ n = 1, p = -1 }) do
     ui.map(float.buf, key, 'Show another execution', function()
@@ -176,7 +178,7 @@ end
 ---@param where table A source line, or a kernel and the address of an instruction.
 function M.show_at(server, where)
   server:ask('wavelens/lanes', where, function(result)
-    open(result.accesses)
+    open(result.place, result.accesses)
   end)
 end
 

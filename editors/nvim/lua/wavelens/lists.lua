@@ -1,4 +1,5 @@
 --- Pickers and quickfix lists: hot lines, hot scopes and captures.
+local listing = require('wavelens.listing')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -38,20 +39,44 @@ local function title(server, kind)
   return M.kinds[kind].title .. (server.status and server.status.state == 'loading' and ' (still loading)' or '')
 end
 
+--- Each item's kernel, where there are several. Every row has it, since a picker may filter the rows.
+---@param result wavelens.Items
+---@return string[]
+local function kernel_column(result)
+  local names = {}
+  for _, kernel in ipairs(result.kernels) do
+    names[kernel.id] = ui.abridge(kernel.name, 28)
+  end
+  local column, width = {}, ui.widest(vim.tbl_values(names))
+  for index, item in ipairs(result.items) do
+    column[index] = #result.kernels > 1 and ui.pad(names[item.kernel], width) .. '  ' or ''
+  end
+  return column
+end
+
+---@param item wavelens.Item
+---@return string
+local function remarks(item)
+  return item.remark .. (item.source and ' · ' .. item.source or '')
+end
+
 ---@param server wavelens.Server
 ---@param kind string
 function M.pick(server, kind)
   -- The built-in picker prints every entry, and the hottest would scroll off the screen.
   local limit = math.max(vim.o.lines - 4, 10)
   server:ask(M.kinds[kind].method, { limit = limit }, function(result)
+    local kernels = kernel_column(result)
     for index, text in ipairs(figures(result.items)) do
-      result.items[index].label = text .. '  ' .. result.items[index].name
+      local item = result.items[index]
+      item.label, item.detail = kernels[index] .. text .. '  ' .. item.name, remarks(item)
     end
-    ui.pick(title(server, kind), result.items, function(item)
+    local prompt = title(server, kind) .. (#result.kernels == 1 and ' of ' .. result.kernels[1].name or '')
+    ui.pick(prompt, result.items, function(item)
       if item.location then
         ui.jump(item.location.uri, item.location.range.start.line)
       else
-        ui.say('this has no place in a file on this computer; `:Wavelens instructions` needs none')
+        listing.show_at(server, { kernel = item.kernel, vaddr = item.vaddr })
       end
     end)
   end)
@@ -77,7 +102,7 @@ end
 ---@param kind string
 function M.quickfix(server, kind)
   server:ask(M.kinds[kind].method, { limit = 200 }, function(result)
-    local items = {}
+    local items, kernels = {}, kernel_column(result)
     for index, text in ipairs(figures(result.items)) do
       local item = result.items[index]
       -- The name of a hot line is its place, which the list shows anyway.
@@ -85,7 +110,7 @@ function M.quickfix(server, kind)
       items[index] = {
         filename = item.location and vim.fn.fnamemodify(vim.uri_to_fname(item.location.uri), ':.'),
         lnum = item.location and item.location.range.start.line + 1,
-        text = text .. '  ' .. name .. item.detail,
+        text = kernels[index] .. text .. '  ' .. name .. remarks(item),
       }
     end
     local format = vim.o.quickfixtextfunc == '' and aligned or nil
@@ -111,26 +136,28 @@ end
 ---@param method string
 ---@param prompt string
 ---@param automatic string The entry that pins nothing.
-local function pin(server, method, prompt, automatic)
+---@param flag 'pinned'|'baselinePinned' Choosing a capture that has it unpins that one.
+local function pin(server, method, prompt, automatic, flag)
   server:ask('wavelens/captures', {}, function(result)
     local entries = { { label = automatic, detail = '', id = vim.NIL } }
     for _, capture in ipairs(result.captures) do
-      table.insert(entries, { label = capture.label .. role(capture), detail = capture.detail, id = capture.id })
+      local label = (capture[flag] and 'Unpin ' or '') .. capture.label .. role(capture)
+      table.insert(entries, { label = label, detail = capture.detail, id = capture.id, remove = capture[flag] })
     end
     ui.pick(prompt, entries, function(entry)
-      server:ask(method, { capture = entry.id }, function() end)
+      server:ask(method, { capture = entry.id, remove = entry.remove }, function() end)
     end)
   end)
 end
 
 ---@param server wavelens.Server
 function M.captures(server)
-  pin(server, 'wavelens/pin', 'Capture to show', 'Follow the newest')
+  pin(server, 'wavelens/pin', 'Capture to show', 'Follow the newest', 'pinned')
 end
 
 ---@param server wavelens.Server
 function M.baseline(server)
-  pin(server, 'wavelens/pinBaseline', 'Capture to compare with', 'Compare with the previous run')
+  pin(server, 'wavelens/pinBaseline', 'Capture to compare with', 'Compare with the previous run', 'baselinePinned')
 end
 
 return M

@@ -11,6 +11,12 @@
 ---@field modified? number
 ---@field problems { path: string, message: string }[]
 ---@field files string[]
+---@field pins wavelens.Pin[]
+
+---@class wavelens.Pin
+---@field capture string
+---@field name string
+---@field baseline boolean
 
 ---@class wavelens.Line
 ---@field line integer
@@ -38,7 +44,22 @@
 ---@field name string
 ---@field label string
 ---@field detail string
+---@field remark string
+---@field source? string
+---@field kernel string
+---@field vaddr? integer
 ---@field location? lsp.Location
+
+---@class wavelens.Items
+---@field items wavelens.Item[]
+---@field kernels { id: string, name: string, detail: string }[]
+
+---@class wavelens.ExportChoice
+---@field id string
+---@field label string
+---@field detail string
+---@field fileStem string
+---@field shown boolean
 
 ---@class wavelens.Node
 ---@field name string

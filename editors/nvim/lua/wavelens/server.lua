@@ -13,10 +13,12 @@ local patience = 1500
 ---@field id? integer The id of the LSP client.
 ---@field status? wavelens.Status
 ---@field failure? string Why it is not running.
+---@field pins wavelens.Pin[] They outlast the process, so that the next can be given them.
 ---@field package files table<string, true>
 ---@field package waiting fun()[]
 ---@field package spell? table Identifies the load in progress, so that an earlier load's timer does nothing.
 ---@field package is_slow? boolean Whether that load has taken longer than `patience`.
+---@field package inherits? boolean Whether `pins` are still to be set.
 ---@field package stopping? boolean
 local Server = {}
 Server.__index = Server
@@ -39,7 +41,7 @@ end
 ---@param on_change fun(server: wavelens.Server) Called when what the server shows has changed, or it has died.
 ---@return wavelens.Server
 function Server.start(folder, on_change)
-  local self = setmetatable({ root = folder, files = {}, waiting = {} }, Server)
+  local self = setmetatable({ root = folder, files = {}, waiting = {}, pins = {} }, Server)
   local cmd = config.command()
   if vim.fn.executable(cmd[1]) == 0 then
     self.failure = ('cannot run `%s`; see :help wavelens-install'):format(cmd[1])
@@ -120,8 +122,31 @@ function Server:update(status, on_change)
     end, patience)
   end
   self.status = status
+  self:track_pins()
   on_change(self)
   self:resume()
+end
+
+--- Takes over the pins of a server that was stopped. They are set once this one has found its captures.
+---@param old wavelens.Server
+function Server:inherit_pins(old)
+  self.pins, self.inherits = old.pins, true
+end
+
+---@package
+function Server:track_pins()
+  if not self.inherits then
+    self.pins = self.status.pins
+  elseif self.status.state == 'ready' then
+    self.inherits = false
+    for _, pin in ipairs(self.pins) do
+      self:request(pin.baseline and 'wavelens/pinBaseline' or 'wavelens/pin', { capture = pin.capture }, 0, function(err)
+        if err then
+          ui.warn(('the restart unpinned %s, which is no longer on disk'):format(pin.name))
+        end
+      end)
+    end
+  end
 end
 
 ---@package

@@ -139,13 +139,16 @@ function M.require_server()
   ui.warn(server and server.failure or M.no_workspace)
 end
 
---- Restarts every server, which also forgets pins and baselines.
+--- Restarts every server.
 function M.restart()
   local old = M.servers
   M.servers = {}
   for _, server in ipairs(old) do
     server:stop()
-    start(server.root)
+    local new = start(server.root)
+    if new then
+      new:inherit_pins(server)
+    end
   end
   draw_all()
 end

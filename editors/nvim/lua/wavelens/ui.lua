@@ -50,6 +50,18 @@ function M.pad(text, width)
   return text .. (' '):rep(width - vim.fn.strdisplaywidth(text))
 end
 
+--- Cuts the middle out of a name, since its end has the template arguments.
+---@param name string
+---@param most integer
+---@return string
+function M.abridge(name, most)
+  local length, head = vim.fn.strchars(name), math.floor(most / 3)
+  if length <= most then
+    return name
+  end
+  return vim.fn.strcharpart(name, 0, head) .. '…' .. vim.fn.strcharpart(name, length - (most - head - 1))
+end
+
 ---@param texts string[]
 ---@return integer
 function M.widest(texts)
@@ -66,7 +78,7 @@ function M.pick(prompt, entries, on_choice)
   local labels = vim.tbl_map(function(entry)
     return entry.label
   end, entries)
-  local width = math.min(M.widest(labels), math.floor(room / 2))
+  local width = math.min(M.widest(labels), math.floor(room * 2 / 3))
   vim.ui.select(entries, {
     prompt = prompt,
     kind = 'wavelens',

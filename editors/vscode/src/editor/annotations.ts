@@ -142,9 +142,10 @@ export class Annotations implements vscode.Disposable {
     const last = Math.min(range.end.line, document.lineCount - 1);
     return lines
       .filter(({ line }) => range.start.line <= line && line <= last)
-      .map(({ line, label }) => {
+      .map(({ line, label, explanation }) => {
         const hint = new vscode.InlayHint(document.lineAt(line).range.end, label);
         hint.paddingLeft = true;
+        hint.tooltip = explanation.join("\n");
         return hint;
       });
   }

@@ -13,14 +13,21 @@ export function hoverWithLinks(
   return async (document, position) => {
     if (!annotations.enabled) return null;
     const where = { ...doc(document), line: position.line };
-    const hover = await server.ask("hover", where);
+    const findings = vscode.languages
+      .getDiagnostics(document.uri)
+      .filter(({ source, range }) => source === "wavelens" && range.contains(position))
+      .flatMap(({ code }) => (typeof code === "string" ? [code] : []));
+    const onHint = position.character >= document.lineAt(position).text.length;
+    const hover = await server.ask("hover", { ...where, findings, onHint });
     if (isMissing(hover)) return null;
 
     const { blocks, hasLanes } = hover;
     const links = linkRow(where, hasLanes);
-    // A hover shows about twelve lines before it scrolls, so the links go above the first table.
+    // A hover shows about twelve lines before it scrolls, so the links go next to the first table.
     const table = blocks.findIndex((block) => block.table !== null);
-    if (table <= 0) return new vscode.Hover([markdown(blocks), links]);
+    if (table === 0)
+      return new vscode.Hover([markdown(blocks.slice(0, 1)), links, markdown(blocks.slice(1))]);
+    if (table < 0) return new vscode.Hover([markdown(blocks), links]);
     return new vscode.Hover([
       markdown(blocks.slice(0, table)),
       links,

@@ -2,11 +2,11 @@
 
 import * as vscode from "vscode";
 import { explain } from "../messages";
-import { type Capture, isMissing } from "../protocol";
+import { type Capture, isMissing, type Pin as Pinned } from "../protocol";
 import type { Server } from "../server";
-import { noIcons } from "../text";
+import { noIcons, noLinks } from "../text";
 
-type Pin = "pin" | "pinBaseline";
+export type Pin = "pin" | "pinBaseline";
 
 interface Choice extends vscode.QuickPickItem {
   capture: string | null;
@@ -28,6 +28,38 @@ export function captureIcon(capture: Capture): vscode.ThemeIcon {
 export async function pin(server: Server, method: Pin, capture: string | null): Promise<void> {
   const result = await server.ask(method, { capture });
   if (isMissing(result)) explain(server, result);
+}
+
+/** Unpins the capture of a side bar row. From the palette or the view's menu, it unpins all. */
+export async function unpin(
+  server: Server,
+  method: Pin,
+  row?: { capture?: string; pins?: Pin[] },
+): Promise<void> {
+  // The view's menu passes whichever row has the focus, pinned or not.
+  const capture = row?.pins?.includes(method) ? row.capture : null;
+  const result = await server.ask(method, { capture, remove: true });
+  if (isMissing(result)) explain(server, result);
+}
+
+/** The server keeps pins in memory only, so they are set again once a new one has loaded. */
+export function keepPins(server: Server): vscode.Disposable {
+  let pending: Pinned[] = [];
+  const restore = async () => {
+    if (server.status?.state !== "ready") return;
+    const lost = [];
+    for (const { capture, name, baseline } of pending.splice(0)) {
+      if (isMissing(await server.ask(baseline ? "pinBaseline" : "pin", { capture })))
+        lost.push(name);
+    }
+    if (lost.length === 0) return;
+    const message = `The restart unpinned what is no longer on disk: ${lost.join(", ")}`;
+    void vscode.window.showWarningMessage(noLinks(message));
+  };
+  return vscode.Disposable.from(
+    server.onDidStop((last) => (pending = [...pending, ...(last?.pins ?? [])])),
+    server.onDidChange(restore),
+  );
 }
 
 export async function pickCapture(server: Server, method: Pin): Promise<void> {

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import { type Anchor, follow } from "../anchor";
 import { explain } from "../messages";
-import { follow } from "../places";
 import { isMissing, type Missing, type Where } from "../protocol";
 import type { Server } from "../server";
 
@@ -8,14 +8,17 @@ import type { Server } from "../server";
 export abstract class LiveView<T> implements vscode.Disposable {
   protected readonly owned: vscode.Disposable[];
   private where: Where | undefined;
+  private anchor: Anchor | undefined;
   private drawn = "";
   private turns = Promise.resolve();
 
   constructor(protected readonly server: Server) {
     this.owned = [
       server.onDidChange(() => this.refresh()),
-      vscode.workspace.onDidChangeTextDocument((event) => {
-        this.where &&= follow(this.where, event);
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (!this.anchor || !isIn(this.where, document)) return;
+        this.anchor = follow(this.anchor, contentChanges, (line) => lineText(document, line));
+        this.where = { ...this.where, line: this.anchor.line };
       }),
     ];
   }
@@ -28,6 +31,7 @@ export abstract class LiveView<T> implements vscode.Disposable {
         return;
       }
       this.where = where;
+      this.anchor = anchorOf(where);
       this.drawn = JSON.stringify(content);
       await this.draw(content);
       await this.reveal(content);
@@ -42,13 +46,19 @@ export abstract class LiveView<T> implements vscode.Disposable {
   protected refresh(): void {
     void this.inTurn(async () => {
       if (!this.where || !this.visible()) return;
-      const content = await this.load(this.where);
+      const content =
+        (this.anchor?.deleted ? this.withoutLine() : undefined) ?? (await this.load(this.where));
       const json = JSON.stringify(content);
       // Redrawing the same content would lose the reader's place in it.
       if (json === this.drawn) return;
       this.drawn = json;
       await this.draw(content);
     });
+  }
+
+  /** What to show while the line is deleted. By default the view is of whatever is nearest. */
+  protected withoutLine(): Missing | undefined {
+    return undefined;
   }
 
   protected abstract load(where: Where): Promise<T | Missing>;
@@ -62,4 +72,19 @@ export abstract class LiveView<T> implements vscode.Disposable {
     this.turns = done.catch((error: unknown) => this.server.log.error(String(error)));
     return done;
   }
+}
+
+function isIn(where: Where | undefined, document: vscode.TextDocument): boolean {
+  const uri = where?.textDocument?.uri;
+  return uri !== undefined && vscode.Uri.parse(uri).toString() === document.uri.toString();
+}
+
+function lineText(document: vscode.TextDocument, line: number): string {
+  return line >= 0 && line < document.lineCount ? document.lineAt(line).text : "";
+}
+
+function anchorOf(where: Where): Anchor | undefined {
+  if (where.line === undefined) return undefined;
+  const document = vscode.workspace.textDocuments.find((document) => isIn(where, document));
+  return { line: where.line, text: document ? lineText(document, where.line) : "", deleted: false };
 }

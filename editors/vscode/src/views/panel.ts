@@ -2,7 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
-import type { FromPanel } from "../../webview/messages";
+import { type FromPanel, OPENED } from "../../webview/messages";
 import { besideSource, reveal } from "../places";
 import type { Missing, Where } from "../protocol";
 import type { Server } from "../server";
@@ -12,6 +12,8 @@ export interface PanelKind<T> {
   /** Names the script and the style sheet in dist/webview. */
   name: "lanes" | "flame";
   title: string;
+  /** It is about one line, and not about the kernel around it. */
+  needsItsLine?: boolean;
   load(where: Where): Promise<T | Missing>;
 }
 
@@ -45,8 +47,14 @@ export class PanelView<T> extends LiveView<T> {
   }
 
   protected reveal(): void {
+    void this.panel?.webview.postMessage(OPENED);
     if (this.panel) this.panel.reveal();
     else this.panel = this.create();
+  }
+
+  protected override withoutLine(): Missing | undefined {
+    const missing = "This view's line was deleted. Undo that, or open the view on another line.";
+    return this.kind.needsItsLine ? { missing } : undefined;
   }
 
   protected visible(): boolean {
@@ -65,11 +73,13 @@ export class PanelView<T> extends LiveView<T> {
       {
         enableScripts: true,
         enableForms: false,
+        // A page that was rebuilt after a switch of tabs would lose its selection and its zoom.
+        retainContextWhenHidden: true,
         localResourceRoots: [this.assets],
       },
     );
     panel.webview.onDidReceiveMessage((message: FromPanel) => {
-      // The page is rebuilt whenever its tab comes back into sight, and then asks again.
+      // The page is rebuilt when its tab moves to another window, and then asks again.
       if (message.type === "ready") this.send();
       else void reveal(message.location, { preserveFocus: true });
     });

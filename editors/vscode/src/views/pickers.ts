@@ -1,11 +1,15 @@
 import * as vscode from "vscode";
 import { explain } from "../messages";
-import { reveal } from "../places";
-import { isMissing } from "../protocol";
+import { jumpTo } from "../places";
+import { isMissing, type Item } from "../protocol";
 import type { Server } from "../server";
 import { count, noIcons } from "../text";
 
 const LIMIT = 200;
+
+interface HotChoice extends vscode.QuickPickItem {
+  item?: Item;
+}
 
 /** Lists hot lines or hot scopes, and jumps to the chosen one. */
 export async function pickHot(server: Server, method: "hotLines" | "hotScopes"): Promise<void> {
@@ -14,20 +18,20 @@ export async function pickHot(server: Server, method: "hotLines" | "hotScopes"):
     explain(server, result);
     return;
   }
-  const choice = await vscode.window.showQuickPick(
-    result.items.map((item) => ({
-      label: noIcons(item.label),
-      detail: noIcons(item.detail),
-      item,
-    })),
-    {
-      placeHolder: method === "hotLines" ? "Lines, hottest first" : "Scopes, hottest first",
-      matchOnDetail: true,
-    },
-  );
-  if (!choice) return;
-  if (choice.item.location) await reveal(choice.item.location);
-  else explain(server, { missing: `${choice.item.name} has no source on this computer.` });
+  const choices = result.kernels.flatMap(({ id, name }): HotChoice[] => [
+    { label: noIcons(name), kind: vscode.QuickPickItemKind.Separator },
+    ...result.items
+      .filter(({ kernel }) => kernel === id)
+      .map((item) => ({ label: noIcons(item.label), detail: noIcons(item.detail), item })),
+  ]);
+  const choice = await vscode.window.showQuickPick(choices, {
+    placeHolder: `${method === "hotLines" ? "Lines" : "Scopes"} of each kernel, hottest first`,
+    matchOnDetail: true,
+  });
+  if (!choice?.item) return;
+  const { location, kernel, vaddr } = choice.item;
+  const jump = jumpTo(location, { kernel, vaddr: vaddr ?? undefined });
+  await vscode.commands.executeCommand(jump.command, ...jump.arguments);
 }
 
 /** What a click on the status bar item offers. */

@@ -1,23 +1,27 @@
 // The side bar's three trees: hottest lines, scopes and captures.
 
-import * as path from "node:path";
 import * as vscode from "vscode";
 import { heatColor } from "../editor/heat";
 import {
   type Capture,
   isMissing,
   type Item,
-  type Location,
+  type Items,
   type Missing,
   type Node,
   type Problem,
   type Where,
 } from "../protocol";
+import { jumpTo } from "../places";
 import type { Server } from "../server";
-import { count } from "../text";
-import { captureIcon, captureRoles } from "./captures";
+import { abridge, count } from "../text";
+import { captureIcon, captureRoles, type Pin } from "./captures";
 
-const HOT_LINES = 30;
+const HOT_LINES = 40;
+/** These many characters leave room for a row's figures in a side bar of the default width. */
+const LINE_NAME = 22;
+const KERNEL_NAME = 28;
+const FILE_NAME = 36;
 const { Expanded, Collapsed, None } = vscode.TreeItemCollapsibleState;
 
 /** A row. Its buttons' commands get it as their argument, and read `where` or `capture`. */
@@ -25,6 +29,7 @@ interface Row extends vscode.TreeItem {
   children?: Row[];
   where?: Where;
   capture?: string;
+  pins?: Pin[];
 }
 
 export function sideBar(server: Server): vscode.Disposable {
@@ -42,7 +47,7 @@ export function sideBar(server: Server): vscode.Disposable {
     }),
     tree(server, "wavelens.hotLines", async () => {
       const result = await server.ask("hotLines", { limit: HOT_LINES });
-      return isMissing(result) ? result : result.items.map(lineRow);
+      return isMissing(result) ? result : hotRows(result);
     }),
   );
 }
@@ -88,7 +93,7 @@ function problemRows(problems: Problem[]): Row[] {
       iconPath: new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground")),
       collapsibleState: Expanded,
       children: problems.map((problem) => ({
-        label: path.basename(problem.path),
+        label: abridge(problem.name, FILE_NAME),
         description: problem.message,
         tooltip: `${problem.path}\n${problem.message}`,
         command: { command: "wavelens.showProblems", title: "Show Capture Problems" },
@@ -107,7 +112,8 @@ function runRows(captures: Capture[]): Row[] {
   return [...runs].map(([run, members]) => ({
     id: `run ${run}`,
     label: run,
-    description: [...new Set(members.flatMap(({ evidence }) => evidence))].join(", "),
+    description: runContents(members),
+    tooltip: `${run}\n${runContents(members)}`,
     collapsibleState: members.some((capture) => captureRoles(capture).length > 0)
       ? Expanded
       : Collapsed,
@@ -115,20 +121,28 @@ function runRows(captures: Capture[]): Row[] {
   }));
 }
 
+function runContents(members: Capture[]): string {
+  const lines = members.some(({ hasLines }) => hasLines) ? "lines" : "no lines";
+  const gone = members.every(({ onDisk }) => !onDisk) ? ["deleted"] : [];
+  return [...gone, lines, ...new Set(members.flatMap(({ evidence }) => evidence))].join(", ");
+}
+
 function captureRow(capture: Capture): Row {
   const roles = captureRoles(capture);
   // The side bar is narrow: the icon says "shown", and the tooltip has the rest.
   const brief = [
+    capture.distinction,
+    !capture.onDisk && "deleted",
+    ...roles.filter((role) => role !== "shown"),
     // Address tracing makes a kernel many times slower, so its cycles would only mislead.
     capture.cyclesPerWave !== null &&
       !capture.evidence.includes("addresses") &&
       `${Math.round(capture.cyclesPerWave).toLocaleString("en-US")} cyc`,
-    ...roles.filter((role) => role !== "shown"),
-    capture.dispatch !== null && `dispatch ${capture.dispatch}`,
+    !capture.hasLines && "no lines",
     capture.target,
   ];
   return {
-    label: capture.kernel,
+    label: abridge(capture.kernel, KERNEL_NAME),
     description: brief.filter(Boolean).join(" · "),
     tooltip: [capture.label, capture.detail, roles.join(", "), capture.path]
       .filter(Boolean)
@@ -136,51 +150,65 @@ function captureRow(capture: Capture): Row {
     iconPath: captureIcon(capture),
     contextValue: `capture${capture.pinned ? ":pinned" : ""}${capture.baselinePinned ? ":baseline" : ""}`,
     capture: capture.id,
+    pins: [capture.pinned && "pin", capture.baselinePinned && "pinBaseline"].filter(
+      (pin): pin is Pin => pin !== false,
+    ),
   };
 }
 
 function kernelRow(kernel: Node): Row {
   return {
-    ...scopeRow(kernel),
+    ...scopeRow(kernel, kernel.id),
     iconPath: new vscode.ThemeIcon("symbol-method"),
     contextValue: "kernel",
     where: { kernel: kernel.id },
   };
 }
 
-function scopeRow(node: Node): Row {
+function scopeRow(node: Node, kernel: string): Row {
   return {
     // The id changes when a row gains children, because VS Code would otherwise keep it collapsed.
     id: `${node.children.length > 0 ? "parent" : "leaf"} ${node.id}`,
-    label: node.name,
+    label: abridge(node.name, KERNEL_NAME),
     description: node.detail,
     tooltip: `${node.name}\n${node.detail}`,
     iconPath: heatIcon(node.heat),
     collapsibleState: node.children.length > 0 ? Expanded : None,
-    children: node.children.map(scopeRow),
-    command: jump(node.location),
+    children: node.children.map((child) => scopeRow(child, kernel)),
+    command: jumpTo(node.location, { kernel }),
   };
 }
 
-function lineRow({ label, detail, heat, location, kernel }: Item): Row {
-  return {
-    label,
+/** Shares of different kernels cannot be compared, so each kernel heads its own lines. */
+function hotRows({ kernels, items }: Items): Row[] {
+  return kernels.map(({ id, name, detail }) => ({
+    id,
+    label: abridge(name, KERNEL_NAME),
     description: detail,
-    tooltip: `${label}\n${detail}`,
+    tooltip: `${name}\n${detail}`,
+    collapsibleState: Expanded,
+    contextValue: "kernel",
+    where: { kernel: id },
+    children: items.filter(({ kernel }) => kernel === id).map(lineRow),
+  }));
+}
+
+function lineRow(item: Item): Row {
+  const { name, brief, source, explanation, heat, location, kernel, vaddr } = item;
+  const instruction = { kernel, vaddr: vaddr ?? undefined };
+  return {
+    label: abridge(name, LINE_NAME),
+    description: brief,
+    tooltip: [`${name} · ${brief}`, ...(source ? [source] : []), "", ...explanation].join("\n"),
     iconPath: heatIcon(heat),
-    command: jump(location),
+    contextValue: "line",
+    command: jumpTo(location, instruction),
     where: location
       ? { kernel, textDocument: { uri: location.uri }, line: location.range.start.line }
-      : { kernel },
+      : instruction,
   };
 }
 
 function heatIcon(heat: number): vscode.ThemeIcon {
   return new vscode.ThemeIcon(heat > 0 ? "flame" : "circle-small", heatColor(heat));
-}
-
-function jump(location: Location | null): vscode.Command | undefined {
-  return location
-    ? { command: "wavelens.reveal", title: "Go to Source", arguments: [location] }
-    : undefined;
 }

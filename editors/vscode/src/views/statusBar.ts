@@ -2,11 +2,11 @@ import * as vscode from "vscode";
 import type { Annotations } from "../editor/annotations";
 import type { Status } from "../protocol";
 import type { Server } from "../server";
-import { age, count, noIcons } from "../text";
+import { abridge, age, count, noIcons } from "../text";
 
 const GPU_SOURCE = /\.(hip|cu|cuh|cl)$/;
 const TOOLTIP_PROBLEMS = 5;
-const LONGEST_NAME = 40;
+const LONGEST_NAME = 56;
 
 /** The status bar item, and the context keys that menus and the side bar depend on. */
 export class StatusBar implements vscode.Disposable {
@@ -70,7 +70,7 @@ export class StatusBar implements vscode.Disposable {
   private text({ state, text, modified, problems }: Status): string {
     const icon =
       state === "loading" ? "loading~spin" : this.annotations.enabled ? "flame" : "eye-closed";
-    const parts = [noIcons(text.length > LONGEST_NAME ? `${text.slice(0, LONGEST_NAME)}…` : text)];
+    const parts = [noIcons(abridge(text, LONGEST_NAME))];
     if (modified !== null) parts.push(age(Date.now() / 1000 - modified));
     if (!this.annotations.enabled) parts.push("hidden");
     if (problems.length > 0) parts.push(`$(warning) ${count(problems.length, "problem")}`);

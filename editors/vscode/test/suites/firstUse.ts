@@ -1,4 +1,7 @@
-import { check, screenshot, shows } from "../support/session";
+import assert from "node:assert/strict";
+import * as fs from "node:fs";
+import * as path from "node:path";
+import { check, home, screenshot, shows } from "../support/session";
 import { eventually, PATIENCE_MS } from "../support/wait";
 import { Window } from "../support/window";
 
@@ -24,7 +27,7 @@ export function firstUse(): void {
       .waitFor();
   });
 
-  check("the side bar opens the bundled example", async (window) => {
+  check("the side bar opens the bundled example, and keeps edits to it", async (window) => {
     await window.status.click();
     await window.pick("How to make a capture");
     const welcome = window.page.locator(".part.sidebar .welcome-view-content").first();
@@ -37,6 +40,14 @@ export function firstUse(): void {
     try {
       await example.notification(/emulated/).waitFor({ timeout: 3 * PATIENCE_MS });
       await example.label(39, /31% .*32-way/);
+
+      const copy = path.join(home, "data/User/globalStorage/wavelens.wavelens/wavelens-example");
+      fs.appendFileSync(path.join(copy, "matrix.h"), "// mine\n");
+      await example.command("Notifications: Clear All Notifications");
+      await example.notification(/emulated/).waitFor({ state: "detached" });
+      await example.command("wavelens: Open the Example");
+      await example.notification(/emulated/).waitFor();
+      assert.match(fs.readFileSync(path.join(copy, "matrix.h"), "utf8"), /mine\n$/);
     } finally {
       await example.page.close();
     }

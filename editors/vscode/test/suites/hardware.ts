@@ -123,4 +123,36 @@ export function hardware(): void {
     },
     skip,
   );
+
+  check(
+    "with no source open, hot instructions and kernels lead to the listing, and views share a column",
+    async (window) => {
+      const groups = window.page.locator(".editor-group-container");
+      await window.command("View: Close All Editors");
+      await window.sideBar(true);
+      const row = window.row("Hottest Lines", /^0x\w+ global_load/);
+      const address = /0x\w+/.exec(await row.innerText())?.[0] ?? "";
+      await row.click();
+      await window.source.locator(".tab.active", { hasText: "Instructions" }).waitFor();
+      assert.equal(await groups.count(), 1);
+      await screenshot(window, "no-source");
+      await window.page.keyboard.press("Shift+Enter");
+      await shows(window.webview.locator(".place"), new RegExp(`^${address} in nanobench`));
+      for (const view of ["Kernel Summary", "Flame Graph"]) {
+        await window.command(`wavelens: Show ${view}`);
+        await window.beside.locator(".tab.active", { hasText: view }).waitFor();
+      }
+      assert.equal(await groups.count(), 2);
+
+      await window.command("View: Close All Editors");
+      await window
+        .row("Scopes", /^nanobench_global_load/)
+        .locator(".label-name")
+        .click();
+      await window.source.locator(".tab.active", { hasText: "Instructions" }).waitFor();
+      await window.sideBar(false);
+      await window.open(path.join(workspace, "transpose.hip"));
+    },
+    skip,
+  );
 }

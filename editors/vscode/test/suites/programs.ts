@@ -95,17 +95,18 @@ export function programs(): void {
     const run = fixtureRun("reduce", "markers");
     write(
       standIn,
-      `#!/bin/sh\nprintf '%s\\n' "$@" > '${argumentsFile}'\ncp -R '${run}' ../run\nmv ../run traces/reduce\n`,
+      `#!/bin/sh\nprintf '%s\\n' "$@" > '${argumentsFile}'\necho "GPU $HIP_VISIBLE_DEVICES"\ncp -R '${run}' ../run\nmv ../run traces/reduce\n`,
       0o755,
     );
     await window.command("wavelens: Trace a Program...");
-    await window.answer("(1/2)", `./reduce --title "two words"`);
+    await window.answer("(1/2)", `HIP_VISIBLE_DEVICES=1 ~/reduce --title "two words" > log`);
     await window.answer("(2/2)", "reduce_.*");
     await shows(window.status, /reduce_sum/);
     assert.deepEqual(profilerArguments(), [
       ...["--att", "--kernel-include-regex", "reduce_.*", "-d", "traces"],
-      ...["--", "./reduce", "--title", "two words"],
+      ...["--", path.join(home, "reduce"), "--title", "two words"],
     ]);
+    assert.equal(fs.readFileSync(path.join(workspace, "log"), "utf8"), "GPU 1\n");
   });
 
   check("with no local file, the capture's copy of the source is annotated", async (window) => {

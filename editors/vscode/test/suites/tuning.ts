@@ -32,6 +32,23 @@ export function tuning(): void {
     await eventually(async () => assert.equal((await window.label(40, /15%/)).italic, false));
   });
 
+  check("the quick fix pads the declaration", async (window) => {
+    await window.goTo(39);
+    await window.page.keyboard.press("End");
+    await eventually(async (soon) => {
+      await window.page.keyboard.press("Escape");
+      await window.page.keyboard.press("Control+.");
+      await window.page.locator(".action-widget").getByText("tile[TILE][TILE + 1]").waitFor(soon);
+    });
+    await window.page.keyboard.press("Enter");
+    const declares = (expected: RegExp) =>
+      eventually(async () => assert.match((await window.lines()).get(24)?.text ?? "", expected));
+    await declares(/__shared__ float tile\[TILE\]\[TILE \+ 1\];/);
+    await window.lens(/edited since/).waitFor();
+    await window.page.keyboard.press("Control+z");
+    await declares(/tile\[TILE\]\[TILE\];/);
+  });
+
   check("numbers stay on their statements through the edit", async (window) => {
     const { keyboard } = window.page;
     const addBelow = async (line: number, ...texts: string[]) => {
@@ -117,7 +134,7 @@ export function tuning(): void {
     await window.lens(/2,112/).waitFor();
   });
 
-  check("the picker pins a baseline, and the side bar unpins it", async (window) => {
+  check("the side bar unpins one row, and pins outlast a restart", async (window) => {
     // The padded run, compared with the run that had markers in it.
     await window.command("wavelens: Choose Baseline...");
     await window.filter(/to compare/, "4,794");
@@ -134,7 +151,15 @@ export function tuning(): void {
     await window.lens(/▼\s*52%.*2,112/).waitFor();
 
     await press(window.row("Captures", /4,130/), "Pin Capture");
+    await press(window.row("Captures", /7,462/), "Pin Capture");
+    await press(window.row("Captures", /pinned.*7,462/), "Follow the Newest Capture");
+    await window.row("Captures", /pinned.*7,462/).waitFor({ state: "detached" });
     await window.label(43, /31% 1\.3k cyc/);
+    await window.command("wavelens: Restart Server");
+    await window.status.locator(".codicon-loading").waitFor();
+    await shows(window.status, /transpose_tiled \(pinned\)/);
+    await window.label(43, /31% 1\.3k cyc/);
+    await screenshot(window, "pins");
     await window.command("wavelens: Follow the Newest Capture");
     await window.lens(/2,112/).waitFor();
     await window.sideBar(false);

@@ -41,6 +41,10 @@ export function views(): void {
       await window.row("Captures", /transpose_tiled.*gfx942/).waitFor();
       await window.row("Scopes", /^copy/).click();
       await window.cursorIsAt(13, "transpose.hip");
+      await shows(
+        window.pane("Hottest Lines"),
+        /transpose_naive.*hip:16\s*70% · strided.*transpose_tiled.*hip:39\s*31% · 32-way.*matrix\.h:25\s*causes 12%/s,
+      );
       await window.row("Hottest Lines", "transpose.hip:39").click();
       await window.cursorIsAt(39, "transpose.hip");
     },
@@ -103,24 +107,27 @@ export function views(): void {
     await window.cursorIsAt(40, "transpose.hip");
   });
 
-  check("export writes the cursor's kernel to the chosen file", async (window) => {
-    const exported = async (format: RegExp, name: string) => {
-      const output = path.join(workspace, name);
+  check("export writes the shown capture, or another that is chosen", async (window) => {
+    const exported = async (format: RegExp, capture: RegExp, name: string) => {
+      const output = path.join(workspace, `transpose_tiled-${name}`);
       await window.command("wavelens: Export...");
       await window.pick(format);
+      await shows(window.choice(/cyc\/wave/), /timing.*shown · 4,130/s);
+      await window.pick(capture);
       const input = window.picker.locator(".quick-input-box input");
       await eventually(async () => assert.equal(await input.inputValue(), output));
       await window.picker.getByRole("button", { name: "OK" }).click();
-      await window.notification(`Exported ${output}`).waitFor();
+      await shows(window.notification(output), capture);
       return fs.readFileSync(output, "utf8");
     };
     await window.goTo(39);
-    const folded = await exported(/^folded/, "profile.folded");
-    assert.match(folded, /^transpose_tiled.*;sync \d+$/m);
-    assert.doesNotMatch(folded, /naive/);
+    const folded = await exported(/^folded/, /timing\/ui_output/, "timing-dispatch2.folded");
+    const cycles = [...folded.matchAll(/ (\d+)$/gm)].reduce((sum, [, n]) => sum + Number(n), 0);
+    assert.equal(cycles, 66_072);
+    const name = "markers-dispatch2.instructions.pftrace";
     assert.match(
-      await exported(/^perfetto with instructions/, "instructions.pftrace"),
-      /ds_read2_b32/,
+      await exported(/^perfetto with/, /markers\/ui_output/, name),
+      /sync.*ds_read2_b32/s,
     );
   });
 }

@@ -25,11 +25,11 @@ export function webviews(): void {
       );
       await screenshot(window, "lanes-recorded", { top: 17 });
 
-      await shows(view.locator(".position"), /^1 of \d+ kept/);
+      await shows(view.locator(".position"), /^Example 1 of \d+/);
       await view.getByRole("button", { name: "Next execution" }).click();
-      await shows(view.locator(".position"), /^2 of /);
+      await shows(view.locator(".position"), /^Example 2 of /);
       await window.page.keyboard.press("PageUp");
-      await shows(view.locator(".position"), /^1 of /);
+      await shows(view.locator(".position"), /^Example 1 of /);
 
       const address = async (lane: number) => {
         await shows(
@@ -50,6 +50,55 @@ export function webviews(): void {
         return "ran" in body.dataset;
       });
       assert.equal(inlineScriptRan, false);
+    },
+  );
+
+  check(
+    "the lane view keeps its place through a deletion, its undo and a switch of tabs",
+    async (window) => {
+      const { keyboard } = window.page;
+      const view = window.webview;
+      await window.sideBar(true);
+      await window.goTo(39);
+      await window.command("wavelens: Show Lanes");
+      await view.getByRole("button", { name: "Next execution" }).click();
+      await keyboard.press("End");
+      const isInPlace = async (line: number) => {
+        await shows(view.locator(".place"), new RegExp(`^transpose\\.hip:${line}$`));
+        await shows(view.locator(".position"), /^Example 2 of /);
+        await shows(view.locator(".readout"), /^lane 63 .*collides in its bank$/);
+      };
+      await isInPlace(39);
+      const cutOff = await view.locator("body").evaluate((body) => {
+        const right = (selector: string) =>
+          body.querySelector(selector)?.getBoundingClientRect().right ?? NaN;
+        const readout = body.querySelector(".readout");
+        return [
+          right(".cursor") > right(".picture"),
+          readout && readout.scrollWidth > readout.clientWidth,
+        ];
+      });
+      assert.deepEqual(cutOff, [false, false]);
+      await screenshot(window, "lanes-narrow");
+
+      await window.command("View: Focus First Editor Group");
+      await keyboard.press("Control+Shift+k");
+      await shows(view.locator(".missing"), /line was deleted/);
+      await keyboard.press("Control+z");
+      await isInPlace(39);
+      await keyboard.press("Control+Home");
+      await keyboard.press("Enter");
+      await isInPlace(40);
+      await window.goTo(40);
+      await window.command("wavelens: Show Kernel Summary");
+      await window.showsBeside(/write +transpose\.hip:38/);
+      await screenshot(window, "summary-narrow");
+      await window.beside.locator(".tab", { hasText: "Lanes" }).click();
+      await isInPlace(40);
+      await window.command("View: Focus First Editor Group");
+      await keyboard.press("Control+z");
+      await isInPlace(39);
+      await window.sideBar(false);
     },
   );
 
@@ -94,5 +143,18 @@ export function webviews(): void {
     await eventually(async () => assert.equal(await width("write"), whole));
     await frame("write").press("Enter");
     await window.cursorIsAt(37, "transpose.hip");
+
+    // An edit moves every frame's line, and so redraws the graph.
+    await window.command("View: Focus First Editor Group");
+    await window.page.keyboard.press("Control+Home");
+    await window.page.keyboard.press("Enter");
+    await eventually(async () => {
+      await frame("write").press("Enter");
+      assert.equal(await window.source.locator(".active-line-number").first().innerText(), "38");
+    });
+    assert.equal(await width("write"), whole);
+    await window.command("View: Focus First Editor Group");
+    await window.page.keyboard.press("Control+z");
+    await window.label(39, /31%/);
   });
 }
