@@ -7,6 +7,7 @@ mod accesses;
 pub mod diff;
 mod markers;
 pub mod report;
+mod schedule;
 
 use serde::Serialize;
 
@@ -55,10 +56,13 @@ fn cause_key(cause: Cause) -> &'static str {
         Cause::Barrier => "barrier",
         Cause::LoadWait => "load wait",
         Cause::StoreWait => "store wait",
+        Cause::AtomicWait => "atomic wait",
+        Cause::ScratchWait => "scratch wait",
         Cause::LdsWait => "LDS wait",
         Cause::ScalarWait => "scalar wait",
         Cause::OtherWait => "wait",
         Cause::Idle => "idle",
+        Cause::WaveStart => "wave start",
         Cause::WaveEnd => "wave end",
         Cause::Instrumentation => "instrumentation",
         Cause::Sleep => "sleep",

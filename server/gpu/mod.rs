@@ -4,6 +4,7 @@ pub mod global;
 mod instruction;
 mod lanes;
 pub mod lds;
+pub mod matrix;
 pub mod occupancy;
 pub mod program;
 pub mod semantics;

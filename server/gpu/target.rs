@@ -125,6 +125,11 @@ impl Family {
 }
 
 impl Generation {
+    /// Whether a trace records a wait as a few cycles, and the time waited as the next instruction's idle time.
+    pub fn books_waits_as_idle(self) -> bool {
+        self == Self::Gfx10
+    }
+
     pub fn from_major(major: u64) -> Option<Self> {
         Some(match major {
             9 => Self::Gfx9,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::accesses::recorded::{AccessCollector, Accesses};
 use super::costs::{Kernel, LoadedTrace};
+use super::counters::Counters;
 use super::derived::{DerivedAccesses, ReplayInput};
 use super::duration::{Duration, launches_of};
 use super::filter::Filter;
@@ -23,6 +24,8 @@ pub struct Analysis {
     pub waits: Option<Waits>,
     pub scopes: Scopes,
     pub accesses: Accesses,
+    /// They are polled for whole CUs, so they are of all the kernels together.
+    pub counters: Option<Counters>,
     /// In the order of the trace's kernels.
     pub kernels: Vec<KernelAnalysis>,
     /// By code object.
@@ -54,6 +57,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         || read_markers(&open, announce, &mut problems),
     );
     problems.extend(wave_problems);
+    let counters = Counters::read(&open, waits.as_ref(), announce, &mut problems);
 
     let launch_log = &open.launches.launch_log;
     let interruptions = interruptions::by_kernel(launch_log);
@@ -79,7 +83,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
             derived,
         });
     }
-    Analysis { waits, scopes, accesses, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
+    Analysis { waits, scopes, accesses, counters, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
 }
 
 fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> Option<Waits> {

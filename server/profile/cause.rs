@@ -4,7 +4,7 @@ use crate::gpu::waitcnt::Counter;
 use crate::gpu::{Class, Cycles, Direction, Generation, Instruction};
 use crate::trace::{Code, Row, RowIndex};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
     Vector,
     Matrix,
@@ -16,10 +16,15 @@ pub enum Cause {
     Barrier,
     LoadWait,
     StoreWait,
+    AtomicWait,
+    /// For a spill, or for an array on the stack.
+    ScratchWait,
     LdsWait,
     ScalarWait,
     OtherWait,
     Idle,
+    /// From a wave's launch to its first instruction.
+    WaveStart,
     WaveEnd,
     Instrumentation,
     Sleep,
@@ -28,7 +33,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 20] = [
         Self::Vector,
         Self::Matrix,
         Self::Scalar,
@@ -38,10 +43,13 @@ impl Cause {
         Self::Barrier,
         Self::LoadWait,
         Self::StoreWait,
+        Self::AtomicWait,
+        Self::ScratchWait,
         Self::LdsWait,
         Self::ScalarWait,
         Self::OtherWait,
         Self::Idle,
+        Self::WaveStart,
         Self::WaveEnd,
         Self::Instrumentation,
         Self::Sleep,
@@ -67,17 +75,20 @@ impl Cause {
 
     /// The kind of a wait for this memory operation.
     pub fn waiting_for(operation: &Instruction) -> Self {
-        let stores = operation.memory.is_some_and(|memory| memory.direction == Direction::Store);
-        match operation.class {
-            Class::Lds => Self::LdsWait,
-            Class::Global | Class::Scratch if stores => Self::StoreWait,
-            Class::Global | Class::Scratch => Self::LoadWait,
-            _ => Self::ScalarWait,
+        match (operation.class, operation.memory.map(|memory| memory.direction)) {
+            (Class::Lds, _) => Self::LdsWait,
+            (Class::Scratch, _) => Self::ScratchWait,
+            (Class::Global, Some(Direction::Load)) => Self::LoadWait,
+            (Class::Global, Some(Direction::Store)) => Self::StoreWait,
+            (Class::Global, Some(Direction::Atomic)) => Self::AtomicWait,
+            (Class::ScalarMemory, Some(_)) => Self::ScalarWait,
+            // Cache maintenance, messages and clock reads raise counters too.
+            _ => Self::OtherWait,
         }
     }
 
     pub fn is_wait(self) -> bool {
-        matches!(self, Self::LoadWait | Self::StoreWait | Self::LdsWait | Self::ScalarWait | Self::OtherWait)
+        (Self::LoadWait..=Self::OtherWait).contains(&self)
     }
 
     fn of_wait(code: &Code, row: RowIndex) -> Self {
@@ -106,11 +117,22 @@ impl Cause {
 pub struct Split([Cycles; Cause::ALL.len()]);
 
 impl Split {
-    pub fn add(&mut self, row: &Row, cause: Cause) {
-        self.0[cause as usize] += row.latency;
-        // The gap before an instruction is idle, except where it belongs to what follows it.
-        let owns_gap = matches!(cause, Cause::Instrumentation | Cause::WaveEnd);
-        self.0[if owns_gap { cause } else { Cause::Idle } as usize] += row.idle;
+    pub fn add(&mut self, cause: Cause, cost: Cycles) {
+        self.0[cause as usize] += cost;
+    }
+
+    /// Adds `cost` in the proportions of `weights`, which must not be empty.
+    pub fn add_like(&mut self, weights: &Self, cost: Cycles) {
+        let mut weight_left = weights.total();
+        let mut cost_left = cost;
+        for (cause, weight) in weights.ranked() {
+            let part = Cycles(
+                (u128::from(cost_left.0) * u128::from(weight.0) / u128::from(weight_left.0.max(weight.0))) as u64,
+            );
+            self.add(cause, part);
+            weight_left = weight_left - weight;
+            cost_left = cost_left - part;
+        }
     }
 
     pub fn absorb(&mut self, other: &Self) {

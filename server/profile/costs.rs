@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::cause::Cause;
+use super::loops::Loops;
 use crate::gpu::{Cycles, Flow};
 use crate::markers::code::MarkerCode;
 use crate::source::{Chain, FileName, Line, RecordedLine, path};
@@ -33,6 +34,7 @@ pub struct Costs {
 
     /// By row.
     pub causes: Vec<Cause>,
+    pub loops: Loops,
 }
 
 #[derive(Debug)]
@@ -104,7 +106,7 @@ impl Costs {
         };
         let causes: Vec<Cause> = (0..code.rows.len()).map(cause).collect();
         let kernels = group(code).iter().map(|functions| Kernel::new(code, functions, &causes, &markers)).collect();
-        Self { kernels, causes }
+        Self { kernels, loops: Loops::find(code, &causes), causes }
     }
 }
 

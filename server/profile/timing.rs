@@ -2,9 +2,10 @@
 
 use super::cause::{Cause, Split};
 use super::costs::{Costs, Kernel};
-use super::waits::{Link, Waits, Wave};
+use super::loops::{Loop, LoopIndex};
+use super::waits::{BarrierWaiting, Link, Passes, Waits, Wave};
 use crate::gpu::Cycles;
-use crate::trace::{Code, RowIndex, STALL_REASONS};
+use crate::trace::{Code, RowIndex, STALL_REASONS, Unit};
 
 #[derive(Clone, Copy)]
 pub struct Timing<'a> {
@@ -15,6 +16,8 @@ pub struct Timing<'a> {
     pub waits: Option<&'a Waits>,
     /// The cost of the waves that were read.
     pub covered: Cycles,
+    /// The instruction that waves begin with, unless they come back to it.
+    first_row: Option<RowIndex>,
 }
 
 /// Sums over some instructions and all waves.
@@ -28,6 +31,8 @@ pub struct Tally {
     pub hidden: Cycles,
     /// The part of `caused` that other waves covered.
     pub caused_hidden: Cycles,
+    /// What other waves waited at barriers because these instructions made a wave late.
+    pub delays: Cycles,
     pub split: Split,
     /// How often the instructions ran. Adding up their hits would count each run many times.
     pub executions: u64,
@@ -51,7 +56,9 @@ impl Tally {
 
 impl<'a> Timing<'a> {
     pub fn new(code: &'a Code, costs: &'a Costs, kernel: &'a Kernel, waits: Option<&'a Waits>) -> Self {
-        let mut timing = Self { code, costs, kernel, waits, covered: Cycles::ZERO };
+        let first_row = kernel.rows.iter().copied().find(|&row| code.rows[row].hits > 0);
+        let first_row = first_row.filter(|&row| code.unit == Unit::Cycles && costs.loops.around(row).is_none());
+        let mut timing = Self { code, costs, kernel, waits, covered: Cycles::ZERO, first_row };
         timing.covered = timing.wave_costs().sum();
         timing.waits = waits.filter(|_| timing.covered.0 > 0);
         timing
@@ -60,6 +67,11 @@ impl<'a> Timing<'a> {
     /// The cost of each of the kernel's waves that was read.
     pub fn wave_costs(&self) -> impl Iterator<Item = Cycles> + use<'a> {
         self.waves().map(|wave| wave.cost)
+    }
+
+    /// Whether every wave of the kernel was read.
+    pub fn has_all_waves(&self) -> bool {
+        self.waves().count() as u64 >= self.kernel.started
     }
 
     /// The kernel's waves that were read.
@@ -75,6 +87,39 @@ impl<'a> Timing<'a> {
     pub fn cause(&self, row: RowIndex) -> Cause {
         let guess = self.costs.causes[row];
         self.waits.filter(|_| guess.is_wait()).and_then(|waits| waits.cause(self.code, row)).unwrap_or(guess)
+    }
+
+    /// What the idle time before an instruction was spent on.
+    pub fn idle_cause(&self, row: RowIndex) -> Cause {
+        let cause = self.costs.causes[row];
+        if Some(row) == self.first_row {
+            return Cause::WaveStart;
+        }
+        if self.code.generation.books_waits_as_idle()
+            && let Some(previous) = (row.saturating_sub(4)..row).rfind(|&row| self.code.rows[row].hits > 0)
+            && (self.costs.causes[previous].is_wait() || self.costs.causes[previous] == Cause::Barrier)
+        {
+            return self.waits.and_then(|waits| waits.cause(self.code, row)).unwrap_or_else(|| self.cause(previous));
+        }
+        if matches!(cause, Cause::Instrumentation | Cause::WaveEnd) { cause } else { Cause::Idle }
+    }
+
+    /// A row's cost without the time before it that belongs to something else: the wave's start, or a wait.
+    pub fn opcode_cost(&self, row: RowIndex) -> Cycles {
+        let is_own = [Cause::Idle, self.costs.causes[row]].contains(&self.idle_cause(row));
+        if is_own { self.code.rows[row].cost() } else { self.code.rows[row].latency }
+    }
+
+    pub fn add_causes(&self, index: RowIndex, split: &mut Split) {
+        let row = &self.code.rows[index];
+        let guess = self.costs.causes[index];
+        // One wait can be for a spill in some passes and for a load in others.
+        let charged = self.waits.filter(|_| guess.is_wait()).map(|waits| waits.split(self.code, index));
+        match charged.filter(|charged| charged.total().0 > 0) {
+            Some(charged) => split.add_like(&charged, row.latency),
+            None => split.add(guess, row.latency),
+        }
+        split.add(self.idle_cause(index), row.idle);
     }
 
     pub fn caused(&self, rows: &[RowIndex]) -> Cycles {
@@ -101,7 +146,7 @@ impl<'a> Timing<'a> {
             tally.cost += row.cost();
             tally.stall += row.stall;
             tally.idle += row.idle;
-            tally.split.add(row, cause);
+            self.add_causes(index, &mut tally.split);
             // A barrier can be recorded twice.
             let hits = if cause == Cause::Barrier && rows.len() > 1 { row.hits.div_ceil(2) } else { row.hits };
             tally.executions = tally.executions.max(hits);
@@ -110,6 +155,7 @@ impl<'a> Timing<'a> {
             }
             let Some(waits) = self.waits else { continue };
             tally.hidden += waits.rows[index].hidden;
+            tally.delays += waits.rows[index].delayed();
             for link in &waits.rows[index].retired_by {
                 tally.caused += link.charged;
                 let wait_cost: Cycles = waits.rows[link.row].retires.iter().map(|link| link.charged).sum();
@@ -118,6 +164,42 @@ impl<'a> Timing<'a> {
             }
         }
         tally
+    }
+
+    /// The kernel's loops. Each comes right before those inside it.
+    pub fn loops(&self) -> impl Iterator<Item = (LoopIndex, &'a Loop)> + use<'a> {
+        let rows = &self.kernel.rows;
+        let loops = &self.costs.loops;
+        let headed = |&row: &RowIndex| loops.around(row).filter(|&index| loops.all[index].header == row);
+        let mut indexes: Vec<LoopIndex> = rows.iter().filter_map(headed).collect();
+        indexes.sort_unstable();
+        indexes.into_iter().map(|index| (index, &loops.all[index]))
+    }
+
+    /// A loop's passes, as the wave files time them.
+    pub fn passes(&self, index: LoopIndex) -> Option<&'a Passes> {
+        self.waits?.passes.get(index).filter(|passes| passes.count > 0)
+    }
+
+    /// The loop to look at first: the innermost one that has most of the cost of the costliest.
+    pub fn main_loop(&self) -> Option<LoopIndex> {
+        let (mut main, _) = self.loops().max_by_key(|&(index, found)| (found.cost, std::cmp::Reverse(index)))?;
+        let half = self.costs.loops.all[main].cost.0 / 2;
+        for (index, found) in self.loops() {
+            if found.parent == Some(main) && found.cost.0 > half {
+                main = index;
+            }
+        }
+        Some(main)
+    }
+
+    /// The time that the kernel's waves stood at barriers. `None` without wave files or without barriers.
+    pub fn barrier_waiting(&self, rows: &[RowIndex]) -> Option<BarrierWaiting> {
+        let mut sum = None;
+        for waiting in rows.iter().filter_map(|row| self.waits?.barriers.by_row.get(row)) {
+            sum.get_or_insert(BarrierWaiting::default()).absorb(*waiting);
+        }
+        sum
     }
 
     /// The kernel's share of a figure that rests on the waves that were read.

@@ -7,10 +7,13 @@ use crate::gpu::occupancy::{Residency, Resources};
 use crate::markers::Damage;
 use crate::profile::accesses::recorded::RecordedAccesses;
 use crate::profile::costs::{Instrumentation, Kernel, LoadedTrace};
+use crate::profile::counters::Counters;
 use crate::profile::derived::DerivedAccesses;
 use crate::profile::diff::Length;
 use crate::profile::duration::{self, Duration};
 use crate::profile::findings::Losses;
+use crate::profile::loops::Loop;
+use crate::profile::matrix::MatrixUse;
 use crate::profile::scopes::KernelScopes;
 use crate::profile::timing::Timing;
 use crate::profile::unrepresentative::Unrepresentative;
@@ -104,6 +107,22 @@ impl KernelCapture {
         }
         let lifetimes = duration::traced_lifetimes(&self.loaded, self.kernel(), self.timing().waits);
         Unrepresentative::find(self.code(), self.kernel(), self.duration(), &lifetimes)
+    }
+
+    /// `None` where [`MatrixUse::new`] cannot tell.
+    pub fn matrix_use(&self) -> Option<MatrixUse> {
+        MatrixUse::new(self.timing(), &self.loaded.trace.waves)
+    }
+
+    /// Counters are polled for whole CUs, so they are a kernel's only when it is alone in its capture.
+    pub fn counters(&self) -> Option<&Counters> {
+        self.analysis.as_ref()?.counters.as_ref().filter(|_| self.loaded.costs.kernels.len() == 1)
+    }
+
+    /// The user's line that a loop is written on.
+    pub fn loop_line(&self, found: &Loop) -> Option<&RecordedLine> {
+        let users_line = |row: usize| self.code().rows[row].chain.places().find(|it| !self.sources.is_system(&it.file));
+        users_line(found.branch).or_else(|| users_line(found.header))
     }
 
     pub fn resources(&self) -> Resources {

@@ -26,6 +26,10 @@ pub enum ProblemKind {
 }
 
 impl Problem {
+    pub fn is_cancelled(&self) -> bool {
+        self.kind == ProblemKind::Cancelled
+    }
+
     pub fn new(path: &Path, message: impl Into<String>) -> Self {
         Self::of(ProblemKind::Unusable, path, message)
     }

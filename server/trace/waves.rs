@@ -38,7 +38,7 @@ pub struct Step {
 }
 
 /// A source of one wave's steps, in time order.
-pub trait Steps {
+pub trait Steps: Send {
     /// When the wave was launched.
     fn begin(&self) -> Time;
 

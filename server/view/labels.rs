@@ -13,7 +13,7 @@ use crate::trace::Unit;
 pub fn cause(cause: Cause) -> &'static str {
     match cause {
         Cause::Vector => "vector ALU",
-        Cause::Matrix => "matrix",
+        Cause::Matrix => "matrix issue",
         Cause::Scalar => "scalar",
         Cause::Global => "global memory",
         Cause::Scratch => "scratch access",
@@ -21,10 +21,13 @@ pub fn cause(cause: Cause) -> &'static str {
         Cause::Barrier => "barrier",
         Cause::LoadWait => "load wait",
         Cause::StoreWait => "store wait",
+        Cause::AtomicWait => "atomic wait",
+        Cause::ScratchWait => "scratch wait",
         Cause::LdsWait => "LDS wait",
         Cause::ScalarWait => "scalar wait",
         Cause::OtherWait => "wait",
         Cause::Idle => "idle",
+        Cause::WaveStart => "wave start",
         Cause::WaveEnd => "wave end",
         Cause::Instrumentation => "instrumentation",
         Cause::Sleep => "sleep",
@@ -36,7 +39,7 @@ pub fn cause(cause: Cause) -> &'static str {
 pub fn activity(cause: Cause) -> &'static str {
     match cause {
         Cause::Vector => "vector arithmetic",
-        Cause::Matrix => "in matrix instructions",
+        Cause::Matrix => "issuing matrix instructions",
         Cause::Scalar => "in scalar instructions",
         Cause::Global => "in global memory instructions",
         Cause::Scratch => "scratch access",
@@ -44,10 +47,13 @@ pub fn activity(cause: Cause) -> &'static str {
         Cause::Barrier => "waiting at a barrier",
         Cause::LoadWait => "waiting for global loads",
         Cause::StoreWait => "waiting for global stores",
+        Cause::AtomicWait => "waiting for global atomics",
+        Cause::ScratchWait => "waiting for scratch memory",
         Cause::LdsWait => "waiting for LDS",
         Cause::ScalarWait => "waiting for scalar loads",
         Cause::OtherWait => "waiting on a counter",
         Cause::Idle => "idle between instructions",
+        Cause::WaveStart => "the wave's start, before its first instruction",
         Cause::WaveEnd => "the wave's end",
         Cause::Sleep => "sleeping",
         Cause::Other => "in instructions of no known class",
@@ -61,7 +67,10 @@ pub fn operation(wait: Cause) -> &'static str {
         Cause::StoreWait => "global store",
         Cause::LdsWait => "LDS access",
         Cause::ScalarWait => "scalar load",
-        _ => "global load",
+        Cause::AtomicWait => "global atomic",
+        Cause::ScratchWait => "scratch access",
+        Cause::LoadWait => "global load",
+        _ => "operation",
     }
 }
 

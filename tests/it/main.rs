@@ -18,6 +18,7 @@ mod markers;
 mod mnemonics;
 mod project;
 mod reading;
+mod schedule;
 mod server;
 mod stats;
 mod support;

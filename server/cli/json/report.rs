@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 use super::accesses::{DerivedAccess, RecordedAccess};
 use super::markers::{Point, Scope};
+use super::schedule::{self, Barriers, LoadLatency, Loop, Matrix};
 use super::{Location, Map, Problem, SCHEMA, cause_key};
 use crate::gpu::Cycles;
 use crate::profile::findings::Severity;
@@ -41,6 +43,7 @@ struct Capture {
     points: Vec<Point>,
     accesses: Vec<RecordedAccess>,
     derived_accesses: Vec<DerivedAccess>,
+    loops: Vec<Loop>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +62,10 @@ struct Summary {
     lds_bytes: Option<u32>,
     peak_waves: Option<u32>,
     lds: Option<LdsUse>,
+    matrix: Option<Matrix>,
+    barriers: Option<Barriers>,
+    loads: Option<Vec<LoadLatency>>,
+    counters: Option<BTreeMap<String, u64>>,
 }
 
 #[derive(Serialize)]
@@ -79,6 +86,7 @@ struct Line {
     idle: Option<Cycles>,
     caused: Option<Cycles>,
     hidden: Option<Cycles>,
+    delays: Option<Cycles>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     reasons: Map<u64>,
     #[serde(flatten)]
@@ -140,6 +148,7 @@ impl Capture {
             points: Vec::new(),
             accesses: Vec::new(),
             derived_accesses: kernels.iter().flat_map(DerivedAccess::all).collect(),
+            loops: kernels.iter().flat_map(Loop::all).collect(),
         };
         let Some(analysis) = &entry.analysis else { return capture };
         for kernel in
@@ -181,6 +190,10 @@ impl Summary {
             lds_bytes: capture.resources().lds_bytes,
             peak_waves: capture.peak_waves(),
             lds,
+            matrix: Matrix::new(capture),
+            barriers: Barriers::new(capture),
+            loads: LoadLatency::all(capture),
+            counters: schedule::counters(capture),
         }
     }
 }
@@ -200,6 +213,7 @@ impl Line {
                 idle: timing.code.has_idle.then_some(tally.idle),
                 caused: timing.waits.map(|_| tally.caused),
                 hidden: timing.waits.map(|_| tally.hidden),
+                delays: timing.waits.map(|_| tally.delays),
                 reasons: Map(reasons.collect()),
                 at: Location::of(Some(place)),
             });

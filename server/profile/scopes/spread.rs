@@ -3,11 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::gpu::Cycles;
+use crate::profile::histogram::{STEP_BITS, bucket};
 
-/// Up to this many durations are kept as they are.
+/// Up to this many durations are kept as they are, and more are counted in buckets.
 const EXACT: usize = 1024;
-/// Beyond that, each power of two has 2^6 buckets, so a bucket's middle is within 1% of its members.
-const STEP_BITS: u32 = 6;
 const DISTINCT_VALUES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +28,7 @@ pub(super) struct Durations {
     cells: Vec<u64>,
 }
 
-#[inline]
-fn bucket(cycles: u64) -> usize {
-    let shift = (cycles | 1).ilog2().saturating_sub(STEP_BITS);
-    ((shift as usize) << STEP_BITS) + (cycles >> shift) as usize
-}
-
+/// It is within 1% of the bucket's members.
 fn middle(bucket: usize) -> u64 {
     let shift = (bucket >> STEP_BITS).saturating_sub(1);
     (((bucket - (shift << STEP_BITS)) as u64) << shift) + ((1 << shift) >> 1)

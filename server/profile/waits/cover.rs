@@ -1,7 +1,9 @@
-//! Measures how much of each waiting span some wave of the same SIMD spent working.
+//! Measures how much of each waiting span the same SIMD spent working.
 //!
-//! Time goes by in windows, with one bit a cycle. A span that outlasts a window is carried into the
-//! next.
+//! Time goes by in windows, with one bit a cycle. A span that outlasts a window is carried into the next.
+//!
+//! A matrix instruction is work for as long as it runs in the pipe, and hides even its own wave's waiting. The one
+//! exception is that wave's next matrix instruction, whose stall is the work itself.
 
 use crate::gpu::{Cycles, Time};
 use crate::trace::RowIndex;
@@ -9,33 +11,106 @@ use crate::trace::RowIndex;
 const WORDS: usize = 256;
 const WINDOW: Time = 64 * WORDS as Time;
 
+/// One word more than the window, so that its very end can be looked up.
+type Bits = [u64; WORDS + 1];
+
+/// One kind of work, and the waiting that it can hide.
+struct Layer {
+    busy: Bits,
+    later_work: Vec<(Time, Time)>,
+    waiting: Vec<(Time, Time, RowIndex)>,
+}
+
 pub struct Cover {
     start: Time,
-    /// One word more than the window, so that its very end can be looked up.
-    busy: [u64; WORDS + 1],
-    waiting: Vec<(Time, Time, RowIndex)>,
-    later_work: Vec<(Time, Time)>,
+    /// Instructions as they issue.
+    issue: Layer,
+    /// Those, and matrix instructions in the pipe.
+    all: Layer,
 }
 
 impl Default for Cover {
     fn default() -> Self {
-        Self { start: Time::MIN, busy: [0; WORDS + 1], waiting: Vec::new(), later_work: Vec::new() }
+        let layer = || Layer { busy: [0; _], later_work: Vec::new(), waiting: Vec::new() };
+        Self { start: Time::MIN, issue: layer(), all: layer() }
     }
 }
 
 impl Cover {
+    pub fn start(&self) -> Time {
+        self.start
+    }
+
     #[inline]
     pub fn waiting(&mut self, from: Time, to: Time, row: RowIndex) {
-        self.waiting.push((from, to, row));
+        self.all.waiting.push((from, to, row));
+    }
+
+    /// The stall of a matrix instruction whose own wave has the pipe until `own_until`.
+    #[inline]
+    pub fn waiting_for_pipe(&mut self, from: Time, to: Time, own_until: Time, row: RowIndex) {
+        let own_until = own_until.clamp(from, to);
+        if from < own_until {
+            self.issue.waiting.push((from, own_until, row));
+        }
+        if own_until < to {
+            self.all.waiting.push((own_until, to, row));
+        }
     }
 
     #[inline]
     pub fn working(&mut self, from: Time, to: Time) {
-        let at = from.wrapping_sub(self.start) as u64;
+        self.issue.working(self.start, from, to);
+    }
+
+    #[inline]
+    pub fn in_pipe(&mut self, from: Time, to: Time) {
+        self.all.working(self.start, from, to);
+    }
+
+    /// A wave's spans follow one another, so only damage can pile up this many.
+    pub fn is_swamped(&self) -> bool {
+        [&self.issue, &self.all].iter().map(|layer| layer.waiting.len() + layer.later_work.len()).sum::<usize>()
+            > 1 << 21
+    }
+
+    /// Reports the hidden cycles of this window, and opens the next in which anything happens: a
+    /// carried span, or the unread step at `frontier`. Gives that window's end.
+    pub fn next_window(&mut self, frontier: Option<Time>, mut report: impl FnMut(RowIndex, Cycles)) -> Option<Time> {
+        for (all, issue) in self.all.busy.iter_mut().zip(self.issue.busy) {
+            *all |= issue;
+        }
+        self.issue.report(self.start, &mut report);
+        self.all.report(self.start, &mut report);
+
+        // Nothing is hidden where nobody works, so waiting alone opens no window.
+        let carried = self.issue.later_work.iter().chain(&self.all.later_work);
+        let next = carried.map(|&(from, _)| from).chain(frontier).min()?;
+        self.start = next.max(self.start + WINDOW);
+        for layer in [&mut self.issue, &mut self.all] {
+            layer.busy = [0; _];
+            for (from, to) in std::mem::take(&mut layer.later_work) {
+                layer.working(self.start, from, to);
+            }
+        }
+        Some(self.start + WINDOW)
+    }
+}
+
+/// A time's place in the window that begins at `start`.
+#[inline]
+fn offset(start: Time, time: Time) -> usize {
+    (time.clamp(start, start + WINDOW) - start) as usize
+}
+
+impl Layer {
+    #[inline]
+    fn working(&mut self, start: Time, from: Time, to: Time) {
+        let at = from.wrapping_sub(start) as u64;
         let count = to.wrapping_sub(from) as u64;
         // Nearly every span is short and lies well inside the window.
         if at >= WINDOW as u64 - 64 || count >= 64 {
-            return self.any_working(from, to);
+            return self.any_working(start, from, to);
         }
         let word = at as usize / 64;
         let bits = u128::from((1u64 << count) - 1) << (at % 64);
@@ -43,12 +118,12 @@ impl Cover {
         self.busy[word + 1] |= (bits >> 64) as u64;
     }
 
-    fn any_working(&mut self, from: Time, to: Time) {
-        if to > self.end() {
-            self.later_work.push((from.max(self.end()), to));
+    fn any_working(&mut self, start: Time, from: Time, to: Time) {
+        if to > start + WINDOW {
+            self.later_work.push((from.max(start + WINDOW), to));
         }
-        let mut from = self.offset(from);
-        let to = self.offset(to);
+        let mut from = offset(start, from);
+        let to = offset(start, to);
         while from < to {
             let count = (to - from).min(64 - from % 64);
             self.busy[from / 64] |= (u64::MAX >> (64 - count)) << (from % 64);
@@ -56,45 +131,21 @@ impl Cover {
         }
     }
 
-    /// A wave's spans follow one another, so only damage can pile up this many.
-    pub fn is_swamped(&self) -> bool {
-        self.waiting.len() + self.later_work.len() > 1 << 21
-    }
-
-    /// Reports the hidden cycles of this window, and opens the next in which anything happens: a
-    /// carried span, or the unread step at `frontier`. Gives that window's end.
-    pub fn next_window(&mut self, frontier: Option<Time>, mut report: impl FnMut(RowIndex, Cycles)) -> Option<Time> {
+    fn report(&mut self, start: Time, report: &mut impl FnMut(RowIndex, Cycles)) {
+        if self.waiting.is_empty() {
+            return;
+        }
         let mut before = [0u32; WORDS + 1];
         for word in 0..WORDS {
             before[word + 1] = before[word] + self.busy[word].count_ones();
         }
         let busy_before = |time: Time| {
-            let at = self.offset(time);
+            let at = offset(start, time);
             before[at / 64] + (self.busy[at / 64] & !(u64::MAX << (at % 64))).count_ones()
         };
         for &(from, to, row) in &self.waiting {
             report(row, Cycles(u64::from(busy_before(to) - busy_before(from))));
         }
-
-        let end = self.end();
-        self.waiting.retain(|&(_, to, _)| to > end);
-        let carried = std::mem::take(&mut self.later_work);
-        // Nothing is hidden where nobody works, so waiting alone opens no window.
-        let next = carried.iter().map(|&(from, _)| from).chain(frontier).min()?;
-        self.start = next.max(end);
-        self.busy = [0; WORDS + 1];
-        for (from, to) in carried {
-            self.working(from, to);
-        }
-        Some(self.end())
-    }
-
-    fn end(&self) -> Time {
-        self.start + WINDOW
-    }
-
-    #[inline]
-    fn offset(&self, time: Time) -> usize {
-        (time.clamp(self.start, self.end()) - self.start) as usize
+        self.waiting.retain(|&(_, to, _)| to > start + WINDOW);
     }
 }

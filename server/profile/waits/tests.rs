@@ -1,4 +1,5 @@
 use super::*;
+use crate::trace::Step;
 
 /// Rows 0 to 7.
 const LISTING: &str = "

@@ -57,7 +57,7 @@ pub fn costliest<'a>(timing: Timing<'a>, most: usize, job: &Job) -> Frames<'a> {
         let Some(((Reverse(cost), depth, caller, place), strands)) = waiting.pop_first() else { break };
         let mut split = Split::default();
         for &row in strands.iter().flat_map(|strand| strand.rows) {
-            split.add(&timing.code.rows[row], timing.cause(row));
+            timing.add_causes(row, &mut split);
         }
         let Some(&(cause, _)) = split.ranked().first() else { continue };
         let index = frames.all.len();

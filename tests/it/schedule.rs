@@ -1,0 +1,3 @@
+//! Loops, the matrix pipe, barriers and the causes of waits.
+
+mod hardware;
