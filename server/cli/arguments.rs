@@ -77,18 +77,7 @@ pub enum Command {
         kernel: Vec<String>,
     },
     /// List instructions with their hits, cycles, stall and source
-    Instructions {
-        path: PathBuf,
-        /// Only kernels whose name contains this
-        #[arg(long, value_name = "TEXT")]
-        kernel: Option<String>,
-        /// Only this line's instructions and their neighbours
-        #[arg(long, value_name = "FILE:LINE", value_parser = place)]
-        line: Option<(String, Line)>,
-        /// Show the lanes of the access at this address instead
-        #[arg(long, value_name = "ADDRESS", value_parser = address, conflicts_with = "line")]
-        lanes: Option<Address>,
-    },
+    Instructions(Instructions),
     /// Show what changed between two runs, by kernel, cause, opcode, line and scope
     Diff(Diff),
     /// Write a timeline, a flame graph or lane addresses for another tool
@@ -97,6 +86,29 @@ pub enum Command {
     Doctor { path: Option<PathBuf> },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Instructions {
+    pub path: PathBuf,
+    /// Only kernels whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub kernel: Option<String>,
+    /// Only this line's instructions and their neighbours
+    #[arg(long, value_name = "FILE:LINE", value_parser = place)]
+    pub line: Option<(String, Line)>,
+    /// Only the hot instructions and their neighbours
+    #[arg(long, conflicts_with = "line")]
+    pub hot: bool,
+    /// Do not fold the code that never ran
+    #[arg(long)]
+    pub all: bool,
+    /// Every figure of each instruction, for scripts
+    #[arg(long)]
+    pub json: bool,
+    /// Show the lanes of the access at this address instead
+    #[arg(long, value_name = "ADDRESS", value_parser = address, conflicts_with_all = ["line", "hot", "json"])]
+    pub lanes: Option<Address>,
 }
 
 #[derive(Args)]

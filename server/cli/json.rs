@@ -5,6 +5,7 @@
 
 mod accesses;
 pub mod diff;
+pub mod instructions;
 mod markers;
 pub mod report;
 mod schedule;

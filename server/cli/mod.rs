@@ -4,6 +4,7 @@ mod arguments;
 mod deny;
 mod diff;
 mod export;
+mod instructions;
 mod json;
 mod load;
 mod log;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::view::{Missing, annotate, doctor, listing, report};
+use crate::view::{Missing, annotate, doctor, report};
 use crate::workspace;
 use crate::workspace::state::Load;
 use arguments::{Arguments, Command};
@@ -60,13 +61,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             }
             Ok(deny::check(loaded.usable()?, &deny))
         }
-        Command::Instructions { path, kernel, line, lanes } => {
-            let loaded = load::load_for(&path, options, line.as_ref().map(|(file, _)| Path::new(file)))?;
-            terminal::print(&match lanes {
-                Some(vaddr) => listing::lanes(loaded.usable()?, kernel.as_deref(), vaddr)?,
-                None => listing::excerpt(loaded.usable()?, kernel.as_deref(), line)?,
-            })
-        }
+        Command::Instructions(arguments) => instructions::run(arguments, options),
         Command::Diff(arguments) => diff::run(&arguments, options),
         Command::Export(arguments) => export::run(&arguments, options),
         Command::Doctor { path } => {

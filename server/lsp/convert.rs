@@ -175,6 +175,9 @@ impl Converter<'_> {
         let rows = listing.rows.into_iter().map(|row| protocol::ListingRow {
             text: row.text,
             instruction: row.instruction,
+            notes: row.notes,
+            index: row.index,
+            target: row.target,
             source: row.source,
             heat: row.heat,
             current: row.is_current,
@@ -188,6 +191,7 @@ impl Converter<'_> {
             rows: rows.collect(),
             header: listing.header,
             focus: listing.focus,
+            hot: listing.hot,
         }
     }
 }

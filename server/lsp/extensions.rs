@@ -143,11 +143,16 @@ impl Backend {
     }
 
     async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
-        let (vaddr, source) = (params.vaddr.map(Address), params.source.clone());
+        let mut aim = listing::Aim {
+            index: params.index,
+            vaddr: params.vaddr.map(Address),
+            source: params.source.clone(),
+            line: None,
+        };
         let focus = self.0.focus(params);
         self.answer_heavy(move |to, _| {
             let profile = to.view.focus(&focus)?;
-            let aim = listing::Aim { vaddr, source, line: live_line(&focus) };
+            aim.line = live_line(&focus);
             Ok(to.listing(&profile.id, listing::listing(to.view, profile, &aim)))
         })
         .await

@@ -55,6 +55,8 @@ params! {
         pub vaddr: Option<u64>,
         /// A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
         pub source: Option<String>,
+        /// One of the kernel's instructions, by its `index` in a listing.
+        pub index: Option<usize>,
     }
 
     pub struct HoverParams {
@@ -270,12 +272,20 @@ results! {
         /// The row that names the columns.
         pub header: usize,
         pub focus: usize,
+        /// The `index` of each hot instruction of the whole kernel, ascending.
+        pub hot: Vec<usize>,
     }
 
     pub struct ListingRow {
         pub text: String,
         /// The instruction alone. A heading has none.
         pub instruction: Option<String>,
+        /// What the row says about the instruction, such as `waits for global load at 0x1928`.
+        pub notes: Vec<String>,
+        /// Its position among the kernel's instructions.
+        pub index: Option<usize>,
+        /// The `index` of the instruction that the row points to, or of the nearest one that it stands for.
+        pub target: Option<usize>,
         /// Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
         pub source: Option<String>,
         pub heat: u8,

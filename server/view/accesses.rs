@@ -40,7 +40,7 @@ pub fn derived_among<'a>(profile: &'a KernelProfile, rows: &[RowIndex]) -> Vec<D
 
 pub fn derived_at(profile: &KernelProfile, row: RowIndex) -> Option<Derived<'_>> {
     let kernel = profile.costs.derived()?;
-    Some(Derived { access: kernel.at(row)?, kernel, code: profile.costs.timing().code })
+    Some(Derived { access: kernel.at(row)?, kernel, code: profile.costs.code() })
 }
 
 /// Whether an access has an issue, sure or likely, that should lead a hover.

@@ -1,15 +1,28 @@
 //! A kernel's instructions. This works with no line information at all.
 
+pub mod facts;
+mod outline;
+mod table;
+pub mod terminal;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::format::{VISIBLE_SHARE, clip, grouped, mean, percent, short_name};
-use super::{LiveLine, Missing, View, accesses, file_argument, labels, summary};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::format::{clip, count, percent};
+use super::{LiveLine, View, accesses, labels, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
 use crate::select::KernelProfile;
-use crate::source::{Line, path};
-use crate::trace::{RowIndex, Unit};
+use crate::trace::RowIndex;
+use facts::Facts;
+pub use facts::row_at;
+use outline::{Entry, outline};
+use table::Table;
+
+/// An editor is sent this many rows around the one that it opens at.
+const MOST_ROWS: usize = 5_000;
 
 pub struct Listing {
     pub title: String,
@@ -18,6 +31,8 @@ pub struct Listing {
     pub header: usize,
     /// The row to open at.
     pub focus: usize,
+    /// The indexes of the whole kernel's hot instructions, ascending.
+    pub hot: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -25,10 +40,15 @@ pub struct ListingRow {
     pub text: String,
     /// `None` for a heading.
     pub instruction: Option<String>,
+    pub notes: Vec<String>,
+    /// Its position among the kernel's instructions.
+    pub index: Option<usize>,
+    /// The index of the instruction that the row points to, or of the nearest one that it stands for.
+    pub target: Option<usize>,
     /// `file:line`.
     pub source: Option<String>,
     pub heat: u8,
-    /// One of the instructions of the line asked for.
+    /// One of the instructions asked for.
     pub is_current: bool,
     pub live_line: Option<LiveLine>,
     /// `None` for a heading, and where the capture has no addresses.
@@ -40,156 +60,129 @@ pub struct ListingRow {
 /// What a listing opens at. The first of these that is given counts.
 #[derive(Default)]
 pub struct Aim {
+    /// A position among the kernel's instructions.
+    pub index: Option<usize>,
     pub vaddr: Option<Address>,
     /// A line's name, such as `gemm.hip:88`.
     pub source: Option<String>,
     pub line: Option<LiveLine>,
 }
 
+impl Aim {
+    /// The line whose instructions are asked for, if nothing more exact is.
+    fn live_line(&self) -> Option<&LiveLine> {
+        self.line.as_ref().filter(|_| self.index.is_none() && self.vaddr.is_none() && self.source.is_none())
+    }
+
+    fn rows(&self, view: View<'_>, facts: &Facts<'_>) -> FxHashSet<RowIndex> {
+        let capture = &facts.profile.costs;
+        if let Some(index) = self.index {
+            return facts.rows().get(index).copied().into_iter().collect();
+        }
+        if let Some(vaddr) = self.vaddr {
+            return row_at(facts.profile, vaddr).into_iter().collect();
+        }
+        if let Some(source) = &self.source {
+            let named = capture.kernel().lines.iter().filter(|(place, _)| view.name(capture, place) == *source);
+            return named.flat_map(|(_, line)| line.rows.iter().copied()).collect();
+        }
+        self.line.iter().flat_map(|at| view.origin(capture, at).rows(capture)).collect()
+    }
+}
+
 pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
-    if let Some(vaddr) = aim.vaddr {
-        return marking(view, profile, row_at(profile, vaddr).as_slice(), None);
-    }
-    if let Some(source) = &aim.source {
-        let named = profile.attributions.all.iter().filter(|line| view.name(&profile.costs, &line.place) == *source);
-        let mut current: Vec<RowIndex> = named.flat_map(|line| line.rows.iter().copied()).collect();
-        current.sort_unstable();
-        return marking(view, profile, &current, None);
-    }
-    let at = aim.line.as_ref();
-    let current = at.map(|at| view.origin(&profile.costs, at).rows(&profile.costs)).unwrap_or_default();
-    marking(view, profile, &current, at)
-}
+    let facts = Facts::new(profile);
+    let table = Table::new(view, &facts);
+    let current = aim.rows(view, &facts);
+    // The costliest of the instructions asked for, or else of all. Of equals it is the first.
+    let candidates =
+        facts.rows().iter().copied().enumerate().filter(|(_, row)| current.is_empty() || current.contains(row));
+    let opening = candidates.rev().max_by(|a, b| facts.weight(a.1).total_cmp(&facts.weight(b.1)));
+    let entries = outline(&facts, |row| opening.is_some_and(|(_, opening)| opening == row));
+    let focus = opening.and_then(|(index, _)| entries.iter().position(|entry| *entry == Entry::Instruction(index)));
+    let start = focus.unwrap_or(0).saturating_sub(MOST_ROWS / 2).min(entries.len().saturating_sub(MOST_ROWS));
+    let end = entries.len().min(start + MOST_ROWS);
 
-/// For a terminal: some kernels' instructions, or those of one line with their neighbours.
-pub fn excerpt(view: View<'_>, kernel: Option<&str>, line: Option<(String, Line)>) -> Result<Vec<String>, Missing> {
-    const CONTEXT: usize = 3;
-    let rows_at =
-        |profile: &KernelProfile, (file, line): &(String, Line)| match file_argument::find(view, file.as_ref()) {
-            Ok(path) => view.origin(&profile.costs, &LiveLine { path, line: *line }).rows(&profile.costs),
-            // With no source at hand, the line is as it was recorded.
-            Err(_) => {
-                let name = path::best_match(file, profile.costs.sources.files.keys());
-                profile
-                    .costs
-                    .kernel()
-                    .lines
-                    .iter()
-                    .filter(|(place, _)| Some(&place.file) == name && place.line == *line)
-                    .flat_map(|(_, cost)| cost.rows.clone())
-                    .collect()
-            }
-        };
-    let is_named = |profile: &&KernelProfile| kernel.is_none_or(|part| profile.name_contains(part));
-    let mut lines = Vec::new();
-    for profile in view.kernels().filter(is_named) {
-        let mut current = line.as_ref().map(|line| rows_at(profile, line)).unwrap_or_default();
-        if line.is_some() && current.is_empty() {
-            continue;
-        }
-        current.sort_unstable();
-        let Listing { rows, header, .. } = marking(view, profile, &current, None);
-        let is_near = |index: usize| {
-            rows[index.saturating_sub(CONTEXT)..rows.len().min(index + CONTEXT + 1)].iter().any(|row| row.is_current)
-        };
-        if !lines.is_empty() {
-            lines.push(String::new());
-        }
-        for (index, row) in rows.iter().enumerate() {
-            if line.is_none() || index <= header || is_near(index) {
-                lines.push(format!("{} {}", if row.is_current { '>' } else { ' ' }, row.text));
-            } else if lines.last().is_some_and(|last| last != "  …") {
-                lines.push("  …".to_owned());
-            }
-        }
-    }
-    if lines.is_empty() {
-        let names: Vec<String> = view.kernels().take(8).map(labels::kernel).collect();
-        return Err(Missing::new(format!(
-            "No traced instruction fits. Leave out --kernel or --line. The kernels are: {}.",
-            names.join(", ")
-        )));
-    }
-    Ok(lines)
-}
-
-/// The instruction at an address.
-pub fn row_at(profile: &KernelProfile, vaddr: Address) -> Option<RowIndex> {
-    let code = profile.costs.timing().code;
-    profile.costs.kernel().rows.iter().copied().find(|&row| code.has_addresses && code.rows[row].vaddr == vaddr)
-}
-
-/// For a terminal: the lanes of the instruction at an address, as a hover gives them.
-pub fn lanes(view: View<'_>, kernel: Option<&str>, vaddr: Address) -> Result<Vec<String>, Missing> {
-    let mut lines = Vec::new();
-    for profile in view.kernels().filter(|profile| kernel.is_none_or(|part| profile.name_contains(part))) {
-        let Some(derived) = row_at(profile, vaddr).and_then(|row| accesses::derived_at(profile, row)) else { continue };
-        if !lines.is_empty() {
-            lines.push(String::new());
-        }
-        lines.push(format!(
-            "{} at {:#x}: {}",
-            labels::kernel(profile),
-            vaddr.0,
-            derived.code.rows[derived.access.rows[0]].instruction
-        ));
-        lines.push(derived.title());
-        lines.extend(derived.verdict(&accesses::line_namer(view, profile)));
-        lines.extend(derived.table().lines());
-    }
-    if lines.is_empty() {
-        return Err(Missing::new(format!(
-            "No traced LDS or global access lies at {:#x}. Leave out --lanes to list the instructions.",
-            vaddr.0
-        )));
-    }
-    Ok(lines)
-}
-
-/// `current` is sorted.
-fn marking(view: View<'_>, profile: &KernelProfile, current: &[RowIndex], at: Option<&LiveLine>) -> Listing {
-    let capture = &profile.costs;
-    let timing = profile.costs.timing();
     let heading = |text: String| ListingRow { text, ..ListingRow::default() };
-    let mut rows = vec![heading(summary::headline(view, profile)), heading(columns(profile))];
-    let mut focus = (false, 0.0, 0);
-    for &index in &timing.kernel.rows {
-        let callee = timing.code.function_of(index).filter(|function| function.rows.start == index && rows.len() > 2);
-        rows.extend(callee.map(|function| heading(format!("{}:", short_name(&function.name)))));
-        let weight = weight(profile, index);
-        let is_current = current.binary_search(&index).is_ok();
-        // The costliest of the line's instructions, or else of all.
-        if (is_current, weight) > (focus.0, focus.1) {
-            focus = (is_current, weight, rows.len());
-        }
-        let live_line =
-            profile.attributions.of(index).and_then(|attribution| view.live_line(capture, &attribution.place));
-        let asked = at.filter(|_| is_current).cloned();
-        rows.push(ListingRow {
-            text: row(view, profile, index),
-            instruction: Some(clip(timing.code.rows[index].instruction.text(), 120)),
-            source: profile.attributions.of(index).map(|attribution| view.name(capture, &attribution.place)),
-            heat: labels::heat(weight),
-            is_current,
-            live_line: asked.or(live_line),
-            vaddr: timing.code.has_addresses.then_some(timing.code.rows[index].vaddr),
-            has_lanes: accesses::derived_at(profile, index).is_some(),
-        });
+    let mut rows = vec![heading(summary::headline(view, profile)), heading(table.legend()), heading(table.header())];
+    let header = rows.len() - 1;
+    let earlier = entries.get(start).map_or(0, Entry::position);
+    if earlier > 0 {
+        let text = format!("⋯ {}", count(earlier as u64, "earlier instruction"));
+        rows.push(ListingRow { target: Some(earlier - 1), ..heading(text) });
     }
-    Listing { title: format!("Instructions of {}", summary::title(profile)), rows, header: 1, focus: focus.2 }
+    let focus = focus.map_or(0, |focus| rows.len() + focus - start);
+    let indexes = Indexes::new(&facts);
+    for entry in &entries[start..end] {
+        let mut row = heading(table.entry(entry));
+        match entry {
+            Entry::Instruction(index) => {
+                let own = facts.rows()[*index];
+                let is_current = current.contains(&own);
+                let place = profile.attributions.of(own).map(|attribution| &attribution.place);
+                let asked = aim.live_line().filter(|_| is_current).cloned();
+                row.instruction = Some(clip(facts.row(own).instruction.text(), 120));
+                row.notes = table.notes(own);
+                row.index = Some(*index);
+                row.target = table.link(own).and_then(|other| indexes.of(other));
+                row.source = table.source(own);
+                row.heat = labels::heat(facts.weight(own));
+                row.is_current = is_current;
+                row.live_line = asked.or_else(|| view.live_line(&profile.costs, place?));
+                row.vaddr = facts.vaddr(own);
+                row.has_lanes = accesses::derived_at(profile, own).is_some();
+            }
+            Entry::Fold(positions) => row.target = Some(positions.start),
+            Entry::Function(_) | Entry::Label(_) => {}
+        }
+        rows.push(row);
+    }
+    if let Some(next) = entries.get(end).map(Entry::position) {
+        let text = format!("⋯ {}", count((facts.rows().len() - next) as u64, "later instruction"));
+        rows.push(ListingRow { target: Some(next), ..heading(text) });
+    }
+    let mut hot: Vec<usize> = facts.hot().into_iter().filter_map(|row| indexes.of(row)).collect();
+    hot.sort_unstable();
+    Listing { title: format!("Instructions of {}", summary::title(profile)), rows, header, focus, hot }
+}
+
+/// Gives a row's position among its kernel's instructions, which lie together in each function.
+struct Indexes<'a> {
+    facts: &'a Facts<'a>,
+    /// By each function's first row.
+    starts: FxHashMap<RowIndex, usize>,
+}
+
+impl<'a> Indexes<'a> {
+    fn new(facts: &'a Facts<'a>) -> Self {
+        let mut starts = FxHashMap::default();
+        let mut index = 0;
+        while let Some(function) = facts.rows().get(index).and_then(|&row| facts.timing.code.function_of(row)) {
+            starts.insert(function.rows.start, index);
+            index += function.rows.len();
+        }
+        Self { facts, starts }
+    }
+
+    fn of(&self, row: RowIndex) -> Option<usize> {
+        let first = self.facts.timing.code.function_of(row)?.rows.start;
+        Some(self.starts.get(&first)? + row - first)
+    }
 }
 
 /// The costliest instructions, and the loads that cause most, under the same heading.
 pub fn costliest(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
-    let mut rows = profile.costs.kernel().rows.clone();
-    rows.retain(|&row| profile.costs.loaded.costs.causes[row] != Cause::Instrumentation);
-    rows.sort_by_cached_key(|&row| Reverse((weight(profile, row) * 1e9) as u64));
+    let facts = Facts::new(profile);
+    let table = Table::new(view, &facts);
+    let mut rows = facts.rows().to_vec();
+    rows.retain(|&row| facts.timing.costs.causes[row] != Cause::Instrumentation);
+    rows.sort_by_cached_key(|&row| Reverse((facts.weight(row) * 1e9) as u64));
     // Spread over many waits, waiting can be a large part and still not make the list.
-    let worst_wait = rows.iter().copied().find(|&row| profile.costs.timing().cause(row).is_wait());
+    let worst_wait = rows.iter().copied().find(|&row| facts.timing.cause(row).is_wait());
     rows.truncate(most);
-    rows.extend(worst_wait.filter(|wait| !rows.contains(wait) && weight(profile, *wait) >= 0.01));
-    rows.retain(|&row| weight(profile, row) > 0.0);
-    [columns(profile)].into_iter().chain(rows.into_iter().map(|index| row(view, profile, index))).collect()
+    rows.extend(worst_wait.filter(|wait| !rows.contains(wait) && facts.weight(*wait) >= 0.01));
+    rows.retain(|&row| facts.weight(row) > 0.0);
+    [table.header()].into_iter().chain(rows.into_iter().map(|row| table.instruction(row))).collect()
 }
 
 /// `96× s_waitcnt 42%, 32× global_load_dwordx4 20%`: with no lines to add up by, opcodes do.
@@ -206,55 +199,4 @@ pub fn by_opcode(profile: &KernelProfile, most: usize) -> String {
         format!("{rows}× {} {}", clip(name, 40), percent(timing.kernel.share(cost)))
     };
     sums.iter().take(most).map(part).collect::<Vec<_>>().join(", ")
-}
-
-fn weight(profile: &KernelProfile, row: RowIndex) -> f64 {
-    let timing = profile.costs.timing();
-    timing.kernel.share(timing.code.rows[row].cost()).max(timing.covered_share(timing.caused(&[row])))
-}
-
-fn columns(profile: &KernelProfile) -> String {
-    let unit = if profile.costs.summary.unit == Unit::Cycles { "cyc/wave" } else { "samples" };
-    format!("{:>7} {:>5} {unit:>8} {:>7} {:>7}  {:<44}  source", "address", "share", "stall", "hits", "instruction")
-}
-
-fn row(view: View<'_>, profile: &KernelProfile, index: RowIndex) -> String {
-    let capture = &profile.costs;
-    let timing = profile.costs.timing();
-    let row = &timing.code.rows[index];
-    let kernel = timing.kernel;
-    let code = timing.code;
-    let known = |is_known: bool, text: String| if is_known { text } else { "·".to_owned() };
-    let share = kernel.share(row.cost());
-
-    let mut notes: Vec<String> = Vec::new();
-    notes.extend(profile.attributions.of(index).map(|attribution| view.name(capture, &attribution.place)));
-    if timing.costs.causes[index] == Cause::Instrumentation {
-        notes.push("instrumentation".to_owned());
-    }
-    notes.extend(accesses::derived_at(profile, index).map(|derived| derived.label()));
-    let rows = [index];
-    let caused = timing.covered_share(timing.caused(&rows));
-    if let Some(wait) = timing.retired_by(&rows).max_by_key(|link| link.charged).filter(|_| caused >= VISIBLE_SHARE) {
-        notes.push(format!("causes {} at {:#x}", percent(caused), code.rows[wait.row].vaddr.0));
-    }
-    if let Some(source) = timing.retires(&rows).max_by_key(|link| link.charged).filter(|_| share >= VISIBLE_SHARE) {
-        let source = &code.rows[source.row];
-        notes.push(format!(
-            "waits for {} at {:#x}",
-            labels::operation(Cause::waiting_for(&source.instruction)),
-            source.vaddr.0
-        ));
-    }
-    let text = format!(
-        "{:>7} {:>5} {:>8} {:>7} {:>7}  {:<44}  {}",
-        known(code.has_addresses, format!("{:#x}", row.vaddr.0)),
-        if share >= VISIBLE_SHARE { percent(share) } else { String::new() },
-        known(row.cost().0 > 0, mean(kernel.per_wave(row.cost()))),
-        known(code.has_stall && row.stall.0 > 0, mean(kernel.per_wave(row.stall))),
-        known(row.hits > 0, grouped(row.hits)),
-        clip(row.instruction.text(), 120),
-        notes.join(" · "),
-    );
-    text.trim_end().to_owned()
 }

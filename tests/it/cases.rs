@@ -161,7 +161,16 @@ fn no_line_information_is_one_message_and_the_instructions_still_show() {
     );
     let listing = wavelens(&[&"instructions", &capture]).stdout;
     assert!(
-        listing.lines().any(|row| row.split_whitespace().eq(["0x100", "90%", "9,000", "7,200", "100", "s_barrier"])),
+        listing.lines().any(|row| row.split_whitespace().eq([
+            "0x100",
+            "90%",
+            "9,000",
+            "90",
+            "7,200",
+            "0",
+            "100",
+            "s_barrier"
+        ])),
         "{listing}"
     );
 }

@@ -98,3 +98,9 @@ fn the_diff_keeps_its_keys() {
     let diff = wavelens(&[&"diff", &fixture("transpose"), &fixture("transpose-padded"), &"--json"]).json();
     expect_file!["snapshots/diff.json"].assert_eq(&snapshot(diff, &fixture("").canonicalize().unwrap()));
 }
+
+#[test]
+fn the_instructions_keep_their_keys() {
+    let listing = wavelens(&[&"instructions", &fixture("reduce/traces/markers"), &"--json"]).json();
+    expect_file!["snapshots/instructions.json"].assert_eq(&snapshot(listing, &fixture("").canonicalize().unwrap()));
+}

@@ -13,6 +13,7 @@ mod export;
 mod faults;
 mod fuzzed;
 mod interfaces;
+mod listing;
 mod loading;
 mod markers;
 mod mnemonics;

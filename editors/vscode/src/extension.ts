@@ -62,11 +62,14 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const accessOfCursor = () => (listing.hasCursor ? (listing.accessOfCursor() ?? {}) : target());
 
+  const stepHot = (direction: 1 | -1) =>
+    listing.hasCursor ? listing.stepHot(direction) : stepHotLine(server, annotations, direction);
+
   const commands: Record<string, (argument: never) => unknown> = {
     toggle: () => annotations.toggle(),
     showMenu: () => showMenu(server, annotations.enabled),
-    nextHotLine: () => stepHotLine(server, annotations, 1),
-    previousHotLine: () => stepHotLine(server, annotations, -1),
+    nextHotLine: () => stepHot(1),
+    previousHotLine: () => stepHot(-1),
     pickHotLine: () => pickHot(server, "hotLines"),
     pickHotScope: () => pickHot(server, "hotScopes"),
     pickCapture: () => pickCapture(server, "pin"),
@@ -79,6 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showSummary: (argument) => summary.open(target(argument)),
     showInstructions: (argument) => listing.open(target(argument)),
     goToSource: () => listing.goToSource(),
+    goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
     showFlameGraph: (argument) => flame.open(target(argument)),
     export: (argument) => exportCapture(server, target(argument)),

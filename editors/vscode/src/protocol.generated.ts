@@ -61,7 +61,11 @@ vaddr?: number,
 /**
  * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
  */
-source?: string, };
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };
 
 export type ExportParams = { format: string, output: string, instructions?: boolean,
 /**
@@ -174,13 +178,29 @@ export type Listing = { title: string, kernel: string, rows: Array<ListingRow>,
 /**
  * The row that names the columns.
  */
-header: number, focus: number, };
+header: number, focus: number,
+/**
+ * The `index` of each hot instruction of the whole kernel, ascending.
+ */
+hot: Array<number>, };
 
 export type ListingRow = { text: string,
 /**
  * The instruction alone. A heading has none.
  */
 instruction: string | null,
+/**
+ * What the row says about the instruction, such as `waits for global load at 0x1928`.
+ */
+notes: Array<string>,
+/**
+ * Its position among the kernel's instructions.
+ */
+index: number | null,
+/**
+ * The `index` of the instruction that the row points to, or of the nearest one that it stands for.
+ */
+target: number | null,
 /**
  * Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
  */
@@ -233,7 +253,11 @@ vaddr?: number,
 /**
  * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
  */
-source?: string, };
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };
 
 export type State = "loading" | "ready";
 
@@ -262,4 +286,8 @@ vaddr?: number,
 /**
  * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
  */
-source?: string, };
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };

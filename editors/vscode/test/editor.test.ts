@@ -5,6 +5,7 @@ import { after, before, describe } from "node:test";
 import { annotations } from "./suites/annotations";
 import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
+import { listing } from "./suites/listing";
 import { programs } from "./suites/programs";
 import { tuning } from "./suites/tuning";
 import { views } from "./suites/views";
@@ -20,6 +21,7 @@ describe("VS Code", () => {
   describe("views", views);
   describe("web views", webviews);
   describe("the tuning loop", tuning);
+  describe("instructions", listing);
   describe("captures from hardware", hardware);
   describe("the server and the profiler", programs);
 });

@@ -106,7 +106,7 @@ impl DerivedAccess {
         sites.map(|derived| Self::new(&capture.kernel().name, derived)).collect()
     }
 
-    fn new(kernel: &str, derived: Derived<'_>) -> Self {
+    pub fn new(kernel: &str, derived: Derived<'_>) -> Self {
         let access = derived.access;
         let row = &derived.code.rows[access.rows[0]];
         let mut json = Self {

@@ -76,7 +76,7 @@ fn the_richer_views_agree_with_the_hints() {
         let listing = editor.request("wavelens/instructions", aim);
         listing["rows"][listing["focus"].as_u64().unwrap() as usize].clone()
     };
-    let third = &listing["rows"][4];
+    let third = &listing["rows"][5];
     assert_eq!(opened_at(json!({ "kernel": listing["kernel"], "vaddr": third["vaddr"] }))["text"], third["text"]);
     assert_eq!(
         opened_at(json!({ "kernel": listing["kernel"], "source": "transpose.hip:39" }))["source"],

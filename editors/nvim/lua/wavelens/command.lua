@@ -4,7 +4,6 @@ local export = require('wavelens.export')
 local hover = require('wavelens.hover')
 local listing = require('wavelens.listing')
 local lists = require('wavelens.lists')
-local marks = require('wavelens.marks')
 local session = require('wavelens.session')
 local status = require('wavelens.status')
 local ui = require('wavelens.ui')
@@ -81,8 +80,8 @@ local subcommands = {
   hover = { run = hover.show },
   instructions = { run = listing.instructions },
   lanes = { run = listing.lanes },
-  next = with(marks.step, 1),
-  prev = with(marks.step, -1),
+  next = with(listing.step, 1),
+  prev = with(listing.step, -1),
   quickfix = {
     choices = { 'hot', 'scopes' },
     run = function(server, call)

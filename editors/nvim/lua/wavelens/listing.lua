@@ -1,6 +1,7 @@
 --- A window of rows that jump to the source: a kernel's instructions, or the scope tree.
 local highlights = require('wavelens.highlights')
 local lanes = require('wavelens.lanes')
+local marks = require('wavelens.marks')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -11,9 +12,18 @@ local namespace = vim.api.nvim_create_namespace('wavelens.listing')
 ---@type integer?
 local listing_buf
 
---- Opens the lanes of the cursor's row, in a listing of instructions.
----@type fun()?
-local show_row_lanes
+--- What a listing of instructions can do beyond a jump to the source.
+---@class wavelens.ListingActions
+---@field lanes fun(row: wavelens.ListingRow)
+---@field reopen fun(index: integer) Asks for the listing around an instruction that is not in it.
+
+--- The open listing's keys that `:Wavelens` has commands for.
+---@type { lanes: fun(), step: fun(direction: 1|-1) }?
+local commands
+
+--- The window that the listing was opened from.
+---@type integer?
+local source_win
 
 --- Ties the rows' places in open buffers to marks, so that a jump is still right after an edit.
 ---@param rows wavelens.ListingRow[]
@@ -51,12 +61,89 @@ local function close()
   end
 end
 
+--- The next or previous hot instruction, wrapping around at the ends of the kernel.
+---@param listing wavelens.Listing
+---@param direction 1|-1
+---@return integer? index
+local function next_hot(listing, direction)
+  -- A heading or a fold has no index, so the instruction behind the cursor stands in for it.
+  local number = vim.fn.line('.')
+  while listing.rows[number] and not listing.rows[number].index do
+    number = number - direction
+  end
+  local from = listing.rows[number] and listing.rows[number].index or -direction * math.huge
+  local stops = direction == 1 and vim.iter(listing.hot) or vim.iter(listing.hot):rev()
+  return stops:find(function(index)
+    return (index - from) * direction > 0
+  end) or listing.hot[direction == 1 and 1 or #listing.hot]
+end
+
+---@param listing wavelens.Listing
+---@param actions wavelens.ListingActions
+---@param index integer
+local function go_to(listing, actions, index)
+  for number, row in ipairs(listing.rows) do
+    if row.index == index then
+      return vim.cmd(('normal! %dGzz'):format(number))
+    end
+  end
+  actions.reopen(index)
+end
+
+---@param buf integer
+---@param listing wavelens.Listing
+---@param actions wavelens.ListingActions
+local function map_instruction_keys(buf, listing, actions)
+  local function show_lanes()
+    actions.lanes(listing.rows[vim.fn.line('.')])
+  end
+  ---@param direction 1|-1
+  local function step(direction)
+    local index = next_hot(listing, direction)
+    if not index then
+      return ui.say('no instruction has a cost')
+    end
+    go_to(listing, actions, index)
+  end
+  commands = { lanes = show_lanes, step = step }
+  ui.map(buf, 'K', 'Show the lanes', show_lanes)
+  ui.map(buf, ']h', 'Next hot instruction', function()
+    step(1)
+  end)
+  ui.map(buf, '[h', 'Previous hot instruction', function()
+    step(-1)
+  end)
+  ui.map(buf, 'gd', 'Follow a branch or a wait', function()
+    local target = listing.rows[vim.fn.line('.')].target
+    if not target then
+      return ui.say('this row points to no other instruction')
+    end
+    go_to(listing, actions, target)
+  end)
+end
+
+--- Half of the source's window, or nearly all of it if that is empty.
+---@param source integer
+---@param rows wavelens.ListingRow[]
+---@return integer
+local function height_for(source, rows)
+  local room = vim.api.nvim_win_get_height(source)
+  local buf = vim.api.nvim_win_get_buf(source)
+  local is_empty = vim.api.nvim_buf_get_name(buf) == ''
+    and vim.api.nvim_buf_get_offset(buf, vim.api.nvim_buf_line_count(buf)) <= 1
+  return math.min(#rows + 1, is_empty and room - 2 or math.floor(room / 2))
+end
+
 ---@param filetype string
 ---@param listing wavelens.Listing
----@param show_lanes? fun(row: wavelens.ListingRow)
-local function open(filetype, listing, show_lanes)
+---@param actions? wavelens.ListingActions
+local function open(filetype, listing, actions)
+  local is_reopened = vim.api.nvim_get_current_buf() == listing_buf
   close()
-  local source, buf = vim.api.nvim_get_current_win(), ui.scratch(filetype)
+  if not (is_reopened and source_win and vim.api.nvim_win_is_valid(source_win)) then
+    source_win = vim.api.nvim_get_current_win()
+  end
+  local source, buf = source_win, ui.scratch(filetype)
   listing_buf = buf
   local header = listing.header and table.remove(listing.rows, listing.header + 1).text or listing.title
   local focus = listing.header and listing.focus > listing.header and listing.focus - 1 or listing.focus
@@ -73,7 +160,7 @@ local function open(filetype, listing, show_lanes)
     end
   end
 
-  local height = math.min(#listing.rows + 1, math.floor(vim.api.nvim_win_get_height(source) / 2))
+  local height = height_for(source, listing.rows)
   local win = vim.api.nvim_open_win(buf, true, { split = 'below', win = -1, height = math.max(height, 2) })
   local options = vim.wo[win][0]
   options.number, options.relativenumber, options.wrap, options.spell, options.list = false, false, false, false, false
@@ -83,7 +170,7 @@ local function open(filetype, listing, show_lanes)
   vim.b[buf].wavelens_header = header
   options.winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}'
     .. '%<%=%#WavelensMuted#  Enter source · '
-    .. (show_lanes and 'K lanes · ' or '')
+    .. (actions and 'K lanes · gd follow · ]h [h hot · ' or '')
     .. 'q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
@@ -91,19 +178,24 @@ local function open(filetype, listing, show_lanes)
   local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
   vim.fn.winrestview({ topline = math.max(top, 1) })
 
-  show_row_lanes = show_lanes and function()
-    show_lanes(listing.rows[vim.fn.line('.')])
-  end
-  if show_row_lanes then
-    ui.map(buf, 'K', 'Show the lanes', show_row_lanes)
+  commands = nil
+  if actions then
+    map_instruction_keys(buf, listing, actions)
   end
 
   local line_now = anchor(listing.rows)
   ui.map(buf, '<CR>', 'Go to the source', function()
-    local location = listing.rows[vim.fn.line('.')].location
-    local line = location and line_now(location)
-    if not (location and line) then
-      return ui.say(location and 'that line has been deleted' or 'this row has no source line on this computer')
+    local row = listing.rows[vim.fn.line('.')]
+    local location = row.location
+    if actions and row.target and not row.index then
+      return go_to(listing, actions, row.target)
+    elseif not location then
+      local unfound = row.source and row.source .. ' is not on this computer; set `settings.pathMap`'
+      return ui.say(unfound or (actions and 'this row has no source line' or 'this row has no source on this computer'))
+    end
+    local line = line_now(location)
+    if not line then
+      return ui.say('that line has been deleted')
     end
     if not vim.api.nvim_win_is_valid(source) then
       source = vim.api.nvim_open_win(vim.uri_to_bufnr(location.uri), false, { split = 'above', win = win })
@@ -121,7 +213,7 @@ local function lanes_of(server, kernel, row)
     return ui.say('this row has no lanes: put the cursor on a load or a store')
   end
   -- A listing is not redrawn, and after a rebuild the address may be another instruction's.
-  server:ask('wavelens/instructions', { kernel = kernel }, function(now)
+  server:ask('wavelens/instructions', { kernel = kernel, vaddr = row.vaddr }, function(now)
     local is_listed = vim.iter(now.rows):any(function(other)
       return other.vaddr == row.vaddr and other.text == row.text
     end)
@@ -134,12 +226,17 @@ end
 
 --- Opens the instructions at an address, at a line named as in `gemm.hip:88`, or at a buffer's line.
 ---@param server wavelens.Server
----@param where { kernel?: string, vaddr?: integer, source?: string, textDocument?: table, line?: integer }
+---@param where { kernel?: string, index?: integer, vaddr?: integer, source?: string, textDocument?: table, line?: integer }
 function M.show_at(server, where)
   server:ask('wavelens/instructions', where, function(listing)
-    open('wavelens-instructions', listing, function(row)
-      lanes_of(server, listing.kernel, row)
-    end)
+    open('wavelens-instructions', listing, {
+      lanes = function(row)
+        lanes_of(server, listing.kernel, row)
+      end,
+      reopen = function(index)
+        M.show_at(server, { kernel = listing.kernel, index = index })
+      end,
+    })
   end)
 end
 
@@ -151,10 +248,20 @@ end
 --- Shows the lanes of the cursor's row in the instruction listing, and elsewhere of its source line.
 ---@param server wavelens.Server
 function M.lanes(server)
-  if show_row_lanes and vim.api.nvim_get_current_buf() == listing_buf then
-    return show_row_lanes()
+  if commands and vim.api.nvim_get_current_buf() == listing_buf then
+    return commands.lanes()
   end
   lanes.show(server)
+end
+
+--- Moves to the next or previous hot instruction in the listing, and elsewhere to a hot line.
+---@param server wavelens.Server
+---@param direction 1|-1
+function M.step(server, direction)
+  if commands and vim.api.nvim_get_current_buf() == listing_buf then
+    return commands.step(direction)
+  end
+  marks.step(server, direction)
 end
 
 ---@param server wavelens.Server
@@ -178,7 +285,7 @@ function M.tree(server)
       rows[index] =
         { text = ui.pad(names[index], width) .. '  ' .. node.detail, heat = node.heat, location = node.location }
     end
-    open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0 })
+    open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} })
   end)
 end
 

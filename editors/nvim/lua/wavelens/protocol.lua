@@ -72,6 +72,9 @@
 ---@field text string
 ---@field heat integer
 ---@field current? boolean
+---@field index? integer Its position among the kernel's instructions.
+---@field target? integer The `index` of the instruction that it points to or stands for.
+---@field source? string
 ---@field location? lsp.Location
 ---@field vaddr? integer
 ---@field hasLanes? boolean Whether it is an access, whose lanes can be asked for by `vaddr`.
@@ -81,6 +84,7 @@
 ---@field kernel? string Absent in the scope tree, which reuses this type.
 ---@field rows wavelens.ListingRow[]
 ---@field focus integer
+---@field hot integer[] The `index` of each hot instruction.
 ---@field header? integer Absent in the scope tree.
 
 ---@class wavelens.Lane

@@ -10,13 +10,16 @@ import {
   type Where,
 } from "../protocol";
 import type { Server } from "../server";
+import { noIcons } from "../text";
+import { wideColumn } from "./layout";
 import { LiveView } from "./live";
 import { Page } from "./page";
 
 /** The title and the line of help that come before the server's rows. */
 const HEADER_LINES = 3;
 const HELP =
-  "The source follows the cursor. Enter goes there. Shift+Enter shows an access's lanes.";
+  "Enter: source · Shift+Enter: lanes · F12: follow a branch or wait · F8, Shift+F8: next, previous hot";
+const NOTICE_MS = 6000;
 
 /** An instruction, and its row's text when it was chosen. */
 interface ListedAccess extends Where {
@@ -30,7 +33,7 @@ export async function loadLanes(
 ): Promise<Accesses | Missing> {
   if (where.vaddr !== undefined) {
     // After a rebuild, the address may be another instruction's.
-    const now = await server.ask("instructions", { kernel: where.kernel });
+    const now = await server.ask("instructions", where);
     if (isMissing(now)) return now;
     if (!now.rows.some((row) => row.vaddr === where.vaddr && row.text === text))
       return { missing: "The listing has changed. Show the lanes from there again." };
@@ -48,6 +51,7 @@ export class ListingView extends LiveView<Listing> {
   private readonly followed = highlight();
   private kernel: string | undefined;
   private rows: ListingRow[] = [];
+  private hot: number[] = [];
   private columnNames = 0;
 
   constructor(server: Server) {
@@ -72,10 +76,36 @@ export class ListingView extends LiveView<Listing> {
     );
   }
 
+  /** Goes to the row's source, or opens the instructions that the row stands for. */
   async goToSource(): Promise<void> {
-    const location = this.rowOfCursor()?.location;
-    if (location) await reveal(location);
-    else vscode.window.setStatusBarMessage("This row has no source line.", 3000);
+    const row = this.rowOfCursor();
+    if (row?.location) await reveal(row.location);
+    else if (row?.instruction === null && row.target !== null) await this.goTo(row.target);
+    else if (row?.source) notice(`${row.source} is not on this computer. Set wavelens.pathMap.`);
+    else notice("This row has no source line.");
+  }
+
+  /** Goes to a branch's target, to the load that a wait is for, or to the wait for a load. */
+  async goToTarget(): Promise<void> {
+    const target = this.rowOfCursor()?.target ?? null;
+    if (target === null) notice("This row points to no other instruction.");
+    else await this.goTo(target);
+  }
+
+  /** Moves to the next or previous hot instruction, and wraps at the ends of the kernel. */
+  async stepHot(direction: 1 | -1): Promise<void> {
+    const cursor = Math.max(
+      (vscode.window.activeTextEditor?.selection.active.line ?? 0) - HEADER_LINES,
+      0,
+    );
+    // A heading or a fold has no index, so the instruction behind the cursor stands in for it.
+    const behind =
+      direction > 0 ? this.rows.slice(0, cursor + 1).reverse() : this.rows.slice(cursor);
+    const from = behind.find(({ index }) => index !== null)?.index ?? -direction * Infinity;
+    const stops = direction > 0 ? this.hot : [...this.hot].reverse();
+    const stop = stops.find((index) => (index - from) * direction > 0) ?? stops[0];
+    if (stop === undefined) notice("No instruction has a cost.");
+    else await this.goTo(stop);
   }
 
   /** Whether the cursor is in the listing. */
@@ -98,6 +128,7 @@ export class ListingView extends LiveView<Listing> {
   protected async draw(listing: Listing | Missing): Promise<void> {
     this.kernel = isMissing(listing) ? undefined : listing.kernel;
     this.rows = isMissing(listing) ? [] : listing.rows;
+    this.hot = isMissing(listing) ? [] : listing.hot;
     this.columnNames = isMissing(listing) ? 0 : listing.header;
     const header = isMissing(listing) ? [listing.missing] : [listing.title, HELP, ""];
     await this.page.set([...header, ...this.rows.map(({ text }) => text)].join("\n"));
@@ -105,14 +136,34 @@ export class ListingView extends LiveView<Listing> {
   }
 
   protected async reveal({ focus }: Listing): Promise<void> {
-    const selection = new vscode.Range(focus + HEADER_LINES, 0, focus + HEADER_LINES, 0);
-    const editor = await this.page.show({ selection });
-    editor.revealRange(selection, vscode.TextEditorRevealType.InCenter);
+    await this.showRow(focus);
     this.decorate();
   }
 
   protected visible(): boolean {
     return this.page.editors.length > 0;
+  }
+
+  /** Asks for the instruction if it is folded, or lies outside the part that is listed. */
+  private async goTo(index: number): Promise<void> {
+    const row = this.rows.findIndex((row) => row.index === index);
+    if (row >= 0) await this.showRow(row);
+    else await this.open({ kernel: this.kernel, index });
+  }
+
+  private async showRow(row: number): Promise<void> {
+    const selection = new vscode.Range(row + HEADER_LINES, 0, row + HEADER_LINES, 0);
+    const viewColumn = this.page.editors[0]?.viewColumn ?? (await this.place());
+    const editor = await this.page.show({ selection, viewColumn });
+    editor.revealRange(selection, vscode.TextEditorRevealType.InCenter);
+  }
+
+  /** The group that has the listing's tab, or else one as wide as the window. */
+  private async place(): Promise<vscode.ViewColumn> {
+    const isListing = ({ input }: vscode.Tab) =>
+      input instanceof vscode.TabInputText && input.uri.scheme === this.page.uri.scheme;
+    const own = vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isListing));
+    return own?.viewColumn ?? wideColumn();
   }
 
   private rowOfCursor(): ListingRow | undefined {
@@ -137,10 +188,10 @@ export class ListingView extends LiveView<Listing> {
   /** Repeats the instruction and its source, since a narrow editor cuts off those columns. */
   private hover(line: number): vscode.Hover | undefined {
     const row = this.rows[line - HEADER_LINES];
-    if (!row?.location || row.instruction === null) return undefined;
-    const columns = [row.instruction, row.source].filter((text) => text !== null).join("\n");
+    if (!row || row.instruction === null) return undefined;
+    const parts = [row.instruction, ...row.notes, row.source].filter((text) => text !== null);
     return new vscode.Hover(
-      new vscode.MarkdownString().appendCodeblock(columns, "wavelens-listing"),
+      new vscode.MarkdownString().appendCodeblock(parts.join("\n"), "wavelens-listing"),
     );
   }
 
@@ -169,6 +220,10 @@ export class ListingView extends LiveView<Listing> {
       editor.setDecorations(this.current, current);
     }
   }
+}
+
+function notice(message: string): void {
+  vscode.window.setStatusBarMessage(noIcons(message), NOTICE_MS);
 }
 
 function highlight(): vscode.TextEditorDecorationType {

@@ -1,0 +1,175 @@
+//! What is known of each of a kernel's instructions, for the listing's text and its JSON alike.
+
+use rustc_hash::FxHashSet;
+
+use crate::gpu::{Address, Cycles, Flow, Opcode};
+use crate::profile::timing::Timing;
+use crate::profile::waits::Link;
+use crate::select::KernelProfile;
+use crate::trace::{Row, RowIndex, Unit};
+
+/// From this share of its kernel, an instruction is hot.
+const HOT_SHARE: f64 = 0.01;
+/// A kernel whose cost is spread thinly still has this many hot instructions.
+const LEAST_HOT: usize = 10;
+
+pub struct Facts<'a> {
+    pub profile: &'a KernelProfile,
+    pub timing: Timing<'a>,
+    /// The rows that some branch leads to.
+    targets: FxHashSet<RowIndex>,
+    /// The rows that have no record although they may have run.
+    unrecorded: FxHashSet<RowIndex>,
+    /// Newer decoders record each barrier twice.
+    has_doubled_barriers: bool,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(profile: &'a KernelProfile) -> Self {
+        let timing = profile.costs.timing();
+        let mut facts = Self {
+            profile,
+            timing,
+            targets: FxHashSet::default(),
+            unrecorded: FxHashSet::default(),
+            has_doubled_barriers: false,
+        };
+        facts.targets = facts.rows().iter().filter_map(|&row| facts.branch_target(row)).collect();
+        facts.unrecorded = facts.find_unrecorded();
+        facts.has_doubled_barriers = facts.rows().windows(2).any(|pair| {
+            let (own, next) = (facts.row(pair[0]).hits, facts.row(pair[1]).hits);
+            facts.is_barrier(pair[0]) && next > 0 && own * 2 > next * 3
+        });
+        facts
+    }
+
+    /// In listing order.
+    pub fn rows(&self) -> &'a [RowIndex] {
+        &self.timing.kernel.rows
+    }
+
+    pub fn row(&self, row: RowIndex) -> &'a Row {
+        &self.timing.code.rows[row]
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        self.timing.code.unit == Unit::Samples
+    }
+
+    pub fn vaddr(&self, row: RowIndex) -> Option<Address> {
+        self.timing.code.has_addresses.then_some(self.row(row).vaddr)
+    }
+
+    pub fn branch_target(&self, row: RowIndex) -> Option<RowIndex> {
+        self.vaddr(row).and_then(|_| self.timing.code.branch_target(row))
+    }
+
+    /// `L_245c`, if a branch leads to the row.
+    pub fn label(&self, row: RowIndex) -> Option<String> {
+        self.targets.contains(&row).then(|| format!("L_{:x}", self.row(row).vaddr.0))
+    }
+
+    /// Whether the capture shows that no traced wave ran it, or for samples that none fell on it.
+    pub fn is_unexecuted(&self, row: RowIndex) -> bool {
+        self.has_no_record(row) && self.is_recorded(row)
+    }
+
+    pub fn is_recorded(&self, row: RowIndex) -> bool {
+        !self.unrecorded.contains(&row)
+    }
+
+    /// How often it ran. Samples do not tell.
+    pub fn executions(&self, row: RowIndex) -> Option<u64> {
+        if self.is_sampled() || !self.is_recorded(row) {
+            return None;
+        }
+        let hits = self.row(row).hits;
+        Some(if self.has_doubled_barriers && self.is_barrier(row) { hits.div_ceil(2) } else { hits })
+    }
+
+    pub fn share(&self, row: RowIndex) -> f64 {
+        self.timing.kernel.share(self.row(row).cost())
+    }
+
+    pub fn caused(&self, row: RowIndex) -> Cycles {
+        self.timing.caused(&[row])
+    }
+
+    /// The largest of its own share and those that it makes others wait.
+    pub fn weight(&self, row: RowIndex) -> f64 {
+        self.share(row).max(self.timing.covered_share(self.caused(row)))
+    }
+
+    /// The memory operations that a wait was for.
+    pub fn waits_for(&self, row: RowIndex) -> &'a [Link] {
+        self.timing.waits.map_or(&[], |waits| &waits.rows[row].retires)
+    }
+
+    /// The waits that a memory operation held up.
+    pub fn waited_at(&self, row: RowIndex) -> &'a [Link] {
+        self.timing.waits.map_or(&[], |waits| &waits.rows[row].retired_by)
+    }
+
+    /// The hot instructions, the hottest first.
+    pub fn hot(&self) -> Vec<RowIndex> {
+        let mut weighed: Vec<(f64, RowIndex)> =
+            self.rows().iter().map(|&row| (self.weight(row), row)).filter(|(weight, _)| *weight > 0.0).collect();
+        weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let heavy = weighed.partition_point(|(weight, _)| *weight >= HOT_SHARE);
+        weighed.truncate(if heavy > 0 { heavy } else { LEAST_HOT });
+        weighed.into_iter().map(|(_, row)| row).collect()
+    }
+
+    fn is_barrier(&self, row: RowIndex) -> bool {
+        self.row(row).instruction.opcode == Opcode::BarrierWait
+    }
+
+    fn has_no_record(&self, row: RowIndex) -> bool {
+        self.row(row).hits == 0 && self.row(row).cost() == Cycles::ZERO
+    }
+
+    /// RDNA runs some hints and waits without a record. They lie where a wave that ran their neighbours must pass.
+    fn find_unrecorded(&self) -> FxHashSet<RowIndex> {
+        let mut unrecorded = FxHashSet::default();
+        if self.is_sampled() {
+            return unrecorded;
+        }
+        let runs: Vec<&[RowIndex]> =
+            self.rows().chunk_by(|&a, &b| self.has_no_record(a) == self.has_no_record(b)).collect();
+        let entered: FxHashSet<RowIndex> = self
+            .rows()
+            .iter()
+            .filter(|&&row| !self.has_no_record(row))
+            .filter_map(|&row| self.branch_target(row))
+            .collect();
+        for (index, run) in runs.iter().enumerate().filter(|(_, run)| self.has_no_record(run[0])) {
+            if index + 1 == runs.len() {
+                break;
+            }
+            // Only the hints that lead straight into an instruction that ran can have been passed.
+            let hints = run.iter().rev().take_while(|&&row| self.row(row).instruction.may_be_untraced()).count();
+            let hints = &run[run.len() - hints..];
+            let after = runs[index + 1][0];
+            let before = index.checked_sub(1).and_then(|index| runs[index].last());
+            let falls_in = hints.len() == run.len()
+                && match before.map(|&row| self.row(row).instruction.flow) {
+                    None | Some(Flow::Next | Flow::Call) => true,
+                    Some(Flow::Branch { .. }) => !entered.contains(&after),
+                    Some(_) => false,
+                };
+            unrecorded.extend(hints.iter().skip_while(|row| !falls_in && !entered.contains(row)));
+        }
+        unrecorded
+    }
+}
+
+/// The link that carries most cycles.
+pub fn heaviest(links: &[Link]) -> Option<&Link> {
+    links.iter().max_by_key(|link| link.charged)
+}
+
+/// The instruction at an address.
+pub fn row_at(profile: &KernelProfile, vaddr: Address) -> Option<RowIndex> {
+    let code = profile.costs.code();
+    profile.costs.kernel().rows.iter().copied().find(|&row| code.has_addresses && code.rows[row].vaddr == vaddr)
+}
