@@ -167,6 +167,7 @@ impl Converter<'_> {
             share: node.share,
             heat: labels::heat(node.share),
             location: self.location(node.live_line.as_ref()),
+            vaddr: node.vaddr.map(|vaddr| vaddr.0),
             children: node.children.into_iter().map(|child| self.node(child)).collect(),
         }
     }

@@ -252,6 +252,8 @@ results! {
         pub share: f64,
         pub heat: u8,
         pub location: Option<Location>,
+        /// For a loop: the address of its header.
+        pub vaddr: Option<u64>,
         pub children: Vec<Node>,
     }
 

@@ -11,6 +11,8 @@ use serde::Serialize;
 use super::cause::Cause;
 use super::costs::Kernel;
 use super::duration::Duration;
+use super::loop_figures::LoopFigures;
+use super::loops::LoopIndex;
 use super::scopes::KernelScopes;
 use super::timing::Timing;
 use crate::gpu::Cycles;
@@ -135,6 +137,15 @@ pub struct ScopeChange {
     pub part: Part,
 }
 
+#[derive(Clone, Debug)]
+pub struct LoopChange {
+    pub old: LoopIndex,
+    pub new: LoopIndex,
+    pub part: Part,
+    /// It says nothing of speed where the work in a pass changed.
+    pub per_pass: Change,
+}
+
 /// In each list, the largest change comes first.
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
@@ -144,6 +155,7 @@ pub struct Diff {
     pub causes: Vec<(Cause, Part)>,
     pub opcodes: Vec<(String, Part)>,
     pub lines: Vec<LineChange>,
+    pub loops: Vec<LoopChange>,
     pub scopes: Vec<ScopeChange>,
 }
 
@@ -220,6 +232,19 @@ impl Diff {
         self.lines = lines;
     }
 
+    /// Each pair is one loop in the old capture and in the new.
+    pub fn add_loops(&mut self, old: Timing<'_>, new: Timing<'_>, pairs: &[(LoopIndex, LoopIndex)]) {
+        for &(before, after) in pairs {
+            let before = LoopFigures::new(old, before);
+            let after = LoopFigures::new(new, after);
+            let part = self.part_of_costs((old.kernel, before.found.cost), (new.kernel, after.found.cost));
+            let per_pass = Change { old: before.mean, new: after.mean };
+            self.loops.push(LoopChange { old: before.index, new: after.index, part, per_pass });
+        }
+        self.loops.retain(|change| change.part.is_visible());
+        self.loops.sort_by(|a, b| b.part.movement().total_cmp(&a.part.movement()));
+    }
+
     /// Scopes are matched by their stacks of names, since ids change between builds.
     pub fn add_scopes(&mut self, old: &KernelScopes, new: &KernelScopes) {
         let mut totals: BTreeMap<Vec<String>, [Cycles; 2]> = BTreeMap::new();
@@ -243,8 +268,8 @@ impl Diff {
 }
 
 fn opcode_costs<'a>(timing: Timing<'a>) -> Vec<(&'a str, Cycles)> {
-    let rows = timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]);
-    rows.map(|row| (row.instruction.mnemonic(), row.cost())).collect()
+    let of_row = |&row: &usize| (timing.code.rows[row].instruction.mnemonic(), timing.opcode_cost(row));
+    timing.kernel.rows.iter().map(of_row).collect()
 }
 
 #[cfg(test)]

@@ -37,6 +37,7 @@ pub enum FindingCode {
     RegisterSpill,
     CoarseLineInfo,
     MemoryWait,
+    BarrierWait,
     HotLine,
     UnbalancedScope,
     PartialTrace,
@@ -46,9 +47,10 @@ pub enum FindingCode {
 }
 
 impl FindingCode {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::HotLine,
         Self::MemoryWait,
+        Self::BarrierWait,
         Self::Access(AccessIssueKind::Uncoalesced),
         Self::Access(AccessIssueKind::BankConflict),
         Self::Access(AccessIssueKind::Misaligned),
@@ -69,6 +71,7 @@ impl FindingCode {
             Self::RegisterSpill => "register-spill",
             Self::CoarseLineInfo => "coarse-line-info",
             Self::MemoryWait => "memory-wait",
+            Self::BarrierWait => "barrier-wait",
             Self::HotLine => "hot-line",
             Self::UnbalancedScope => "unbalanced-scope",
             Self::PartialTrace => "partial-trace",
@@ -79,7 +82,15 @@ impl FindingCode {
     }
 
     pub fn is_about_cost(self) -> bool {
-        matches!(self, Self::Access(_) | Self::RegisterSpill | Self::CoarseLineInfo | Self::MemoryWait | Self::HotLine)
+        matches!(
+            self,
+            Self::Access(_)
+                | Self::RegisterSpill
+                | Self::CoarseLineInfo
+                | Self::MemoryWait
+                | Self::BarrierWait
+                | Self::HotLine
+        )
     }
 
     /// Whether this finding makes `other` redundant on the same line.
@@ -115,6 +126,7 @@ pub enum Relation {
     Callee,
     Caller,
     Wait,
+    Barrier,
     Exit,
 }
 
@@ -135,6 +147,13 @@ pub enum FindingKind {
         operations: usize,
         /// The wait that charges the finding's instruction most.
         wait: RowIndex,
+    },
+    BarrierWait {
+        share: f64,
+        hidden: f64,
+        /// The barrier at which the finding's instructions keep other waves waiting most.
+        barrier: RowIndex,
+        instructions: usize,
     },
     /// Indexes of the access's group and of its flaw.
     Access {
@@ -223,6 +242,7 @@ impl Finding {
         match self.kind {
             FindingKind::HotLine { .. } => FindingCode::HotLine,
             FindingKind::MemoryWait { .. } => FindingCode::MemoryWait,
+            FindingKind::BarrierWait { .. } => FindingCode::BarrierWait,
             FindingKind::Access { kind, .. } | FindingKind::DerivedAccess { kind, .. } => FindingCode::Access(kind),
             FindingKind::RegisterSpill { .. } => FindingCode::RegisterSpill,
             FindingKind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,

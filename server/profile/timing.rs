@@ -3,7 +3,7 @@
 use super::cause::{Cause, Split};
 use super::costs::{Costs, Kernel};
 use super::loops::{Loop, LoopIndex};
-use super::waits::{BarrierWaiting, Link, Passes, Waits, Wave};
+use super::waits::{BarrierWaiting, Delay, Link, Passes, Waits, Wave};
 use crate::gpu::Cycles;
 use crate::trace::{Code, RowIndex, STALL_REASONS, Unit};
 
@@ -215,6 +215,16 @@ impl<'a> Timing<'a> {
     /// The waits that retired these instructions.
     pub fn retired_by<'r>(&self, rows: &'r [RowIndex]) -> impl Iterator<Item = &'a Link> + use<'a, 'r> {
         self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].retired_by))
+    }
+
+    /// The barriers at which these instructions kept other waves waiting.
+    pub fn delays<'r>(&self, rows: &'r [RowIndex]) -> impl Iterator<Item = &'a Delay> + use<'a, 'r> {
+        self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].delays))
+    }
+
+    /// The instructions that made waves late for these barriers.
+    pub fn delayed_by<'r>(&self, rows: &'r [RowIndex]) -> impl Iterator<Item = &'a Delay> + use<'a, 'r> {
+        self.waits.into_iter().flat_map(move |waits| rows.iter().flat_map(|&row| &waits.rows[row].delayed_by))
     }
 
     /// The memory operations that these instructions waited for.

@@ -3,6 +3,7 @@
 use super::cures::Direction;
 use super::kernel_capture::KernelCapture;
 use super::kernel_profile::{Comparison, KernelProfile, LineGap, Side};
+use super::loop_pairs::{self, Follow};
 use crate::gpu::Cycles;
 use crate::profile::diff::{Basis, Diff};
 use crate::profile::findings::FindingCode;
@@ -60,6 +61,7 @@ fn add_parts(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfi
     comparison.different_work = DifferentWork::between((before, old.costs.duration()), (after, new.costs.duration()));
     comparison.diff.add_causes_and_opcodes(before, after);
     let follow = |place: &RecordedLine| old.costs.sources.translate(place, &new.costs.sources, alignments);
+    comparison.diff.add_loops(before, after, &loop_pairs::pairs(&old.costs, &new.costs, &follow));
     comparison.line_gap = line_gap(old, new, &follow);
     if comparison.line_gap.is_none() {
         comparison.diff.add_lines(before.kernel, after.kernel, &follow);
@@ -78,8 +80,6 @@ fn add_findings(comparison: &mut Comparison, old: &KernelProfile, new: &KernelPr
     let backwards = Direction { from: new, to: old, cycles: measure.cycles.reversed(), alignments };
     comparison.appeared = backwards.gone().into_iter().map(|(index, _)| index).collect();
 }
-
-type Follow<'a> = &'a dyn Fn(&RecordedLine) -> Option<RecordedLine>;
 
 fn line_gap(old: &KernelProfile, new: &KernelProfile, follow: Follow<'_>) -> Option<LineGap> {
     for (profile, side) in [(new, Side::New), (old, Side::Old)] {

@@ -65,6 +65,10 @@ impl Direction<'_> {
                 let own = Change { old: share, new: timing.covered_share(timing.caused(rows)) };
                 self.has_left_the_kernel(own, &|profile| cause_share(profile, Cause::is_wait))
             }
+            FindingKind::BarrierWait { share, .. } => {
+                let own = Change { old: share, new: timing.covered_share(timing.tally(rows).delays) };
+                self.has_left_the_kernel(own, &|profile| cause_share(profile, |cause| cause == Cause::Barrier))
+            }
             FindingKind::RegisterSpill { .. } => {
                 let own = Change { old: found.finding.rank, new: scratch_share(self.to, rows) };
                 self.has_left_the_kernel(own, &|profile| scratch_share(profile, &profile.costs.kernel().rows))

@@ -77,7 +77,9 @@ impl KernelProfile {
             FindingCode::UnbalancedScope => {
                 self.current(&self.scopes).is_some_and(|capture| capture.scopes().is_some())
             }
-            FindingCode::MemoryWait => !self.costs.is_distorted() && self.costs.timing().waits.is_some(),
+            FindingCode::MemoryWait | FindingCode::BarrierWait => {
+                !self.costs.is_distorted() && self.costs.timing().waits.is_some()
+            }
             FindingCode::RegisterSpill => !self.costs.is_distorted() && self.costs.kernel().metadata.is_some(),
             // A share rises when other lines get faster, so a hot line coming or going is no news.
             _ => false,

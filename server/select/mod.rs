@@ -14,6 +14,7 @@ mod grouping;
 mod history;
 mod kernel_capture;
 mod kernel_profile;
+mod loop_pairs;
 mod matching;
 mod pins;
 mod profiles;

@@ -122,6 +122,7 @@ fn diagnostic<'a>(
             Relation::Callee => "inlined from here",
             Relation::Caller => "called from here",
             Relation::Wait => "waited for here",
+            Relation::Barrier => "other waves wait here",
             Relation::Exit => "the exit that was not reached",
         },
         place: place.clone(),

@@ -1,8 +1,8 @@
 //! The text of `wavelens diff`.
 
 use super::format::{clip, mean, short_name};
-use super::{View, change, labels, layout, summary};
-use crate::profile::diff::{Diff, LineChange, Part};
+use super::{View, change, labels, layout, loops, summary};
+use crate::profile::diff::{Diff, LineChange, LoopChange, Part};
 use crate::select::{Comparison, KernelProfile};
 
 /// A part of the kernel, its name, and any source text.
@@ -19,7 +19,13 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     let causes = diff.causes.iter().map(|(cause, part)| (*part, labels::cause(*cause).to_owned(), None));
     let opcodes = diff.opcodes.iter().map(|(opcode, part)| (*part, clip(opcode, 40), None));
     let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
+    let loop_row = |change: &LoopChange| {
+        let found = &profile.costs.timing().costs.loops.all[change.new];
+        let passes = format!("{} → {} cycles per pass", mean(change.per_pass.old), mean(change.per_pass.new));
+        (change.part, loops::place(view, profile, found), Some(passes))
+    };
     let mut tables = [
+        section(diff, "loop", diff.loops.iter().map(loop_row), most),
         section(diff, "cause", causes, most),
         section(diff, "opcode", opcodes, most),
         section(diff, "line", lines, most),

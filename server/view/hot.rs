@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::format::{clip, compact, count, percent, short_name};
 use super::tags::{self, Flaw, Tag};
-use super::{LiveLine, Missing, View, advice, change, labels, summary};
+use super::{LiveLine, Missing, View, advice, change, labels, loops, summary};
 use crate::gpu::Address;
+use crate::profile::loop_figures::LoopFigures;
 use crate::profile::scopes::{KernelScopes, Scope};
 use crate::profile::timing::Shares;
 use crate::select::{KernelCapture, KernelProfile};
@@ -243,7 +244,28 @@ pub(super) fn scope_note(profile: &KernelProfile, capture: &KernelCapture, scope
     count(scope.entries, "entry") + caveat
 }
 
+fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
+    let capture = &profile.costs;
+    let item = |figures: LoopFigures<'_>| Item {
+        name: loops::name(view, profile, figures.found),
+        amount: labels::short_amount(capture, figures.found.cost),
+        reason: loops::passes(&figures),
+        explanation: loops::sentences(profile, &figures),
+        change: loops::arrow(profile, &figures),
+        kernel: profile.id.clone(),
+        kernel_name: labels::kernel(profile),
+        share: figures.share,
+        weight: figures.share,
+        live_line: loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place)),
+        vaddr: Some(capture.code().rows[figures.found.header].vaddr),
+        ..Item::default()
+    };
+    loops::shown(view, profile).into_iter().map(item).collect()
+}
+
+/// Marker scopes and loops.
 pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
+    let why_none = format!("No capture holds loops or scopes. {}", advice::MARKERS);
     let of = |profile: &KernelProfile| {
         let Some((capture, scopes)) = scopes_of(profile) else { return Vec::new() };
         let item = |stack: &Vec<&Scope>| {
@@ -264,5 +286,5 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
         };
         scopes.stacks().iter().filter_map(item).collect()
     };
-    across_kernels(view, of, &format!("No capture holds scopes. {}", advice::MARKERS))
+    across_kernels(view, |profile| [of(profile), hot_loops_of(view, profile)].concat(), &why_none)
 }

@@ -4,10 +4,10 @@ mod accesses;
 mod cost;
 mod scopes;
 
-use super::format::more;
+use super::format::{more, percent};
 use super::page::{Page, Span, spans};
 use super::tags::Tag;
-use super::{LiveLine, View, advice, hints, labels, on_line, summary};
+use super::{LiveLine, View, advice, hints, labels, loops, on_line, summary};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::SourceStatus;
 
@@ -70,6 +70,17 @@ pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
     let markers_lead = profile.scopes.as_ref().is_some_and(is_asked_for);
     if markers_lead {
         scopes::write(&mut page, view, profile, at);
+    }
+    for figures in loops::shown(view, profile) {
+        if loops::line(profile, figures.found).is_some_and(|place| origin.places.contains(place)) {
+            let share = spans![
+                Span::Strong("Loop:".into()),
+                format!(" {} of the kernel, with all that it holds.", percent(figures.share))
+            ];
+            page.paragraph(
+                [share].into_iter().chain(loops::sentences(profile, &figures).into_iter().map(|line| spans![line])),
+            );
+        }
     }
     cost::write(&mut page, view, profile, &origin);
     if !derived_lead {

@@ -40,10 +40,10 @@ pub fn activity(cause: Cause) -> &'static str {
     match cause {
         Cause::Vector => "vector arithmetic",
         Cause::Matrix => "issuing matrix instructions",
-        Cause::Scalar => "in scalar instructions",
-        Cause::Global => "in global memory instructions",
+        Cause::Scalar => "scalar instructions",
+        Cause::Global => "issuing global accesses",
         Cause::Scratch => "scratch access",
-        Cause::Lds => "in LDS instructions",
+        Cause::Lds => "issuing LDS accesses",
         Cause::Barrier => "waiting at a barrier",
         Cause::LoadWait => "waiting for global loads",
         Cause::StoreWait => "waiting for global stores",
@@ -52,11 +52,11 @@ pub fn activity(cause: Cause) -> &'static str {
         Cause::LdsWait => "waiting for LDS",
         Cause::ScalarWait => "waiting for scalar loads",
         Cause::OtherWait => "waiting on a counter",
-        Cause::Idle => "idle between instructions",
+        Cause::Idle => "idle time between instructions",
         Cause::WaveStart => "the wave's start, before its first instruction",
         Cause::WaveEnd => "the wave's end",
         Cause::Sleep => "sleeping",
-        Cause::Other => "in instructions of no known class",
+        Cause::Other => "instructions of no known class",
         Cause::Instrumentation => "instrumentation",
     }
 }

@@ -1,9 +1,9 @@
-//! Code lenses: a line of figures above each kernel and scope.
+//! Code lenses: a line of figures above each kernel, loop and scope.
 
 use std::path::Path;
 
 use super::format::{compact, count, percent, short_name};
-use super::{View, change, scopes, summary};
+use super::{View, change, loops, scopes, summary};
 use crate::gpu::Cycles;
 use crate::profile::scopes::{KernelScopes, Label, Scope};
 use crate::select::{KernelCapture, KernelProfile};
@@ -34,6 +34,11 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
     for profile in view.kernels() {
         let home = summary::home(profile).and_then(|(capture, home)| view.line_in(capture, &home, path));
         add(home.filter(|_| !profile.is_unnamed()), profile, &|| summary::headline(view, profile));
+
+        for figures in loops::shown(view, profile) {
+            let line = loops::line(profile, figures.found).and_then(|place| view.line_in(&profile.costs, place, path));
+            add(line, profile, &|| format!("loop · {}", loops::detail(profile, &figures)));
+        }
 
         let Some(capture) = profile.current(&profile.scopes) else { continue };
         let Some(scopes) = capture.scopes() else { continue };

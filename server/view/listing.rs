@@ -189,9 +189,9 @@ pub fn costliest(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<St
 pub fn by_opcode(profile: &KernelProfile, most: usize) -> String {
     let timing = profile.costs.timing();
     let mut sums: BTreeMap<&str, (Cycles, u64)> = BTreeMap::new();
-    for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]).filter(|row| row.cost().0 > 0) {
-        let sum = sums.entry(row.instruction.mnemonic()).or_default();
-        *sum = (sum.0 + row.cost(), sum.1 + 1);
+    for &row in timing.kernel.rows.iter().filter(|&&row| timing.code.rows[row].cost().0 > 0) {
+        let sum = sums.entry(timing.code.rows[row].instruction.mnemonic()).or_default();
+        *sum = (sum.0 + timing.opcode_cost(row), sum.1 + 1);
     }
     let mut sums: Vec<_> = sums.into_iter().filter(|(_, (cost, _))| timing.kernel.share(*cost) >= 0.01).collect();
     sums.sort_by_key(|&(_, (cost, _))| Reverse(cost));

@@ -1,11 +1,11 @@
 //! What each kind of finding says.
 
 use super::format::{VISIBLE_SHARE, clip, count, grouped, percent, short_name};
-use super::{View, advice, labels, lanes};
+use super::{View, advice, labels, lanes, places};
 use crate::markers::Damage;
 use crate::profile::accesses::AccessIssueKind;
-use crate::profile::cause::Cause;
-use crate::profile::findings::{Finding, FindingKind, Losses, Relation, Weight};
+use crate::profile::findings::{Finding, FindingKind, Losses, Weight};
+use crate::profile::first_use::first_use;
 use crate::select::{KernelCapture, KernelProfile};
 use crate::trace::RowIndex;
 
@@ -30,22 +30,38 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             }
         }
         FindingKind::MemoryWait { share, hidden, distance, cause, operations, wait } => {
-            let wait_line = finding.related.iter().find(|(relation, _)| *relation == Relation::Wait);
-            let at = match wait_line.filter(|_| finding.place.is_some()) {
-                Some((_, place)) => view.name(capture, place),
-                None => format!("{:#x}", capture.code().rows[*wait].vaddr.0),
-            };
-            let hidden =
-                if *hidden >= 0.1 { format!(" Other waves hide {} of it.", percent(*hidden)) } else { String::new() };
             let subject = match finding.row.filter(|_| finding.place.is_none()) {
                 Some(row) => instructions_from(capture, row, *operations),
+                None if *operations > 1 => {
+                    format!("this line's {}", count(*operations as u64, labels::operation(*cause)))
+                }
                 None => format!("this {}", labels::operation(*cause)),
             };
-            let distance = labels::distance(*distance);
-            let end = if *cause == Cause::StoreWait || finding.place.is_none() { "The wait" } else { "Its first use" };
+            let at = places::name(view, profile, *wait);
+            let first_use = finding.row.and_then(|row| first_use(capture.code(), row, *wait));
+            let first_use = first_use
+                .filter(|&row| places::line(profile, row).is_some())
+                .map(|row| places::name(view, profile, row));
+            let first_use =
+                first_use.filter(|place| *place != at).map(|place| format!(", ahead of its first use at {place}"));
             format!(
-                "Waiting for {subject} takes {} of {name} (inferred). {end} comes {distance} at {at}.{hidden}",
-                percent(*share)
+                "Waiting for {subject} takes {} of {name} (inferred). The wait comes {} at {at}{}.{}",
+                percent(*share),
+                labels::distance(*distance),
+                first_use.unwrap_or_default(),
+                hidden_part(*hidden)
+            )
+        }
+        FindingKind::BarrierWait { share, hidden, barrier, instructions } => {
+            let subject = match finding.row.filter(|_| finding.place.is_none()) {
+                Some(row) => instructions_from(capture, row, *instructions),
+                None => "this line".to_owned(),
+            };
+            format!(
+                "The last wave to reach the barrier at {} is held up by {subject}. The others' waiting for that takes {} of {name} (inferred).{}",
+                places::name(view, profile, *barrier),
+                percent(*share),
+                hidden_part(*hidden)
             )
         }
         FindingKind::DerivedAccess { kind, access, instructions, share } => {
@@ -119,6 +135,10 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
         FindingKind::UnrepresentativeTrace(sign) => super::unrepresentative::message(*sign),
         FindingKind::StaleSource => advice::STALE.to_owned(),
     }
+}
+
+fn hidden_part(hidden: f64) -> String {
+    if hidden >= 0.1 { format!(" Other work hides {} of it.", percent(hidden)) } else { String::new() }
 }
 
 /// Names what a finding without a line is about: `buffer_load_dwordx4 at 0x247c and 7 other instructions`.

@@ -1,17 +1,19 @@
 //! The text report: about a screen for each kernel.
 
+use std::collections::BTreeMap;
+
 use super::diagnostics::{self, Diagnostic};
 use super::format::{clip, count, more, percent};
 use super::lanes::derived::Derived;
 use super::layout::{columns, headed, wrap};
-use super::{View, accesses, hot, lanes, listing, scopes, summary};
+use super::{View, accesses, hot, lanes, listing, loops, scopes, summary};
 use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
 use crate::select::KernelProfile;
 use crate::source::RecordedLine;
 
 const MOST_SCOPES: usize = 16;
-const MOST_INSTRUCTIONS: usize = 8;
+const MOST_INSTRUCTIONS: usize = 6;
 
 /// Lists stop after `most` entries.
 pub fn report(view: View<'_>, most: usize) -> Vec<String> {
@@ -34,15 +36,16 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
             lines.extend(wrap(&format!("By opcode: {}.", listing::by_opcode(profile, 6)), "  ", "    "));
         }
         let instructions =
-            listing::costliest(view, profile, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS / 2 });
+            listing::costliest(view, profile, if is_vague { MOST_INSTRUCTIONS } else { MOST_INSTRUCTIONS - 2 });
         let sections = [
+            headed("Loops", loops::table(view, profile, most.div_ceil(2))),
             headed(
                 if profile.costs.timing().waits.is_some() {
                     "Hot lines, by their cost or by the waiting that they cause"
                 } else {
                     "Hot lines"
                 },
-                hot_lines(view, profile, most),
+                hot_lines(view, profile, if is_vague { most.div_ceil(2) } else { most }),
             ),
             headed(
                 "Costliest instructions (wavelens instructions lists all)",
@@ -88,30 +91,42 @@ fn derived_accesses(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec
     rows.retain(|&row| code.rows[row].chain.outermost().is_none_or(|place| !recorded.contains(place)));
     rows.sort_unstable();
     let all = accesses::derived_among(profile, &rows);
-    let listed = all.iter().take(most.div_ceil(2)).take_while(|derived| !accesses::is_routine(**derived)).count();
+    let (mut listed, mut others): (Vec<_>, Vec<_>) =
+        all.iter().copied().partition(|derived| needs_a_look(profile, *derived));
+    others.extend(listed.split_off(listed.len().min(most.div_ceil(3))));
     let line_of = accesses::line_namer(view, profile);
     let row = |derived: &Derived<'_>| {
         let first = &code.rows[derived.access.rows[0]];
         let name = format!("{}× {}", derived.access.rows.len(), clip(first.instruction.mnemonic(), 40));
         vec![format!("{:#x}", first.vaddr.0), name, derived.gist(), line_of(derived.access.rows[0]).unwrap_or_default()]
     };
-    let mut lines = columns(&all[..listed].iter().map(row).collect::<Vec<_>>(), 1);
-    let instructions = |is_routine: bool| {
-        let kind = all[listed..].iter().filter(|derived| accesses::is_routine(**derived) == is_routine);
-        kind.map(|derived| derived.access.rows.len()).sum::<usize>()
-    };
-    let others = [(instructions(true), "with nothing wrong"), (instructions(false), "not listed")];
-    let others: Vec<String> = others
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, how)| format!("{} {how}", count(*number as u64, "instruction")))
-        .collect();
-    if !others.is_empty() {
-        lines.push(format!("{}{}", if listed > 0 { "And " } else { "" }, others.join(", ")));
+    let mut lines = columns(&listed.iter().map(row).collect::<Vec<_>>(), 1);
+    let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+    for derived in others {
+        let how = match derived.access.lanes {
+            _ if accesses::is_routine(derived) => "with nothing wrong",
+            Knowledge::Unknown(_) => "with unknown lanes",
+            _ => "not listed",
+        };
+        *counts.entry(how).or_default() += derived.access.rows.len() as u64;
+    }
+    let counts: Vec<String> =
+        counts.iter().rev().map(|(how, number)| format!("{} {how}", count(*number, "instruction"))).collect();
+    if !counts.is_empty() {
+        lines.push(format!("{}{}", if listed.is_empty() { "" } else { "And " }, counts.join(", ")));
     }
     let has_known = all.iter().any(|derived| !matches!(derived.access.lanes, Knowledge::Unknown(_)));
     let basis = if has_known { lanes::derived::basis(kernel) } else { "Derived from the code".to_owned() };
     headed(&format!("Accesses. {}", basis.trim_end_matches('.')), lines)
+}
+
+/// It has a flaw that costs, or it costs much and is not known to be fine.
+fn needs_a_look(profile: &KernelProfile, derived: Derived<'_>) -> bool {
+    const COSTLY_SHARE: f64 = 0.05;
+    let timing = profile.costs.timing();
+    let tally = timing.tally(&derived.access.rows);
+    let share = timing.kernel.share(tally.cost) + timing.covered_share(tally.caused);
+    accesses::is_notable(derived) || (share >= COSTLY_SHARE && !accesses::is_routine(derived))
 }
 
 fn recorded_accesses(profile: &KernelProfile, most: usize) -> Vec<String> {

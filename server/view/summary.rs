@@ -2,7 +2,7 @@
 
 use super::edits::naming_line;
 use super::format::{VISIBLE_SHARE, compact, count, mean, percent, plain};
-use super::{View, advice, change, labels, lanes, occupancy, scopes, unrepresentative};
+use super::{View, advice, change, labels, lanes, loops, occupancy, scopes, unrepresentative, verdict};
 use crate::gpu::Cycles;
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::{RecordedLine, SourceStatus};
@@ -56,6 +56,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
         let spread = wave_spread(profile).map(|[least, _, most]| format!(" ({}–{})", compact(least), compact(most)));
         parts.push(count(kernel.traced_waves(), "wave") + &spread.unwrap_or_default());
     }
+    parts.extend(profile.costs.matrix_use().map(|used| format!("matrix pipe {}", percent(used.utilisation()))));
     parts.extend(
         Some(labels::split(&timing.tally(&kernel.rows).split, kernel.cost, 2)).filter(|split| !split.is_empty()),
     );
@@ -131,7 +132,11 @@ pub fn text(view: View<'_>, profile: &KernelProfile) -> String {
     const MOST_SCOPES: usize = 24;
     // Half of a laptop's screen holds about this many characters, and a table that wraps cannot be read.
     const TABLE_WIDTH: usize = 56;
-    let parts = [lines(view, profile), scopes::table(view, profile, MOST_SCOPES, TABLE_WIDTH)];
+    let parts = [
+        lines(view, profile),
+        loops::table(view, profile, MOST_SCOPES),
+        scopes::table(view, profile, MOST_SCOPES, TABLE_WIDTH),
+    ];
     let parts = parts.iter().filter(|part| !part.is_empty());
     parts
         .map(|part| part.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n"))
@@ -151,7 +156,15 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     if let Some([least, median, most]) = wave_spread(profile) {
         first += &format!(" (min {}, median {}, max {})", mean(least), mean(median), mean(most));
     }
-    let mut lines = vec![first + "."];
+    let mut lines: Vec<String> = verdict::verdict(view, profile).into_iter().collect();
+    first += ".";
+    if timing.waits.is_some() {
+        first += &match timing.covered_share(tally.hidden) {
+            hidden if hidden < 0.005 => " Other work hides under 1%.".to_owned(),
+            hidden => format!(" Other work hides {} of that.", percent(hidden)),
+        };
+    }
+    lines.push(first);
     if capture.is_distorted() {
         lines.push(advice::DISTORTED.to_owned());
     }
@@ -171,27 +184,19 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
             mean(last)
         ));
     }
-    if let Some(&(cause, cost)) = tally.split.ranked().first() {
-        lines.push(format!("The largest part is {} ({}).", labels::activity(cause), percent(kernel.share(cost))));
-        lines.push(format!("By cause: {}.", labels::split(&tally.split, kernel.cost, 7)));
-    }
+    lines.push(format!("By cause: {}.", labels::split(&tally.split, kernel.cost, 7)));
     let read = timing.wave_costs().count() as u64;
     match timing.waits {
-        Some(_) => {
-            let subset = if read < kernel.traced_waves() {
-                format!(" Waits rest on {read} of {} waves.", kernel.traced_waves())
-            } else {
-                String::new()
-            };
-            lines.push(format!(
-                "Other waves' work hides {} of the cost.{subset}",
-                percent(timing.covered_share(tally.hidden))
-            ));
+        Some(_) if read < kernel.traced_waves() => {
+            lines.push(format!("Waits rest on {read} of {} waves.", kernel.traced_waves()));
         }
+        Some(_) => {}
         None if capture.analysis.is_none() => lines.push("The wave files are still loading.".to_owned()),
         None if capture.summary.unit == Unit::Cycles => lines.push(advice::WAVE_FILES.to_owned()),
         None => {}
     }
+    lines.extend(verdict::counters(profile));
+    lines.extend(verdict::unchecked_rules(profile));
     if kernel.undecoded.0 > 0 {
         lines.push(format!("{}: {}", count(kernel.undecoded.0, "undecoded sample"), advice::UNDECODED));
     }

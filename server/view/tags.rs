@@ -32,7 +32,7 @@ impl Tag {
     }
 
     pub fn exposed(share: f64) -> Self {
-        Self::new(format!("{} exposed", percent(share)), "the share of the kernel that other waves' work did not hide")
+        Self::new(format!("{} exposed", percent(share)), "the share of the kernel that no other work on the SIMD hid")
     }
 
     /// `spill: registers are kept in scratch memory.`
@@ -87,7 +87,10 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
         let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == cause);
         let is_slight = causes_waits && own < least.max(caused / 4.0);
         if !is_implied && !is_slight {
-            let is_plain = !matches!(cause, Cause::WaveEnd | Cause::Global | Cause::Lds | Cause::Idle);
+            let is_plain = !matches!(
+                cause,
+                Cause::WaveStart | Cause::WaveEnd | Cause::Matrix | Cause::Global | Cause::Lds | Cause::Idle
+            );
             tags.push(Tag { is_plain, ..Tag::new(labels::cause(cause), meaning(cause)) });
         }
     }
@@ -95,6 +98,12 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
     if causes_waits {
         let meaning = "that much of the kernel is spent on other lines, waiting for this one's memory accesses";
         tags.push(Tag { is_caused: true, ..Tag::new(format!("causes {}", percent(caused)), meaning) });
+    }
+    // Some wave is always the last, so a small delay is no news.
+    let delays = timing.covered_share(timing.delays(rows).map(|delay| delay.charged).sum());
+    if delays >= 5.0 * least && delays >= own / 4.0 {
+        let meaning = "that much of the kernel is spent at barriers, waiting for a wave that this line held up";
+        tags.push(Tag::new(format!("delays {}", percent(delays)), meaning));
     }
     tags
 }
@@ -131,6 +140,7 @@ fn access_cause(space: Space) -> Cause {
 fn meaning(cause: Cause) -> String {
     let activity = match cause {
         Cause::WaveEnd => "spent ending the wave, which must first finish its stores",
+        Cause::Matrix => "spent issuing matrix instructions, which is not how busy their pipe is",
         Cause::Global => "spent issuing global loads and stores, not waiting for their data",
         Cause::Lds => "spent issuing LDS instructions, not waiting for their data",
         _ => labels::activity(cause),

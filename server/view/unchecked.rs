@@ -41,10 +41,12 @@ pub fn reason(profile: &KernelProfile, code: FindingCode) -> Option<&'static str
         FindingCode::CoarseLineInfo => {
             (!capture.code().has_addresses).then_some("PC samples do not list all instructions")
         }
-        FindingCode::MemoryWait | FindingCode::Access(_) | FindingCode::PartialTrace if is_sampled => {
+        FindingCode::MemoryWait | FindingCode::BarrierWait | FindingCode::Access(_) | FindingCode::PartialTrace
+            if is_sampled =>
+        {
             Some("that takes a thread trace, and these are PC samples")
         }
-        FindingCode::MemoryWait => Some("the capture has no wave files"),
+        FindingCode::MemoryWait | FindingCode::BarrierWait => Some("the capture has no wave files"),
         FindingCode::Access(_) => Some("the lane addresses or the GPU's rules are not known for every access"),
         FindingCode::RegisterSpill => {
             let mut rows = kernel.rows.iter().map(|&row| &capture.code().rows[row]);

@@ -66,7 +66,8 @@ fn branches_get_labels_and_zero_is_told_from_unrecorded() {
             0x128              0          0    0    0  s_waitcnt vmcnt(0)
           L_12c:
             0x12c    3%       28   28     0    0    2  s_endpgm
-    "#]].assert_eq(&printed(&sketched(SKIPPING), &[]));
+    "#]]
+    .assert_eq(&printed(&sketched(SKIPPING), &[]));
     assert_eq!(printed(&sketched(SKIPPING), &["--all"]).matches("v_mov_b32").count(), 6);
 }
 
@@ -79,7 +80,8 @@ fn a_figure_that_the_capture_lacks_has_no_column_and_is_null() {
           address share cyc/wave each hits  instruction
             0x100   25%        4    4    2  v_mov_b32_e32 v0, 0
             0x104   75%       12   12    2  s_endpgm
-    "#]].assert_eq(&printed(&project, &[]));
+    "#]]
+    .assert_eq(&printed(&project, &[]));
     let first = &wavelens(&[&"instructions", &project.root, &"--json"]).json()["kernels"][0]["instructions"][0];
     assert_eq!(
         [&first["cost"], &first["stall"], &first["idle"], &first["caused"]],

@@ -1,3 +1,4 @@
 //! Loops, the matrix pipe, barriers and the causes of waits.
 
+mod gemm;
 mod hardware;

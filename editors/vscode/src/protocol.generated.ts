@@ -83,7 +83,11 @@ vaddr?: number,
 /**
  * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
  */
-source?: string, };
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };
 
 export type Exported = { path: string,
 /**
@@ -120,7 +124,11 @@ vaddr?: number,
 /**
  * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
  */
-source?: string, };
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };
 
 export type Item = { label: string, detail: string, name: string,
 /**
@@ -221,7 +229,11 @@ uri: string, range: Range, };
  */
 export type Missing = { missing: string, };
 
-export type Node = { id: string, name: string, detail: string, value: number, share: number, heat: number, location: Location | null, children: Array<Node>, };
+export type Node = { id: string, name: string, detail: string, value: number, share: number, heat: number, location: Location | null,
+/**
+ * For a loop: the address of its header.
+ */
+vaddr: number | null, children: Array<Node>, };
 
 export type Pin = { capture: string, name: string, baseline: boolean, };
 

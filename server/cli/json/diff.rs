@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Location, Problem, SCHEMA, cause_key};
 use crate::profile::diff::{self, Basis, Change};
-use crate::select::{Comparison, KernelProfile, LocatedFinding};
+use crate::select::{Comparison, KernelCapture, KernelProfile, LocatedFinding};
 use crate::source::{FileName, RecordedLine};
 use crate::view::{View, change};
 
@@ -34,6 +34,7 @@ struct Kernel {
     causes: Vec<Cause>,
     opcodes: Vec<Opcode>,
     lines: Vec<Line>,
+    loops: Vec<Loop>,
     scopes: Vec<Scope>,
     cured: Vec<Finding>,
     appeared: Vec<Finding>,
@@ -86,6 +87,18 @@ struct Opcode {
 struct Line {
     old_file: Option<FileName>,
     old_line: Option<u32>,
+    #[serde(flatten)]
+    part: Part,
+    #[serde(flatten)]
+    at: Location,
+}
+
+#[derive(Serialize)]
+struct Loop {
+    header: u64,
+    old_header: u64,
+    mean: f64,
+    old_mean: f64,
     #[serde(flatten)]
     part: Part,
     #[serde(flatten)]
@@ -166,6 +179,17 @@ impl Kernel {
             part: Part::new(diff, &line.part),
             at: Location::of(line.new.as_ref()),
         });
+        let header = |capture: &KernelCapture, index: usize| {
+            capture.code().rows[capture.loaded.costs.loops.all[index].header].vaddr.0
+        };
+        let loops = diff.loops.iter().map(|change| Loop {
+            header: header(&profile.costs, change.new),
+            old_header: header(&comparison.baseline, change.old),
+            mean: change.per_pass.new,
+            old_mean: change.per_pass.old,
+            part: Part::new(diff, &change.part),
+            at: Location::of(profile.costs.loop_line(&profile.costs.loaded.costs.loops.all[change.new])),
+        });
         let scopes = comparison.marked.iter().flat_map(|marked| {
             marked.scopes.iter().map(|scope| Scope { stack: scope.stack.clone(), part: Part::new(marked, &scope.part) })
         });
@@ -194,6 +218,7 @@ impl Kernel {
             causes: causes.collect(),
             opcodes: opcodes.collect(),
             lines: lines.collect(),
+            loops: loops.collect(),
             scopes: scopes.collect(),
             cured: comparison.cured.iter().map(|(cured, now)| finding(cured, now.as_ref())).collect(),
             appeared: appeared.map(|new| finding(new, new.finding.place.as_ref())).collect(),

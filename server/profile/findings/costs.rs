@@ -1,4 +1,4 @@
-//! Findings about where the cycles go: hot lines, waits for memory, and spills.
+//! Findings about where the cycles go: hot lines, waits for memory and at barriers, and spills.
 
 use std::collections::BTreeMap;
 
@@ -26,6 +26,7 @@ pub fn of_costs(timing: Timing<'_>, attributions: &Attributions, is_system: IsSy
         let rows: Vec<RowIndex> = attribution.rows.iter().copied().filter(has_line).collect();
         findings.extend(spill(timing, Some(place), &rows));
         findings.extend(memory_wait(timing, attributions, Some(place), &rows));
+        findings.extend(barrier_wait(timing, attributions, Some(place), &rows));
         findings.extend(hot_line(timing, place, &attribution.rows));
     }
 
@@ -52,6 +53,9 @@ pub fn of_costs(timing: Timing<'_>, attributions: &Attributions, is_system: IsSy
     for operations in by_wait(timing, &without_line).values() {
         findings.extend(memory_wait(timing, attributions, None, operations));
     }
+    for late in by_barrier(timing, &without_line).values() {
+        findings.extend(barrier_wait(timing, attributions, None, late));
+    }
     findings
 }
 
@@ -67,15 +71,60 @@ fn by_wait(timing: Timing<'_>, rows: &[RowIndex]) -> BTreeMap<RowIndex, Vec<RowI
     groups
 }
 
+/// Likewise groups the instructions that make waves late, by the barrier that each delays most.
+fn by_barrier(timing: Timing<'_>, rows: &[RowIndex]) -> BTreeMap<RowIndex, Vec<RowIndex>> {
+    let mut groups: BTreeMap<RowIndex, Vec<RowIndex>> = BTreeMap::new();
+    for &row in rows {
+        if let Some(delay) = timing.delays(&[row]).max_by_key(|delay| delay.charged) {
+            groups.entry(delay.row).or_default().push(row);
+        }
+    }
+    groups
+}
+
+fn barrier_wait(
+    timing: Timing<'_>,
+    attributions: &Attributions,
+    place: Option<&RecordedLine>,
+    rows: &[RowIndex],
+) -> Option<Finding> {
+    let waits = timing.waits?;
+    let mut by_barrier: BTreeMap<RowIndex, Cycles> = BTreeMap::new();
+    for delay in timing.delays(rows) {
+        *by_barrier.entry(delay.row).or_default() += delay.charged;
+    }
+    let (&barrier, _) = by_barrier.iter().max_by_key(|&(_, charged)| charged)?;
+    let delays: Cycles = by_barrier.values().copied().sum();
+    let share = timing.covered_share(delays);
+    let hidden_part = |(&row, charged): (&RowIndex, &Cycles)| {
+        let waiting = waits.barriers.by_row.get(&row).map_or(Cycles::ZERO, |barrier| barrier.waiting);
+        charged.share_of(delays) * waits.rows[row].hidden.share_of(waiting).min(1.0)
+    };
+    let hidden: f64 = by_barrier.iter().map(hidden_part).sum();
+    if share < CAUSED_SHARE
+        || share * (1.0 - hidden) < EXPOSED_SHARE
+        || is_noise(timing, delays, timing.code.rows[barrier].hits)
+    {
+        return None;
+    }
+    let worst = rows.iter().copied().max_by_key(|&row| waits.rows[row].delayed())?;
+    let instructions = rows.iter().filter(|&&row| waits.rows[row].delayed().0 > 0).count();
+    let kind = FindingKind::BarrierWait { share, hidden, barrier, instructions };
+    let mut finding = Finding::new(kind, Severity::Information, place, share).on(worst);
+    finding.related.extend(attributions.of(barrier).map(|barrier| (Relation::Barrier, barrier.place.clone())));
+    Some(finding.along(&timing.code.rows[worst].chain))
+}
+
 fn hot_line(timing: Timing<'_>, place: &RecordedLine, rows: &[RowIndex]) -> Option<Finding> {
     let tally = timing.tally(rows);
-    // No edit to a closing brace shortens the wave's end.
-    let cost = tally.cost - tally.split.get(Cause::WaveEnd);
+    // No edit to the first line or to a closing brace shortens the wave's start or end.
+    let unavoidable = [Cause::WaveStart, Cause::WaveEnd];
+    let cost = tally.cost - unavoidable.into_iter().map(|cause| tally.split.get(cause)).sum();
     let share = timing.kernel.share(cost);
     if share < HOT_SHARE || timing.exposed_share(&tally) < EXPOSED_SHARE || is_noise(timing, cost, tally.executions) {
         return None;
     }
-    let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| *cause != Cause::WaveEnd)?;
+    let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| !unavoidable.contains(cause))?;
     let kind = FindingKind::HotLine { cost, cause, unavoidable: tally.cost - cost };
     let finding = Finding::new(kind, Severity::Hint, Some(place), share);
     let costliest = rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;

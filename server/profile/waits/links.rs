@@ -42,6 +42,17 @@ pub struct Readiness {
     pub stalled: u64,
 }
 
+impl Readiness {
+    pub fn stalled_share(self) -> f64 {
+        self.stalled as f64 / self.executions.max(1) as f64
+    }
+
+    /// Whether the wait stalled so often that the median is a measurement, and not just a bound.
+    pub fn is_exact(self) -> bool {
+        self.stalled_share() >= 0.9
+    }
+}
+
 /// One execution of a wait, or the part of it that a trace books on one row.
 #[derive(Clone, Copy)]
 pub struct Wait {

@@ -53,7 +53,11 @@ impl Steps for Scripted {
 
 /// Each wave launches at its first step, in a slot of its own on the given SIMD.
 fn fold(waves: &[(u32, Script)]) -> Waits {
-    let code = Code::sketch(LISTING);
+    fold_code(LISTING, waves)
+}
+
+fn fold_code(listing: &str, waves: &[(u32, Script)]) -> Waits {
+    let code = Code::sketch(listing);
     let info = |(slot, &(simd, _)): (usize, &(u32, Script))| WaveInfo {
         id: WaveId(slot),
         se: 0,
@@ -166,5 +170,107 @@ fn random_waves_conserve_wait_cost_and_match_a_count_by_cycle() {
         let waits = fold(&waves);
         assert_eq!(waits.rows.iter().map(RowWaits::caused).sum::<Cycles>() + waits.uncharged, Cycles(wait_cost));
         assert_eq!(waits.rows.iter().map(|row| row.hidden.0).collect::<Vec<_>>(), hidden);
+    }
+}
+
+/// Rows 0 to 7, like `LISTING`.
+const MATRIX_LISTING: &str = "
+    v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]  | | 1 999999999
+    v_mfma_f32_16x16x16_f16 a[0:3], v[0:1], v[2:3], a[0:3]   | | 1 999999999
+    global_load_dword v0, v[0:1], off                        | | 1 999999999
+    s_waitcnt vmcnt(0)                                       | | 1 999999999
+    v_add_f32 v0, v0, v1                                     | | 1 999999999
+    s_nop 0                                                  | | 1 999999999
+    s_barrier                                                | | 1 999999999
+    s_endpgm                                                 | | 1 999999999";
+const PIPE_CYCLES: [Time; 2] = [32, 16];
+const BARRIER: usize = 6;
+
+/// Appends some steps that are neither barriers nor the end. A few are long enough to cross the reader's windows.
+fn random_steps(rng: &mut fastrand::Rng, script: &mut Script, time: &mut Time) {
+    for _ in 0..rng.usize(1..12) {
+        let stall = if rng.u8(..50) == 0 { rng.i64(0..100_000) } else { rng.i64(0..40) };
+        script.push((*time, stall, stall + 4, rng.usize(..BARRIER)));
+        *time += stall + 4 + if rng.u8(..4) == 0 { rng.i64(0..30) } else { 0 };
+    }
+}
+
+#[test]
+fn matrix_work_and_gaps_fill_the_resident_time() {
+    let mut rng = fastrand::Rng::with_seed(15);
+    for _ in 0..60 {
+        let mut waves = Vec::new();
+        for simd in 0..rng.u32(1..3) {
+            for _ in 0..rng.usize(1..4) {
+                let mut time = rng.i64(0..3000);
+                let mut script = Script::new();
+                for _ in 0..4 {
+                    random_steps(&mut rng, &mut script, &mut time);
+                }
+                // A wave ends only after its matrix work, however long the queue for the pipe.
+                script.push((time, 5000, 5000, END));
+                waves.push((simd, script));
+            }
+        }
+        let mut busy = 0;
+        let mut resident = 0;
+        for on_simd in waves.chunk_by(|a, b| a.0 == b.0) {
+            let mut lifetimes = Vec::new();
+            for (_, script) in on_simd {
+                busy += script.iter().filter_map(|step| PIPE_CYCLES.get(step.3)).sum::<Time>();
+                lifetimes.push((script[0].0, script[script.len() - 1].0 + 5000));
+            }
+            lifetimes.sort_unstable();
+            let mut covered_until = 0;
+            for (begin, end) in lifetimes {
+                resident += (end - begin.max(covered_until)).max(0);
+                covered_until = covered_until.max(end);
+            }
+        }
+        let gaps = fold_code(MATRIX_LISTING, &waves).gaps;
+        let free = gaps.before.values().copied().sum::<Cycles>() + gaps.at_end;
+        assert_eq!(busy + free.0 as Time, resident);
+    }
+}
+
+#[test]
+fn barrier_waiting_is_charged_or_unseen_or_the_barriers_own() {
+    const OWN: Time = 4;
+    let mut rng = fastrand::Rng::with_seed(16);
+    for _ in 0..60 {
+        let size = rng.usize(2..7);
+        // The file of the last wave may be missing.
+        let traced = size - usize::from(rng.bool());
+        let mut scripts = vec![Script::new(); size];
+        let mut times = vec![0; size];
+        let mut expected = BarrierWaiting::default();
+        for _ in 0..rng.usize(1..10) {
+            for (script, time) in scripts.iter_mut().zip(&mut times) {
+                random_steps(&mut rng, script, time);
+            }
+            let release = times.iter().max().unwrap() + OWN;
+            let last_traced = *times[..traced].iter().max().unwrap();
+            for &arrival in &times[..traced] {
+                expected.waiting += Cycles::between(arrival, release);
+                if release - last_traced > 64 {
+                    expected.unseen += Cycles::between(arrival, release);
+                } else {
+                    expected.charged += Cycles::between(arrival, last_traced);
+                }
+            }
+            for (script, time) in scripts.iter_mut().zip(&mut times) {
+                script.push((*time, release - *time, release - *time, BARRIER));
+                *time = release;
+            }
+        }
+        let mut waves = Vec::new();
+        for (index, mut script) in scripts.into_iter().take(traced).enumerate() {
+            script.push((times[index], 0, 4, END));
+            waves.push((index as u32 / 2, script));
+        }
+        let waits = fold_code(MATRIX_LISTING, &waves);
+        assert_eq!(waits.barriers.by_row[&BARRIER], expected);
+        assert_eq!(waits.rows.iter().map(RowWaits::delayed).sum::<Cycles>(), expected.charged);
+        assert_eq!(waits.barriers.stretches.values().copied().sum::<Cycles>(), expected.charged);
     }
 }

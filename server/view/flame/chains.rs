@@ -41,10 +41,13 @@ struct Strand<'a> {
 /// The order in which frames are taken: by cost, then the outer one, then by caller and line.
 type Rank<'a> = (Reverse<Cycles>, usize, Option<usize>, &'a RecordedLine);
 
+/// Some chains, each with some of its instructions.
+pub type Chains<'a> = Vec<(&'a Chain, Vec<RowIndex>)>;
+
 /// At most `most` frames, or fewer once `job` is cancelled.
-pub fn costliest<'a>(timing: Timing<'a>, most: usize, job: &Job) -> Frames<'a> {
+pub fn costliest<'a>(timing: Timing<'_>, chains: &'a Chains<'a>, most: usize, job: &Job) -> Frames<'a> {
     let mut strands = Vec::new();
-    for (chain, rows) in &timing.kernel.chains {
+    for (chain, rows) in chains {
         let cost: Cycles = rows.iter().map(|&row| timing.code.rows[row].cost()).sum();
         if cost > Cycles::ZERO {
             strands.push(Strand { chain, rows, cost });

@@ -3,17 +3,20 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::gpu::Cycles;
-use crate::profile::cause::Cause;
+use crate::gpu::{Class, Cycles};
+use crate::profile::cause::{Cause, Split};
+use crate::profile::loop_figures::LoopFigures;
+use crate::profile::matrix;
 use crate::profile::timing::{Tally, Timing, mean_distance};
-use crate::profile::waits::Link;
+use crate::profile::verdict::LateLoad;
+use crate::profile::waits::{Delay, Link};
 use crate::select::KernelProfile;
 use crate::source::RecordedLine;
 use crate::trace::{RowIndex, STALL_REASONS, Unit};
 use crate::view::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent};
 use crate::view::live::RecordedOrigin;
 use crate::view::page::{Page, Span, Table, listed, spans};
-use crate::view::{View, advice, change, labels};
+use crate::view::{View, advice, change, labels, loops, verdict};
 
 const MOST_PLACES: usize = 3;
 const MOST_INSTRUCTIONS: usize = 3;
@@ -36,8 +39,17 @@ pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, origin: &
         return page.paragraph(subject.change());
     }
     page.paragraph(
-        [subject.amount(), subject.change(), subject.reasons(), subject.waits(), subject.breakdown(), subject.calls()]
-            .concat(),
+        [
+            subject.amount(),
+            subject.change(),
+            subject.reasons(),
+            subject.waits(),
+            subject.barriers(),
+            subject.matrix_gaps(),
+            subject.breakdown(),
+            subject.calls(),
+        ]
+        .concat(),
     );
     page.table(Table::of_lines(subject.instructions()));
 }
@@ -102,12 +114,14 @@ impl Subject<'_> {
                 self.per_wave(tally.stall)
             );
         }
-        vec![spans![
+        let mut lines = vec![spans![
             Span::Strong(self.share(tally.cost)),
             " of ",
             Span::Code(labels::kernel(self.profile)),
             format!(": {amount}")
-        ]]
+        ]];
+        lines.extend(self.per_pass().map(|text| spans![text]));
+        lines
     }
 
     fn reasons(&self) -> Vec<Vec<Span>> {
@@ -128,7 +142,7 @@ impl Subject<'_> {
             let exposed = self.timing.exposed_share(tally);
             let hidden = 1.0 - exposed / self.timing.kernel.share(tally.cost);
             lines.push(spans![format!(
-                "Other waves hide {} of it, leaving {} of the kernel exposed.",
+                "Other work hides {} of it, leaving {} of the kernel exposed.",
                 percent(hidden),
                 percent(exposed)
             )]);
@@ -164,6 +178,7 @@ impl Subject<'_> {
             waits.truncate(if waits.len() == 2 { 1 } else { waits.len() });
             lines.push([spans![causes], waits, spans!["."]].concat());
         }
+        lines.extend(self.readiness());
         if tally.split.get(Cause::WaveEnd).share_of(tally.cost) >= 0.5 {
             let outstanding = |&row: &RowIndex| {
                 Some((
@@ -190,6 +205,83 @@ impl Subject<'_> {
             _ => {}
         }
         lines
+    }
+
+    /// Of the line's loads and waits, the pair that stalls most often.
+    fn readiness(&self) -> Option<Vec<Span>> {
+        let waits = self.timing.waits?;
+        let of_loads = self.rows.iter().flat_map(|&row| &waits.rows[row].readiness).map(|&it| (true, it));
+        let of_waits =
+            self.rows.iter().filter_map(|&row| LateLoad::of(self.timing, row)).map(|late| (false, late.readiness));
+        let (is_own, readiness) =
+            of_loads.chain(of_waits).max_by_key(|&(is_own, it)| (it.stalled, it.executions, is_own))?;
+        let subject = if is_own { "Its data is" } else { "The newest load is" };
+        Some(spans![format!("{subject} {} (median, with queueing).", verdict::readiness(readiness))])
+    }
+
+    fn delay_ends<'l>(&self, delays: impl Iterator<Item = &'l Delay>) -> Vec<Span> {
+        let weights = delays.map(|delay| (self.profile.attributions.of(delay.row).map(|it| &it.place), delay.charged));
+        self.ranked(weights, |charged| format!(" ({})", percent(self.timing.covered_share(charged))))
+    }
+
+    fn barriers(&self) -> Vec<Vec<Span>> {
+        let timing = self.timing;
+        let is_visible = |cycles: Cycles| timing.covered_share(cycles) >= VISIBLE_SHARE;
+        let mut lines = Vec::new();
+        let waiting = timing.barrier_waiting(self.rows).unwrap_or_default();
+        if is_visible(waiting.charged) {
+            let late = self.delay_ends(timing.delayed_by(self.rows));
+            lines.push(
+                [spans!["By inference, the last wave to reach the barrier is held up at "], late, spans!["."]].concat(),
+            );
+        }
+        if is_visible(waiting.unseen) {
+            let share = percent(waiting.unseen.share_of(waiting.waiting));
+            lines.push(spans![format!("{share} of the waiting at the barrier is for waves that were not traced.")]);
+        }
+        if is_visible(self.tally.delays) {
+            let share = percent(timing.covered_share(self.tally.delays));
+            let mut barriers = self.delay_ends(timing.delays(self.rows));
+            // A lone barrier's share has just been given.
+            barriers.truncate(if barriers.len() == 2 { 1 } else { barriers.len() });
+            let opening =
+                format!("Delays {share} of the kernel (inferred): other waves wait for it at the barrier on ");
+            lines.push([spans![opening], barriers, spans!["."]].concat());
+        }
+        lines
+    }
+
+    fn matrix_gaps(&self) -> Vec<Vec<Span>> {
+        let is_matrix = |&row: &RowIndex| self.timing.code.rows[row].instruction.class == Class::Matrix;
+        let Some(used) = self.rows.iter().any(is_matrix).then(|| self.profile.costs.matrix_use()).flatten() else {
+            return Vec::new();
+        };
+        let mut text = format!("The kernel keeps the matrix pipe busy {} of the time.", percent(used.utilisation()));
+        let mut split = Split::default();
+        for gap in matrix::gaps(self.timing).iter().filter(|gap| self.rows.contains(&gap.row)) {
+            split.absorb(&gap.split);
+        }
+        let share = split.total().share_of(used.resident);
+        if share >= VISIBLE_SHARE {
+            let causes = labels::split(&split, split.total(), 3);
+            text += &format!(" For {} it stands free before this line, whose wave is in: {causes}.", percent(share));
+        }
+        vec![spans![text]]
+    }
+
+    /// Inside a loop, one pass is the unit that a reader can count in.
+    fn per_pass(&self) -> Option<String> {
+        let loops = &self.timing.costs.loops;
+        let cost = |&row: &RowIndex| self.timing.code.rows[row].cost();
+        let in_loops = self.rows.iter().copied().filter(|&row| loops.around(row).is_some());
+        let index = loops.around(in_loops.max_by_key(cost)?)?;
+        let inside: Cycles =
+            self.rows.iter().filter(|&&row| loops.all_around(row).any(|it| it == index)).map(cost).sum();
+        let figures = LoopFigures::new(self.timing, index);
+        let name = loops::name(self.view, self.profile, figures.found);
+        (inside.0 > 0 && !self.profile.costs.is_distorted()).then(|| {
+            format!("{} of the {} cycles per pass of the {name}.", mean(inside.per(figures.passes)), mean(figures.mean))
+        })
     }
 
     fn change(&self) -> Vec<Vec<Span>> {

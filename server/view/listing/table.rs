@@ -153,6 +153,10 @@ impl<'a> Table<'a> {
         if facts.timing.costs.causes[row] == Cause::Instrumentation {
             notes.push("instrumentation".to_owned());
         }
+        let is_mostly_idle = facts.row(row).idle.share_of(facts.row(row).cost()) > 0.5;
+        if facts.timing.idle_cause(row) == Cause::WaveStart && is_mostly_idle && facts.share(row) >= VISIBLE_SHARE {
+            notes.push("mostly wave start".to_owned());
+        }
         if let Some(operation) = self.awaited(row) {
             let name = labels::operation(Cause::waiting_for(&facts.row(operation).instruction));
             notes.push(format!("waits for {name} at {}", address(operation)));
