@@ -1,4 +1,5 @@
 //! Loops, the matrix pipe, barriers and the causes of waits.
 
+mod causes;
 mod gemm;
 mod hardware;
