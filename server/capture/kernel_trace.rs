@@ -22,3 +22,25 @@ pub fn workgroup_size(path: &Path, dispatch: u64) -> Result<Option<[u32; 3]>, Pr
     }
     Ok(None)
 }
+
+/// The first start and the last end among the first dispatches. A table can hold millions, and the processes of one
+/// job overlap from the start.
+pub fn time_span(path: &Path) -> Result<Option<(u64, u64)>, Problem> {
+    const MOST_DISPATCHES: usize = 5000;
+    let mut table = CsvTable::new(path, file::open_text(path, u64::MAX)?.0, "Dispatch_Id")?;
+    let Some((start, end)) = table.column("Start_Timestamp").zip(table.column("End_Timestamp")) else {
+        return Ok(None);
+    };
+    let mut span: Option<(u64, u64)> = None;
+    for _ in 0..MOST_DISPATCHES {
+        if !table.advance()? {
+            break;
+        }
+        let (start, end) = (table.number(start)?, table.number(end)?);
+        // A dispatch that was not timed has zeros.
+        if 0 < start && start <= end {
+            span = Some(span.map_or((start, end), |(first, last)| (first.min(start), last.max(end))));
+        }
+    }
+    Ok(span)
+}

@@ -17,13 +17,14 @@ use super::streams::FileStreams;
 use super::{code_json, file, join, sampling, source_copies, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
-use crate::trace::{Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
+use crate::trace::{Activity, Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
 
 #[derive(Clone, Debug)]
 pub struct Capture {
     pub trace: Trace,
     pub format: Format,
     pub run: Run,
+    pub activity: Option<Activity>,
     /// Where each recorded file's copy should be.
     pub copies: BTreeMap<FileName, PathBuf>,
     /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.
@@ -82,7 +83,15 @@ impl Capture {
             checksums: BTreeMap::new(),
             streams: streams.clone(),
         };
-        let mut capture = Self { trace, format, run: run_files.run(path), copies, digest: 0, streams };
+        let mut capture = Self {
+            trace,
+            format,
+            run: run_files.run(path),
+            activity: run_files.activity(path),
+            copies,
+            digest: 0,
+            streams,
+        };
         capture.digest = capture.find_digest();
         capture.trace.marked_kernels = capture.find_marked_kernels();
         Ok(capture)

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::csv_table::CsvTable;
-use super::file;
 use super::object::ElfFile;
+use super::{file, kernel_trace};
 use crate::gpu::Target;
-use crate::trace::{Origin, Problem, Run, limits};
+use crate::trace::{Activity, Origin, Problem, Run, limits};
 
 /// What a capture's name tells.
 pub fn origin(capture: &Path) -> Option<Origin> {
@@ -23,6 +23,9 @@ pub fn origin(capture: &Path) -> Option<Origin> {
 /// The folder and the start of the name, which a run's files share.
 type Prefix = PathBuf;
 
+/// A process numbers its agents from a random start, so those of one process lie closer together than this.
+const MOST_AGENTS: u64 = 64;
+
 /// The run files around the captures of one folder. It reads each code object at most once.
 #[derive(Debug, Default)]
 pub struct RunFiles {
@@ -33,6 +36,7 @@ pub struct RunFiles {
     objects: Vec<ObjectFile>,
     agent_tables: Vec<(Prefix, PathBuf)>,
     kernel_traces: Vec<(Prefix, PathBuf)>,
+    time_spans: Mutex<BTreeMap<PathBuf, Option<(u64, u64)>>>,
     read: Mutex<BTreeMap<PathBuf, Result<Arc<ElfFile>, Problem>>>,
 }
 
@@ -59,6 +63,11 @@ fn trace_name(name: &str) -> Option<(&str, Origin)> {
     Some((prefix, Origin { agent: agent.parse().ok()?, dispatch: end.rsplit_once('_')?.1.parse().ok()? }))
 }
 
+/// The `<prefix>` of `<prefix>_pc_sampling_<method>.csv` or `<prefix>_results.json`.
+fn sampling_prefix(name: &str) -> Option<&str> {
+    name.split_once("_pc_sampling").map(|(prefix, _)| prefix).or_else(|| name.strip_suffix("_results.json"))
+}
+
 impl RunFiles {
     /// The folder to search for a capture. att_tool can write a capture among its own inputs.
     pub fn folder_of(capture: &Path) -> &Path {
@@ -81,10 +90,14 @@ impl RunFiles {
         for subfolder in subfolders.take(MOST_SUBFOLDERS) {
             run_files.add(&subfolder, &file::names(&subfolder));
         }
-        // One process never repeats a dispatch number.
-        let mut seen = BTreeSet::new();
-        let repeats = run_files.traces.iter().filter(|(origin, prefix)| !seen.insert((origin.dispatch, *prefix)));
-        run_files.reused = repeats.map(|(_, prefix)| prefix.clone()).collect();
+        // One process repeats a dispatch number only over its GPUs, under `--att-consecutive-kernels`.
+        let mut first_agents: BTreeMap<(u64, &Prefix), u64> = BTreeMap::new();
+        for (origin, prefix) in &run_files.traces {
+            let first = *first_agents.entry((origin.dispatch, prefix)).or_insert(origin.agent);
+            if origin.agent - first >= MOST_AGENTS {
+                run_files.reused.insert(prefix.clone());
+            }
+        }
         run_files
     }
 
@@ -135,10 +148,32 @@ impl RunFiles {
         let name = |path: &Path| path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy().into_owned();
         let tag = match (self.prefix(capture), origin(capture)) {
             (Some(prefix), _) if !self.reused.contains(prefix) => name(prefix),
-            (_, Some(origin)) => format!("agent {}", origin.agent),
+            (Some(prefix), Some(origin)) => format!("agent {}", self.first_agent(prefix, origin.agent)),
+            (None, Some(origin)) => format!("agent {}", origin.agent),
             _ => name(capture),
         };
         Run { folder: self.folder.clone(), tag }
+    }
+
+    /// The first traced GPU of the process that `agent` belongs to.
+    fn first_agent(&self, prefix: &Prefix, agent: u64) -> u64 {
+        let near = self.traces.range(Origin { agent: agent.saturating_sub(MOST_AGENTS - 1), dispatch: 0 }..);
+        near.filter(|(_, own)| *own == prefix).map(|(origin, _)| origin.agent).next().unwrap_or(agent).min(agent)
+    }
+
+    /// The table of dispatches that is surely of the capture's process. PC samples share its prefix.
+    pub fn own_kernel_trace(&self, capture: &Path) -> Option<&Path> {
+        let of_samples = || Some(capture.with_file_name(sampling_prefix(capture.file_name()?.to_str()?)?));
+        let own = self.prefix(capture).cloned().or_else(of_samples).filter(|own| !self.reused.contains(own))?;
+        self.kernel_traces.iter().find(|(prefix, _)| *prefix == own).map(|(_, path)| path.as_path())
+    }
+
+    /// When the capture's process ran kernels. A table that cannot be read is reported where its other columns are used.
+    pub fn activity(&self, capture: &Path) -> Option<Activity> {
+        let table = self.own_kernel_trace(capture)?;
+        let mut known = self.time_spans.lock().unwrap_or_else(PoisonError::into_inner);
+        let (first, last) = (*known.entry(table.to_owned()).or_insert_with(|| kernel_trace::time_span(table).ok()?))?;
+        Some(Activity { host: table.parent()?.to_owned(), first, last })
     }
 
     /// The files that may be the capture's code objects: its run's, or all when the run is unknown.

@@ -7,10 +7,11 @@ use super::{Outcome, json, load, terminal};
 use crate::view::Missing;
 use crate::view::format::plain;
 use crate::view::listing::terminal::{Wanted, excerpts, lanes};
+use crate::workspace::state::Load;
 
 pub fn run(arguments: Instructions, options: &Options) -> Result<Outcome, Missing> {
     let file = arguments.line.as_ref().map(|(file, _)| Path::new(file));
-    let loaded = load::load_for(&arguments.path, options, file)?;
+    let loaded = load::load_for(&arguments.path, options, Load::Chosen, file)?;
     let view = loaded.usable()?;
     if let Some(vaddr) = arguments.lanes {
         return terminal::print(&lanes(view, arguments.kernel.as_deref(), vaddr)?);

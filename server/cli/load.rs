@@ -24,14 +24,18 @@ pub fn load(path: &Path, options: &Options, load: Load) -> Result<Loaded, Missin
 }
 
 /// Loads the chosen captures, taking `file` for the recorded file whose path ends most like it.
-pub fn load_for(path: &Path, options: &Options, file: Option<&Path>) -> Result<Loaded, Missing> {
-    let mut state = survey(path, options, Load::Chosen)?;
+pub fn load_for(path: &Path, options: &Options, load: Load, file: Option<&Path>) -> Result<Loaded, Missing> {
+    let mut state = survey(path, options, if file.is_some() { Load::ChosenForSource } else { load })?;
     if let Some(file) = file.filter(|file| file.is_file()).map(canonical) {
         let local = file.to_string_lossy();
         let mut settings = state.settings().clone();
-        for sources in state.entries().iter().map(|entry| &entry.sources.files) {
+        let all = || state.entries().iter().map(|entry| &entry.sources.files);
+        let is_named = all().flat_map(|sources| sources.values()).any(|source| source.is_at(&file));
+        for sources in all() {
+            // If the file has captures of its own, those of another file of its name stay with that one.
             if !sources.values().any(|source| source.is_at(&file))
                 && let Some(name) = best_match(&local, sources.keys())
+                && (!is_named || sources[name].local.is_none())
             {
                 settings.path_map.insert(name.to_string(), local.to_string());
             }

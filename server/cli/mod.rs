@@ -47,7 +47,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
     match arguments.command.unwrap_or(Command::Serve) {
         Command::Serve => Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve()))),
         Command::Annotate { path, file, kernel } => {
-            let mut loaded = load::load_for(&path, options, file.as_deref())?;
+            let mut loaded = load::load_for(&path, options, Load::ChosenForSource, file.as_deref())?;
             loaded.keep_kernels(&kernel)?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }

@@ -6,11 +6,17 @@
 use super::grouping::{Grouping, Pick};
 
 /// `pinned` holds the indexes of the entries that are pinned as baselines, the latest pin first.
-pub fn baseline(grouping: &Grouping<'_>, own: Pick, pinned: &[usize]) -> Option<Pick> {
+/// `distance` tells how far from the kernel's file a capture lies.
+pub fn baseline(
+    grouping: &Grouping<'_>,
+    own: Pick,
+    pinned: &[usize],
+    distance: &dyn Fn(Pick) -> usize,
+) -> Option<Pick> {
     if let Some(pinned) = pinned.iter().find_map(|&entry| in_pinned(grouping, own, entry)) {
         return Some(pinned);
     }
-    let previous = previous(grouping, own);
+    let previous = previous(grouping, own, distance);
     renamed(grouping, own, previous).or_else(|| grouping.counterpart(own, previous?))
 }
 
@@ -19,7 +25,18 @@ fn in_pinned(grouping: &Grouping<'_>, own: Pick, entry: usize) -> Option<Pick> {
         return None;
     }
     let named = grouping.picks_of(entry).find(|&pick| grouping.kernel(pick).name == grouping.kernel(own).name);
-    named.or_else(|| grouping.picks_of(entry).find(|&pick| grouping.same_place(pick, own)))
+    let placed = || grouping.picks_of(entry).find(|&pick| grouping.same_place(pick, own));
+    named.or_else(placed).or_else(|| only_rival(grouping, own, entry))
+}
+
+/// A pinned capture of a kernel that no other run has, such as a library's, is meant for the newest run's only kernel.
+fn only_rival(grouping: &Grouping<'_>, own: Pick, entry: usize) -> Option<Pick> {
+    let mut picks = grouping.picks_of(entry);
+    let rival = picks.next().filter(|_| picks.next().is_none())?;
+    let run = grouping.run(rival);
+    let newest_other_run = usize::from(run == 0);
+    let is_meant = grouping.run(own) == newest_other_run && grouping.is_alone_in_run(own);
+    (is_meant && grouping.group(rival).picks.iter().all(|&pick| grouping.run(pick) == run)).then_some(rival)
 }
 
 /// Whether `old` is from a run before `new`'s, and was measured in the same way.
@@ -37,17 +54,18 @@ pub fn precedes(grouping: &Grouping<'_>, old: Pick, new: Pick) -> bool {
 }
 
 /// The latest earlier capture under the kernel's present name.
-fn previous(grouping: &Grouping<'_>, own: Pick) -> Option<Pick> {
+fn previous(grouping: &Grouping<'_>, own: Pick, distance: &dyn Fn(Pick) -> usize) -> Option<Pick> {
     let content = |pick: Pick| (grouping.entry(pick).summary.digest, grouping.entry(pick).summary.path.file_name());
     let is_copy = |pick: Pick| {
         let mut dispatches = grouping.variants_beside(own).iter().flat_map(|variant| &variant.dispatches);
         dispatches.any(|&other| content(other) == content(pick)) && grouping.same_source(pick, own)
     };
-    let group = &grouping.groups[grouping.variant(own).group];
-    let mut earlier = group.picks.iter().copied().filter(|&pick| precedes(grouping, pick, own)).peekable();
-    let first = earlier.peek().copied();
-    // People copy a run to keep it. Such a copy is a baseline only when there is no other.
-    earlier.find(|&pick| !is_copy(pick)).or(first)
+    let earlier = || grouping.group(own).picks.iter().copied().filter(|&pick| precedes(grouping, pick, own));
+    // People copy a run to keep it. Such a copy is a baseline only when there is no other, and so is a capture from
+    // further away, which may be another project's.
+    let originals = || earlier().filter(|&pick| !is_copy(pick));
+    let near = originals().find(|&pick| distance(pick) <= distance(own));
+    near.or_else(|| originals().next()).or_else(|| earlier().next())
 }
 
 /// The kernel under another name, in a run that is newer than `previous`.

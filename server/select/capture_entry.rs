@@ -9,7 +9,7 @@ use crate::gpu::{Cycles, Target};
 use crate::profile::Analysis;
 use crate::profile::costs::{Instrumentation, LoadedTrace};
 use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
-use crate::trace::{Run, Unit};
+use crate::trace::{Activity, Run, Unit};
 
 /// A capture, as far as it is loaded.
 #[derive(Clone)]
@@ -33,8 +33,13 @@ pub struct CaptureSummary {
     /// It is a table that repeats the totals of a whole capture.
     pub is_stats_csv: bool,
     pub run: Run,
+    pub device: Device,
+    pub activity: Option<Activity>,
     pub dispatch: Option<u64>,
+    /// The time of its files, or when it was first seen if that lies in the future.
     pub modified: SystemTime,
+    /// The time of its files, if it lay in the future.
+    pub future_time: Option<SystemTime>,
     pub target: Option<Target>,
     pub unit: Unit,
     pub kernels: Vec<KernelSummary>,
@@ -43,6 +48,14 @@ pub struct CaptureSummary {
     pub has_markers: bool,
     /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.
     pub digest: u64,
+}
+
+/// The process and the GPU of a capture. Those of one run are peers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Device {
+    /// What the run would be called if it had no other process.
+    pub process: String,
+    pub agent: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,8 +82,8 @@ pub struct RecordedFile {
 
 impl CaptureSummary {
     /// Later is greater.
-    pub fn recency(&self) -> (SystemTime, Option<u64>, &Path) {
-        (self.modified, self.dispatch, &self.path)
+    pub fn recency(&self) -> (SystemTime, Option<SystemTime>, Option<u64>, &Path) {
+        (self.modified, self.future_time, self.dispatch, &self.path)
     }
 
     /// Names this capture even after another has taken its folder.

@@ -5,6 +5,9 @@
 //! instrumented one, and scopes and addresses from the least instrumented that has them. A capture of other
 //! source fills those two roles only if none of this source can. If the run with the costs holds several
 //! variants of the kernel, each gets a choice of its own.
+//!
+//! When the purpose is to annotate source, a capture with lines in the kernel's file goes before all of this, and one
+//! that lies nearer to the file goes before a newer one.
 
 use std::path::PathBuf;
 
@@ -16,13 +19,29 @@ use crate::profile::costs::Instrumentation;
 use crate::source::AlignmentCache;
 use crate::trace::Unit;
 
-/// The captures of one kernel on one GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// To put numbers on source files.
+    Source,
+    /// To tell of the latest run, whatever it lacks.
+    Report,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PassedOver {
+    NoLines,
+    Elsewhere,
+}
+
+/// The captures of one kernel on one kind of GPU.
 #[derive(Clone, Debug)]
 pub struct Choice {
     pub shown: Roles,
     pub baseline: Option<Roles>,
-    /// Every dispatch of this code in the run with the costs, in order.
+    /// Every dispatch of this code in the run with the costs, on all its GPUs and processes, in order.
     pub dispatches: Vec<Pick>,
+    /// A newer capture that the user may have expected to see.
+    pub passed_over: Option<(Pick, PassedOver)>,
     /// Its number from 1, and of how many, when the run holds different code under one name.
     pub variant: Option<(usize, usize)>,
     /// The local file that defines the kernel.
@@ -55,13 +74,17 @@ impl Choice {
 }
 
 /// `entries` is ordered newest first, and so is the result, after the pinned ones.
-pub fn choose(entries: &[CaptureEntry], pins: &Pins, alignments: &AlignmentCache) -> Vec<Choice> {
+pub fn choose(entries: &[CaptureEntry], pins: &Pins, purpose: Purpose, alignments: &AlignmentCache) -> Vec<Choice> {
     let indexes = |ids: &[String]| {
         ids.iter().rev().filter_map(|id| entries.iter().position(|entry| entry.summary.id() == *id)).collect()
     };
     let grouping = Grouping::new(entries, alignments);
-    let chooser =
-        Chooser { grouping: &grouping, pinned: indexes(&pins.shown), pinned_baselines: indexes(&pins.baselines) };
+    let chooser = Chooser {
+        grouping: &grouping,
+        purpose,
+        pinned: indexes(&pins.shown),
+        pinned_baselines: indexes(&pins.baselines),
+    };
     let mut choices: Vec<Choice> = grouping.groups.iter().flat_map(|group| chooser.choices(group)).collect();
     choices.sort_by_key(|choice| (!chooser.pinned.contains(&choice.shown.costs.entry), choice.newest));
     choices
@@ -69,6 +92,7 @@ pub fn choose(entries: &[CaptureEntry], pins: &Pins, alignments: &AlignmentCache
 
 struct Chooser<'a> {
     grouping: &'a Grouping<'a>,
+    purpose: Purpose,
     /// Indexes of entries, the latest pin first.
     pinned: Vec<usize>,
     pinned_baselines: Vec<usize>,
@@ -87,11 +111,14 @@ impl Chooser<'_> {
         let (same_source, other_source): (Vec<Pick>, Vec<Pick>) =
             present.iter().partition(|&&pick| grouping.same_source(pick, lead));
 
-        let best = |role: Role| {
-            pinned.filter(|&pick| role(grouping, pick)).or_else(|| self.least_disturbed(&same_source, role))
-        };
+        let pinned_for = |role: Role| pinned.filter(|&pick| role(grouping, pick));
+        let best = |role: Role| pinned_for(role).or_else(|| self.least_disturbed(&same_source, role));
         let any = |role: Role| best(role).or_else(|| other_source.iter().copied().find(|&pick| role(grouping, pick)));
-        let costs = best(has_costs).unwrap_or(lead);
+        let timed = same_source.iter().copied().filter(|&pick| has_costs(grouping, pick));
+        let fittest =
+            || timed.min_by_key(|&pick| (self.lacks_lines(pick), self.disturbance(pick), self.distance(pick)));
+        let costs = pinned_for(has_costs).or_else(fittest).unwrap_or(lead);
+        let passed_over = if pinned.is_none() { self.passed_over(&present, costs) } else { None };
         // The cycles of an address build's scopes are many times those of any other build.
         let scopes = any(if has_addresses(grouping, costs) { has_markers } else { has_undistorted_markers });
         let roles = Roles { costs, scopes, accesses: any(has_addresses) };
@@ -104,11 +131,12 @@ impl Chooser<'_> {
                 scopes: roles.scopes.and_then(|pick| self.for_variant(own, pick)),
                 accesses: roles.accesses.and_then(|pick| self.for_variant(own, pick)),
             };
-            let baseline = baseline(grouping, own, &self.pinned_baselines);
+            let baseline = baseline(grouping, own, &self.pinned_baselines, &|pick| self.distance(pick));
             choices.push(Choice {
                 shown,
                 baseline: baseline.map(|baseline| self.baseline_roles(group, Roles { costs: own, ..roles }, baseline)),
                 dispatches: variant.dispatches.clone(),
+                passed_over,
                 variant: variant.number,
                 file: group.file.map(PathBuf::from),
                 newest: if variant.number.is_some() { own.entry } else { same_source.first().unwrap_or(&own).entry },
@@ -122,19 +150,59 @@ impl Chooser<'_> {
         if let Some(pinned) = pinned {
             return Some((pinned, "it is pinned"));
         }
-        match present.iter().find(|&&pick| self.grouping.entry(pick).sources.is_current) {
-            Some(&current) => Some((current, "it is the newest of the source as it is now")),
-            None => Some((*present.first()?, "it is the newest")),
+        let is_current = |pick: Pick| self.grouping.entry(pick).sources.is_current;
+        let lead = present
+            .iter()
+            .copied()
+            .min_by_key(|&pick| (self.lacks_lines(pick), !is_current(pick), self.distance(pick)))?;
+        let reason = match self.passed_over(present, lead) {
+            Some((_, PassedOver::NoLines)) => "a newer one has no lines in its file",
+            Some((_, PassedOver::Elsewhere)) => "a newer one lies further from its file",
+            None if is_current(lead) => "it is the newest of the source as it is now",
+            None => "it is the newest",
+        };
+        Some((lead, reason))
+    }
+
+    fn lacks_lines(&self, pick: Pick) -> bool {
+        self.purpose == Purpose::Source && !self.grouping.has_lines_at_hand(pick)
+    }
+
+    /// From the kernel's file, where that counts.
+    fn distance(&self, pick: Pick) -> usize {
+        let file = self.grouping.group(pick).file.filter(|_| self.purpose == Purpose::Source);
+        file.map_or(0, |file| self.grouping.distance(pick, file))
+    }
+
+    /// The newest capture that lost to `shown` only by its lines or its folder.
+    fn passed_over(&self, present: &[Pick], shown: Pick) -> Option<(Pick, PassedOver)> {
+        let grouping = self.grouping;
+        for &pick in present.iter().take_while(|&&pick| grouping.run(pick) < grouping.run(shown)) {
+            if !grouping.has_costs(pick) || self.disturbance(pick) > self.disturbance(shown) {
+                continue;
+            }
+            if self.lacks_lines(pick) && !self.lacks_lines(shown) {
+                return Some((pick, PassedOver::NoLines));
+            }
+            if self.distance(pick) > self.distance(shown) {
+                return Some((pick, PassedOver::Elsewhere));
+            }
+        }
+        None
+    }
+
+    /// Samples say less than a trace, unless that is distorted.
+    fn disturbance(&self, pick: Pick) -> (Instrumentation, bool) {
+        match self.grouping.entry(pick).summary.unit {
+            Unit::Cycles => (self.grouping.kernel(pick).instrumentation, false),
+            Unit::Samples => (Instrumentation::Markers, true),
         }
     }
 
-    /// Of equals, the first wins. Samples say less than a trace, unless that is distorted.
+    /// Of equals, the nearest wins, and then the first.
     fn least_disturbed(&self, picks: &[Pick], role: Role) -> Option<Pick> {
-        let disturbance = |&pick: &Pick| match self.grouping.entry(pick).summary.unit {
-            Unit::Cycles => (self.grouping.kernel(pick).instrumentation, false),
-            Unit::Samples => (Instrumentation::Markers, true),
-        };
-        picks.iter().copied().filter(|&pick| role(self.grouping, pick)).min_by_key(disturbance)
+        let able = picks.iter().copied().filter(|&pick| role(self.grouping, pick));
+        able.min_by_key(|&pick| (self.disturbance(pick), self.distance(pick)))
     }
 
     /// The capture in `pick`'s run that shows the same variant as `own`.

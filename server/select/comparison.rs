@@ -87,17 +87,18 @@ fn line_gap(old: &KernelProfile, new: &KernelProfile, follow: Follow<'_>) -> Opt
             return Some(LineGap::NoLines(side));
         }
     }
+    let mut own = old.costs.kernel().lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
+    if own.peek().is_some() && own.all(|place| follow(place).is_none()) {
+        return Some(LineGap::NothingShared);
+    }
     if has_other_line_table(&old.costs, &new.costs, follow) {
         return Some(LineGap::OtherLineTable);
     }
     match (old.has_finding(FindingCode::CoarseLineInfo), new.has_finding(FindingCode::CoarseLineInfo)) {
-        (true, false) => return Some(LineGap::Coarse(Side::Old)),
-        (false, true) => return Some(LineGap::Coarse(Side::New)),
-        _ => {}
+        (true, false) => Some(LineGap::Coarse(Side::Old)),
+        (false, true) => Some(LineGap::Coarse(Side::New)),
+        _ => None,
     }
-    let mut own = old.costs.kernel().lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
-    let shares_none = own.peek().is_some() && own.all(|place| follow(place).is_none());
-    shares_none.then_some(LineGap::NothingShared)
 }
 
 fn has_other_line_table(old: &KernelCapture, new: &KernelCapture, follow: Follow<'_>) -> bool {

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::capture_entry::{CaptureEntry, KernelSummary};
 use super::matching::{self, Identity};
+use super::runs;
 use crate::gpu::Target;
 use crate::source::{AlignmentCache, path};
-use crate::trace::Run;
 
 /// One kernel of one entry, by their indexes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,6 +55,7 @@ pub struct Grouping<'a> {
 }
 
 impl Variant {
+    /// The dispatch that stands for it.
     pub fn newest(&self) -> Pick {
         self.dispatches.iter().copied().fold(self.dispatches[0], Pick::min)
     }
@@ -62,55 +63,42 @@ impl Variant {
 
 impl<'a> Grouping<'a> {
     pub fn new(entries: &'a [CaptureEntry], alignments: &'a AlignmentCache) -> Self {
+        let run_of = runs::number(entries);
+        let run_count = run_of.iter().max().map_or(0, |last| last + 1);
         let mut grouping = Self {
             entries,
             alignments,
             groups: Vec::new(),
-            run_of: Vec::new(),
-            variants: Vec::new(),
+            run_of,
+            variants: (0..run_count).map(|_| Vec::new()).collect(),
             variant_of: FxHashMap::default(),
             counterparts: RefCell::default(),
         };
-        grouping.find_runs();
         grouping.find_groups();
         grouping.find_variants();
         grouping
     }
 
-    /// A rerun into the same folder keeps the run's name, so its source and its retirement count too.
-    fn find_runs(&mut self) {
-        let mut firsts: FxHashMap<(&Run, bool), Vec<usize>> = FxHashMap::default();
-        for (index, entry) in self.entries.iter().enumerate() {
-            let firsts = firsts.entry((&entry.summary.run, entry.is_retired)).or_default();
-            match firsts.iter().find(|&&first| entry.sources.agrees_with(&self.entries[first].sources)) {
-                Some(&first) => self.run_of.push(self.run_of[first]),
-                None => {
-                    firsts.push(index);
-                    self.run_of.push(self.variants.len());
-                    self.variants.push(Vec::new());
-                }
-            }
-        }
-    }
-
-    /// A capture that cannot tell its GPU or its file joins the newest group of its name.
+    /// A capture that cannot tell its GPU joins the newest group of its name, and one that cannot tell its file joins
+    /// the group whose file is nearest to it.
     fn find_groups(&mut self) {
         fn fits<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
             a.is_none() || b.is_none() || a == b
         }
+        let mut picks: Vec<Pick> = (0..self.entries.len()).flat_map(|entry| self.picks_of(entry)).collect();
+        picks.sort_by_cached_key(|&pick| self.home_file(pick).is_none());
         let mut named: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for pick in (0..self.entries.len()).flat_map(|entry| self.picks_of(entry)).collect::<Vec<_>>() {
+        for pick in picks {
             let target = self.entry(pick).summary.target.as_ref();
             let file = self.home_file(pick);
             let named = named.entry(&self.kernel(pick).name).or_default();
-            match named
+            let fitting = named
                 .iter()
-                .find(|&&index| fits(self.groups[index].target, target) && fits(self.groups[index].file, file))
-            {
+                .filter(|&&index| fits(self.groups[index].target, target) && fits(self.groups[index].file, file));
+            match fitting.min_by_key(|&&index| self.groups[index].file.map(|file| self.distance(pick, file))) {
                 Some(&index) => {
                     let group = &mut self.groups[index];
                     group.target = group.target.or(target);
-                    group.file = group.file.or(file);
                     group.picks.push(pick);
                 }
                 None => {
@@ -118,6 +106,9 @@ impl<'a> Grouping<'a> {
                     self.groups.push(Group { target, file, picks: vec![pick] });
                 }
             }
+        }
+        for group in &mut self.groups {
+            group.picks.sort_unstable();
         }
     }
 
@@ -179,10 +170,18 @@ impl<'a> Grouping<'a> {
         &self.variants[self.run(pick)][self.variant_of[&pick]]
     }
 
+    pub fn group(&self, pick: Pick) -> &Group<'a> {
+        &self.groups[self.variant(pick).group]
+    }
+
     /// The variants of a pick's kernel in its run.
     pub fn variants_beside(&self, pick: Pick) -> &[Variant] {
         let (number, count) = self.variant(pick).number.unwrap_or((1, 1));
         &self.variants[self.run(pick)][self.variant_of[&pick] + 1 - number..][..count]
+    }
+
+    pub fn is_alone_in_run(&self, pick: Pick) -> bool {
+        self.variants[self.run(pick)].len() == 1
     }
 
     pub fn has_costs(&self, pick: Pick) -> bool {
@@ -196,6 +195,25 @@ impl<'a> Grouping<'a> {
     fn home_file(&self, pick: Pick) -> Option<&'a Path> {
         let source = self.entry(pick).sources.files.get(&self.kernel(pick).home.as_ref()?.file)?;
         source.local.as_deref().filter(|_| !source.is_system)
+    }
+
+    /// Whether a capture has lines in its kernel's file, or in a copy where there is no such file.
+    pub fn has_lines_at_hand(&self, pick: Pick) -> bool {
+        if self.group(pick).file.is_some() {
+            return self.home_file(pick).is_some();
+        }
+        let source = self.kernel(pick).home.as_ref().and_then(|home| self.entry(pick).sources.files.get(&home.file));
+        source.is_some_and(|source| source.copy.is_some() && !source.is_system)
+    }
+
+    /// How many folders above a file one must go to have the capture below. A capture that recorded the file's very
+    /// path is its own, wherever it lies.
+    pub fn distance(&self, pick: Pick, file: &Path) -> usize {
+        if self.kernel(pick).home.as_ref().is_some_and(|home| Path::new(&*home.file) == file) {
+            return 0;
+        }
+        let capture = &self.entry(pick).summary.path;
+        file.ancestors().skip(1).take_while(|folder| !capture.starts_with(folder)).count()
     }
 
     /// Whether two kernels are defined on one line of the user's, allowing for the edit between them.

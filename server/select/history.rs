@@ -1,11 +1,15 @@
 //! Which captures there are to choose from: those on disk, and some that are gone.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::capture_entry::CaptureEntry;
+use super::capture_entry::{CaptureEntry, CaptureSummary};
 use super::pins::Pins;
+use super::runs;
+use crate::gpu::Cycles;
+use crate::trace::Unit;
 
 const MOST_RETIRED: usize = 64;
 
@@ -26,10 +30,26 @@ pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: 
     }
     retired.extend(kept.iter().rev().cloned());
     entries.extend(kept);
+    runs::join_processes(&mut entries);
+    newest_first(entries)
+}
+
+/// File times order the runs. They have no say within one, since every copy of it gets other times.
+fn newest_first(mut entries: Vec<CaptureEntry>) -> Vec<CaptureEntry> {
     // An archive can give all files one time. The capture of today's text is then the later one.
     let when = |entry: &CaptureEntry| (entry.summary.modified, entry.sources.is_current);
     entries.sort_by(|a, b| (when(b), b.summary.recency()).cmp(&(when(a), a.summary.recency())));
-    entries
+    let mut numbered: Vec<(usize, CaptureEntry)> = runs::number(&entries).into_iter().zip(entries).collect();
+    numbered.sort_by(|a, b| (a.0, place_in_run(&a.1.summary)).cmp(&(b.0, place_in_run(&b.1.summary))));
+    numbered.into_iter().map(|(_, entry)| entry).collect()
+}
+
+/// The last dispatch goes first. Among peers it is the one with the most samples, or else the first process and GPU,
+/// which is the same one in every run.
+fn place_in_run(summary: &CaptureSummary) -> impl Ord {
+    let samples: Option<Cycles> =
+        (summary.unit == Unit::Samples).then(|| summary.kernels.iter().map(|kernel| kernel.cost).sum());
+    (Reverse(summary.dispatch), Reverse(samples), &summary.device, &summary.path)
 }
 
 /// A stats CSV beside a folder that was renamed is still the same capture.

@@ -1,8 +1,12 @@
 //! One kernel as it is shown: its chosen captures, and what follows from joining them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::capture_entry::{CaptureSummary, Device};
+use super::choose::PassedOver;
 use super::kernel_capture::KernelCapture;
+use crate::gpu::Cycles;
 use crate::profile::attribution::Attributions;
 use crate::profile::diff::Diff;
 use crate::profile::findings::{Finding, FindingCode};
@@ -51,6 +55,13 @@ pub struct Comparison {
     pub appeared: Vec<usize>,
 }
 
+/// The last dispatch of a kernel in one process and on one GPU.
+pub struct Peer {
+    pub device: Device,
+    pub cost: Cycles,
+    pub waves: u64,
+}
+
 pub struct KernelProfile {
     /// Stays the same from run to run.
     pub id: String,
@@ -62,8 +73,12 @@ pub struct KernelProfile {
     pub costs: KernelCapture,
     pub scopes: Option<KernelCapture>,
     pub accesses: Option<KernelCapture>,
-    /// The cycles per wave of each dispatch in the run.
+    /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.
     pub dispatches: Vec<f64>,
+    /// The processes and GPUs of the run that have this kernel, the shown one among them.
+    pub peers: Vec<Peer>,
+    /// A newer capture that is not shown.
+    pub passed_over: Option<(Arc<CaptureSummary>, PassedOver)>,
     pub attributions: Attributions,
     /// Why the waves of `costs` do not stand for the kernel. Findings about cost are then held back.
     pub unrepresentative: Option<Unrepresentative>,

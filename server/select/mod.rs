@@ -18,14 +18,15 @@ mod loop_pairs;
 mod matching;
 mod pins;
 mod profiles;
+mod runs;
 mod siblings;
 
-pub use choose::{Choice, choose};
+pub use choose::{Choice, PassedOver, Purpose, choose};
 
-pub use capture_entry::{CaptureEntry, CaptureSummary, KernelSummary, RecordedFile};
+pub use capture_entry::{CaptureEntry, CaptureSummary, Device, KernelSummary, RecordedFile};
 pub use history::history;
 pub use kernel_capture::KernelCapture;
-pub use kernel_profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Side};
+pub use kernel_profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Peer, Side};
 pub use pins::{PinKind, Pins};
 pub use profiles::{attach_baselines, profiles};
 pub use siblings::telling_arguments;

@@ -1,12 +1,14 @@
 //! Joins the loaded captures of each choice into a kernel's profile.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::capture_entry::CaptureEntry;
 use super::choose::{Choice, Roles};
 use super::grouping::Pick;
 use super::kernel_capture::KernelCapture;
-use super::kernel_profile::KernelProfile;
+use super::kernel_profile::{KernelProfile, Peer};
 use super::matching::{self, Identity};
 use super::{comparison, findings, siblings};
 use crate::profile::attribution::{Attributions, Callers};
@@ -35,6 +37,8 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
             dispatches: Vec::new(),
+            peers: Vec::new(),
+            passed_over: None,
             attributions,
             findings: Vec::new(),
             comparison: None,
@@ -61,10 +65,8 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
         profile.id = id(&profile.costs, choice);
         profile.variant = choice.variant;
         profile.telling_arguments = telling.get(profile.costs.kernel().name.as_str()).cloned();
-        for pick in &choice.dispatches {
-            let kernel = &entries[pick.entry].summary.kernels[pick.kernel];
-            profile.dispatches.push(kernel.cost.per(kernel.waves.max(1)));
-        }
+        profile.passed_over = choice.passed_over.map(|(pick, why)| (entries[pick.entry].summary.clone(), why));
+        add_dispatches(&mut profile, choice, entries);
         if let Some(baseline) = choice.baseline.and_then(join) {
             profile.comparison = comparison::compare(&baseline, &profile, alignments);
         }
@@ -79,6 +81,21 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
     }
     qualify(&mut kernels);
     kernels
+}
+
+fn add_dispatches(profile: &mut KernelProfile, choice: &Choice, entries: &[CaptureEntry]) {
+    let mut last = BTreeMap::new();
+    for pick in &choice.dispatches {
+        let summary = &entries[pick.entry].summary;
+        let kernel = &summary.kernels[pick.kernel];
+        if summary.device == profile.costs.summary.device {
+            profile.dispatches.push(kernel.cost.per(kernel.waves.max(1)));
+        }
+        last.insert(&summary.device, kernel);
+    }
+    for (device, kernel) in last {
+        profile.peers.push(Peer { device: device.clone(), cost: kernel.cost, waves: kernel.waves });
+    }
 }
 
 /// It holds all that tells two kernels apart, and nothing that a rerun changes.

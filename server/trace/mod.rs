@@ -76,6 +76,15 @@ pub struct Run {
     pub tag: String,
 }
 
+/// When a process ran kernels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Activity {
+    /// Stands for the computer, whose clock the times are of.
+    pub host: PathBuf,
+    pub first: u64,
+    pub last: u64,
+}
+
 impl Trace {
     pub fn has_markers(&self) -> bool {
         !self.marker_engines.is_empty()

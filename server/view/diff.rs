@@ -1,7 +1,7 @@
 //! The text of `wavelens diff`.
 
 use super::format::{clip, mean, short_name};
-use super::{View, change, labels, layout, loops, summary};
+use super::{View, change, labels, layout, loops, other_captures, summary};
 use crate::profile::diff::{Diff, LineChange, LoopChange, Part};
 use crate::select::{Comparison, KernelProfile};
 
@@ -13,6 +13,7 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     let diff = &comparison.diff;
     let mut sentences = change::unrepresentative_sides(profile, comparison);
     sentences.extend(change::outcome(view, profile, comparison));
+    sentences.extend(other_captures::lines(view, profile));
     let mut text = vec![summary::heading(view, profile)];
     text.extend(sentences.iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
 

@@ -14,8 +14,17 @@ pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
         return Ok(real);
     }
     let tail = path::fold(&wanted.to_string_lossy());
-    let named: Vec<_> = sources().filter(|(name, _)| ***name == *tail || name.ends_with(&format!("/{tail}"))).collect();
+    let is_wanted = |name: &str| *name == *tail || name.ends_with(&format!("/{tail}"));
+    let named: Vec<_> = sources().filter(|(name, _)| is_wanted(name)).collect();
     let paths: BTreeSet<&Path> = named.iter().filter_map(|(_, source)| view.snapshot.files.path(source)).collect();
+    // A capture that is not shown may name it too.
+    let is_recorded = || {
+        view.snapshot
+            .entries
+            .iter()
+            .flat_map(|entry| entry.sources.files.iter())
+            .any(|(name, source)| is_wanted(name) && view.snapshot.files.path(source).is_none())
+    };
     let names = |names: BTreeSet<&str>| names.into_iter().take(8).collect::<Vec<_>>().join(", ");
     match (paths.first(), paths.len()) {
         (Some(only), 1) => Ok(only.to_path_buf()),
@@ -23,7 +32,7 @@ pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
             "{tail} fits several files. Give more of its path: {}.",
             names(named.iter().map(|(name, _)| &***name).collect())
         ))),
-        _ if !named.is_empty() => {
+        _ if !named.is_empty() || is_recorded() => {
             Err(Missing::new(format!("{tail} was not found on this computer. Say where it is with --source-root.")))
         }
         _ => {

@@ -30,6 +30,7 @@ mod messages;
 pub(crate) mod names;
 mod occupancy;
 mod on_line;
+mod other_captures;
 pub(crate) mod page;
 mod places;
 pub(crate) mod quick_fix;

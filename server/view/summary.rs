@@ -67,6 +67,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
     let flags = [
         (profile.costs.is_distorted(), "distorted"),
         (warns, "baseline differs"),
+        (profile.passed_over.is_some(), "a newer capture is not shown"),
         (view.is_edited(&profile.costs), "edited since"),
     ];
     parts.extend(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned()));
@@ -96,6 +97,7 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     }
     lines.extend(occupancy::line(&profile.costs));
     lines.extend(change::lines(view, profile));
+    lines.extend(super::other_captures::lines(view, profile));
     if view.is_edited(&profile.costs) {
         lines.push("The kernel has been edited since this capture.".to_owned());
     }

@@ -23,7 +23,7 @@ use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
 use crate::gpu::Target;
-use crate::select::{self, CaptureEntry, Choice, PinKind, Pins};
+use crate::select::{self, CaptureEntry, Choice, PinKind, Pins, Purpose};
 use crate::source::SourceFiles;
 
 /// The newest kernels are loaded even when none of their files is open, for the lists.
@@ -50,6 +50,8 @@ pub enum Load {
     Visible,
     /// Every kernel's captures and baseline.
     Chosen,
+    /// The same, chosen as in an editor, where captures with lines go first.
+    ChosenForSource,
     Everything,
 }
 
@@ -67,6 +69,8 @@ pub struct State {
     selection: Chosen,
     revision: u64,
     needs_resolving: bool,
+    /// A folder has left the search since the last scan of everything.
+    has_lost_root: bool,
     /// Something has changed since the last snapshot.
     has_news: bool,
 }
@@ -110,8 +114,10 @@ impl State {
                 tracked.is_changed = true;
             }
         }
+        let roots = self.roots();
         self.search = search;
         self.settings = settings;
+        self.forget_lost_roots(&roots);
         self.has_news = true;
         self.reconsider();
     }
@@ -201,7 +207,11 @@ impl State {
     fn choose(&mut self) {
         let live = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).collect();
         let entries = select::history(live, &mut self.retired, &self.pins);
-        let mut choices = select::choose(&entries, &self.pins, &self.documents.alignments);
+        let purpose = match self.search.load {
+            Load::Visible | Load::ChosenForSource => Purpose::Source,
+            Load::Chosen | Load::Everything => Purpose::Report,
+        };
+        let mut choices = select::choose(&entries, &self.pins, purpose, &self.documents.alignments);
         if self.search.load == Load::Visible {
             self.keep_visible(&mut choices, &entries);
         }

@@ -5,6 +5,7 @@ mod accesses;
 mod broken_streams;
 mod cases;
 mod commands;
+mod comparing;
 mod constructed;
 mod costs;
 mod deny;

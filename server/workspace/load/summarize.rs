@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use crate::capture::Capture;
 use crate::capture::discover::Format;
 use crate::profile::costs::Costs;
-use crate::select::{CaptureSummary, KernelSummary, RecordedFile};
+use crate::select::{CaptureSummary, Device, KernelSummary, RecordedFile};
 use crate::source::{FileName, RecordedLine, path};
 use crate::trace::{Problem, ProblemKind};
 use crate::workspace::sources::texts::TextCache;
@@ -66,8 +66,11 @@ pub fn summarize(
         main_file: capture.main_file(),
         is_stats_csv: capture.format == Format::Stats,
         run: capture.run.clone(),
+        device: Device { process: capture.run.tag.clone(), agent: trace.origin.map(|origin| origin.agent) },
+        activity: capture.activity.clone(),
         dispatch: trace.origin.map(|origin| origin.dispatch),
         modified,
+        future_time: None,
         target: trace.target.clone(),
         unit: trace.code.unit,
         kernels: kernels.collect(),

@@ -7,8 +7,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
+use super::future_date;
 use super::tasks::{Content, Outline, Reading, Stamps};
 use crate::select::CaptureEntry;
 use crate::trace::{Job, Problem, ProblemKind};
@@ -25,6 +26,8 @@ pub struct Tracked {
     pub stamps: Option<Stamps>,
     /// Its files have changed since the last reading.
     pub is_changed: bool,
+    /// The time of the scan that last found it new or changed.
+    pub seen: Option<SystemTime>,
     /// The read that is under way.
     pub read_job: Option<Job>,
     /// The files no longer hold `entry`, so no more of it can be loaded.
@@ -62,7 +65,7 @@ impl Tracked {
         self.read_job = None;
         self.problems = reading.problems;
         self.is_outdated = reading.result.is_err();
-        let Content { summary, outline, loaded } = match reading.result {
+        let Content { mut summary, outline, loaded } = match reading.result {
             Ok(content) => content,
             Err(problem) => {
                 self.problems = vec![problem];
@@ -71,6 +74,8 @@ impl Tracked {
             }
         };
         self.outline = outline;
+        let earlier = self.entry.as_ref().map(|entry| &*entry.summary);
+        self.problems.extend(future_date::correct(&mut summary, earlier, self.seen.unwrap_or_else(SystemTime::now)));
         let mut entry = CaptureEntry {
             summary: Arc::new(summary),
             sources: Arc::default(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashSet;
 
@@ -16,10 +16,21 @@ use crate::workspace::watch::folders;
 use crate::workspace::watch::stamp::Stamp;
 
 impl State {
-    fn roots(&self) -> Vec<PathBuf> {
+    pub(super) fn roots(&self) -> Vec<PathBuf> {
         let base = self.search.roots.first().map(PathBuf::as_path);
         let trace_dirs = self.settings.trace_dirs.iter().map(|dir| settings::expand(dir, base));
         trace_dirs.chain(self.search.only.iter().chain(&self.search.roots).cloned()).collect()
+    }
+
+    /// Forgets the baselines from folders that were searched `before`, and are no longer.
+    pub(super) fn forget_lost_roots(&mut self, before: &[PathBuf]) {
+        let real = |roots: &[PathBuf]| roots.iter().map(|root| folders::canonical(root)).collect::<Vec<_>>();
+        let kept = real(&self.roots());
+        let mut lost = real(before);
+        lost.retain(|root| !kept.contains(root));
+        let is_in = |roots: &[PathBuf], path: &Path| roots.iter().any(|root| path.starts_with(root));
+        self.retired.retain(|entry| !is_in(&lost, &entry.summary.path) || is_in(&kept, &entry.summary.path));
+        self.has_lost_root |= !lost.is_empty();
     }
 
     fn counts(&self, path: &Path) -> bool {
@@ -60,17 +71,25 @@ impl State {
             tracing::info!("{} is gone", path.display());
             gone.cancel_reading();
             // A table that is still on disk stood in for its folder, which has now arrived. It is no earlier run.
-            if !path.is_file() {
+            // Nor is a capture that has only left the search, which is another project's.
+            let has_left = self.has_lost_root && path.exists();
+            if !path.is_file() && !has_left {
                 self.retired.extend(gone.retire());
             }
             self.has_news = true;
         }
+        self.has_lost_root &= !everywhere;
+        let now = SystemTime::now();
         for path in found {
             let has_changed = self.tracked.get(&path).is_some_and(|tracked| self.has_changed(&path, tracked));
             if has_changed {
                 tracing::info!("{} is read again, since its files have changed", path.display());
             }
-            self.tracked.entry(path).or_default().is_changed |= has_changed;
+            let tracked = self.tracked.entry(path).or_default();
+            tracked.is_changed |= has_changed;
+            if has_changed || tracked.seen.is_none() {
+                tracked.seen = Some(now);
+            }
         }
         if self.locator.disk.refresh() {
             self.has_news = true;

@@ -1,0 +1,52 @@
+//! Hardware captures. The author of `triton-tiles` measured 2,471, 4,000 and 4,360 GB/s for its three builds.
+
+use serde_json::json;
+
+use super::{codes, diff, only_kernel, says};
+use crate::support::{files_in, report, shared, wavelens};
+
+#[test]
+#[ignore = "needs the hardware captures"]
+fn triton_builds_change_in_the_direction_of_their_measured_throughput() {
+    let [small, large, no_lines] =
+        ["bn64", "bn128", "bn128-no-lines"].map(|name| shared("real/triton-tiles").join(name));
+    let ran = diff(&small, &large, &["--max-regression", "5"]);
+    says(&ran.stdout, &["▼22% (bn128 against bn64)", "24 → 12 traced"]);
+    assert_eq!(ran.status, 0);
+    assert_eq!(only_kernel(&small, &large)["warnings"], json!([]));
+    assert_eq!(diff(&large, &small, &["--max-regression", "5"]).status, 1);
+
+    let kernel = only_kernel(&large, &no_lines);
+    assert!(kernel["duration_change"].as_f64().unwrap() < -0.02, "{kernel}");
+    assert_eq!([&kernel["lines"], &kernel["cured"], &kernel["appeared"]], [&json!([]); 3]);
+    says(&diff(&large, &no_lines, &[]).stdout, &["s_barrier"]);
+}
+
+#[test]
+#[ignore = "needs the hardware captures"]
+fn the_same_code_with_another_line_table_is_unchanged() {
+    let kernel = only_kernel(&shared("real/flydsl-same-code/before"), &shared("real/flydsl-same-code/after"));
+    // From the first to the last row of the longest shader engine in each `occupancy.json`.
+    assert_eq!([&kernel["old_duration"], &kernel["new_duration"]], [&json!(80_960.0), &json!(80_468.0)]);
+    assert_eq!(kernel["unchanged"], true);
+    assert_eq!([&kernel["lines"], &kernel["cured"], &kernel["appeared"]], [&json!([]); 3]);
+    assert!(!kernel["warnings"].to_string().contains("amounts of work"), "{kernel}");
+}
+
+#[test]
+#[ignore = "needs the hardware captures"]
+fn only_the_idle_waves_are_unrepresentative() {
+    let idle = shared("real/flydsl-idle-waves");
+    let text = wavelens(&[&"report", &idle]).stdout;
+    assert!(text.lines().nth(1).unwrap().contains("did no work: they ran 17 of the kernel's 4,948"), "{text}");
+    says(&text, &["The other launched waves were about as short"]);
+    assert!(!codes(&report(&idle)["findings"]).iter().any(|code| ["hot-line", "memory-wait"].contains(code)));
+
+    let mut runs = files_in(&shared("real"));
+    runs.retain(|run| *run != idle && !run.ends_with("rocprofv2"));
+    runs.extend(["triton-tiles", "flydsl-same-code"].iter().flat_map(|set| files_in(&shared("real").join(set))));
+    for run in runs {
+        let ran = wavelens(&[&"report", &run, &"--deny", &"unrepresentative-trace"]);
+        assert_eq!(ran.status, 0, "{ran:?}");
+    }
+}
