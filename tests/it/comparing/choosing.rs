@@ -41,7 +41,7 @@ fn the_gpus_of_one_process_are_peers_whatever_their_file_times() {
             date(&project.path(&format!("traces/ui_output_agent_{agent}_dispatch_5")), -age);
         }
         let peers = "2 GPUs. Cycles per wave: 1,008 on agent 21 (shown), 1,308 on agent 22";
-        says(&text_report(&project.root), &["▼50%", "against ui_output_agent_11_dispatch_5", peers]);
+        says(&text_report(&project.root), &["▼50%", "against traces/ui_output_agent_11_dispatch_5", peers]);
         says(&wavelens(&[&"doctor", &project.root]).stdout, &["2 runs"]);
     }
 }
