@@ -12,10 +12,11 @@ from pathlib import Path
 import inputs
 import reports
 import sessions
+import timeline
 from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["report", "progress", "hints", "editing", "cancel", "reruns", "crowd"]
+PARTS = ["report", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
 
 
 def build() -> Path:
@@ -50,6 +51,8 @@ def run(part: str, binary: Path, folder: Path, sizes: list[int], keep: bool, res
             sessions.reruns(binary, folder, results)
         case "crowd":
             sessions.crowded(binary, folder, results)
+        case "timeline":
+            timeline.windows(binary, folder, results)
 
 
 def main() -> None:

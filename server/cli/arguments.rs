@@ -78,6 +78,8 @@ pub enum Command {
     },
     /// List instructions with their hits, cycles, stall and source
     Instructions(Instructions),
+    /// Chart what the traced waves did, on a typical pass of the hottest loop
+    Timeline(Timeline),
     /// Show what changed between two runs, by kernel, cause, opcode, line and scope
     Diff(Diff),
     /// Write a timeline, a flame graph or lane addresses for another tool
@@ -157,6 +159,28 @@ pub struct Export {
     pub wave: Option<u8>,
     #[command(flatten)]
     pub window: Bounds,
+}
+
+#[derive(Args)]
+pub struct Timeline {
+    pub path: PathBuf,
+    /// Only kernels whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub kernel: Option<String>,
+    /// Show the loop's slowest pass instead
+    #[arg(long, conflicts_with_all = ["all", "from", "to", "se"])]
+    pub slowest: bool,
+    /// Show all of the CU's traced waves instead
+    #[arg(long, conflicts_with_all = ["from", "to"])]
+    pub all: bool,
+    #[command(flatten)]
+    pub window: Bounds,
+    /// The shader engine whose traced CU to show [default: that of the typical pass]
+    #[arg(long, value_name = "N")]
+    pub se: Option<u32>,
+    /// How many characters wide the rows are [default: what the terminal has room for, or 100]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub columns: Option<u16>,
 }
 
 #[derive(Args)]

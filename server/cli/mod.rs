@@ -9,6 +9,7 @@ mod json;
 mod load;
 mod log;
 mod terminal;
+mod timeline;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -62,6 +63,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             Ok(deny::check(loaded.usable()?, &deny))
         }
         Command::Instructions(arguments) => instructions::run(arguments, options),
+        Command::Timeline(arguments) => timeline::run(&arguments, options),
         Command::Diff(arguments) => diff::run(&arguments, options),
         Command::Export(arguments) => export::run(&arguments, options),
         Command::Doctor { path } => {

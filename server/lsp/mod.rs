@@ -14,6 +14,7 @@ mod protocol;
 mod publish;
 mod session;
 mod standard;
+mod timeline;
 mod transport;
 
 use std::sync::Arc;

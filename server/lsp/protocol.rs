@@ -27,6 +27,8 @@ macro_rules! params {
     )*};
 }
 
+pub mod timeline;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Position {

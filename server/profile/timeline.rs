@@ -1,5 +1,6 @@
 //! What a timeline shows, whichever format draws it.
 
+pub mod chart;
 mod clip;
 mod counters;
 mod event;

@@ -41,6 +41,7 @@ pub(crate) mod status;
 pub(crate) mod summary;
 pub(crate) mod symbols;
 pub(crate) mod tags;
+pub(crate) mod timeline;
 pub(crate) mod unchecked;
 mod unrepresentative;
 mod verdict;

@@ -72,6 +72,7 @@ fn the_protocol_keeps_its_keys() {
         ("flame", on_line.clone()),
         ("summary", on_line.clone()),
         ("instructions", on_line.clone()),
+        ("timeline", json!({ "textDocument": on_line["textDocument"], "line": 38, "columns": 60 })),
         ("lanes", on_line.clone()),
         ("selection", json!({ "textDocument": on_line["textDocument"], "range": range })),
         ("captures", json!({})),

@@ -24,4 +24,5 @@ mod schedule;
 mod server;
 mod stats;
 mod support;
+mod timeline;
 mod waits;

@@ -1,7 +1,7 @@
 import * as os from "node:os";
 import * as vscode from "vscode";
 import { explain } from "./messages";
-import { type ExportChoice, isMissing, type Where } from "./protocol";
+import { type ExportChoice, type ExportParams, isMissing, type Where } from "./protocol";
 import type { Server } from "./server";
 import { noIcons, noLinks } from "./text";
 
@@ -41,8 +41,11 @@ const FORMATS: Format[] = [
   },
 ];
 
+/** A kernel, or a window of the capture that its timeline shows. */
+type Subject = Where & Pick<ExportParams, "capture" | "se" | "from" | "to">;
+
 /** Asks for a format, a capture and a file, and has the server write the kernel's capture there. */
-export async function exportCapture(server: Server, where: Where): Promise<void> {
+export async function exportCapture(server: Server, where: Subject): Promise<void> {
   // This names the kernel that the server will pick, or says why there is none.
   const kernel = await server.ask("summary", where);
   if (isMissing(kernel)) {
@@ -82,12 +85,20 @@ export async function exportCapture(server: Server, where: Where): Promise<void>
 /** Asks only if a capture other than the shown one can be exported in the format. */
 async function chooseCapture(
   server: Server,
-  request: Where & { format: string },
+  request: Subject & { format: string },
 ): Promise<ExportChoice | undefined> {
   const result = await server.ask("exportChoices", request);
   if (isMissing(result)) {
     explain(server, result);
     return undefined;
+  }
+  if (request.capture !== undefined) {
+    const named = result.captures.find(({ id }) => id === request.capture);
+    if (!named)
+      explain(server, {
+        missing: `The timeline's capture has nothing to export as ${request.format}.`,
+      });
+    return named;
   }
   if (result.captures.every(({ shown }) => shown)) return result.captures[0];
   const choices = result.captures.map((capture) => ({

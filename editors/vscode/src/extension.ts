@@ -20,6 +20,7 @@ import { pickHot, showMenu } from "./views/pickers";
 import { problemsView, summaryView } from "./views/reports";
 import { sideBar } from "./views/sideBar";
 import { StatusBar } from "./views/statusBar";
+import { TimelineView } from "./views/timeline";
 
 let active: Server | undefined;
 
@@ -42,6 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const selection = own(new SelectionCost(server, annotations));
   const summary = own(summaryView(server));
   const listing = own(new ListingView(server));
+  const timeline = own(new TimelineView(server, context.extensionUri, () => listing.instruction));
   const problems = own(problemsView(server));
   const tracer = own(new Tracer(server, context.workspaceState));
   const flame = own(
@@ -84,6 +86,7 @@ export function activate(context: vscode.ExtensionContext): void {
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
+    showTimeline: (argument) => timeline.open(aimedAt(argument) ?? listing.instruction ?? target()),
     showFlameGraph: (argument) => flame.open(target(argument)),
     export: (argument) => exportCapture(server, target(argument)),
     trace: () => tracer.trace(),

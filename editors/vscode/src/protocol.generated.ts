@@ -287,6 +287,107 @@ export type Summary = { title: string, text: string, };
 
 export type TextDocument = { uri: string, };
 
+export type Timeline = { title: string,
+/**
+ * What the window holds.
+ */
+detail: string,
+/**
+ * What the rows leave out.
+ */
+notes: Array<string>, kernel: string,
+/**
+ * The id of the capture. A window means nothing in another.
+ */
+capture: string, se: number, engines: Array<TimelineEngine>, from: number, to: number,
+/**
+ * The first launch and the last end of the shader engine's traced waves.
+ */
+first: number, last: number,
+/**
+ * They can be fewer than were asked for.
+ */
+columns: number, passes: Array<TimelinePass>, states: Array<TimelineState>,
+/**
+ * For a text chart, the lines above the rows.
+ */
+ruler: Array<string>, rows: Array<TimelineRow>, instructions: Array<TimelineInstruction>, locations: Array<Location>, };
+
+export type TimelineAwaited = { instruction: number, issued: number, };
+
+export type TimelineEngine = { se: number, label: string, };
+
+export type TimelineInstruction = { text: string, vaddr: number | null,
+/**
+ * Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
+ */
+source: string | null,
+/**
+ * These are indexes into `locations`: the line to go to, and every line of its inline chain.
+ */
+location: number | null, chain: Array<number>, };
+
+export type TimelineParams = {
+/**
+ * It counts only when neither `from` nor `to` is given.
+ */
+show?: TimelineShow, se?: number, from?: number, to?: number, columns?: number, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number, };
+
+export type TimelinePass = { kind: TimelineShow, label: string,
+/**
+ * Its wave's row, unless it ran in another shader engine.
+ */
+row: number | null, from: number, to: number, };
+
+export type TimelineRow = { label: string, simd: number,
+/**
+ * Only a matrix pipe has it: the share of the window in which it is busy.
+ */
+busy: number | null,
+/**
+ * For a text chart, a character for each column.
+ */
+cells: string, spans: Array<TimelineSpan>, };
+
+/**
+ * A window that has a name.
+ */
+export type TimelineShow = "typical" | "slowest" | "all";
+
+/**
+ * Some columns, and the one execution of an instruction that stands for them.
+ */
+export type TimelineSpan = { column: number, width: number, state: string,
+/**
+ * The part of the columns that has this state. In a matrix pipe, the part that is busy.
+ */
+share: number, from: number, to: number, stall: number,
+/**
+ * An index into `instructions`. An `idle` span is the gap before it.
+ */
+instruction: number, waitsFor: TimelineAwaited | null, };
+
+/**
+ * Something that waves do in the window.
+ */
+export type TimelineState = { name: string, label: string, glyph: string, waiting: boolean,
+/**
+ * Its share of the window's wave time, as a fraction and in words.
+ */
+share: number, figure: string, };
+
 /**
  * Says which kernel, line or instruction a request is about.
  */

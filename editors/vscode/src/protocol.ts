@@ -21,6 +21,7 @@ export interface Requests {
   flame: [generated.Where, generated.Flame];
   summary: [generated.Where, generated.Summary];
   instructions: [generated.Where, generated.Listing];
+  timeline: [generated.TimelineParams, generated.Timeline];
   lanes: [generated.Where, generated.Accesses];
   selection: [Doc & generated.SelectionParams, generated.Selection];
   captures: [Nothing, generated.Captures];

@@ -7,6 +7,7 @@ import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
 import { listing } from "./suites/listing";
 import { programs } from "./suites/programs";
+import { timeline, timelineOnHardware } from "./suites/timeline";
 import { tuning } from "./suites/tuning";
 import { views } from "./suites/views";
 import { webviews } from "./suites/webviews";
@@ -20,8 +21,10 @@ describe("VS Code", () => {
   describe("on the source", annotations);
   describe("views", views);
   describe("web views", webviews);
+  describe("the timeline", timeline);
   describe("the tuning loop", tuning);
   describe("instructions", listing);
   describe("captures from hardware", hardware);
+  describe("the timeline on hardware", timelineOnHardware);
   describe("the server and the profiler", programs);
 });

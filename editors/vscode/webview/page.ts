@@ -2,8 +2,9 @@
 
 import { isMissing, type Missing } from "../src/protocol";
 import { type FromPanel, OPENED } from "./messages";
+import type { FromTimeline } from "./timeline/messages";
 
-declare function acquireVsCodeApi(): { postMessage(message: FromPanel): void };
+declare function acquireVsCodeApi(): { postMessage(message: FromPanel | FromTimeline): void };
 
 export const host = acquireVsCodeApi();
 

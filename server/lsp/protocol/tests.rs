@@ -40,6 +40,8 @@ fn declarations() -> BTreeMap<String, String> {
         ExportChoicesParams,
         ExportChoices,
         ExportParams,
+        timeline::TimelineParams,
+        timeline::Timeline,
         Missing,
         Status,
         Lines,

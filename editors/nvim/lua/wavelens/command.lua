@@ -6,6 +6,7 @@ local listing = require('wavelens.listing')
 local lists = require('wavelens.lists')
 local session = require('wavelens.session')
 local status = require('wavelens.status')
+local timeline = require('wavelens.timeline')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -93,6 +94,7 @@ local subcommands = {
   scopes = with(lists.pick, 'scopes'),
   status = { run = status.show },
   summary = { run = summary },
+  timeline = { run = timeline.show },
   toggle = { run_alone = session.toggle },
   tree = { run = listing.tree },
 }

@@ -34,8 +34,9 @@ end
 ---@param name? string The format.
 ---@param file? string
 ---@param overwrite boolean
-function M.run(server, name, file, overwrite)
-  local where = ui.where()
+---@param where? table The kernel, the capture and the window, if not the cursor's kernel.
+function M.run(server, name, file, overwrite, where)
+  where = where or ui.where()
 
   local function with_format(format)
     local params = vim.tbl_extend('force', where, { format = format.label })
@@ -52,7 +53,15 @@ function M.run(server, name, file, overwrite)
     end
 
     server:ask('wavelens/exportChoices', params, function(result)
-      if #result.captures == 1 and result.captures[1].shown then
+      if where.capture then
+        local named = vim.iter(result.captures):find(function(capture)
+          return capture.id == where.capture
+        end)
+        if not named then
+          return ui.say("the timeline's capture has nothing to export as " .. format.label)
+        end
+        return with_capture(named)
+      elseif #result.captures == 1 and result.captures[1].shown then
         return with_capture(result.captures[1])
       end
       ui.pick('Capture to export', result.captures, with_capture)

@@ -16,6 +16,14 @@ local links = {
   WavelensLane = 'DiagnosticOk',
   WavelensLaneCollides = 'DiagnosticError',
   WavelensLaneGrid = 'NonText',
+  WavelensMatrix = 'DiagnosticInfo',
+  WavelensVector = 'DiagnosticOk',
+  WavelensGlobal = 'DiagnosticError',
+  WavelensLds = 'Normal',
+  WavelensBarrier = 'DiagnosticWarn',
+  WavelensLit = 'Search',
+  WavelensAwaited = 'IncSearch',
+  WavelensMeasured = 'Visual',
 }
 
 --- How much of its heat's colour goes into the background of a line.

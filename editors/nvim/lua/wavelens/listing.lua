@@ -25,6 +25,10 @@ local commands
 ---@type integer?
 local source_win
 
+--- The rows and the kernel of the open listing.
+---@type wavelens.Listing?
+local listed
+
 --- Ties the rows' places in open buffers to marks, so that a jump is still right after an edit.
 ---@param rows wavelens.ListingRow[]
 ---@return fun(location: lsp.Location): integer? line_now Nothing for a line that has been deleted.
@@ -144,7 +148,7 @@ local function open(filetype, listing, actions)
     source_win = vim.api.nvim_get_current_win()
   end
   local source, buf = source_win, ui.scratch(filetype)
-  listing_buf = buf
+  listing_buf, listed = buf, listing
   local header = listing.header and table.remove(listing.rows, listing.header + 1).text or listing.title
   local focus = listing.header and listing.focus > listing.header and listing.focus - 1 or listing.focus
   ui.fill(
@@ -243,6 +247,13 @@ end
 ---@param server wavelens.Server
 function M.instructions(server)
   M.show_at(server, ui.where())
+end
+
+--- The instruction under the cursor, while that is in the listing.
+---@return { kernel: string, vaddr: integer }?
+function M.instruction()
+  local row = listed and vim.api.nvim_get_current_buf() == listing_buf and listed.rows[vim.fn.line('.')]
+  return listed and row and row.vaddr and { kernel = listed.kernel, vaddr = row.vaddr } or nil
 end
 
 --- Shows the lanes of the cursor's row in the instruction listing, and elsewhere of its source line.

@@ -87,6 +87,50 @@
 ---@field hot integer[] The `index` of each hot instruction.
 ---@field header? integer Absent in the scope tree.
 
+---@class wavelens.TimelineSpan
+---@field column integer
+---@field width integer
+---@field state string
+---@field share number
+---@field from integer
+---@field to integer
+---@field stall integer
+---@field instruction integer
+---@field waitsFor? { instruction: integer, issued: integer }
+
+---@class wavelens.TimelineRow
+---@field label string
+---@field busy? number Only a matrix pipe has it.
+---@field cells string
+---@field spans wavelens.TimelineSpan[]
+
+---@class wavelens.TimelineInstruction
+---@field text string
+---@field vaddr? integer
+---@field source? string
+---@field location? integer
+---@field chain integer[]
+
+---@class wavelens.Timeline
+---@field title string
+---@field detail string
+---@field notes string[]
+---@field kernel string
+---@field capture string
+---@field se integer
+---@field engines { se: integer }[]
+---@field from integer
+---@field to integer
+---@field first integer
+---@field last integer
+---@field columns integer
+---@field passes { kind: string, row?: integer, from: integer }[]
+---@field states { name: string, label: string, glyph: string, figure: string }[]
+---@field ruler string[]
+---@field rows wavelens.TimelineRow[]
+---@field instructions wavelens.TimelineInstruction[]
+---@field locations lsp.Location[]
+
 ---@class wavelens.Lane
 ---@field lane integer
 ---@field address? string

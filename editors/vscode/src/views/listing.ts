@@ -114,6 +114,12 @@ export class ListingView extends LiveView<Listing> {
     return editor !== undefined && this.page.is(editor.document);
   }
 
+  /** The instruction under the cursor. */
+  get instruction(): Where | undefined {
+    const vaddr = this.rowOfCursor()?.vaddr ?? undefined;
+    return vaddr === undefined ? undefined : { kernel: this.kernel, vaddr };
+  }
+
   /** The load or store under the cursor. */
   accessOfCursor(): ListedAccess | undefined {
     const row = this.rowOfCursor();

@@ -1,11 +1,11 @@
 // The web views: lanes and the flame graph. Their scripts are in webview/.
 
-import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
 import { type FromPanel, OPENED } from "../../webview/messages";
 import { besideSource, reveal } from "../places";
 import type { Missing, Where } from "../protocol";
 import type { Server } from "../server";
+import { pageHtml } from "./html";
 import { LiveView } from "./live";
 
 export interface PanelKind<T> {
@@ -85,27 +85,7 @@ export class PanelView<T> extends LiveView<T> {
     });
     panel.onDidChangeViewState(() => this.refresh());
     panel.onDidDispose(() => (this.panel = undefined));
-    panel.webview.html = this.html(panel.webview);
+    panel.webview.html = pageHtml(panel.webview, this.assets, this.kind.name, this.kind.title);
     return panel;
-  }
-
-  /** The page holds no data. That arrives as messages, and only ever becomes text nodes. */
-  private html(webview: vscode.Webview): string {
-    const nonce = randomBytes(16).toString("base64");
-    const asset = (extension: string) =>
-      webview
-        .asWebviewUri(vscode.Uri.joinPath(this.assets, `${this.kind.name}.${extension}`))
-        .toString();
-    const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'`;
-    return `<!DOCTYPE html>
-<html lang="en">
-  <head>
-    <meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${policy}">
-    <title>${this.kind.title}</title>
-    <link rel="stylesheet" href="${asset("css")}">
-  </head>
-  <body><script nonce="${nonce}" src="${asset("js")}"></script></body>
-</html>`;
   }
 }

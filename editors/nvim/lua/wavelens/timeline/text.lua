@@ -1,0 +1,148 @@
+--- The timeline's lines, from the server's answer.
+local ui = require('wavelens.ui')
+
+local M = {}
+
+--- A wait has the colour of its operation.
+local groups = {
+  matrix = 'WavelensMatrix',
+  vector = 'WavelensVector',
+  global = 'WavelensGlobal',
+  scratch = 'WavelensGlobal',
+  ['load-wait'] = 'WavelensGlobal',
+  ['store-wait'] = 'WavelensGlobal',
+  ['atomic-wait'] = 'WavelensGlobal',
+  ['scratch-wait'] = 'WavelensGlobal',
+  lds = 'WavelensLds',
+  ['lds-wait'] = 'WavelensLds',
+  barrier = 'WavelensBarrier',
+}
+
+--- The title and the detail come before the ruler.
+local heading_lines = 2
+--- The ruler's cycles and one pass. It keeps this height, so that the rows stay under the cursor.
+local ruler_lines = 2
+
+--- The buffer's line, from 0, of the first row.
+M.first_row = heading_lines + ruler_lines
+--- The width of a row's label with its space, and of the share after a matrix pipe.
+M.left, M.right = 15, 5
+
+---@param number number
+---@return string
+function M.grouped(number)
+  local digits = ('%.0f'):format(math.abs(number)):reverse():gsub('%d%d%d', '%0,'):reverse():gsub('^,', '')
+  return (number < 0 and '-' or '') .. digits
+end
+
+---@param number number
+---@return string
+function M.cycles(number)
+  return M.grouped(number) .. (number == 1 and ' cycle' or ' cycles')
+end
+
+--- The first cycle of a column, which counts from 0.
+---@param timeline wavelens.Timeline
+---@param column integer
+---@return integer
+function M.start_of(timeline, column)
+  return timeline.from + math.ceil((timeline.to - timeline.from) * column / timeline.columns)
+end
+
+---@param timeline wavelens.Timeline
+---@param time number
+---@return integer
+function M.column_of(timeline, time)
+  local column = math.floor((time - timeline.from) * timeline.columns / (timeline.to - timeline.from))
+  return math.max(0, math.min(column, timeline.columns - 1))
+end
+
+---@param row wavelens.TimelineRow
+---@return wavelens.Span[]
+local function row_line(row)
+  local line, used = { { ui.pad(vim.fn.strcharpart(row.label, 0, M.left - 1), M.left), 'WavelensMuted' } }, 0
+  for _, span in ipairs(row.spans) do
+    local group = row.busy and 'WavelensMatrix' or groups[span.state] or 'WavelensMuted'
+    table.insert(line, { vim.fn.strcharpart(row.cells, used, span.column + span.width - used), group })
+    used = span.column + span.width
+  end
+  table.insert(line, { vim.fn.strcharpart(row.cells, used) })
+  if row.busy then
+    table.insert(line, { ('%4.0f%%'):format(row.busy * 100) })
+  end
+  return line
+end
+
+---@param timeline wavelens.Timeline
+---@return wavelens.Span[]
+local function legend(timeline)
+  local line = { { 'Wave time:', 'WavelensMuted' } }
+  for _, state in ipairs(timeline.states) do
+    table.insert(line, { '  ' .. state.glyph, groups[state.name] or 'WavelensMuted' })
+    -- No-break spaces keep an entry on one line.
+    table.insert(line, { ((' %s %s'):format(state.label, state.figure):gsub(' ', '\194\160')) })
+  end
+  return line
+end
+
+--- Two empty lines after the rows are for the readout.
+---@param timeline wavelens.Timeline
+---@param width integer
+---@return wavelens.Text
+function M.lines(timeline, width)
+  local text = { { { timeline.title, 'WavelensTitle' } }, { { timeline.detail } } }
+  for index = 1, ruler_lines do
+    table.insert(text, { { (' '):rep(M.left) .. (timeline.ruler[index] or ''), 'WavelensMuted' } })
+  end
+  vim.list_extend(text, vim.tbl_map(row_line, timeline.rows))
+  vim.list_extend(text, { {}, {} })
+  vim.list_extend(text, ui.wrap(legend(timeline), width))
+  for _, note in ipairs(timeline.notes) do
+    vim.list_extend(text, ui.wrap({ { note, 'WarningMsg' } }, width))
+  end
+  return text
+end
+
+--- The place comes before the operands, which a narrow window cuts off.
+---@param instruction wavelens.TimelineInstruction
+---@return string
+local function name(instruction)
+  local address = instruction.vaddr and ('0x%x'):format(instruction.vaddr) or 'another kernel'
+  return ('%s%s %s'):format(instruction.source and instruction.source .. ' · ' or '', address, instruction.text)
+end
+
+--- What a row is doing in a span, and why.
+---@param timeline wavelens.Timeline
+---@param row wavelens.TimelineRow
+---@param span? wavelens.TimelineSpan
+---@return string what, string why
+function M.describe(timeline, row, span)
+  if not span then
+    return row.busy and 'free' or 'no wave', ''
+  end
+  local label, is_gap = span.state, span.state == 'idle'
+  for _, state in ipairs(timeline.states) do
+    label = state.name == span.state and state.label or label
+  end
+  label = row.busy and 'busy' or label
+  local what = ('%s · %s%s from %s · %s%s'):format(
+    row.busy and is_gap and 'free' or label,
+    M.cycles(span.to - span.from),
+    span.stall > 0 and (' (%s stalled)'):format(M.grouped(span.stall)) or '',
+    M.grouped(span.from),
+    is_gap and 'before ' or '',
+    name(timeline.instructions[span.instruction + 1])
+  )
+  local from, to = M.start_of(timeline, span.column), M.start_of(timeline, span.column + span.width)
+  local why = ''
+  if span.waitsFor then
+    local operation = name(timeline.instructions[span.waitsFor.instruction + 1])
+    why = ('Waits for %s, issued %s before the wait ended.'):format(operation, M.cycles(span.to - span.waitsFor.issued))
+  elseif 2 * (math.min(to, span.to) - math.max(from, span.from)) < to - from then
+    local words = 'It stands for %s, which are %.0f%% %s. Zoom in for the rest.'
+    why = words:format(M.cycles(to - from), span.share * 100, label)
+  end
+  return what, why
+end
+
+return M
