@@ -13,6 +13,8 @@ COLUMNS = 2000
 REPEATS = 20
 # A pass of a GEMM's main loop takes about this long.
 PASS_CYCLES = 4000
+# Where docs/performance.md was measured, this share of the baseline is 100 ms.
+PASS_RATIO = 1 / 12
 
 
 def measure(editor: Editor, window: dict[str, Any]) -> tuple[Any, float, float]:
@@ -35,9 +37,10 @@ def json_load_seconds(root: Path) -> float:
 
 
 def windows(binary: Path, folder: Path, results: Results) -> None:
+    # json.load slows down on one large document, so the small files are the baseline for both layouts.
+    baseline = json_load_seconds(inputs.project(folder, "waves", MEGABYTES))
     for layout, one_file in [("files of 200 kB", False), ("one file", True)]:
         root = inputs.project(folder, "waves", MEGABYTES, one_file)
-        baseline = json_load_seconds(root)
         with Editor(binary, root, root / "transpose.hip") as editor:
             editor.wait_until_ready()
             loaded = editor.resident_mib()
@@ -46,16 +49,16 @@ def windows(binary: Path, folder: Path, results: Results) -> None:
             # A wave is read from its start, so the last pass of the first slot is the slowest to reach.
             end = whole["last"] - PASS_CYCLES
             for what, window, at_most in [
-                ("a pass", {"from": end - PASS_CYCLES, "to": end}, 100),
+                ("a pass", {"from": end - PASS_CYCLES, "to": end}, PASS_RATIO),
                 ("all waves", {"show": "all"}, None),
             ]:
                 _, processor, wall = measure(editor, window)
-                note = f"1/{baseline / max(processor, 1e-3):.0f} of json.load; {1000 * wall:.0f} ms at the client"
-                results.add(f"{name}: CPU time for {what}", 1000 * processor, "ms", at_most, note)
+                note = f"{1000 * processor:.1f} ms of {1000 * baseline:.0f}; {1000 * wall:.0f} ms at the client"
+                results.add(f"{name}: {what}, to json.load", processor / baseline, "x", at_most, note)
             answers = (
                 editor.request("wavelens/timeline", {"from": end - PASS_CYCLES * 8**zoom, "to": end, "columns": 10**6})
                 for zoom in range(5)
             )
             results.add(f"{name}: largest answer", max(len(inputs.compact(it)) for it in answers) / 1e6, "MB", 4)
             growth = editor.account("status", "VmHWM") / 1024 - loaded
-            results.add(f"{name}: peak memory added", growth, "MiB")
+            results.add(f"{name}: peak memory added", growth, "MiB", MEGABYTES / 2)

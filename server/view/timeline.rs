@@ -187,7 +187,12 @@ fn notes(profile: &KernelProfile, se: u32, window: Window, rows: &[Row]) -> Vec<
     }
     let ran_matrix = timing.code.rows.iter().any(|row| row.instruction.class == Class::Matrix && row.hits > 0);
     if ran_matrix && rows.iter().all(|row| row.slot.is_some()) {
-        notes.push("The matrix pipes are not shown: the time of these matrix instructions is unknown.".to_owned());
+        let why = if timing.code.families.len() == 1 {
+            "the time of a matrix instruction here is unknown."
+        } else {
+            "their times depend on the GPU, which the capture does not name. Give it with --target or the target setting."
+        };
+        notes.push(format!("The matrix pipes are not shown: {why}"));
     }
     notes
 }

@@ -145,6 +145,9 @@ fn one_flag_goes_to_the_slowest_pass_wherever_it_ran() {
     assert!(text.contains("slowest pass, 400 cycles"), "{text}");
     // The pass runs from 5,044 to 5,444, and the wave from 5,000 to 5,498.
     assert!(text.contains("--se 2 --from 5000 --to 5494"), "{text}");
+
+    let text = wavelens(&[&"timeline", &project.root, &"--slowest", &"--se=0"]).stdout;
+    assert!(text.contains("The slowest pass, 400 cycles, is in SE 2. The CU's 2 traced waves"), "{text}");
 }
 
 #[test]
@@ -200,6 +203,10 @@ fn what_cannot_be_charted_names_the_remedy() {
     refuses("--from=9000", "run from 1000 to 1328");
     refuses("--se=1", "one of: 0, 2");
     refuses("--kernel=other", "The kernels are: k.");
+    for end in ["--to=1100", "--to=1050"] {
+        let ran = wavelens(&[&"timeline", &project.root, &"--from=1100", &end]);
+        assert!(ran.status == 2 && ran.stderr.contains("is empty. Its end must be later."), "{ran:?}");
+    }
 
     write(&folder.join("se0_sm0_sl1_wv0.json"), "{\"wave\":");
     let ran = wavelens(&[&"timeline", &project.root, &"--se=0"]);
@@ -209,6 +216,20 @@ fn what_cannot_be_charted_names_the_remedy() {
         fs::remove_file(folder.join(name)).unwrap();
     }
     refuses("--all", "needs wave files");
+}
+
+#[test]
+fn a_pipe_whose_times_depend_on_the_gpu_is_left_out_until_that_is_named() {
+    let project = Project::empty();
+    let mut waves = Waves::ordinary();
+    // This takes 32 cycles on gfx942, and 64 on gfx950.
+    waves.code[3].0 = "v_mfma_f64_16x16x4_f64 a[0:7], v[0:1], v[2:3], a[0:7]".to_owned();
+    waves.write(&project);
+    let text = wavelens(&[&"timeline", &project.root]).stdout;
+    assert!(text.contains("Give it with --target") && !text.contains("SIMD 0 matrix"), "{text}");
+    // The first is issued at 1,096 and the next at 1,104, so the pipe is busy for the last 24 of these 120 cycles.
+    let text = wavelens(&[&"timeline", &project.root, &"--target=gfx950"]).stdout;
+    assert!(text.lines().any(|line| line.starts_with("SIMD 0 matrix") && line.ends_with(" 20%")), "{text}");
 }
 
 #[test]

@@ -51,7 +51,9 @@ def test_the_timeline_follows_the_cursor_jumps_zooms_and_measures(project: Proje
     nvim.type("0+")
     half = nvim.see(rf"^{(whole + 1) // 2:,} cycles, from ([\d,]+) to")
     nvim.type("L")
-    nvim.until("a pan", lambda: abs(number(nvim.see(r"cycles, from ([\d,]+) to")[1]) - number(half[1]) - whole / 8) <= 1)
+    nvim.until(
+        "a pan", lambda: abs(number(nvim.see(r"cycles, from ([\d,]+) to")[1]) - number(half[1]) - whole / 8) <= 1
+    )
 
     nvim.type("x")
     nvim.pick("folded")

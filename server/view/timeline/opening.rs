@@ -77,7 +77,11 @@ pub fn choose(view: View<'_>, profile: &KernelProfile, request: &Request) -> Res
         (if window.from < window.to { window } else { extent }, Some(pass.subject.clone()))
     } else {
         let waves = count(chart::waves_of(timing, se).count() as u64, "traced wave");
-        let why = if passes.is_empty() && request.show != Show::All { "No loop was timed. " } else { "" };
+        let why = match wanted {
+            Some(pass) => format!("The {}, is in SE {}. ", pass.label, pass.slot.se),
+            None if request.show == Show::All => String::new(),
+            None => "No loop was timed. ".to_owned(),
+        };
         (extent, Some(format!("{why}The CU's {waves}, over {}", count(extent.to.abs_diff(extent.from), "cycle"))))
     };
     Ok(Opening { se, window, extent, passes, subject })
