@@ -190,7 +190,7 @@ fn notes(profile: &KernelProfile, se: u32, window: Window, rows: &[Row]) -> Vec<
         let why = if timing.code.families.len() == 1 {
             "the time of a matrix instruction here is unknown."
         } else {
-            "their times depend on the GPU, which the capture does not name. Give it with --target or the target setting."
+            "their times depend on the GPU, and this one is unknown. Give it with --target or the target setting."
         };
         notes.push(format!("The matrix pipes are not shown: {why}"));
     }

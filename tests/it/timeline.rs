@@ -146,8 +146,8 @@ fn one_flag_goes_to_the_slowest_pass_wherever_it_ran() {
     // The pass runs from 5,044 to 5,444, and the wave from 5,000 to 5,498.
     assert!(text.contains("--se 2 --from 5000 --to 5494"), "{text}");
 
-    let text = wavelens(&[&"timeline", &project.root, &"--slowest", &"--se=0"]).stdout;
-    assert!(text.contains("The slowest pass, 400 cycles, is in SE 2. The CU's 2 traced waves"), "{text}");
+    let text = wavelens(&[&"timeline", &project.root, &"--se=2"]).stdout;
+    assert!(text.contains("The typical pass, 100 cycles, is in SE 0. The CU's 1 traced wave,"), "{text}");
 }
 
 #[test]

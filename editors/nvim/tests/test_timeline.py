@@ -57,9 +57,9 @@ def test_the_timeline_follows_the_cursor_jumps_zooms_and_measures(project: Proje
 
     nvim.type("x")
     nvim.pick("folded")
-    nvim.see("Export to")
+    nvim.see(r"Export to: .*-\d+-\d+\.folded")
     nvim.type("\x15window.txt\r")
-    nvim.see("wrote .*window.txt")
+    nvim.see("wrote .*window.txt from cycles")
     total = sum(int(row.split()[-1]) for row in (project.folder / "window.txt").read_text().splitlines())
     # At most eight slots are busy for half of the time.
     assert 0 < total <= 8 * (whole + 1) // 2
@@ -75,6 +75,7 @@ def test_triton_opens_on_a_typical_pass_and_enter_goes_to_the_line(project: Proj
     nvim.command("Wavelens timeline")
     nvim.see(r"^A typical pass of the loop at gemm_afp4wfp4\.py:89")
     nvim.see(r"^SIMD 3 matrix .*█.* \d+%$")
+    nvim.see(r" - load wait <1%")
     nvim.type("/slot 0.*\\zs··\r")
     target = nvim.see(r"^barrier · .* gemm_afp4wfp4\.py:(\d+) ")[1]
     if PICTURES:

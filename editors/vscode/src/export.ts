@@ -11,18 +11,20 @@ interface Format extends vscode.QuickPickItem {
   request?: { format: string; instructions: boolean };
 }
 
+const WITH_INSTRUCTIONS: Format = {
+  label: "perfetto with instructions",
+  description: "Also every instruction, and arrows from loads to their waits",
+  extension: "instructions.pftrace",
+  request: { format: "perfetto", instructions: true },
+};
+
 const FORMATS: Format[] = [
   {
     label: "perfetto",
     description: "A timeline of waves and scopes, for Perfetto",
     extension: "pftrace",
   },
-  {
-    label: "perfetto with instructions",
-    description: "Also every instruction, and arrows from loads to their waits",
-    extension: "instructions.pftrace",
-    request: { format: "perfetto", instructions: true },
-  },
+  WITH_INSTRUCTIONS,
   {
     label: "chrome",
     description: "Waves and scopes as trace-event JSON, for Tracy's importer",
@@ -52,17 +54,23 @@ export async function exportCapture(server: Server, where: Subject): Promise<voi
     explain(server, kernel);
     return;
   }
-  const format = await vscode.window.showQuickPick(FORMATS, {
-    placeHolder: `Export ${kernel.title}`,
+  const { from, to } = where;
+  const cycles = from === undefined || to === undefined ? undefined : `${from}-${to}`;
+  const part = cycles ? `cycles ${cycles} of ` : "";
+  // A window is chosen for its instructions, so the format that has them comes first.
+  const formats = cycles ? [...new Set([WITH_INSTRUCTIONS, ...FORMATS])] : FORMATS;
+  const format = await vscode.window.showQuickPick(formats, {
+    placeHolder: `Export ${part}${kernel.title}`,
   });
   if (!format) return;
   const request = { ...where, format: format.label, ...format.request };
   const capture = await chooseCapture(server, request);
   if (!capture) return;
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(os.homedir());
+  const stem = cycles ? `${capture.fileStem}-${cycles}` : capture.fileStem;
   const output = await vscode.window.showSaveDialog({
-    defaultUri: vscode.Uri.joinPath(folder, `${capture.fileStem}.${format.extension}`),
-    title: `Export ${capture.label} as ${format.label}`,
+    defaultUri: vscode.Uri.joinPath(folder, `${stem}.${format.extension}`),
+    title: `Export ${part}${capture.label} as ${format.label}`,
     saveLabel: "Export",
   });
   if (!output) return;
@@ -78,7 +86,7 @@ export async function exportCapture(server: Server, where: Subject): Promise<voi
     void vscode.window.showErrorMessage(noLinks(`Nothing was exported. ${result.missing}`));
   else
     void vscode.window.showInformationMessage(
-      noLinks(`Exported ${result.capture} to ${result.path}`),
+      noLinks(`Exported ${part}${result.capture} to ${result.path}`),
     );
 }
 

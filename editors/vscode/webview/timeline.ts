@@ -50,7 +50,10 @@ onContent((message: ToTimeline) => {
   }
   light(message.lit);
 });
-tellColumns(document.body.clientWidth);
+// The page can start while its panel has no width yet.
+new ResizeObserver(() => {
+  if (!chart?.frame.isConnected) tellColumns(document.body.clientWidth);
+}).observe(document.body);
 
 function create(timeline: Timeline, serial: number): Chart {
   const made = new Chart(timeline, serial, readOut);

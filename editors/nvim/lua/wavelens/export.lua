@@ -25,7 +25,8 @@ local function write(server, params, path, overwrite)
     return ui.warn(('%s exists; `:Wavelens! export` overwrites it'):format(path))
   end
   server:ask('wavelens/export', vim.tbl_extend('force', params, { output = output }), function(result)
-    ui.say(('wrote %s from %s'):format(vim.fn.fnamemodify(result.path, ':~:.'), result.capture))
+    local part = params.from and ('cycles %d-%d of '):format(params.from, params.to) or ''
+    ui.say(('wrote %s from %s%s'):format(vim.fn.fnamemodify(result.path, ':~:.'), part, result.capture))
   end)
 end
 
@@ -40,13 +41,18 @@ function M.run(server, name, file, overwrite, where)
 
   local function with_format(format)
     local params = vim.tbl_extend('force', where, { format = format.label })
+    if where.from and format.label == 'perfetto' then
+      -- A window is chosen for its instructions.
+      params.instructions = true
+    end
     if file then
       return write(server, params, file, overwrite)
     end
 
     ---@param capture wavelens.ExportChoice
     local function with_capture(capture)
-      local default = capture.fileStem .. '.' .. format.extension
+      local cycles = where.from and ('-%d-%d'):format(where.from, where.to) or ''
+      local default = capture.fileStem .. cycles .. '.' .. format.extension
       vim.ui.input({ prompt = 'Export to: ', default = default, completion = 'file' }, function(path)
         write(server, vim.tbl_extend('force', params, { capture = capture.id }), path, overwrite)
       end)

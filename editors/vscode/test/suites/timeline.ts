@@ -88,6 +88,16 @@ function addCapture(name: string): void {
     copyRun(path.join(TRACES, "real", name), name);
 }
 
+async function showTimelineOf(window: Window, kernel: RegExp): Promise<void> {
+  await window.sideBar(true);
+  await eventually(async (soon) => {
+    const row = window.row("Scopes", kernel);
+    await row.hover(soon);
+    await row.getByRole("button", { name: "Show Timeline" }).click(soon);
+  });
+  await window.sideBar(false);
+}
+
 export function timeline(): void {
   check(
     "the timeline follows the cursor, leads to the source, zooms, pans and measures",
@@ -125,12 +135,29 @@ export function timeline(): void {
         const [, from] = await page.read(".detail", /from ([\d,]+)/);
         assert.ok(Math.abs(number(from) - number(half[2]) - whole / 8) <= 1);
       });
+
+      await page.part("button").getByText("Export…").click();
+      await window.picker.getByPlaceholder(/^Export cycles \d+-\d+ of transpose_tiled/).waitFor();
+      await shows(window.choice(/./), /^perfetto with instructions/);
+      await window.page.keyboard.press("Escape");
       await page.close();
     },
   );
 }
 
 export function timelineOnHardware(): void {
+  check(
+    "a capture without wave files says that it has no timeline",
+    async (window) => {
+      const page = new Page(window);
+      addCapture("hip-axpy");
+      await showTimelineOf(window, /^axpy/);
+      await shows(page.part(".missing"), /^A timeline needs wave files/);
+      await page.close();
+    },
+    skip,
+  );
+
   check(
     "triton-gemm opens on a typical pass, and a click goes to the span's line",
     async (window) => {
@@ -169,13 +196,7 @@ export function timelineOnHardware(): void {
       addCapture("kittens-gemm");
       await shows(window.status, /micro_tk/);
       await window.loaded();
-      await window.sideBar(true);
-      await eventually(async (soon) => {
-        const row = window.row("Scopes", /^micro_tk/);
-        await row.hover(soon);
-        await row.getByRole("button", { name: "Show Timeline" }).click(soon);
-      });
-      await window.sideBar(false);
+      await showTimelineOf(window, /^micro_tk/);
       await shows(page.part(".detail"), /^A typical pass of the loop at 0x245c/);
 
       const [, address = ""] = await page.hoverUntil(
@@ -191,7 +212,7 @@ export function timelineOnHardware(): void {
       await screenshot(window, "timeline", {
         publish: true,
         height: 900,
-        prepare: () => page.hoverUntil(0.12, /load wait|barrier/),
+        prepare: () => page.hoverUntil(0.12, /load wait · \d{3} cycles/),
       });
       await page.close();
     },

@@ -15,6 +15,9 @@ const TICK_SPACING = 110;
 /** Instructions that are at least this wide are set apart from each other. */
 const SEPARATE_FROM = 9;
 const PALE = 0.22;
+/** A column of this many cycles holds several instructions, so its main cause may be a small part of it. */
+const MIXED_FROM = 32;
+const LIT_BAR = 3;
 
 export function paint(canvas: HTMLCanvasElement, geometry: Geometry, marks: Marks): void {
   const { width, height } = geometry;
@@ -49,9 +52,12 @@ class Painter {
     context.clip();
     this.ticks();
     for (const [index, row] of rows.entries()) {
-      if (row.busy === null) this.slot(row, at.top(index));
-      else this.pipe(row, at.top(index));
-      this.light(row, at.top(index), lit);
+      if (row.busy === null) {
+        this.slot(row, at.top(index));
+        this.light(row, at.top(index), lit);
+      } else {
+        this.pipe(row, at.top(index));
+      }
     }
     this.passes();
     if (measured) this.measure(measured);
@@ -122,14 +128,17 @@ class Painter {
     const waits = new Map(
       timeline.states.filter(({ waiting }) => waiting).map((it) => [it.name, it.label]),
     );
+    const isMixed = (timeline.to - timeline.from) / timeline.columns >= MIXED_FROM;
     for (const span of spans) {
       const [x, whole] = this.place(span);
       const width = whole >= SEPARATE_FROM ? whole - 1 : whole;
+      const others = isMixed && whole < SEPARATE_FROM ? Math.floor((1 - span.share) * height) : 0;
+      this.box("idle", x, top, width, others, PALE);
       const wait = waits.get(span.state);
       if (wait === undefined) {
-        this.box(span.state, x, top, width, height);
+        this.box(span.state, x, top + others, width, height - others);
       } else {
-        this.box(span.state, x, top, width, height, PALE);
+        this.box(span.state, x, top + others, width, height - others, PALE);
         this.box(span.state, x, top + height - 2, width, 2);
       }
       const label = wait ?? timeline.instructions[span.instruction]?.text.split(" ", 1)[0] ?? "";
@@ -153,29 +162,22 @@ class Painter {
       const busy = span.share > 0 ? Math.max(1, Math.round(span.share * height)) : 0;
       const isApart = whole >= SEPARATE_FROM && busy > 0;
       this.box("pipe", x, top + 1 + height - busy, isApart ? whole - 1 : whole, busy);
-      const gap = `${grouped(span.to - span.from)} free`;
-      if (busy === 0 && whole > 24 && this.context.measureText(gap).width + 6 < whole)
-        this.text("quiet", gap, x + whole / 2, top + height / 2 + 1, "center");
+      if (busy > 0 || whole <= 24) continue;
+      const length = grouped(span.to - span.from);
+      const fits = (text: string) => this.context.measureText(text).width + 6 < whole;
+      const gap = [`${length} free`, length].find(fits);
+      if (gap) this.text("quiet", gap, x + whole / 2, top + height / 2 + 1, "center");
     }
   }
 
-  /** Frames each run of the cursor's instructions. */
-  private light({ spans, busy }: TimelineRow, top: number, lit: ReadonlySet<number>): void {
-    const runs: [left: number, right: number][] = [];
-    for (const span of spans) {
-      if (!lit.has(span.instruction) || (busy !== null && span.state === "idle")) continue;
-      const [x, width] = this.place(span);
-      const last = runs.at(-1);
-      if (last && x <= last[1] + 1) last[1] = x + width;
-      else runs.push([x, x + width]);
+  /** A bar over the cursor's instructions. Frames would cover the colours where there are many. */
+  private light({ spans }: TimelineRow, top: number, lit: ReadonlySet<number>): void {
+    for (const span of spans.filter(({ instruction }) => lit.has(instruction))) {
+      const [x, whole] = this.place(span);
+      const width = Math.max(whole, LIT_BAR);
+      this.box("lit", x, top, width, LIT_BAR);
+      this.box("ground", x, top + LIT_BAR, width, 1);
     }
-    for (const [left, right] of runs) this.frame("lit", left, top, right - left);
-  }
-
-  private frame(color: string, x: number, top: number, width: number): void {
-    this.context.strokeStyle = this.color(color);
-    this.context.lineWidth = 2;
-    this.context.strokeRect(x, top + 0.5, width, this.at.rowHeight - 2);
   }
 
   private passes(): void {
@@ -234,6 +236,8 @@ class Painter {
       this.box("ground", issue - 3, top, 6, this.at.rowHeight - 1);
       this.box("ink", issue - 2, top, 4, this.at.rowHeight - 1);
     }
-    this.frame("ink", x, top, width);
+    this.context.strokeStyle = this.color("ink");
+    this.context.lineWidth = 2;
+    this.context.strokeRect(x, top + 0.5, width, this.at.rowHeight - 2);
   }
 }

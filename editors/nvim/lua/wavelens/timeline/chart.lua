@@ -190,8 +190,8 @@ function Chart:light()
   vim.api.nvim_buf_clear_namespace(self.buf, lit, 0, -1)
   for index, row in ipairs(self.timeline.rows) do
     for _, span in ipairs(row.spans) do
-      local is_gap = row.busy and span.state == 'idle'
-      if not is_gap and self.is_lit(self.timeline.instructions[span.instruction + 1], self.timeline) then
+      -- A mark would hide how high a matrix pipe's bars are.
+      if not row.busy and self.is_lit(self.timeline.instructions[span.instruction + 1], self.timeline) then
         self:mark(lit, index, span.column, span.width, 'WavelensLit')
       end
     end

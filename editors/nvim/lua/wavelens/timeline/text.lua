@@ -73,16 +73,23 @@ local function row_line(row)
   return line
 end
 
+--- An entry stays on one line.
 ---@param timeline wavelens.Timeline
----@return wavelens.Span[]
-local function legend(timeline)
-  local line = { { 'Wave time:', 'WavelensMuted' } }
+---@param width integer
+---@return wavelens.Text
+local function legend(timeline, width)
+  local heading = 'Wave time:'
+  local lines, used = { { { heading, 'WavelensMuted' } } }, #heading
   for _, state in ipairs(timeline.states) do
-    table.insert(line, { '  ' .. state.glyph, groups[state.name] or 'WavelensMuted' })
-    -- No-break spaces keep an entry on one line.
-    table.insert(line, { ((' %s %s'):format(state.label, state.figure):gsub(' ', '\194\160')) })
+    local words = (' %s %s'):format(state.label, state.figure)
+    if used + #words + 3 > width then
+      table.insert(lines, { { (' '):rep(#heading) } })
+      used = #heading
+    end
+    used = used + #words + 3
+    vim.list_extend(lines[#lines], { { '  ' .. state.glyph, groups[state.name] or 'WavelensMuted' }, { words } })
   end
-  return line
+  return lines
 end
 
 --- Two empty lines after the rows are for the readout.
@@ -96,7 +103,7 @@ function M.lines(timeline, width)
   end
   vim.list_extend(text, vim.tbl_map(row_line, timeline.rows))
   vim.list_extend(text, { {}, {} })
-  vim.list_extend(text, ui.wrap(legend(timeline), width))
+  vim.list_extend(text, legend(timeline, width))
   for _, note in ipairs(timeline.notes) do
     vim.list_extend(text, ui.wrap({ { note, 'WarningMsg' } }, width))
   end
