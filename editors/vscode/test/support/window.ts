@@ -213,7 +213,7 @@ export class Window {
   async scrollTo(line: number): Promise<void> {
     const box = await this.source.boundingBox();
     assert.ok(box);
-    await this.page.mouse.move(box.x + 50, box.y + 400);
+    await this.page.mouse.move(box.x + 50, box.y + box.height / 2);
     for (let turn = 0; turn < 16; turn++) {
       const first = Math.min(...(await this.lines()).keys());
       if (Math.abs(first - line) < 2) break;
