@@ -211,6 +211,7 @@ export function timelineOnHardware(): void {
         .waitFor();
       await screenshot(window, "timeline", {
         publish: true,
+        part: window.page.locator(".part.panel"),
         height: 900,
         prepare: () => page.hoverUntil(0.12, /load wait · \d{3} cycles/),
       });

@@ -148,6 +148,8 @@ export async function theme(window: Window, name: keyof typeof THEMES): Promise<
 interface Picture {
   /** Also put the dark one in docs/images/. */
   publish?: boolean;
+  /** Publish only this part of the window. */
+  part?: Locator;
   /** The first source line to show. */
   top?: number;
   height?: number;
@@ -159,7 +161,7 @@ interface Picture {
 export async function screenshot(
   window: Window,
   name: string,
-  { publish, top = 13, height = 800, prepare }: Picture = {},
+  { publish, part, top = 13, height = 800, prepare }: Picture = {},
 ): Promise<void> {
   if (!SCREENSHOTS.test(name)) return;
   const { page } = window;
@@ -176,7 +178,12 @@ export async function screenshot(
   if (publish) {
     await page.screenshot({
       path: path.join(REPOSITORY, "docs", "images", `vscode-${name}.png`),
-      clip: { x: 0, y: TITLE_BAR, width, height: height - TITLE_BAR - STATUS_BAR },
+      clip: (await part?.boundingBox()) ?? {
+        x: 0,
+        y: TITLE_BAR,
+        width,
+        height: height - TITLE_BAR - STATUS_BAR,
+      },
     });
   }
   await page.setViewportSize(TALL);

@@ -17,7 +17,7 @@ const SEPARATE_FROM = 9;
 const PALE = 0.22;
 /** A column of this many cycles holds several instructions, so its main cause may be a small part of it. */
 const MIXED_FROM = 32;
-const LIT_BAR = 3;
+const LIT_BAR = { height: 3, leastWidth: 6 };
 
 export function paint(canvas: HTMLCanvasElement, geometry: Geometry, marks: Marks): void {
   const { width, height } = geometry;
@@ -173,10 +173,11 @@ class Painter {
   /** A bar over the cursor's instructions. Frames would cover the colours where there are many. */
   private light({ spans }: TimelineRow, top: number, lit: ReadonlySet<number>): void {
     for (const span of spans.filter(({ instruction }) => lit.has(instruction))) {
-      const [x, whole] = this.place(span);
-      const width = Math.max(whole, LIT_BAR);
-      this.box("lit", x, top, width, LIT_BAR);
-      this.box("ground", x, top + LIT_BAR, width, 1);
+      const [left, whole] = this.place(span);
+      const width = Math.max(whole, LIT_BAR.leastWidth);
+      const x = left - Math.floor((width - whole) / 2);
+      this.box("lit", x, top, width, LIT_BAR.height);
+      this.box("ground", x, top + LIT_BAR.height, width, 2);
     }
   }
 
