@@ -4,7 +4,7 @@ use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{code_json, file, run_files};
+use super::{code_json, file, packed, run_files};
 use crate::source::decode;
 use crate::trace::Problem;
 
@@ -50,10 +50,12 @@ pub struct FolderContents {
 
 impl FolderContents {
     pub fn among(folder: &Path, files: &[&str], subfolders: &[&str]) -> Self {
+        let files: Vec<&str> = files.iter().copied().filter(|name| !packed::is_macos_side_file(name)).collect();
         let named = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("ui_output_"));
         // Loading it will say what is wrong.
         let is_locked = || files.is_empty() && folder.read_dir().is_err_and(|error| error.kind() == PermissionDenied);
-        let marks = |name: &&str| ["code.json", "filenames.json"].contains(name);
+        let marks =
+            |name: &&str| ["code.json", "filenames.json"].contains(&packed::uncompressed_name(name).unwrap_or(name));
         let is_capture = files.iter().chain(subfolders).any(marks)
             || (named && (files.iter().any(|name| name.ends_with(".json")) || is_locked()));
         let mut captures: Vec<PathBuf> = is_capture.then(|| folder.to_owned()).into_iter().collect();
@@ -71,6 +73,10 @@ impl FolderContents {
             if Format::of_file(&path).is_some_and(|format| format != Format::Stats || !is_capture) {
                 captures.push(path);
             }
+        }
+        // A packed capture that has not been unpacked here is listed, so that loading it says how to.
+        if captures.is_empty() && subfolders.is_empty() {
+            captures.extend(files.iter().filter(|name| is_packed_capture(name)).map(|name| folder.join(name)));
         }
         Self {
             captures,
@@ -94,6 +100,11 @@ impl FolderContents {
     }
 }
 
+fn is_packed_capture(name: &str) -> bool {
+    (packed::is_archive(name) || packed::uncompressed_name(name).is_some())
+        && (name.contains("ui_output") || name.contains("pc_sampling_"))
+}
+
 pub fn no_waves(path: &Path) -> Problem {
     Problem::new(
         path,
@@ -114,6 +125,14 @@ pub fn owner(path: &Path) -> PathBuf {
     let is_capture = |folder: &Path| ["code.json", "filenames.json"].iter().any(|name| folder.join(name).exists());
     let standalone = matches!(Format::of_file(path), Some(Format::SamplingCsv | Format::SamplingJson));
     if is_capture(folder) && !standalone { folder.to_owned() } else { path.to_owned() }
+}
+
+/// Whether an existing file is one that AMD's tools wrote: a part of any capture, or of its run.
+pub fn is_profiler_output(path: &Path) -> bool {
+    const OF_RUNS: [&str; 3] = [".att", "_agent_info.csv", "_kernel_trace.csv"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_of_run = run_files::object_name(&name).is_some() || OF_RUNS.iter().any(|end| name.ends_with(end));
+    path.is_file() && (is_of_run || Format::of_file(path).is_some() || (owner(path) != path && is_capture_file(path)))
 }
 
 /// Whether a file in a capture's folder has one of the names that AMD's tools give.

@@ -1,13 +1,14 @@
 //! Opening files that may be anything.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
+use super::packed;
 use super::problems::{CANCELLED, CHANGED};
 use crate::trace::{Job, Problem, limits};
 
@@ -49,10 +50,16 @@ pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     // Opening a pipe would otherwise wait for a writer.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
-    let file = options.read(true).open(path).map_err(io)?;
+    let mut file =
+        options.read(true).open(path).map_err(|error| packed::compressed_twin(path).unwrap_or_else(|| io(error)))?;
     let metadata = file.metadata().map_err(io)?;
     if !metadata.is_file() {
         return Err(Problem::new(path, "This is a folder, a pipe or a device. Put the real file in its place."));
+    }
+    let mut start = Vec::new();
+    (&file).take(packed::START_BYTES).read_to_end(&mut start).and_then(|_| file.rewind()).map_err(io)?;
+    if let Some(problem) = packed::refusal(path, &start) {
+        return Err(problem);
     }
     let size = metadata.len();
     if size > limit {
@@ -130,6 +137,7 @@ pub fn inside(folder: &Path, name: &str) -> Result<PathBuf, Problem> {
 pub fn names(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| !packed::is_macos_side_file(name));
     names.sort();
     names
 }

@@ -13,6 +13,7 @@ mod join;
 mod kernel_trace;
 pub mod object;
 pub mod occupancy_json;
+pub mod packed;
 mod perfcounters;
 mod problems;
 mod read;

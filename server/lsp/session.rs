@@ -188,6 +188,7 @@ impl Session {
         let mut settings = Settings::default();
         let mut complaints = settings.overlay(&self.options().settings);
         complaints.extend(self.section.lock().iter().flat_map(|section| settings.overlay(section)));
+        complaints.extend(settings.missing_folders(self.buffers.roots().first().map(|root| root.as_path())));
         complaints.dedup();
         (settings, complaints)
     }
@@ -201,7 +202,11 @@ impl Session {
     /// Takes the section that the client pushed, or else asks for it.
     pub fn update_settings(self: &Arc<Self>, pushed: Value) {
         let session = self.clone();
-        let is_given = pushed.as_object().is_some_and(|fields| !fields.is_empty());
+        let is_given = Settings::are_in(&pushed);
+        let is_anothers = !is_given && pushed.as_object().is_some_and(|fields| !fields.is_empty());
+        if is_anothers && !self.options().has_configuration {
+            return;
+        }
         let apply = move |session: &Self, section: Value| {
             for known in session.section.lock().iter_mut() {
                 **known = section.clone();

@@ -31,24 +31,41 @@ pub fn write_all(
     result
 }
 
-/// On any failure, a file that was already there stays as it was. No part of `captures` is overwritten.
+/// On any failure, a file that was already there stays as it was. No part of `captures`, or of any run, is overwritten.
 pub fn to_file(
     path: &Path,
     captures: &[PathBuf],
     write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let named = |error: io::Error| Error::Output(io::Error::new(error.kind(), format!("{}: {error}", path.display())));
-    // A pipe or a device must be written to, not replaced.
-    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return write(&mut File::create(path).map_err(named)?);
+    // A pipe or a device must be written to, not replaced. So must the file that the shell has opened.
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) || is_descriptor(path) {
+        return write(&mut File::options().append(true).open(path).map_err(named)?);
     }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(named(io::Error::other(format!(
+            "the folder {} does not exist; create it first",
+            folder.display()
+        ))));
+    }
     let mut captures = captures.iter().filter_map(|capture| fs::canonicalize(capture).ok());
-    if captures.any(|capture| capture == target || (capture == folder && discover::is_capture_file(&target))) {
-        return Err(named(io::Error::other("this file is part of the capture; choose another name")));
+    if captures.any(|capture| capture == target || (capture == folder && discover::is_capture_file(&target)))
+        || discover::is_profiler_output(&target)
+    {
+        return Err(named(io::Error::other("this file is part of the capture or of a run; choose another name")));
     }
     let mut file = AtomicWriteFile::open(&target).map_err(named)?;
     write(&mut file)?;
     file.commit().map_err(named)
+}
+
+/// Whether a path stands for an open file of this process, as `/dev/stdout` does through `/dev/fd/1`.
+fn is_descriptor(path: &Path) -> bool {
+    const MOST_LINKS: usize = 8;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let Ok(descriptors) = fs::canonicalize("/dev/fd") else { return false };
+    let mut steps = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    steps.any(|step| step.parent().and_then(|folder| folder.canonicalize().ok()).as_ref() == Some(&descriptors))
 }

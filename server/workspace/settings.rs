@@ -15,6 +15,7 @@ pub struct Settings {
     pub trace_dirs: Vec<String>,
     pub path_map: BTreeMap<String, String>,
     /// In percent.
+    #[serde(deserialize_with = "percentage")]
     pub min_share: f64,
     pub rank_by: Rank,
     pub file_events: bool,
@@ -65,7 +66,24 @@ impl Settings {
         complaints
     }
 
+    /// Whether some of what a client pushed is ours. Clients push other servers' sections too.
+    pub fn are_in(pushed: &Value) -> bool {
+        let mut keys = pushed.as_object().into_iter().flatten().map(|(key, _)| key);
+        keys.any(|key| key == "wavelens" || key.starts_with("findings.") || proper_spelling(key).is_some())
+    }
+
+    /// A complaint for each entry of `pathMap` that leads nowhere. It stays in force, since the folder may yet appear.
+    pub fn missing_folders(&self, base: Option<&Path>) -> Vec<String> {
+        let missing = self.path_map.iter().map(|(from, to)| (from, expand(to, base))).filter(|(_, to)| !to.exists());
+        missing
+            .map(|(from, to)| format!("The setting pathMap leads {from} to {}, which does not exist.", to.display()))
+            .collect()
+    }
+
     fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
+        if let Some(proper) = proper_spelling(key).filter(|proper| proper != key) {
+            return Err(format!("The setting {key} is ignored: it is spelt {proper}."));
+        }
         let mut merged = serde_json::json!(self);
         // Lua cannot tell an empty table from an empty list.
         let is_empty_table = merged[key].is_object() && value.as_array().is_some_and(Vec::is_empty);
@@ -90,6 +108,22 @@ impl Settings {
 
     pub fn reports(&self, code: FindingCode) -> bool {
         self.findings.get(code.name()).copied().unwrap_or(true)
+    }
+}
+
+/// `minShare` for `min_share`, and for itself.
+fn proper_spelling(key: &str) -> Option<String> {
+    let letters = key.replace(['_', '-'], "");
+    let defaults = serde_json::json!(Settings::default());
+    defaults.as_object()?.keys().find(|known| known.eq_ignore_ascii_case(&letters)).cloned()
+}
+
+fn percentage<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let number = f64::deserialize(input)?;
+    if (0.0..=100.0).contains(&number) {
+        Ok(number)
+    } else {
+        Err(de::Error::custom("expected a percentage from 0 to 100"))
     }
 }
 
@@ -125,6 +159,16 @@ mod tests {
         assert!(!settings.reports(FindingCode::HotLine));
         assert!(!settings.reports(FindingCode::MemoryWait));
         assert!(matches!(&complaints[..], [only] if only.contains("findings.hotline")), "{complaints:?}");
+    }
+
+    #[test]
+    fn a_share_out_of_range_and_a_near_spelling_are_refused() {
+        for given in [serde_json::json!({ "minShare": -1 }), serde_json::json!({ "min_share": 5 })] {
+            let mut settings = Settings::default();
+            let complaints = settings.overlay(&given);
+            assert!(matches!(&complaints[..], [only] if only.contains("minShare")), "{complaints:?}");
+            assert_eq!(settings, Settings::default());
+        }
     }
 
     #[test]
