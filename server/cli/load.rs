@@ -9,9 +9,9 @@ use crate::source::path::best_match;
 use crate::trace::Problem;
 use crate::view::{Missing, View, advice, labels};
 use crate::workspace::documents::Documents;
-use crate::workspace::settings::Settings;
+use crate::workspace::settings::{self, Settings};
 use crate::workspace::state::{Load, SearchRoots, State};
-use crate::workspace::{Snapshot, batch, canonical};
+use crate::workspace::{self, Snapshot, batch, canonical};
 
 pub struct Loaded {
     pub snapshot: Snapshot,
@@ -59,6 +59,9 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
     }
     let real = canonical(path);
     let here = std::env::current_dir().ok();
+    for (from, to) in options.path_map.iter().filter(|(_, to)| !settings::expand(to, here.as_deref()).exists()) {
+        terminal::complain(&format!("--path-map leads {from} to {to}, which does not exist. Check the path."));
+    }
     let mut search =
         SearchRoots { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };
     if search.roots.is_empty() {
@@ -74,8 +77,7 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
             .chain(here.clone())
             .collect();
     }
-    let from_here =
-        |to: &String| crate::workspace::settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
+    let from_here = |to: &String| settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
     let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();
     Ok(batch::survey(
         search,
@@ -90,9 +92,13 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
 }
 
 pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {
-    Missing::new(match problems.is_empty() {
-        true => format!("No capture was found in {}. {}", path.display(), advice::CAPTURE),
-        false => format!("No usable capture in {}.", path.display()),
+    let folder = path.display();
+    Missing::new(match workspace::archive_in(path) {
+        _ if !problems.is_empty() => format!("No usable capture in {folder}."),
+        Some(archive) => {
+            format!("No capture was found in {folder}. If {} holds one, unpack it first.", archive.display())
+        }
+        None => format!("No capture was found in {folder}. {}", advice::capture()),
     })
 }
 

@@ -18,6 +18,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::view::{Missing, annotate, doctor, report};
 use crate::workspace;
+use crate::workspace::computer::Computer;
 use crate::workspace::state::Load;
 use arguments::{Arguments, Command};
 
@@ -68,7 +69,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
         Command::Export(arguments) => export::run(&arguments, options),
         Command::Doctor { path } => {
             let loaded = load::load(path.as_deref().unwrap_or(Path::new(".")), options, Load::Everything)?;
-            terminal::print(&doctor::doctor(loaded.view()))?;
+            terminal::print(&doctor::doctor(loaded.view(), &Computer::inspect()))?;
             Ok(if path.is_some() && loaded.snapshot.entries.is_empty() { Outcome::Failed } else { Outcome::Done })
         }
         Command::Completions { shell } => {

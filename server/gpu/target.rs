@@ -58,6 +58,26 @@ impl Target {
         Some(Self((*name).into()))
     }
 
+    /// From the Linux driver's `gfx_target_version`, in which 90010 is gfx90a.
+    pub fn from_driver_version(version: u32) -> Option<Self> {
+        let (major, minor, step) = (version / 10_000, version / 100 % 100, version % 100);
+        (major > 0).then(|| Self(format!("gfx{major}{minor:x}{step:x}").into()))
+    }
+
+    /// Whether AMD lists it among the GPUs that `rocprofv3 --att` can trace.
+    pub fn is_listed_for_tracing(&self) -> bool {
+        const LISTED: [&str; 13] = [
+            "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1102", "gfx1150", "gfx1151", "gfx1152",
+            "gfx1153", "gfx1200", "gfx1201",
+        ];
+        LISTED.contains(&self.name())
+    }
+
+    /// Whether it is an RDNA GPU, on which a thread trace follows one SIMD. gfx125x is not.
+    pub fn is_radeon(&self) -> bool {
+        self.generation() > Some(Generation::Gfx9) && !self.name().starts_with("gfx125")
+    }
+
     pub fn name(&self) -> &str {
         &self.0
     }

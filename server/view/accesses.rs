@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use super::lanes::derived::Derived;
 use super::lanes::{self, AccessGrid};
 use super::on_line::recorded_at;
+use super::toolchain::Toolchain;
 use super::{LiveLine, Missing, View, advice};
 use crate::profile::derived::{DerivedAccess, Knowledge};
 use crate::select::KernelProfile;
@@ -118,15 +119,14 @@ fn derived_grid(view: View<'_>, profile: &KernelProfile, derived: Derived<'_>) -
 
 /// The command that would record an access, if it follows data and the kernel's compiler can.
 pub fn recording_advice(profile: &KernelProfile, derived: Derived<'_>) -> Option<&'static str> {
-    let is_compiled_by_clang = profile.costs.home().is_some_and(|home| !home.file.ends_with(".py"));
-    (derived.follows_data() && is_compiled_by_clang).then_some(advice::ADDRESSES)
+    (derived.follows_data() && Toolchain::of(&profile.costs) == Toolchain::Clang).then_some(advice::ADDRESSES)
 }
 
 fn no_access(view: View<'_>, what: &str) -> Missing {
     if view.kernels().next().is_none() || view.snapshot.is_loading {
         view.nothing()
     } else if view.kernels().all(|profile| profile.costs.derived().is_none() && profile.accesses.is_none()) {
-        Missing::new(format!("Lane addresses need a thread trace, and these are PC samples. {}", advice::CAPTURE))
+        Missing::new(format!("Lane addresses need a thread trace, and these are PC samples. {}", advice::trace()))
     } else {
         Missing::new(format!("No traced LDS or global access belongs to this {what}."))
     }

@@ -1,17 +1,23 @@
 //! What was found and paired, what is missing, and how to capture it.
 
+mod computer;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::captures::{self, Content};
 use super::format::{count, short_name};
+use super::toolchain::Toolchain;
 use super::{View, accesses, advice, labels};
-use crate::select::CaptureEntry;
+use crate::gpu::Target;
+use crate::profile::derived::Knowledge;
+use crate::select::{CaptureEntry, KernelCapture};
 use crate::source::{FileName, SourceFile, SourceStatus};
 use crate::trace::funcmap::{ACCESS_PREFIX, Funcmap, MarkerKind};
 use crate::trace::{Unit, demangle};
+use crate::workspace::computer::Computer;
 
-pub fn doctor(view: View<'_>) -> Vec<String> {
+pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
     let entries = &view.snapshot.entries;
     let runs: BTreeSet<_> = entries.iter().map(|entry| (&entry.summary.run.folder, &entry.summary.run.tag)).collect();
     let mut lines =
@@ -23,16 +29,23 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
             [kernels(view, entry), objects(entry, &mut described), entry.sources.files.iter().map(source).collect()];
         lines.extend(parts.concat().into_iter().map(|line| format!("  {line}")));
     }
+    for (what, how) in missing(view, computer) {
+        lines.extend([String::new(), what]);
+        lines.extend(how.into_iter().map(|line| format!("  {line}")));
+    }
+    lines.extend([String::new(), "This computer".to_owned()]);
+    lines.extend(computer::lines(computer).into_iter().map(|line| format!("  {line}")));
+    lines
+}
+
+/// Each thing that the captures lack, with the lines that say how to get it.
+fn missing(view: View<'_>, computer: &Computer) -> Vec<(String, Vec<String>)> {
+    let entries = &view.snapshot.entries;
     let holds = |what: Content| {
         entries.iter().any(|entry| {
             entry.summary.kernels.iter().any(|kernel| captures::contents(&entry.summary, kernel).contains(&what))
         })
     };
-    let lacks_lines = entries
-        .iter()
-        .filter_map(|entry| entry.loaded.as_ref())
-        .flat_map(|loaded| &loaded.costs.kernels)
-        .any(|kernel| kernel.mapped_share() < 0.5);
     let lacks_target = view
         .kernels()
         .any(|profile| profile.costs.derived().is_some() && profile.costs.timing().code.families.len() > 1);
@@ -43,27 +56,39 @@ pub fn doctor(view: View<'_>) -> Vec<String> {
                 .is_some_and(|derived| accesses::recording_advice(profile, derived).is_some())
         })
     });
-    let missing = [
-        (!holds(Content::Costs), "No thread trace.", advice::CAPTURE.to_owned()),
-        (entries.is_empty(), "No PC samples, which are the other way to get line costs.", advice::SAMPLING.to_owned()),
-        (lacks_lines, "A kernel has no line information.", advice::LINE_INFO.to_owned()),
-        (holds(Content::Costs) && !holds(Content::Waits), "No wave files.", advice::WAVE_FILES.to_owned()),
-        (!holds(Content::Scopes), "No markers, so no scopes.", advice::MARKERS.to_owned()),
-        (
-            lacks_target,
-            "A capture does not name its GPU.",
-            format!("For every verdict on banks and requests, {}", advice::TARGET),
-        ),
-        (
-            needs_recording && !holds(Content::Addresses),
-            "Some addresses depend on loaded data.",
-            format!("{} {}", advice::RECORD, advice::ADDRESSES),
-        ),
-    ];
-    for (_, what, how) in missing.into_iter().filter(|(is_missing, ..)| *is_missing) {
-        lines.extend([String::new(), what.to_owned(), format!("  {how}")]);
+    let mut all = Vec::new();
+    let mut add = |what: &str, how: Vec<String>| all.push((what.to_owned(), how));
+    if !holds(Content::Costs) {
+        let mut how = vec![advice::trace(), "For source lines:".to_owned()];
+        how.extend(advice::line_switches().map(|switch| format!("  {switch}")));
+        add("No thread trace.", how);
     }
-    lines
+    if entries.is_empty() {
+        add("No PC samples, which are the other way to get line costs.", vec![advice::sampling(computer.gpus.first())]);
+    }
+    let mut without_lines = BTreeSet::new();
+    for entry in entries {
+        let captures = (0..entry.summary.kernels.len()).filter_map(|index| KernelCapture::new(entry, index));
+        without_lines.extend(captures.filter(|it| it.kernel().mapped_share() < 0.5).map(|it| Toolchain::of(&it)));
+    }
+    if !without_lines.is_empty() {
+        add("A kernel has no line information.", without_lines.into_iter().map(advice::line_info).collect());
+    }
+    if holds(Content::Costs) && !holds(Content::Waits) {
+        add("No wave files.", vec![advice::WAVE_FILES.to_owned()]);
+    }
+    let toolchain = Toolchain::of_all(view.kernels());
+    if holds(Content::Costs) && !holds(Content::Scopes) && toolchain.may_take_plugin() {
+        add("No markers, so no scopes. Nothing else needs them.", vec![advice::markers(toolchain)]);
+    }
+    if lacks_target {
+        let how = format!("For every verdict on banks and requests, {}", advice::TARGET);
+        add("A capture does not name its GPU.", vec![how]);
+    }
+    if needs_recording && !holds(Content::Addresses) {
+        add("Some addresses depend on loaded data.", vec![format!("{} {}", advice::RECORD, advice::ADDRESSES)]);
+    }
+    all
 }
 
 fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
@@ -81,7 +106,7 @@ fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
         labels::age(summary.modified),
         if is_shown { "shown" } else { "not shown: another capture goes first" }
     )];
-    for kernel in &summary.kernels {
+    for (index, kernel) in summary.kernels.iter().enumerate() {
         let amount = if summary.unit == Unit::Cycles {
             count(kernel.waves, "traced wave")
         } else {
@@ -92,8 +117,30 @@ fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
             short_name(&kernel.name),
             captures::describe(&captures::contents(summary, kernel))
         ));
+        lines.extend(KernelCapture::new(entry, index).as_ref().and_then(derived_addresses));
+    }
+    if summary.unit == Unit::Cycles && summary.target.as_ref().is_some_and(Target::is_radeon) {
+        lines.push(advice::ONE_SIMD.to_owned());
+    }
+    let counters = entry.loaded.as_ref().map_or(&[][..], |loaded| &loaded.trace.counter_names);
+    if !counters.is_empty() {
+        lines.push(format!("hardware counters: {}", counters.join(", ")));
     }
     lines
+}
+
+/// Tells users that lanes need no special build.
+fn derived_addresses(capture: &KernelCapture) -> Option<String> {
+    let derived = capture.derived().filter(|derived| derived.failure.is_none() && !capture.is_distorted())?;
+    let (mut known, mut all) = (0, 0);
+    for access in &derived.merged {
+        all += access.rows.len() as u64;
+        if !matches!(access.lanes, Knowledge::Unknown(_)) {
+            known += access.rows.len();
+        }
+    }
+    (all > 0)
+        .then(|| format!("  lane addresses: derived from the code for {known} of {}", count(all, "memory instruction")))
 }
 
 /// A code object that a run's captures share is described once.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::format::{clip, compact, count, percent, short_name};
 use super::tags::{self, Flaw, Tag};
+use super::toolchain::Toolchain;
 use super::{LiveLine, Missing, View, advice, change, labels, loops, summary};
 use crate::gpu::Address;
 use crate::profile::loop_figures::LoopFigures;
@@ -217,7 +218,8 @@ pub(super) fn across_kernels(
 }
 
 pub fn hot_lines(view: View<'_>) -> Result<Vec<Item>, Missing> {
-    let why = format!("No line has a cost. {} {}", advice::LINE_INFO, advice::LISTING);
+    let why =
+        format!("No line has a cost. {} {}", advice::line_info(Toolchain::of_all(view.kernels())), advice::LISTING);
     across_kernels(view, |profile| [hot_lines_of(view, profile), hot_instructions_of(view, profile)].concat(), &why)
 }
 
@@ -265,7 +267,7 @@ fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
 
 /// Marker scopes and loops.
 pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
-    let why_none = format!("No capture holds loops or scopes. {}", advice::MARKERS);
+    let why_none = format!("No capture holds loops or scopes. {}", advice::markers(Toolchain::of_all(view.kernels())));
     let of = |profile: &KernelProfile| {
         let Some((capture, scopes)) = scopes_of(profile) else { return Vec::new() };
         let item = |stack: &Vec<&Scope>| {

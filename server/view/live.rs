@@ -147,7 +147,7 @@ impl<'a> View<'a> {
         Missing::new(match self.snapshot.problems.first() {
             _ if self.snapshot.is_loading => "Captures are still loading.".to_owned(),
             Some(problem) => format::plain(&format!("No usable capture. {problem}")),
-            None => format!("No capture was found. {}", advice::CAPTURE),
+            None => format!("No capture was found. {}", advice::capture()),
         })
     }
 }

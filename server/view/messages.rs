@@ -1,6 +1,7 @@
 //! What each kind of finding says.
 
 use super::format::{VISIBLE_SHARE, clip, count, grouped, percent, short_name};
+use super::toolchain::Toolchain;
 use super::{View, advice, labels, lanes, places};
 use crate::markers::Damage;
 use crate::profile::accesses::AccessIssueKind;
@@ -97,10 +98,11 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 None => "here".to_owned(),
             };
             format!(
-                "{} {at}: {name} spills {} and {}. Keep fewer values live, or allow more registers with __launch_bounds__.",
+                "{} {at}: {name} spills {} and {}. {}",
                 count(*instructions as u64, "scratch instruction"),
                 count((*vgprs).into(), "VGPR"),
                 count((*sgprs).into(), "SGPR"),
+                advice::spills(Toolchain::of(capture)),
             )
         }
         FindingKind::CoarseLineInfo { instructions, of, cost } => format!(
@@ -111,12 +113,12 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             advice::LISTING,
         ),
         FindingKind::NoLineInfo { mapped } => {
-            format!(
-                "{} of the cost of {name} has a source line. {} {}",
-                percent(*mapped),
-                advice::LINE_INFO,
-                advice::LISTING
-            )
+            let lack = if *mapped > 0.0 {
+                format!("Only {} of the cost of {name} has a source line.", percent(*mapped))
+            } else {
+                format!("{name} has no source lines.")
+            };
+            format!("{lack} {} {}", advice::line_info(Toolchain::of(capture)), advice::LISTING)
         }
         FindingKind::UnbalancedScope { name, unclosed, entries } => format!(
             "The scope \"{}\" was left open in {} of {}, as by an early return. Those count until their wave's end.",

@@ -42,6 +42,7 @@ pub(crate) mod summary;
 pub(crate) mod symbols;
 pub(crate) mod tags;
 pub(crate) mod timeline;
+mod toolchain;
 pub(crate) mod unchecked;
 mod unrepresentative;
 mod verdict;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::format::{count, more, plain};
+use super::toolchain::Toolchain;
 use super::{View, advice, labels, summary};
 use crate::profile::findings::FindingCode;
 use crate::select::{KernelCapture, KernelProfile};
@@ -39,9 +40,9 @@ pub fn status(view: View<'_>) -> Status {
     if detail.is_empty() {
         detail.push(view.nothing().missing);
     }
-    if view.kernels().flat_map(|profile| &profile.findings).any(|found| found.finding.code() == FindingCode::NoLineInfo)
-    {
-        detail.push(format!("A capture has no line information. {}", advice::LINE_INFO));
+    let mut findings = view.kernels().flat_map(|profile| &profile.findings);
+    if let Some(found) = findings.find(|found| found.finding.code() == FindingCode::NoLineInfo) {
+        detail.push(format!("A capture has no line information. {}", advice::line_info(Toolchain::of(&found.capture))));
     }
     let capture = || view.kernels().flat_map(|profile| profile.captures());
     let unfound = capture()

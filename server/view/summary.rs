@@ -82,7 +82,7 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
         lines.extend(timing_lines(view, profile));
     } else {
         lines.push(
-            "The capture holds markers but no instructions: no wave ran on the CU that --att-target-cu names."
+            "The capture holds markers but no instructions. Most likely no wave ran on the CU that --att-target-cu names."
                 .to_owned(),
         );
     }

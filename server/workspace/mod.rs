@@ -6,6 +6,7 @@
 //! command.
 
 pub mod batch;
+pub mod computer;
 pub mod documents;
 pub mod export;
 mod load;
@@ -16,11 +17,17 @@ mod sources;
 pub mod state;
 mod watch;
 
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 pub use snapshot::Snapshot;
 pub use watch::folders::canonical;
+
+/// An archive in a folder, which may hold the captures that were not found there.
+pub fn archive_in(folder: &Path) -> Option<PathBuf> {
+    crate::capture::packed::archive_in(folder)
+}
 
 /// The machine is often shared, and a SIMD's waves are read by one thread anyway.
 pub fn thread_count() -> usize {

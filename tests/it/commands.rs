@@ -34,7 +34,8 @@ fn report_shows_lines_scopes_accesses_and_findings() {
 
 #[test]
 fn doctor_lists_pairings_and_markers() {
-    expect_file!["snapshots/doctor.txt"].assert_eq(&printed("reduce", &["markers"], &["doctor"]));
+    let doctor = printed("reduce", &["markers"], &["doctor"]);
+    expect_file!["snapshots/doctor.txt"].assert_eq(doctor.split_once("\nThis computer\n").unwrap().0);
     assert!(printed("reduce", &[], &["doctor"]).contains("rocprofv3 --att"));
 }
 

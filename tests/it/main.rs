@@ -2,6 +2,7 @@
 //! default: `cargo test -- --include-ignored` runs them too.
 
 mod accesses;
+mod advice;
 mod broken_streams;
 mod cases;
 mod commands;
@@ -18,6 +19,7 @@ mod listing;
 mod loading;
 mod markers;
 mod mnemonics;
+mod passed_on;
 mod project;
 mod reading;
 mod schedule;

@@ -58,7 +58,7 @@ export class Tracer implements vscode.Disposable {
     const command = await vscode.window.showInputBox({
       title: "Trace a Program (1/2)",
       prompt:
-        "The command, as you would type it in a shell. Build it with -g, so that cycles can be put on lines.",
+        "The command, as you would type it in a shell. Build it with -gline-tables-only, for source lines.",
       placeHolder: "./app --size 4096",
       value: last?.command,
       ignoreFocusOut: true,

@@ -1,0 +1,110 @@
+//! What this computer has of what capturing needs. It looks at files only, and runs nothing.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::gpu::Target;
+
+#[derive(Debug, Default)]
+pub struct Computer {
+    pub rocprofv3: Option<PathBuf>,
+    pub is_on_path: bool,
+    /// Of the ROCm that holds `rocprofv3`.
+    pub version: Option<String>,
+    /// Where `rocprofv3` would find the trace decoder library.
+    pub decoder: Option<PathBuf>,
+    pub marker_plugin: Option<PathBuf>,
+    /// Each kind once.
+    pub gpus: Vec<Target>,
+    /// Whether this user may open the compute driver's device.
+    pub has_driver_access: bool,
+}
+
+impl Computer {
+    pub fn inspect() -> Self {
+        Self::under(Path::new("/"), &|name| std::env::var_os(name))
+    }
+
+    fn under(root: &Path, variable: &dyn Fn(&str) -> Option<OsString>) -> Self {
+        let folders = |name: &str| variable(name).map_or_else(Vec::new, |list| std::env::split_paths(&list).collect());
+        let find = |folders: &[PathBuf], name: &str| folders.iter().map(|it| it.join(name)).find(|it| it.is_file());
+
+        let on_path = find(&folders("PATH"), "rocprofv3");
+        let usual = [folders("ROCM_PATH"), vec![root.join("opt/rocm")]].concat();
+        let rocprofv3 = on_path.clone().or_else(|| find(&usual, "bin/rocprofv3"));
+        let real = rocprofv3.as_ref().and_then(|path| path.canonicalize().ok());
+        let rocm: Vec<PathBuf> = real.iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())).collect();
+
+        let version = find(&rocm, ".info/version").and_then(|path| fs::read_to_string(path).ok());
+        let libraries = [folders("ROCPROF_ATT_LIBRARY_PATH"), folders("LD_LIBRARY_PATH")].concat();
+        let decoder = find(&libraries, "librocprof-trace-decoder.so");
+        let plugins = ["llvm/lib/libsqtt-marker.so", "lib/llvm/lib/libsqtt-marker.so"];
+        Self {
+            is_on_path: on_path.is_some(),
+            version: version.map(|text| text.trim().to_owned()),
+            decoder: decoder.or_else(|| find(&rocm, "lib/librocprof-trace-decoder.so")),
+            marker_plugin: plugins.iter().find_map(|name| find(&rocm, name)),
+            gpus: gpus(root),
+            has_driver_access: may_use(&root.join("dev/kfd")),
+            rocprofv3,
+        }
+    }
+
+    pub fn major_version(&self) -> Option<u32> {
+        self.version.as_ref()?.split('.').next()?.parse().ok()
+    }
+}
+
+#[cfg(unix)]
+fn may_use(device: &Path) -> bool {
+    use rustix::fs::Access;
+    rustix::fs::access(device, Access::READ_OK | Access::WRITE_OK).is_ok()
+}
+
+#[cfg(not(unix))]
+fn may_use(_: &Path) -> bool {
+    false
+}
+
+/// The driver lists CPUs too, with the version 0.
+fn gpus(root: &Path) -> Vec<Target> {
+    let mut gpus = Vec::new();
+    for node in fs::read_dir(root.join("sys/class/kfd/kfd/topology/nodes")).into_iter().flatten().flatten() {
+        let properties = fs::read_to_string(node.path().join("properties")).unwrap_or_default();
+        let version = properties.lines().find_map(|line| line.strip_prefix("gfx_target_version ")?.parse().ok());
+        gpus.extend(version.and_then(Target::from_driver_version));
+    }
+    gpus.sort();
+    gpus.dedup();
+    gpus
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_install_is_found_off_the_path_and_its_decoder_where_rocprofv3_looks() {
+        let root = tempfile::TempDir::new().unwrap();
+        for (name, content) in [
+            ("opt/rocm/bin/rocprofv3", ""),
+            ("opt/rocm/.info/version", "7.1.1-38\n"),
+            ("decoder/librocprof-trace-decoder.so", ""),
+            ("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 64\ngfx_target_version 0\n"),
+            ("sys/class/kfd/kfd/topology/nodes/1/properties", "simd_count 416\ngfx_target_version 90010\n"),
+            ("sys/class/kfd/kfd/topology/nodes/2/properties", "gfx_target_version 120001\n"),
+        ] {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        let plain = Computer::under(root.path(), &|_| None);
+        assert!(plain.rocprofv3.is_some() && !plain.is_on_path && !plain.has_driver_access);
+        assert_eq!((plain.major_version(), &plain.decoder), (Some(7), &None));
+        assert_eq!(plain.gpus.iter().map(Target::name).collect::<Vec<_>>(), ["gfx1201", "gfx90a"]);
+
+        let variable = |name: &str| (name == "LD_LIBRARY_PATH").then(|| root.path().join("decoder").into());
+        assert!(Computer::under(root.path(), &variable).decoder.is_some());
+    }
+}
