@@ -17,7 +17,7 @@ use super::streams::FileStreams;
 use super::{code_json, file, join, sampling, source_copies, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
-use crate::trace::{Activity, Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
+use crate::trace::{Activity, Code, Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
 
 #[derive(Clone, Debug)]
 pub struct Capture {
@@ -67,7 +67,11 @@ impl Capture {
             |target: &Target| index.generation.is_none_or(|generation| target.generation() == Some(generation));
         let target = run_files.target(path, &code.codeobjs()).filter(agrees);
         code.set_target(target.as_ref(), index.generation);
-        let streams = Arc::new(FileStreams::new(path, format, index, &code, run_files));
+        let mut streams = FileStreams::new(path, format, index, &code, run_files);
+        // The digest comes first, since it must not change when the wave files arrive.
+        let digest = digest(&code, &streams);
+        streams.separate_callees(&mut code, job)?;
+        let streams = Arc::new(streams);
         let trace = Trace {
             path: path.to_owned(),
             origin: run_files::origin(path),
@@ -83,16 +87,8 @@ impl Capture {
             checksums: BTreeMap::new(),
             streams: streams.clone(),
         };
-        let mut capture = Self {
-            trace,
-            format,
-            run: run_files.run(path),
-            activity: run_files.activity(path),
-            copies,
-            digest: 0,
-            streams,
-        };
-        capture.digest = capture.find_digest();
+        let activity = run_files.activity(path);
+        let mut capture = Self { trace, format, run: run_files.run(path), activity, copies, digest, streams };
         capture.trace.marked_kernels = capture.find_marked_kernels();
         Ok(capture)
     }
@@ -150,26 +146,6 @@ impl Capture {
         if self.format == Format::Folder { discover::main_file(&self.trace.path) } else { self.trace.path.clone() }
     }
 
-    fn find_digest(&self) -> u64 {
-        let code = &self.trace.code;
-        let mut digest = FxHasher::default();
-        for row in &code.rows {
-            (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost())
-                .hash(&mut digest);
-        }
-        for function in &code.functions {
-            function.symbol.hash(&mut digest);
-        }
-        // Without instructions, only the launches tell a capture from a rerun.
-        if code.rows.is_empty() {
-            let launch_log = self.streams.peek_occupancy();
-            for launch in &launch_log.launches {
-                (launch.begin, launch.end, launch_log.symbol(launch.kernel)).hash(&mut digest);
-            }
-        }
-        digest.finish()
-    }
-
     /// These are all kernels of a capture without instructions, and otherwise the instrumented ones, which
     /// may have missed the traced CU.
     fn find_marked_kernels(&self) -> Vec<String> {
@@ -191,6 +167,25 @@ impl Capture {
         symbols.into_iter().map(str::to_owned).collect()
     }
 }
+
+    fn digest(code: &Code, streams: &FileStreams) -> u64 {
+        let mut digest = FxHasher::default();
+        for row in &code.rows {
+            (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost())
+                .hash(&mut digest);
+        }
+        for function in &code.functions {
+            function.symbol.hash(&mut digest);
+        }
+        // Without instructions, only the launches tell a capture from a rerun.
+        if code.rows.is_empty() {
+            let launch_log = streams.peek_occupancy();
+            for launch in &launch_log.launches {
+                (launch.begin, launch.end, launch_log.symbol(launch.kernel)).hash(&mut digest);
+            }
+        }
+        digest.finish()
+    }
 
 fn unknown_file(path: &Path) -> Problem {
     file::open(path, u64::MAX).err().unwrap_or_else(|| {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use super::callees::{self, Moves};
 use super::discover::{self, Format};
 use super::index::Index;
 use super::run_files::RunFiles;
@@ -21,6 +22,8 @@ pub struct FileStreams {
     is_folder: bool,
     pub index: Index,
     ids: RowIds,
+    /// Set when the rows have been rearranged since `ids` was made.
+    moves: Option<Moves>,
     run_folder: PathBuf,
     kernel_trace: Option<PathBuf>,
     /// The size and time of the file with the instructions, when they were read.
@@ -45,6 +48,7 @@ impl FileStreams {
             is_folder: format == Format::Folder,
             index,
             ids: RowIds::new(code),
+            moves: None,
             run_folder: run_files.run(path).folder,
             kernel_trace: run_files.kernel_trace(path).map(Path::to_owned),
             code_stamp: code_stamp(path),
@@ -63,6 +67,20 @@ impl FileStreams {
                 span: file.span,
             })
             .collect()
+    }
+
+    /// Divides the cost of called functions among their kernels. A wave file that cannot be read prevents that,
+    /// and the analysis reports it.
+    pub fn separate_callees(&mut self, code: &mut Code, job: &Job) -> Result<(), Problem> {
+        if code.unit != Unit::Cycles || !callees::has_several_callers(code) {
+            return Ok(());
+        }
+        let waves = (0..self.index.waves.len()).map(|wave| self.open_wave(WaveId(wave), job));
+        self.moves = match callees::separate(code, waves) {
+            Err(problem) if problem.is_cancelled() => return Err(problem),
+            result => result.unwrap_or(None),
+        };
+        Ok(())
     }
 
     pub fn has_few_launches(&self) -> bool {
@@ -125,7 +143,11 @@ impl Streams for FileStreams {
     }
 
     fn open_wave(&self, wave: WaveId, job: &Job) -> Result<Box<dyn Steps + '_>, Problem> {
-        Ok(Box::new(WaveReader::open(&self.index.waves[wave.0], &self.ids, job)?))
+        let steps = Box::new(WaveReader::open(&self.index.waves[wave.0], &self.ids, job)?);
+        Ok(match &self.moves {
+            Some(moves) => moves.apply(wave, steps),
+            None => steps,
+        })
     }
 
     fn read_markers(&self, se: u32, job: &Job, take: &mut dyn FnMut(Batch) -> bool) {

@@ -77,6 +77,12 @@ pub struct LineCost {
 }
 
 impl Costs {
+    /// Whether a called function's cost may have gone to the wrong kernel.
+    pub fn has_guessed_callers(&self, code: &Code) -> bool {
+        let callers = self.kernels.iter().filter(|kernel| kernel.makes_calls).count();
+        callers > 1 && !code.functions.iter().any(|function| function.is_callee)
+    }
+
     pub fn new(trace: &Trace) -> Self {
         let mut costs = Self::of_code(&trace.code);
         let listed = trace.waves.len() as u64;
@@ -119,8 +125,8 @@ fn calls(code: &Code, function: &Function) -> bool {
     has(code, function, Flow::Call, true)
 }
 
-/// Each kernel, followed by the device functions that go with it. A trace has no call stacks, so a
-/// function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
+/// Each kernel, followed by the device functions that go with it. Unless the wave files have told,
+/// a function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
 fn group(code: &Code) -> Vec<Vec<&Function>> {
     let is_kernel = |function: &Function| match code.unit {
         _ if function.is_dispatch => true,
@@ -135,7 +141,11 @@ fn group(code: &Code) -> Vec<Vec<&Function>> {
     let mut early = Vec::new();
     let mut caller = None;
     for function in code.functions.iter().filter(|function| ran(function) || !any_ran) {
-        if is_kernel(function) {
+        if function.is_callee
+            && let Some(group) = groups.last_mut()
+        {
+            group.push(function);
+        } else if is_kernel(function) {
             caller = calls(code, function).then_some(groups.len()).or(caller);
             groups.push([function].into_iter().chain(early.drain(..)).collect());
         } else {

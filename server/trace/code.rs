@@ -99,6 +99,8 @@ pub struct Function {
     pub rows: Range<RowIndex>,
     /// The capture says that it is a kernel, and its rows include those of the functions that it calls.
     pub is_dispatch: bool,
+    /// It is the preceding kernel's own copy of a called function, with the totals of that kernel's waves.
+    pub is_callee: bool,
 }
 
 impl Code {
@@ -136,13 +138,17 @@ impl Code {
     }
 
     pub fn function_of(&self, row: RowIndex) -> Option<&Function> {
-        self.functions.get(self.functions.partition_point(|function| function.rows.end <= row))
+        self.functions.get(self.function_index(row))
+    }
+
+    pub fn function_index(&self, row: RowIndex) -> usize {
+        self.functions.partition_point(|function| function.rows.end <= row)
     }
 
     /// Makes a function of each label, from its row to the end of the function that held it.
     pub fn split_at(&mut self, labels: impl IntoIterator<Item = Function>) {
         for mut label in labels {
-            let index = self.functions.partition_point(|function| function.rows.end <= label.rows.start);
+            let index = self.function_index(label.rows.start);
             let Some(holder) = self.functions.get_mut(index) else { continue };
             label.rows.end = holder.rows.end;
             holder.rows.end = label.rows.start;
@@ -202,7 +208,7 @@ impl Builder {
                 codeobj: row.codeobj,
                 vaddr: row.vaddr,
                 rows: self.code.rows.len()..self.code.rows.len(),
-                is_dispatch: false,
+                ..Function::default()
             };
             let is_inside = !self.open.symbol.is_empty() && self.open.codeobj == row.codeobj;
             if is_inside && symbol.trim_start_matches('_').starts_with("label") {

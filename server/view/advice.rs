@@ -8,7 +8,8 @@ const CLANG_LINES: &str = "-gline-tables-only";
 /// The second variable of each pair bypasses the compiler's cache, which may hold a build without lines.
 const TRITON_LINES: &str = "TRITON_DISABLE_LINE_INFO=0 TRITON_ALWAYS_COMPILE=1";
 const FLYDSL_LINES: &str = "FLYDSL_DEBUG_ENABLE_DEBUG_INFO=1 FLYDSL_RUNTIME_ENABLE_CACHE=0";
-const HOST_TRAP: &str = "--pc-sampling-method host_trap --pc-sampling-unit time --pc-sampling-interval 1";
+/// The interval is the default of AMD's rocprof-compute.
+const HOST_TRAP: &str = "--pc-sampling-method host_trap --pc-sampling-unit time --pc-sampling-interval 512";
 const STOCHASTIC: &str = "--pc-sampling-method stochastic --pc-sampling-unit cycles --pc-sampling-interval 65536";
 const MARKER_BUILD: &str = "hipcc -O3 -gline-tables-only -DAMD_SQTT_MARKER_ENABLE=1 -I/opt/rocm/llvm/include \
                             -fpass-plugin=/opt/rocm/llvm/lib/libsqtt-marker.so";
@@ -89,8 +90,8 @@ pub const LISTING: &str = "The instruction listing still shows where the cost is
 pub const STALE: &str = "The traced binary was built from other text than this file or the capture's copy of it, so its lines get no numbers. Rebuild and capture again.";
 pub const REWRITTEN: &str =
     "This file has been rewritten since the capture, so its lines get no numbers. Rebuild and capture again.";
-pub const SHARED_CALLS: &str = "Several kernels in this capture call functions, and a shared function's cost all counts for the \
-                                first. Capture them apart to compare them.";
+pub const SHARED_CALLS: &str = "Several kernels here call functions, and a function's cost may count for the wrong one. \
+                                Telling whose it is takes all of the capture's wave files.";
 pub const UNDECODED: &str = "rocprofv3 found no instruction at their addresses, so they have no line or cause.";
 
 #[cfg(test)]

@@ -170,8 +170,7 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     if capture.is_distorted() {
         lines.push(advice::DISTORTED.to_owned());
     }
-    let callers = timing.costs.kernels.iter().filter(|kernel| kernel.makes_calls).count();
-    if kernel.makes_calls && callers > 1 {
+    if kernel.makes_calls && timing.costs.has_guessed_callers(timing.code) {
         lines.push(advice::SHARED_CALLS.to_owned());
     }
     if let [first, .., last] = profile.dispatches[..] {

@@ -135,6 +135,41 @@ fn a_called_functions_cost_goes_to_the_kernel_that_called_it() {
 }
 
 #[test]
+fn a_function_that_two_kernels_call_is_divided_as_their_waves_ran_it() {
+    // The wave files give two waves of 1,581 cycles, and eight of 852.
+    let path = case("shared-function-two-kernels");
+    let expected = [("twice(float*, float const*)", 2 * 1581), ("once(float*, float const*)", 8 * 852)];
+    assert_eq!(costs(&path), expected.map(|(name, cost)| (name.to_owned(), cost)));
+    let whole = text(&path);
+    assert!(!whole.contains("wrong one"), "{whole}");
+
+    // Each kernel's wait in the function is charged to that kernel's own load: 400 cycles in each first call.
+    let listing = wavelens(&[&"instructions", &path, &"--json"]).json();
+    for (kernel, (calls, waves)) in listing["kernels"].as_array().unwrap().iter().zip([(4, 2), (8, 8)]) {
+        let rows = kernel["instructions"].as_array().unwrap();
+        let row = |start: &str| rows.iter().find(|row| row["instruction"].as_str().unwrap().starts_with(start)).unwrap();
+        let wait = row("s_wait_loadcnt_dscnt");
+        assert_eq!((&wait["hits"], &wait["stall"]), (&json!(calls), &json!(399 * calls)));
+        assert_eq!(row("global_load")["caused"], 400 * waves);
+    }
+}
+
+#[test]
+fn without_every_wave_file_a_shared_function_stays_whole_and_the_report_says_so() {
+    let folder = TempDir::new().unwrap();
+    copy(&case("shared-function-two-kernels"), folder.path());
+    let capture = folder.path().join("ui_output_agent_100_dispatch_1");
+    std::fs::remove_file(capture.join("se0_sm0_sl7_wv0.json")).unwrap();
+    for is_listed in [true, false] {
+        if !is_listed {
+            std::fs::remove_file(capture.join("filenames.json")).unwrap();
+        }
+        assert_eq!(costs(&capture).iter().map(|(_, cost)| cost).sum::<u64>(), 2 * 1581 + 8 * 852);
+        assert!(text(&capture).contains("may count for the wrong one"));
+    }
+}
+
+#[test]
 fn a_hot_line_explains_why_its_hint_shows_another_share() {
     let text = text(&case("hot-line-two-shares"));
     assert!(
