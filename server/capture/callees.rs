@@ -133,7 +133,8 @@ fn add_wave(code: &Code, wave: &mut dyn Steps, visits: &mut Visits) -> Result<Op
 fn scale_to(row: &Row, by_kernel: &mut BTreeMap<FunctionIndex, Totals>) {
     let parts = |whole: Cycles, weight: fn(&Totals) -> u64| {
         let is_seen = by_kernel.values().any(|totals| weight(totals) > 0);
-        let weights: Vec<u64> = by_kernel.values().map(|totals| if is_seen { weight(totals) } else { totals.hits }).collect();
+        let weights: Vec<u64> =
+            by_kernel.values().map(|totals| if is_seen { weight(totals) } else { totals.hits }).collect();
         divide(whole.0, &weights)
     };
     let stall = parts(row.stall, |totals| totals.stall);
@@ -144,7 +145,8 @@ fn scale_to(row: &Row, by_kernel: &mut BTreeMap<FunctionIndex, Totals>) {
     };
     let idle = parts(row.idle, |totals| totals.idle);
     for (index, totals) in by_kernel.values_mut().enumerate() {
-        *totals = Totals { hits: totals.hits, latency: stall[index] + issue[index], stall: stall[index], idle: idle[index] };
+        *totals =
+            Totals { hits: totals.hits, latency: stall[index] + issue[index], stall: stall[index], idle: idle[index] };
     }
 }
 

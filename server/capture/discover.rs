@@ -30,7 +30,10 @@ impl Format {
         let start = decode(&start).to_lowercase();
         if name.ends_with(".json") {
             start.contains("\"rocprofiler-sdk-tool\"").then_some(Self::SamplingJson)
-        } else if start.contains("instruction_comment") || (start.len() < 256 && name.contains("pc_sampling_")) {
+        } else if start.contains("instruction_comment")
+            || (start.len() < 256 && name.contains("pc_sampling_"))
+            || ["pc_sampling_host_trap.csv", "pc_sampling_stochastic.csv"].iter().any(|end| name.ends_with(end))
+        {
             Some(Self::SamplingCsv)
         } else {
             let has_header = ["codeobj", "vaddr", "hitcount"].iter().all(|column| start.contains(column));
@@ -101,7 +104,7 @@ impl FolderContents {
 }
 
 fn is_packed_capture(name: &str) -> bool {
-    (packed::is_archive(name) || packed::uncompressed_name(name).is_some())
+    (packed::is_archive(name) || packed::uncompressed_name(name).is_some() || packed::is_workbook(Path::new(name)))
         && (name.contains("ui_output") || name.contains("pc_sampling_"))
 }
 

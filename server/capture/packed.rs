@@ -1,4 +1,4 @@
-//! Captures as people pass them on: compressed, in archives, as Git LFS pointers, or with macOS's side files.
+//! Captures as people pass them on: compressed, in archives, as Git LFS pointers, pasted, or with macOS's side files.
 //! wavelens unpacks nothing, and says how to.
 
 use std::path::{Path, PathBuf};
@@ -27,6 +27,10 @@ pub fn is_archive(name: &str) -> bool {
     ARCHIVES.iter().any(|end| name.ends_with(end)) && !is_macos_side_file(name)
 }
 
+pub fn is_workbook(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "xlsx" || extension == "ods")
+}
+
 /// `code.json` for `code.json.gz`.
 pub fn uncompressed_name(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
@@ -41,8 +45,15 @@ pub fn archive_in(folder: &Path) -> Option<PathBuf> {
 /// Why a file that starts like this cannot be read as it is.
 pub fn refusal(path: &Path, start: &[u8]) -> Option<Problem> {
     let compressor = COMPRESSED.iter().find(|(_, magic, _)| start.starts_with(magic));
+    let text = start.trim_ascii_start().to_ascii_lowercase();
     let message = if start.starts_with(b"version https://git-lfs.") {
         "This is a Git LFS pointer, and not the file itself. Run `git lfs pull` in its repository.".to_owned()
+    } else if [b"<!doctype html", &b"<html"[..]].iter().any(|tag| text.starts_with(tag)) {
+        "This is a web page, and not the file itself. Download the raw file.".to_owned()
+    } else if text.starts_with(b"```") {
+        "The file was pasted with its Markdown fence. Delete the lines that begin with ```.".to_owned()
+    } else if start.starts_with(b"PK\x03\x04") && is_workbook(path) {
+        "This is a spreadsheet's workbook. Use the original CSV file, or save the sheet as one.".to_owned()
     } else if start.starts_with(b"PK\x03\x04") {
         "This is a zip archive. Unpack it with `unzip`, and open the folder.".to_owned()
     } else if start.starts_with(b"7z\xbc\xaf") {

@@ -168,24 +168,23 @@ impl Capture {
     }
 }
 
-    fn digest(code: &Code, streams: &FileStreams) -> u64 {
-        let mut digest = FxHasher::default();
-        for row in &code.rows {
-            (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost())
-                .hash(&mut digest);
-        }
-        for function in &code.functions {
-            function.symbol.hash(&mut digest);
-        }
-        // Without instructions, only the launches tell a capture from a rerun.
-        if code.rows.is_empty() {
-            let launch_log = streams.peek_occupancy();
-            for launch in &launch_log.launches {
-                (launch.begin, launch.end, launch_log.symbol(launch.kernel)).hash(&mut digest);
-            }
-        }
-        digest.finish()
+fn digest(code: &Code, streams: &FileStreams) -> u64 {
+    let mut digest = FxHasher::default();
+    for row in &code.rows {
+        (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost()).hash(&mut digest);
     }
+    for function in &code.functions {
+        function.symbol.hash(&mut digest);
+    }
+    // Without instructions, only the launches tell a capture from a rerun.
+    if code.rows.is_empty() {
+        let launch_log = streams.peek_occupancy();
+        for launch in &launch_log.launches {
+            (launch.begin, launch.end, launch_log.symbol(launch.kernel)).hash(&mut digest);
+        }
+    }
+    digest.finish()
+}
 
 fn unknown_file(path: &Path) -> Problem {
     file::open(path, u64::MAX).err().unwrap_or_else(|| {

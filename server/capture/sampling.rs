@@ -134,15 +134,15 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
     let text = table.required("Instruction")?;
     let source = table.required("Instruction_Comment")?;
     let stalls = table.column("Wave_Issued_Instruction").zip(table.column("Stall_Reason"));
-    let dispatch = table.column("Dispatch_Id").filter(|_| !kernels.is_empty());
+    let dispatch = table.column("Dispatch_Id");
     let mut tallies: BTreeMap<(&str, String, String), SampleCount> = BTreeMap::new();
     while table.advance()? {
         if tallies.len() >= limits::INSTRUCTIONS {
             return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
         }
-        let kernel = dispatch
-            .and_then(|column| kernels.get(&table.number(column).ok()?))
-            .map_or(UNNAMED_KERNELS, String::as_str);
+        // Reading the number also refuses a row that is no sample, such as a spreadsheet's total.
+        let id = dispatch.map(|column| table.number(column)).transpose()?;
+        let kernel = id.and_then(|id| kernels.get(&id)).map_or(UNNAMED_KERNELS, String::as_str);
         let tally = tallies.entry((kernel, table.cell(source).into(), table.cell(text).into())).or_default();
         match stalls {
             Some((issued, reason)) => tally.add(table.number(issued)? != 0, &table.cell(reason)),

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::captures::{self, Content};
 use super::format::{count, short_name};
 use super::toolchain::Toolchain;
-use super::{View, accesses, advice, labels};
+use super::{View, accesses, advice, labels, lanes};
 use crate::gpu::Target;
 use crate::profile::derived::Knowledge;
 use crate::select::{CaptureEntry, KernelCapture};
@@ -131,7 +131,16 @@ fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
 
 /// Tells users that lanes need no special build.
 fn derived_addresses(capture: &KernelCapture) -> Option<String> {
-    let derived = capture.derived().filter(|derived| derived.failure.is_none() && !capture.is_distorted())?;
+    if capture.summary.unit == Unit::Samples {
+        return Some("  lane addresses: not derived, since that takes a thread trace".to_owned());
+    }
+    let derived = capture.derived().filter(|_| !capture.is_distorted())?;
+    if let Some(failure) = derived.failure {
+        return Some(format!(
+            "  lane addresses: not derived, since {}",
+            lanes::derived::failure(capture.code(), failure)
+        ));
+    }
     let (mut known, mut all) = (0, 0);
     for access in &derived.merged {
         all += access.rows.len() as u64;

@@ -37,13 +37,13 @@ impl Computer {
         let rocm: Vec<PathBuf> = real.iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())).collect();
 
         let version = find(&rocm, ".info/version").and_then(|path| fs::read_to_string(path).ok());
-        let libraries = [folders("ROCPROF_ATT_LIBRARY_PATH"), folders("LD_LIBRARY_PATH")].concat();
-        let decoder = find(&libraries, "librocprof-trace-decoder.so");
+        let mut libraries = [folders("ROCPROF_ATT_LIBRARY_PATH"), folders("LD_LIBRARY_PATH")].concat();
+        libraries.extend(rocm.iter().map(|rocm| rocm.join("lib")));
         let plugins = ["llvm/lib/libsqtt-marker.so", "lib/llvm/lib/libsqtt-marker.so"];
         Self {
             is_on_path: on_path.is_some(),
             version: version.map(|text| text.trim().to_owned()),
-            decoder: decoder.or_else(|| find(&rocm, "lib/librocprof-trace-decoder.so")),
+            decoder: libraries.iter().find_map(|folder| decoder_in(folder)),
             marker_plugin: plugins.iter().find_map(|name| find(&rocm, name)),
             gpus: gpus(root),
             has_driver_access: may_use(&root.join("dev/kfd")),
@@ -54,6 +54,13 @@ impl Computer {
     pub fn major_version(&self) -> Option<u32> {
         self.version.as_ref()?.split('.').next()?.parse().ok()
     }
+}
+
+/// Some packages hold the library only under a name that ends in its version.
+fn decoder_in(folder: &Path) -> Option<PathBuf> {
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("librocprof-trace-decoder.so"));
+    named.map(|entry| entry.path()).filter(|path| path.is_file()).min()
 }
 
 #[cfg(unix)]
@@ -90,7 +97,7 @@ mod tests {
         for (name, content) in [
             ("opt/rocm/bin/rocprofv3", ""),
             ("opt/rocm/.info/version", "7.1.1-38\n"),
-            ("decoder/librocprof-trace-decoder.so", ""),
+            ("decoder/librocprof-trace-decoder.so.0.1", ""),
             ("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 64\ngfx_target_version 0\n"),
             ("sys/class/kfd/kfd/topology/nodes/1/properties", "simd_count 416\ngfx_target_version 90010\n"),
             ("sys/class/kfd/kfd/topology/nodes/2/properties", "gfx_target_version 120001\n"),

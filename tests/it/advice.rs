@@ -4,7 +4,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::editor::{Editor, Project};
-use crate::support::{command, report, shared, wavelens, write};
+use crate::support::{capture, command, copy, edit_json, fixture, report, shared, wavelens, write};
 
 /// A kernel with a tenth of its cost in `file`, and the rest without a line.
 fn mostly_without_lines(symbol: &str, file: &str) -> TempDir {
@@ -52,6 +52,20 @@ fn doctor_finds_rocm_on_the_path_and_misses_its_decoder() {
     assert!(text.contains("ROCm: 7.1.0\n") && text.contains("--att-library-path"), "{text}");
     write(&rocm.path().join("lib/librocprof-trace-decoder.so"), "");
     assert!(!doctor().contains("--att-library-path"));
+}
+
+#[test]
+fn doctor_says_why_addresses_were_not_derived() {
+    let sampled = wavelens(&[&"doctor", &fixture("cases/sampling-calls")]).stdout;
+    assert!(sampled.contains("lane addresses: not derived, since that takes a thread trace"), "{sampled}");
+
+    let folder = TempDir::new().unwrap();
+    copy(&capture("transpose", "timing", 2), folder.path());
+    edit_json(&folder.path().join("occupancy.json"), |launches| {
+        launches["events"]["0"] = json!([{ "kind": "event", "time": 13_000, "type": 6 }]);
+    });
+    let lossy = wavelens(&[&"doctor", &folder.path()]).stdout;
+    assert!(lossy.lines().any(|line| line.contains("not derived") && line.contains("lost")), "{lossy}");
 }
 
 #[test]

@@ -72,6 +72,35 @@ fn archives_and_compressed_files_come_with_the_command_that_unpacks_them() {
 }
 
 #[test]
+fn a_saved_web_page_a_pasted_table_and_a_workbook_are_named_as_such() {
+    for (name, content, remedy) in [
+        ("ui_output_agent_1_dispatch_1/code.json", &b"\n\n<!DOCTYPE html>\n<html lang=\"en\">"[..], "Download the raw"),
+        ("stats_ui_output_agent_1_dispatch_1.csv", b"```csv\nCodeObj,Vaddr,Hitcount\n```\n", "Markdown fence"),
+        ("stats_ui_output_agent_1_dispatch_1.xlsx", b"PK\x03\x04", "original CSV"),
+    ] {
+        let folder = TempDir::new().unwrap();
+        write(&folder.path().join(name), content);
+        advises(folder.path(), remedy);
+        advises(&folder.path().join(name), remedy);
+    }
+}
+
+#[test]
+fn a_table_of_samples_that_was_edited_names_the_line_or_the_column() {
+    let name = "7_pc_sampling_host_trap.csv";
+    let table = fs::read_to_string(fixture("cases/sampling-calls").join(name)).unwrap();
+    for (edited, cause) in [
+        (format!("{table}Total,121,,,,\n"), "Line 123 has"),
+        (table.replace("Instruction_Comment", "Source line"), "no Instruction_Comment column"),
+    ] {
+        let folder = TempDir::new().unwrap();
+        write(&folder.path().join(name), edited);
+        let ran = wavelens(&[&"report", &folder.path()]);
+        assert!(ran.status == 2 && ran.stderr.contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
 fn an_archive_beside_what_it_held_is_no_problem() {
     let run = timing_run();
     write(&run.path().join("ui_output_agent_30211_dispatch_2.tar.gz"), GZIP);

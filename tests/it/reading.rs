@@ -147,7 +147,8 @@ fn a_function_that_two_kernels_call_is_divided_as_their_waves_ran_it() {
     let listing = wavelens(&[&"instructions", &path, &"--json"]).json();
     for (kernel, (calls, waves)) in listing["kernels"].as_array().unwrap().iter().zip([(4, 2), (8, 8)]) {
         let rows = kernel["instructions"].as_array().unwrap();
-        let row = |start: &str| rows.iter().find(|row| row["instruction"].as_str().unwrap().starts_with(start)).unwrap();
+        let row =
+            |start: &str| rows.iter().find(|row| row["instruction"].as_str().unwrap().starts_with(start)).unwrap();
         let wait = row("s_wait_loadcnt_dscnt");
         assert_eq!((&wait["hits"], &wait["stall"]), (&json!(calls), &json!(399 * calls)));
         assert_eq!(row("global_load")["caused"], 400 * waves);
