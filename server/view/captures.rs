@@ -123,10 +123,10 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         summary.target.as_ref().map(ToString::to_string),
         cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
+        entry.is_retired.then(|| "no longer on disk".to_owned()),
+        Some(if kernel.home.is_some() { "lines" } else { "no lines" }.to_owned()),
         Some(labels::age(summary.modified)),
         Some(describe(&contents)),
-        Some(if kernel.home.is_some() { "source lines" } else { "no source lines" }.to_owned()),
-        entry.is_retired.then(|| "no longer on disk".to_owned()),
     ];
     CaptureItem {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),

@@ -52,13 +52,13 @@ impl Item {
     /// A line that is ranked by what it causes leads with that, so that a list reads in order.
     pub fn leading_figures(&self) -> [String; 2] {
         match self.leading_caused {
-            Some(caused) => ["causes".to_owned(), percent(caused)],
+            Some(caused) => [format!("causes {}", percent(caused)), String::new()],
             None => [percent(self.share), self.amount.clone()],
         }
     }
 
     pub fn label(&self) -> String {
-        format!("{} {}", self.leading_figures().join(" "), self.name)
+        format!("{} {}", self.leading_figures().join(" ").trim_end(), self.name)
     }
 
     pub fn detail(&self) -> String {
@@ -69,22 +69,22 @@ impl Item {
 
     /// What the leading figures leave unsaid.
     pub fn remark(&self) -> String {
-        let mut parts: Vec<String> = self.change.iter().cloned().collect();
+        let change = self.change.as_ref();
         match self.leading_caused {
             Some(_) => {
-                parts.extend(self.own_reason.iter().cloned());
-                parts.push(format!("itself {}", self.figure()));
+                let change = change.map(|change| format!(" {change}")).unwrap_or_default();
+                let own = format!("itself {}{change}", self.figure());
+                [&[own], &self.own_reason[..]].concat().join(" · ")
             }
-            None => parts.push(self.reason.clone()),
+            None => change.map(|change| format!("{change} · ")).unwrap_or_default() + &self.reason,
         }
-        parts.join(" · ")
     }
 
     /// For a narrow row that already shows the name: the share, the change and the reason.
     pub fn brief(&self) -> String {
-        let lead =
-            self.leading_caused.map_or_else(|| percent(self.share), |caused| format!("causes {}", percent(caused)));
-        format!("{lead}{}{}", if self.change.is_some() { " " } else { " · " }, self.remark())
+        let [lead, _] = self.leading_figures();
+        let leads_with_change = self.change.is_some() && self.leading_caused.is_none();
+        format!("{lead}{}{}", if leads_with_change { " " } else { " · " }, self.remark())
     }
 }
 
@@ -127,10 +127,11 @@ fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
     // In a long kernel without lines, no single instruction may reach the least share.
     rows.retain(|&row| profile.attributions.all.is_empty() || is_hot(view, profile, &[row]));
     let instruction = |row: RowIndex| {
-        let item = item(view, profile, &[row], None);
+        let item = item(view, profile, &[row], tags::flaw_of_row(view, profile, row));
         let instruction = &timing.code.rows[row].instruction;
         let address = item.vaddr.map(|vaddr| format!("{:#x} ", vaddr.0)).unwrap_or_default();
-        Item { name: address + &clip(instruction.mnemonic(), 40), quote: Some(clip(instruction.text(), 72)), ..item }
+        let quote = (instruction.text() != instruction.mnemonic()).then(|| clip(instruction.text(), 72));
+        Item { name: address + &clip(instruction.mnemonic(), 40), quote, ..item }
     };
     rows.into_iter().map(instruction).collect()
 }

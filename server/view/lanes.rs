@@ -41,10 +41,9 @@ pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
 }
 
 /// What a bank conflict's finding leaves unsaid: the instruction, and its extra cycles.
-pub fn conflict_cost(group: &AccessGroup, weight: Option<String>) -> String {
+pub fn conflict_cost(group: &AccessGroup) -> String {
     let instruction = group.mnemonic.as_ref().map_or_else(|| "The access".to_owned(), |name| format::clip(name, 40));
-    let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
-    format!("{instruction} takes {}.{weight}", verdict::extra_cycles(group))
+    format!("{instruction} takes {}.", verdict::extra_cycles(group))
 }
 
 /// Whether [`brief`] says all that matters, so that a hover can leave out the rest.

@@ -50,25 +50,40 @@ pub struct Flaw {
 
 /// The flaws that a kernel's findings report, the gravest first, each in the terms of its own capture.
 pub fn flaws<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelCapture, &'a RecordedLine, Flaw)> {
-    let flaw = |LocatedFinding { finding, capture }: &'a LocatedFinding| {
-        let flaw = match finding.kind {
-            FindingKind::Access { group, flaw, .. } => {
-                let group = &capture.recorded()?.groups[group];
-                of_access(group, &group.issues[flaw])
-            }
-            FindingKind::DerivedAccess { kind, access, .. } => {
-                let group = capture.derived()?.merged[access].exact()?;
-                of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?)
-            }
-            FindingKind::RegisterSpill { .. } => {
-                Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Cause::Scratch }
-            }
-            _ => return None,
-        };
-        Some((capture, finding.place.as_ref()?, flaw))
+    let placed = |found: &'a LocatedFinding| Some((&found.capture, found.finding.place.as_ref()?, flaw(view, found)?));
+    profile.findings.iter().filter_map(placed).collect()
+}
+
+/// The flaw of one instruction, which needs no line.
+pub fn flaw_of_row(view: View<'_>, profile: &KernelProfile, row: RowIndex) -> Option<Flaw> {
+    let is_about_row = |found: &&LocatedFinding| match found.finding.kind {
+        FindingKind::DerivedAccess { access, .. } => {
+            found.capture.derived().is_some_and(|derived| derived.merged[access].rows.contains(&row))
+        }
+        _ => found.finding.row == Some(row),
     };
-    let reported = profile.findings.iter().filter(|found| view.snapshot.settings.reports(found.finding.code()));
-    reported.filter_map(flaw).collect()
+    let own = profile.findings.iter().filter(|found| found.capture.is_same_capture(&profile.costs));
+    own.filter(is_about_row).find_map(|found| flaw(view, found))
+}
+
+fn flaw(view: View<'_>, LocatedFinding { finding, capture }: &LocatedFinding) -> Option<Flaw> {
+    if !view.snapshot.settings.reports(finding.code()) {
+        return None;
+    }
+    match finding.kind {
+        FindingKind::Access { group, flaw, .. } => {
+            let group = &capture.recorded()?.groups[group];
+            Some(of_access(group, &group.issues[flaw]))
+        }
+        FindingKind::DerivedAccess { kind, access, .. } => {
+            let group = capture.derived()?.merged[access].exact()?;
+            Some(of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?))
+        }
+        FindingKind::RegisterSpill { .. } => {
+            Some(Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Cause::Scratch })
+        }
+        _ => None,
+    }
 }
 
 /// What some sorted rows spend their cycles on, then any flaw, then what they make others wait.

@@ -31,8 +31,7 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     nvim.see(r"transpose_naive.*unchanged")
 
     project.add_runs("addresses", fixture="transpose-padded")
-    nvim.see(r"▸ write ")
-    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read")
+    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read[\s\S]*SE0 CU")
     nvim.see(r"│.*[Cc]ured.*bank.conflict")
 
 
@@ -140,9 +139,10 @@ def test_pins_are_dropped_one_at_a_time_and_outlast_a_restart(project: Project, 
     project.add_runs("timing", fixture="transpose-padded")
     nvim = start("transpose.hip")
     nvim.loaded()
-    for entry in ["tiled.* timing", "naive.* timing", "Unpin transpose_naive"]:
+    for entry, naive in [("tiled.* timing", "7,434"), ("naive.* timing", "7,462"), ("Unpin transpose_naive", "7,434")]:
         nvim.command("Wavelens captures")
         nvim.pick(entry)
+        nvim.see(rf"▸ transpose_naive.*{naive}")
         nvim.see(r"wavelens: transpose_tiled \(pinned\) \+1 kernel · \d+ h ago")
 
     nvim.command("execute 'Wavelens restart' | echo 'restarted'")

@@ -74,7 +74,7 @@ pub fn write_derived(
         };
         if let Some(group) = group.filter(|group| index == 0 && is_told(group, findings)) {
             account.lead.clear();
-            account.notes.insert(0, lanes::conflict_cost(group, derived.weight(group)));
+            account.notes.insert(0, lanes::conflict_cost(group));
         }
         account.write(page);
     }
@@ -132,7 +132,7 @@ pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line
         };
         if index == 0 && is_told(group, findings) {
             account.lead.clear();
-            account.notes.insert(0, lanes::conflict_cost(group, None));
+            account.notes.insert(0, lanes::conflict_cost(group));
         }
         account.write(page);
     }

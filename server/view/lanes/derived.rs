@@ -143,7 +143,7 @@ impl Derived<'_> {
     }
 
     /// The cost of a conflict, as a share of the CU's time. Where one instruction is shown, its copies count too.
-    pub fn weight(self, group: &AccessGroup) -> Option<String> {
+    fn weight(self, group: &AccessGroup) -> Option<String> {
         let merged = self.kernel.merged.iter().find(|merged| merged.rows.binary_search(&self.row()).is_ok())?;
         let share = small_percent(self.kernel.cu_share(merged.exact()?.totals.extra)?);
         match merged.rows.len() - self.access.rows.len() {

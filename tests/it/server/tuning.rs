@@ -50,7 +50,10 @@ fn one_plain_rerun_shows_the_drop_and_the_cure() {
     editor.until(|editor| !editor.hover(MAIN, 43).contains("Derived from the code"));
     assert!(editor.hover(MAIN, 43).contains("bank-conflict is gone"));
     assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read"));
-    assert!(editor.lenses(MAIN)[&26].contains(DROP));
+    let lenses = editor.lenses(MAIN);
+    assert!(lenses[&26].contains(DROP));
+    // The only scopes of this text are the address build's, whose cycles are many times the kernel's.
+    assert!(lenses.values().all(|title| !title.contains("entries")), "{lenses:?}");
     assert!(editor.finding(MAIN, "uncoalesced").is_some());
     assert!(editor.finding(MAIN, "bank-conflict").is_none());
 }

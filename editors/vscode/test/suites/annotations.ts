@@ -49,7 +49,7 @@ export function annotations(): void {
   check("the plain capture alone shows the conflict, its lanes and the padding", async (window) => {
     await window.label(39, /31% 1\.3k cyc.*32-way/);
     await window.hover(39, /^32-way LDS.*[Pp]ad.* 4 B.*0x0080.*Derived from the code/s, "indent");
-    await window.hover(39, /^32-way: an LDS bank conflict.*causes 14%: that much/s, "label");
+    await window.hover(39, /32-way: an LDS bank conflict.*causes 14%: that much.*0x0080/s, "label");
     const beside = await window.hover(39, /wavelens\(bank-conflict\).*0x0080.*Quick fix: declare/s);
     assert.equal((await beside.innerText()).match(/all fall in/g)?.length, 1);
     await window.sideBar(true);
