@@ -4,7 +4,7 @@ import shutil
 
 from conftest import Start
 from pane import line
-from project import FIXTURES, Project
+from project import FIXTURES, Project, copy
 
 READ = r"value = tile\[threadIdx\.x\]"
 
@@ -133,6 +133,7 @@ def test_pinning_a_capture_and_a_baseline(project: Project, start: Start) -> Non
     nvim.pick("Follow the newest")
     nvim.see(newest)
 
+
 def test_pins_are_dropped_one_at_a_time_and_outlast_a_restart(project: Project, start: Start) -> None:
     project.add_sources("transpose-padded")
     project.add_runs("timing", age=7200)
@@ -150,3 +151,22 @@ def test_pins_are_dropped_one_at_a_time_and_outlast_a_restart(project: Project, 
     shutil.rmtree(project.folder / "traces/timing")
     nvim.command("Wavelens restart")
     nvim.see(r"the restart unpinned timing/\S+_dispatch_2, which is no longer on disk")
+
+
+def test_the_picker_tells_runs_apart_and_drops_deleted_ones(project: Project, start: Start) -> None:
+    project.add_sources()
+    for run, folder in [("timing", "a/att"), ("markers", "b/att"), ("addresses", "c/att")]:
+        copy(FIXTURES / "transpose/traces" / run, project.folder / folder)
+    nvim = start("transpose.hip")
+    nvim.loaded()
+    nvim.command("Wavelens captures")
+    nvim.see(r"transpose_tiled · dispatch 2 · a/att .*4,130 cyc/wave · lines")
+    nvim.see(r"transpose_tiled · dispatch 2 · c/att .*distorted")
+    nvim.pick("Follow the newest")
+    nvim.see(r"▸ write ")
+
+    shutil.rmtree(project.folder / "b")
+    nvim.see_only(line(39, " 31% "), "▸ write ")
+    nvim.command("Wavelens captures")
+    nvim.see_only(r"a/att[\s\S]*Type number", "b/att")
+    nvim.pick("Follow the newest")

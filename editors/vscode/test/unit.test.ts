@@ -82,7 +82,7 @@ describe("tracing a command line", () => {
     const profiled = (rest: string) => `--att -d traces -- ${rest}\n`;
     assert.equal(traced(`A='x y' B="$HOME" ~/app 'a && b' 2>&1`), profiled("/h/app a && b"));
     assert.equal(traced("cd / && N=4; true && ./app $N | cat # a; b"), profiled("./app 4"));
-    assert.equal(traced("env A=$(echo a b) ./app || false;"), profiled("./app"));
+    assert.equal(traced("A=$(echo a b) env B=1 ./app || false;"), profiled("./app"));
   });
 });
 

@@ -69,16 +69,14 @@ export function webviews(): void {
         await shows(view.locator(".readout"), /^lane 63 .*collides in its bank$/);
       };
       await isInPlace(39);
-      const cutOff = await view.locator("body").evaluate((body) => {
-        const right = (selector: string) =>
-          body.querySelector(selector)?.getBoundingClientRect().right ?? NaN;
+      const fits = await view.locator("body").evaluate((body) => {
+        const [cursor = NaN, picture = NaN] = [".cursor", ".picture"].map(
+          (selector) => body.querySelector(selector)?.getBoundingClientRect().right,
+        );
         const readout = body.querySelector(".readout");
-        return [
-          right(".cursor") > right(".picture"),
-          readout && readout.scrollWidth > readout.clientWidth,
-        ];
+        return [cursor <= picture, readout && readout.scrollWidth <= readout.clientWidth];
       });
-      assert.deepEqual(cutOff, [false, false]);
+      assert.deepEqual(fits, [true, true]);
       await screenshot(window, "lanes-narrow");
 
       await window.command("View: Focus First Editor Group");
