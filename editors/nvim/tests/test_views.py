@@ -162,6 +162,15 @@ def test_a_hot_line_with_no_source_leads_to_its_instructions(project: Project, s
     nvim.see(r"ds_read2_b32")
     nvim.type("K")
     nvim.see(r"╭ 32-way LDS bank conflict · ds_read2_b32.* in transpose_tiled")
+    nvim.type("qq")
+
+    nvim.command("Wavelens quickfix")
+    nvim.see(r"\| transpose_naive +70% ")
+    nvim.press("Enter")
+    nvim.see(r"^▶ .*transpose\.hip:16")
+    # The listed kernel is meant, although the other is the newest.
+    nvim.command("Wavelens export folded listed")
+    nvim.see("wrote listed from transpose_naive")
 
 
 def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, nvim: Neovim) -> None:

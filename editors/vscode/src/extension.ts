@@ -64,6 +64,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   const accessOfCursor = () => (listing.hasCursor ? (listing.accessOfCursor() ?? {}) : target());
 
+  const kernelOf = (argument: unknown) => aimedAt(argument) ?? listing.subject ?? target();
+
   const stepHot = (direction: 1 | -1) =>
     listing.hasCursor ? listing.stepHot(direction) : stepHotLine(server, annotations, direction);
 
@@ -81,14 +83,14 @@ export function activate(context: vscode.ExtensionContext): void {
     followNewest: (row) => unpin(server, "pin", row),
     unpinBaseline: (row) => unpin(server, "pinBaseline", row),
     showSelectionCost: () => selection.tell(),
-    showSummary: (argument) => summary.open(target(argument)),
+    showSummary: (argument) => summary.open(kernelOf(argument)),
     showInstructions: (argument) => listing.open(target(argument)),
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
-    showTimeline: (argument) => timeline.open(aimedAt(argument) ?? listing.instruction ?? target()),
-    showFlameGraph: (argument) => flame.open(target(argument)),
-    export: (argument) => exportCapture(server, target(argument)),
+    showTimeline: (argument) => timeline.open(aimedAt(argument) ?? listing.instruction ?? listing.subject ?? target()),
+    showFlameGraph: (argument) => flame.open(kernelOf(argument)),
+    export: (argument) => exportCapture(server, kernelOf(argument)),
     trace: () => tracer.trace(),
     openExample: () => openExample(context),
     rescan: () => server.rescan(),

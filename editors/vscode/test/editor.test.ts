@@ -6,6 +6,7 @@ import { annotations } from "./suites/annotations";
 import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
 import { listing } from "./suites/listing";
+import { loops } from "./suites/loops";
 import { programs } from "./suites/programs";
 import { timeline, timelineOnHardware } from "./suites/timeline";
 import { tuning } from "./suites/tuning";
@@ -24,6 +25,7 @@ describe("VS Code", () => {
   describe("the timeline", timeline);
   describe("the tuning loop", tuning);
   describe("instructions", listing);
+  describe("loops", loops);
   describe("captures from hardware", hardware);
   describe("the timeline on hardware", timelineOnHardware);
   describe("the server and the profiler", programs);

@@ -129,10 +129,12 @@ function describe(frame: Frame<Node> | undefined): void {
   if (frame) readout.textContent = label(frame.data);
 }
 
+/** A frame that no local file has leads to its instructions. */
 function goToSource(node: Node): void {
-  const { name, location } = node;
-  readout.textContent = location ? label(node) : `${name} has no source on this computer.`;
-  if (location) host.postMessage({ type: "reveal", location });
+  readout.textContent = label(node);
+  const where = { kernel: flame?.root.id, vaddr: node.vaddr ?? undefined };
+  const { location } = node;
+  host.postMessage(location ? { type: "reveal", location } : { type: "instructions", where });
 }
 
 /** The frame's heat, greyer the more of its cost lies in its children. */

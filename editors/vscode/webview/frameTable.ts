@@ -17,7 +17,7 @@ export function frameTable(root: Node, onChoose: (node: Node) => void): HTMLElem
 
 function row(node: Node, depth: number, onChoose: (node: Node) => void): HTMLElement {
   const link = element("a", "", node.name);
-  if (node.location) link.href = "#";
+  link.href = "#";
   link.style.marginLeft = `${depth * INDENT}px`;
   const bar = element("div");
   bar.style.width = `${Math.min(node.share, 1) * 100}%`;

@@ -182,6 +182,7 @@ local function open(filetype, listing, actions)
   local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
   vim.fn.winrestview({ topline = math.max(top, 1) })
 
+  vim.b[buf].wavelens_kernel = listing.kernel
   commands = nil
   if actions then
     map_instruction_keys(buf, listing, actions)
@@ -193,9 +194,11 @@ local function open(filetype, listing, actions)
     local location = row.location
     if actions and row.target and not row.index then
       return go_to(listing, actions, row.target)
+    elseif not location and row.show_instructions then
+      return row.show_instructions()
     elseif not location then
       local unfound = row.source and row.source .. ' is not on this computer; set `settings.pathMap`'
-      return ui.say(unfound or (actions and 'this row has no source line' or 'this row has no source on this computer'))
+      return ui.say(unfound or 'this row has no source line')
     end
     local line = line_now(location)
     if not line then
@@ -278,23 +281,29 @@ end
 ---@param server wavelens.Server
 function M.tree(server)
   server:ask('wavelens/scopes', {}, function(result)
-    local names, nodes = {}, {}
+    local names, rows = {}, {}
     ---@param node wavelens.Node
+    ---@param kernel string
     ---@param indent string
-    local function add(node, indent)
+    local function add(node, kernel, indent)
+      local function show_instructions()
+        M.show_at(server, { kernel = kernel, vaddr = node.vaddr })
+      end
       table.insert(names, indent .. node.name)
-      table.insert(nodes, node)
+      table.insert(
+        rows,
+        { text = node.detail, heat = node.heat, location = node.location, show_instructions = show_instructions }
+      )
       for _, child in ipairs(node.children) do
-        add(child, indent .. '  ')
+        add(child, kernel, indent .. '  ')
       end
     end
     for _, kernel in ipairs(result.kernels) do
-      add(kernel, '')
+      add(kernel, kernel.id, '')
     end
-    local rows, width = {}, math.min(ui.widest(names), 48)
-    for index, node in ipairs(nodes) do
-      rows[index] =
-        { text = ui.pad(names[index], width) .. '  ' .. node.detail, heat = node.heat, location = node.location }
+    local width = math.min(ui.widest(names), 48)
+    for index, row in ipairs(rows) do
+      row.text = ui.pad(names[index], width) .. '  ' .. row.text
     end
     open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} })
   end)

@@ -1,5 +1,6 @@
 --- Pickers and quickfix lists: hot lines, hot scopes and captures.
 local listing = require('wavelens.listing')
+local session = require('wavelens.session')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -98,6 +99,27 @@ local function aligned(range)
   return rows
 end
 
+--- Makes Enter open the instructions of an entry that has no file. A plugin's or the user's own key is left alone.
+local function map_quickfix_enter()
+  local description = 'Go to the source or the instructions'
+  local existing = vim.fn.maparg('<CR>', 'n', false, true)
+  if existing.buffer == 1 and existing.desc ~= description then
+    return
+  end
+  ui.map(0, '<CR>', description, function()
+    local data = (vim.fn.getqflist()[vim.fn.line('.')] or {}).user_data
+    if type(data) ~= 'table' or not data.wavelens then
+      return vim.api.nvim_feedkeys(vim.keycode('<CR>'), 'ni', false)
+    end
+    vim.cmd('wincmd p')
+    -- The list outlasts a restart of the server that made it.
+    local server = session.require_server()
+    if server then
+      listing.show_at(server, data.wavelens)
+    end
+  end)
+end
+
 ---@param server wavelens.Server
 ---@param kind string
 function M.quickfix(server, kind)
@@ -111,11 +133,13 @@ function M.quickfix(server, kind)
         filename = item.location and vim.fn.fnamemodify(vim.uri_to_fname(item.location.uri), ':.'),
         lnum = item.location and item.location.range.start.line + 1,
         text = kernels[index] .. text .. '  ' .. name .. remarks(item),
+        user_data = not item.location and { wavelens = { kernel = item.kernel, vaddr = item.vaddr } } or nil,
       }
     end
     local format = vim.o.quickfixtextfunc == '' and aligned or nil
     vim.fn.setqflist({}, ' ', { title = 'wavelens: ' .. title(server, kind), items = items, quickfixtextfunc = format })
     vim.cmd('botright copen')
+    map_quickfix_enter()
   end)
 end
 

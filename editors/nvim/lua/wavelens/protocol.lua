@@ -62,10 +62,12 @@
 ---@field shown boolean
 
 ---@class wavelens.Node
+---@field id string
 ---@field name string
 ---@field detail string
 ---@field heat integer
 ---@field location? lsp.Location
+---@field vaddr? integer
 ---@field children wavelens.Node[]
 
 ---@class wavelens.ListingRow
@@ -78,6 +80,7 @@
 ---@field location? lsp.Location
 ---@field vaddr? integer
 ---@field hasLanes? boolean Whether it is an access, whose lanes can be asked for by `vaddr`.
+---@field show_instructions? fun() What a row of the tree does in place of a jump to the source.
 
 ---@class wavelens.Listing
 ---@field title string

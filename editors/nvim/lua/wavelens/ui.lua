@@ -16,12 +16,12 @@ function M.warn(message)
   vim.notify('wavelens: ' .. message, vim.log.levels.WARN)
 end
 
---- The cursor's place, as the protocol's `Where`.
----@return { textDocument?: lsp.TextDocumentIdentifier, line?: integer }
+--- The cursor's place, as the protocol's `Where`. In a listing, that is its kernel.
+---@return { kernel?: string, textDocument?: lsp.TextDocumentIdentifier, line?: integer }
 function M.where()
   local buf = vim.api.nvim_get_current_buf()
   if not require('wavelens.root').file(buf) then
-    return {}
+    return { kernel = vim.b[buf].wavelens_kernel }
   end
   return { textDocument = { uri = vim.uri_from_bufnr(buf) }, line = vim.fn.line('.') - 1 }
 end

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { HeatMarks } from "../editor/heat";
-import { reveal } from "../places";
+import { reveal, sourceEditor } from "../places";
 import {
   isMissing,
   type Accesses,
@@ -125,6 +125,12 @@ export class ListingView extends LiveView<Listing> {
     const row = this.rowOfCursor();
     if (!row?.hasLanes || row.vaddr === null) return undefined;
     return { kernel: this.kernel, vaddr: row.vaddr, text: row.text };
+  }
+
+  /** The listed kernel, while the cursor is in it or no source is in sight. */
+  get subject(): Where | undefined {
+    const isMeant = this.hasCursor || (this.visible() && !sourceEditor());
+    return isMeant ? { kernel: this.kernel } : undefined;
   }
 
   protected load(where: Where): Promise<Listing | Missing> {

@@ -81,7 +81,8 @@ export class PanelView<T> extends LiveView<T> {
     panel.webview.onDidReceiveMessage((message: FromPanel) => {
       // The page is rebuilt when its tab moves to another window, and then asks again.
       if (message.type === "ready") this.send();
-      else void reveal(message.location, { preserveFocus: true });
+      else if (message.type === "reveal") void reveal(message.location, { preserveFocus: true });
+      else void vscode.commands.executeCommand("wavelens.showInstructions", message);
     });
     panel.onDidChangeViewState(() => this.refresh());
     panel.onDidDispose(() => (this.panel = undefined));

@@ -166,6 +166,7 @@ function kernelRow(kernel: Node): Row {
 }
 
 function scopeRow(node: Node, kernel: string): Row {
+  const instructions = { kernel, vaddr: node.vaddr ?? undefined };
   return {
     // The id changes when a row gains children, because VS Code would otherwise keep it collapsed.
     id: `${node.children.length > 0 ? "parent" : "leaf"} ${node.id}`,
@@ -175,7 +176,9 @@ function scopeRow(node: Node, kernel: string): Row {
     iconPath: heatIcon(node.heat),
     collapsibleState: node.children.length > 0 ? Expanded : None,
     children: node.children.map((child) => scopeRow(child, kernel)),
-    command: jumpTo(node.location, { kernel }),
+    contextValue: node.vaddr === null ? undefined : "line",
+    where: instructions,
+    command: jumpTo(node.location, instructions),
   };
 }
 

@@ -150,6 +150,12 @@ export function hardware(): void {
         .locator(".label-name")
         .click();
       await window.source.locator(".tab.active", { hasText: "Instructions" }).waitFor();
+
+      // A command means the listed kernel, although another is the newest.
+      await window.row("Scopes", /^gemm_prefetch/).locator(".label-name").click();
+      await shows(window.source.locator(".view-lines").first(), /gemm_prefetch/);
+      await window.command("wavelens: Show Kernel Summary");
+      await window.showsBeside(/^gemm_prefetch/);
       await window.sideBar(false);
       await window.open(path.join(workspace, "transpose.hip"));
     },

@@ -8,7 +8,7 @@ import { eventually } from "../support/wait";
 import type { Window } from "../support/window";
 
 /** Waits until the listing's cursor is on a row, all of whose match is on screen. */
-function cursorIsOn(window: Window, expected: RegExp): Promise<void> {
+export function cursorIsOn(window: Window, expected: RegExp): Promise<void> {
   return eventually(async () => {
     const seen = await window.beside.evaluate((group) => {
       const cursor = group.querySelector(".cursors-layer .cursor")?.getBoundingClientRect();
