@@ -151,6 +151,7 @@ impl Converter<'_> {
             reason: item.reason,
             explanation: item.explanation,
             vaddr: item.vaddr.map(|vaddr| vaddr.0),
+            is_instruction: item.is_instruction,
             source: item.quote,
             kernel: item.kernel,
             kernel_name: item.kernel_name,

@@ -233,6 +233,8 @@ results! {
         pub explanation: Vec<String>,
         /// Its costliest instruction, at which to open the listing.
         pub vaddr: Option<u64>,
+        /// It is an instruction that has no line, and its name is its address and mnemonic.
+        pub is_instruction: bool,
         /// The line's text as it was traced.
         pub source: Option<String>,
         pub kernel: String,
@@ -254,7 +256,7 @@ results! {
         pub share: f64,
         pub heat: u8,
         pub location: Option<Location>,
-        /// For a loop: the address of its header.
+        /// Where to open the listing: a loop's header, a scope's start, or a frame's costliest instruction.
         pub vaddr: Option<u64>,
         pub children: Vec<Node>,
     }

@@ -13,6 +13,7 @@ pub use spread::{Spread, Values};
 use crate::gpu::Cycles;
 use crate::markers::Damage;
 use crate::source::RecordedLine;
+use crate::trace::RowIndex;
 
 /// One capture's markers. Only durations are kept, since captures do not share a clock.
 #[derive(Clone, Debug, Default)]
@@ -65,6 +66,8 @@ pub struct Label {
     /// For display.
     pub name: Arc<str>,
     pub sites: Sites,
+    /// The first executed instruction that writes its word.
+    pub row: Option<RowIndex>,
 }
 
 /// A scope within one particular stack of enclosing scopes. Sums are over all waves.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use self::chains::Chains;
 use super::format::{count, plain, short_name};
-use super::hot::{scope_figure, scope_note, scopes_of};
+use super::hot::{listed_address, scope_address, scope_figure, scope_note, scopes_of};
 use super::{LiveLine, View, labels, loops, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::loop_figures::LoopFigures;
@@ -29,7 +29,7 @@ pub struct Node {
     pub value: f64,
     pub share: f64,
     pub live_line: Option<LiveLine>,
-    /// For a loop: its header, at which a listing opens.
+    /// Where a listing opens: a loop's header, a scope's start, or a frame's costliest instruction.
     pub vaddr: Option<Address>,
     pub children: Vec<Node>,
 }
@@ -89,7 +89,7 @@ fn marker_tree(view: View<'_>, profile: &KernelProfile) -> Node {
                 value: scope.total.per(kernel.waves),
                 share: kernel.share(scope),
                 live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
-                vaddr: None,
+                vaddr: scope_address(profile, capture, scope),
                 children: children(view, profile, &scope.children, &id),
                 id,
             });
@@ -175,7 +175,7 @@ fn callees(
     let kernel = capture.kernel();
     let mut nodes = Vec::new();
     for &index in among {
-        let chains::Frame { place, cost, cause, callees: inner } = &frames[index];
+        let chains::Frame { place, cost, cause, costliest, callees: inner } = &frames[index];
         let id = plain(&format!("{parent}/{}:{}", place.file, place.line));
         let quote = view.quote(capture, place).map(|quote| format!(" · {quote}")).unwrap_or_default();
         nodes.push(Node {
@@ -184,7 +184,7 @@ fn callees(
             value: kernel.per_wave(*cost),
             share: kernel.share(*cost),
             live_line: view.live_line(capture, place),
-            vaddr: None,
+            vaddr: costliest.and_then(|row| listed_address(capture, row)),
             children: callees(view, capture, frames, inner, &id),
             id,
         });

@@ -41,6 +41,7 @@ pub struct Item {
     /// Its costliest instruction, at which a listing opens.
     pub vaddr: Option<Address>,
     pub is_kernel: bool,
+    pub is_instruction: bool,
 }
 
 impl Item {
@@ -131,7 +132,7 @@ fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
         let instruction = &timing.code.rows[row].instruction;
         let address = item.vaddr.map(|vaddr| format!("{:#x} ", vaddr.0)).unwrap_or_default();
         let quote = (instruction.text() != instruction.mnemonic()).then(|| clip(instruction.text(), 72));
-        Item { name: address + &clip(instruction.mnemonic(), 40), quote, ..item }
+        Item { name: address + &clip(instruction.mnemonic(), 40), quote, is_instruction: true, ..item }
     };
     rows.into_iter().map(instruction).collect()
 }
@@ -162,7 +163,7 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
         leading_caused: (caused > share && tags.iter().any(|tag| tag.is_caused)).then_some(caused),
         kernel: profile.id.clone(),
         kernel_name: labels::kernel(profile),
-        vaddr: costliest.filter(|_| timing.code.has_addresses).map(|&row| timing.code.rows[row].vaddr),
+        vaddr: costliest.and_then(|&row| listed_address(&profile.costs, row)),
         explanation,
         share,
         weight,
@@ -236,15 +237,26 @@ pub(super) fn scope_figure(scopes: &KernelScopes, scope: &Scope) -> String {
     format!("{} {} cyc", percent(scopes.share(scope)), compact(scope.total.per(scopes.waves)))
 }
 
+/// The caveat comes first, since a narrow row cuts off the end.
 pub(super) fn scope_note(profile: &KernelProfile, capture: &KernelCapture, scope: &Scope) -> String {
     let caveat = if profile.is_before_edit(capture) {
-        " · before an edit"
+        "before an edit · "
     } else if capture.is_distorted() {
-        " · distorted"
+        "distorted · "
     } else {
         ""
     };
-    count(scope.entries, "entry") + caveat
+    format!("{caveat}{}", count(scope.entries, "entry"))
+}
+
+/// Where a scope is entered, if the listing is of the same capture.
+pub(super) fn scope_address(profile: &KernelProfile, capture: &KernelCapture, scope: &Scope) -> Option<Address> {
+    listed_address(capture, scope.label.row.filter(|_| capture.is_same_capture(&profile.costs))?)
+}
+
+pub(super) fn listed_address(capture: &KernelCapture, row: RowIndex) -> Option<Address> {
+    let code = capture.code();
+    code.has_addresses.then(|| code.rows[row].vaddr)
 }
 
 fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
@@ -284,6 +296,7 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
                 share: scopes.share(scope),
                 weight: scopes.share(scope),
                 live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
+                vaddr: scope_address(profile, capture, scope),
                 ..Item::default()
             })
         };

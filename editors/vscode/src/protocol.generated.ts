@@ -156,6 +156,10 @@ explanation: Array<string>,
  */
 vaddr: number | null,
 /**
+ * It is an instruction that has no line, and its name is its address and mnemonic.
+ */
+isInstruction: boolean,
+/**
  * The line's text as it was traced.
  */
 source: string | null, kernel: string, kernelName: string, share: number, heat: number, location: Location | null, };
@@ -231,7 +235,7 @@ export type Missing = { missing: string, };
 
 export type Node = { id: string, name: string, detail: string, value: number, share: number, heat: number, location: Location | null,
 /**
- * For a loop: the address of its header.
+ * Where to open the listing: a loop's header, a scope's start, or a frame's costliest instruction.
  */
 vaddr: number | null, children: Array<Node>, };
 

@@ -17,6 +17,11 @@ export function abridge(name: string, most: number): string {
   return `${name.slice(0, head)}…${name.slice(head + 1 - most)}`;
 }
 
+/** Cuts the end off a name that says most at its start. */
+export function clip(name: string, most: number): string {
+  return name.length <= most ? name : `${name.slice(0, most - 1)}…`;
+}
+
 export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }

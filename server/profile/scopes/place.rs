@@ -56,6 +56,14 @@ struct Headers {
     wrappers: BTreeSet<RecordedLine>,
 }
 
+impl Headers {
+    /// The words that enter a marker's scope, or else that are its point.
+    fn of(&self, mark: Mark<'_>, is_scope: bool) -> impl Iterator<Item = (u32, RowIndex)> + use<'_> {
+        let id = mark.id;
+        self.words.iter().copied().filter(move |(word, _)| word >> 2 == id && (word & ENTER != 0) == is_scope)
+    }
+}
+
 fn is_users(place: &&RecordedLine) -> bool {
     !path::is_installed(&place.file) && !HEADERS.contains(&path::file_name(&place.file))
 }
@@ -101,7 +109,9 @@ impl<'a> Placer<'a> {
         };
         let symbol: Arc<str> = mark.name().into();
         let name = if kind == Kind::Function { demangle(&symbol).into() } else { symbol.clone() };
-        Label { id: mark.id, kind, symbol, name, sites: self.sites(kernel, mark, is_scope) }
+        let headers = self.headers(kernel);
+        let row = headers.of(mark, is_scope).map(|(_, row)| row).find(|&row| self.code.rows[row].hits > 0);
+        Label { id: mark.id, kind, symbol, name, sites: self.sites(kernel, mark, is_scope), row }
     }
 
     fn sites(&self, kernel: &MarkedKernel, mark: Mark<'_>, is_scope: bool) -> Sites {
@@ -111,9 +121,9 @@ impl<'a> Placer<'a> {
         let headers = self.headers(kernel);
         let named = mark.row.filter(|row| row.kind != MarkerKind::Function && !row.is_built_in());
         let literal = named.map(|row| scan::literal(&row.name));
-        let wanted = headers.words.iter().filter(|(word, _)| word >> 2 == mark.id && (word & ENTER != 0) == is_scope);
-        let mut found: Vec<(bool, bool, RecordedLine)> = wanted
-            .filter_map(|&(word, row)| {
+        let mut found: Vec<(bool, bool, RecordedLine)> = headers
+            .of(mark, is_scope)
+            .filter_map(|(word, row)| {
                 let chain = match mark.row {
                     Some(marker) if marker.name.starts_with("barrier") && marker.is_built_in() => self.barrier(row),
                     _ => &self.code.rows[row].chain,

@@ -27,6 +27,7 @@ pub struct Frame<'a> {
     /// With all that lies below it.
     pub cost: Cycles,
     pub cause: Cause,
+    pub costliest: Option<RowIndex>,
     pub callees: Vec<usize>,
 }
 
@@ -64,7 +65,9 @@ pub fn costliest<'a>(timing: Timing<'_>, chains: &'a Chains<'a>, most: usize, jo
         }
         let Some(&(cause, _)) = split.ranked().first() else { continue };
         let index = frames.all.len();
-        frames.all.push(Frame { place, cost, cause, callees: Vec::new() });
+        let rows = strands.iter().flat_map(|strand| strand.rows).copied();
+        let costliest = rows.max_by_key(|&row| timing.code.rows[row].cost());
+        frames.all.push(Frame { place, cost, cause, costliest, callees: Vec::new() });
         match caller {
             Some(caller) => frames.all[caller].callees.push(index),
             None => frames.outermost.push(index),

@@ -86,6 +86,24 @@ fn a_kernel_without_lines_lists_instructions_that_lead_to_the_listing() {
     let listing = editor.request("wavelens/instructions", json!({ "kernel": item["kernel"], "vaddr": item["vaddr"] }));
     let row = &listing["rows"][listing["focus"].as_u64().unwrap() as usize];
     assert_eq!((&row["vaddr"], &row["instruction"]), (&item["vaddr"], &item["source"]));
+    assert_eq!(item["isInstruction"], true);
+}
+
+#[test]
+fn a_frame_has_the_address_of_its_costliest_instruction_and_a_scope_that_of_its_marker() {
+    for (run, name, mnemonic, line) in
+        [("timing", "transpose.hip:39", "ds_read", 39), ("markers", "read", "s_ttracedata", 26)]
+    {
+        let project = Project::new("transpose", &[run]);
+        let mut editor = Editor::start(&project.root);
+        editor.until_hint(MAIN, 39, "32-way");
+        let flame = editor.request("wavelens/flame", json!({ "textDocument": editor.document(MAIN), "line": 38 }));
+        let frame = flame["root"]["children"].as_array().unwrap().iter().find(|frame| frame["name"] == name).unwrap();
+        let code = crate::support::read_json(&capture_in(&project.path("out").join(run), 2).join("code.json"));
+        let row = code["code"].as_array().unwrap().iter().find(|row| row[5] == frame["vaddr"]).expect(name);
+        assert!(row[0].as_str().unwrap().starts_with(mnemonic), "{row}");
+        assert!(row[3].as_str().unwrap().ends_with(&format!("{MAIN}:{line}")), "{row}");
+    }
 }
 
 #[test]

@@ -141,7 +141,8 @@ end
 ---@param filetype string
 ---@param listing wavelens.Listing
 ---@param actions? wavelens.ListingActions
-local function open(filetype, listing, actions)
+---@param without_source? fun(number: integer) What Enter does on a row that no local file has.
+local function open(filetype, listing, actions, without_source)
   local is_reopened = vim.api.nvim_get_current_buf() == listing_buf
   close()
   if not (is_reopened and source_win and vim.api.nvim_win_is_valid(source_win)) then
@@ -194,8 +195,8 @@ local function open(filetype, listing, actions)
     local location = row.location
     if actions and row.target and not row.index then
       return go_to(listing, actions, row.target)
-    elseif not location and row.show_instructions then
-      return row.show_instructions()
+    elseif not location and without_source then
+      return without_source(vim.fn.line('.'))
     elseif not location then
       local unfound = row.source and row.source .. ' is not on this computer; set `settings.pathMap`'
       return ui.say(unfound or 'this row has no source line')
@@ -281,19 +282,14 @@ end
 ---@param server wavelens.Server
 function M.tree(server)
   server:ask('wavelens/scopes', {}, function(result)
-    local names, rows = {}, {}
+    local names, rows, places = {}, {}, {}
     ---@param node wavelens.Node
     ---@param kernel string
     ---@param indent string
     local function add(node, kernel, indent)
-      local function show_instructions()
-        M.show_at(server, { kernel = kernel, vaddr = node.vaddr })
-      end
       table.insert(names, indent .. node.name)
-      table.insert(
-        rows,
-        { text = node.detail, heat = node.heat, location = node.location, show_instructions = show_instructions }
-      )
+      table.insert(rows, { text = node.detail, heat = node.heat, location = node.location })
+      table.insert(places, { kernel = kernel, vaddr = node.vaddr })
       for _, child in ipairs(node.children) do
         add(child, kernel, indent .. '  ')
       end
@@ -305,7 +301,9 @@ function M.tree(server)
     for index, row in ipairs(rows) do
       row.text = ui.pad(names[index], width) .. '  ' .. row.text
     end
-    open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} })
+    open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} }, nil, function(number)
+      M.show_at(server, places[number])
+    end)
   end)
 end
 

@@ -80,7 +80,6 @@
 ---@field location? lsp.Location
 ---@field vaddr? integer
 ---@field hasLanes? boolean Whether it is an access, whose lanes can be asked for by `vaddr`.
----@field show_instructions? fun() What a row of the tree does in place of a jump to the source.
 
 ---@class wavelens.Listing
 ---@field title string

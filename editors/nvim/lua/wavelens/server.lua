@@ -140,11 +140,16 @@ function Server:track_pins()
   elseif self.status.state == 'ready' then
     self.inherits = false
     for _, pin in ipairs(self.pins) do
-      self:request(pin.baseline and 'wavelens/pinBaseline' or 'wavelens/pin', { capture = pin.capture }, 0, function(err)
-        if err then
-          ui.warn(('the restart unpinned %s, which is no longer on disk'):format(pin.name))
+      self:request(
+        pin.baseline and 'wavelens/pinBaseline' or 'wavelens/pin',
+        { capture = pin.capture },
+        0,
+        function(err)
+          if err then
+            ui.warn(('the restart unpinned %s, which is no longer on disk'):format(pin.name))
+          end
         end
-      end)
+      )
     end
   end
 end

@@ -14,12 +14,13 @@ import {
 } from "../protocol";
 import { jumpTo } from "../places";
 import type { Server } from "../server";
-import { abridge, count } from "../text";
+import { abridge, clip, count } from "../text";
 import { captureIcon, captureRoles, type Pin } from "./captures";
 
 const HOT_LINES = 40;
 /** These many characters leave room for a row's figures in a side bar of the default width. */
 const LINE_NAME = 22;
+const INSTRUCTION_NAME = 19;
 const KERNEL_NAME = 28;
 const FILE_NAME = 36;
 const { Expanded, Collapsed, None } = vscode.TreeItemCollapsibleState;
@@ -124,7 +125,8 @@ function runRows(captures: Capture[]): Row[] {
 function runContents(members: Capture[]): string {
   const lines = members.some(({ hasLines }) => hasLines) ? "lines" : "no lines";
   const gone = members.every(({ onDisk }) => !onDisk) ? ["deleted"] : [];
-  return [...gone, lines, ...new Set(members.flatMap(({ evidence }) => evidence))].join(", ");
+  const evidence = [...new Set(members.flatMap(({ evidence }) => evidence))].join(", ");
+  return [...gone, lines, evidence].filter(Boolean).join(" · ");
 }
 
 function captureRow(capture: Capture): Row {
@@ -200,7 +202,7 @@ function lineRow(item: Item): Row {
   const { name, brief, source, explanation, heat, location, kernel, vaddr } = item;
   const instruction = { kernel, vaddr: vaddr ?? undefined };
   return {
-    label: abridge(name, LINE_NAME),
+    label: item.isInstruction ? clip(name, INSTRUCTION_NAME) : abridge(name, LINE_NAME),
     description: brief,
     tooltip: [`${name} · ${brief}`, ...(source ? [source] : []), "", ...explanation].join("\n"),
     iconPath: heatIcon(heat),

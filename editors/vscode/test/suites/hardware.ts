@@ -152,7 +152,10 @@ export function hardware(): void {
       await window.source.locator(".tab.active", { hasText: "Instructions" }).waitFor();
 
       // A command means the listed kernel, although another is the newest.
-      await window.row("Scopes", /^gemm_prefetch/).locator(".label-name").click();
+      await window
+        .row("Scopes", /^gemm_prefetch/)
+        .locator(".label-name")
+        .click();
       await shows(window.source.locator(".view-lines").first(), /gemm_prefetch/);
       await window.command("wavelens: Show Kernel Summary");
       await window.showsBeside(/^gemm_prefetch/);

@@ -23,9 +23,16 @@ export function loops(): void {
     await shows(window.status, /reduce_sum/);
     await window.loaded();
     await window.sideBar(true);
-    await window.row("Scopes", /^loop at reduce\.hip:28/).locator(".label-name").click();
+    await window
+      .row("Scopes", /^loop at reduce\.hip:28/)
+      .locator(".label-name")
+      .click();
     await cursorIsOn(window, /0x1ab4 /);
     await screenshot(window, "loop-no-source");
+
+    await window.command("wavelens: Show Flame Graph");
+    await window.webview.getByRole("link", { name: "load", exact: true }).click();
+    await cursorIsOn(window, /s_ttracedata/);
     await window.sideBar(false);
   });
 
