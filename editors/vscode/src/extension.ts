@@ -88,7 +88,8 @@ export function activate(context: vscode.ExtensionContext): void {
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
-    showTimeline: (argument) => timeline.open(aimedAt(argument) ?? listing.instruction ?? listing.subject ?? target()),
+    showTimeline: (argument) =>
+      timeline.open(aimedAt(argument) ?? listing.instruction ?? kernelOf(argument)),
     showFlameGraph: (argument) => flame.open(kernelOf(argument)),
     export: (argument) => exportCapture(server, kernelOf(argument)),
     trace: () => tracer.trace(),

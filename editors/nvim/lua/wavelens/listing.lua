@@ -234,7 +234,7 @@ end
 
 --- Opens the instructions at an address, at a line named as in `gemm.hip:88`, or at a buffer's line.
 ---@param server wavelens.Server
----@param where { kernel?: string, index?: integer, vaddr?: integer, source?: string, textDocument?: table, line?: integer }
+---@param where table The protocol's `Where`.
 function M.show_at(server, where)
   server:ask('wavelens/instructions', where, function(listing)
     open('wavelens-instructions', listing, {
