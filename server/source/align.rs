@@ -5,10 +5,12 @@
 //! left between the matches is paired by likeness, as edited lines. A number on the wrong line is worse than
 //! no number, so a repeated line such as `}` is matched only through its neighbours.
 
-use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
+mod cache;
+mod edit;
 
-use dashmap::DashMap;
+use std::ops::{Range, RangeInclusive};
+
+pub use cache::AlignmentCache;
 use imara_diff::{Algorithm, Diff, Token};
 use rustc_hash::FxHashMap;
 
@@ -39,57 +41,53 @@ pub struct Alignment {
     mappings: Vec<LineMapping>,
     /// By new line.
     origins: Vec<Option<Line>>,
-    /// The share of the old text's statements that the new one still holds.
-    kept: f64,
+    /// The old text's statements, and how many of them the new one still holds.
+    statements: usize,
+    survivors: usize,
     rewritten: bool,
 }
 
-/// Alignments by the digests of their two texts.
-#[derive(Clone, Default)]
-pub struct AlignmentCache(Arc<DashMap<(u64, u64), Arc<Alignment>>>);
+/// Some consecutive lines of a text, counted from the first of them.
+#[derive(Clone, Copy)]
+struct Stretch<'a> {
+    text: &'a Text,
+    first: usize,
+    hashes: &'a [u64],
+}
 
-impl AlignmentCache {
-    pub fn align(&self, old: &Text, new: &Text) -> Arc<Alignment> {
-        // Every keystroke makes another, so forget them all now and then.
-        const MOST_KEPT: usize = 128;
-        let key = (old.digest(), new.digest());
-        if let Some(known) = self.0.get(&key) {
-            return known.clone();
-        }
-        if self.0.len() >= MOST_KEPT {
-            self.0.clear();
-        }
-        let alignment = Arc::new(Alignment::new(old, new));
-        self.0.insert(key, alignment.clone());
-        alignment
+impl<'a> Stretch<'a> {
+    fn new(text: &'a Text, lines: Range<usize>) -> Self {
+        Self { text, first: lines.start, hashes: &text.hashes()[lines] }
+    }
+
+    fn len(self) -> usize {
+        self.hashes.len()
+    }
+
+    fn trimmed(self, index: usize) -> &'a str {
+        self.text.trimmed(self.first + index)
+    }
+
+    fn statements(self) -> usize {
+        (0..self.len()).filter(|&index| is_statement(self.trimmed(index))).count()
     }
 }
 
 impl Alignment {
     pub fn new(old: &Text, new: &Text) -> Self {
-        let mut this = Self {
-            mappings: vec![LineMapping::Gone; old.len()],
-            origins: vec![None; new.len()],
-            kept: 1.0,
-            rewritten: false,
-        };
-        if old.digest() == new.digest() {
+        let is_equal = old.digest() == new.digest();
+        let old = Stretch::new(old, 0..old.len());
+        let new = Stretch::new(new, 0..new.len());
+        let mut this = Self::unmatched(old, new);
+        if is_equal {
             for index in 0..old.len().min(new.len()) {
                 this.link(index, index, LineMapping::Same);
             }
+            this.survivors = this.statements;
             return this;
         }
         let gaps = this.match_equal_lines(old, new);
-
-        let statements = |text: &Text| (0..text.len()).filter(|&index| is_statement(text.trimmed(index))).count();
-        let survivors = (0..old.len())
-            .filter(|&index| this.mappings[index] != LineMapping::Gone && is_statement(old.trimmed(index)))
-            .count();
-        let before = statements(old);
-        let after = statements(new);
-        this.kept = survivors as f64 / before.max(1) as f64;
-        // What a short file shares with its edit says too little.
-        this.rewritten = before > 3 && (survivors * 4 < before.min(after) || survivors == 0);
+        this.rewritten = this.has_lost_most(|| new.statements());
         if this.rewritten {
             this.mappings.fill(LineMapping::Gone);
             this.origins.fill(None);
@@ -99,6 +97,23 @@ impl Alignment {
             }
         }
         this
+    }
+
+    fn unmatched(old: Stretch<'_>, new: Stretch<'_>) -> Self {
+        Self {
+            mappings: vec![LineMapping::Gone; old.len()],
+            origins: vec![None; new.len()],
+            statements: old.statements(),
+            survivors: 0,
+            rewritten: false,
+        }
+    }
+
+    /// `new_statements` counts those of the new text.
+    fn has_lost_most(&self, new_statements: impl FnOnce() -> usize) -> bool {
+        let is_little_of = |statements: usize| self.survivors * 4 < statements;
+        // What a short file shares with its edit says too little.
+        self.statements > 3 && is_little_of(self.statements) && (self.survivors == 0 || is_little_of(new_statements()))
     }
 
     pub fn map_line(&self, old: Line) -> LineMapping {
@@ -114,8 +129,9 @@ impl Alignment {
         self.rewritten
     }
 
+    /// The share of the old text's statements that the new one still holds.
     pub fn kept(&self) -> f64 {
-        self.kept
+        if self.statements == 0 { 1.0 } else { self.survivors as f64 / self.statements as f64 }
     }
 
     /// Whether a line in this range of the old text changed or went, or code came between them.
@@ -142,14 +158,14 @@ impl Alignment {
     }
 
     /// Gives the stretches of the two texts that lie between safely matched runs.
-    fn match_equal_lines(&mut self, old: &Text, new: &Text) -> Vec<(Range<usize>, Range<usize>)> {
+    fn match_equal_lines(&mut self, old: Stretch<'_>, new: Stretch<'_>) -> Vec<(Range<usize>, Range<usize>)> {
         let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(old.len(), Default::default());
-        let mut tokens = |text: &Text| -> Vec<Token> {
+        let mut tokens = |stretch: Stretch<'_>| -> Vec<Token> {
             let intern = |&hash: &u64| {
                 let next = ids.len() as u32;
                 Token(*ids.entry(hash).or_insert(next))
             };
-            text.hashes().iter().map(intern).collect()
+            stretch.hashes.iter().map(intern).collect()
         };
         let before = tokens(old);
         let after = tokens(new);
@@ -224,11 +240,12 @@ impl Alignment {
                 }
             }
         }
+        self.survivors = survivors(&self.mappings, old);
         gaps
     }
 
     /// Pairs what is left of a gap by likeness, keeping the order.
-    fn match_edited_lines(&mut self, old: &Text, new: &Text, from: Range<usize>, to: Range<usize>) {
+    fn match_edited_lines(&mut self, old: Stretch<'_>, new: Stretch<'_>, from: Range<usize>, to: Range<usize>) {
         const LOOKAHEAD: usize = 32;
         let gone: Vec<usize> =
             from.filter(|&index| self.mappings[index] == LineMapping::Gone && !old.trimmed(index).is_empty()).collect();
@@ -251,6 +268,12 @@ impl Alignment {
             }
         }
     }
+}
+
+/// How many statements of a stretch are unchanged, given its mappings.
+fn survivors(mappings: &[LineMapping], old: Stretch<'_>) -> usize {
+    let unchanged = (0..old.len()).filter(|&index| matches!(mappings[index], LineMapping::Same(_)));
+    unchanged.filter(|&index| is_statement(old.trimmed(index))).count()
 }
 
 /// The percentage of two lines that lies in their common start and end.

@@ -24,7 +24,8 @@ pub struct Text {
     /// A hash of each trimmed line.
     hashes: Vec<u64>,
     digest: u64,
-
+    /// The digest of the text that this one was edited from, through any number of edits.
+    ancestor: Option<u64>,
     /// The file's bytes, where they are not `content`. The compiler's checksum is of those.
     raw: Option<Vec<u8>>,
 }
@@ -43,7 +44,12 @@ impl Text {
         // From the byte before, since an edit can make or break a CRLF.
         let first = self.starts.partition_point(|&start| start < bytes.start).saturating_sub(1);
         let rest = self.starts.partition_point(|&start| start <= bytes.end);
-        let mut text = Self::unsplit(content);
+        let mut text = Self { ancestor: Some(self.lineage()), ..Self::unsplit(content) };
+        // Growing these by halves would copy them several times.
+        let lines = self.len() + 8;
+        text.starts.reserve(lines);
+        text.trimmed_ranges.reserve(lines);
+        text.hashes.reserve(lines);
         text.starts.extend(&self.starts[..first]);
         text.trimmed_ranges.extend_from_slice(&self.trimmed_ranges[..first]);
         text.hashes.extend(&self.hashes[..first]);
@@ -65,7 +71,15 @@ impl Text {
     }
 
     fn unsplit(content: String) -> Self {
-        Self { content, starts: Vec::new(), trimmed_ranges: Vec::new(), hashes: Vec::new(), digest: 0, raw: None }
+        Self {
+            content,
+            starts: Vec::new(),
+            trimmed_ranges: Vec::new(),
+            hashes: Vec::new(),
+            digest: 0,
+            ancestor: None,
+            raw: None,
+        }
     }
 
     /// Adds the lines of a stretch of the content.
@@ -125,6 +139,11 @@ impl Text {
     /// Equal for texts that differ only in indentation and line endings.
     pub fn digest(&self) -> u64 {
         self.digest
+    }
+
+    /// The same for a text and for all that were edited from it.
+    pub(super) fn lineage(&self) -> u64 {
+        self.ancestor.unwrap_or(self.digest)
     }
 
     /// Whether a compiler that noted this MD5 read this text, with either kind of line ending.
@@ -191,7 +210,10 @@ mod tests {
             let typed = random(&mut rng, 3);
             let tail = random(&mut rng, 8);
             let edited = Text::new(format!("{head}{cut}{tail}")).edited(head.len()..head.len() + cut.len(), &typed);
-            assert_eq!(format!("{edited:?}"), format!("{:?}", Text::new(format!("{head}{typed}{tail}"))));
+            assert_eq!(
+                format!("{:?}", Text { ancestor: None, ..edited }),
+                format!("{:?}", Text::new(format!("{head}{typed}{tail}")))
+            );
         }
     }
 

@@ -105,3 +105,96 @@ fn random_edits_never_leave_a_current_number_on_other_text() {
         }
     }
 }
+
+/// A text's lines, as they are edited in an editor.
+struct Typist {
+    old: Text,
+    text: Text,
+    cache: AlignmentCache,
+}
+
+impl Typist {
+    fn new(lines: &[String]) -> Self {
+        let content: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        let typist = Self { old: Text::new(content.clone()), text: Text::new(content), cache: Default::default() };
+        typist.cache.align(&typist.old, &typist.text);
+        typist
+    }
+
+    fn replace(&mut self, lines: Range<usize>, with: &[String]) -> std::sync::Arc<Alignment> {
+        let bytes = self.text.start(Line::from_index(lines.start))..self.text.start(Line::from_index(lines.end));
+        self.text = self.text.edited(bytes, &with.iter().map(|line| format!("{line}\n")).collect::<String>());
+        self.cache.align(&self.old, &self.text)
+    }
+}
+
+#[test]
+fn while_typing_cutting_and_pasting_each_statement_keeps_its_number_and_no_other_gets_it() {
+    let mut rng = fastrand::Rng::with_seed(17);
+    for _ in 0..200 {
+        let line = |index: usize| {
+            if index.is_multiple_of(3) {
+                ["}", "sync();", ""][index / 3 % 3].to_owned()
+            } else {
+                format!("v{index} = 1;")
+            }
+        };
+        let old: Vec<String> = (0..rng.usize(60..90)).map(line).collect();
+        let mut typist = Typist::new(&old);
+        let mut lines = old.clone();
+        let mut clipboard = Vec::new();
+        for step in 0..20 {
+            let at = rng.usize(..lines.len() - 3);
+            let (range, with) = match rng.u8(..4) {
+                0 => (at..at, vec![format!("new{step}();")]),
+                1 => (at..at + 1, vec![format!("{}x", lines[at])]),
+                2 => {
+                    clipboard = lines[at..at + rng.usize(1..4)].to_vec();
+                    (at..at + clipboard.len(), Vec::new())
+                }
+                _ => (at..at, std::mem::take(&mut clipboard)),
+            };
+            let alignment = typist.replace(range.clone(), &with);
+            lines.splice(range, with);
+            let mut unchanged = 0;
+            for (index, text) in old.iter().enumerate() {
+                let mapping = alignment.map_line(Line::from_index(index));
+                if let Some(at) = lines.iter().position(|line| line == text).filter(|_| text.starts_with('v')) {
+                    assert_eq!(mapping, LineMapping::Same(Line::from_index(at)));
+                }
+                if let LineMapping::Same(line) = mapping {
+                    assert_eq!(lines.get(line.index()).map_or("", String::as_str), text);
+                    unchanged += usize::from(is_statement(text));
+                }
+                assert!(mapping.line().is_none_or(|line| alignment.origin(line) == Some(Line::from_index(index))));
+            }
+            assert_eq!(alignment.survivors, unchanged);
+            assert_eq!(
+                alignment.origins.iter().flatten().count(),
+                alignment.mappings.iter().filter_map(|it| it.line()).count()
+            );
+        }
+    }
+}
+
+#[test]
+fn keystrokes_far_apart_in_repeated_lines_cost_no_other_line_its_number() {
+    let old: Vec<String> = (0..1000).map(|index| format!("acc += x[{}];", index % 4)).collect();
+    let mut typist = Typist::new(&old);
+    typist.replace(10..11, &["acc -= x[2];".into()]);
+    let alignment = typist.replace(900..900, &["// note".into()]);
+    for index in (0..1000).filter(|&index| index != 10) {
+        let expected = Line::from_index(index + usize::from(index >= 900));
+        assert_eq!(alignment.map_line(Line::from_index(index)), LineMapping::Same(expected));
+    }
+    assert_eq!(alignment.map_line(Line::from_index(10)), LineMapping::Changed(Line::from_index(10)));
+}
+
+#[test]
+fn deleting_a_file_line_by_line_and_typing_another_ends_as_a_rewrite() {
+    let old: Vec<String> = (0..8).map(|index| format!("v{index};")).collect();
+    let mut typist = Typist::new(&old);
+    let rewritten: Vec<bool> =
+        (0..8).map(|index| typist.replace(index..index + 1, &[format!("other{index}();")]).is_rewritten()).collect();
+    assert_eq!(rewritten, [false, false, false, false, false, false, true, true]);
+}
