@@ -42,9 +42,28 @@ impl Buffers {
         }
     }
 
+    /// Looks where the links in the client's paths lead now. True if an open document has become another file.
+    pub fn follow_links(&self) -> bool {
+        self.set_roots(self.roots());
+        let mut moved = Vec::new();
+        for open in &self.open {
+            let now = uris::to_path(open.key()).map(|path| canonical(&path));
+            // A file that is gone keeps its last path, which is likely to come back.
+            moved.extend(
+                now.filter(|now| *now != open.0 && now.exists()).map(|now| (open.key().clone(), now, open.1.clone())),
+            );
+        }
+        let has_moved = !moved.is_empty();
+        for (uri, path, document) in moved {
+            self.close(&uri);
+            self.store(&uri, path, document);
+        }
+        has_moved
+    }
+
     pub fn open(&self, uri: &Uri, text: String, version: i32) {
         if let Some(path) = uris::to_path(uri.as_str()) {
-            self.store(uri, canonical(&path), Document { text: Arc::new(Text::new(text)), version });
+            self.store(uri.as_str(), canonical(&path), Document { text: Arc::new(Text::new(text)), version });
         }
     }
 
@@ -62,16 +81,16 @@ impl Buffers {
                 None => Text::new(change.text),
             });
         }
-        self.store(uri, path, Document { text, version });
+        self.store(uri.as_str(), path, Document { text, version });
     }
 
-    fn store(&self, uri: &Uri, path: PathBuf, document: Document) {
+    fn store(&self, uri: &str, path: PathBuf, document: Document) {
         self.documents.set(path.clone(), document.clone());
-        self.open.insert(uri.as_str().to_owned(), (path, document));
+        self.open.insert(uri.to_owned(), (path, document));
     }
 
-    pub fn close(&self, uri: &Uri) {
-        let Some((_, (path, _))) = self.open.remove(uri.as_str()) else { return };
+    pub fn close(&self, uri: &str) {
+        let Some((_, (path, _))) = self.open.remove(uri) else { return };
         match self.open.iter().find(|twin| twin.0 == path) {
             Some(twin) => self.documents.set(path, twin.1.clone()),
             None => self.documents.close(&path),

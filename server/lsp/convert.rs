@@ -36,6 +36,8 @@ pub struct Converter<'a> {
     pub encoding: Encoding,
     /// Whether hovers link to other lines.
     pub links: bool,
+    /// Whether diagnostics may point to other lines.
+    pub related_information: bool,
 }
 
 impl Converter<'_> {
@@ -73,14 +75,17 @@ impl Converter<'_> {
                 related.push(json!({ "location": location, "message": other.message }));
             }
         }
-        json!({
+        let mut converted = json!({
             "range": range,
             "severity": severity,
             "code": diagnostic.code.name(),
             "source": "wavelens",
             "message": diagnostic.message,
-            "relatedInformation": related,
-        })
+        });
+        if self.related_information {
+            converted["relatedInformation"] = related.into();
+        }
+        converted
     }
 
     pub fn status(self, status: Status) -> protocol::Status {

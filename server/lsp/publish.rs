@@ -17,6 +17,7 @@ use super::session::Session;
 use crate::source::Line;
 use crate::trace::ProblemKind;
 use crate::view::diagnostics;
+use crate::workspace::service::Message;
 
 /// Lets a burst of keystrokes cost one update.
 const EDIT_PAUSE: Duration = Duration::from_millis(40);
@@ -45,6 +46,9 @@ pub async fn changes(session: Arc<Session>) {
     let mut is_new = true;
     loop {
         snapshots.mark_unchanged();
+        if is_new && session.buffers.follow_links() {
+            session.send(Message::Documents);
+        }
         // Off this thread, which answers requests. The status goes first, so that it is never the newer.
         let shared = session.clone();
         if let Ok((mut status, diagnostics)) = spawn_blocking(move || (shared.status(), shared.with(diagnostics))).await

@@ -45,6 +45,7 @@ pub struct Options {
     pub code_lens: bool,
     pub links: bool,
     pub markdown: bool,
+    pub related_information: bool,
     pub refreshes_hints: bool,
     pub refreshes_lenses: bool,
     pub shows_progress: bool,
@@ -62,6 +63,8 @@ impl Options {
         let lists = |pointer: &str, wanted: &str| {
             Some(capabilities.pointer(pointer)?.as_array()?.iter().any(|item| item == wanted))
         };
+        // The client lists its favourite first.
+        let hover_format = || capabilities.pointer("/textDocument/hover/contentFormat/0");
         let wants = |name: &str| settings["client"][name] != false && settings[format!("client.{name}")] != false;
         Self {
             encoding: if lists("/general/positionEncodings", "utf-8") == Some(true) {
@@ -72,7 +75,8 @@ impl Options {
             inlay_hints: wants("inlayHints"),
             code_lens: wants("codeLens"),
             links: wants("links"),
-            markdown: lists("/textDocument/hover/contentFormat", "markdown").unwrap_or(true),
+            markdown: hover_format().is_none_or(|format| format == "markdown"),
+            related_information: can("/textDocument/publishDiagnostics/relatedInformation"),
             refreshes_hints: can("/workspace/inlayHint/refreshSupport") && wants("inlayHints"),
             refreshes_lenses: can("/workspace/codeLens/refreshSupport") && wants("codeLens"),
             shows_progress: can("/window/workDoneProgress"),
@@ -151,8 +155,8 @@ impl Session {
     }
 
     pub fn converter<'a>(&'a self, view: View<'a>) -> Converter<'a> {
-        let Options { encoding, links, .. } = *self.options();
-        Converter { view, buffers: &self.buffers, encoding, links }
+        let Options { encoding, links, related_information, .. } = *self.options();
+        Converter { view, buffers: &self.buffers, encoding, links, related_information }
     }
 
     pub fn status(&self) -> Status {

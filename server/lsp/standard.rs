@@ -93,7 +93,7 @@ impl LanguageServer for Backend {
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.0.buffers.close(&params.text_document.uri);
+        self.0.buffers.close(params.text_document.uri.as_str());
         self.tell(Message::Documents);
     }
 
@@ -117,7 +117,7 @@ impl LanguageServer for Backend {
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
         let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
-        let lines = convert::line(params.range.start.line)..=convert::line(params.range.end.line);
+        let Range { start, end } = params.range;
         Ok(Some(self.0.with(|to| {
             let hint = |hint: hints::Hint| InlayHint {
                 position: to.range(&path, hint.line).end,
@@ -129,7 +129,9 @@ impl LanguageServer for Backend {
                 tooltip: Some(InlayHintTooltip::String(hint.explanation.join("\n"))),
                 data: None,
             };
-            hints::hints(to.view, &path).into_iter().filter(|hint| lines.contains(&hint.line)).map(hint).collect()
+            // A hint trails its line's last character, so it is asked for if that lies before the exclusive end.
+            let is_asked_for = |hint: &InlayHint| start <= hint.position && hint.position <= end;
+            hints::hints(to.view, &path).into_iter().map(hint).filter(is_asked_for).collect()
         })))
     }
 

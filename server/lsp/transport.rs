@@ -2,7 +2,8 @@
 //! that is mended.
 //!
 //! - `input`: the server stops reading at the first message that it cannot parse.
-//! - `guard`: a panic in a handler ends the server, and "no parameters" is accepted in one spelling only.
+//! - `guard`: a panic in a handler ends the server, "no parameters" is accepted in one spelling only, the trace
+//!   level `compact` is refused, and an unknown `$/` request gets no answer.
 //! - `uris`: a message with a loosely spelled URI is dropped, and a valid URI is required on the way out.
 //! - `lifetime`: the server lives on when its editor is gone.
 

@@ -117,7 +117,8 @@ impl Editor {
             diagnostics,
             log,
         };
-        let mut params = json!({ "rootUri": uri(root), "capabilities": {} });
+        let related = json!({ "textDocument": { "publishDiagnostics": { "relatedInformation": true } } });
+        let mut params = json!({ "rootUri": uri(root), "capabilities": related });
         params.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
         editor.capabilities = editor.request("initialize", params)["capabilities"].clone();
         editor.notify("initialized", json!({}));

@@ -1,5 +1,6 @@
 //! Wraps the framework's service. Without this, a panic in one handler would end the server, and a message
-//! would be dropped for a loosely spelled URI or for the wrong way of sending no parameters.
+//! would be dropped for a loosely spelled URI, for the wrong way of sending no parameters, or for a newer trace
+//! level. An unknown `$/` request would never be answered.
 
 use std::panic::AssertUnwindSafe;
 
@@ -36,6 +37,11 @@ impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
         if let Some(params) = &mut params {
             normalize_uris(params);
         }
+        // The framework knows fewer trace levels than clients do, and wavelens uses none.
+        if let Some(Value::Object(fields)) = params.as_mut().filter(|_| method == "initialize") {
+            fields.remove("trace");
+        }
+        let unanswered = id.clone().filter(|_| method.starts_with("$/"));
         // Clients differ on how to send no parameters, and the framework takes one way for each method.
         let params = match params {
             _ if method == "shutdown" || method == "exit" => None,
@@ -49,7 +55,9 @@ impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
         if let Some(id) = id.clone() {
             builder = builder.id(id);
         }
-        catch_panic(id, self.service.call(builder.finish())).boxed()
+        let outcome = catch_panic(id, self.service.call(builder.finish()));
+        let not_found = unanswered.map(|id| Response::from_error(id, Error::method_not_found()));
+        outcome.map(|outcome| Ok(outcome?.or(not_found))).boxed()
     }
 }
 
