@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use wavelens::capture::dwarf::DebugInfo;
 use wavelens::capture::object::ElfFile;
 use wavelens::gpu::Address;
 use wavelens::trace::demangle;
 
 pub fn check(input: &[u8]) {
-    let Ok(elf) = ElfFile::parse(Path::new("code_object.out"), input.to_vec()) else { return };
+    let Ok(elf) = ElfFile::parse(Path::new("code_object.out"), input) else { return };
     let object = &elf.object;
     if let Some(target) = &object.target {
         let _ = (target.family(), target.generation());
@@ -18,9 +17,9 @@ pub fn check(input: &[u8]) {
         demangle(symbol);
         addresses.extend((range.start.0..=range.end.0).step_by(60).take(16).map(Address));
     }
-    let Ok(info) = DebugInfo::read(&elf, &addresses) else { return };
+    let Ok(forward) = elf.chains(&addresses) else { return };
     // An address's chain does not depend on which others are asked for, or in which order.
     addresses.reverse();
-    let backward = DebugInfo::read(&elf, &addresses).expect("the same addresses can be read again");
-    assert!(info.chains.iter().eq(backward.chains.iter().rev()));
+    let backward = elf.chains(&addresses).expect("the same addresses can be read again");
+    assert!(forward.iter().eq(backward.iter().rev()));
 }

@@ -153,11 +153,6 @@ pub fn main_file(capture: &Path) -> PathBuf {
     capture.join(code_json::FILE)
 }
 
-/// The file that lists a capture's streams.
-pub fn index_file(capture: &Path) -> PathBuf {
-    capture.join("filenames.json")
-}
-
 /// Whether a file's name could be that of a part of a capture or of its run.
 pub fn may_be_trace_file(name: &str) -> bool {
     name.starts_with("source_")

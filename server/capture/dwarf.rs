@@ -1,47 +1,46 @@
 //! A code object's debug information: inline chains, and checksums of the compiled source.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::error::Error;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use addr2line::gimli::{self, EndianSlice, LittleEndian};
+use gimli::{EndianArcSlice, LittleEndian, Reader as _};
+use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::object::{Elf, ElfFile};
 use crate::gpu::Address;
-use crate::source::{Chain, FileName, Line, RecordedLine, path};
-use crate::trace::{Problem, limits};
+use crate::source::{Chain, FileName, Line, RecordedLine, decode, path};
+use crate::trace::limits;
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
+type Reader = EndianArcSlice<LittleEndian>;
 
-#[derive(Debug, Default)]
 pub struct DebugInfo {
-    /// One for each address asked for. An address outside every line range has an empty chain.
-    pub chains: Vec<Chain>,
+    /// It parses a compilation unit when first asked about it, and remembers that for the run's other captures.
+    context: Mutex<addr2line::Context<Reader>>,
     /// The MD5 of each source file as the compiler read it. Only DWARF 5 has them.
     pub checksums: BTreeMap<FileName, [u8; 16]>,
 }
 
 impl DebugInfo {
-    pub fn read(file: &ElfFile, addresses: &[Address]) -> Result<Self, Problem> {
-        Self::parse(file, addresses)
-            .map_err(|error| Problem::garbled(&file.object.path, format!("its debug information: {error}")))
-    }
-
-    fn parse(file: &ElfFile, addresses: &[Address]) -> Result<Self, Box<dyn std::error::Error>> {
-        let elf = Elf::parse(&*file.bytes)?;
-        let sections = gimli::DwarfSections::load(|id| -> Result<Cow<'_, [u8]>, Box<dyn std::error::Error>> {
-            let Some(section) = elf.section_by_name(id.name()) else { return Ok(Cow::default()) };
+    pub fn parse(elf: &ElfFile64<'_, object::LittleEndian>) -> Result<Self, Box<dyn Error>> {
+        let dwarf = gimli::Dwarf::load(|id| -> Result<Reader, Box<dyn Error>> {
+            let Some(section) = elf.section_by_name(id.name()) else {
+                return Ok(Reader::new(Arc::default(), LittleEndian));
+            };
             let data = section.compressed_data()?;
             if data.uncompressed_size > limits::TABLE_BYTES {
                 return Err(format!("{} unpacks to more than {} bytes", id.name(), limits::TABLE_BYTES).into());
             }
-            Ok(data.decompress()?)
+            Ok(Reader::new(data.decompress()?.into(), LittleEndian))
         })?;
-        let dwarf = sections.borrow(|section| Reader::new(section, LittleEndian));
         let checksums = checksums(&dwarf)?;
-        let context = addr2line::Context::from_dwarf(dwarf)?;
+        Ok(Self { context: Mutex::new(addr2line::Context::from_dwarf(dwarf)?), checksums })
+    }
 
+    /// One for each address. An address outside every line range has an empty chain.
+    pub fn chains(&self, addresses: &[Address]) -> gimli::Result<Vec<Chain>> {
+        let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
         let mut names: FxHashMap<&str, FileName> = FxHashMap::default();
         let mut chains = Vec::with_capacity(addresses.len());
         for address in addresses {
@@ -56,11 +55,11 @@ impl DebugInfo {
             }
             chains.push(chain.into_iter().collect());
         }
-        Ok(Self { chains, checksums })
+        Ok(chains)
     }
 }
 
-fn checksums(dwarf: &gimli::Dwarf<Reader<'_>>) -> gimli::Result<BTreeMap<FileName, [u8; 16]>> {
+fn checksums(dwarf: &gimli::Dwarf<Reader>) -> gimli::Result<BTreeMap<FileName, [u8; 16]>> {
     let mut found = BTreeMap::new();
     let mut units = dwarf.units();
     while let Some(header) = units.next()? {
@@ -70,13 +69,13 @@ fn checksums(dwarf: &gimli::Dwarf<Reader<'_>>) -> gimli::Result<BTreeMap<FileNam
             continue;
         }
         for file in table.file_names() {
-            let mut name = unit.comp_dir.map(|dir| dir.to_string_lossy().into_owned()).unwrap_or_default();
+            let mut name = unit.comp_dir.as_ref().map(|dir| decode(dir).into_owned()).unwrap_or_default();
             // Directory 0 is the compilation directory itself.
             let directory = file.directory(table).filter(|_| file.directory_index() != 0);
             for part in directory.into_iter().chain([file.path_name()]) {
-                let part = dwarf.attr_string(&unit, part)?.to_string_lossy();
+                let part = dwarf.attr_string(&unit, part)?.to_string_lossy()?.into_owned();
                 let absolute = part.starts_with(['/', '\\']) || part.get(1..2) == Some(":");
-                name = if absolute || name.is_empty() { part.into_owned() } else { format!("{name}/{part}") };
+                name = if absolute || name.is_empty() { part } else { format!("{name}/{part}") };
             }
             if *file.md5() != [0; 16] {
                 found.insert(path::fold(&name).into(), *file.md5());

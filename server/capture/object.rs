@@ -1,6 +1,8 @@
 //! Code objects: the ELF files that rocprofv3 dumps beside a capture.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,18 +10,22 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::Deserialize;
 
+use super::dwarf::DebugInfo;
 use super::{file, funcmap};
 use crate::gpu::{Address, Target};
+use crate::source::Chain;
 use crate::trace::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Problem, limits};
+use rustc_hash::FxBuildHasher;
 
-pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
 type Header = object::elf::FileHeader64<LittleEndian>;
 
-/// A code object with its bytes, which are kept only while captures are being paired with it.
-#[derive(Debug)]
+/// All of a code object. It is kept only while captures are being paired with it.
 pub struct ElfFile {
     pub object: Arc<CodeObject>,
-    pub bytes: Vec<u8>,
+    /// Equal for copies of one file.
+    pub digest: u64,
+    pub debug_info: Result<DebugInfo, Problem>,
 }
 
 #[derive(Default, Deserialize)]
@@ -112,15 +118,15 @@ struct Metadata {
 
 impl ElfFile {
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        Self::parse(path, file::read(path, limits::CODE_OBJECT_BYTES)?)
+        Self::parse(path, &file::read(path, limits::CODE_OBJECT_BYTES)?)
     }
 
-    pub fn parse(path: &Path, bytes: Vec<u8>) -> Result<Self, Problem> {
+    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, Problem> {
         const EM_AMDGPU: [u8; 2] = 224u16.to_le_bytes();
-        if is_cut(&bytes) {
+        if is_cut(bytes) {
             return Err(Problem::unfinished(path));
         }
-        let elf = Elf::parse(&*bytes).map_err(|error| Problem::garbled(path, error))?;
+        let elf = Elf::parse(bytes).map_err(|error| Problem::garbled(path, error))?;
         // The generic reader has no case for this machine.
         if bytes[18..20] != EM_AMDGPU {
             return Err(Problem::garbled(path, "it is no AMDGPU code object"));
@@ -143,18 +149,31 @@ impl ElfFile {
             let descriptor = descriptors.get(note.symbol.as_str()).copied();
             note.convert(descriptor)
         });
+        let mut kernels: Vec<KernelMetadata> = kernels.collect();
+        kernels.sort_by(|a, b| a.symbol.cmp(&b.symbol));
         let flags = u32::from_le_bytes([bytes[48], bytes[49], bytes[50], bytes[51]]);
         let funcmap = elf.section_by_name(".sqtt_funcmap").and_then(|section| section.data().ok().map(funcmap::parse));
         let object = CodeObject {
             path: path.to_owned(),
             target: Target::from_elf_flags(flags).or_else(|| Target::parse(&metadata.target)),
             functions,
-            kernels: kernels.collect(),
+            kernels,
             funcmap,
             has_debug_info: elf.section_by_name(".debug_line").is_some(),
         };
-        Ok(Self { object: Arc::new(object), bytes })
+        let debug_info = DebugInfo::parse(&elf).map_err(|error| bad_debug_info(path, error));
+        Ok(Self { object: Arc::new(object), digest: FxBuildHasher.hash_one(bytes), debug_info })
     }
+
+    /// The inline chain of each address.
+    pub fn chains(&self, addresses: &[Address]) -> Result<Vec<Chain>, Problem> {
+        let debug_info = self.debug_info.as_ref().map_err(Problem::clone)?;
+        debug_info.chains(addresses).map_err(|error| bad_debug_info(&self.object.path, error))
+    }
+}
+
+fn bad_debug_info(path: &Path, error: impl Display) -> Problem {
+    Problem::garbled(path, format!("its debug information: {error}"))
 }
 
 /// A linker puts the table of sections last.

@@ -17,7 +17,7 @@ use super::streams::FileStreams;
 use super::{code_json, file, join, sampling, source_copies, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
-use crate::trace::{Activity, Code, Funcmaps, Job, Problem, ProblemKind, Run, Trace, Unit, limits};
+use crate::trace::{Activity, Code, Funcmaps, Job, LaunchLog, Problem, ProblemKind, Run, Trace, Unit, limits};
 
 #[derive(Clone, Debug)]
 pub struct Capture {
@@ -34,7 +34,12 @@ pub struct Capture {
 
 impl Capture {
     /// An error means that nothing of the capture can be used.
-    pub fn outline(path: &Path, run_files: &RunFiles, job: &Job, problems: &mut Vec<Problem>) -> Result<Self, Problem> {
+    pub fn outline(
+        path: &Path,
+        run_files: &Arc<RunFiles>,
+        job: &Job,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
         let format = if path.is_dir() { Some(Format::Folder) } else { Format::of_file(path) };
         let format = format.ok_or_else(|| unknown_file(path))?;
         let text = |limit| file::open_text_for(path, limit, job).map(|(input, _)| input);
@@ -100,6 +105,11 @@ impl Capture {
         }
         if self.trace.code.rows.is_empty() {
             join::add_launched_objects(&mut self.trace, &self.streams.peek_occupancy(), run_files);
+        }
+        if !self.trace.has_markers() {
+            join::forget_other_functions(&mut self.trace, &LaunchLog::default());
+        } else if self.streams.has_few_launches() {
+            join::forget_other_functions(&mut self.trace, &self.streams.peek_occupancy());
         }
         if let Some(target) = self.inferred_target(fallback) {
             self.trace.code.set_target(Some(&target), self.trace.generation);

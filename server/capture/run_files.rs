@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::csv_table::CsvTable;
 use super::object::ElfFile;
+use super::object_cache::ObjectCache;
 use super::{file, kernel_trace};
 use crate::gpu::Target;
 use crate::trace::{Activity, Origin, Problem, Run, limits};
@@ -26,7 +27,7 @@ type Prefix = PathBuf;
 /// A process numbers its agents from a random start, so those of one process lie closer together than this.
 const MOST_AGENTS: u64 = 64;
 
-/// The run files around the captures of one folder. It reads each code object at most once.
+/// The run files around the captures of one folder.
 #[derive(Debug, Default)]
 pub struct RunFiles {
     folder: PathBuf,
@@ -37,7 +38,8 @@ pub struct RunFiles {
     agent_tables: Vec<(Prefix, PathBuf)>,
     kernel_traces: Vec<(Prefix, PathBuf)>,
     time_spans: Mutex<BTreeMap<PathBuf, Option<(u64, u64)>>>,
-    read: Mutex<BTreeMap<PathBuf, Result<Arc<ElfFile>, Problem>>>,
+    /// Weak, since a capture can keep this listing long after its load.
+    cache: Weak<ObjectCache>,
 }
 
 #[derive(Debug)]
@@ -79,9 +81,9 @@ impl RunFiles {
     }
 
     /// Lists `folder` and, since the default prefix starts with a host's folder, those in it.
-    pub fn list(folder: &Path) -> Self {
+    pub(super) fn list(folder: &Path, cache: Weak<ObjectCache>) -> Self {
         const MOST_SUBFOLDERS: usize = 256;
-        let mut run_files = Self { folder: folder.to_owned(), ..Self::default() };
+        let mut run_files = Self { folder: folder.to_owned(), cache, ..Self::default() };
         let names = file::names(folder);
         run_files.add(folder, &names);
         let may_be_host =
@@ -183,8 +185,14 @@ impl RunFiles {
     }
 
     pub fn object(&self, file: &ObjectFile) -> Result<Arc<ElfFile>, Problem> {
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        read.entry(file.path.clone()).or_insert_with(|| ElfFile::read(&file.path).map(Arc::new)).clone()
+        self.cache.upgrade().unwrap_or_default().read(&file.path)
+    }
+
+    /// The run's tables of agents and of dispatches, or every run's when the run is unknown.
+    pub fn tables(&self, capture: &Path) -> impl Iterator<Item = &Path> {
+        let own = self.prefix(capture);
+        let tables = self.agent_tables.iter().chain(&self.kernel_traces);
+        tables.filter(move |(prefix, _)| own.is_none_or(|own| own == prefix)).map(|(_, path)| path.as_path())
     }
 
     /// The table of the dispatches of the capture's process.

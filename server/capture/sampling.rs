@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::BufRead;
+use std::io::{BufRead, Read};
 use std::path::Path;
 
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
@@ -156,6 +156,9 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
 }
 
 pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
+    if is_large_without_samples(path, job)? {
+        return Err(no_samples(path));
+    }
     let document: Results = file::read_json_up_to(path, limits::STREAM_BYTES, job)?;
     let mut tallies: BTreeMap<Key, SampleCount> = BTreeMap::new();
     let mut stochastic = false;
@@ -181,13 +184,33 @@ pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
         }
     }
     if tallies.is_empty() {
-        return Err(Problem::of(
-            ProblemKind::Foreign,
-            path,
-            "These results hold no PC samples. `wavelens doctor` gives the commands that capture some.",
-        ));
+        return Err(no_samples(path));
     }
     Ok(Code { has_addresses: true, ..build(path, tallies, stochastic)? })
+}
+
+fn no_samples(path: &Path) -> Problem {
+    let message = "These results hold no PC samples. `wavelens doctor` gives the commands that capture some.";
+    Problem::of(ProblemKind::Foreign, path, message)
+}
+
+/// Most results come from API tracing and can be huge. Searching for a sample's key is far quicker than parsing.
+fn is_large_without_samples(path: &Path, job: &Job) -> Result<bool, Problem> {
+    const KEY: &[u8] = b"\"inst_index\"";
+    const CHUNK_BYTES: u64 = 64 << 10;
+    let (mut input, size) = file::open_text_for(path, limits::STREAM_BYTES, job)?;
+    if size < 1 << 20 {
+        return Ok(false);
+    }
+    let mut window = Vec::new();
+    while (&mut input).take(CHUNK_BYTES).read_to_end(&mut window).map_err(|error| Problem::io(path, &error))? > 0 {
+        if memchr::memmem::find(&window, KEY).is_some() {
+            return Ok(false);
+        }
+        // The key can lie across two chunks.
+        window.drain(..window.len().saturating_sub(KEY.len()));
+    }
+    Ok(true)
 }
 
 #[derive(Deserialize)]

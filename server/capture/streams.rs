@@ -1,6 +1,5 @@
 //! A capture's large files, as the streams of its trace.
 
-use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
@@ -24,7 +23,8 @@ pub struct FileStreams {
     ids: RowIds,
     /// Set when the rows have been rearranged since `ids` was made.
     moves: Option<Moves>,
-    run_folder: PathBuf,
+    /// Only markers can call for further code objects.
+    run_files: Option<Arc<RunFiles>>,
     kernel_trace: Option<PathBuf>,
     /// The size and time of the file with the instructions, when they were read.
     code_stamp: Option<(u64, SystemTime)>,
@@ -42,14 +42,14 @@ fn code_stamp(capture: &Path) -> Option<(u64, SystemTime)> {
 }
 
 impl FileStreams {
-    pub fn new(path: &Path, format: Format, index: Index, code: &Code, run_files: &RunFiles) -> Self {
+    pub fn new(path: &Path, format: Format, index: Index, code: &Code, run_files: &Arc<RunFiles>) -> Self {
         Self {
             path: path.to_owned(),
             is_folder: format == Format::Folder,
+            run_files: (!index.shaderdata.is_empty()).then(|| run_files.clone()),
             index,
             ids: RowIds::new(code),
             moves: None,
-            run_folder: run_files.run(path).folder,
             kernel_trace: run_files.kernel_trace(path).map(Path::to_owned),
             code_stamp: code_stamp(path),
             occupancy: Mutex::new(None),
@@ -121,9 +121,8 @@ impl Streams for FileStreams {
             Arc::default()
         });
         let mut objects = trace.objects.clone();
-        if trace.has_markers() {
-            let run_files = LazyCell::new(|| RunFiles::list(&self.run_folder));
-            for (id, file) in join::launched_objects(trace, &occupancy, &|| &*run_files) {
+        if let Some(run_files) = &self.run_files {
+            for (id, file) in join::launched_objects(trace, &occupancy, run_files) {
                 objects.insert(id, file.object.clone());
             }
         }

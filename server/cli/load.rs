@@ -46,8 +46,8 @@ pub fn load_for(path: &Path, options: &Options, load: Load, file: Option<&Path>)
 }
 
 /// Analyses the streams, and prints the problems.
-fn complete(path: &Path, state: State) -> Loaded {
-    let snapshot = terminal::with_progress(|job, announce| batch::complete(state, job, announce));
+fn complete(path: &Path, mut state: State) -> Loaded {
+    let snapshot = terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce));
     terminal::problems(&snapshot.problems);
     Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
 }

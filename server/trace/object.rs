@@ -1,6 +1,6 @@
 //! What a compiled code object tells of its kernels.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,6 +18,7 @@ pub struct CodeObject {
     pub target: Option<Target>,
     /// Each function's addresses, by mangled name.
     pub functions: BTreeMap<String, Range<Address>>,
+    /// Sorted by symbol.
     pub kernels: Vec<KernelMetadata>,
     pub funcmap: Option<Funcmap>,
     pub has_debug_info: bool,
@@ -25,7 +26,21 @@ pub struct CodeObject {
 
 impl CodeObject {
     pub fn kernel(&self, symbol: &str) -> Option<&KernelMetadata> {
-        self.kernels.iter().find(|kernel| kernel.symbol == symbol)
+        let first = self.kernels.partition_point(|kernel| kernel.symbol.as_str() < symbol);
+        self.kernels.get(first).filter(|kernel| kernel.symbol == symbol)
+    }
+
+    /// A copy that knows only these functions.
+    pub fn with_only(&self, symbols: &BTreeSet<&str>) -> Self {
+        let functions = symbols.iter().filter_map(|&symbol| self.functions.get_key_value(symbol));
+        Self {
+            path: self.path.clone(),
+            target: self.target.clone(),
+            functions: functions.map(|(symbol, range)| (symbol.clone(), range.clone())).collect(),
+            kernels: symbols.iter().filter_map(|symbol| self.kernel(symbol)).cloned().collect(),
+            funcmap: self.funcmap.clone(),
+            has_debug_info: self.has_debug_info,
+        }
     }
 }
 

@@ -34,10 +34,10 @@ pub fn read_all(state: &mut State) {
 }
 
 /// Analyses the streams too. `announce` is told of bytes before the job reads them.
-pub fn complete(mut state: State, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Snapshot {
+pub fn complete(state: &mut State, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Snapshot {
     loop {
-        read_all(&mut state);
-        state.release_caches();
+        read_all(state);
+        state.release_outlines();
         let tasks: Vec<AnalysisTask> = state.analysis_tasks().collect();
         if tasks.is_empty() {
             return state.snapshot();

@@ -40,15 +40,22 @@ pub fn yield_to_others() {
     rustix::process::nice(10).ok();
 }
 
-/// Runs long work where it delays neither requests nor the loading of line costs.
-fn in_background(work: impl FnOnce() + Send + 'static) {
-    static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        // Whatever its priority, a running thread keeps its core for some milliseconds, so one stays free.
-        let threads = (thread_count() - 1).max(1);
-        ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| yield_to_others()).build().ok()
-    });
-    match &*POOL {
-        Some(pool) => pool.spawn(work),
-        None => work(),
+/// Threads for long work, which must delay neither requests nor the loading of line costs.
+struct Background(Option<ThreadPool>);
+
+// Whatever its priority, a running thread keeps its core for some milliseconds, so one stays free.
+static ANALYSES: LazyLock<Background> = LazyLock::new(|| Background::new((thread_count() - 1).max(1)));
+static SLOW_READS: LazyLock<Background> = LazyLock::new(|| Background::new(1));
+
+impl Background {
+    fn new(threads: usize) -> Self {
+        Self(ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| yield_to_others()).build().ok())
+    }
+
+    fn run(&self, work: impl FnOnce() + Send + 'static) {
+        match &self.0 {
+            Some(pool) => pool.spawn(work),
+            None => work(),
+        }
     }
 }

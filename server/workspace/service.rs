@@ -144,7 +144,7 @@ impl Driver {
     /// other, several are taken together.
     fn held_until(&self) -> Option<Instant> {
         let for_analysis = self.analysis.as_ref().map(|_| self.earliest_step);
-        let for_reads = (self.state.reads_under_way() > 0).then_some(self.reads_awaited_until);
+        let for_reads = (self.state.quick_reads_under_way() > 0).then_some(self.reads_awaited_until);
         for_analysis.max(for_reads).filter(|&until| Instant::now() < until)
     }
 
@@ -172,7 +172,13 @@ impl Driver {
     fn start_reads(&mut self) {
         for task in self.state.read_tasks() {
             let sender = self.sender.clone();
-            rayon::spawn_fifo(move || drop(sender.send(Message::Read(Box::new(task.run())))));
+            let is_slow = task.is_slow;
+            let read = move || drop(sender.send(Message::Read(Box::new(task.run()))));
+            if is_slow {
+                super::SLOW_READS.run(read);
+            } else {
+                rayon::spawn_fifo(read);
+            }
         }
         self.reads_awaited_until = Instant::now() + READ_PAUSE;
     }
@@ -191,7 +197,7 @@ impl Driver {
             }
             Message::Edited => self.next_edit = Some(now + EDIT_PAUSE),
             Message::Rescan => {
-                self.state.republish();
+                self.state.distrust_everything();
                 self.next_full = now;
             }
             Message::Pin(kind, id) => self.state.pin(kind, id),
@@ -279,7 +285,7 @@ impl Driver {
         let job = Job::default();
         let sender = self.sender.clone();
         self.analysis = Some((task.clone(), job.clone()));
-        super::in_background(move || {
+        super::ANALYSES.run(move || {
             let analysis = task.run(&job, &|_| {});
             sender.send(Message::Analysed(task, (!job.is_cancelled()).then(|| Box::new(analysis)))).ok();
         });

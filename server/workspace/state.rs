@@ -24,7 +24,7 @@ use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
 use crate::gpu::Target;
 use crate::select::{self, CaptureEntry, Choice, PinKind, Pins, Purpose};
-use crate::source::SourceFiles;
+use crate::source::{SourceFiles, path};
 
 /// The newest kernels are loaded even when none of their files is open, for the lists.
 const RECENT_KERNELS: usize = 16;
@@ -32,7 +32,7 @@ const RECENT_KERNELS: usize = 16;
 const OPEN_KERNELS: usize = 48;
 
 /// Where to look.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SearchRoots {
     /// Searched for both captures and source.
     pub roots: Vec<PathBuf>,
@@ -41,6 +41,16 @@ pub struct SearchRoots {
     /// Folders that recorded paths are tried against, without a search.
     pub bases: Vec<PathBuf>,
     pub load: Load,
+}
+
+impl SearchRoots {
+    /// With its links followed.
+    fn followed(mut self) -> Self {
+        for path in self.roots.iter_mut().chain(&mut self.only) {
+            *path = canonical(path);
+        }
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +67,8 @@ pub enum Load {
 
 #[derive(Default)]
 pub struct State {
+    /// Its links can come to lead elsewhere.
+    given_search: SearchRoots,
     search: SearchRoots,
     settings: Settings,
     pins: Pins,
@@ -68,6 +80,7 @@ pub struct State {
     retired: Vec<CaptureEntry>,
     selection: Chosen,
     revision: u64,
+    has_scanned: bool,
     needs_resolving: bool,
     /// A folder has left the search since the last scan of everything.
     has_lost_root: bool,
@@ -98,10 +111,9 @@ impl State {
         state
     }
 
-    pub fn configure(&mut self, mut search: SearchRoots, settings: Settings) {
-        for path in search.roots.iter_mut().chain(&mut search.only) {
-            *path = canonical(path);
-        }
+    pub fn configure(&mut self, search: SearchRoots, settings: Settings) {
+        self.given_search = search.clone();
+        let search = search.followed();
         let base = search.roots.first().map(PathBuf::as_path);
         self.locator.path_map =
             settings.path_map.iter().map(|(from, to)| (from.clone(), settings::expand(to, base))).collect();
@@ -177,6 +189,8 @@ impl State {
     }
 
     fn resolve_sources(&mut self) {
+        let entries = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).chain(&self.retired);
+        self.tree.seek(entries.flat_map(|entry| entry.summary.files.keys()).map(|name| path::file_name(name)));
         let context = SearchContext { tree: &self.tree, documents: &self.documents, texts: &self.loader.texts };
         let mut resolved: Vec<(&mut CaptureEntry, SourceFiles)> = Vec::new();
         for Tracked { entry, source_problems, .. } in self.tracked.values_mut() {
@@ -198,6 +212,9 @@ impl State {
             resolve::drop_mismatched_texts(&mut sources, &entry.summary, &verified);
             if sources != *entry.sources {
                 log_sources(entry, &sources);
+                if !entry.is_retired && loading::needs_new_analysis(entry, &sources) {
+                    entry.analysis = None;
+                }
                 entry.sources = Arc::new(sources);
                 self.has_news = true;
             }

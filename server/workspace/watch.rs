@@ -4,4 +4,5 @@
 
 pub mod events;
 pub mod folders;
+mod names;
 pub mod stamp;

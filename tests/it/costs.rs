@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
-use wavelens::capture::dwarf::DebugInfo;
 use wavelens::capture::object::ElfFile;
 use wavelens::gpu::Address;
 use wavelens::source::path;
@@ -104,7 +103,7 @@ fn dwarf_chains_agree_with_llvm_symbolizer_at_every_instruction() {
         let answers: Vec<Value> = serde_json::from_slice(&oracle.output().unwrap().stdout).unwrap();
         assert!(answers.len() == addresses.len());
         assert!(answers.len() > 50);
-        for (chain, answer) in DebugInfo::read(&elf, &addresses).unwrap().chains.iter().zip(answers) {
+        for (chain, answer) in elf.chains(&addresses).unwrap().iter().zip(answers) {
             let frames = answer["Symbol"].as_array().unwrap().iter().filter(|frame| frame["Line"] != 0);
             let expected: Vec<String> = frames
                 .map(|frame| format!("{}:{}", path::fold(frame["FileName"].as_str().unwrap()), frame["Line"]))

@@ -2,12 +2,14 @@
 
 mod choosing;
 mod editing;
+mod files;
 mod heavy;
 mod lifetime;
 mod lists;
 mod paths;
 mod protocol;
 mod quick_fix;
+mod specification;
 mod tuning;
 mod watching;
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::summarize::{Depth, summarize};
-use crate::capture::{Capture, RunFilesCache, discover};
+use crate::capture::{Capture, RunFilesCache};
 use crate::gpu::Target;
 use crate::profile::costs::{Costs, LoadedTrace};
 use crate::profile::{self, Analysis};
@@ -37,6 +37,8 @@ pub struct ReadTask {
     pub outline: Option<Outline>,
     pub loader: Loader,
     pub job: Job,
+    /// It is a large table that nothing has chosen yet, and other captures should not wait for it.
+    pub is_slow: bool,
 }
 
 /// A capture that is parsed but not paired. It is kept so that it need not be read again if it is chosen.
@@ -56,7 +58,6 @@ struct RowShare(Arc<AtomicUsize>, usize);
 pub struct Stamps {
     pub shallow: Stamp,
     pub deep: Stamp,
-    pub index: Stamp,
 }
 
 pub struct Reading {
@@ -108,7 +109,6 @@ impl ReadTask {
         let stamps = Stamps {
             shallow: Stamp::shallow(&self.path),
             deep: Stamp::deep(&self.path, &self.loader.run_files.around(&self.path)),
-            index: Stamp::of_file(&discover::index_file(&self.path)),
         };
         let outline = self.outline.take().filter(|outline| outline.stamps == stamps);
         let mut problems = Vec::new();

@@ -2,8 +2,10 @@
 //!
 //! Each change to its files brings a new reading. A reading with the same digest is the same capture, and
 //! updates the entry. One with another digest is a rerun, and the old entry is retired to serve as a baseline.
-//! A rerun writes its wave files before its instructions, so for a while the old instructions lie beside new
-//! waves. The entry as it was before any file changed is therefore kept, and is the one that retires.
+//!
+//! While a capture is overwritten, its instructions lie beside another run's waves: rocprofv3 writes the waves
+//! first, and rsync the instructions. The entry always follows the files. But of the readings of the last
+//! minutes, the one whose waves best add up to its instructions is kept too, and is the one that retires.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,6 +13,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::future_date;
 use super::tasks::{Content, Outline, Reading, Stamps};
+use crate::gpu::Cycles;
 use crate::select::CaptureEntry;
 use crate::trace::{Job, Problem, ProblemKind};
 
@@ -30,6 +33,10 @@ pub struct Tracked {
     pub seen: Option<SystemTime>,
     /// The read that is under way.
     pub read_job: Option<Job>,
+    /// That read is of a large table, and is not waited for.
+    pub is_slow: bool,
+    /// When it appeared or changed, unless it has been as it is since the start.
+    pub stirred: Option<Instant>,
     /// The files no longer hold `entry`, so no more of it can be loaded.
     pub is_outdated: bool,
     /// The entry before its side files last changed, and when that was.
@@ -91,17 +98,13 @@ impl Tracked {
         };
         entry.sources = old.sources.clone();
         entry.since = old.since;
-        let was_whole = old.analysis.as_ref().is_some_and(|analysis| analysis.problems.is_empty());
+        let is_untouched = before.is_some_and(|before| before.deep == reading.stamps.deep);
         if has_gained(&old, &entry) {
             self.settled = None;
-        } else if was_whole {
-            // Until the index is rewritten, changed wave files are a rerun's, and must not be read.
-            if before.is_some_and(|before| before.index == reading.stamps.index) && entry.loaded.is_some() {
-                entry.analysis = old.analysis.clone();
-            }
-            if before != Some(reading.stamps) && self.settled.as_ref().is_none_or(|(_, since)| !is_fresh(*since)) {
-                self.settled = Some((old, Instant::now()));
-            }
+        } else if is_untouched && is_whole(&old) && entry.loaded.is_some() {
+            entry.analysis = old.analysis;
+        } else if !is_untouched && is_whole(&old) {
+            self.settled = Some(self.settled_or(old));
         }
         self.entry = Some(entry);
         None
@@ -109,10 +112,16 @@ impl Tracked {
 
     /// Takes the entry out, as it was before its files began to be overwritten.
     pub fn retire(&mut self) -> Option<CaptureEntry> {
-        let settled = self.settled.take().filter(|(_, since)| is_fresh(*since));
-        let last = self.entry.take();
-        let entry = settled.map(|(entry, _)| entry).or(last)?;
+        let last = self.entry.take()?;
+        let (entry, _) = self.settled_or(last);
         entry.loaded.is_some().then(|| CaptureEntry { is_retired: true, since: next_moment(), ..entry })
+    }
+
+    /// Takes the settled entry, unless it is old or a later one fits together better.
+    fn settled_or(&mut self, later: CaptureEntry) -> (CaptureEntry, Instant) {
+        let settled = self.settled.take();
+        let better = settled.filter(|(settled, since)| is_fresh(*since) && misfit(settled) <= misfit(&later));
+        better.unwrap_or_else(|| (later, Instant::now()))
     }
 
     pub fn unload(&mut self) {
@@ -137,6 +146,17 @@ fn has_gained(old: &CaptureEntry, new: &CaptureEntry) -> bool {
     let objects = |entry: &CaptureEntry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
     let copies = |entry: &CaptureEntry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
     objects(new) > objects(old) || copies(new) > copies(old) || new.summary.target != old.summary.target
+}
+
+fn is_whole(entry: &CaptureEntry) -> bool {
+    entry.analysis.as_ref().is_some_and(|analysis| analysis.problems.is_empty())
+}
+
+/// By how many cycles the waves miss the instructions' totals.
+fn misfit(entry: &CaptureEntry) -> u64 {
+    let (Some(loaded), Some(analysis)) = (&entry.loaded, &entry.analysis) else { return u64::MAX };
+    let in_waves: Cycles = analysis.waits.iter().flat_map(|waits| &waits.waves).map(|wave| wave.cost).sum();
+    in_waves.0.abs_diff(loaded.trace.code.cost().0)
 }
 
 /// Decoding a large trace takes minutes from the first file to the last.

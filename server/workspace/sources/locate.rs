@@ -1,7 +1,9 @@
 //! Finds the local file that a recorded path stands for, although it was recorded in a container,
 //! on another computer, or relative to some build folder.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,10 +36,15 @@ type Query = (FileName, Option<u64>, Option<[u8; 16]>);
 
 impl Location {
     /// Settles a tie for the file that lies nearest to one of `anchors`, if only one does.
-    pub fn near(self, anchors: &[PathBuf]) -> Self {
+    pub fn near(self, anchors: &BTreeSet<PathBuf>) -> Self {
         let Self::Tie(tied) = self else { return self };
         let shared = |a: &Path, b: &Path| a.components().zip(b.components()).take_while(|(a, b)| a == b).count();
-        let mut best = path::best_by(tied, |found| anchors.iter().map(|anchor| shared(anchor, &found.path)).max());
+        let mut best = path::best_by(tied, |found| {
+            // In sorted order, the path that shares most with another is next to it.
+            let before = anchors.range::<Path, _>((Bound::Unbounded, Bound::Excluded(&*found.path))).next_back();
+            let after = anchors.range::<Path, _>((Bound::Included(&*found.path), Bound::Unbounded)).next();
+            before.into_iter().chain(after).map(|anchor| shared(anchor, &found.path)).max()
+        });
         if best.len() == 1 { Self::Found(best.remove(0)) } else { Self::Tie(best) }
     }
 }
@@ -87,19 +94,19 @@ impl Locator {
         self.known.entry(key).or_insert(location).clone()
     }
 
-    fn mapped(&self, recorded: &str) -> Option<Location> {
+    fn mapped(&mut self, recorded: &str) -> Option<Location> {
         let rests =
             self.path_map.iter().filter_map(|(prefix, folder)| Some((path::strip_prefix(recorded, prefix)?, folder)));
         let (rest, folder) = rests.min_by_key(|(rest, _)| rest.len())?;
         let spelled = if rest.is_empty() { folder.clone() } else { folder.join(rest) };
         // The user has said where the file is, so no guess may stand in for it.
         let found = Match { path: canonical(&spelled), spelled, suffix: usize::MAX };
-        Some(if found.path.is_file() { Location::Found(found) } else { Location::Absent })
+        Some(if self.disk.has(&found.spelled) { Location::Found(found) } else { Location::Absent })
     }
 
     fn search(&mut self, file: &RecordedFile, copy: Option<&Text>, context: SearchContext<'_>) -> Location {
         let recorded = &*file.name;
-        let exact = Some(Path::new(recorded)).filter(|path| path.is_absolute() && path.is_file());
+        let exact = Some(Path::new(recorded)).filter(|path| path.is_absolute() && self.disk.has(path));
         let exact =
             exact.map(|spelled| Match { path: canonical(spelled), spelled: spelled.to_owned(), suffix: usize::MAX });
         let installed = path::is_installed(recorded);
@@ -111,13 +118,22 @@ impl Locator {
         let reference = copy.or(elsewhere.as_deref());
 
         let mut scored = Vec::new();
-        for candidate in self.candidates(recorded, context) {
+        let mut least_suffix = 0;
+        for (suffix, spelled) in self.candidates(recorded, context) {
+            if suffix < least_suffix {
+                break;
+            }
+            let candidate = Match { path: canonical(&spelled), spelled, suffix };
             let Some(text) = self.live(&candidate.path, context) else { continue };
             let alignment = reference.map(|reference| context.documents.alignments.align(reference, &text));
             let related = alignment.as_ref().map(|alignment| !alignment.is_rewritten());
             let is_compiled = || file.checksum.is_some_and(|checksum| text.has_checksum(&checksum));
             let equal = reference.map_or_else(is_compiled, |reference| reference.digest() == text.digest());
             let related = related.or(equal.then_some(true));
+            // No file with a shorter suffix can beat this one.
+            if related == Some(true) || (reference.is_none() && file.checksum.is_none()) {
+                least_suffix = suffix;
+            }
             // A name alone proves nothing against the content, nor for a library's `core.py`.
             if candidate.suffix > 1
                 || related.unwrap_or(!installed)
@@ -146,8 +162,8 @@ impl Locator {
         context.documents.get(&candidate.path).is_some() && context.tree.named(&name).len() <= 1
     }
 
-    fn candidates(&self, recorded: &str, context: SearchContext<'_>) -> Vec<Match> {
-        const MOST_CANDIDATES: usize = 16;
+    /// The files of the recorded name, each with how many components agree, and those with most first.
+    fn candidates(&self, recorded: &str, context: SearchContext<'_>) -> Vec<(usize, PathBuf)> {
         let name = path::file_name(recorded);
         let mut spellings = context.tree.named(name);
         spellings.extend(
@@ -166,9 +182,8 @@ impl Locator {
             .into_iter()
             .map(|spelled| (path::common_suffix(recorded, &spelled.to_string_lossy()), spelled))
             .collect();
-        spellings.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        spellings.sort_by(|a, b| (Reverse(a.0), &a.1).cmp(&(Reverse(b.0), &b.1)));
         spellings.dedup();
-        let best = spellings.into_iter().take(MOST_CANDIDATES);
-        best.map(|(suffix, spelled)| Match { path: canonical(&spelled), spelled, suffix }).collect()
+        spellings
     }
 }

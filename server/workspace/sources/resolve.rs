@@ -1,14 +1,18 @@
 //! Settles, for each file that a capture names, where it is now and which text was compiled.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::locate::{Location, Locator, Match, SearchContext};
 use crate::select::{CaptureSummary, RecordedFile};
 use crate::source::{FileName, SourceFile, SourceFiles, SourceStatus, Text, path, scan};
 use crate::trace::Problem;
+
+/// The recorded files that were matched to each local one.
+type Claims<'a> = FxHashMap<&'a Path, Vec<(&'a RecordedFile, &'a Match)>>;
 
 /// `before` holds the texts that were settled earlier, which the files may no longer have.
 pub fn resolve(
@@ -19,10 +23,16 @@ pub fn resolve(
     problems: &mut Vec<Problem>,
 ) -> SourceFiles {
     let locations = locate_all(summary, before, locator, context);
+    let mut claims = Claims::default();
+    for (recorded, location) in summary.files.values().zip(&locations) {
+        if let Location::Found(found) = location {
+            claims.entry(&found.spelled).or_default().push((recorded, found));
+        }
+    }
     let mut sources = SourceFiles::default();
     let mut are_current = Vec::new();
     for ((name, recorded), location) in summary.files.iter().zip(&locations) {
-        let local = claim(summary, &locations, recorded, location, problems);
+        let local = claim(summary, &claims, recorded, location, problems);
         let is_packaged = |inner: &Path| path::is_packaged(&inner.to_string_lossy());
         let is_system = path::is_installed(name)
             && local.as_ref().and_then(|local| locator.within_root(local)).is_none_or(is_packaged);
@@ -49,13 +59,13 @@ fn locate_all(
     context: SearchContext<'_>,
 ) -> Vec<Location> {
     let mut locations = Vec::new();
-    let mut anchors = vec![summary.path.clone()];
+    let mut anchors = BTreeSet::from([summary.path.clone()]);
     for (name, recorded) in &summary.files {
         let earlier = before.files.get(name).filter(|source| source.status != SourceStatus::Stale);
         let text = recorded.text.as_deref().or_else(|| earlier?.text.as_deref());
         let location = locator.locate(recorded, text, context);
         if let Location::Found(found) = &location {
-            anchors.push(found.path.clone());
+            anchors.insert(found.path.clone());
         }
         locations.push(location);
     }
@@ -65,7 +75,7 @@ fn locate_all(
 /// The local file, unless another recorded file has as good a claim to it.
 fn claim(
     summary: &CaptureSummary,
-    locations: &[Location],
+    claims: &Claims<'_>,
     recorded: &RecordedFile,
     location: &Location,
     problems: &mut Vec<Problem>,
@@ -82,12 +92,12 @@ fn claim(
             return None;
         }
     };
-    let mut rivals = summary.files.values().zip(locations).filter(|(other, _)| other.name != *name);
+    let mut rivals = claims.get(&*found.spelled)?.iter().filter(|(other, _)| other.name != *name);
     let Some((rival, theirs)) = rivals.find(|(other, theirs)| outranks(other, theirs, recorded, found)) else {
         return Some(found.path.clone());
     };
     // The first of two equals reports for both.
-    if matches!(theirs, Location::Found(theirs) if theirs.suffix == found.suffix) && *name < rival.name {
+    if theirs.suffix == found.suffix && *name < rival.name {
         let cause =
             format!("{name} and {} fit {} equally well, so neither is shown there.", rival.name, found.path.display());
         problems.push(ambiguous(&summary.path, &cause));
@@ -124,7 +134,7 @@ fn ambiguous(capture: &Path, cause: &str) -> Problem {
 
 /// Whether a different recorded file has as good a claim to the same local one. Two spellings of one
 /// file are no rivals: they have equal copies, or reach it through different links.
-fn outranks(other: &RecordedFile, theirs: &Location, own: &RecordedFile, found: &Match) -> bool {
+fn outranks(other: &RecordedFile, theirs: &Match, own: &RecordedFile, found: &Match) -> bool {
     let digest = |recorded: &RecordedFile| recorded.text.as_ref().map(|text| text.digest());
     let same = (digest(own).is_some() && digest(own) == digest(other))
         || (own.checksum.is_some() && own.checksum == other.checksum);
@@ -132,9 +142,7 @@ fn outranks(other: &RecordedFile, theirs: &Location, own: &RecordedFile, found: 
         !a.name.starts_with('/') && b.name.ends_with(&format!("/{}", a.name.trim_start_matches("../")))
     };
     let is_respelling = digest(own).zip(digest(other)).is_none() && (is_tail(own, other) || is_tail(other, own));
-    !same
-        && !is_respelling
-        && matches!(theirs, Location::Found(theirs) if theirs.spelled == found.spelled && theirs.suffix >= found.suffix && found.suffix != usize::MAX)
+    !same && !is_respelling && theirs.suffix >= found.suffix && found.suffix != usize::MAX
 }
 
 /// A copy is taken when the trace is decoded, so it can be newer than the binary.

@@ -44,6 +44,16 @@ impl SavedFiles {
         self.0.entry(path.to_owned()).or_insert(read).1.clone()
     }
 
+    /// Whether there is such a file. [`Self::refresh`] notices when a missing one appears.
+    pub fn has(&mut self, path: &Path) -> bool {
+        let stamp = Stamp::of_file(path);
+        let is_there = path.is_file();
+        if !is_there {
+            self.0.entry(path.to_owned()).or_insert((stamp, None));
+        }
+        is_there
+    }
+
     /// Forgets the files that have changed, and tells whether any had.
     pub fn refresh(&mut self) -> bool {
         let before = self.0.len();

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use super::{Load, State};
 use crate::profile::Analysis;
 use crate::profile::costs::LoadedTrace;
+use crate::select::CaptureEntry;
+use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};
 use crate::workspace::load::summarize::Depth;
 use crate::workspace::load::tasks::{AnalysisTask, ReadTask, Reading};
@@ -15,6 +17,8 @@ use crate::workspace::watch::stamp;
 
 /// How many captures are summarised before the newest of them are shown.
 const BATCH: usize = 128;
+/// A table of this size takes a tenth of a second to read.
+const SLOW_BYTES: u64 = 16 << 20;
 
 impl State {
     /// Whether any summary or line costs are still to come.
@@ -30,6 +34,10 @@ impl State {
         self.tracked.values().filter(|tracked| tracked.read_job.is_some()).count()
     }
 
+    pub fn quick_reads_under_way(&self) -> usize {
+        self.tracked.values().filter(|tracked| tracked.read_job.is_some() && !tracked.is_slow).count()
+    }
+
     /// The line costs of chosen captures go first, and then a batch of the newest unread ones.
     pub fn read_tasks(&mut self) -> Vec<ReadTask> {
         let is_idle = |path: &PathBuf, needs: fn(&Tracked) -> bool| {
@@ -37,7 +45,7 @@ impl State {
         };
         let mut paths: Vec<PathBuf> =
             self.selection.wanted.iter().filter(|path| is_idle(path, Tracked::lacks_lines)).cloned().collect();
-        if !self.awaits_lines() && self.reads_under_way() < BATCH / 8 {
+        if !self.awaits_lines() && self.quick_reads_under_way() < BATCH / 8 {
             paths = self.tracked.keys().filter(|path| is_idle(path, Tracked::is_unread)).cloned().collect();
             paths.sort_by_cached_key(|path| Reverse(stamp::modified(path)));
             paths.truncate(BATCH);
@@ -54,8 +62,11 @@ impl State {
         let job = Job::default();
         let tracked = self.tracked.entry(path.clone()).or_default();
         tracked.read_job = Some(job.clone());
+        let is_slow =
+            depth == Depth::Outline && path.metadata().is_ok_and(|file| file.is_file() && file.len() > SLOW_BYTES);
+        tracked.is_slow = is_slow;
         tracing::debug!("reading {} to the depth {depth:?}", path.display());
-        ReadTask { path, depth, outline: tracked.outline.take(), loader: self.loader.clone(), job }
+        ReadTask { path, depth, outline: tracked.outline.take(), loader: self.loader.clone(), job, is_slow }
     }
 
     pub fn finish_reading(&mut self, reading: Reading) {
@@ -80,6 +91,10 @@ impl State {
     /// Lets go of what only speeds up further reads.
     pub fn release_caches(&mut self) {
         self.loader.run_files = Arc::default();
+        self.release_outlines();
+    }
+
+    pub fn release_outlines(&mut self) {
         for tracked in self.tracked.values_mut() {
             tracked.outline = None;
         }
@@ -114,12 +129,21 @@ impl State {
             || (!is_shown(running) && self.analysis_tasks().next().is_some_and(|next| is_shown(&next)))
     }
 
-    /// The result is dropped if the capture has been read again since the task began.
+    /// The result is dropped if the capture has been read again since the task began, or has other sources.
     pub fn finish_analysis(&mut self, task: &AnalysisTask, analysis: Analysis) {
         let Some(entry) = self.tracked.get_mut(task.path()).and_then(|tracked| tracked.entry.as_mut()) else { return };
-        if entry.loaded.as_ref().is_some_and(|loaded| Arc::ptr_eq(loaded, &task.loaded)) {
+        let is_same_load = entry.loaded.as_ref().is_some_and(|loaded| Arc::ptr_eq(loaded, &task.loaded));
+        if is_same_load && !needs_new_analysis(entry, &task.sources) {
             entry.analysis = Some(Arc::new(analysis));
             self.has_news = true;
         }
     }
+}
+
+/// Whether an entry's sources differ from `other` in a way that matters. Scopes are placed by the compiled texts.
+pub(super) fn needs_new_analysis(entry: &CaptureEntry, other: &SourceFiles) -> bool {
+    let digests = |sources: &SourceFiles| -> Vec<u64> {
+        sources.files.values().filter_map(|source| Some(source.text.as_ref()?.digest())).collect()
+    };
+    entry.summary.has_markers && digests(&entry.sources) != digests(other)
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::FxHashSet;
 
@@ -40,6 +40,19 @@ impl State {
     /// Has a folder listed again in the next scan, even if its time has not changed.
     pub fn invalidate(&mut self, folder: &Path) {
         self.tree.invalidate(folder);
+        if let Some(tracked) = self.tracked.get_mut(folder) {
+            tracked.stirred = Some(Instant::now());
+        }
+    }
+
+    /// Has the next full scan look at every folder, and at every file of every capture.
+    pub fn distrust_everything(&mut self) {
+        self.tree.invalidate_all();
+        for tracked in self.tracked.values_mut() {
+            tracked.stirred = Some(Instant::now());
+        }
+        self.reconsider();
+        self.republish();
     }
 
     /// The folders in which a change is likely, the likeliest first.
@@ -57,12 +70,18 @@ impl State {
 
     /// Looks for changes: everywhere, or only where they are likely.
     pub fn scan(&mut self, everywhere: bool) {
-        let generation = self.tree.generation;
-        if everywhere {
+        let given = self.given_search.clone();
+        let has_moved = given.clone().followed() != self.search;
+        if has_moved {
+            self.configure(given, self.settings.clone());
+        }
+        if everywhere || has_moved {
             self.tree.refresh(&self.roots());
         } else {
             self.tree.refresh_only(self.active_folders());
         }
+        let changes = self.tree.take_changes();
+        let is_first = !std::mem::replace(&mut self.has_scanned, true);
         self.loader.run_files = Arc::default();
         let named = self.search.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
         let listed = self.tree.captures().filter(|path| self.counts(path)).cloned();
@@ -80,7 +99,13 @@ impl State {
         }
         self.has_lost_root &= !everywhere;
         let now = SystemTime::now();
+        // A run's files lie beside its captures, or in a folder beside them.
+        let runs: FxHashSet<&Path> = changes.run_folders.iter().flat_map(|folder| folder.ancestors().take(2)).collect();
         for path in found {
+            let is_stirred = !self.tracked.contains_key(&path) || path.parent().is_some_and(|run| runs.contains(run));
+            if is_stirred && !is_first {
+                self.tracked.entry(path.clone()).or_default().stirred = Some(Instant::now());
+            }
             let has_changed = self.tracked.get(&path).is_some_and(|tracked| self.has_changed(&path, tracked));
             if has_changed {
                 tracing::info!("{} is read again, since its files have changed", path.display());
@@ -90,12 +115,13 @@ impl State {
             if has_changed || tracked.seen.is_none() {
                 tracked.seen = Some(now);
             }
+            tracked.stirred = has_changed.then(Instant::now).or(tracked.stirred);
         }
         if self.locator.disk.refresh() {
             self.has_news = true;
             self.reconsider();
         }
-        if self.tree.generation != generation {
+        if changes.has_moved_sources {
             self.reconsider();
         }
     }
@@ -106,6 +132,8 @@ impl State {
         // Looking at every file of every capture would cost too much.
         let is_worth_a_deep_look = self.selection.wants(path)
             || tracked.problems(false).next().is_some()
+            // Copying tools keep old times.
+            || tracked.stirred.is_some_and(|stirred| stirred.elapsed() < YOUNG)
             || tracked.entry.as_ref().is_some_and(|entry| folders::is_within(entry.summary.modified, YOUNG));
         stamps.shallow != Stamp::shallow(path)
             || (is_worth_a_deep_look && stamps.deep != Stamp::deep(path, &self.loader.run_files.around(path)))

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use notify::event::{AccessKind, AccessMode};
+use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RemoveKind};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use rustc_hash::FxHashMap;
 
@@ -29,11 +29,17 @@ impl Events {
             if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write)) {
                 return;
             }
-            let is_content =
-                matches!(event.kind, EventKind::Access(_) | EventKind::Modify(notify::event::ModifyKind::Data(_)));
+            // A build writes files all the time, and polling finds a new source file soon enough.
+            let is_of_a_file = matches!(
+                event.kind,
+                EventKind::Access(_)
+                    | EventKind::Modify(ModifyKind::Data(_))
+                    | EventKind::Create(CreateKind::File)
+                    | EventKind::Remove(RemoveKind::File)
+            );
             let may_be_trace =
                 |path: &Path| discover::may_be_trace_file(&path.file_name().unwrap_or_default().to_string_lossy());
-            let paths = event.paths.iter().filter(|path| !is_content || may_be_trace(path));
+            let paths = event.paths.iter().filter(|path| !is_of_a_file || may_be_trace(path));
             for folder in paths.filter_map(|path| path.parent()) {
                 changed(folder.to_owned());
             }

@@ -1,13 +1,14 @@
 //! The folders of the workspace, kept current by comparing their modification times.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::names::NameIndex;
 use crate::capture::discover::{self, FolderContents};
 use crate::trace::{Problem, limits};
 
@@ -18,17 +19,33 @@ pub struct FolderTree {
     roots: Vec<PathBuf>,
     folders: FxHashMap<OsString, Folder>,
     pass: u64,
-    /// Grows whenever a file comes or goes.
-    pub generation: u64,
+    /// The folders that hold any part of a run. They are few, and every scan goes through them.
+    with_traces: BTreeSet<PathBuf>,
+    names: NameIndex,
+    changes: Changes,
+}
+
+/// What the scans have found since they were last asked.
+#[derive(Default)]
+pub struct Changes {
+    /// A recorded path may now stand for another file.
+    pub has_moved_sources: bool,
+    /// The folders in which a run's code objects, raw traces or tables have come or gone.
+    pub run_folders: FxHashSet<PathBuf>,
 }
 
 #[derive(Default)]
 struct Folder {
     /// `None` when the folder must be listed again.
     modified: Option<SystemTime>,
-    /// Each name between two slashes, which is compact and quick to search.
+    /// The names of all that could be source, joined by slashes to save memory.
     files: Box<str>,
     subfolders: Vec<PathBuf>,
+    /// The links that lead to a folder or to nothing, with their targets. Those can change while this folder
+    /// does not.
+    links: Vec<(PathBuf, Option<PathBuf>)>,
+    /// The links that lead to a file, with their content.
+    file_links: Vec<(String, Option<PathBuf>)>,
     found: FolderContents,
     pass: u64,
     is_recently_modified: bool,
@@ -45,15 +62,26 @@ pub fn canonical(path: &Path) -> PathBuf {
     dunce::canonicalize(path).ok().or_else(by_folder).unwrap_or_else(|| path.to_owned())
 }
 
+fn link_target(link: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(link).ok()
+}
+
+impl Folder {
+    fn run_files(&self) -> impl Iterator<Item = &str> {
+        self.files.split('/').filter(|name| discover::may_be_trace_file(name))
+    }
+}
+
 impl FolderTree {
     /// Checks every folder under `roots`.
     pub fn refresh(&mut self, roots: &[PathBuf]) {
         self.roots = roots.iter().map(|root| canonical(root)).collect();
         self.visit(self.roots.clone(), true);
         let pass = self.pass;
-        let before = self.folders.len();
-        self.folders.retain(|_, folder| folder.pass == pass);
-        self.generation += u64::from(self.folders.len() != before);
+        let unreached: Vec<_> = self.folders.extract_if(|_, folder| folder.pass != pass).collect();
+        for (path, gone) in unreached {
+            self.note_change(Path::new(&path), &gone, &Folder::default());
+        }
     }
 
     /// Checks only these folders, and what is new in them.
@@ -68,23 +96,38 @@ impl FolderTree {
         }
     }
 
-    pub fn captures(&self) -> impl Iterator<Item = &PathBuf> {
-        self.folders.values().flat_map(|folder| &folder.found.captures)
+    pub fn invalidate_all(&mut self) {
+        for folder in self.folders.values_mut() {
+            folder.modified = None;
+        }
     }
 
-    /// Every file of this name.
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.changes)
+    }
+
+    fn traces(&self) -> impl Iterator<Item = (&PathBuf, &FolderContents)> {
+        self.with_traces.iter().filter_map(|path| Some((path, &self.folders.get(path.as_os_str())?.found)))
+    }
+
+    pub fn captures(&self) -> impl Iterator<Item = &PathBuf> {
+        self.traces().flat_map(|(_, found)| &found.captures)
+    }
+
+    /// Keeps track of the files of these names from now on.
+    pub fn seek<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+        self.names.seek(names, self.folders.iter().map(|(path, folder)| (Path::new(path), &*folder.files)));
+    }
+
+    /// Every file of a name that is sought.
     pub fn named(&self, name: &str) -> Vec<PathBuf> {
-        let needle = format!("/{name}/");
-        let finder = memchr::memmem::Finder::new(&needle);
-        let holders = self.folders.iter().filter(|(_, folder)| finder.find(folder.files.as_bytes()).is_some());
-        holders.map(|(path, _)| Path::new(path).join(name)).collect()
+        self.names.files(name)
     }
 
     /// Where the next capture is likely to appear: the roots, the two levels above each capture,
     /// and the folders that have lately appeared in those.
     pub fn likely_capture_dirs(&self) -> Vec<PathBuf> {
-        let traces = self.folders.iter().filter(|(_, folder)| folder.found != FolderContents::default());
-        let mut above: Vec<&Path> = traces.flat_map(|(path, _)| Path::new(path).ancestors().skip(1).take(2)).collect();
+        let mut above: Vec<&Path> = self.with_traces.iter().flat_map(|path| path.ancestors().skip(1).take(2)).collect();
         above.extend(self.captures().filter_map(|capture| capture.parent()));
         above.extend(self.roots.iter().map(PathBuf::as_path));
         above.sort_unstable_by_key(|path| path.as_os_str());
@@ -112,7 +155,7 @@ impl FolderTree {
             let subfolders = self.folders.get(path.as_os_str()).map_or(&[][..], |folder| &folder.subfolders);
             has_captures(path) || subfolders.iter().any(|path| has_captures(path))
         };
-        let raw = self.folders.iter().filter_map(|(path, folder)| folder.found.undecoded(Path::new(path)));
+        let raw = self.traces().filter_map(|(path, found)| found.undecoded(path));
         let mut problems: Vec<Problem> =
             raw.filter(|problem| !problem.path.ancestors().take(2).any(decoded_in)).collect();
         if let Some(root) = self.roots.last().filter(|_| self.folders.len() >= limits::FOLDERS) {
@@ -133,18 +176,22 @@ impl FolderTree {
             }
             let Some(metadata) = fs::metadata(&path).ok().filter(fs::Metadata::is_dir) else {
                 if let Some(gone) = self.folders.remove(path.as_os_str()) {
+                    self.note_change(&path, &gone, &Folder::default());
                     queue.extend(gone.subfolders);
-                    self.generation += 1;
                 }
                 continue;
             };
             let modified = metadata.modified().ok();
-            if known.is_none_or(|folder| folder.modified.is_none() || folder.modified != modified) {
+            let is_unchanged = |folder: &Folder| {
+                let links_hold = || folder.links.iter().all(|(link, target)| link_target(link) == *target);
+                folder.modified.is_some() && folder.modified == modified && links_hold()
+            };
+            if !known.is_some_and(is_unchanged) {
                 let mut listed = self.list(&path);
                 // A change within the clock's granularity would leave the time as it is.
                 listed.modified = modified.filter(|&time| !is_within(time, Duration::from_secs(2)));
                 let before = self.folders.remove(path.as_os_str()).unwrap_or_default();
-                self.generation += u64::from(before.files != listed.files || before.found != listed.found);
+                self.note_change(&path, &before, &listed);
                 if before.subfolders != listed.subfolders {
                     queue.extend(before.subfolders.into_iter().filter(|path| !path.exists()));
                 }
@@ -159,10 +206,30 @@ impl FolderTree {
         }
     }
 
+    fn note_change(&mut self, path: &Path, before: &Folder, after: &Folder) {
+        if after.found == FolderContents::default() {
+            self.with_traces.remove(path);
+        } else {
+            self.with_traces.insert(path.to_owned());
+        }
+        if before.files != after.files {
+            self.changes.has_moved_sources |= self.names.update(path, &before.files, &after.files);
+            if !before.run_files().eq(after.run_files()) {
+                self.changes.run_folders.insert(path.to_owned());
+            }
+        }
+        self.changes.has_moved_sources |= before.links != after.links;
+        if before.file_links != after.file_links {
+            self.changes.has_moved_sources |= after.file_links.iter().any(|(name, _)| self.names.is_sought(name));
+        }
+    }
+
     fn list(&self, path: &Path) -> Folder {
         let mut files = Vec::new();
         let mut names = Vec::new();
         let mut subfolders = Vec::new();
+        let mut links = Vec::new();
+        let mut file_links = Vec::new();
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             let (Ok(kind), name) = (entry.file_type(), entry.file_name().to_string_lossy().into_owned()) else {
                 continue;
@@ -170,15 +237,18 @@ impl FolderTree {
             if kind.is_dir() && !SKIPPED.contains(&name.as_str()) {
                 subfolders.push(entry.path());
                 names.push(name);
-            } else if kind.is_symlink() && entry.path().is_dir() {
-                // Folders go by their real paths, so a loop ends. A link upward would take in the whole disk.
-                let target = canonical(&entry.path());
-                if !self.roots.iter().any(|root| root.starts_with(&target)) {
-                    subfolders.push(target);
-                }
-                names.push(name);
-            } else {
+            } else if !kind.is_symlink() {
                 files.push(name);
+            } else if entry.path().metadata().is_ok_and(|target| !target.is_dir()) {
+                file_links.push((name.clone(), entry.path().read_link().ok()));
+                files.push(name);
+            } else {
+                let target = link_target(&entry.path());
+                if target.is_some() { &mut names } else { &mut files }.push(name);
+                // Folders go by their real paths, so a loop ends. A link upward would take in the whole disk.
+                subfolders
+                    .extend(target.clone().filter(|target| !self.roots.iter().any(|root| root.starts_with(target))));
+                links.push((entry.path(), target));
             }
         }
         files.sort_unstable();
@@ -188,6 +258,6 @@ impl FolderTree {
         let found = FolderContents::among(path, &files, &names);
 
         let sources: Vec<&str> = files.into_iter().filter(|name| discover::may_be_source_file(name)).collect();
-        Folder { files: format!("/{}/", sources.join("/")).into(), subfolders, found, ..Folder::default() }
+        Folder { files: sources.join("/").into(), subfolders, links, file_links, found, ..Folder::default() }
     }
 }
