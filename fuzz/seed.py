@@ -66,6 +66,10 @@ def main() -> None:
         lines = path.read_bytes().splitlines(keepends=True)
         add("csv", b"".join(lines[:12] + lines[-4:]))
     add("csv", SAMPLES)
+    by_hand = (FIXTURES / "assembly/by-hand.s").read_bytes()
+    disassembled = (FIXTURES / "assembly/by-hand.txt").read_bytes().splitlines()[1:]
+    add("assembly", by_hand + b"\xff" + b"\n".join(line.split(b"//")[0] for line in disassembled))
+    add("assembly", b"k:\n.p2align 4\n.long 0\na: s_nop 0\ns_branch a\n.size k, 8\xffs_nop 0\ns_nop 0\ns_branch 65534")
     for seed in marker_seeds():
         add("markers", seed)
     for path in FIXTURES.rglob("se0_sm0_sl0_wv0.json"):

@@ -41,7 +41,15 @@ pub fn load_for(path: &Path, options: &Options, load: Load, file: Option<&Path>)
             }
         }
         state.configure(state.search().clone(), settings);
+        state.match_assembly(Some(file));
     }
+    Ok(complete(path, state))
+}
+
+/// Loads the chosen captures, and matches the assembly files that lie among the sources.
+pub fn load_with_assembly(path: &Path, options: &Options) -> Result<Loaded, Missing> {
+    let mut state = survey(path, options, Load::ChosenForSource)?;
+    state.match_assembly(None);
     Ok(complete(path, state))
 }
 
@@ -128,6 +136,10 @@ impl Loaded {
         }
         let kernels = &mut self.snapshot.kernels;
         kernels.retain(is_wanted);
+        for file in self.snapshot.assemblies.values_mut() {
+            file.snapshot.kernels.retain(is_wanted);
+            file.mismatches.retain(|(id, _)| kernels.iter().any(|profile| profile.id == *id));
+        }
         // A kernel can be asked for by a name that it no longer has.
         if kernels.iter().all(|profile| profile.is_superseded) {
             kernels.iter_mut().for_each(|profile| profile.is_superseded = false);

@@ -49,7 +49,10 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
     match arguments.command.unwrap_or(Command::Serve) {
         Command::Serve => Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve()))),
         Command::Annotate { path, file, kernel } => {
-            let mut loaded = load::load_for(&path, options, Load::ChosenForSource, file.as_deref())?;
+            let mut loaded = match &file {
+                Some(file) => load::load_for(&path, options, Load::ChosenForSource, Some(file))?,
+                None => load::load_with_assembly(&path, options)?,
+            };
             loaded.keep_kernels(&kernel)?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }

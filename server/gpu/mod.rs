@@ -1,5 +1,6 @@
 //! Hardware facts, and instructions parsed from their disassembly. Nothing here knows of files.
 
+pub mod assembly;
 pub mod global;
 mod instruction;
 mod lanes;

@@ -92,7 +92,7 @@ pub async fn changes(session: Arc<Session>) {
 fn diagnostics(to: Converter<'_>) -> Published {
     let open = to.view.documents.paths();
     let mut all = Published::new();
-    for diagnostic in diagnostics::diagnostics(to.view) {
+    for diagnostic in diagnostics::diagnostics(to.view).into_iter().chain(diagnostics::in_assembly(to.view)) {
         let own = diagnostic.live_line.iter().map(|at| (at.path.clone(), at.line));
         let copies = open.iter().filter_map(|path| Some((path.clone(), diagnostic.line_in(to.view, path)?)));
         let mut places: BTreeMap<PathBuf, Line> = own.chain(copies).collect();

@@ -3,6 +3,7 @@
 
 pub mod accesses;
 mod analysis;
+pub mod assembly;
 pub mod attribution;
 pub mod cause;
 pub mod costs;

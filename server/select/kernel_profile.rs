@@ -39,6 +39,7 @@ pub enum LineGap {
     NothingShared,
 }
 
+#[derive(Clone)]
 pub struct Comparison {
     pub baseline: KernelCapture,
     pub baseline_unrepresentative: Option<Unrepresentative>,
@@ -56,12 +57,14 @@ pub struct Comparison {
 }
 
 /// The last dispatch of a kernel in one process and on one GPU.
+#[derive(Clone)]
 pub struct Peer {
     pub device: Device,
     pub cost: Cycles,
     pub waves: u64,
 }
 
+#[derive(Clone)]
 pub struct KernelProfile {
     /// Stays the same from run to run.
     pub id: String,
@@ -71,6 +74,8 @@ pub struct KernelProfile {
     /// The template arguments in which it differs from other instantiations.
     pub telling_arguments: Option<String>,
     pub costs: KernelCapture,
+    /// Set when the lines of `costs` are those of an assembly file: the same capture with its own lines.
+    pub compiled_from: Option<KernelCapture>,
     pub scopes: Option<KernelCapture>,
     pub accesses: Option<KernelCapture>,
     /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.

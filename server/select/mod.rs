@@ -3,6 +3,7 @@
 //! `history` orders the captures, `grouping` groups them, and `choose` and `baseline` pick among them by their
 //! summaries. Once the picks are loaded, `profiles` joins them into a [`KernelProfile`] for each kernel.
 
+mod assembly;
 mod baseline;
 mod capture_entry;
 mod choose;
@@ -21,6 +22,7 @@ mod profiles;
 mod runs;
 mod siblings;
 
+pub use assembly::on_assembly;
 pub use choose::{Choice, PassedOver, Purpose, choose};
 
 pub use capture_entry::{CaptureEntry, CaptureSummary, Device, KernelSummary, RecordedFile};

@@ -34,6 +34,7 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             unrepresentative: costs.unrepresentative(),
             telling_arguments: None,
             costs,
+            compiled_from: None,
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
             dispatches: Vec::new(),

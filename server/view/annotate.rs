@@ -15,7 +15,8 @@ const WIDEST_CODE: usize = 84;
 
 /// Every file of the user's that has something to show, or only `wanted`.
 pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Missing> {
-    let diagnostics = diagnostics::diagnostics(view);
+    let mut diagnostics = diagnostics::diagnostics(view);
+    diagnostics.extend(diagnostics::in_assembly(view));
     let files = match wanted {
         Some(wanted) => vec![file_argument::find(view, wanted)?],
         None => own_files(view),
@@ -24,20 +25,24 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         files.iter().map(|path| file(view, path, &diagnostics, wanted.is_some())).collect();
     // Without its source, a kernel still has numbers.
     for profile in view.kernels().filter(|_| wanted.is_none()) {
+        let is_in_assembly = view.snapshot.assemblies.values().any(|file| file.snapshot.kernel(&profile.id).is_some());
         let has_file = profile
             .costs
             .sources
             .files
             .values()
-            .any(|source| !source.is_system && view.snapshot.files.path(source).is_some());
+            .any(|source| !source.is_system && view.snapshot.files.path(source).is_some())
+            || is_in_assembly;
         let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, profile, usize::MAX) };
         if !lines.is_empty() {
             lines.push("The source was not found. Say where it is with --source-root.".to_owned());
         }
         lines.extend(if has_file { Vec::new() } else { scopes::table(view, profile, usize::MAX, usize::MAX) });
+        // Assembly gives every finding a line, and makes up for missing line information.
         let homeless = diagnostics
             .iter()
-            .filter(|diagnostic| diagnostic.profile.id == profile.id && diagnostic.live_line.is_none());
+            .filter(|diagnostic| diagnostic.profile.id == profile.id && diagnostic.live_line.is_none())
+            .filter(|_| !is_in_assembly);
         lines.extend(homeless.flat_map(|diagnostic| report::finding(view, diagnostic)));
         if !lines.is_empty() || !has_file {
             parts.push(
@@ -66,11 +71,19 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
         .collect();
     let mut files: Vec<PathBuf> = files.into_iter().map(Path::to_owned).collect();
     files.sort_by_key(|file| !homes.contains(file));
+    // A cache holds many builds of a kernel. The others matter only when none is the traced one.
+    let assemblies = &view.snapshot.assemblies;
+    let is_held = |id: &str| assemblies.values().any(|file| file.snapshot.kernel(id).is_some());
+    for (path, file) in assemblies {
+        if !file.snapshot.kernels.is_empty() || file.mismatches.iter().any(|(id, _)| !is_held(id)) {
+            files.push(path.clone());
+        }
+    }
     files
 }
 
 fn file(view: View<'_>, path: &Path, diagnostics: &[Diagnostic<'_>], is_whole: bool) -> Vec<String> {
-    let Some(text) = view.text(path) else { return Vec::new() };
+    let Some(text) = view.of_file(path).text(path) else { return Vec::new() };
     let hints: BTreeMap<Line, String> =
         hints::hints(view, path).into_iter().map(|hint| (hint.line, hint.label)).collect();
     let lenses = lenses::lenses(view, path);

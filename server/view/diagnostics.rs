@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::format::plain;
 use super::messages::message;
-use super::{LiveLine, View};
+use super::{LiveLine, View, assembly};
 use crate::profile::findings::{FindingCode, Relation, Severity};
 use crate::select::{KernelCapture, KernelProfile, LocatedFinding};
 use crate::source::{Line, RecordedLine};
@@ -100,6 +100,32 @@ pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
     };
     kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((rank(diagnostic) * 1e6) as u64)));
     kept
+}
+
+/// The findings of the kernels in each assembly file, on their instructions, and why a kernel there has none.
+pub fn in_assembly(view: View<'_>) -> Vec<Diagnostic<'_>> {
+    let mut all = Vec::new();
+    for path in view.snapshot.assemblies.keys() {
+        let own = view.of_file(path);
+        for mut diagnostic in diagnostics(own) {
+            let of_row = || own.live_line(diagnostic.capture, assembly::line_of(diagnostic.profile, diagnostic.row?)?);
+            diagnostic.live_line = diagnostic.live_line.clone().or_else(of_row);
+            all.push(diagnostic);
+        }
+        all.extend(assembly::refusals(view, path).into_iter().map(|refusal| Diagnostic {
+            code: FindingCode::StaleSource,
+            severity: Severity::Information,
+            profile: refusal.profile,
+            capture: &refusal.profile.costs,
+            place: None,
+            live_line: Some(LiveLine { path: path.clone(), line: refusal.line }),
+            row: None,
+            message: refusal.message,
+            related: Vec::new(),
+        }));
+    }
+    all.retain(|diagnostic| diagnostic.live_line.is_some() && view.snapshot.settings.reports(diagnostic.code));
+    all
 }
 
 fn diagnostic<'a>(

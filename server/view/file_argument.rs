@@ -3,15 +3,28 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::format::clip;
 use super::{Missing, View};
 use crate::source::path;
+use crate::workspace::assemblies::is_assembly;
 
 /// By its local path, or by the end of its recorded one.
 pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
     let sources = || view.kernels().flat_map(|profile| profile.captures()).flat_map(|capture| &capture.sources.files);
     let real = crate::workspace::canonical(wanted);
-    if sources().any(|(_, source)| view.snapshot.files.holds(&real, source)) {
+    if view.snapshot.assemblies.contains_key(&real)
+        || sources().any(|(_, source)| view.snapshot.files.holds(&real, source))
+    {
         return Ok(real);
+    }
+    if is_assembly(&real) && real.is_file() {
+        let symbols: BTreeSet<String> =
+            view.kernels().take(8).map(|profile| clip(&profile.costs.kernel().symbol, 120)).collect();
+        return Err(Missing::new(format!(
+            "{} defines no traced kernel. Their symbols are: {}.",
+            wanted.display(),
+            Vec::from_iter(symbols).join(", ")
+        )));
     }
     let tail = path::fold(&wanted.to_string_lossy());
     let is_wanted = |name: &str| *name == *tail || name.ends_with(&format!("/{tail}"));

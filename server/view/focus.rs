@@ -43,6 +43,11 @@ impl<'a> View<'a> {
     pub fn focus(self, focus: &Focus) -> Result<&'a KernelProfile, Missing> {
         let named = || self.snapshot.kernel(focus.kernel.as_ref()?);
         let at = focus.path.clone().map(|path| LiveLine { path, line: focus.line.unwrap_or(Line::FIRST) });
+        let in_assembly = || {
+            let file = self.snapshot.assemblies.get(focus.path.as_ref()?)?;
+            let held = Self { snapshot: &file.snapshot, ..self }.focus(focus).ok().map(|profile| &profile.id);
+            self.snapshot.kernel(held.or(file.mismatches.first().map(|(id, _)| id))?)
+        };
         let on_line = || self.kernels_at(at.as_ref()?).first().copied();
         let nearest = || {
             let at = at.as_ref()?;
@@ -54,6 +59,11 @@ impl<'a> View<'a> {
                 .min_by_key(|(_, distance)| *distance)
                 .map(|(profile, _)| profile)
         };
-        named().or_else(on_line).or_else(nearest).or_else(|| self.kernels().next()).ok_or_else(|| self.nothing())
+        named()
+            .or_else(in_assembly)
+            .or_else(on_line)
+            .or_else(nearest)
+            .or_else(|| self.kernels().next())
+            .ok_or_else(|| self.nothing())
     }
 }

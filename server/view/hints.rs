@@ -37,6 +37,7 @@ struct Candidate<'a> {
 
 /// In line order.
 pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
+    let view = view.of_file(path);
     let least = view.snapshot.settings.min_share / 100.0;
     let kernels: Vec<_> =
         view.kernels().map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();

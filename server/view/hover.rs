@@ -7,7 +7,7 @@ mod scopes;
 use super::format::{more, percent};
 use super::page::{Page, Span, spans};
 use super::tags::Tag;
-use super::{LiveLine, View, advice, hints, labels, loops, on_line, summary};
+use super::{LiveLine, View, advice, assembly, hints, labels, loops, on_line, summary};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::SourceStatus;
 
@@ -25,6 +25,10 @@ pub struct Context {
 /// `None` where there is nothing to say, so that other servers' hovers stand alone.
 pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
     let mut page = Page::default();
+    let refusals = assembly::refusals(view, &at.path).into_iter();
+    page.paragraph(refusals.filter(|refusal| refusal.start == at.line).map(|refusal| spans![refusal.message]));
+    let workspace = view;
+    let view = view.of_file(&at.path);
     let kernels = view.kernels_at(at);
     let is_home = |profile: &&KernelProfile| {
         summary::home(profile).is_some_and(|(capture, home)| view.line_in(capture, &home, &at.path) == Some(at.line))
@@ -116,7 +120,7 @@ pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
         !capture.is_same_capture(&profile.costs) && !on_line::markers_at(view, capture, at).is_empty()
     };
     if origin.total(&profile.costs).0 > 0 || !profile.scopes.as_ref().is_some_and(is_named) {
-        page.paragraph(provenance(view, profile, at));
+        page.paragraph(assembly::provenance(workspace, profile, at).into_iter().chain(provenance(view, profile, at)));
     }
     Some(page)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::format::{compact, count, percent, short_name};
-use super::{View, change, loops, scopes, summary};
+use super::{View, assembly, change, labels, loops, scopes, summary};
 use crate::gpu::Cycles;
 use crate::profile::scopes::{KernelScopes, Label, Scope};
 use crate::select::{KernelCapture, KernelProfile};
@@ -21,7 +21,17 @@ pub struct Lens {
 
 /// In line order.
 pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
-    let mut lenses: Vec<Lens> = Vec::new();
+    let refused = |refusal: assembly::Refusal<'_>| Lens {
+        line: refusal.start,
+        title: format!(
+            "{} · no numbers: line {} does not match the trace",
+            labels::kernel(refusal.profile),
+            refusal.line
+        ),
+        kernel: refusal.profile.id.clone(),
+    };
+    let mut lenses: Vec<Lens> = assembly::refusals(view, path).into_iter().map(refused).collect();
+    let view = view.of_file(path);
     let mut add = |line: Option<Line>, profile: &KernelProfile, title: &dyn Fn() -> String| {
         let Some(line) = line else { return };
         let title = match lenses.iter().filter(|lens| lens.line == line).count() {

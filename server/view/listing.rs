@@ -1,6 +1,7 @@
 //! A kernel's instructions. This works with no line information at all.
 
 pub mod facts;
+mod notes;
 mod outline;
 mod table;
 pub mod terminal;
@@ -91,8 +92,9 @@ impl Aim {
 }
 
 pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
+    let (view, profile) = aim.live_line().map_or((view, profile), |at| view.in_file(profile, &at.path));
     let facts = Facts::new(profile);
-    let table = Table::new(view, &facts);
+    let table = Table::new(view, &facts).with_loops();
     let current = aim.rows(view, &facts);
     // The costliest of the instructions asked for, or else of all. Of equals it is the first.
     let candidates =
@@ -122,9 +124,9 @@ pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
                 let place = profile.attributions.of(own).map(|attribution| &attribution.place);
                 let asked = aim.live_line().filter(|_| is_current).cloned();
                 row.instruction = Some(clip(facts.row(own).instruction.text(), 120));
-                row.notes = table.notes(own);
+                row.notes = notes::of_row(&facts, own);
                 row.index = Some(*index);
-                row.target = table.link(own).and_then(|other| indexes.of(other));
+                row.target = notes::link(&facts, own).and_then(|other| indexes.of(other));
                 row.source = table.source(own);
                 row.heat = labels::heat(facts.weight(own));
                 row.is_current = is_current;

@@ -2,7 +2,7 @@
 
 use super::format::{count, grouped, mean, more, percent};
 use super::layout::columns;
-use super::{View, change, places};
+use super::{View, assembly, change, places};
 use crate::profile::diff::LoopChange;
 use crate::profile::loop_figures::LoopFigures;
 use crate::profile::loops::Loop;
@@ -18,8 +18,10 @@ pub fn shown<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<LoopFigures<
     LoopFigures::all(profile.costs.timing()).filter(|figures| figures.share >= least).collect()
 }
 
+/// In assembly, a loop is where its passes begin.
 pub fn line<'a>(profile: &'a KernelProfile, found: &Loop) -> Option<&'a RecordedLine> {
-    profile.costs.loop_line(found).filter(|place| !places::is_coarse(profile, place))
+    let in_source = || profile.costs.loop_line(found).filter(|place| !places::is_coarse(profile, place));
+    assembly::line_of(profile, found.header).or_else(in_source)
 }
 
 /// `gemm.hip:40`, or the header's address.

@@ -32,7 +32,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
         }
         FindingKind::MemoryWait { share, hidden, distance, cause, operations, wait } => {
             let subject = match finding.row.filter(|_| finding.place.is_none()) {
-                Some(row) => instructions_from(capture, row, *operations),
+                Some(row) => instructions_from(profile, row, *operations),
                 None if *operations > 1 => {
                     format!("this line's {}", count(*operations as u64, labels::operation(*cause)))
                 }
@@ -55,7 +55,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
         }
         FindingKind::BarrierWait { share, hidden, barrier, instructions } => {
             let subject = match finding.row.filter(|_| finding.place.is_none()) {
-                Some(row) => instructions_from(capture, row, *instructions),
+                Some(row) => instructions_from(profile, row, *instructions),
                 None => "this line".to_owned(),
             };
             format!(
@@ -67,10 +67,13 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
         }
         FindingKind::DerivedAccess { kind, access, instructions, share } => {
             let Some(access) = capture.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
-            let instruction = &capture.code().rows[access.rows[0]];
             let subject = match instructions {
-                1 => format!("{} at {:#x}", clip(instruction.instruction.mnemonic(), 40), instruction.vaddr.0),
-                _ => format!("{} from {:#x} on", count(*instructions as u64, "instruction"), instruction.vaddr.0),
+                1 => instructions_from(profile, access.rows[0], 1),
+                _ => format!(
+                    "{} from {} on",
+                    count(*instructions as u64, "instruction"),
+                    places::address(profile, access.rows[0])
+                ),
             };
             let weight = match kind {
                 AccessIssueKind::BankConflict => {
@@ -94,7 +97,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
         }
         FindingKind::RegisterSpill { instructions, vgprs, sgprs } => {
             let at = match finding.row.filter(|_| finding.place.is_none()) {
-                Some(row) => format!("from {:#x} on", capture.code().rows[row].vaddr.0),
+                Some(row) => format!("from {} on", places::address(profile, row)),
                 None => "here".to_owned(),
             };
             format!(
@@ -144,9 +147,9 @@ fn hidden_part(hidden: f64) -> String {
 }
 
 /// Names what a finding without a line is about: `buffer_load_dwordx4 at 0x247c and 7 other instructions`.
-pub fn instructions_from(capture: &KernelCapture, row: RowIndex, instructions: usize) -> String {
-    let row = &capture.code().rows[row];
-    let named = format!("{} at {:#x}", clip(row.instruction.mnemonic(), 40), row.vaddr.0);
+fn instructions_from(profile: &KernelProfile, row: RowIndex, instructions: usize) -> String {
+    let mnemonic = clip(profile.costs.code().rows[row].instruction.mnemonic(), 40);
+    let named = format!("{mnemonic} at {}", places::address(profile, row));
     match instructions {
         0 | 1 => named,
         _ => format!("{named} and {}", count(instructions as u64 - 1, "other instruction")),

@@ -4,6 +4,7 @@
 pub(crate) mod accesses;
 pub(crate) mod advice;
 pub(crate) mod annotate;
+pub(crate) mod assembly;
 pub(crate) mod captures;
 pub(crate) mod change;
 pub(crate) mod diagnostics;

@@ -1,6 +1,6 @@
 //! Names an instruction by its line where that says something, and else by its address.
 
-use super::View;
+use super::{View, assembly};
 use crate::profile::findings::FindingCode;
 use crate::select::KernelProfile;
 use crate::source::RecordedLine;
@@ -17,8 +17,12 @@ pub fn line(profile: &KernelProfile, row: RowIndex) -> Option<&RecordedLine> {
     Some(&attribution.place).filter(|place| !is_coarse(profile, place))
 }
 
+/// `0x2650`. An assembly file shows no addresses, so there it is `line 648`.
 pub fn address(profile: &KernelProfile, row: RowIndex) -> String {
-    format!("{:#x}", profile.costs.code().rows[row].vaddr.0)
+    match assembly::line_of(profile, row) {
+        Some(place) => format!("line {}", place.line),
+        None => format!("{:#x}", profile.costs.code().rows[row].vaddr.0),
+    }
 }
 
 /// `gemm.hip:88`, or `0x2650`.

@@ -17,6 +17,7 @@ pub struct Selection {
 
 /// The cost of some lines together, with each instruction counted once.
 pub fn selection(view: View<'_>, path: &Path, lines: RangeInclusive<Line>) -> Result<Selection, Missing> {
+    let view = view.of_file(path);
     let sum = |profile: &KernelProfile| {
         let origins = view
             .origins(&profile.costs, path)

@@ -65,7 +65,7 @@ pub fn status(view: View<'_>) -> Status {
         text,
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
         modified: dated.map(|capture| labels::seconds(capture.summary.modified)),
-        files: paths.flatten().map(|path| path.to_owned()).collect(),
+        files: paths.flatten().map(|path| path.to_owned()).chain(snapshot.assemblies.keys().cloned()).collect(),
         detail,
     }
 }

@@ -1,7 +1,7 @@
 //! The words after a line's figure, each with its meaning. Hints, hot lists and hovers all take them from here.
 
 use super::format::{VISIBLE_SHARE, percent};
-use super::{View, accesses, labels, lanes};
+use super::{View, accesses, assembly, labels, lanes};
 use crate::gpu::Space;
 use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, Pattern};
 use crate::profile::cause::Cause;
@@ -50,8 +50,18 @@ pub struct Flaw {
 
 /// The flaws that a kernel's findings report, the gravest first, each in the terms of its own capture.
 pub fn flaws<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelCapture, &'a RecordedLine, Flaw)> {
-    let placed = |found: &'a LocatedFinding| Some((&found.capture, found.finding.place.as_ref()?, flaw(view, found)?));
-    profile.findings.iter().filter_map(placed).collect()
+    let mut all = Vec::new();
+    for found in &profile.findings {
+        let Some(flaw) = flaw(view, found) else { continue };
+        // In assembly, each copy of an access has a line of its own.
+        let rows = match (&found.finding.kind, found.capture.derived()) {
+            (FindingKind::DerivedAccess { access, .. }, Some(derived)) => &derived.merged[*access].rows,
+            _ => found.finding.row.as_slice(),
+        };
+        let places = found.finding.place.iter().chain(rows.iter().filter_map(|&row| assembly::line_of(profile, row)));
+        all.extend(places.map(|place| (&found.capture, place, flaw.clone())));
+    }
+    all
 }
 
 /// The flaw of one instruction, which needs no line.

@@ -5,6 +5,7 @@
 //! cancelled. The server's `service` runs the tasks off its own thread, and `batch` runs them to the end for a
 //! command.
 
+pub mod assemblies;
 pub mod batch;
 pub mod computer;
 pub mod documents;

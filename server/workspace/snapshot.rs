@@ -1,13 +1,16 @@
 //! Everything that is known at one moment. Requests are answered from this, and never wait for a load.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::assemblies::Holdings;
 use super::settings::Settings;
 use super::watch::folders::canonical;
 use crate::capture::discover;
+use crate::profile::assembly::Mismatch;
 use crate::select::{CaptureEntry, KernelProfile, Pins};
 use crate::source::{SourceFile, Text};
 use crate::trace::Problem;
@@ -25,6 +28,24 @@ pub struct Snapshot {
     pub settings: Settings,
 
     pub files: NamedFiles,
+    /// The assembly files that have the symbol of a shown kernel.
+    pub assemblies: BTreeMap<PathBuf, AssemblyFile>,
+}
+
+pub struct AssemblyFile {
+    /// The kernels that it holds, with their lines in this file.
+    pub snapshot: Snapshot,
+    /// The ids of the kernels whose symbol it has, but not their instructions.
+    pub mismatches: Vec<(String, Mismatch)>,
+}
+
+impl AssemblyFile {
+    pub fn new(holdings: Holdings, settings: &Settings) -> (PathBuf, Self) {
+        let Holdings { path, text, kernels, mismatches } = holdings;
+        let mut snapshot = Snapshot { kernels, settings: settings.clone(), ..Snapshot::default() };
+        snapshot.files.saved.insert(path.clone(), text);
+        (path, Self { snapshot, mismatches })
+    }
 }
 
 /// The files that the shown captures name.

@@ -14,11 +14,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::assemblies::{Assemblies, EXTENSIONS};
 use super::documents::Documents;
 use super::load::tasks::Loader;
 use super::load::tracked_capture::Tracked;
 use super::settings::{self, Settings};
-use super::snapshot::{NamedFiles, Snapshot};
+use super::snapshot::{AssemblyFile, NamedFiles, Snapshot};
 use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
@@ -75,6 +76,7 @@ pub struct State {
     tree: FolderTree,
     documents: Arc<Documents>,
     locator: Locator,
+    assemblies: Assemblies,
     loader: Loader,
     tracked: BTreeMap<PathBuf, Tracked>,
     retired: Vec<CaptureEntry>,
@@ -188,9 +190,17 @@ impl State {
         self.has_news && !self.awaits_lines()
     }
 
+    /// Has an assembly file matched although it is not open. `None` stands for all that lie among the sources.
+    pub fn match_assembly(&mut self, file: Option<PathBuf>) {
+        self.assemblies.named = file.map_or_else(|| self.tree.with_extensions(&EXTENSIONS), |file| vec![file]);
+        self.reconsider();
+    }
+
     fn resolve_sources(&mut self) {
         let entries = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).chain(&self.retired);
         self.tree.seek(entries.flat_map(|entry| entry.summary.files.keys()).map(|name| path::file_name(name)));
+        let saved = |path: &Path| self.locator.disk.get(path, &self.loader.texts);
+        self.has_news |= self.assemblies.refresh(self.documents.paths(), saved);
         let context = SearchContext { tree: &self.tree, documents: &self.documents, texts: &self.loader.texts };
         let mut resolved: Vec<(&mut CaptureEntry, SourceFiles)> = Vec::new();
         for Tracked { entry, source_problems, .. } in self.tracked.values_mut() {
@@ -253,7 +263,8 @@ impl State {
         let open = self.documents.paths();
         let is_open = |choice: &Choice| {
             let mut files = entries[choice.shown.costs.entry].sources.files.values();
-            files.any(|source| open.iter().any(|path| source.is_at(path)))
+            let kernel = &entries[choice.shown.costs.entry].summary.kernels[choice.shown.costs.kernel];
+            files.any(|source| open.iter().any(|path| source.is_at(path))) || self.assemblies.defines(&kernel.name)
         };
         let older = choices.split_off(choices.len().min(RECENT_KERNELS));
         choices.extend(older.into_iter().filter(is_open).take(OPEN_KERNELS));
@@ -270,7 +281,10 @@ impl State {
         self.has_news = false;
         let kernels = select::profiles(&self.selection.choices, &self.selection.entries, &self.documents.alignments);
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
+        let holdings = self.assemblies.holdings(&kernels).into_iter();
+        let assemblies = holdings.map(|holdings| AssemblyFile::new(holdings, &self.settings)).collect();
         Snapshot {
+            assemblies,
             revision: self.revision,
             is_loading: self.is_reading() || self.analysis_tasks().next().is_some(),
             entries: self.selection.entries.clone(),

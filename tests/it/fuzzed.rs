@@ -6,6 +6,7 @@ use crate::support::files_in;
 
 #[path = "../../fuzz/checks"]
 mod checks {
+    pub mod assembly;
     pub mod csv;
     pub mod elf;
     pub mod funcmap;
@@ -21,6 +22,7 @@ fn old_failures_stay_fixed() {
     for path in inputs {
         let name = path.file_name().unwrap().to_string_lossy();
         let check = match name.split('-').next().unwrap() {
+            "assembly" => checks::assembly::check,
             "csv" => checks::csv::check,
             "elf" => checks::elf::check,
             "funcmap" => checks::funcmap::check,
@@ -31,5 +33,13 @@ fn old_failures_stay_fixed() {
         };
         let input = std::fs::read(&path).unwrap();
         assert!(std::panic::catch_unwind(|| check(&input)).is_ok(), "{name}");
+    }
+}
+
+#[test]
+fn assembly_may_end_anywhere() {
+    let text = std::fs::read(crate::support::fixture("assembly/by-hand.s")).unwrap();
+    for end in (0..text.len()).step_by(7) {
+        checks::assembly::check(&[&text[..end], b"\xffs_nop 0\ns_branch 65534\ns_endpgm"].concat());
     }
 }

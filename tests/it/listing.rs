@@ -157,3 +157,61 @@ fn a_kernel_that_exits_early_fits_on_a_screen() {
     assert!(text.contains("⋯ 4,931 instructions that no traced wave ran"), "{text}");
     assert_eq!(text.lines().filter(|row| row.trim_start().starts_with("0x")).count(), 18);
 }
+
+#[test]
+fn a_loop_is_marked_from_its_hits_alone() {
+    // Two waves take the outer loop 3 times each, and the inner one 4 times in each pass.
+    let project = sketched(
+        "s_mov_b32 s0, 0     | 2 8
+         s_mov_b32 s1, 0     | 6 24
+         s_sleep 1           | 24 1704
+         s_cbranch_scc1 65534 | 24 96
+         s_cbranch_scc0 65532 | 6 24
+         s_endpgm            | 2 144",
+    );
+    expect![[r#"
+          Hottest: 0x108 85%, 0x114 7%, 0x10c 5%, 0x104 1%, 0x110 1%.
+          "each" is cycles per execution. This capture does not record stall or idle. │ marks a loop.
+          address share cyc/wave each hits    instruction
+            0x100              4    4    2    s_mov_b32 s0, 0
+          L_104:  ; loop · 92% · 3 passes of 308 cyc
+            0x104    1%       12    4    6 │  s_mov_b32 s1, 0
+          L_108:  ; loop · 90% · 4 passes of 75 cyc
+            0x108   85%      852   71   24 ││ s_sleep 1
+            0x10c    5%       48    4   24 ││ s_cbranch_scc1 L_108
+            0x110    1%       12    4    6 │  s_cbranch_scc0 L_104
+            0x114    7%       72   72    2    s_endpgm
+    "#]]
+    .assert_eq(&printed(&project, &[]));
+    let kernel = &wavelens(&[&"instructions", &project.root, &"--json"]).json()["kernels"][0];
+    let loops: Vec<&Value> = kernel["instructions"].as_array().unwrap().iter().map(|row| &row["loop"]).collect();
+    assert_eq!(json!(loops), json!([null, 0x104, 0x108, 0x108, 0x104, null]));
+    assert_eq!((&kernel["loops"][0]["passes"], &kernel["loops"][1]["passes"]), (&json!(6), &json!(24)));
+}
+
+/// The figures are those of an independent script over the same wave files.
+#[test]
+#[ignore = "needs the hardware captures"]
+fn the_listing_explains_a_tuned_kernel_that_has_no_lines() {
+    let folder = shared("real/kittens-gemm");
+    let text = wavelens(&[&"instructions", &folder]).stdout;
+    let row = |start: &str| text.lines().find(|row| row.trim_start().starts_with(start)).unwrap();
+    assert!(row("L_245c:").ends_with("loop · 96% · 128 passes of 2,753 cyc · matrix pipe 74%"), "{}", row("L_245c:"));
+    assert_eq!(text.lines().filter(|row| row.contains(" │ ") && row.contains("0x")).count(), 177);
+    assert!(row("0x2760").contains("delays 4% at"), "{}", row("0x2760"));
+    assert!(row("0x2650").contains("ends a matrix gap of 19%"), "{}", row("0x2650"));
+    assert!(row("0x2540").contains("late 44% of the time"), "{}", row("0x2540"));
+
+    let listed = wavelens(&[&"instructions", &folder, &"--kernel", &"micro_tk", &"--json"]).json();
+    let rows = listed["kernels"][0]["instructions"].as_array().unwrap();
+    let at = |vaddr: u64| rows.iter().find(|row| row["vaddr"] == vaddr).unwrap();
+    let ends = |key: &str| -> u64 {
+        rows.iter().flat_map(|row| row[key].as_array().unwrap()).map(|end| end["cycles"].as_u64().unwrap()).sum()
+    };
+    let delays: u64 = rows.iter().map(|row| row["delays"].as_u64().unwrap()).sum();
+    assert_eq!([delays, ends("delays_at"), ends("delayed_by")], [3_902_512; 3]);
+    assert_eq!(at(0x2650)["matrix_gap"], 1_912_680);
+    let ready = at(0x2540)["ready"].as_array().unwrap().iter().find(|ready| ready["wait"] == 0x2760).unwrap();
+    assert_eq!((&ready["stalled"], &ready["executions"]), (&json!(3121), &json!(7112)));
+    assert!(ready["median"].as_u64().unwrap().abs_diff(1112) <= 22, "{ready}");
+}

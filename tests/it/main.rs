@@ -3,6 +3,7 @@
 
 mod accesses;
 mod advice;
+mod assembly;
 mod broken_streams;
 mod cases;
 mod commands;

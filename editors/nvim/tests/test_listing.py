@@ -1,7 +1,10 @@
-"""The instruction listing of a capture whose source is not on this computer."""
+"""The instruction listing and assembly files, for a capture whose source is not on this computer."""
+
+import json
 
 from conftest import Start
-from project import Project
+from pane import line
+from project import Project, write
 
 
 def test_the_listing_is_enough_without_source(project: Project, start: Start) -> None:
@@ -31,3 +34,22 @@ def test_the_listing_is_enough_without_source(project: Project, start: Start) ->
     is_at("0x1a94")
     nvim.type("?s_branch L_1ab4\rgd")
     is_at("0x1ab4")
+
+
+def test_assembly_in_a_cache_gets_hints_and_leads_to_the_listing(project: Project, start: Start) -> None:
+    project.add_runs("timing")
+    code = json.loads(next(project.folder.glob("traces/timing/*_dispatch_2/code.json")).read_text())["code"]
+    rows = [f"{row[0][2:]}:" if row[0].startswith(";") else f"\t{row[0]}" for row in code]
+    read = next(number for number, row in enumerate(rows, 1) if "ds_read" in row)
+    cached = project.home / ".triton/cache/A1/k.amdgcn"
+    write(cached, "\n".join(rows))
+    write(cached.with_name("older.s"), "\n".join([rows[0], "\ts_nop 7", *rows[1:]]))
+
+    nvim = start(f"+{read}", str(cached), size=(120, 30))
+    nvim.see(line(read, r"ds_read.* \d+% .*32-way"))
+    nvim.ask(read, "K", r"32-way LDS bank conflict")
+    nvim.command("execute 'fclose!' | Wavelens instructions")
+    nvim.see(rf"^▶ +{code[read - 1][5]:#x} .*ds_read")
+    nvim.type("q")
+    nvim.command(f"edit {cached.with_name('older.s')}")
+    nvim.see_only(r"▸ transpose_tiled · no numbers: line 2 does not match", r" cyc")

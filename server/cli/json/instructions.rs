@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::accesses::DerivedAccess;
+use super::schedule::Loop;
 use super::{Location, Map, Problem, SCHEMA, cause_key};
 use crate::gpu::Cycles;
 use crate::profile::waits;
@@ -31,6 +32,7 @@ struct Kernel<'a> {
     cost: Cycles,
     /// Addresses, the hottest first.
     hot: Vec<u64>,
+    loops: Vec<Loop>,
     instructions: Rows<'a>,
 }
 
@@ -44,6 +46,9 @@ struct Instruction<'a> {
     function: Option<&'a str>,
     label: Option<String>,
     branch_target: Option<u64>,
+    /// The header of the innermost loop that it lies in.
+    #[serde(rename = "loop")]
+    in_loop: Option<u64>,
     #[serde(flatten)]
     at: Location,
     chain: Vec<Location>,
@@ -57,6 +62,11 @@ struct Instruction<'a> {
     hidden: Option<Cycles>,
     waits_for: Option<Vec<Link>>,
     waited_at: Option<Vec<Link>>,
+    ready: Option<Vec<Ready>>,
+    delays: Option<Cycles>,
+    delays_at: Option<Vec<Delay>>,
+    delayed_by: Option<Vec<Delay>>,
+    matrix_gap: Option<Cycles>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     reasons: Map<u64>,
     access: Option<DerivedAccess>,
@@ -67,6 +77,20 @@ struct Link {
     vaddr: u64,
     cycles: Cycles,
     count: u64,
+}
+
+#[derive(Serialize)]
+struct Delay {
+    vaddr: u64,
+    cycles: Cycles,
+}
+
+#[derive(Serialize)]
+struct Ready {
+    wait: u64,
+    executions: u64,
+    stalled: u64,
+    median: Cycles,
 }
 
 impl<'a> Instructions<'a> {
@@ -91,6 +115,7 @@ impl<'a> Kernel<'a> {
             waves_read: facts.timing.wave_costs().count(),
             cost: kernel.cost,
             hot: facts.hot().into_iter().filter_map(|row| Some(facts.vaddr(row)?.0)).collect(),
+            loops: Loop::all(&facts.profile.costs),
             instructions: Rows(excerpt),
         }
     }
@@ -116,6 +141,16 @@ impl<'a> Instruction<'a> {
             };
             timing.waits.map(|_| links.iter().map(link).collect())
         };
+        let delays = |delays: &[waits::Delay]| {
+            let delay = |delay: &waits::Delay| Delay { vaddr: facts.row(delay.row).vaddr.0, cycles: delay.charged };
+            timing.waits.map(|_| delays.iter().map(delay).collect())
+        };
+        let ready = |&waits::Readiness { wait, median, executions, stalled }: &waits::Readiness| Ready {
+            wait: facts.row(wait).vaddr.0,
+            executions,
+            stalled,
+            median,
+        };
         let callee = code.function_of(index).filter(|function| !function.rows.contains(&facts.rows()[0]));
         let reasons = STALL_REASONS.into_iter().zip(row.reasons.iter().flat_map(|reasons| **reasons));
         Self {
@@ -124,6 +159,7 @@ impl<'a> Instruction<'a> {
             function: callee.map(|function| function.name.as_str()),
             label: facts.label(index),
             branch_target: facts.branch_target(index).map(|target| facts.row(target).vaddr.0),
+            in_loop: facts.loop_around(index).map(|(_, found)| facts.row(found.header).vaddr.0),
             at: Location::of(facts.profile.attributions.of(index).map(|attribution| &attribution.place)),
             chain: Location::chain(&row.chain),
             cause: cause_key(timing.cause(index)),
@@ -136,6 +172,11 @@ impl<'a> Instruction<'a> {
             hidden: timing.waits.map(|waits| waits.rows[index].hidden),
             waits_for: links(facts.waits_for(index)),
             waited_at: links(facts.waited_at(index)),
+            ready: timing.waits.map(|_| facts.readiness(index).iter().map(ready).collect()),
+            delays: timing.waits.map(|_| facts.delayed(index)),
+            delays_at: delays(facts.delays(index)),
+            delayed_by: delays(facts.delayed_by(index)),
+            matrix_gap: facts.matrix_gap(index).map(|(cycles, _)| cycles),
             reasons: Map(reasons.filter(|(_, samples)| *samples > 0).collect()),
             access: accesses::derived_at(facts.profile, index)
                 .map(|derived| DerivedAccess::new(&timing.kernel.name, derived)),

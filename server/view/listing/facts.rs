@@ -1,10 +1,12 @@
 //! What is known of each of a kernel's instructions, for the listing's text and its JSON alike.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gpu::{Address, Cycles, Flow, Opcode};
+use crate::profile::loops::{Loop, LoopIndex};
+use crate::profile::matrix;
 use crate::profile::timing::Timing;
-use crate::profile::waits::Link;
+use crate::profile::waits::{Delay, Link, Readiness};
 use crate::select::KernelProfile;
 use crate::trace::{Row, RowIndex, Unit};
 
@@ -16,12 +18,14 @@ const LEAST_HOT: usize = 10;
 pub struct Facts<'a> {
     pub profile: &'a KernelProfile,
     pub timing: Timing<'a>,
-    /// The rows that some branch leads to.
+    /// The rows that some branch leads to, and the headers of loops.
     targets: FxHashSet<RowIndex>,
     /// The rows that have no record although they may have run.
     unrecorded: FxHashSet<RowIndex>,
     /// Newer decoders record each barrier twice.
     has_doubled_barriers: bool,
+    /// The matrix pipe's gaps by the row that ends them, and the time that they are part of.
+    gaps: Option<(FxHashMap<RowIndex, Cycles>, Cycles)>,
 }
 
 impl<'a> Facts<'a> {
@@ -33,8 +37,14 @@ impl<'a> Facts<'a> {
             targets: FxHashSet::default(),
             unrecorded: FxHashSet::default(),
             has_doubled_barriers: false,
+            gaps: None,
         };
+        if let Some(used) = profile.costs.matrix_use().filter(|_| timing.waits.is_some() && timing.has_all_waves()) {
+            let by_row = matrix::gaps(timing).into_iter().map(|gap| (gap.row, gap.cycles)).collect();
+            facts.gaps = Some((by_row, used.resident));
+        }
         facts.targets = facts.rows().iter().filter_map(|&row| facts.branch_target(row)).collect();
+        facts.targets.extend(timing.loops().map(|(_, found)| found.header));
         facts.unrecorded = facts.find_unrecorded();
         facts.has_doubled_barriers = facts.rows().windows(2).any(|pair| {
             let (own, next) = (facts.row(pair[0]).hits, facts.row(pair[1]).hits);
@@ -95,9 +105,42 @@ impl<'a> Facts<'a> {
         self.timing.caused(&[row])
     }
 
+    /// What other waves waited at barriers because it made a wave late.
+    pub fn delayed(&self, row: RowIndex) -> Cycles {
+        self.timing.waits.map_or(Cycles::ZERO, |waits| waits.rows[row].delayed())
+    }
+
     /// The largest of its own share and those that it makes others wait.
     pub fn weight(&self, row: RowIndex) -> f64 {
-        self.share(row).max(self.timing.covered_share(self.caused(row)))
+        self.share(row).max(self.timing.covered_share(self.caused(row).max(self.delayed(row))))
+    }
+
+    /// The barriers that it made a wave late for.
+    pub fn delays(&self, row: RowIndex) -> &'a [Delay] {
+        self.timing.waits.map_or(&[], |waits| &waits.rows[row].delays)
+    }
+
+    /// What made the last wave late for a barrier.
+    pub fn delayed_by(&self, row: RowIndex) -> &'a [Delay] {
+        self.timing.waits.map_or(&[], |waits| &waits.rows[row].delayed_by)
+    }
+
+    /// A load's times until ready, one for each wait whose newest load it was.
+    pub fn readiness(&self, row: RowIndex) -> &'a [Readiness] {
+        self.timing.waits.map_or(&[], |waits| &waits.rows[row].readiness)
+    }
+
+    /// The cycles that the matrix pipe stood still before it, and their share of the SIMDs' time.
+    pub fn matrix_gap(&self, row: RowIndex) -> Option<(Cycles, f64)> {
+        let (by_row, resident) = self.gaps.as_ref()?;
+        let gap = by_row.get(&row).copied().unwrap_or_default();
+        Some((gap, gap.share_of(*resident)))
+    }
+
+    /// The innermost loop that holds it.
+    pub fn loop_around(&self, row: RowIndex) -> Option<(LoopIndex, &'a Loop)> {
+        let loops = &self.timing.costs.loops;
+        loops.around(row).map(|index| (index, &loops.all[index]))
     }
 
     /// The memory operations that a wait was for.
@@ -161,11 +204,6 @@ impl<'a> Facts<'a> {
         }
         unrecorded
     }
-}
-
-/// The link that carries most cycles.
-pub fn heaviest(links: &[Link]) -> Option<&Link> {
-    links.iter().max_by_key(|link| link.charged)
 }
 
 /// The instruction at an address.

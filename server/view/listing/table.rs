@@ -1,17 +1,19 @@
 //! The listing's text. Figures come first, in columns as narrow as the kernel allows. What explains an instruction
 //! follows it as a comment, so that a narrow window cuts off the source before that.
 
-use super::facts::{Facts, heaviest};
+use super::facts::Facts;
+use super::notes;
 use super::outline::Entry;
 use crate::gpu::Cycles;
-use crate::profile::cause::Cause;
 use crate::trace::RowIndex;
+use crate::view::View;
 use crate::view::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent, short_name};
-use crate::view::{View, accesses, labels};
 
 const WIDEST_INSTRUCTION: usize = 120;
 /// Sources line up after instructions of up to this width.
 const INSTRUCTION_COLUMN: usize = 44;
+/// Deeper loops get no further bar.
+const MOST_BARS: usize = 4;
 const UNRECORDED: &str = "·";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +32,8 @@ pub struct Table<'a> {
     facts: &'a Facts<'a>,
     /// With their widths. A figure that the capture does not record has no column.
     columns: Vec<(Column, usize)>,
+    /// The room for marks of loops, between the figures and the instruction.
+    most_bars: usize,
 }
 
 impl<'a> Table<'a> {
@@ -45,7 +49,7 @@ impl<'a> Table<'a> {
             (Column::Idle, code.has_idle && is_traced),
             (Column::Hits, is_traced),
         ];
-        let mut table = Self { view, facts, columns: Vec::new() };
+        let mut table = Self { view, facts, columns: Vec::new(), most_bars: 0 };
         for (column, _) in offered.into_iter().filter(|(_, is_recorded)| *is_recorded) {
             let largest = facts.rows().iter().filter_map(|&row| table.value(column, row)).fold(0.0, f64::max);
             table.columns.push((column, spell(column, largest).len().max(table.name(column).len())));
@@ -53,11 +57,17 @@ impl<'a> Table<'a> {
         table
     }
 
+    /// For rows that are in their order, with bars beside those in loops.
+    pub fn with_loops(self) -> Self {
+        let deepest = self.facts.timing.loops().map(|(_, found)| found.depth).max();
+        Self { most_bars: deepest.unwrap_or(0).min(MOST_BARS), ..self }
+    }
+
     /// The row that names the columns.
     pub fn header(&self) -> String {
         let names = self.figures(|column| self.name(column).to_owned());
         let source = if self.facts.profile.attributions.all.is_empty() { "" } else { "source" };
-        format!("{names}  {:<INSTRUCTION_COLUMN$}  {source}", "instruction").trim_end().to_owned()
+        format!("{names}{}{:<INSTRUCTION_COLUMN$}  {source}", self.margin(""), "instruction").trim_end().to_owned()
     }
 
     /// Says what the columns hold, and which are missing.
@@ -73,6 +83,9 @@ impl<'a> Table<'a> {
             (false, false, _) => "\"each\" is cycles per execution. This capture does not record stall or idle.",
         }
         .to_owned();
+        if self.most_bars > 0 {
+            legend += " │ marks a loop.";
+        }
         if self.facts.rows().iter().any(|&row| !self.facts.is_recorded(row)) {
             legend += &format!(" {UNRECORDED} is unrecorded.");
         }
@@ -93,37 +106,35 @@ impl<'a> Table<'a> {
                         .unwrap_or_default()
                 )
             }
-            Entry::Label(_) => format!("{}:", self.facts.label(row).unwrap_or_default()),
+            Entry::Label(_) => {
+                let about = notes::of_loop(self.facts, row).map(|about| format!("  ; {about}"));
+                format!("{}:{}", self.facts.label(row).unwrap_or_default(), about.unwrap_or_default())
+            }
             Entry::Instruction(_) => self.instruction(row),
             Entry::Fold(positions) => {
                 let fate = if self.facts.is_sampled() { "without a sample" } else { "that no traced wave ran" };
                 let first = self
                     .figures(|column| if column == Column::Address { self.cell(column, row) } else { String::new() });
-                format!("{first}  ⋯ {} {fate}", count(positions.len() as u64, "instruction"))
+                format!("{first}{}⋯ {} {fate}", self.margin(""), count(positions.len() as u64, "instruction"))
             }
         }
     }
 
     pub fn instruction(&self, row: RowIndex) -> String {
         let mut text = self.code(row);
-        let notes = self.notes(row);
+        let notes = notes::of_row(self.facts, row);
         if !notes.is_empty() {
             text += &format!("  ; {}", notes.join(" · "));
         }
         let figures = self.figures(|column| self.cell(column, row));
         let source = self.source(row).unwrap_or_default();
-        format!("{figures}  {text:<INSTRUCTION_COLUMN$}  {source}").trim_end().to_owned()
+        format!("{figures}{}{text:<INSTRUCTION_COLUMN$}  {source}", self.bars(row)).trim_end().to_owned()
     }
 
     /// `file:line`.
     pub fn source(&self, row: RowIndex) -> Option<String> {
         let profile = self.facts.profile;
         profile.attributions.of(row).map(|attribution| self.view.name(&profile.costs, &attribution.place))
-    }
-
-    /// The instruction that a row's text points to: a branch's target, or the other end of a wait.
-    pub fn link(&self, row: RowIndex) -> Option<RowIndex> {
-        self.facts.branch_target(row).or_else(|| self.awaited(row)).or_else(|| self.held_up(row))
     }
 
     /// The instruction, with a label in place of a branch's distance.
@@ -135,41 +146,14 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The operation that a costly wait is mostly for.
-    fn awaited(&self, row: RowIndex) -> Option<RowIndex> {
-        heaviest(self.facts.waits_for(row)).filter(|_| self.facts.share(row) >= VISIBLE_SHARE).map(|link| link.row)
+    /// A bar for each loop that holds a row.
+    fn bars(&self, row: RowIndex) -> String {
+        let depth = self.facts.loop_around(row).map_or(0, |(_, found)| found.depth.min(self.most_bars));
+        self.margin(&"│".repeat(depth))
     }
 
-    /// The wait that a costly operation holds up most.
-    fn held_up(&self, row: RowIndex) -> Option<RowIndex> {
-        let caused = self.facts.timing.covered_share(self.facts.caused(row));
-        heaviest(self.facts.waited_at(row)).filter(|_| caused >= VISIBLE_SHARE).map(|link| link.row)
-    }
-
-    pub fn notes(&self, row: RowIndex) -> Vec<String> {
-        let facts = self.facts;
-        let address = |row: RowIndex| format!("{:#x}", facts.row(row).vaddr.0);
-        let mut notes = Vec::new();
-        if facts.timing.costs.causes[row] == Cause::Instrumentation {
-            notes.push("instrumentation".to_owned());
-        }
-        let is_mostly_idle = facts.row(row).idle.share_of(facts.row(row).cost()) > 0.5;
-        if facts.timing.idle_cause(row) == Cause::WaveStart && is_mostly_idle && facts.share(row) >= VISIBLE_SHARE {
-            notes.push("mostly wave start".to_owned());
-        }
-        if let Some(operation) = self.awaited(row) {
-            let name = labels::operation(Cause::waiting_for(&facts.row(operation).instruction));
-            notes.push(format!("waits for {name} at {}", address(operation)));
-        }
-        if let Some(wait) = self.held_up(row) {
-            notes.push(format!(
-                "causes {} at {}",
-                percent(facts.timing.covered_share(facts.caused(row))),
-                address(wait)
-            ));
-        }
-        notes.extend(accesses::derived_at(facts.profile, row).map(|derived| derived.label()));
-        notes
+    fn margin(&self, bars: &str) -> String {
+        if self.most_bars == 0 { "  ".to_owned() } else { format!(" {bars:<0$} ", self.most_bars) }
     }
 
     fn figures(&self, cell: impl Fn(Column) -> String) -> String {

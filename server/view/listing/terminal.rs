@@ -63,6 +63,7 @@ fn named<'a>(view: View<'a>, kernel: Option<&str>) -> impl Iterator<Item = &'a K
 
 fn rows_at(view: View<'_>, profile: &KernelProfile, file: &str, line: Line) -> Vec<RowIndex> {
     if let Ok(path) = file_argument::find(view, file.as_ref()) {
+        let (view, profile) = view.in_file(profile, &path);
         return view.origin(&profile.costs, &LiveLine { path, line }).rows(&profile.costs);
     }
     // With no source at hand, the line is as it was recorded.
@@ -81,7 +82,7 @@ impl Excerpt<'_> {
     /// Hands over one line at a time, since a kernel can have a million.
     pub fn print<E>(&self, view: View<'_>, mut print: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
         let facts = &self.facts;
-        let table = Table::new(view, facts);
+        let table = Table::new(view, facts).with_loops();
         let headings =
             [Some(summary::headline(view, facts.profile)), self.hottest(), Some(table.legend()), Some(table.header())];
         for heading in headings.into_iter().flatten() {
@@ -109,7 +110,8 @@ impl Excerpt<'_> {
     fn hottest(&self) -> Option<String> {
         let facts = &self.facts;
         let name = |row: RowIndex| {
-            let verb = if facts.weight(row) > facts.share(row) { "causes " } else { "" };
+            let indirect = if facts.caused(row) >= facts.delayed(row) { "causes " } else { "delays " };
+            let verb = if facts.weight(row) > facts.share(row) { indirect } else { "" };
             Some(format!("{:#x} {verb}{}", facts.vaddr(row)?.0, percent(facts.weight(row))))
         };
         let named: Vec<String> = facts.hot().into_iter().take(MOST_NAMED_HOT).filter_map(name).collect();

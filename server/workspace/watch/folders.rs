@@ -124,6 +124,16 @@ impl FolderTree {
         self.names.files(name)
     }
 
+    /// Every file with one of these extensions.
+    pub fn with_extensions(&self, extensions: &[&str]) -> Vec<PathBuf> {
+        let fits = |name: &&str| name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension));
+        let mut paths = Vec::new();
+        for (path, folder) in &self.folders {
+            paths.extend(folder.files.split('/').filter(fits).map(|name| Path::new(path).join(name)));
+        }
+        paths
+    }
+
     /// Where the next capture is likely to appear: the roots, the two levels above each capture,
     /// and the folders that have lately appeared in those.
     pub fn likely_capture_dirs(&self) -> Vec<PathBuf> {

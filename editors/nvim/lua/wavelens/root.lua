@@ -7,6 +7,7 @@ local repository_markers = { '.git', '.hg', '.jj', '.svn' }
 local source_filetypes = { 'c', 'cpp', 'cuda', 'hip', 'opencl', 'python', 'fortran', 'asm', 'llvm', 'mlir' }
 -- Neovim gives these no type, or that of another language.
 local source_extensions = { 'hip', 'inc', 'inl', 'cl', 'll', 'mlir' }
+local assembly_extensions = { 's', 'S', 'asm', 'amdgcn' }
 local system_folders = { '^/usr/include/', '^/usr/lib', '^/opt/rocm', '/site%-packages/', '/dist%-packages/' }
 
 --- Gives a path one spelling, so that paths can be compared. The file need not exist yet.
@@ -34,6 +35,12 @@ function M.file(buf)
   return M.resolve(name)
 end
 
+---@param path? string
+---@return boolean
+function M.is_assembly(path)
+  return path ~= nil and vim.list_contains(assembly_extensions, vim.fn.fnamemodify(path, ':e'))
+end
+
 ---@param buf integer
 ---@return boolean
 function M.starts_server(buf)
@@ -44,6 +51,7 @@ function M.starts_server(buf)
   local extension = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buf), ':e')
   local is_source = vim.list_contains(source_filetypes, vim.bo[buf].filetype)
     or vim.list_contains(source_extensions, extension)
+    or vim.list_contains(assembly_extensions, extension)
   return autostart == true and is_source
 end
 
@@ -95,7 +103,12 @@ function M.find(path)
   if project and M.contains(project, folder) then
     return project
   end
-  local found = repository(folder) or (M.contains(cwd, folder) and not too_wide(cwd) and cwd) or folder
+  local found = repository(folder)
+  -- Compilers keep assembly in caches of their own, far from any capture.
+  if not found and M.is_assembly(path) and not too_wide(cwd) then
+    found = project or cwd
+  end
+  found = found or (M.contains(cwd, folder) and not too_wide(cwd) and cwd) or folder
   return not too_wide(found) and vim.fn.isdirectory(found) == 1 and found or nil
 end
 

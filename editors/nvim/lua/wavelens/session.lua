@@ -39,14 +39,31 @@ local function covering(path)
   return best
 end
 
---- Only files that a capture names are attached: elsewhere the editor is as it would be without wavelens.
+--- Only files that a capture names are attached: elsewhere the editor is as it would be without wavelens. No capture
+--- names an assembly file, so the server has to be shown each.
+---@param path string
+---@return wavelens.Server?
+local function wanting(path)
+  local server = covering(path)
+  if server and server:names(path) then
+    return server
+  elseif not root.is_assembly(path) then
+    return nil
+  end
+  local folder = root.find(path)
+  server = server or vim.iter(M.servers):find(function(other)
+    return other.root == folder
+  end)
+  return server and server.status and server.status.captures > 0 and server or nil
+end
+
 ---@param buf integer
 local function draw(buf)
   local server = attached(buf)
   if not server then
     local path = root.file(buf)
-    server = path and covering(path)
-    if not (server and server:names(path) and vim.lsp.buf_attach_client(buf, server.id)) then
+    server = path and wanting(path)
+    if not (server and vim.lsp.buf_attach_client(buf, server.id)) then
       return marks.clear(buf)
     end
   end

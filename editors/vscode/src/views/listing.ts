@@ -165,8 +165,14 @@ export class ListingView extends LiveView<Listing> {
 
   private async showRow(row: number): Promise<void> {
     const selection = new vscode.Range(row + HEADER_LINES, 0, row + HEADER_LINES, 0);
-    const viewColumn = this.page.editors[0]?.viewColumn ?? (await this.place());
-    const editor = await this.page.show({ selection, viewColumn });
+    let editor = vscode.window.activeTextEditor;
+    // Set directly, the cursor is already in place for a key that follows at once.
+    if (editor && this.hasCursor) {
+      editor.selection = new vscode.Selection(selection.start, selection.end);
+    } else {
+      const viewColumn = this.page.editors[0]?.viewColumn ?? (await this.place());
+      editor = await this.page.show({ selection, viewColumn });
+    }
     editor.revealRange(selection, vscode.TextEditorRevealType.InCenter);
   }
 

@@ -1,9 +1,18 @@
-// The instruction listing of a capture whose source is not on this computer.
+// The instruction listing of a capture whose source is not on this computer, and assembly.
 
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
-import { check, copyRun, fixtureRun, home, screenshot, shows, workspace } from "../support/session";
+import {
+  check,
+  copyRun,
+  fixtureRun,
+  home,
+  screenshot,
+  shows,
+  workspace,
+  write,
+} from "../support/session";
 import { eventually } from "../support/wait";
 import type { Window } from "../support/window";
 
@@ -52,6 +61,29 @@ export function listing(): void {
     await cursorIsOn(window, /0x1a84 /);
 
     await window.sideBar(false);
+  });
+
+  check("assembly gets hints, and another build says why it has none", async (window) => {
+    const run = fixtureRun("reduce", "packed");
+    const capture = fs.readdirSync(run).find((name) => name.startsWith("ui_output")) ?? "";
+    const json = fs.readFileSync(path.join(run, capture, "code.json"), "utf8");
+    const { code } = JSON.parse(json) as { code: [string, ...unknown[]][] };
+    const rows = code.map(([text]) => (text.startsWith(";") ? `${text.slice(2)}:` : `\t${text}`));
+    const wait = code.findIndex((row) => row[5] === 0x1a94) + 1;
+    write(path.join(workspace, "reduce.amdgcn"), rows.join("\n"));
+    write(path.join(workspace, "older.s"), [rows[0], "\ts_nop 7", ...rows.slice(1)].join("\n"));
+
+    await window.open(path.join(workspace, "reduce.amdgcn"));
+    await window.goTo(wait);
+    await window.label(wait, /61% .*load wait/);
+    await window.hover(wait, /Waits for reduce\.amdgcn:\d+.*At 0x1a94/s);
+    await screenshot(window, "assembly", { top: wait - 8 });
+    await window.command("wavelens: Show Instructions");
+    await cursorIsOn(window, /0x1a94 /);
+
+    await window.tidy();
+    await window.open(path.join(workspace, "older.s"));
+    await window.lens(/reduce_sum · no numbers: line 2 does not match/).waitFor();
     fs.rmSync(path.join(workspace, "traces", "no-source"), { recursive: true });
   });
 }
