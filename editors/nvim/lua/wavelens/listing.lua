@@ -174,8 +174,8 @@ local function open(filetype, listing, actions, without_source)
   -- The names of the columns stay in sight, and scroll sideways with the rows.
   vim.b[buf].wavelens_header = header
   options.winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}'
-    .. '%<%=%#WavelensMuted#  Enter source · '
-    .. (actions and 'K lanes · gd follow · ]h [h hot · ' or '')
+    .. '  %<%=%#WavelensMuted#Enter source · '
+    .. (actions and 'K lanes · gd follow · ]h hot · ' or '')
     .. 'q close '
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
   vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
