@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import struct
 from pathlib import Path
 
@@ -11,6 +12,26 @@ SAMPLES = b"""Instruction,Instruction_Comment,Wave_Issued_Instruction,Stall_Reas
 "s_waitcnt vmcnt(0)","/w/k.hip:7",0,"NOT_ISSUED_REASON_WAITCNT"
 "v_add_f32 v0, v1, v2","/w/m.h:3 -> /w/k.hip:8",1,"NOT_ISSUED_REASON_NONE"
 """
+TARGETS = ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"]
+LOOP = b"""s_mov_b32 s4, 0
+v_lshlrev_b32_e32 v1, 7, v0
+v_cmp_gt_u32_e32 vcc, 40, v0
+s_and_saveexec_b64 s[6:7], vcc
+ds_read_b32 v2, v1
+v_add_u32_e32 v1, 4, v1
+s_add_i32 s4, s4, 1
+s_cmp_lt_i32 s4, 4
+s_cbranch_scc1 65531"""
+NEST = b"""s_cbranch_execz 9
+global_load_dword v1, v[2:3], off
+s_cbranch_vccz 3
+v_mfma_f32_16x16x4_f32 a[0:3], v1, v1, a[0:3]
+s_cbranch_scc1 65534
+s_branch 1
+ds_read_b32 v2, v1
+s_waitcnt vmcnt(0) lgkmcnt(0)
+s_barrier
+s_cbranch_scc0 65527"""
 
 
 def add(target: str, content: bytes) -> None:
@@ -56,6 +77,27 @@ def marker_seeds() -> list[bytes]:
     return [*seeds, packed + b"\xffs_barrier|k.hip:5\xff\x02\x00\x00\x01" + words]
 
 
+def code_seeds() -> None:
+    """The compiled kernels of the fixtures: whole for the replay, and one instruction of each opcode."""
+    opcodes: dict[str, str] = {}
+    for path in sorted(FIXTURES.glob("indexing/*.txt")):
+        gpu = TARGETS.index(path.name.split("-")[0])
+        for number, kernel in enumerate(path.read_text().split("4 s_endpgm")):
+            lines = re.findall(r"^\d+ (\S.*)$", kernel, re.MULTILINE)
+            opcodes |= {line.split()[0]: line for line in lines}
+            add("replay", bytes([gpu, number % 32]) + "\n".join(lines).encode() + b"\xff\x00")
+    for path in sorted(FIXTURES.rglob("code.json")):
+        lines = [row[0] for row in json.loads(path.read_text())["code"]]
+        opcodes |= {line.split()[0]: line for line in lines}
+        if "timing" in path.parts:
+            add("replay", bytes([TARGETS.index("gfx942"), 25]) + "\n".join(lines[:-1]).encode())
+    for line in opcodes.values():
+        add("instructions", line.encode())
+    add("replay", b"\x02\x08" + LOOP + b"\xff\x77")
+    for gpu in range(16):
+        add("loops", bytes([gpu, 24]) + NEST + b"\xff\x37\xb5\x6d\x1b\xc6\x59")
+
+
 def main() -> None:
     for path in FIXTURES.rglob("*.out"):
         add("elf", path.read_bytes())
@@ -76,6 +118,10 @@ def main() -> None:
         wave = shortened(json.loads(path.read_text()))
         add("rows", json.dumps(wave, separators=(",", ":")).encode())
         add("rows", json.dumps(wave, indent=1).encode())
+    for path in FIXTURES.rglob("occupancy.json"):
+        add("occupancy", json.dumps(shortened(json.loads(path.read_text())), separators=(",", ":")).encode())
+    add("occupancy", b'{"0":[8650753,16777217],"1":null,"dispatches":{"1":"2 / 0x1900"}}')
+    code_seeds()
     for path in FIXTURES.rglob("shaderdata_0_0.json"):
         records = json.loads(path.read_text())["records"][:60]
         add("rows", json.dumps({"records": records}, separators=(",", ":")).encode())

@@ -18,7 +18,7 @@ use crate::gpu::{self, Class, Cycles};
 use crate::trace::{Code, RowIndex, Unit};
 
 /// Loops that lie deeper count as part of the one around them.
-const MOST_DEPTH: usize = 16;
+pub const MOST_DEPTH: usize = 16;
 
 /// An index into [`Loops::all`].
 pub type LoopIndex = usize;

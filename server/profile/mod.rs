@@ -31,7 +31,7 @@ pub mod unrepresentative;
 pub mod verdict;
 pub mod waitcnt_replay;
 pub mod waits;
-mod wave_paths;
+pub mod wave_paths;
 pub mod window;
 pub mod work;
 
