@@ -47,17 +47,7 @@ impl<'a> WaitcntReplay<'a> {
         self.position += 1;
         match &self.code.rows[step.row].instruction.counters {
             CounterEffect::None => {}
-            CounterEffect::Raise { counters, unordered } => {
-                for &counter in *counters {
-                    let queue = &mut self.queues[counter as usize];
-                    if queue.pending.len() == MOST_PENDING {
-                        queue.pending.pop_front();
-                    }
-                    let position = self.position - 1;
-                    queue.pending.push_back(Pending { row: step.row, time: step.time, issued: step.issued, position });
-                    queue.has_unordered |= unordered;
-                }
-            }
+            CounterEffect::Raise { counters, unordered } => self.push(step, counters, *unordered),
             CounterEffect::Wait(limits) => {
                 for &(counter, keep) in limits {
                     let queue = &mut self.queues[counter as usize];
@@ -72,6 +62,28 @@ impl<'a> WaitcntReplay<'a> {
             }
         }
         &self.retired
+    }
+
+    /// Takes an instruction that is known not to wait, without updating [`Self::retired`].
+    #[inline]
+    pub fn raise(&mut self, step: &Step) {
+        self.position += 1;
+        if let CounterEffect::Raise { counters, unordered } = &self.code.rows[step.row].instruction.counters {
+            self.push(step, counters, *unordered);
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, step: &Step, counters: &[Counter], is_unordered: bool) {
+        let position = self.position - 1;
+        for &counter in counters {
+            let queue = &mut self.queues[counter as usize];
+            if queue.pending.len() == MOST_PENDING {
+                queue.pending.pop_front();
+            }
+            queue.pending.push_back(Pending { row: step.row, time: step.time, issued: step.issued, position });
+            queue.has_unordered |= is_unordered;
+        }
     }
 
     /// Takes an instruction that is known to have no effect, without updating [`Self::retired`].

@@ -5,6 +5,7 @@
 //! Barriers join the SIMDs of a CU, so their sweeps advance together in rounds, and the arrivals of one round are
 //! matched while the next is read.
 
+mod arrivals;
 mod barriers;
 mod charge;
 mod cover;
@@ -17,6 +18,7 @@ mod table;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use self::arrivals::Arrivals;
 use self::barriers::Matcher;
 pub use self::barriers::{BarrierWaiting, Barriers};
 use self::links::Links;
@@ -247,19 +249,17 @@ fn fold_engine(table: &Table<'_>, waves: &[WaveInfo], open: OpenWave<'_>) -> (Su
 
 fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> Barriers {
     let mut matcher = Matcher::new(table.rows.len());
-    let mut arrivals = Vec::new();
+    let mut arrivals: Vec<Arrivals> = sweeps.iter().map(|_| Arrivals::default()).collect();
     while let Some(now) = sweeps.iter().filter_map(Sweep::position).min() {
         // Without barriers, no SIMD need wait for another.
         let end = if table.has_barriers { now + ROUND } else { Time::MAX };
-        rayon::join(
-            || sweeps.par_iter_mut().for_each(|sweep| sweep.run_until(end)),
-            || matcher.settle(std::mem::take(&mut arrivals), now),
-        );
-        for sweep in sweeps.iter_mut() {
-            arrivals.append(&mut sweep.arrivals);
+        rayon::join(|| sweeps.par_iter_mut().for_each(|sweep| sweep.run_until(end)), || matcher.settle(&arrivals, now));
+        for (sweep, settled) in sweeps.iter_mut().zip(&mut arrivals) {
+            settled.clear();
+            std::mem::swap(settled, &mut sweep.arrivals);
         }
     }
-    matcher.finish(arrivals)
+    matcher.finish(&arrivals)
 }
 
 #[cfg(test)]

@@ -29,19 +29,22 @@ pub struct Paths(BTreeMap<PathId, Path>);
 impl Path {
     pub fn extend(&mut self, steps: &[Step]) {
         let room = PATH_INSTRUCTIONS - self.length;
-        for step in &steps[..steps.len().min(room)] {
-            self.push(step.row);
+        for run in steps[..steps.len().min(room)].chunk_by(|a, b| a.row + 1 == b.row) {
+            self.push_run(run[0].row as u32, run.len() as u32);
         }
     }
 
-    #[inline]
     pub fn push(&mut self, row: RowIndex) {
-        let row = row as u32;
+        self.push_run(row as u32, 1);
+    }
+
+    #[inline]
+    fn push_run(&mut self, first: u32, count: u32) {
         match self.runs.last_mut() {
-            Some(run) if run.end == row => run.end += 1,
-            _ => self.runs.push(row..row + 1),
+            Some(run) if run.end == first => run.end += count,
+            _ => self.runs.push(first..first + count),
         }
-        self.length += 1;
+        self.length += count as usize;
     }
 
     pub fn length(&self) -> usize {

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::arrivals::{Arrivals, Arrived, RowCost};
 use crate::gpu::{Cycles, Time};
 use crate::trace::{RowIndex, WaveId};
 
@@ -18,48 +19,6 @@ const RELEASE_SPREAD: Time = 8;
 const LONGEST_RELEASE: Time = 64;
 /// No CU holds this many waves, so no more arrivals need be searched for one barrier.
 const MOST_ARRIVALS: usize = 256;
-
-/// The cost of each row in one wave, since its previous barrier.
-#[derive(Default)]
-pub struct Stretch {
-    by_row: Vec<u64>,
-    rows: Vec<u32>,
-}
-
-impl Stretch {
-    pub fn new(rows: usize) -> Self {
-        Self { by_row: vec![0; rows], rows: Vec::new() }
-    }
-
-    #[inline]
-    pub fn add(&mut self, row: RowIndex, cost: Cycles) {
-        if self.by_row[row] == 0 && cost.0 > 0 {
-            self.rows.push(row as u32);
-        }
-        self.by_row[row] += cost.0;
-    }
-
-    /// In the order in which the rows first ran.
-    pub fn take(&mut self) -> Vec<(u32, u64)> {
-        self.rows.drain(..).map(|row| (row, std::mem::take(&mut self.by_row[row as usize]))).collect()
-    }
-}
-
-/// A wave at a barrier, or at its end, which the others wait for just the same.
-pub struct Arrival {
-    pub wave: WaveId,
-    pub launched: Time,
-    pub simd: u32,
-    /// How many barriers the wave had passed before.
-    pub ordinal: u64,
-    /// The barrier that it passed last.
-    pub previous: Option<RowIndex>,
-    pub row: RowIndex,
-    pub is_end: bool,
-    pub time: Time,
-    pub release: Time,
-    pub stretch: Vec<(u32, u64)>,
-}
 
 /// The time that waves stood at one barrier instruction. What is neither charged nor unseen is the barrier's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,64 +97,74 @@ struct Workgroup {
 /// Matches the arrivals of one CU.
 pub struct Matcher {
     /// Those whose workgroup may not all have been read yet.
-    pending: Vec<Arrival>,
+    pending: Arrivals,
     /// Waves that are over while the rest of their workgroup goes on.
-    ended: Vec<Arrival>,
+    ended: Arrivals,
     workgroup_of: FxHashMap<WaveId, usize>,
     workgroups: Vec<Workgroup>,
     /// A waiter's cost by row. It is all zero between uses.
     waiter_costs: Vec<u64>,
+    /// What one release charges to each row of the late wave's stretch.
+    parts: Vec<f64>,
     barriers: Barriers,
 }
 
 impl Matcher {
     pub fn new(rows: usize) -> Self {
         Self {
-            pending: Vec::new(),
-            ended: Vec::new(),
+            pending: Arrivals::default(),
+            ended: Arrivals::default(),
             workgroup_of: FxHashMap::default(),
             workgroups: Vec::new(),
             waiter_costs: vec![0; rows],
+            parts: Vec::new(),
             barriers: Barriers::default(),
         }
     }
 
     /// Every arrival that was released before `now` is among those given so far.
-    pub fn settle(&mut self, arrivals: Vec<Arrival>, now: Time) {
-        self.pending.extend(arrivals);
-        self.pending.sort_by_key(|arrival| (arrival.release, !arrival.is_end, arrival.wave));
-        let is_complete = self.refine_workgroups(now);
-        let mut complete = Vec::new();
-        let earlier = std::mem::take(&mut self.ended).into_iter().map(|arrival| (arrival, true));
-        for (arrival, is_complete) in std::mem::take(&mut self.pending).into_iter().zip(is_complete).chain(earlier) {
+    pub fn settle(&mut self, arrivals: &[Arrivals], now: Time) {
+        let pending = std::mem::take(&mut self.pending);
+        let ended = std::mem::take(&mut self.ended);
+        let mut sorted: Vec<(Time, Arrived<'_>)> = Vec::new();
+        for arrivals in std::iter::once(&pending).chain(arrivals) {
+            sorted.extend(arrivals.iter().map(|it| (it.arrival.release, it)));
+        }
+        let tie_break = |it: &Arrived<'_>| (!it.arrival.is_end, it.arrival.wave, it.arrival.ordinal);
+        sorted.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| tie_break(&a.1).cmp(&tie_break(&b.1))));
+        let is_complete = self.refine_workgroups(&sorted, now);
+
+        // Each workgroup's arrivals are nearly in order already, so they are parted before they are sorted.
+        let mut by_workgroup: BTreeMap<usize, Vec<Arrived<'_>>> = BTreeMap::new();
+        let earlier = ended.iter().map(|arrived| (arrived, true));
+        for (arrived, is_complete) in sorted.iter().map(|it| it.1).zip(is_complete).chain(earlier) {
             if !is_complete {
-                self.pending.push(arrival);
-            } else if let Some(&workgroup) = self.workgroup_of.get(&arrival.wave) {
-                complete.push((workgroup, arrival));
+                self.pending.keep(arrived);
+            } else if let Some(&workgroup) = self.workgroup_of.get(&arrived.arrival.wave) {
+                by_workgroup.entry(workgroup).or_default().push(arrived);
             }
         }
-        complete.sort_by_key(|(workgroup, arrival)| (*workgroup, arrival.ordinal));
-
-        let mut complete = complete.into_iter().peekable();
-        while let Some((workgroup, first)) = complete.next() {
-            let ordinal = first.ordinal;
-            let mut together = vec![first];
-            while let Some((_, next)) = complete.next_if(|next| (next.0, next.1.ordinal) == (workgroup, ordinal)) {
-                together.push(next);
-            }
-            if together.iter().any(|arrival| !arrival.is_end) {
-                self.charge(&mut together);
-            } else if self.workgroups[workgroup].alive > 0 {
-                self.ended.extend(together);
+        for (workgroup, mut complete) in by_workgroup {
+            complete.sort_by_key(|it| it.arrival.ordinal);
+            for together in complete.chunk_by_mut(|a, b| a.arrival.ordinal == b.arrival.ordinal) {
+                if together.iter().all(|it| it.arrival.is_end) {
+                    if self.workgroups[workgroup].alive > 0 {
+                        together.iter().for_each(|&arrived| self.ended.keep(arrived));
+                    }
+                } else if together[0].arrival.ordinal == 0 {
+                    self.charge_first(together);
+                } else {
+                    self.charge(together);
+                }
             }
         }
     }
 
-    /// Splits workgroups that only chance had released together. Tells which of the pending arrivals are complete.
-    fn refine_workgroups(&mut self, now: Time) -> Vec<bool> {
-        let mut is_complete = vec![false; self.pending.len()];
+    /// Splits workgroups that only chance had released together. Tells which of the arrivals are complete.
+    fn refine_workgroups(&mut self, sorted: &[(Time, Arrived<'_>)], now: Time) -> Vec<bool> {
+        let mut is_complete = vec![false; sorted.len()];
         let mut together = Vec::new();
-        for (index, first) in self.pending.iter().enumerate() {
+        for (index, first) in sorted.iter().map(|it| it.1.arrival).enumerate() {
             let last_release = first.release.saturating_add(RELEASE_SPREAD);
             if last_release >= now {
                 break;
@@ -212,7 +181,7 @@ impl Matcher {
                 continue;
             }
             together.clear();
-            let near = self.pending.iter().enumerate().skip(index).take(MOST_ARRIVALS);
+            let near = (index..).zip(sorted[index..].iter().map(|it| it.1.arrival)).take(MOST_ARRIVALS);
             for (index, other) in near.take_while(|(_, other)| other.release <= last_release) {
                 let is_peer =
                     other.ordinal == first.ordinal && self.workgroup_of.get(&other.wave).copied() == workgroup;
@@ -236,65 +205,73 @@ impl Matcher {
         is_complete
     }
 
-    fn charge(&mut self, together: &mut [Arrival]) {
-        // Before the first barrier, a wave can also be late because it was launched late.
-        let first_launch = together.iter().map(|arrival| arrival.launched).min().unwrap_or(0);
-        for arrival in together.iter_mut().filter(|arrival| arrival.ordinal == 0) {
-            if let Some((_, cost)) = arrival.stretch.first_mut() {
-                *cost += Cycles::between(first_launch, arrival.launched).0;
-            }
+    /// Before the first barrier, a wave can also be late because it was launched late.
+    fn charge_first(&mut self, together: &[Arrived<'_>]) {
+        let first_launch = together.iter().map(|it| it.arrival.launched).min().unwrap_or(0);
+        let mut with_launch = Arrivals::default();
+        for Arrived { arrival, stretch } in together {
+            let mut delay = Cycles::between(first_launch, arrival.launched).0;
+            with_launch.push(**arrival, stretch.iter().map(|&(row, cost)| (row, cost + std::mem::take(&mut delay))));
         }
-        together.sort_by_key(|arrival| arrival.row);
-        let Some(late) = together.iter().max_by_key(|it| (it.time, it.launched, it.simd)) else { return };
-        let release = together.iter().filter(|arrival| !arrival.is_end).map(|arrival| arrival.release).min();
+        self.charge(&mut with_launch.iter().collect::<Vec<_>>());
+    }
+
+    fn charge(&mut self, together: &mut [Arrived<'_>]) {
+        together.sort_by_key(|it| it.arrival.row);
+        let latest = together.iter().max_by_key(|it| (it.arrival.time, it.arrival.launched, it.arrival.simd));
+        let Some(&Arrived { arrival: late, stretch }) = latest else { return };
+        let release = together.iter().filter(|it| !it.arrival.is_end).map(|it| it.arrival.release).min();
         let is_unseen = release.is_some_and(|release| release - late.time > LONGEST_RELEASE);
         self.barriers.releases += 1;
 
-        let mut parts = vec![0.0; late.stretch.len()];
-        for at_barrier in together.chunk_by(|a, b| a.row == b.row).filter(|waiters| !waiters[0].is_end) {
+        let by_barrier = together.chunk_by(|a, b| a.arrival.row == b.arrival.row);
+        for at_barrier in by_barrier.filter(|waiters| !waiters[0].arrival.is_end) {
             let mut sums = BarrierWaiting::default();
-            for waiter in at_barrier {
+            self.parts.clear();
+            self.parts.resize(stretch.len(), 0.0);
+            for &Arrived { arrival: waiter, stretch: waiters_stretch } in at_barrier {
                 let waiting = Cycles::between(waiter.time, waiter.release);
                 sums.waiting += waiting;
                 if is_unseen {
                     sums.unseen += waiting;
-                } else if waiter.time < late.time && !late.stretch.is_empty() {
+                } else if waiter.time < late.time && !stretch.is_empty() {
                     let charged = Cycles::between(waiter.time, late.time).min(waiting);
                     sums.charged += charged;
-                    self.split(late, waiter, charged, &mut parts);
+                    self.split(stretch, waiters_stretch, charged);
                 }
             }
-            let barrier = at_barrier[0].row;
+            let barrier = at_barrier[0].arrival.row;
             self.barriers.by_row.entry(barrier).or_default().absorb(sums);
             if sums.charged.0 > 0 {
                 *self.barriers.stretches.entry((late.previous, late.row)).or_default() += sums.charged;
             }
-            for (&(row, _), part) in late.stretch.iter().zip(&mut parts).filter(|(_, part)| **part > 0.0) {
-                *self.barriers.delays.entry((barrier as u32, row)).or_default() += std::mem::take(part);
+            for (&(row, _), part) in stretch.iter().zip(&self.parts).filter(|(_, part)| **part > 0.0) {
+                *self.barriers.delays.entry((barrier as u32, row)).or_default() += part;
             }
         }
     }
 
-    /// Adds `charged` to `parts`, which goes with the late wave's stretch.
-    fn split(&mut self, late: &Arrival, waiter: &Arrival, charged: Cycles, parts: &mut [f64]) {
-        for &(row, cost) in &waiter.stretch {
+    /// Adds `charged` to the parts.
+    fn split(&mut self, late: &[RowCost], waiter: &[RowCost], charged: Cycles) {
+        for &(row, cost) in waiter {
             self.waiter_costs[row as usize] = cost;
         }
-        let excess = |&(row, cost): &(u32, u64)| cost.saturating_sub(self.waiter_costs[row as usize]);
-        let all_excess: u64 = late.stretch.iter().map(excess).sum();
+        let waiter_costs = &self.waiter_costs;
+        let excess = |&(row, cost): &RowCost| cost.saturating_sub(waiter_costs[row as usize]);
+        let all_excess: u64 = late.iter().map(excess).sum();
         // A wave can be late by a few cycles only because it was released later.
-        let weight = |entry: &(u32, u64)| if all_excess > 0 { excess(entry) } else { entry.1 };
-        let whole = if all_excess > 0 { all_excess } else { late.stretch.iter().map(weight).sum() };
+        let weight = |entry: &RowCost| if all_excess > 0 { excess(entry) } else { entry.1 };
+        let whole = if all_excess > 0 { all_excess } else { late.iter().map(weight).sum() };
         let scale = charged.per(whole);
-        for (part, entry) in parts.iter_mut().zip(&late.stretch) {
+        for (part, entry) in self.parts.iter_mut().zip(late) {
             *part += weight(entry) as i64 as f64 * scale;
         }
-        for &(row, _) in &waiter.stretch {
+        for &(row, _) in waiter {
             self.waiter_costs[row as usize] = 0;
         }
     }
 
-    pub fn finish(mut self, arrivals: Vec<Arrival>) -> Barriers {
+    pub fn finish(mut self, arrivals: &[Arrivals]) -> Barriers {
         self.settle(arrivals, Time::MAX);
         for workgroup in self.workgroups {
             *self.barriers.workgroups.entry(workgroup.size).or_default() += 1;

@@ -1,6 +1,6 @@
 //! Reads the waves of one SIMD side by side, one window of time after another, and hands each step to the analyses.
 
-use super::barriers::{Arrival, Stretch};
+use super::arrivals::{Arrival, Arrivals, Stretch};
 use super::cover::Cover;
 use super::links::{Links, Wait};
 use super::passes::{OpenLoop, PassTimer};
@@ -52,7 +52,7 @@ impl Running<'_> {
         self.steps.get(self.next).map_or(self.horizon, |step| step.time.min(self.horizon))
     }
 
-    fn arrival(&mut self, row: RowIndex, time: Time, release: Time, is_end: bool) -> Arrival {
+    fn arrival(&self, row: RowIndex, time: Time, release: Time, is_end: bool) -> Arrival {
         Arrival {
             wave: self.info.id,
             launched: self.begin,
@@ -63,7 +63,6 @@ impl Running<'_> {
             is_end,
             time,
             release,
-            stretch: self.stretch.take(),
         }
     }
 }
@@ -87,7 +86,7 @@ pub struct Sweep<'t> {
     /// Those of finished waves, for the next ones to use.
     spare_stretches: Vec<Stretch>,
     sums: Sums,
-    pub arrivals: Vec<Arrival>,
+    pub arrivals: Arrivals,
     pub failures: Vec<(WaveId, Problem)>,
     /// Part of a wave that failed is in the sums.
     pub is_tainted: bool,
@@ -107,7 +106,7 @@ impl<'t> Sweep<'t> {
             pipe: Pipe::new(&table.activities),
             spare_stretches: Vec::new(),
             sums: Sums::new(table.code),
-            arrivals: Vec::new(),
+            arrivals: Arrivals::default(),
             failures: Vec::new(),
             is_tainted: false,
         }
@@ -188,12 +187,13 @@ impl<'t> Sweep<'t> {
         let Some(mut wave) = wave.filter(|wave| wave.path.length() > 0) else { return };
         let info = wave.info;
         if let Some(Unfinished::Barrier(arrival)) = wave.unfinished.take() {
-            self.arrivals.push(arrival);
+            self.arrivals.push(arrival, wave.stretch.drain());
         }
-        let end = wave.arrival(wave.last_row, wave.horizon, wave.horizon, true);
         if wave.barriers_passed > 0 {
-            self.arrivals.push(end);
+            let end = wave.arrival(wave.last_row, wave.horizon, wave.horizon, true);
+            self.arrivals.push(end, wave.stretch.drain());
         }
+        wave.stretch.drain().for_each(drop);
         self.spare_stretches.push(wave.stretch);
         self.passes.cut(&wave.open_loops);
         if self.table.has_matrix() {
@@ -290,7 +290,8 @@ impl<'t> Sweep<'t> {
                 Role::Matrix(cycles) => self.issue_matrix(wave, step, cycles.into()),
                 Role::Barrier if is_second_record => wave.replay.pass(),
                 Role::Barrier => Self::arrive(wave, step, horizon),
-                Role::Memory | Role::Wait | Role::End => self.replay(wave, step, role, cost),
+                Role::Memory => wave.replay.raise(step),
+                Role::Wait | Role::End => self.replay(wave, step, role, cost),
             }
             horizon = horizon.max(step.done);
             if has_matrix {
@@ -322,7 +323,7 @@ impl<'t> Sweep<'t> {
                 if self.table.code.generation.books_waits_as_idle() {
                     arrival.release = arrival.release.max(step.time);
                 }
-                self.arrivals.push(arrival);
+                self.arrivals.push(arrival, wave.stretch.drain());
             }
             Some(Unfinished::Wait(wait)) => {
                 let idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
