@@ -137,10 +137,11 @@ impl Backend {
 
     async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
         let focus = self.0.focus(params);
-        self.answer(|to| {
+        self.answer_heavy(move |to, _| {
             let profile = to.view.focus(&focus)?;
             Ok(protocol::Summary { title: summary::title(profile), text: summary::text(to.view, profile) })
         })
+        .await
     }
 
     async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {

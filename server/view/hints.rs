@@ -1,7 +1,6 @@
 //! Inlay hints: the cost of each line that matters, and the reason in a word.
 
-use std::collections::BTreeMap;
-
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::live::RecordedOrigin;
@@ -41,17 +40,14 @@ pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
     let least = view.snapshot.settings.min_share / 100.0;
     let kernels: Vec<_> =
         view.kernels().map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
-    let mut likely = vec![false; view.text(path).map_or(0, |text| text.last_line().index() + 1)];
+    let mut likely = BTreeSet::new();
     for (profile, timing, flaws) in &kernels {
-        for line in heavy_lines(view, profile, timing, path, least).into_iter().chain(flaws.keys().copied()) {
-            if let Some(is_likely) = likely.get_mut(line.index()) {
-                *is_likely = true;
-            }
-        }
+        likely.extend(heavy_lines(view, profile, timing, path, least));
+        likely.extend(flaws.keys().copied());
     }
     let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
     for (profile, timing, mut flaws) in kernels {
-        for (line, origin) in view.origins_among(&profile.costs, path, |line| likely.get(line.index()) == Some(&true)) {
+        for (line, origin) in view.origins_among(&profile.costs, path, &likely) {
             let rows = origin.rows(&profile.costs);
             let Shares { own: share, caused } = timing.shares(&rows);
             let candidate = Candidate { profile, timing, origin, rows, share, caused, flaw: flaws.remove(&line) };
@@ -75,7 +71,7 @@ fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, pat
     let mut heavy = Vec::new();
     for (file, alignment) in &spellings {
         for (place, line) in timing.kernel.lines.range(RecordedLine::all_of(file)) {
-            let own = timing.kernel.share(line.rows.iter().map(|&row| timing.code.rows[row].cost()).sum());
+            let own = timing.kernel.share(line.total);
             if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
                 heavy.extend(alignment.map_line(place.line).line());
             }

@@ -1,6 +1,6 @@
 //! Recorded lines and live lines, in both directions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,6 +46,14 @@ impl RecordedOrigin {
     pub fn total(&self, capture: &KernelCapture) -> Cycles {
         self.rows(capture).iter().map(|&row| capture.code().rows[row].cost()).sum()
     }
+}
+
+fn add_origin(origins: &mut BTreeMap<Line, RecordedOrigin>, alignment: &Alignment, place: &RecordedLine) {
+    let mapping = alignment.map_line(place.line);
+    let Some(line) = mapping.line() else { return };
+    let origin = origins.entry(line).or_default();
+    origin.is_edited |= matches!(mapping, LineMapping::Changed(_));
+    origin.places.push(place.clone());
 }
 
 impl<'a> View<'a> {
@@ -100,23 +108,29 @@ impl<'a> View<'a> {
 
     /// Every live line of a file that has instructions.
     pub fn origins(self, capture: &KernelCapture, path: &Path) -> BTreeMap<Line, RecordedOrigin> {
-        self.origins_among(capture, path, |_| true)
+        let mut origins: BTreeMap<Line, RecordedOrigin> = BTreeMap::new();
+        for (file, alignment) in self.alignments(capture, path) {
+            for (place, _) in capture.kernel().lines.range(RecordedLine::all_of(file)) {
+                add_origin(&mut origins, &alignment, place);
+            }
+        }
+        origins
     }
 
+    /// The same for a few live lines, without a look at the others.
     pub fn origins_among(
         self,
         capture: &KernelCapture,
         path: &Path,
-        keep: impl Fn(&Line) -> bool,
+        lines: &BTreeSet<Line>,
     ) -> BTreeMap<Line, RecordedOrigin> {
         let mut origins: BTreeMap<Line, RecordedOrigin> = BTreeMap::new();
         for (file, alignment) in self.alignments(capture, path) {
-            for (place, _) in capture.kernel().lines.range(RecordedLine::all_of(file)) {
-                let map_line = alignment.map_line(place.line);
-                let Some(line) = map_line.line().filter(&keep) else { continue };
-                let origin = origins.entry(line).or_default();
-                origin.is_edited |= matches!(map_line, LineMapping::Changed(_));
-                origin.places.push(place.clone());
+            for line in lines.iter().filter_map(|&line| alignment.origin(line)) {
+                let place = RecordedLine { file: file.clone(), line };
+                if capture.kernel().lines.contains_key(&place) {
+                    add_origin(&mut origins, &alignment, &place);
+                }
             }
         }
         origins
