@@ -1,5 +1,6 @@
 """Just enough of an editor to time the server."""
 
+import ctypes
 import json
 import os
 import select
@@ -20,7 +21,7 @@ class Editor:
         self.process = subprocess.Popen([binary, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.document = {"uri": source.as_uri()}
         self.status: dict[str, Any] = {"state": "loading", "captures": 0}
-        self.unread, self.serial = b"", 0
+        self.unread, self.serial = bytearray(), 0
         self.request("initialize", {"processId": os.getpid(), "rootUri": root.as_uri(), "capabilities": {}})
         self.notify("initialized", {})
         opened = {"languageId": "cpp", "version": 0, "text": source.read_text()}
@@ -43,9 +44,10 @@ class Editor:
         """The next message, or None if there is none in time."""
         assert self.process.stdout
         while True:
-            header, found, rest = self.unread.partition(b"\r\n\r\n")
-            if found and len(rest) >= (length := int(header.split()[1])):
-                message, self.unread = json.loads(rest[:length]), rest[length:]
+            start = self.unread.find(b"\r\n\r\n") + 4
+            if start >= 4 and len(self.unread) >= (end := start + int(self.unread[:start].split()[1])):
+                message = json.loads(self.unread[start:end])
+                del self.unread[:end]
                 if message.get("method") == "wavelens/status":
                     self.status = message["params"]
                 return message
@@ -55,13 +57,17 @@ class Editor:
             require(chunk, "the server ended")
             self.unread += chunk
 
-    def request(self, method: str, params: object) -> Any:
+    def ask(self, method: str, params: object) -> None:
+        """Sends a request without waiting for its answer."""
         self.serial += 1
         self.notify(method, params, id=self.serial)
+
+    def request(self, method: str, params: object) -> Any:
+        self.ask(method, params)
         while True:
             message = self.receive(60)
             require(message, f"no answer to {method}")
-            if "method" not in message:
+            if "method" not in message and message["id"] == self.serial:
                 return message["result"]
 
     def pause(self, seconds: float) -> None:
@@ -103,9 +109,13 @@ class Editor:
     def resident_mib(self) -> float:
         return self.account("status", "VmRSS") / 1024
 
+    def peak_mib(self) -> float:
+        return self.account("status", "VmHWM") / 1024
+
     def bytes_read(self) -> int:
         return self.account("io", "rchar")
 
     def processor_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        clock = ctypes.c_int()
+        require(ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)) == 0, "the server ended")
+        return time.clock_gettime(clock.value)

@@ -4,8 +4,11 @@ import json
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import loop
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 TIMING = FIXTURES / "transpose/traces/timing/ui_output_agent_30211_dispatch_2"
@@ -62,49 +65,58 @@ def copy_project(capture: Path, root: Path) -> Path:
 
 
 def waves(root: Path, size: int, one_file: bool) -> None:
-    """The tiled transpose as a loop, in eight slots or in a single wave."""
+    """The tiled transpose with a long loop at its end, as workgroups of four waves, or as a single wave."""
     folder = copy_project(TIMING, root)
-    document = read(TIMING / "se0_sm0_sl0_wv0.json")
+    document, code = read(TIMING / "se0_sm0_sl0_wv0.json"), read(TIMING / "code.json")
     wave = document["wave"]
-    *body, last = [[time - wave["begin"], *rest] for time, *rest in wave["instructions"]]
-    table, period = Table(body), last[0]
+    *start, (_, *ending, _) = [[time - wave["begin"], *rest] for time, *rest in wave["instructions"]]
+    code["code"], setup, bodies = loop.append(code["code"], start[-1][0] + start[-1][3])
+    start.append(setup)
+    first, period = bodies[0][0][0], bodies[0][-1][0] + bodies[0][-1][3] - bodies[0][0][0]
+    last = [first, *ending, code["code"][-1][2]]
+    tables = [Table(body) for body in bodies]
     unused = {name: compact(wave[name])[1:-1] for name in ("timeline", "waitcnt")}
-    index: dict[int, Any] = {}
-    changes, written, count, all_turns = [], 0, 0, 0
-    turn_bytes = len(table.at(size * 3 // 2 if one_file else size // 5)) + sum(map(len, unused.values()))
+    turn_bytes = len(tables[0].at(size if one_file else size // 5)) + sum(map(len, unused.values())) // 2
     turns = (size if one_file else min(size, WAVE_FILE_BYTES)) // turn_bytes + 1
-    while written < (1 if one_file else size):
+    lifetime = first + turns * period + last[3]
+    index: dict[int, Any] = {}
+    changes, written, count = [], 0, 0
+    while count < 1 if one_file else written < size or count % 4:
         simd, slot, number = count % 4, count // 4 % 2, count // 8
         # The two waves of a SIMD are out of step, so that each hides some of the other's waiting.
-        begin = 12000 + number * (turns + 1) * period + slot * period // 3
-        end = begin + turns * period + last[3]
+        begin = 12000 + number * (lifetime + 4) + slot * period // 3
+        end = begin + lifetime
         name = f"se0_sm{simd}_sl{slot}_wv{number}.json"
-        steps = (
-            table.at(begin + turn * period) if turn < turns else Table([last]).at(end - last[3] - period)
-            for turn in range(turns + 1)
-        )
+        turn_steps = map(tables[simd].at, range(begin, begin + turns * period, period))
+        steps = chain([Table(start).at(begin)], turn_steps, [Table([last]).at(begin + turns * period)])
         header = {"begin": begin, "end": end, "id": number, "simd": simd, "slot": slot, "instructions": "@instructions"}
         write_tables(
             folder / name,
             document | {"wave": wave | header | {key: f"@{key}" for key in unused}},
-            {"instructions": steps} | {key: [text] * turns for key, text in unused.items()},
+            {"instructions": steps} | {key: [text] * (turns // 2) for key, text in unused.items()},
         )
         index.setdefault(simd, {}).setdefault(slot, {})[number] = [name, begin, end]
         changes += [[begin, 1, simd, slot, 1, 1], [end, 1, simd, slot, 0, 1]]
-        written, count, all_turns = written + (folder / name).stat().st_size, count + 1, all_turns + turns
+        written, count = written + (folder / name).stat().st_size, count + 1
     write(folder / "filenames.json", read(folder / "filenames.json") | {"wave_filenames": {0: index}})
     write(folder / "occupancy.json", read(folder / "occupancy.json") | {"0": sorted(changes)})
 
-    code, horizon = read(folder / "code.json"), 0
     rows = {row[2]: row for row in code["code"]}
     for row in rows.values():
         row[HIT:] = [0, 0, 0, 0]
-    for step in [*body, last]:
-        time, _, stall, duration, row = step
-        for column, value in {HIT: 1, LATENCY: duration, STALL: stall, IDLE: max(0, time - horizon)}.items():
-            rows[row][column] += value * (count if step is last else all_turns)
-        horizon = max(horizon, time + duration)
+    add_totals(rows, start, 0, count)
+    add_totals(rows, [last], first, count)
+    for simd, body in enumerate(bodies):
+        add_totals(rows, body, first, turns * len(range(simd, count, 4)))
     write(folder / "code.json", code)
+
+
+def add_totals(rows: dict[int, Any], steps: list[list[int]], horizon: int, times: int) -> None:
+    """Counts some steps into the rows of `code.json`. The wave was busy until `horizon`."""
+    for time, _, stall, duration, row in steps:
+        for column, value in {HIT: 1, LATENCY: duration, STALL: stall, IDLE: max(0, time - horizon)}.items():
+            rows[row][column] += value * times
+        horizon = max(horizon, time + duration)
 
 
 @dataclass(frozen=True)

@@ -3,21 +3,31 @@
 import json
 import os
 import pty
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import termios
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import inputs
-from results import Results, require
+import loop
+from results import Results, amount, require
 
-CASES = [(kind, one_file) for kind in ("waves", "addresses") for one_file in (False, True)]
-CASES += [("scopes", False), ("packed", False)]
+# The name of each, its kind, and whether it is in one file.
+CASES = {
+    "waves": ("Wave files", "waves", False),
+    "one-wave": ("One wave file", "waves", True),
+    "addresses": ("Addresses", "addresses", False),
+    "one-address-file": ("Addresses in one file", "addresses", True),
+    "scopes": ("Scopes", "scopes", False),
+    "packed": ("Packed", "packed", False),
+}
 RUNS = 5
 # Each document is dropped at once, off the clock. Keeping them would make the baseline much slower.
 BASELINE = """
@@ -34,14 +44,45 @@ print(wall, processor)
 """
 
 
-def measure(binary: Path, root: Path) -> tuple[float, float, float]:
-    """Wall time and processor time in seconds, and peak memory in MiB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([binary, "report", root], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    require(status == 0, f"report failed on {root}")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+@dataclass(frozen=True)
+class Usage:
+    wall: float
+    processor: float
+    peak_mib: float
+
+
+def measure(command: list[str | Path], statuses: tuple[int, ...] = (0,)) -> Usage:
+    """A child's peak memory starts from its parent's, so the small GNU time stands between."""
+    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    ran = subprocess.run(["time", "--format=%M", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    require(ran.returncode in statuses, f"{' '.join(map(str, command))} failed")
+    processor = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Usage(wall, processor, int(ran.stderr.split()[-1]) / 1024)
+
+
+def typical(runs: list[Usage]) -> Usage:
+    """The median times and the highest peak."""
+    wall, processor = statistics.median(run.wall for run in runs), statistics.median(run.processor for run in runs)
+    return Usage(wall, processor, max(run.peak_mib for run in runs))
+
+
+def verify_waves(capture: Any, code: list[Any]) -> None:
+    """Each analysis of the one pass must have run, on every wave."""
+
+    def total(mnemonic: str, *columns: int) -> int:
+        return sum(row[column] for row in code if row[0].startswith(mnemonic) for column in columns)
+
+    # Each inline chain of the kernel ends on one line of its body.
+    caused = sum(line["caused"] for line in capture["lines"] if line["file"].endswith("transpose.hip"))
+    require(caused == total("s_waitcnt", inputs.LATENCY, inputs.IDLE), "waits were not all charged")
+    require(all(access["reason"] is None for access in capture["derived_accesses"]), "the replay was cut short")
+    [found], [summary] = capture["loops"], capture["summaries"]
+    require((found["passes"], found["median"]) == (code[-2][inputs.HIT], loop.PASS_CYCLES), "the loop's passes")
+    require(summary["matrix"]["busy"] == loop.MATRIX_CYCLES * total("v_mfma", inputs.HIT), "the matrix pipe")
+    require(summary["matrix"]["gaps"], "the matrix pipe has no gaps")
+    require(summary["barriers"]["waiting"] == total("s_barrier", inputs.LATENCY), "the waiting at barriers")
+    require(summary["barriers"]["charged"] or summary["waves"] == 1, "no wave was late")
 
 
 def verify(binary: Path, root: Path, kind: str) -> None:
@@ -49,11 +90,7 @@ def verify(binary: Path, root: Path, kind: str) -> None:
     require(not report["problems"], str(report["problems"]))
     [capture] = report["captures"]
     if kind == "waves":
-        code = inputs.read(root / inputs.CAPTURE / "code.json")["code"]
-        waited = sum(row[inputs.LATENCY] + row[inputs.IDLE] for row in code if row[0].startswith("s_waitcnt"))
-        # Each inline chain of the kernel ends on one line of its body.
-        body = [line for line in capture["lines"] if line["file"].endswith("transpose.hip")]
-        require(sum(line["caused"] for line in body) == waited, "waits were not all charged")
+        verify_waves(capture, inputs.read(root / inputs.CAPTURE / "code.json")["code"])
         return
     truth, turns = inputs.MARKERS[kind].truth(), inputs.read(root / "turns.json")
     for ours, theirs, key in [("scopes", "scopes", "entries"), ("accesses", "sites", "executions")]:
@@ -61,30 +98,46 @@ def verify(binary: Path, root: Path, kind: str) -> None:
         require(sorted(item[key] for item in capture[ours]) == wanted, f"{key} of {kind}")
 
 
-def reports(binary: Path, folder: Path, sizes: list[int], keep: bool, results: Results) -> None:
-    for kind, one_file in CASES:
-        name, per_byte = f"{kind}{', one file' if one_file else ''}", []
+def reports(binary: Path, folder: Path, names: list[str], sizes: list[int], keep: bool, results: Results) -> None:
+    for name, kind, one_file in (case for key, case in CASES.items() if key in names):
+        per_byte, least_ratio = [], 20 if kind == "waves" else 8
         for size in sizes:
-            # A child's peak memory starts from its parent's, so this process must stay small.
-            with ProcessPoolExecutor(1) as worker:
-                root = worker.submit(inputs.project, folder, kind, size, one_file).result()
+            root = inputs.project(folder, kind, size, one_file)
             os.sync()
             verify(binary, root, kind)
             capture = root / inputs.CAPTURE
             total = sum(path.stat().st_size for path in capture.glob("*.json"))
             baseline, busy = map(float, subprocess.check_output([sys.executable, "-c", BASELINE, capture]).split())
-            walls, processor, peaks = zip(*(measure(binary, root) for _ in range(RUNS)), strict=True)
-            wall, used = statistics.median(walls), statistics.median(processor)
-            label = f"{name}, {total / 1e6:.0f} MB"
-            note = f"1/{baseline / wall:.1f}: {wall:.3f} s against {baseline:.2f} s"
-            note += f"; CPU 1/{busy / used:.1f}: {used:.3f} s against {busy:.2f} s"
-            results.add(f"{label}: report / json.load", wall / baseline, "", 1 / 8, note)
-            results.add(f"{label}: peak memory", max(peaks), "MiB", 100 if size <= 100 else 250)
-            per_byte.append(wall / total)
+            usage = typical([measure([binary, "report", root]) for _ in range(RUNS)])
+            per_byte.append(usage.wall / total)
+            cells = {
+                "Input": f"{name}, {size:,} MB",
+                "`report`": amount(usage.wall, "s"),
+                "`json.load`": amount(baseline, "s"),
+                "Ratio": results.judge(f"1/{baseline / usage.wall:.1f}", usage.wall * least_ratio <= baseline),
+                "Ratio of CPU time": f"1/{busy / usage.processor:.1f}",
+                "Peak memory": results.at_most(usage.peak_mib, "MiB", 100 if size <= 100 else 250),
+                "Time a byte": "" if size == sizes[0] else results.at_most(per_byte[-1] / per_byte[0], "×", 1.25),
+            }
+            results.row(cells)
             if not keep and (kind, one_file) != ("waves", False):
                 shutil.rmtree(root)
-        if len(sizes) > 1:
-            results.add(f"{name}: time a byte, largest / smallest", per_byte[-1] / per_byte[0], "", 1.25)
+
+
+def real(binary: Path, other: Path | None, folder: Path, results: Results) -> None:
+    """Each set of hardware captures. Two binaries take turns, so that a busy moment falls on both."""
+    binaries = [binary] if other is None else [binary, other]
+    for root in sorted(path for path in folder.iterdir() if path.is_dir()):
+        # A set in a format that wavelens does not read ends with status 2.
+        turns = [[measure([each, "report", root], (0, 2)) for each in binaries] for _ in range(2 * RUNS)]
+        own, *others = (typical(list(runs)) for runs in zip(*turns[1:], strict=True))
+        cells = {"Set": f"`{root.name}`", "Time": amount(1000 * own.wall, "ms")}
+        cells |= {"CPU time": amount(1000 * own.processor, "ms"), "Peak memory": amount(own.peak_mib, "MiB")}
+        for theirs in others:
+            most_ms = max(50, 1000 * theirs.processor / 2)
+            cells["Added CPU time"] = results.at_most(1000 * (own.processor - theirs.processor), "ms", most_ms)
+            cells["Added memory"] = results.at_most(own.peak_mib - theirs.peak_mib, "MiB", 20)
+        results.row(cells)
 
 
 def progress(binary: Path, root: Path, results: Results) -> None:
@@ -106,5 +159,8 @@ def progress(binary: Path, root: Path, results: Results) -> None:
     require(process.wait() == 0 and b"reading" in drawn, "no progress bar appeared")
     require(drawn.endswith(b"\x1b[2K"), "the progress bar was left on the screen")
     results.add(
-        "progress bar on a terminal: appears after", 1000 * (first or 0), "ms", note=f"{drawn.count(b'reading')} frames"
+        "A long `report` draws its progress bar after",
+        1000 * (first or 0),
+        "ms",
+        note=f"{drawn.count(b'reading')} frames",
     )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the release binary against the targets in docs/performance.md, on constructed inputs. Needs Linux."""
+"""Measures the release binary against the targets in docs/performance.md. Needs Linux."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import growth
 import inputs
 import reports
 import sessions
@@ -16,7 +17,8 @@ import timeline
 from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["report", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
+PARTS = ["report", "real", "growth", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
+CASES = [*reports.CASES, *growth.CASES]
 
 
 def build() -> Path:
@@ -31,18 +33,27 @@ def describe_machine() -> str:
     return f"{model}, {cores} cores, load {os.getloadavg()[0]:.1f}, Python {platform.python_version()}"
 
 
-def run(part: str, binary: Path, folder: Path, sizes: list[int], keep: bool, results: Results) -> None:
+def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, results: Results) -> None:
+    sizes = sorted(arguments.megabytes)
+
     def waves(size: int = sizes[-1]) -> Path:
         return inputs.project(folder, "waves", size)
 
     match part:
         case "report":
-            reports.reports(binary, folder, sizes, keep, results)
+            reports.reports(binary, folder, arguments.case or CASES, sizes, arguments.inputs is not None, results)
+        case "real" if "WAVELENS_TRACES" in os.environ:
+            other = arguments.against and arguments.against.resolve()
+            reports.real(binary, other, Path(os.environ["WAVELENS_TRACES"]) / "real", results)
+        case "real":
+            print("\nThe part `real` is skipped, since WAVELENS_TRACES names no folder of hardware captures.")
+        case "growth":
+            growth.run(binary, folder, arguments.case or CASES, results)
         case "progress":
             reports.progress(binary, waves(), results)
         case "hints":
             for size in [1, *sizes]:
-                sessions.first_hints(binary, waves(size), f"{size} MB of wave files", 300, results)
+                sessions.first_hints(binary, waves(size), f"{size:,} MB of wave files", 300, results)
         case "editing":
             sessions.editing(binary, waves(), results)
         case "cancel":
@@ -59,6 +70,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--binary", type=Path, help="measure this one instead of building")
+    parser.add_argument("--against", type=Path, help="another binary to compare with, in the part `real`")
+    parser.add_argument("--case", action="append", choices=CASES, help="only this case of `report` or `growth`")
+    parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
     parser.add_argument("--inputs", type=Path, help="keep the inputs in this folder, and reuse them")
     parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000], help="default: 100 1000")
     arguments = parser.parse_args()
@@ -71,9 +85,12 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for part in PARTS:
             if part in (arguments.parts or PARTS):
-                run(part, binary, folder, sorted(arguments.megabytes), arguments.inputs is not None, results)
+                results.part = part
+                run(part, binary, folder, arguments, results)
+    if arguments.write:
+        results.renew(ROOT / "docs/performance.md")
     if results.missed:
-        sys.exit(f"targets missed: {len(results.missed)}")
+        sys.exit(f"targets missed: {results.missed}")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def first_hints(binary: Path, root: Path, name: str, at_most: float, results: Re
     for _ in range(6):
         with Editor(binary, root, root / SOURCE) as editor:
             times.append(1000 * (editor.wait(editor.hints) - editor.started))
-    results.add(f"first hints, {name} (worst of 5 starts)", max(times[1:]), "ms", at_most)
+    results.add(f"First hints with {name}, worst of 5 starts", max(times[1:]), "ms", at_most)
 
 
 def link(large: Path, root: Path) -> None:
@@ -104,10 +104,14 @@ def editing(binary: Path, large: Path, results: Results) -> None:
                     require(editor.hover(chance.choice(shown[:30])["position"]["line"]), "a hover was empty")
                     hovers.append(time.perf_counter() - start)
                     editor.pause(0.005)
-    for kind, times in [("hints", hints), ("hover", hovers)]:
+    for kind, times in [("hints", hints), ("a hover", hovers)]:
         note = f"median {1000 * percentile(times, 0.5):.2f} ms, {len(times)} samples"
         results.add(
-            f"edit to {kind} in {LINES:,} lines while loading, p99", 1000 * percentile(times, 0.99), "ms", 10, note
+            f"From an edit to {kind}, in {LINES:,} lines during a load, p99",
+            1000 * percentile(times, 0.99),
+            "ms",
+            2,
+            note,
         )
 
 
@@ -123,9 +127,10 @@ def superseding(binary: Path, large: Path, results: Results) -> None:
                 editor.pause(0.001)
             written = rerun(root / "out/ui_output_agent_2_dispatch_1")
             shown = editor.wait(lambda: any("causes" in it["label"] for it in editor.hints()))
-            note = f"the rerun's waits showed after {1000 * (shown - written):.0f} ms"
+            note = f"after {1000 * (shown - written):.0f} ms"
             part = 100 * editor.bytes_read() / size
-            results.add("a load that a rerun supersedes: part read by then", part, "%", 50, note)
+            name = "A rerun arrives 5% into a load: how much is read until the rerun's waits show"
+            results.add(name, part, "%", 50, note)
 
 
 def reruns(binary: Path, folder: Path, results: Results) -> None:
@@ -152,9 +157,11 @@ def reruns(binary: Path, folder: Path, results: Results) -> None:
                 editor.wait_until_ready()
                 memory.append(editor.resident_mib())
             note = f"median {1000 * percentile(delays, 0.5):.0f} ms"
-            results.add(f"finished code.json to new hints (worst of {RERUNS})", 1000 * max(delays), "ms", 300, note)
+            results.add(
+                f"From a finished `code.json` to new hints, worst of {RERUNS}", 1000 * max(delays), "ms", 300, note
+            )
             note = f"{memory[99]:.1f} MiB, then {memory[-1]:.1f} MiB"
-            results.add(f"memory after {RERUNS} reruns / after 100", memory[-1] / memory[99], "", 1.1, note)
+            results.add(f"Memory after {RERUNS} reruns, against 100", memory[-1] / memory[99], "×", 1.1, note)
             # Each appears just after the search that found the one before, and so waits longest.
             far = []
             for run in range(3):
@@ -162,7 +169,7 @@ def reruns(binary: Path, folder: Path, results: Results) -> None:
             editor.pause(3)
             for run in range(3):
                 far.append(shown_after(f"a/{run}/b/c/d/e/f/out/ui_output_agent_1_dispatch_1", 10 + 3 * run))
-            results.add("a new trace folder elsewhere: found after (worst of 3)", max(far), "s", 5)
+            results.add("A new trace folder elsewhere is found, worst of 3", max(far), "s", 5)
 
 
 def crowd(folder: Path) -> Path:
@@ -204,12 +211,12 @@ def crowded(binary: Path, folder: Path, results: Results) -> None:
         require(loaded, "no wave file seems to have been read. Is the folder mounted with noatime?")
         shown = sum(capture["shown"] or capture["baseline"] for capture in listed)
         note = f"ready after {ready:.2f} s, in {editor.resident_mib():.0f} MiB"
-        results.add("  fully loaded (the limit: shown, or a baseline)", loaded, "", shown, note)
+        results.add("There, captures whose waves are read: those shown and their baselines", loaded, "", shown, note)
 
         editor.pause(5)
         before = editor.processor_seconds()
         editor.pause(60)
-        results.add("  idle CPU over a minute", 100 * (editor.processor_seconds() - before) / 60, "%", 1)
+        results.add("There, idle CPU over a minute", 100 * (editor.processor_seconds() - before) / 60, "%", 1)
 
         # The second appears just after the search that found the first, and so waits longest.
         delays = []
@@ -223,4 +230,4 @@ def crowded(binary: Path, folder: Path, results: Results) -> None:
         finally:
             for place in places:
                 shutil.rmtree(place, ignore_errors=True)
-        results.add("  a new trace folder far from the others: found after", max(delays), "s", 30)
+        results.add("There, a new folder far from the others is found, worst of 2", max(delays), "s", 30)

@@ -44,7 +44,7 @@ def windows(binary: Path, folder: Path, results: Results) -> None:
         with Editor(binary, root, root / "transpose.hip") as editor:
             editor.wait_until_ready()
             loaded = editor.resident_mib()
-            name = f"timeline of {MEGABYTES} MB in {layout}"
+            name = f"The timeline of {MEGABYTES} MB in {layout}"
             whole = editor.request("wavelens/timeline", {"show": "all", "columns": 1})
             # A wave is read from its start, so the last pass of the first slot is the slowest to reach.
             end = whole["last"] - PASS_CYCLES
@@ -54,11 +54,11 @@ def windows(binary: Path, folder: Path, results: Results) -> None:
             ]:
                 _, processor, wall = measure(editor, window)
                 note = f"{1000 * processor:.1f} ms of {1000 * baseline:.0f}; {1000 * wall:.0f} ms at the client"
-                results.add(f"{name}: {what}, to json.load", processor / baseline, "x", at_most, note)
+                results.add(f"{name}: {what}, against `json.load`", processor / baseline, "×", at_most, note)
             answers = (
                 editor.request("wavelens/timeline", {"from": end - PASS_CYCLES * 8**zoom, "to": end, "columns": 10**6})
                 for zoom in range(5)
             )
             results.add(f"{name}: largest answer", max(len(inputs.compact(it)) for it in answers) / 1e6, "MB", 4)
-            growth = editor.account("status", "VmHWM") / 1024 - loaded
+            growth = editor.peak_mib() - loaded
             results.add(f"{name}: peak memory added", growth, "MiB", MEGABYTES / 2)
