@@ -80,6 +80,18 @@ export function hardware(): void {
   }
 
   check(
+    "Triton's loop has a lens",
+    async (window) => {
+      await window.open(path.join(workspace, "ops/triton/gemm_afp4wfp4.py"));
+      await window.goTo(89);
+      // Each of its instructions has 1,488 hits in 48 waves.
+      await window.lens(/^loop.*\b31.passes.*matrix.pipe/).waitFor();
+      await screenshot(window, "triton-loop", { top: 80 });
+    },
+    skip,
+  );
+
+  check(
     "runs of lanes are drawn a row each",
     async (window) => {
       await openListing(window, /^_gemm_afp4/);
@@ -160,6 +172,7 @@ export function hardware(): void {
       await window.command("wavelens: Show Kernel Summary");
       await window.showsBeside(/^gemm_prefetch/);
       await window.sideBar(false);
+      await window.command("View: Close All Editors");
       await window.open(path.join(workspace, "transpose.hip"));
     },
     skip,

@@ -69,8 +69,11 @@ export class Window {
 
   async open(file: string): Promise<void> {
     const name = file.split("/").at(-1) ?? file;
-    await this.quickOpen(file, name);
-    await this.source.locator(".tab.active", { hasText: name }).waitFor();
+    // The click is lost if the search's results replace the row of a recent file under it.
+    await eventually(async (soon) => {
+      await this.quickOpen(file, name);
+      await this.source.locator(".tab.active", { hasText: name }).waitFor(soon);
+    });
   }
 
   async symbol(name: string): Promise<void> {
