@@ -163,10 +163,10 @@ def test_the_picker_tells_runs_apart_and_drops_deleted_ones(project: Project, st
     nvim.see(r"transpose_tiled · dispatch 2 · a/att .*4,130 cyc/wave · lines")
     nvim.see(r"transpose_tiled · dispatch 2 · c/att .*distorted")
     nvim.pick("Follow the newest")
-    nvim.see(r"▸ write ")
+    nvim.see(r"▸ copy [\s\S]*▸ write ")
 
     shutil.rmtree(project.folder / "b")
-    nvim.see_only(line(39, " 31% "), "▸ write ")
+    nvim.see_only(line(39, " 31% "), "▸ (write|copy) ")
     nvim.command("Wavelens captures")
     nvim.see_only(r"a/att[\s\S]*Type number", "b/att")
     nvim.pick("Follow the newest")
