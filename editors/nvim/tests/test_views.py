@@ -202,7 +202,7 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")
 @pytest.mark.parametrize(
-    ("view", "top", "rows", "ending"), [("hover", 21, 54, "gfx942 · just"), ("lanes", 37, 34, "q close")]
+    ("view", "top", "rows", "ending"), [("hover", 21, 59, "gfx942 · just"), ("lanes", 37, 34, "q close")]
 )
 def test_pictures(project: Project, start: Start, view: str, top: int, rows: int, ending: str) -> None:
     project.add_sources()

@@ -32,7 +32,7 @@ export function target(argument?: unknown): Where {
 export function jumpTo(
   location: Location | null,
   instructions: Where,
-): Required<Omit<vscode.Command, "tooltip">> {
+): { command: string; title: string; arguments: unknown[] } {
   if (location) return { command: "wavelens.reveal", title: "Go to Source", arguments: [location] };
   return {
     command: "wavelens.showInstructions",
@@ -72,7 +72,8 @@ function besideListing(): vscode.ViewColumn {
 }
 
 /** A column is added only to a window that has just one. */
-function nextTo(column: number): number {
+function nextTo(column: number): vscode.ViewColumn {
   const isLast = column > 1 && column === vscode.window.tabGroups.all.length;
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- columns are numbered
   return isLast ? column - 1 : column + 1;
 }

@@ -31,11 +31,7 @@ export class Tracer implements vscode.Disposable {
         },
         resolveTask: ({ definition, scope, name }) =>
           typeof (definition.commandLine ?? definition.program) === "string"
-            ? task(
-                definition as vscode.TaskDefinition & Trace,
-                scope ?? vscode.TaskScope.Workspace,
-                name,
-              )
+            ? task(definition, scope ?? vscode.TaskScope.Workspace, name)
             : undefined,
       }),
       vscode.tasks.onDidEndTask(({ execution }) => {

@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
-import type { Locator } from "playwright-core";
 import {
   check,
   copyRun,
@@ -141,19 +140,23 @@ export function tuning(): void {
     await window.pick(/transpose_tiled.*4,794/);
     await window.lens(/▼\s*58%.*2,112/).waitFor();
     await window.sideBar(true);
-    const press = (row: Locator, name: string) =>
+    // A click is lost when the tree is rebuilt under it.
+    const press = (cycles: RegExp, name: string, outcome: RegExp) =>
       eventually(async (soon) => {
+        const row = window.row("Captures", cycles);
+        if (outcome.test(await row.innerText(soon))) return;
         await row.hover(soon);
         await row.getByRole("button", { name }).click(soon);
+        await row.filter({ hasText: outcome }).waitFor(soon);
       });
+    const unpinned = /^(?!.*pinned)/s;
     await shows(window.row("Captures", /4,794/), /pinned baseline/);
-    await press(window.row("Captures", /4,794/), "Compare with the Previous Run");
+    await press(/4,794/, "Compare with the Previous Run", unpinned);
     await window.lens(/▼\s*52%.*2,112/).waitFor();
 
-    await press(window.row("Captures", /4,130/), "Pin Capture");
-    await press(window.row("Captures", /7,462/), "Pin Capture");
-    await press(window.row("Captures", /pinned.*7,462/), "Follow the Newest Capture");
-    await window.row("Captures", /pinned.*7,462/).waitFor({ state: "detached" });
+    await press(/4,130/, "Pin Capture", /pinned/);
+    await press(/7,462/, "Pin Capture", /pinned/);
+    await press(/7,462/, "Follow the Newest Capture", unpinned);
     await window.label(43, /31% 1\.3k cyc/);
     await window.command("wavelens: Restart Server");
     await window.status.locator(".codicon-loading").waitFor();
