@@ -44,10 +44,11 @@ const SKIPPING: &str = "
     s_waitcnt vmcnt(0)     | 0 0 0 0
     s_endpgm               | 2 56 0 0";
 
-/// All but the kernel's headline.
+/// All but the kernel's headline, and without the margin, which a snapshot cannot hold.
 fn printed(project: &Project, flags: &[&str]) -> String {
     let output = crate::support::command().arg("instructions").arg(&project.root).args(flags).output().unwrap();
-    String::from_utf8(output.stdout).unwrap().split_once('\n').unwrap().1.to_owned()
+    let text = String::from_utf8(output.stdout).unwrap();
+    text.split_inclusive('\n').skip(1).map(|line| line.strip_prefix("  ").unwrap()).collect()
 }
 
 #[test]
