@@ -5,6 +5,7 @@ use super::load::Loaded;
 use super::{Outcome, json, load, terminal};
 use crate::profile::diff::{Basis, Measure};
 use crate::select::{self, Comparison, KernelProfile};
+use crate::trace::Unit;
 use crate::view::{Missing, change, diff, labels, summary};
 use crate::workspace::state::Load;
 
@@ -37,6 +38,14 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
         terminal::print(&parts.join(&String::new()))?;
     }
     if compared().next().is_none() {
+        for (side, path) in [(old.view(), &arguments.old), (view, &arguments.new)] {
+            if side.kernels().all(|profile| profile.costs.summary.unit == Unit::Samples) {
+                return Err(Missing::new(format!(
+                    "No kernel could be compared: {} has only PC samples, whose counts follow the sampling interval. Compare two thread traces, from rocprofv3 --att.",
+                    path.display()
+                )));
+            }
+        }
         return Err(Missing::new(
             "No kernel could be compared. That needs the same kind of thread trace in both, and for variants of one name, the same code or as many variants. To compare two kernels of different names, give each with --kernel.",
         ));

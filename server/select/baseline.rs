@@ -3,20 +3,17 @@
 //! A pinned baseline goes first. Otherwise it is the kernel's counterpart in the latest earlier run that
 //! measured it in the same way, under its own name or under an earlier one.
 
+use rustc_hash::FxHashSet;
+
 use super::grouping::{Grouping, Pick};
 
 /// `pinned` holds the indexes of the entries that are pinned as baselines, the latest pin first.
-/// `distance` tells how far from the kernel's file a capture lies.
-pub fn baseline(
-    grouping: &Grouping<'_>,
-    own: Pick,
-    pinned: &[usize],
-    distance: &dyn Fn(Pick) -> usize,
-) -> Option<Pick> {
+/// `candidates` come from [`candidates`], for any variant in the run of `own`.
+pub fn baseline(grouping: &Grouping<'_>, own: Pick, pinned: &[usize], candidates: &[Pick]) -> Option<Pick> {
     if let Some(pinned) = pinned.iter().find_map(|&entry| in_pinned(grouping, own, entry)) {
         return Some(pinned);
     }
-    let previous = previous(grouping, own, distance);
+    let previous = candidates.iter().copied().find(|&pick| precedes(grouping, pick, own));
     renamed(grouping, own, previous).or_else(|| grouping.counterpart(own, previous?))
 }
 
@@ -53,19 +50,22 @@ pub fn precedes(grouping: &Grouping<'_>, old: Pick, new: Pick) -> bool {
     (old.entry > new.entry || was_replaced) && is_alike && grouping.run(old) != grouping.run(new) && is_other_run()
 }
 
-/// The latest earlier capture under the kernel's present name.
-fn previous(grouping: &Grouping<'_>, own: Pick, distance: &dyn Fn(Pick) -> usize) -> Option<Pick> {
+/// The captures of a kernel in other runs than that of `shown`, the fittest for a baseline first. One list serves all
+/// of an autotuner's variants. `distance` tells how far from the kernel's file a capture lies.
+pub fn candidates(grouping: &Grouping<'_>, shown: Pick, distance: &dyn Fn(Pick) -> usize) -> Vec<Pick> {
     let content = |pick: Pick| (grouping.entry(pick).summary.digest, grouping.entry(pick).summary.path.file_name());
-    let is_copy = |pick: Pick| {
-        let mut dispatches = grouping.variants_beside(own).iter().flat_map(|variant| &variant.dispatches);
-        dispatches.any(|&other| content(other) == content(pick)) && grouping.same_source(pick, own)
-    };
-    let earlier = || grouping.group(own).picks.iter().copied().filter(|&pick| precedes(grouping, pick, own));
+    let dispatches = grouping.variants_beside(shown).iter().flat_map(|variant| &variant.dispatches);
+    let contents: FxHashSet<_> = dispatches.map(|&pick| content(pick)).collect();
+    let near = distance(shown);
+    let mut picks = grouping.group(shown).picks.clone();
+    picks.retain(|&pick| grouping.run(pick) != grouping.run(shown));
     // People copy a run to keep it. Such a copy is a baseline only when there is no other, and so is a capture from
     // further away, which may be another project's.
-    let originals = || earlier().filter(|&pick| !is_copy(pick));
-    let near = originals().find(|&pick| distance(pick) <= distance(own));
-    near.or_else(|| originals().next()).or_else(|| earlier().next())
+    picks.sort_by_cached_key(|&pick| {
+        let is_copy = contents.contains(&content(pick)) && grouping.same_source(pick, shown);
+        (is_copy, distance(pick) > near)
+    });
+    picks
 }
 
 /// The kernel under another name, in a run that is newer than `previous`.

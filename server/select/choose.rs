@@ -11,7 +11,7 @@
 
 use std::path::PathBuf;
 
-use super::baseline::{baseline, precedes};
+use super::baseline::{baseline, candidates, precedes};
 use super::capture_entry::CaptureEntry;
 use super::grouping::{Group, Grouping, Pick};
 use super::pins::Pins;
@@ -123,6 +123,9 @@ impl Chooser<'_> {
         let scopes = any(if has_addresses(grouping, costs) { has_markers } else { has_undistorted_markers });
         let roles = Roles { costs, scopes, accesses: any(has_addresses) };
 
+        let candidates = candidates(grouping, costs, &|pick| self.distance(pick));
+        let marked: Vec<Pick> =
+            group.picks.iter().copied().filter(|&pick| grouping.entry(pick).summary.has_markers).collect();
         let mut choices = Vec::new();
         for variant in grouping.variants_beside(costs) {
             let own = if std::ptr::eq(variant, grouping.variant(costs)) { costs } else { variant.newest() };
@@ -131,10 +134,11 @@ impl Chooser<'_> {
                 scopes: roles.scopes.and_then(|pick| self.for_variant(own, pick)),
                 accesses: roles.accesses.and_then(|pick| self.for_variant(own, pick)),
             };
-            let baseline = baseline(grouping, own, &self.pinned_baselines, &|pick| self.distance(pick));
+            let baseline = baseline(grouping, own, &self.pinned_baselines, &candidates);
             choices.push(Choice {
                 shown,
-                baseline: baseline.map(|baseline| self.baseline_roles(group, Roles { costs: own, ..roles }, baseline)),
+                baseline: baseline
+                    .map(|baseline| self.baseline_roles(&marked, Roles { costs: own, ..roles }, baseline)),
                 dispatches: variant.dispatches.clone(),
                 passed_over,
                 variant: variant.number,
@@ -211,8 +215,8 @@ impl Chooser<'_> {
         if is_single(own) && is_single(pick) { Some(pick) } else { self.grouping.counterpart(own, pick) }
     }
 
-    /// Finds the scopes and addresses that go with the baseline's source text.
-    fn baseline_roles(&self, group: &Group<'_>, shown: Roles, baseline: Pick) -> Roles {
+    /// Finds the scopes and addresses that go with the baseline's source text, among the captures with markers.
+    fn baseline_roles(&self, marked: &[Pick], shown: Roles, baseline: Pick) -> Roles {
         let grouping = self.grouping;
         let earlier = |now: Option<Pick>, role: Role| {
             let now = now.filter(|&now| grouping.same_source(now, shown.costs));
@@ -221,7 +225,7 @@ impl Chooser<'_> {
                     && now.is_none_or(|now| precedes(grouping, pick, now))
                     && grouping.same_source(pick, baseline)
             };
-            let candidates: Vec<Pick> = group.picks.iter().copied().filter(fits).collect();
+            let candidates: Vec<Pick> = marked.iter().copied().filter(fits).collect();
             self.for_variant(shown.costs, self.least_disturbed(&candidates, role)?)
         };
         Roles {

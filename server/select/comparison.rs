@@ -5,6 +5,7 @@ use super::kernel_capture::KernelCapture;
 use super::kernel_profile::{Comparison, KernelProfile, LineGap, Side};
 use super::loop_pairs::{self, Follow};
 use crate::gpu::Cycles;
+use crate::profile::cause::Cause;
 use crate::profile::diff::{Basis, Diff};
 use crate::profile::findings::FindingCode;
 use crate::profile::unrepresentative::Unrepresentative;
@@ -42,8 +43,15 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
     if new.costs.kernel().cost.0 > 0 {
         add_parts(&mut comparison, old, new, alignments);
     }
-    add_findings(&mut comparison, old, new, alignments);
+    // What one kernel lacks is no cure of another, which still has it.
+    if have_one_name(old, new) || old.costs.is_defined_with(&new.costs, alignments) {
+        add_findings(&mut comparison, old, new, alignments);
+    }
     Some(comparison)
+}
+
+fn have_one_name(old: &KernelProfile, new: &KernelProfile) -> bool {
+    old.costs.kernel().name == new.costs.kernel().name
 }
 
 /// Sample counts cannot be compared: they follow the sampling interval and the length of the run.
@@ -60,6 +68,10 @@ fn add_parts(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfi
     let after = new.costs.timing();
     comparison.different_work = DifferentWork::between((before, old.costs.duration()), (after, new.costs.duration()));
     comparison.diff.add_causes_and_opcodes(before, after);
+    // Cycles that one capture does not record have neither come nor gone.
+    if old.costs.code().has_idle != new.costs.code().has_idle {
+        comparison.diff.causes.retain(|(cause, _)| !matches!(cause, Cause::Idle | Cause::WaveStart));
+    }
     let follow = |place: &RecordedLine| old.costs.sources.translate(place, &new.costs.sources, alignments);
     comparison.diff.add_loops(before, after, &loop_pairs::pairs(&old.costs, &new.costs, &follow));
     comparison.line_gap = line_gap(old, new, &follow);
@@ -90,6 +102,10 @@ fn line_gap(old: &KernelProfile, new: &KernelProfile, follow: Follow<'_>) -> Opt
     let mut own = old.costs.kernel().lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
     if own.peek().is_some() && own.all(|place| follow(place).is_none()) {
         return Some(LineGap::NothingShared);
+    }
+    let is_absent = |home: &RecordedLine| old.costs.sources.counterpart(&home.file, &new.costs.sources).is_none();
+    if !have_one_name(old, new) && old.costs.home().is_some_and(is_absent) {
+        return Some(LineGap::OtherFile);
     }
     if has_other_line_table(&old.costs, &new.costs, follow) {
         return Some(LineGap::OtherLineTable);

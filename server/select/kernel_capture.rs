@@ -18,7 +18,7 @@ use crate::profile::scopes::KernelScopes;
 use crate::profile::timing::Timing;
 use crate::profile::unrepresentative::Unrepresentative;
 use crate::profile::{Analysis, KernelAnalysis, occupancy};
-use crate::source::{RecordedLine, SourceFiles};
+use crate::source::{AlignmentCache, RecordedLine, SourceFiles};
 use crate::trace::{Code, LaunchLog};
 
 #[derive(Clone)]
@@ -169,6 +169,12 @@ impl KernelCapture {
     /// The kernel's first line.
     pub fn home(&self) -> Option<&RecordedLine> {
         self.kernel().home.as_ref().or_else(|| self.scopes()?.place.as_ref())
+    }
+
+    /// Whether a later capture's kernel is defined on the same line, allowing for the edit between them.
+    pub fn is_defined_with(&self, later: &Self, alignments: &AlignmentCache) -> bool {
+        let followed = self.home().and_then(|home| self.sources.translate(home, &later.sources, alignments));
+        followed.is_some() && followed.as_ref() == later.home()
     }
 
     pub fn is_same_capture(&self, other: &Self) -> bool {

@@ -37,6 +37,8 @@ pub enum LineGap {
     /// The instructions are the same, and their lines are not.
     OtherLineTable,
     NothingShared,
+    /// Two kernels that have at most a library's lines in common.
+    OtherFile,
 }
 
 #[derive(Clone)]

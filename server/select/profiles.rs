@@ -157,12 +157,7 @@ pub fn attach_baselines<'a>(
 ) -> Vec<&'a KernelProfile> {
     let old: Vec<&KernelProfile> = old.iter().filter(|profile| !profile.is_superseded).collect();
     let mut new: Vec<&mut KernelProfile> = new.iter_mut().filter(|profile| !profile.is_superseded).collect();
-    let same_place = |a: usize, b: usize| {
-        let before = &old[a].costs;
-        let after = &new[b].costs;
-        let followed = before.home().and_then(|home| before.sources.translate(home, &after.sources, alignments));
-        followed.is_some() && followed.as_ref() == after.home()
-    };
+    let same_place = |a: usize, b: usize| old[a].costs.is_defined_with(&new[b].costs, alignments);
     let old_identities: Vec<Identity<'_>> = old.iter().map(|profile| identity(profile)).collect();
     let new_identities: Vec<Identity<'_>> = new.iter().map(|profile| identity(profile)).collect();
     let found = match (old.len(), new.len()) {

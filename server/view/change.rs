@@ -121,20 +121,30 @@ fn differences(profile: &KernelProfile, comparison: &Comparison) -> Vec<String> 
         Instrumentation::Addresses => "address tracing",
     };
     let mut warnings = Vec::new();
-    if old.kernel().name != new.kernel().name {
+    let is_renamed = old.kernel().name != new.kernel().name;
+    if is_renamed {
         warnings.push(format!("The baseline has another name: {}.", short_name(&old.kernel().name)));
     }
     warnings.extend(comparison.different_work.map(different_work));
-    if let Some((before, after)) = old.summary.target.as_ref().zip(new.summary.target.as_ref()).filter(|(a, b)| a != b)
-    {
-        warnings.push(format!("The runs differ in target: {before}, then {after}."));
+    match (&old.summary.target, &new.summary.target) {
+        (Some(before), Some(after)) if before != after => {
+            warnings.push(format!("The runs differ in target: {before}, then {after}."));
+        }
+        // Someone else's kernel may well have run on another GPU.
+        (Some(known), None) | (None, Some(known)) if is_renamed => {
+            warnings.push(format!("Only one capture tells its target, {known}, so the GPUs may differ."));
+        }
+        _ => {}
     }
     let builds = (old.kernel().instrumentation, new.kernel().instrumentation);
     if builds.0 != builds.1 {
         warnings.push(format!("The runs differ in instrumentation: {}, then {}.", build(builds.0), build(builds.1)));
     }
     if old.code().has_idle != new.code().has_idle {
-        warnings.push("The runs differ in completeness: only one of them records idle cycles.".to_owned());
+        warnings.push(
+            "The runs differ in completeness: only one records idle cycles, so those are left out of the causes."
+                .to_owned(),
+        );
     }
     let is_by_duration = comparison.diff.measure.is_some_and(|measure| measure.basis == Basis::Duration);
     for (capture, side) in [(old, side_name(Side::Old)), (new, side_name(Side::New))] {
@@ -159,9 +169,11 @@ fn different_work(work: DifferentWork) -> String {
         WorkKind::Matrix => "matrix arithmetic",
         WorkKind::GlobalBytes => "bytes of global loads and stores",
     };
+    let Change { old, new } = work.amount;
+    let (side, factor) = if new > old { (Side::New, new / old) } else { (Side::Old, old / new) };
     format!(
-        "The runs did different amounts of work: the new one has {:.2} times the {what}. Check that the problem size is the same.",
-        work.amount.new / work.amount.old
+        "The runs did different amounts of work: the {} has {factor:.1} times the {what}. Check that the problem size is the same.",
+        side_name(side)
     )
 }
 
@@ -181,7 +193,11 @@ fn verdict(profile: &KernelProfile, comparison: &Comparison) -> String {
     let new = profile.costs.length();
     let mut waves = format!("{} → {} traced", grouped(old.waves), grouped(new.waves));
     if let Some((before, after)) = old.duration.launched.zip(new.duration.launched) {
-        waves = format!("{} → {} launched, {waves}", grouped(before.waves), grouped(after.waves));
+        let mut engines = count(after.engines, "shader engine");
+        if before.engines != after.engines {
+            engines = format!("{} → {engines}", before.engines);
+        }
+        waves = format!("{} → {} on {engines}, {waves}", grouped(before.waves), grouped(after.waves));
     }
     let (_, baseline) = folder_names(profile, comparison);
     let Some(Measure { basis, cycles }) = comparison.diff.measure else {
@@ -242,6 +258,7 @@ pub fn line_gap(gap: LineGap) -> String {
         LineGap::Coarse(side) => format!("the {} puts most instructions on one line", side_name(side)),
         LineGap::OtherLineTable => "the instructions are the same, but their line information differs".to_owned(),
         LineGap::NothingShared => "the captures share no source line".to_owned(),
+        LineGap::OtherFile => "the kernels are defined in different files".to_owned(),
     };
     format!("Lines are not compared: {cause}.")
 }

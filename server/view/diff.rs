@@ -3,7 +3,8 @@
 use super::format::{clip, mean, short_name};
 use super::{View, change, labels, layout, loops, other_captures, summary};
 use crate::profile::diff::{Diff, LineChange, LoopChange, Part};
-use crate::select::{Comparison, KernelProfile};
+use crate::select::{Comparison, KernelCapture, KernelProfile};
+use crate::source::{SourceStatus, path};
 
 /// A part of the kernel, its name, and any source text.
 type Row = (Part, String, Option<String>);
@@ -14,6 +15,7 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     let mut sentences = change::unrepresentative_sides(profile, comparison);
     sentences.extend(change::outcome(view, profile, comparison));
     sentences.extend(other_captures::lines(view, profile));
+    sentences.extend(caveat(profile, comparison));
     let mut text = vec![summary::heading(view, profile)];
     text.extend(sentences.iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
 
@@ -47,6 +49,24 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     text
 }
 
+/// What to know before reading a cause into the tables.
+fn caveat(profile: &KernelProfile, comparison: &Comparison) -> Option<String> {
+    let (old, new) = (&comparison.baseline, &profile.costs);
+    if old.kernel().fingerprint == new.kernel().fingerprint {
+        let has_moved = comparison.diff.opcodes.iter().any(|(_, part)| part.is_notable);
+        let sentence = "The code is the same, so what moved comes from the input, the launch, the GPU or chance.";
+        return has_moved.then(|| sentence.to_owned());
+    }
+    let is_unverified = |capture: &KernelCapture| {
+        let source = capture.home().and_then(|home| capture.sources.files.get(&home.file));
+        source.is_some_and(|source| source.status == SourceStatus::Unverified)
+    };
+    let file = clip(path::file_name(&new.home()?.file), 80);
+    (is_unverified(old) && is_unverified(new) && !comparison.diff.lines.is_empty()).then(|| {
+        format!("Neither capture has a copy of {file}, so lines are matched by number, even if it was edited.")
+    })
+}
+
 /// One line for each inline chain, as in the lists of hot lines.
 fn line_row(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, line: &LineChange) -> Option<Row> {
     let baseline = &comparison.baseline;
@@ -59,7 +79,12 @@ fn line_row(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, li
     match (&line.new, &line.old) {
         _ if !answers => None,
         (Some(new), _) => Some((line.part, view.name(&profile.costs, new), view.quote(&profile.costs, new))),
-        (None, Some(old)) => Some((line.part, format!("{old} (deleted)"), view.quote(baseline, old))),
+        (None, Some(old)) => {
+            // A header that the kernel has stopped using can still have the line.
+            let is_used = baseline.sources.counterpart(&old.file, &profile.costs.sources).is_some();
+            let fate = if is_used { "deleted" } else { "no longer used" };
+            Some((line.part, format!("{old} ({fate})"), view.quote(baseline, old)))
+        }
         (None, None) => None,
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::editor::Project;
+use crate::editor::{Editor, Project};
 use crate::support::{Ran, fixture, report, wavelens};
 use sketch::Sketch;
 
@@ -174,10 +174,10 @@ fn another_problem_size_gets_a_warning_and_another_tiling_does_not() {
         let (_project, old, new) = pair(&old, &new);
         only_kernel(&old, &new)["warnings"].to_string()
     };
-    says(&warnings(gemm(8, "16x16x16", 1), gemm(4, "16x16x16", 1)), &["0.50 times the matrix arithmetic"]);
+    says(&warnings(gemm(8, "16x16x16", 1), gemm(4, "16x16x16", 1)), &["baseline has 2.0 times the matrix arithmetic"]);
     assert_eq!(warnings(gemm(8, "16x16x16", 8), gemm(4, "32x32x8", 1)), "[]");
     let copy = |launches| Sketch { launches: vec![(0, 1700); launches], ..waiting(3, 600, 1000) };
-    says(&warnings(copy(4), copy(12)), &["3.00 times the bytes"]);
+    says(&warnings(copy(4), copy(12)), &["new capture has 3.0 times the bytes"]);
 }
 
 #[test]
@@ -210,8 +210,49 @@ fn report_and_annotate_show_only_the_kernel_asked_for() {
 }
 
 #[test]
+fn another_kernel_cures_nothing() {
+    let bare = |name: &str, wait| Sketch { name: name.into(), file: String::new(), ..waiting(3, wait, 1000) };
+    for (name, cured) in [("k", vec!["memory-wait"]), ("rival", vec![])] {
+        let (_project, old, new) = pair(&bare("k", 600), &bare(name, 20));
+        assert_eq!(codes(&only_kernel(&old, &new)["cured"]), cured);
+        assert_eq!(codes(&only_kernel(&new, &old)["appeared"]), cured);
+    }
+}
+
+#[test]
+fn diff_says_when_the_code_is_the_same_or_lines_are_matched_by_number() {
+    let (same, by_number) = ("The code is the same", "Neither capture has a copy of k.hip");
+    for (line, said, unsaid) in [(3, same, by_number), (2, by_number, same)] {
+        let (_project, old, new) = pair(&waiting(3, 600, 1000), &waiting(line, 20, 1000));
+        let text = diff(&old, &new, &[]).stdout;
+        assert!(text.contains(said) && !text.contains(unsaid), "{text}");
+    }
+    let text = diff(&fixture("transpose/traces/timing"), &fixture("transpose-padded/traces/timing"), &[]).stdout;
+    assert!(text.contains("transpose.hip:") && !text.contains("by number"), "{text}");
+}
+
+#[test]
+fn samples_are_not_compared_and_diff_says_why() {
+    let ran = diff(&case("ranks-as-reruns/samples"), &case("diff-bigger-tile/new"), &[]);
+    assert!(ran.status == 2 && ran.stderr.contains("samples has only PC samples"), "{ran:?}");
+}
+
+#[test]
 fn scopes_of_an_address_build_stay_away_from_plain_timing() {
-    let project = Project::new("transpose", &["timing", "addresses"]);
-    let text = wavelens(&[&"annotate", &project.root]).stdout;
-    assert!(text.contains("[uncoalesced]") && !text.contains("distorted"), "{text}");
+    let distorted = |editor: &mut Editor| {
+        editor.lenses("transpose.hip").into_values().any(|title| title.contains("entries · distorted"))
+    };
+    let project = Project::new("transpose", &["addresses"]);
+    project.put_sources("transpose-padded", "");
+    project.put_run("transpose-padded", "addresses", "out/padded-addresses", 0);
+    let mut editor = Editor::start(&project.root);
+    editor.open("transpose.hip");
+    editor.until_captures(4);
+    editor.until(distorted);
+
+    project.put_run("transpose-padded", "timing", "out/padded", 0);
+    editor.until(|editor| editor.lenses("transpose.hip").values().any(|title| title.contains("2,112 cyc/wave")));
+    editor.until_captures(6);
+    assert!(!distorted(&mut editor), "{:?}", editor.lenses("transpose.hip"));
+    editor.until(|editor| editor.finding("transpose.hip", "uncoalesced").is_some());
 }

@@ -35,6 +35,21 @@ fn the_same_code_with_another_line_table_is_unchanged() {
 
 #[test]
 #[ignore = "needs the hardware captures"]
+fn unrelated_kernels_are_compared_only_in_what_both_captures_tell() {
+    let real = |name: &str| shared("real").join(name);
+    // The first has the layout without an Idle column, and the second ran on a GPU that it does not name.
+    let kernel = only_kernel(&real("triton-gemm"), &real("kittens-gemm"));
+    assert!(!kernel["causes"].to_string().contains("idle"), "{kernel}");
+    says(&kernel["warnings"].to_string(), &["another name", "the GPUs may differ", "only one records idle cycles"]);
+
+    let kernel = only_kernel(&real("flydsl-attention"), &real("flydsl-hgemm"));
+    assert_eq!(kernel["lines"], json!([]));
+    says(&kernel["warnings"].to_string(), &["defined in different files"]);
+    assert_eq!(only_kernel(&real("counters"), &real("asm-no-source"))["cured"], json!([]));
+}
+
+#[test]
+#[ignore = "needs the hardware captures"]
 fn only_the_idle_waves_are_unrepresentative() {
     let idle = shared("real/flydsl-idle-waves");
     let text = wavelens(&[&"report", &idle]).stdout;
