@@ -69,7 +69,9 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         has_markers: instrumentation != Instrumentation::None,
         digest: value("digest").map_or(100 + position as u64, |digest| digest.parse().unwrap()),
     };
-    let sources = SourceFiles { files: [("/build/k.hip".into(), source)].into(), is_current: has("current") };
+    let mut sources = SourceFiles::default();
+    sources.files.insert("/build/k.hip".into(), source);
+    sources.is_current = has("current");
     CaptureEntry {
         summary: Arc::new(summary),
         sources: Arc::new(sources),

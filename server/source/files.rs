@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::align::AlignmentCache;
 use super::location::{FileName, RecordedLine};
@@ -67,11 +69,26 @@ impl PartialEq for SourceFile {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct SourceFiles {
     pub files: BTreeMap<FileName, SourceFile>,
     /// The user's files are known to be as they were traced.
     pub is_current: bool,
+    /// Built when first needed, by when `files` is complete.
+    index: OnceLock<Index>,
+}
+
+/// Finds a file that another capture spells differently, without a search through thousands of headers.
+#[derive(Debug, Default)]
+struct Index {
+    by_local: FxHashMap<PathBuf, FileName>,
+    by_file_name: FxHashMap<String, Vec<FileName>>,
+}
+
+impl PartialEq for SourceFiles {
+    fn eq(&self, other: &Self) -> bool {
+        self.files == other.files && self.is_current == other.is_current
+    }
 }
 
 impl SourceFiles {
@@ -87,13 +104,30 @@ impl SourceFiles {
     /// What another capture calls one of this capture's files.
     pub fn counterpart<'a>(&self, file: &FileName, other: &'a Self) -> Option<(&'a FileName, &'a SourceFile)> {
         let local = self.files.get(file).and_then(|source| source.local.as_ref());
-        let same_file = || other.files.iter().find(|(_, source)| local.is_some() && source.local.as_ref() == local);
+        let same_file = || other.files.get_key_value(other.index().by_local.get(local?)?);
         let same_suffix = || {
-            let name = path::best_match(file, other.files.keys())?;
+            let name = other.best_match(file)?;
             // Each must be the other's best match, or a file that one capture lacks would take another's place.
-            other.files.get_key_value(name).filter(|_| path::best_match(name, self.files.keys()) == Some(file))
+            other.files.get_key_value(name).filter(|_| self.best_match(name) == Some(file))
         };
         other.files.get_key_value(file).or_else(same_file).or_else(same_suffix)
+    }
+
+    fn best_match(&self, file: &FileName) -> Option<&FileName> {
+        path::best_match(file, self.index().by_file_name.get(path::file_name(file))?)
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for (name, source) in &self.files {
+                if let Some(local) = &source.local {
+                    index.by_local.entry(local.clone()).or_insert_with(|| name.clone());
+                }
+                index.by_file_name.entry(path::file_name(name).to_owned()).or_default().push(name.clone());
+            }
+            index
+        })
     }
 
     /// Where one of this capture's lines stands in another capture, across the edit between them.

@@ -61,7 +61,8 @@ pub fn is_installed(path: &str) -> bool {
 
 /// Whether it lies in a folder that holds other people's code even inside a workspace.
 pub fn is_packaged(path: &str) -> bool {
-    const FOLDERS: &[&str] = &["site-packages", "dist-packages", "amd_detail", "amd_sqtt_marker"];
+    // A compiler that is built on MLIR, such as FlyDSL, runs from the `python_packages` of its build folder.
+    const FOLDERS: &[&str] = &["site-packages", "dist-packages", "python_packages", "amd_detail", "amd_sqtt_marker"];
     components(path).any(|part| FOLDERS.contains(&part))
 }
 

@@ -232,6 +232,17 @@ fn diff_says_when_the_code_is_the_same_or_lines_are_matched_by_number() {
 }
 
 #[test]
+fn lines_are_matched_between_builds_in_different_folders() {
+    let built = |folder: &str, wait| Sketch { file: format!("{folder}/src/k.hip"), ..waiting(3, wait, 1000) };
+    let (_project, old, new) = pair(&built("/ci/17", 600), &built("/ci/18", 20));
+    let line = &only_kernel(&old, &new)["lines"][0];
+    assert_eq!(
+        [&line["old_line"], &line["line"], &line["old"], &line["new"]],
+        [&json!(4), &json!(4), &json!(600.0), &json!(20.0)]
+    );
+}
+
+#[test]
 fn samples_are_not_compared_and_diff_says_why() {
     let ran = diff(&case("ranks-as-reruns/samples"), &case("diff-bigger-tile/new"), &[]);
     assert!(ran.status == 2 && ran.stderr.contains("samples has only PC samples"), "{ran:?}");

@@ -44,7 +44,7 @@ fn unrelated_kernels_are_compared_only_in_what_both_captures_tell() {
 
     let kernel = only_kernel(&real("flydsl-attention"), &real("flydsl-hgemm"));
     assert_eq!(kernel["lines"], json!([]));
-    says(&kernel["warnings"].to_string(), &["defined in different files"]);
+    says(&kernel["warnings"].to_string(), &["share no source line"]);
     assert_eq!(only_kernel(&real("counters"), &real("asm-no-source"))["cured"], json!([]));
 }
 
