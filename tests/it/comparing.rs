@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::editor::{Editor, Project};
-use crate::support::{Ran, fixture, report, wavelens};
+use crate::support::{Ran, files_in, fixture, report, wavelens, write};
 use sketch::Sketch;
 
 fn diff(old: &Path, new: &Path, options: &[&str]) -> Ran {
@@ -240,6 +240,18 @@ fn lines_are_matched_between_builds_in_different_folders() {
         [&line["old_line"], &line["line"], &line["old"], &line["new"]],
         [&json!(4), &json!(4), &json!(600.0), &json!(20.0)]
     );
+}
+
+#[test]
+fn a_shared_header_does_not_make_the_lines_of_two_kernels_comparable() {
+    let kernel = |name: &str| Sketch { name: name.into(), file: format!("/w/{name}.hip"), ..waiting(3, 600, 1000) };
+    let (_project, old, new) = pair(&kernel("a"), &kernel("b"));
+    for (run, line) in [(&old, "a.hip:5"), (&new, "b.hip:5")] {
+        let code = files_in(run)[0].join("code.json");
+        write(&code, std::fs::read_to_string(&code).unwrap().replace(line, "util.h:5"));
+    }
+    says(&diff(&old, &new, &[]).stdout, &["the kernels are defined in different files"]);
+    assert_eq!(only_kernel(&old, &new)["lines"], json!([]));
 }
 
 #[test]
