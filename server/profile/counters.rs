@@ -54,7 +54,7 @@ impl Counters {
         let totals: Vec<_> =
             named.map(|(index, name)| (name.clone(), sums.get(&index).copied().unwrap_or(0))).collect();
         let is_usable = !totals.is_empty() && !polled.is_empty();
-        is_usable.then(|| Self { totals, cus: polled.len(), is_of_traced_cus: !traced.is_empty() })
+        is_usable.then_some(Self { totals, cus: polled.len(), is_of_traced_cus: !traced.is_empty() })
     }
 
     /// For each unit that was counted: its name, and the part of the CUs' busy time in which it was active.

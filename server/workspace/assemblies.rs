@@ -102,7 +102,9 @@ impl Parsed {
             is_system: false,
             checksum: None,
         };
-        let sources = Arc::new(SourceFiles { files: [(name.clone(), source)].into(), ..SourceFiles::default() });
+        let mut sources = SourceFiles::default();
+        sources.files.insert(name.clone(), source);
+        let sources = Arc::new(sources);
         self.matches.retain(|known| kernels.iter().any(|profile| known.is_of(&profile.costs.loaded)));
 
         let mut holdings =
