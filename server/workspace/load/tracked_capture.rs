@@ -99,7 +99,9 @@ impl Tracked {
         entry.sources = old.sources.clone();
         entry.since = old.since;
         let is_untouched = before.is_some_and(|before| before.deep == reading.stamps.deep);
-        if has_gained(&old, &entry) {
+        // The user's setting changes the target without a change to any file.
+        let is_retargeted = is_untouched && entry.summary.target != old.summary.target;
+        if is_retargeted || has_gained(&old, &entry) {
             self.settled = None;
         } else if is_untouched && is_whole(&old) && entry.loaded.is_some() {
             entry.analysis = old.analysis;
@@ -145,7 +147,8 @@ impl Tracked {
 fn has_gained(old: &CaptureEntry, new: &CaptureEntry) -> bool {
     let objects = |entry: &CaptureEntry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
     let copies = |entry: &CaptureEntry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
-    objects(new) > objects(old) || copies(new) > copies(old) || new.summary.target != old.summary.target
+    let has_new_target = new.summary.target.is_some() && old.summary.target.is_none();
+    objects(new) > objects(old) || copies(new) > copies(old) || has_new_target
 }
 
 fn is_whole(entry: &CaptureEntry) -> bool {

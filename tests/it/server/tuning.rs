@@ -93,6 +93,26 @@ fn the_baseline_survives_a_rerun_that_deletes_its_folder_first() {
 }
 
 #[test]
+fn the_baseline_keeps_its_duration_when_its_files_are_deleted_one_by_one() {
+    let project = Project::new("transpose", &["timing"]);
+    let mut editor = Editor::start(&project.root);
+    until_lens(&mut editor, 22, "10,220 cycles");
+    let run = project.path("out/timing");
+    let lens = |editor: &mut Editor| editor.lenses(MAIN)[&22].clone();
+    fs::remove_file(capture_in(&run, 2).join("occupancy.json")).unwrap();
+    editor.until(|editor| !lens(editor).contains("10,220 cycles"));
+    // The target goes with the code object, which must not pass for news that outdates the earlier reading.
+    fs::remove_dir_all(run.join("node7")).unwrap();
+    editor.until(|editor| !lens(editor).contains("VGPR"));
+    fs::remove_dir_all(project.path("out")).unwrap();
+    editor.until_captures(0);
+
+    project.put_sources("transpose-padded", "");
+    project.put_run("transpose-padded", "timing", "out/timing", 0);
+    until_lens(&mut editor, 26, DROP);
+}
+
+#[test]
 fn pins_outlast_their_folders() {
     let project = Project::new("transpose", &["timing", "markers"]);
     project.put_sources("transpose-padded", "");
