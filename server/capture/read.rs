@@ -131,7 +131,7 @@ impl Capture {
         };
         let fits = |target: &Target| match target.family() {
             Some(family) => code.families.contains(&family),
-            None => target.generation() == Some(code.generation),
+            None => target.is_known() && target.generation() == Some(code.generation),
         };
         by_opcodes.or_else(|| fallback.cloned()).filter(fits)
     }
@@ -140,13 +140,14 @@ impl Capture {
     fn refusal_of(&self, given: &Target) -> Option<Problem> {
         let Trace { code, target, path, .. } = &self.trace;
         let possible: Vec<&str> = code.families.iter().map(|family| family.name()).collect();
+        let fault = if given.is_known() { "cannot run this code" } else { "wavelens does not know" };
         let cause = match target {
             Some(target) if target == given => return None,
             Some(target) if !target.is_generic() => {
                 format!("but this capture is from {target}, which is used instead. Leave the target out for it.")
             }
-            _ if possible.is_empty() => "which cannot run this code, so it is not used here.".to_owned(),
-            _ => format!("which cannot run this code, so it is not used here. Give one of: {}.", possible.join(", ")),
+            _ if possible.is_empty() => format!("which {fault}, so it is not used here."),
+            _ => format!("which {fault}, so it is not used here. Give one of: {}.", possible.join(", ")),
         };
         Some(Problem::new(path, format!("The target is given as {given}, {cause}")))
     }

@@ -64,6 +64,11 @@ impl Target {
         (major > 0).then(|| Self(format!("gfx{major}{minor:x}{step:x}").into()))
     }
 
+    /// Whether it is one of the GPUs that wavelens has heard of, and so no slip of the pen.
+    pub fn is_known(&self) -> bool {
+        MACHINES.iter().any(|(_, name)| *name == self.name())
+    }
+
     /// Whether AMD lists it among the GPUs that `rocprofv3 --att` can trace.
     pub fn is_listed_for_tracing(&self) -> bool {
         const LISTED: [&str; 13] = [

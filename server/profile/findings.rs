@@ -18,6 +18,7 @@ use super::timing::{Shares, Timing};
 use super::unrepresentative::Unrepresentative;
 use crate::gpu::Cycles;
 use crate::markers::Damage;
+use crate::profile::timing::WaitDistance;
 use crate::source::{Chain, FileName, RecordedLine};
 use crate::trace::{RowIndex, Unit};
 
@@ -141,7 +142,7 @@ pub enum FindingKind {
     MemoryWait {
         share: f64,
         hidden: f64,
-        distance: u64,
+        distance: WaitDistance,
         cause: Cause,
         /// How many instructions the waiting is charged to.
         operations: usize,

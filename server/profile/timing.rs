@@ -146,7 +146,9 @@ impl<'a> Timing<'a> {
             tally.cost += row.cost();
             tally.stall += row.stall;
             tally.idle += row.idle;
-            self.add_causes(index, &mut tally.split);
+            if !row.is_undecoded() {
+                self.add_causes(index, &mut tally.split);
+            }
             // A barrier can be recorded twice.
             let hits = if cause == Cause::Barrier && rows.len() > 1 { row.hits.div_ceil(2) } else { row.hits };
             tally.executions = tally.executions.max(hits);
@@ -233,11 +235,25 @@ impl<'a> Timing<'a> {
     }
 }
 
-/// The mean number of instructions between the two ends of some links, by the cost that they carry.
-pub fn mean_distance<'a>(links: impl Iterator<Item = &'a Link>) -> u64 {
-    let (sum, weight) = links.fold((0.0, 0.0), |(sum, weight), link| {
-        let charged = link.charged.0 as f64;
-        (sum + charged * link.distance as f64 / link.count.max(1) as f64, weight + charged)
-    });
-    (sum / weight.max(1.0)).round() as u64
+/// How many instructions lie between memory operations and their waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaitDistance {
+    pub instructions: u64,
+    /// It is the mean of several links, by the cost that they carry, and may be true of none of them.
+    pub is_mean: bool,
+}
+
+impl WaitDistance {
+    pub fn of<'a>(links: impl Iterator<Item = &'a Link>) -> Self {
+        let mut sum = 0.0;
+        let mut weight = 0.0;
+        let mut charged_links = 0;
+        for link in links.filter(|link| link.charged.0 > 0) {
+            let charged = link.charged.0 as f64;
+            sum += charged * link.distance as f64 / link.count.max(1) as f64;
+            weight += charged;
+            charged_links += 1;
+        }
+        Self { instructions: (sum / f64::max(weight, 1.0)).round() as u64, is_mean: charged_links > 1 }
+    }
 }

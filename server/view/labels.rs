@@ -7,6 +7,7 @@ use super::LiveLine;
 use super::format::{clip, compact, count, mean, percent, short_name};
 use crate::gpu::Cycles;
 use crate::profile::cause::{Cause, Split};
+use crate::profile::timing::WaitDistance;
 use crate::select::{CaptureSummary, KernelCapture, KernelProfile};
 use crate::trace::Unit;
 
@@ -75,11 +76,13 @@ pub fn operation(wait: Cause) -> &'static str {
 }
 
 /// How far a wait lies from its operation.
-pub fn distance(instructions: u64) -> String {
-    if instructions == 0 {
-        "right after it".to_owned()
-    } else {
-        format!("{} later", count(instructions, "instruction"))
+pub fn distance(distance: WaitDistance) -> String {
+    match distance {
+        WaitDistance { instructions: 0, .. } => "right after it".to_owned(),
+        WaitDistance { instructions, is_mean: false } => format!("{} later", count(instructions, "instruction")),
+        WaitDistance { instructions, is_mean: true } => {
+            format!("on average {} later", count(instructions, "instruction"))
+        }
     }
 }
 

@@ -11,7 +11,8 @@ use crate::select::{KernelCapture, KernelProfile};
 use crate::trace::RowIndex;
 
 pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture, finding: &Finding) -> String {
-    let name = labels::kernel(profile);
+    // "24% of kernels" would read as a count of kernels.
+    let name = if profile.is_unnamed() { "the " } else { "" }.to_owned() + &labels::kernel(profile);
     let kernel = capture.kernel();
     match &finding.kind {
         FindingKind::HotLine { cost, cause, unavoidable } => {
@@ -46,7 +47,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             let first_use =
                 first_use.filter(|place| *place != at).map(|place| format!(", ahead of its first use at {place}"));
             format!(
-                "Waiting for {subject} takes {} of {name} (inferred). The wait comes {} at {at}{}.{}",
+                "Waiting for {subject} takes {} of {name} (inferred). The wait comes {}, at {at}{}.{}",
                 percent(*share),
                 labels::distance(*distance),
                 first_use.unwrap_or_default(),
@@ -116,10 +117,12 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             advice::LISTING,
         ),
         FindingKind::NoLineInfo { mapped } => {
-            let lack = if *mapped > 0.0 {
+            let lack = if *mapped >= 0.01 {
                 format!("Only {} of the cost of {name} has a source line.", percent(*mapped))
+            } else if *mapped > 0.0 {
+                format!("Less than 1% of the cost of {name} has a source line.")
             } else {
-                format!("{name} has no source lines.")
+                format!("There are no source lines for {name}.")
             };
             format!("{lack} {} {}", advice::line_info(Toolchain::of(capture)), advice::LISTING)
         }

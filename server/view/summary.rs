@@ -185,7 +185,10 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
             mean(last)
         ));
     }
-    lines.push(format!("By cause: {}.", labels::split(&tally.split, kernel.cost, 7)));
+    let causes = labels::split(&tally.split, kernel.cost, 7);
+    if !causes.is_empty() {
+        lines.push(format!("By cause: {causes}."));
+    }
     let read = timing.wave_costs().count() as u64;
     match timing.waits {
         Some(_) if read < kernel.traced_waves() => {

@@ -242,9 +242,9 @@ impl Subject<'_> {
                 format!("Of that, {} is at {}.", percent(share), self.at(row))
             }
             _ => format!(
-                "It is spread widely: no place has more than the {} at {}.",
-                percent(share.max(0.01)),
-                self.at(row)
+                "It is spread widely: the largest part, at {}, is {} of it.",
+                self.at(row),
+                percent(share.max(0.01))
             ),
         })
     }

@@ -93,6 +93,9 @@ fn a_target_that_contradicts_the_capture_is_reported() {
     assert_eq!(wavelens(&[&"report", &tiled, &"--target", &"gfx942"]).stderr, "");
     let unnamed = wavelens(&[&"report", &case("calls-gfx1250"), &"--target", &"gfx942"]);
     assert!(unnamed.stderr.contains("cannot run this code"), "{unnamed:?}");
+    let misspelt = wavelens(&[&"report", &case("mixed-wait-blames-lds"), &"--target", &"gfx9422"]);
+    assert!(misspelt.stderr.contains("gfx9422, which wavelens does not know"), "{misspelt:?}");
+    assert!(!misspelt.stdout.contains("gfx9422"), "{misspelt:?}");
 }
 
 #[test]
@@ -103,6 +106,7 @@ fn undecoded_samples_are_counted_apart_and_call_for_no_rebuild() {
     assert!(!has_finding(&found, "no-line-info"));
     let text = text(&path);
     assert!(text.contains("60 undecoded samples") && !text.contains("scalar"), "{text}");
+    assert!(!text.contains("other 60%"), "{text}");
     assert!(!wavelens(&[&"doctor", &path]).stdout.contains("no line information"));
 }
 

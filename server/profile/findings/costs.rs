@@ -7,7 +7,7 @@ use super::{EXPOSED_SHARE, Finding, FindingKind, IsSystem, Relation, Severity, W
 use crate::gpu::Cycles;
 use crate::profile::attribution::Attributions;
 use crate::profile::cause::Cause;
-use crate::profile::timing::{Timing, mean_distance};
+use crate::profile::timing::{Timing, WaitDistance};
 use crate::source::RecordedLine;
 use crate::trace::RowIndex;
 
@@ -148,7 +148,7 @@ fn memory_wait(
     let kind = FindingKind::MemoryWait {
         share,
         hidden: tally.caused_hidden.share_of(tally.caused),
-        distance: mean_distance(timing.retired_by(rows)),
+        distance: WaitDistance::of(timing.retired_by(rows)),
         cause: Cause::waiting_for(&timing.code.rows[worst].instruction),
         operations: rows.iter().filter(|&&row| timing.caused(&[row]).0 > 0).count(),
         wait: timing.retired_by(&[worst]).max_by_key(|link| link.charged)?.row,

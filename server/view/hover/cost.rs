@@ -7,7 +7,7 @@ use crate::gpu::{Class, Cycles};
 use crate::profile::cause::{Cause, Split};
 use crate::profile::loop_figures::LoopFigures;
 use crate::profile::matrix;
-use crate::profile::timing::{Tally, Timing, mean_distance};
+use crate::profile::timing::{Tally, Timing, WaitDistance};
 use crate::profile::verdict::LateLoad;
 use crate::profile::waits::{Delay, Link};
 use crate::select::KernelProfile;
@@ -168,7 +168,7 @@ impl Subject<'_> {
             lines.push([spans!["Waits for "], sources, spans!["."]].concat());
         }
         if timing.covered_share(tally.caused) >= VISIBLE_SHARE {
-            let distance = labels::distance(mean_distance(timing.retired_by(self.rows)));
+            let distance = labels::distance(WaitDistance::of(timing.retired_by(self.rows)));
             let causes = format!(
                 "Causes {} of the kernel (inferred): the wait {distance}, at ",
                 percent(timing.covered_share(tally.caused))
