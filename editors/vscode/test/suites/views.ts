@@ -98,10 +98,8 @@ export function views(): void {
     await eventually(async (soon) => {
       await window.page.mouse.move(640, 5);
       await window.beside.locator(".view-lines").getByText("s_barrier").first().hover(soon);
-      await window.beside
-        .locator(".monaco-hover:visible", { hasText: /s_barrier\s*transpose\.hip:31/ })
-        .first()
-        .waitFor(soon);
+      const hasText = /s_barrier\s*last wave held up at 0x1c10\s*transpose\.hip:31/;
+      await window.beside.locator(".monaco-hover:visible", { hasText }).first().waitFor(soon);
     });
     await window.page.keyboard.press("Enter");
     await window.cursorIsAt(40, "transpose.hip");
