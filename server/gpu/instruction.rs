@@ -155,7 +155,7 @@ impl Instruction {
 
     /// The words after the mnemonic, among which are flags such as `offen` and settings such as `offset:16`.
     fn words(&self) -> impl Iterator<Item = &str> {
-        self.text.split_whitespace().skip(1)
+        self.text.split_ascii_whitespace().skip(1)
     }
 
     pub(super) fn has_flag(&self, flag: &str) -> bool {
@@ -164,6 +164,10 @@ impl Instruction {
 
     /// What follows `name:`.
     pub(super) fn setting(&self, name: &str) -> Option<&str> {
+        // Most instructions have no setting, and each is asked for a dozen.
+        if !self.text.contains(':') {
+            return None;
+        }
         self.words().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))
     }
 

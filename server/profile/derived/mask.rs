@@ -220,6 +220,9 @@ impl Mask {
 
     /// The lanes whose bits are sure to be equal.
     pub fn partition(&self) -> Partition {
+        if let Some(condition) = self.only_condition() {
+            return condition.partition.clone();
+        }
         let word = |lane: usize| &self.0[lane / 32];
         let column = |lane: usize| {
             word(lane).rows().iter().fold(0u128, |column, row| column << 1 | u128::from(row >> (lane % 32) & 1))
@@ -232,5 +235,14 @@ impl Mask {
             });
         }
         partition
+    }
+
+    /// The test whose outcome, or its opposite, is the mask in every lane. Most unknown masks are of this kind.
+    fn only_condition(&self) -> Option<&Condition> {
+        let [lower, upper] = &self.0;
+        let ([low], [high]) = (lower.variables(), upper.variables()) else { return None };
+        let is_plain = matches!(lower.rows(), [0, u32::MAX] | [u32::MAX, 0]) && lower.rows() == upper.rows();
+        let is_in_place = low.is_uniform() || (low.first_lane, high.first_lane) == (0, 32);
+        (is_plain && is_in_place && Rc::ptr_eq(&low.condition, &high.condition)).then_some(&low.condition)
     }
 }
