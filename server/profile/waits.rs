@@ -15,6 +15,7 @@ mod pipe;
 mod sweep;
 mod table;
 
+use rayon::ScopeFifo;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -35,6 +36,8 @@ use crate::trace::{Code, Problem, RowIndex, Slot, Steps, WaveId, WaveInfo};
 
 /// The cycles in one round: enough to outweigh handing it to other threads, with few arrivals to hold.
 const ROUND: Time = 1 << 18;
+/// The cycles that a sweep reads before another gets its turn.
+const TURN: Time = ROUND / 8;
 /// How many shader engines are read at once. Each keeps a file open for every wave slot of its CU.
 const MOST_ENGINES: usize = 4;
 
@@ -253,13 +256,27 @@ fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> Barriers {
     while let Some(now) = sweeps.iter().filter_map(Sweep::position).min() {
         // Without barriers, no SIMD need wait for another.
         let end = if table.has_barriers { now + ROUND } else { Time::MAX };
-        rayon::join(|| sweeps.par_iter_mut().for_each(|sweep| sweep.run_until(end)), || matcher.settle(&arrivals, now));
+        rayon::scope_fifo(|scope| {
+            scope.spawn_fifo(|_| matcher.settle(&arrivals, now));
+            for sweep in sweeps.iter_mut() {
+                run_in_turns(scope, sweep, end);
+            }
+        });
         for (sweep, settled) in sweeps.iter_mut().zip(&mut arrivals) {
             settled.clear();
             std::mem::swap(settled, &mut sweep.arrivals);
         }
     }
     matcher.finish(&arrivals)
+}
+
+/// Short turns let all threads end a round together, however few there are.
+fn run_in_turns<'a>(scope: &ScopeFifo<'a>, sweep: &'a mut Sweep<'_>, end: Time) {
+    let Some(now) = sweep.position().filter(|&now| now < end) else { return };
+    scope.spawn_fifo(move |scope| {
+        sweep.run_until(end.min(now + TURN));
+        run_in_turns(scope, sweep, end);
+    });
 }
 
 #[cfg(test)]

@@ -143,9 +143,9 @@ impl Layer {
             let at = offset(start, time);
             before[at / 64] + (self.busy[at / 64] & !(u64::MAX << (at % 64))).count_ones()
         };
-        for &(from, to, row) in &self.waiting {
+        self.waiting.retain(|&(from, to, row)| {
             report(row, Cycles(u64::from(busy_before(to) - busy_before(from))));
-        }
-        self.waiting.retain(|&(_, to, _)| to > start + WINDOW);
+            to > start + WINDOW
+        });
     }
 }
