@@ -134,8 +134,8 @@ def real(binary: Path, other: Path | None, folder: Path, results: Results) -> No
         cells = {"Set": f"`{root.name}`", "Time": amount(1000 * own.wall, "ms")}
         cells |= {"CPU time": amount(1000 * own.processor, "ms"), "Peak memory": amount(own.peak_mib, "MiB")}
         for theirs in others:
-            most_ms = max(50, 1000 * theirs.processor / 2)
-            cells["Added CPU time"] = results.at_most(1000 * (own.processor - theirs.processor), "ms", most_ms)
+            for name, now, before in [("time", own.wall, theirs.wall), ("CPU time", own.processor, theirs.processor)]:
+                cells[f"Added {name}"] = results.at_most(1000 * (now - before), "ms", max(50, 1000 * before / 2))
             cells["Added memory"] = results.at_most(own.peak_mib - theirs.peak_mib, "MiB", 20)
         results.row(cells)
 

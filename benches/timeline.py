@@ -46,6 +46,9 @@ def windows(binary: Path, folder: Path, results: Results) -> None:
             loaded = editor.resident_mib()
             name = f"The timeline of {MEGABYTES} MB in {layout}"
             whole = editor.request("wavelens/timeline", {"show": "all", "columns": 1})
+            # This reads every wave and answers with next to nothing, so it tells the reading from the answer.
+            reading = editor.peak_mib() - loaded
+            results.add(f"{name}: peak memory added by all waves in one column", reading, "MiB", MEGABYTES / 10)
             # A wave is read from its start, so the last pass of the first slot is the slowest to reach.
             end = whole["last"] - PASS_CYCLES
             for what, window, at_most in [
