@@ -85,6 +85,9 @@ def editing(binary: Path, large: Path, results: Results) -> None:
     chance = random.Random(1)
     hints: list[float] = []
     hovers: list[float] = []
+    # The baseline asks about a file that is not open, so it takes only the way to the server and back.
+    empty: list[float] = []
+    nowhere = {"textDocument": {"uri": "file:///nowhere.hip"}, "position": {"line": 0, "character": 0}}
     with tempfile.TemporaryDirectory(dir=large.parent) as name:
         root = Path(name)
         link(large, root)
@@ -104,6 +107,12 @@ def editing(binary: Path, large: Path, results: Results) -> None:
                     require(editor.hover(chance.choice(shown[:30])["position"]["line"]), "a hover was empty")
                     hovers.append(time.perf_counter() - start)
                     editor.pause(0.005)
+                    start = time.perf_counter()
+                    editor.request("textDocument/hover", nowhere)
+                    empty.append(time.perf_counter() - start)
+                    editor.pause(0.005)
+    note = f"median {1000 * percentile(empty, 0.5):.2f} ms"
+    results.add("A request with nothing to do, during that load, p99", 1000 * percentile(empty, 0.99), "ms", note=note)
     for kind, times in [("hints", hints), ("a hover", hovers)]:
         note = f"median {1000 * percentile(times, 0.5):.2f} ms, {len(times)} samples"
         results.add(
