@@ -52,7 +52,7 @@ pub fn add_launched_objects(trace: &mut Trace, launch_log: &LaunchLog, run_files
 /// Keeps of each code object only the functions that were traced or launched. A library's object describes
 /// thousands, and a day's captures each come from another build of it.
 pub fn forget_other_functions(trace: &mut Trace, launch_log: &LaunchLog) {
-    let kernels: BTreeSet<u32> = launch_log.launches.iter().map(|launch| launch.kernel).collect();
+    let kernels = launch_log.launched_kernels();
     for (&id, object) in &mut trace.objects {
         let mut symbols: BTreeSet<&str> = trace.code.functions.iter().map(|function| &*function.symbol).collect();
         for &kernel in &kernels {
@@ -72,7 +72,7 @@ pub fn forget_other_functions(trace: &mut Trace, launch_log: &LaunchLog) {
 /// The further code objects that the launches need: markers also come from waves without instructions.
 pub fn launched_objects(trace: &Trace, launch_log: &LaunchLog, run_files: &RunFiles) -> BTreeMap<u64, Arc<ElfFile>> {
     let mut found: BTreeMap<u64, Arc<ElfFile>> = BTreeMap::new();
-    let kernels: BTreeSet<u32> = launch_log.launches.iter().map(|launch| launch.kernel).collect();
+    let kernels = launch_log.launched_kernels();
     for kernel in kernels {
         let entry = launch_log.entry(kernel);
         let symbol = launch_log.symbol(kernel);

@@ -1,6 +1,6 @@
 //! Which code object, and so which funcmap, each launch belongs to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::code::{MarkerCode, Write};
@@ -133,7 +133,7 @@ impl MarkedKernels {
                 all.len() - 1
             })
         };
-        let ids: BTreeSet<u32> = resolver.launch_log.launches.iter().map(|launch| launch.kernel).collect();
+        let ids = resolver.launch_log.launched_kernels();
         add(only(ids.iter()).map_or_else(|| resolver.sole_kernel(), |&id| resolver.identify(id)));
         let by_id = ids.into_iter().map(|id| (id, add(resolver.identify(id)))).collect();
         Self { all, by_id }

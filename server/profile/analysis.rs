@@ -70,10 +70,11 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         }
         let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
         let derived = derive(&open, kernel, waits.as_ref(), own);
-        let duration = Duration::new(loaded, kernel, launch_log, waits.as_ref());
+        let launches = launches_of(loaded, kernel, launch_log);
+        let duration = Duration::new(loaded, kernel, &launches, waits.as_ref());
         let listed_size = open.launches.listed_workgroup_size.filter(|_| loaded.costs.kernels.len() == 1);
         let workgroup_size = dispatch.and_then(|dispatch| dispatch.workgroup_size).or(listed_size);
-        let peak_waves = peak_waves(&launches_of(loaded, kernel, launch_log));
+        let peak_waves = peak_waves(&launches);
         kernels.push(KernelAnalysis {
             dispatch: dispatch.cloned(),
             workgroup_size,

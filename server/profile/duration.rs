@@ -41,18 +41,27 @@ impl Span {
     /// `None` when no wave took any time.
     pub fn of(mut lifetimes: Vec<Lifetime>) -> Option<Self> {
         lifetimes.sort_unstable();
-        let length = |waves: &[Lifetime]| {
-            let last_end = waves.iter().map(|wave| wave.2).max().unwrap_or(Time::MIN);
-            Cycles::between(waves[0].1, last_end)
+        Self::of_sorted(&lifetimes, |&lifetime| lifetime)
+    }
+
+    /// The waves are ordered by engine and launch. There can be millions, so they are not copied.
+    fn of_sorted<W>(waves: &[W], lifetime: impl Fn(&W) -> Lifetime) -> Option<Self> {
+        let length = |waves: &[W]| {
+            let last_end = waves.iter().map(|wave| lifetime(wave).2).max().unwrap_or(Time::MIN);
+            Cycles::between(lifetime(&waves[0]).1, last_end)
         };
-        let engines: Vec<&[Lifetime]> = lifetimes.chunk_by(|a, b| a.0 == b.0).collect();
+        let engines: Vec<&[W]> = waves.chunk_by(|a, b| lifetime(a).0 == lifetime(b).0).collect();
         let longest = *engines.iter().max_by_key(|waves| length(waves))?;
-        let total: Cycles = lifetimes.iter().map(|&(_, begin, end)| Cycles::between(begin, end)).sum();
-        let ended = lifetimes.iter().filter(|(_, begin, end)| end > begin).count();
+        let times = |wave: &W| {
+            let (_, begin, end) = lifetime(wave);
+            (begin, end)
+        };
+        let total: Cycles = waves.iter().map(times).map(|(begin, end)| Cycles::between(begin, end)).sum();
+        let ended = waves.iter().map(times).filter(|(begin, end)| end > begin).count();
         let span = Self {
             cycles: length(longest),
-            occupied: residence::occupied_time(longest.to_vec()),
-            waves: lifetimes.len() as u64,
+            occupied: residence::covered_time(longest.iter().map(times)),
+            waves: waves.len() as u64,
             engines: engines.len() as u64,
             mean_lifetime: total.per(ended as u64),
         };
@@ -61,16 +70,17 @@ impl Span {
 }
 
 impl Duration {
-    pub fn new(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &LaunchLog, waits: Option<&Waits>) -> Self {
+    /// `launches` are those of [`launches_of`].
+    pub fn new(loaded: &LoadedTrace, kernel: &Kernel, launches: &[&Launch], waits: Option<&Waits>) -> Self {
         if loaded.trace.code.unit != Unit::Cycles {
             return Self::default();
         }
-        let mut launched = Vec::new();
-        for launch in launches_of(loaded, kernel, launch_log) {
-            // A wave without an end ran at least until its launch, and makes the trace partial.
-            launched.push((launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin)));
+        // A wave without an end ran at least until its launch, and makes the trace partial.
+        let lifetime = |launch: &&Launch| (launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin));
+        Self {
+            launched: Span::of_sorted(launches, lifetime),
+            traced: Span::of(traced_lifetimes(loaded, kernel, waits)),
         }
-        Self { launched: Span::of(launched), traced: Span::of(traced_lifetimes(loaded, kernel, waits)) }
     }
 
     /// The duration proper, which needs launches.
@@ -79,7 +89,7 @@ impl Duration {
     }
 }
 
-/// A kernel's launches. The log knows it by its name or by its address, and can hold other kernels too.
+/// A kernel's launches, by engine and time. The log knows it by its name or its address, and can hold other kernels too.
 pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a LaunchLog) -> Vec<&'a Launch> {
     let code = &loaded.trace.code;
     let function = kernel.rows.first().and_then(|&row| code.function_of(row));
@@ -89,7 +99,7 @@ pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a La
         // A kernel with preloaded arguments is entered past its first instruction.
         function.codeobj == codeobj && (function.vaddr == address || rows.iter().any(|row| row.vaddr == address))
     };
-    let ids: BTreeSet<u32> = launch_log.launches.iter().map(|launch| launch.kernel).collect();
+    let ids = launch_log.launched_kernels();
     // An autotuner's variants share a name, so the address is the surer sign.
     let mut own: BTreeSet<u32> = ids.iter().copied().filter(|&id| starts_here(id)).collect();
     if own.is_empty() {
@@ -101,7 +111,9 @@ pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a La
             own = ids;
         }
     }
-    launch_log.launches.iter().filter(|launch| own.contains(&launch.kernel)).collect()
+    let mut launches: Vec<&Launch> = launch_log.launches.iter().filter(|launch| own.contains(&launch.kernel)).collect();
+    launches.sort_by_key(|launch| (launch.slot.se, launch.begin));
+    launches
 }
 
 /// The lifetimes of a kernel's waves whose instructions were traced.

@@ -1,23 +1,27 @@
 //! The most waves that a SIMD held at once. It is what happened and no limit: a small grid stays below what fits.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+
+use crate::gpu::Time;
 use crate::trace::{Launch, Slot};
 
 /// Over every CU of the traced shader engines. A launch without an end is left out, since its end may only be lost.
+/// Each engine's launches come in the order of time.
 pub fn peak_waves(launches: &[&Launch]) -> Option<u32> {
-    let mut changes = Vec::new();
-    for launch in launches {
-        if let Some(end) = launch.end.filter(|&end| end > launch.begin) {
-            let simd = Slot { slot: 0, ..launch.slot };
-            changes.extend([(simd, launch.begin, 1i8), (simd, end, -1)]);
-        }
-    }
-    // An end goes before a launch of the same cycle, and each SIMD's count returns to 0 before the next SIMD's.
-    changes.sort_unstable();
-    let mut alive = 0u32;
+    // By SIMD: the ends of the waves that it holds, the earliest on top.
+    let mut alive: FxHashMap<Slot, BinaryHeap<Reverse<Time>>> = FxHashMap::default();
     let mut peak = None;
-    for (_, _, change) in changes {
-        alive = alive.saturating_add_signed(change.into());
-        peak = peak.max(Some(alive));
+    for launch in launches {
+        let Some(end) = launch.end.filter(|&end| end > launch.begin) else { continue };
+        let ends = alive.entry(Slot { slot: 0, ..launch.slot }).or_default();
+        while ends.peek().is_some_and(|&Reverse(end)| end <= launch.begin) {
+            ends.pop();
+        }
+        ends.push(Reverse(end));
+        peak = peak.max(Some(ends.len() as u32));
     }
     peak
 }
@@ -31,8 +35,8 @@ mod tests {
         let launch = |cu, slot, begin, end| Launch { slot: Slot { se: 0, cu, simd: 0, slot }, begin, end, kernel: 1 };
         let launches = [
             launch(0, 0, 0, Some(10)),
-            launch(0, 1, 10, Some(20)),
             launch(1, 0, 5, Some(15)),
+            launch(0, 1, 10, Some(20)),
             launch(0, 2, 15, Some(30)),
         ];
         let all: Vec<&Launch> = launches.iter().collect();

@@ -19,7 +19,7 @@ use crate::profile::timing::Timing;
 use crate::profile::unrepresentative::Unrepresentative;
 use crate::profile::{Analysis, KernelAnalysis, occupancy};
 use crate::source::{AlignmentCache, RecordedLine, SourceFiles};
-use crate::trace::{Code, LaunchLog};
+use crate::trace::Code;
 
 #[derive(Clone)]
 pub struct KernelCapture {
@@ -84,7 +84,7 @@ impl KernelCapture {
     pub fn duration(&self) -> Duration {
         match self.kernel_analysis() {
             Some(analysis) => analysis.duration,
-            None => Duration::new(&self.loaded, self.kernel(), &LaunchLog::default(), None),
+            None => Duration::new(&self.loaded, self.kernel(), &[], None),
         }
     }
 

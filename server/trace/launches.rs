@@ -1,6 +1,6 @@
 //! When each wave held its slot, on every CU of the traced shader engines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::gpu::{Address, Time};
 
@@ -60,6 +60,11 @@ pub struct LaunchLog {
 }
 
 impl LaunchLog {
+    /// The keys of the kernels that have a launch.
+    pub fn launched_kernels(&self) -> BTreeSet<u32> {
+        self.launches.chunk_by(|a, b| a.kernel == b.kernel).map(|run| run[0].kernel).collect()
+    }
+
     /// The code object and address at which a kernel starts, where the capture gives them.
     pub fn entry(&self, kernel: u32) -> Option<(u64, Address)> {
         let event = self.dispatches.iter().find(|dispatch| dispatch.kernel == kernel);
