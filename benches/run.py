@@ -33,6 +33,12 @@ def describe_machine() -> str:
     return f"{model}, {cores} cores, load {os.getloadavg()[0]:.1f}, Python {platform.python_version()}"
 
 
+def processor_ticks() -> tuple[int, int]:
+    """The time for which this machine has run, and for which its host has kept it waiting."""
+    user, nice, system, _, _, _, _, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return user + nice + system, steal
+
+
 def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, results: Results) -> None:
     sizes = sorted(arguments.megabytes)
 
@@ -86,7 +92,10 @@ def main() -> None:
         for part in PARTS:
             if part in (arguments.parts or PARTS):
                 results.part = part
+                before = processor_ticks()
                 run(part, binary, folder, arguments, results)
+                ran, stolen = (now - then for now, then in zip(processor_ticks(), before, strict=True))
+                print(f"\nThe host stole {stolen / max(1, ran + stolen):.0%} of the time of `{part}`.", flush=True)
     if arguments.write:
         results.renew(ROOT / "docs/performance.md")
     if results.missed:
