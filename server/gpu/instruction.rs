@@ -155,7 +155,7 @@ impl Instruction {
 
     /// The words after the mnemonic, among which are flags such as `offen` and settings such as `offset:16`.
     fn words(&self) -> impl Iterator<Item = &str> {
-        self.text.split_ascii_whitespace().skip(1)
+        self.text.split_whitespace().skip(1)
     }
 
     pub(super) fn has_flag(&self, flag: &str) -> bool {
