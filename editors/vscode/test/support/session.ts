@@ -32,6 +32,8 @@ export const workspaceServer = {
 
 let shared: Window | undefined;
 let failed = false;
+/** What the browser has logged. A picture does not tell why a web view is blank. */
+const browserLog: string[] = [];
 
 export async function start(): Promise<void> {
   fs.rmSync(RESULTS, { recursive: true, force: true });
@@ -51,6 +53,9 @@ exec '${binary}' "$@"
   const browser = await editor.start();
   const context = await browser.newContext({ viewport: TALL });
   context.setDefaultTimeout(PATIENCE_MS);
+  context.on("console", (message) => browserLog.push(message.text()));
+  context.on("weberror", (error) => browserLog.push(String(error.error())));
+  context.on("requestfailed", (request) => browserLog.push(`failed: ${request.url()}`));
   shared = await openWindow(context, workspace);
 }
 
@@ -78,7 +83,7 @@ export async function stop(): Promise<void> {
   fs.rmSync(home, { recursive: true, force: true, maxRetries: 10 });
 }
 
-/** A test in the shared window. A failure leaves a screenshot in test-results/. */
+/** A test in the shared window. A failure leaves a screenshot and a log in test-results/. */
 export function check(
   name: string,
   test: (window: Window) => Promise<void>,
@@ -97,6 +102,7 @@ export function check(
     } catch (error) {
       failed = true;
       await shared.page.screenshot({ path: path.join(RESULTS, "failure.png") });
+      write(path.join(RESULTS, "failure.log"), browserLog.join("\n"));
       throw error;
     }
   });
