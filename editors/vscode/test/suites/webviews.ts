@@ -79,7 +79,7 @@ export function webviews(): void {
       assert.deepEqual(fits, [true, true]);
       await screenshot(window, "lanes-narrow");
 
-      await window.command("View: Focus First Editor Group");
+      await window.focusSource();
       await keyboard.press("Control+Shift+k");
       await shows(view.locator(".missing"), /line was deleted/);
       await keyboard.press("Control+z");
@@ -93,7 +93,7 @@ export function webviews(): void {
       await screenshot(window, "summary-narrow");
       await window.beside.locator(".tab", { hasText: "Lanes" }).click();
       await isInPlace(40);
-      await window.command("View: Focus First Editor Group");
+      await window.focusSource();
       await keyboard.press("Control+z");
       await isInPlace(39);
       await window.sideBar(false);
@@ -143,7 +143,7 @@ export function webviews(): void {
     await window.cursorIsAt(37, "transpose.hip");
 
     // An edit moves every frame's line, and so redraws the graph.
-    await window.command("View: Focus First Editor Group");
+    await window.focusSource();
     await window.page.keyboard.press("Control+Home");
     await window.page.keyboard.press("Enter");
     await eventually(async () => {
@@ -151,7 +151,7 @@ export function webviews(): void {
       assert.equal(await window.source.locator(".active-line-number").first().innerText(), "38");
     });
     assert.equal(await width("write"), whole);
-    await window.command("View: Focus First Editor Group");
+    await window.focusSource();
     await window.page.keyboard.press("Control+z");
     await window.label(39, /31%/);
   });

@@ -67,6 +67,14 @@ export class Window {
     await this.quickOpen(`>${title}`, exact);
   }
 
+  /** By mouse: a closing palette hands the focus back to a web view, which takes it a moment later. */
+  async focusSource(): Promise<void> {
+    await eventually(async (soon) => {
+      await this.source.locator(".tab.active").click(soon);
+      await this.source.locator(".monaco-editor.focused").first().waitFor(soon);
+    });
+  }
+
   async open(file: string): Promise<void> {
     const name = file.split("/").at(-1) ?? file;
     // The click is lost if the search's results replace the row of a recent file under it.
