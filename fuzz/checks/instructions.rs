@@ -8,6 +8,7 @@ pub fn check(input: &[u8]) {
     let instruction = Instruction::parse(&text);
     assert_eq!(instruction.text(), text.trim());
     assert!(instruction.text().starts_with(instruction.mnemonic()));
+    assert!(instruction.pieces().iter().all(|piece| !piece.is_empty()), "an access moves at least a byte");
     // Writers differ in the spaces around an instruction.
     let padded = Instruction::parse(&format!("\t {text} \r"));
     assert_eq!(format!("{padded:?}"), format!("{instruction:?}"));

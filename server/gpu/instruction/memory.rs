@@ -208,18 +208,18 @@ fn element_width(mnemonic: &str) -> Option<u16> {
 }
 
 fn type_width(part: &str) -> Option<u16> {
-    match part {
-        "byte" | "ubyte" | "sbyte" => Some(1),
-        "short" | "ushort" | "sshort" => Some(2),
-        "dword" => Some(4),
+    // The widest is a scalar load of 16 words.
+    const MOST_BYTES: u16 = 64;
+    let bytes = match part {
+        "byte" | "ubyte" | "sbyte" => 1,
+        "short" | "ushort" | "sshort" => 2,
+        "dword" => 4,
         _ => match part.strip_prefix("dwordx") {
-            Some(count) => count.parse::<u8>().ok().map(|count| 4 * u16::from(count)),
-            None => {
-                let bits: u16 = part.strip_prefix(['b', 'u', 'i', 'f'])?.parse().ok()?;
-                Some(bits / 8).filter(|&bytes| bytes > 0)
-            }
+            Some(count) => 4 * u16::from(count.parse::<u8>().ok()?),
+            None => part.strip_prefix(['b', 'u', 'i', 'f'])?.parse::<u16>().ok()? / 8,
         },
-    }
+    };
+    (1..=MOST_BYTES).contains(&bytes).then_some(bytes)
 }
 
 #[cfg(test)]
@@ -243,7 +243,10 @@ mod tests {
             ("ds_add_u32", Some(4)),
             ("global_atomic_add_x2", Some(8)),
             ("global_atomic_pk_add_f16", Some(4)),
+            ("s_load_dwordx16", Some(64)),
             ("buffer_load_format_xyzw", None),
+            ("global_load_dwordx0", None),
+            ("ds_read_b60000", None),
         ] {
             assert_eq!(memory(name).unwrap().width, bytes, "{name}");
         }
