@@ -35,6 +35,19 @@ let failed = false;
 /** What the browser has logged. A picture does not tell why a web view is blank. */
 const browserLog: string[] = [];
 
+/**
+ * Each web view registers VS Code's service worker anew before it loads its page. In the driven
+ * Chromium that call can hang for good, although the worker is running. So a running one is reused.
+ */
+const REUSE_SERVICE_WORKER = `{
+  const workers = navigator.serviceWorker;
+  const register = workers.register.bind(workers);
+  workers.register = (script, options) =>
+    workers.controller?.scriptURL === new URL(script, location.href).href
+      ? workers.getRegistration()
+      : register(script, options);
+}`;
+
 export async function start(): Promise<void> {
   fs.rmSync(RESULTS, { recursive: true, force: true });
   copySources("transpose", workspace);
@@ -53,6 +66,7 @@ exec '${binary}' "$@"
   const browser = await editor.start();
   const context = await browser.newContext({ viewport: TALL });
   context.setDefaultTimeout(PATIENCE_MS);
+  await context.addInitScript(REUSE_SERVICE_WORKER);
   context.on("console", (message) => browserLog.push(message.text()));
   context.on("weberror", (error) => browserLog.push(String(error.error())));
   context.on("requestfailed", (request) => browserLog.push(`failed: ${request.url()}`));
