@@ -52,8 +52,11 @@ export class Page implements vscode.Disposable {
   }
 
   async show(options: vscode.TextDocumentShowOptions = {}): Promise<vscode.TextEditor> {
-    const opened = await vscode.workspace.openTextDocument(this.uri);
-    const document = await vscode.languages.setTextDocumentLanguage(opened, this.language);
+    let document = await vscode.workspace.openTextDocument(this.uri);
+    // VS Code may drop a document left from an earlier view at any moment, and setting its
+    // language would then fail. Only a new one needs that.
+    if (document.languageId !== this.language)
+      document = await vscode.languages.setTextDocumentLanguage(document, this.language);
     const viewColumn = this.editors[0]?.viewColumn ?? besideSource();
     return vscode.window.showTextDocument(document, { viewColumn, preview: false, ...options });
   }
