@@ -240,19 +240,24 @@ export class Window {
     const home = this.source.locator(".tab", { hasText: "transpose.hip" }).first();
     await home.click();
     await home.and(this.page.locator(".active")).waitFor();
-    if ((await this.beside.count()) > 0) {
+    await eventually(async (soon) => {
+      if ((await this.beside.count()) === 0) return;
+      await home.click(soon);
       await this.command("View: Close Editors in Other Groups");
-      await this.beside.waitFor({ state: "detached" });
-    }
+      await this.beside.waitFor({ state: "detached", ...soon });
+    });
     if ((await this.notification(/./).count()) > 0)
       await this.command("Notifications: Clear All Notifications");
   }
 
   async sideBar(visible: boolean): Promise<void> {
     const bar = this.page.locator(".part.sidebar");
-    if (visible) await this.command("wavelens: Focus on Captures View");
-    else if (await bar.isVisible()) await this.command("View: Toggle Primary Side Bar Visibility");
-    await bar.waitFor({ state: visible ? "visible" : "hidden" });
+    // A view that is still opening can show the bar again, so the state is checked on each try.
+    await eventually(async (soon) => {
+      if (visible) await this.command("wavelens: Focus on Captures View");
+      else if (await bar.isVisible()) await this.command("View: Toggle Primary Side Bar Visibility");
+      await bar.waitFor({ state: visible ? "visible" : "hidden", ...soon });
+    });
   }
 
   /** The palette closes when anything else takes the focus, so it is opened again if need be. */
