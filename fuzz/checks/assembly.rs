@@ -39,7 +39,11 @@ pub fn check(input: &[u8]) {
     let other = code(listing.lines());
     for function in &other.functions {
         match match_function(&other, function, &assembly, label) {
-            Ok(pairs) => assert!(pairs.iter().map(|(row, _)| *row).eq(function.rows.clone().take(pairs.len()))),
+            Ok(pairs) => {
+                assert!(
+                    pairs.is_sorted_by(|a, b| a.0 < b.0) && pairs.iter().all(|(row, _)| function.rows.contains(row))
+                )
+            }
             Err(mismatch) => assert!(mismatch.line.index() < line_count),
         }
     }

@@ -10,7 +10,7 @@ mod reader;
 mod spelling;
 mod statement;
 
-pub use spelling::is_spelling_of;
+pub use spelling::{encoded_bytes, is_spelling_of};
 pub use statement::{Assembly, Content, Label, Statement};
 
 impl Assembly {

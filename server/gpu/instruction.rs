@@ -12,6 +12,7 @@ use std::ops::Range;
 
 pub use class::Class;
 pub use memory::{AccessKind, Direction, Memory, Space};
+pub(super) use operand::integer;
 pub use operand::{Modifier, Operand, OperandKind, Register};
 
 use super::Generation;
@@ -132,6 +133,11 @@ impl Instruction {
             Flow::Jump { distance } | Flow::Branch { distance, .. } => Some(distance.into()),
             _ => None,
         }
+    }
+
+    /// The disassembler lists a word as data when it is older than the compiler.
+    pub fn is_data(&self) -> bool {
+        self.mnemonic() == ".long"
     }
 
     pub fn writes_trace(&self) -> bool {

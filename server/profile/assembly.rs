@@ -5,7 +5,7 @@
 //! stand for rows that the file does not spell out. One difference means another build, and the kernel gets no lines.
 
 use super::costs::{Costs, Kernel, LoadedTrace};
-use crate::gpu::assembly::{Assembly, Content, Label, Statement, is_spelling_of};
+use crate::gpu::assembly::{Assembly, Content, Label, Statement, encoded_bytes, is_spelling_of};
 use crate::gpu::{Flow, Opcode};
 use crate::source::{Chain, FileName, Line, RecordedLine};
 use crate::trace::{Code, Function, RowIndex};
@@ -106,6 +106,7 @@ pub fn match_function<'a>(
         return Err(mismatch(label.line, Difference::NoSequence));
     }
     let is_padding = |row: RowIndex| code.rows[row].instruction.opcode == Opcode::Nop;
+    let is_data = |row: RowIndex| code.rows[row].instruction.is_data();
     let end = function.rows.end;
     let mut pairs: Pairs<'a> = Vec::new();
     // The row that each statement begins at.
@@ -120,8 +121,10 @@ pub fn match_function<'a>(
         starts.push(row);
         last_line = outermost_line(statement);
         let vaddr = |row: RowIndex| code.rows[row].vaddr.0;
+        let rows_in = |bytes: u64| (row..end).take_while(|&next| vaddr(next).abs_diff(vaddr(row)) < bytes).count();
         let length = match &statement.content {
-            Content::Instruction(written) if is_spelling_of(written, &code.rows[row].instruction) => 1,
+            Content::Instruction(written) if is_spelling_of(written, &code.rows[row].instruction, code.generation) => 1,
+            Content::Instruction(written) if is_data(row) => rows_in(encoded_bytes(written, code.generation)),
             Content::Instruction(written) => {
                 return Err(mismatch(last_line, Difference::Instruction { written: written.clone(), row }));
             }
@@ -129,8 +132,14 @@ pub fn match_function<'a>(
                 (row..end).take_while(|&next| is_padding(next) && vaddr(next) % bytes != 0).count()
             }
             Content::Bytes(bytes) => {
-                let length = (row..end).take_while(|&next| vaddr(next).abs_diff(vaddr(row)) < *bytes).count();
-                unchecked += (row..row + length).filter(|&row| !is_padding(row)).count();
+                let length = rows_in(*bytes);
+                let hidden = (row..row + length).filter(|&row| !is_padding(row) && !is_data(row)).count();
+                if hidden > 0 {
+                    // Data cannot be compared with an instruction, so its line gets no numbers.
+                    unchecked += hidden;
+                    row += length;
+                    continue;
+                }
                 length
             }
             // A called function can follow without a heading of its own.
@@ -146,7 +155,7 @@ pub fn match_function<'a>(
     if let Some(missing) = (row..end).find(|&row| !is_padding(row)) {
         return Err(mismatch(last_line, Difference::Shorter(missing)));
     }
-    if unchecked * 2 > pairs.len() {
+    if unchecked > pairs.len() {
         return Err(mismatch(label.line, Difference::MostlyData));
     }
     for &(row, statement) in &pairs {

@@ -157,6 +157,28 @@ fn another_build_gets_no_numbers_and_says_why() {
 }
 
 #[test]
+fn a_changed_modifier_or_constant_is_another_build() {
+    for case in ["constant", "nontemporal"] {
+        let folder = fixture("cases/assembly-other-build").join(case);
+        let shown = |file: &str| wavelens(&[&"annotate", &folder.join("cap"), &folder.join(file)]).stdout;
+        assert!(shown("traced.s").contains(" cyc"), "{case}");
+        assert!(shown("edited.s").contains("another build") && !shown("edited.s").contains(" cyc"), "{case}");
+    }
+}
+
+#[test]
+fn a_row_listed_as_data_matches_an_instruction_of_its_length() {
+    let folder = fixture("cases/assembly-undecoded-row");
+    let shown = wavelens(&[&"annotate", &folder.join("cap"), &folder.join("k.s")]).stdout;
+    assert!(shown.lines().any(|line| line.contains("v_mov_b16_e32") && line.contains("10 cyc")), "{shown}");
+
+    let project = Project::empty();
+    write(&project.path("k.s"), "k:\ns_mov_b32 s0, 1\nv_mov_b16_e32 v1.l, 0x1234\ns_endpgm\n");
+    let longer = wavelens(&[&"annotate", &folder.join("cap"), &project.path("k.s")]).stdout;
+    assert!(!longer.contains("10 cyc"), "{longer}");
+}
+
+#[test]
 fn a_rebuild_takes_the_numbers_away_until_the_file_fits_again() {
     let project = by_hand();
     let mut editor = showing_all(&project, "k.s");

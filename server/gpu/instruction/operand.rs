@@ -93,7 +93,7 @@ impl Operand {
         }
     }
 
-    fn parse(text: &str) -> Self {
+    pub(in crate::gpu) fn parse(text: &str) -> Self {
         if let Some(kind) = constant(text) {
             return Self { kind, modifier: Modifier::None };
         }
@@ -129,7 +129,7 @@ pub(super) fn parse_all(text: &str) -> impl Iterator<Item = Operand> {
     text.split(is_separator).filter_map(|part| part.split_whitespace().next()).map(Operand::parse)
 }
 
-pub(super) fn integer(text: &str) -> Option<i64> {
+pub(in crate::gpu) fn integer(text: &str) -> Option<i64> {
     let (digits, sign) = text.strip_prefix('-').map_or((text, 1), |digits| (digits, -1));
     let magnitude = match digits.strip_prefix("0x") {
         Some(hex) => u64::from_str_radix(hex, 16).ok()?,
