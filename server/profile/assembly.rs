@@ -124,9 +124,13 @@ pub fn match_function<'a>(
         let rows_in = |bytes: u64| (row..end).take_while(|&next| vaddr(next).abs_diff(vaddr(row)) < bytes).count();
         let length = match &statement.content {
             Content::Instruction(written) if is_spelling_of(written, &code.rows[row].instruction, code.generation) => 1,
-            Content::Instruction(written) if is_data(row) => rows_in(encoded_bytes(written, code.generation)),
             Content::Instruction(written) => {
-                return Err(mismatch(last_line, Difference::Instruction { written: written.clone(), row }));
+                // The further words of an undecoded instruction are listed as rows, but never run.
+                let length = rows_in(encoded_bytes(written, code.generation));
+                if !is_data(row) || (row + 1..row + length).any(|next| code.rows[next].hits > 0) {
+                    return Err(mismatch(last_line, Difference::Instruction { written: written.clone(), row }));
+                }
+                length
             }
             Content::Align(bytes) => {
                 (row..end).take_while(|&next| is_padding(next) && vaddr(next) % bytes != 0).count()

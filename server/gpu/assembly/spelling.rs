@@ -201,7 +201,12 @@ fn is_same_value(written: &[&str], traced: &[&str]) -> bool {
 
 fn is_same_operand(mnemonic: &str, written_text: &str, traced_text: &str) -> bool {
     use OperandKind::{Absent, Float, Integer, Other, Registers};
-    let (written, traced) = (Operand::parse(written_text), Operand::parse(traced_text));
+    // `lit(…)` only chooses the encoding of a constant.
+    let parse = |text: &str| {
+        let literal = text.strip_prefix("lit64(").or(text.strip_prefix("lit("));
+        Operand::parse(literal.map_or(text, |rest| rest.trim_end_matches(')')))
+    };
+    let (written, traced) = (parse(written_text), parse(traced_text));
     let signs = |text: &str| {
         (
             text.starts_with('-') || text.contains("neg("),
@@ -227,7 +232,7 @@ fn is_same_operand(mnemonic: &str, written_text: &str, traced_text: &str) -> boo
 fn has_short_immediate(mnemonic: &str) -> bool {
     starts_with_any(
         mnemonic,
-        &["s_branch", "s_cbranch", "s_call", "s_wait", "s_movk", "s_cmovk", "s_cmpk", "s_addk", "s_mulk"],
+        &["s_branch", "s_cbranch", "s_call", "s_wait", "s_barrier", "s_movk", "s_cmovk", "s_cmpk", "s_addk", "s_mulk"],
     )
 }
 
