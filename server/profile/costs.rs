@@ -111,8 +111,13 @@ impl Costs {
             if markers.is_instrumentation[row] { Cause::Instrumentation } else { Cause::of(code, row) }
         };
         let causes: Vec<Cause> = (0..code.rows.len()).map(cause).collect();
-        let kernels = group(code).iter().map(|functions| Kernel::new(code, functions, &causes, &markers)).collect();
-        Self { kernels, loops: Loops::find(code, &causes), causes }
+        let mut loops = Loops::find(code, &causes);
+        let mut kernels = Vec::new();
+        for functions in group(code) {
+            loops.add_calls(code, &functions);
+            kernels.push(Kernel::new(code, &functions, &causes, &markers));
+        }
+        Self { kernels, loops, causes }
     }
 }
 

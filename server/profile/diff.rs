@@ -237,7 +237,7 @@ impl Diff {
         for &(before, after) in pairs {
             let before = LoopFigures::new(old, before);
             let after = LoopFigures::new(new, after);
-            let part = self.part_of_costs((old.kernel, before.found.cost), (new.kernel, after.found.cost));
+            let part = self.part_of_costs((old.kernel, before.cost), (new.kernel, after.cost));
             let per_pass = Change { old: before.mean, new: after.mean };
             self.loops.push(LoopChange { old: before.index, new: after.index, part, per_pass });
         }

@@ -9,12 +9,16 @@ use crate::gpu::Cycles;
 pub struct LoopFigures<'a> {
     pub index: LoopIndex,
     pub found: &'a Loop,
-    /// Of the kernel's cost, with inner loops.
+    /// With inner loops and called functions.
+    pub cost: Cycles,
+    /// The called functions' cost is not known, and is missing from the cost, the share and the mean.
+    pub lacks_calls: bool,
     pub share: f64,
     pub entries: Option<u64>,
     pub passes: u64,
-    /// Cycles per pass. Without wave files, it lacks the functions that the loop calls.
+    /// Cycles per pass.
     pub mean: f64,
+    /// `None` unless every wave was read: some waves need not be like the rest.
     pub timed: Option<&'a Passes>,
     /// The cycles that a pass would take if the matrix pipe never stood still.
     pub floor: Option<f64>,
@@ -23,26 +27,27 @@ pub struct LoopFigures<'a> {
 impl<'a> LoopFigures<'a> {
     pub fn new(timing: Timing<'a>, index: LoopIndex) -> Self {
         let found = &timing.costs.loops.all[index];
+        let cost = timing.loop_cost(index);
         let mut figures = Self {
             index,
             found,
-            share: timing.kernel.share(found.cost),
+            cost,
+            lacks_calls: timing.whole_loop_cost(index).is_none(),
+            share: timing.kernel.share(cost),
             entries: found.entries,
             passes: found.passes,
-            mean: found.cost.per(found.passes),
-            timed: timing.passes(index),
+            mean: cost.per(found.passes),
+            timed: timing.passes(index).filter(|_| timing.has_all_waves()),
             floor: None,
         };
         let Some(timed) = figures.timed else { return figures };
         figures.mean = timed.total.per(timed.count);
-        if timing.has_all_waves() {
-            figures.entries = Some(timed.entries);
-            figures.passes = timed.count;
-            // Waves that are in the loop together share their SIMD's pipe, so each pass needs the work of them all.
-            let sharing = timed.total.share_of(timed.occupied);
-            let own_work = found.matrix_cycles.filter(|cycles| cycles.0 > 0).map(|cycles| cycles.per(timed.count));
-            figures.floor = own_work.map(|own_work| own_work * sharing).filter(|&floor| floor <= figures.mean);
-        }
+        figures.entries = Some(timed.entries);
+        figures.passes = timed.count;
+        // Waves that are in the loop together share their SIMD's pipe, so each pass needs the work of them all.
+        let sharing = timed.total.share_of(timed.occupied);
+        let own_work = found.matrix_cycles.filter(|cycles| cycles.0 > 0).map(|cycles| cycles.per(timed.count));
+        figures.floor = own_work.map(|own_work| own_work * sharing).filter(|&floor| floor <= figures.mean);
         figures
     }
 

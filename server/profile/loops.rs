@@ -14,8 +14,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use self::graph::{Graph, reliable_hits};
 use super::cause::Cause;
-use crate::gpu::{self, Class, Cycles};
-use crate::trace::{Code, RowIndex, Unit};
+use crate::gpu::{self, Class, Cycles, Flow};
+use crate::trace::{Code, Function, RowIndex, Unit};
 
 /// Loops that lie deeper count as part of the one around them.
 pub const MOST_DEPTH: usize = 16;
@@ -42,6 +42,8 @@ pub struct Loop {
     /// The branch whose source line stands for the loop: its most taken exit, or else its back edge.
     pub branch: RowIndex,
     pub cost: Cycles,
+    /// The cost of the functions that it calls. `None` if calls from elsewhere may have caused part of that.
+    pub called: Option<Cycles>,
     /// `None` where the hits leave it open.
     pub entries: Option<u64>,
     pub passes: u64,
@@ -64,6 +66,22 @@ impl Loops {
             loops.add_within(&Search { code, causes, graph: &graph }, &blocks, None);
         }
         loops
+    }
+
+    /// A loop that makes all of its kernel's calls has all the cost of the functions. `functions` begins with the kernel.
+    pub fn add_calls(&mut self, code: &Code, functions: &[&Function]) {
+        let is_call = |&row: &RowIndex| code.rows[row].hits > 0 && code.rows[row].instruction.flow == Flow::Call;
+        let calls: Vec<RowIndex> = functions[0].rows.clone().filter(is_call).collect();
+        let Some(&first) = calls.first() else { return };
+        let called: Vec<RowIndex> = functions[1..].iter().flat_map(|function| function.rows.clone()).collect();
+        for index in self.all_around(first).collect::<Vec<_>>() {
+            let found = &mut self.all[index];
+            if calls.iter().all(|call| found.rows.binary_search(call).is_ok()) {
+                found.called = Some(called.iter().map(|&row| code.rows[row].cost()).sum());
+                let own = matrix_cycles(code, &found.rows);
+                found.matrix_cycles = own.zip(matrix_cycles(code, &called)).map(|(own, called)| own + called);
+            }
+        }
     }
 
     /// The innermost loop that holds a row.
@@ -185,6 +203,7 @@ impl Search<'_> {
     fn describe(&self, body: &[usize], header: usize, parent: Option<LoopIndex>, depth: usize) -> Loop {
         let rows: Vec<RowIndex> = body.iter().flat_map(|&block| self.graph.blocks[block].rows.clone()).collect();
         let header_rows = self.graph.blocks[header].rows.clone();
+        let calls = rows.iter().any(|&row| self.code.rows[row].instruction.flow == Flow::Call);
         Loop {
             // Passes are timed by the header's records, so it must be an instruction that leaves one.
             header: header_rows.clone().find(|&row| self.code.rows[row].hits > 0).unwrap_or(header_rows.start),
@@ -195,7 +214,8 @@ impl Search<'_> {
             entries: self.graph.sum(body.iter().flat_map(|&block| self.entering(body, block))),
             passes: 0,
             ends_with_test: false,
-            matrix_cycles: matrix_cycles(self.code, &rows),
+            called: (!calls).then_some(Cycles::ZERO),
+            matrix_cycles: matrix_cycles(self.code, &rows).filter(|_| !calls),
             rows,
         }
     }

@@ -142,16 +142,13 @@ impl<'a> Timing<'a> {
         let mut tally = Tally::default();
         for &index in rows {
             let row = &self.code.rows[index];
-            let cause = self.cause(index);
             tally.cost += row.cost();
             tally.stall += row.stall;
             tally.idle += row.idle;
             if !row.is_undecoded() {
                 self.add_causes(index, &mut tally.split);
             }
-            // A barrier can be recorded twice.
-            let hits = if cause == Cause::Barrier && rows.len() > 1 { row.hits.div_ceil(2) } else { row.hits };
-            tally.executions = tally.executions.max(hits);
+            tally.executions = tally.executions.max(row.executions());
             for (sum, count) in tally.reasons.iter_mut().zip(row.reasons.iter().flat_map(|reasons| reasons.iter())) {
                 *sum = sum.saturating_add(*count);
             }
@@ -183,12 +180,24 @@ impl<'a> Timing<'a> {
         self.waits?.passes.get(index).filter(|passes| passes.count > 0)
     }
 
+    /// A loop's cost with that of the functions that it calls. `None` if the totals do not tell whose calls those were.
+    pub fn whole_loop_cost(&self, index: LoopIndex) -> Option<Cycles> {
+        let found = &self.costs.loops.all[index];
+        let timed = || Some(self.passes(index).filter(|_| self.has_all_waves())?.total.min(self.kernel.cost));
+        found.called.map(|called| found.cost + called).or_else(timed)
+    }
+
+    /// The same, or else its own cost alone.
+    pub fn loop_cost(&self, index: LoopIndex) -> Cycles {
+        self.whole_loop_cost(index).unwrap_or(self.costs.loops.all[index].cost)
+    }
+
     /// The loop to look at first: the innermost one that has most of the cost of the costliest.
     pub fn main_loop(&self) -> Option<LoopIndex> {
-        let (mut main, _) = self.loops().max_by_key(|&(index, found)| (found.cost, std::cmp::Reverse(index)))?;
-        let half = self.costs.loops.all[main].cost.0 / 2;
+        let (mut main, _) = self.loops().max_by_key(|&(index, _)| (self.loop_cost(index), std::cmp::Reverse(index)))?;
+        let half = self.loop_cost(main).0 / 2;
         for (index, found) in self.loops() {
-            if found.parent == Some(main) && found.cost.0 > half {
+            if found.parent == Some(main) && self.loop_cost(index).0 > half {
                 main = index;
             }
         }

@@ -38,5 +38,5 @@ pub fn pairs(old: &KernelCapture, new: &KernelCapture, follow: Follow<'_>) -> Ve
 /// The main loop, if it holds most of the kernel's cost.
 fn dominant_loop(capture: &KernelCapture) -> Option<LoopIndex> {
     let timing = capture.timing();
-    timing.main_loop().filter(|&index| timing.kernel.share(timing.costs.loops.all[index].cost) >= 0.5)
+    timing.main_loop().filter(|&index| timing.kernel.share(timing.loop_cost(index)) >= 0.5)
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::funcmap::Funcmap;
 use super::limits;
-use crate::gpu::{Address, Cycles, Family, Generation, Instruction, Target, program};
+use crate::gpu::{Address, Class, Cycles, Family, Generation, Instruction, Target, program};
 use crate::source::Chain;
 
 /// An index into [`Code::rows`].
@@ -71,6 +71,8 @@ pub struct Row {
     pub codeobj: u64,
     pub vaddr: Address,
     pub hits: u64,
+    /// Newer decoders record each execution of a barrier twice.
+    pub is_doubled: bool,
     /// Stall included. In a sampling capture, all of the samples.
     pub latency: Cycles,
     pub stall: Cycles,
@@ -81,6 +83,10 @@ pub struct Row {
 impl Row {
     pub fn cost(&self) -> Cycles {
         self.latency + self.idle
+    }
+
+    pub fn executions(&self) -> u64 {
+        if self.is_doubled { self.hits.div_ceil(2) } else { self.hits }
     }
 
     pub fn is_undecoded(&self) -> bool {
@@ -118,6 +124,27 @@ impl Code {
         for function in &self.functions {
             let rows = self.rows[function.rows.clone()].iter_mut();
             program::find_stack_accesses(&self.families, rows.map(|row| &mut row.instruction));
+        }
+        self.find_doubled_barriers();
+    }
+
+    /// A barrier runs as often as the next row, or less often if a branch leads there. In a trace that was cut short
+    /// it can run more often, but then no more often than the row before it.
+    fn find_doubled_barriers(&mut self) {
+        let is_barrier = |row: &Row| row.instruction.class == Class::Barrier;
+        let exceeds = |row: &Row, other: &Row| other.hits > 0 && !is_barrier(other) && row.hits * 2 > other.hits * 3;
+        let mut doubled = Vec::new();
+        for (index, row) in self.rows.iter().enumerate().filter(|(_, row)| is_barrier(row)) {
+            let previous = index.checked_sub(1).map(|index| &self.rows[index]);
+            let was_cut = previous.is_some_and(|previous| previous.hits == row.hits && !is_barrier(previous));
+            if self.unit == Unit::Cycles && !was_cut && self.rows.get(index + 1).is_some_and(|next| exceeds(row, next))
+            {
+                doubled.push(row.instruction.opcode);
+            }
+        }
+        doubled.dedup();
+        for row in self.rows.iter_mut().filter(|row| is_barrier(row)) {
+            row.is_doubled = doubled.contains(&row.instruction.opcode);
         }
     }
 
@@ -316,5 +343,16 @@ mod tests {
     fn a_name_that_would_be_endless_stays_mangled() {
         assert_eq!(demangle(&doubling(1)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
         assert_eq!(demangle(&doubling(35)), doubling(35));
+    }
+
+    #[test]
+    fn a_barrier_that_is_recorded_twice_ran_once() {
+        let executions = |hits: [u64; 3]| {
+            let listing = format!("; k\nv_nop | | {}\ns_barrier | | {}\ns_endpgm | | {}", hits[0], hits[1], hits[2]);
+            Code::sketch(&listing).rows[1].executions()
+        };
+        assert_eq!([[16, 32, 16], [16, 16, 16]].map(executions), [16, 16]);
+        // Half of the waves were cut off while they waited.
+        assert_eq!(executions([16, 16, 8]), 16);
     }
 }

@@ -60,8 +60,9 @@ fn loop_nodes(
         nodes.push(Node {
             name: loops::name(view, profile, figures.found),
             detail: loops::detail(profile, figures),
+            // Called functions have frames of their own.
             value: capture.kernel().per_wave(figures.found.cost),
-            share: figures.share,
+            share: capture.kernel().share(figures.found.cost),
             live_line: loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place)),
             vaddr: Some(header),
             children,

@@ -263,7 +263,7 @@ fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
     let capture = &profile.costs;
     let item = |figures: LoopFigures<'_>| Item {
         name: loops::name(view, profile, figures.found),
-        amount: labels::short_amount(capture, figures.found.cost),
+        amount: labels::short_amount(capture, figures.cost),
         reason: loops::passes(&figures),
         explanation: loops::sentences(profile, &figures),
         change: loops::arrow(profile, &figures),

@@ -62,6 +62,9 @@ pub fn passes(figures: &LoopFigures<'_>) -> String {
         Some(trips) => format!("{trips} passes of {} cyc", mean(figures.mean)),
         None => format!("{} cyc per pass", mean(figures.mean)),
     };
+    if figures.lacks_calls {
+        text += " without its calls";
+    }
     if let Some(utilisation) = figures.matrix_utilisation() {
         text += &format!(" · matrix pipe {}", percent(utilisation));
     }
@@ -76,7 +79,6 @@ pub fn detail(profile: &KernelProfile, figures: &LoopFigures<'_>) -> String {
 
 /// What a hover says of a loop, after its share.
 pub fn sentences(profile: &KernelProfile, figures: &LoopFigures<'_>) -> Vec<String> {
-    let timing = profile.costs.timing();
     let mut first = match trips(figures) {
         Some(trips) => format!("Passes each time a wave enters it: {trips}. "),
         None => format!("{} over all waves. ", count(figures.passes, "pass")),
@@ -85,8 +87,8 @@ pub fn sentences(profile: &KernelProfile, figures: &LoopFigures<'_>) -> Vec<Stri
     if let (Some(median), Some(p95)) = (figures.percentile(50), figures.percentile(95)) {
         first += &format!(" (median {}, 95th percentile {})", grouped(median.0), grouped(p95.0));
     }
-    if figures.timed.is_some() && !timing.has_all_waves() {
-        first += &format!(", in the {} of {} waves that were read", timing.waves().count(), timing.kernel.started);
+    if figures.lacks_calls {
+        first += ", without the functions that it calls. Only all the wave files tell their part";
     }
     let mut lines = vec![first + "."];
     if let (Some(floor), Some(utilisation)) = (figures.floor, figures.matrix_utilisation()) {
@@ -121,6 +123,7 @@ pub fn table(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String
     for figures in &loops {
         let percentile = |percent| figures.percentile(percent).map_or_else(unknown, |cycles| grouped(cycles.0));
         let arrow = arrow(profile, figures).map(|arrow| format!("  {arrow}")).unwrap_or_default();
+        let arrow = if figures.lacks_calls { format!(", without its calls{arrow}") } else { arrow };
         rows.push(vec![
             percent(figures.share),
             trips(figures).unwrap_or_else(unknown),

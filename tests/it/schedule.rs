@@ -3,3 +3,4 @@
 mod causes;
 mod gemm;
 mod hardware;
+mod passes;

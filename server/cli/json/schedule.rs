@@ -81,7 +81,7 @@ impl Loop {
             depth: figures.found.depth,
             at: Location::of(capture.loop_line(figures.found)),
             instructions: figures.found.rows.len(),
-            cost: figures.found.cost,
+            cost: figures.cost,
             entries: figures.entries,
             passes: figures.passes,
             mean: figures.mean,

@@ -59,8 +59,7 @@ pub fn common_start(code: &Code, rows: &[RowIndex]) -> Path {
     let hits = |from: RowIndex| next_traced(from).map_or(0, |row| code.rows[row].hits);
     loop {
         let instruction = &code.rows[row].instruction;
-        let is_doubled = instruction.class == Class::Barrier && code.rows[row].hits == waves.saturating_mul(2);
-        if code.rows[row].hits != waves && !is_doubled {
+        if code.rows[row].executions() != waves {
             return path;
         }
         path.push(row);

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::gpu::{Class, Flow};
+use crate::gpu::Flow;
 use crate::trace::{Code, RowIndex};
 
 pub struct Graph {
@@ -31,11 +31,11 @@ pub struct Edge {
     pub count: Option<u64>,
 }
 
-/// RDNA leaves hints and some waits unrecorded, and newer decoders record a barrier twice.
+/// RDNA leaves hints and some waits unrecorded.
 pub fn reliable_hits(code: &Code, row: RowIndex) -> Option<u64> {
     let row = &code.rows[row];
     let is_unrecorded = row.hits == 0 && row.instruction.may_be_untraced();
-    (!is_unrecorded && row.instruction.class != Class::Barrier).then_some(row.hits)
+    (!is_unrecorded).then_some(row.executions())
 }
 
 impl Graph {

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::gpu::{Address, Cycles, Flow, Opcode};
+use crate::gpu::{Address, Cycles, Flow};
 use crate::profile::loops::{Loop, LoopIndex};
 use crate::profile::matrix;
 use crate::profile::timing::Timing;
@@ -22,8 +22,6 @@ pub struct Facts<'a> {
     targets: FxHashSet<RowIndex>,
     /// The rows that have no record although they may have run.
     unrecorded: FxHashSet<RowIndex>,
-    /// Newer decoders record each barrier twice.
-    has_doubled_barriers: bool,
     /// The matrix pipe's gaps by the row that ends them, and the time that they are part of.
     gaps: Option<(FxHashMap<RowIndex, Cycles>, Cycles)>,
 }
@@ -31,14 +29,8 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn new(profile: &'a KernelProfile) -> Self {
         let timing = profile.costs.timing();
-        let mut facts = Self {
-            profile,
-            timing,
-            targets: FxHashSet::default(),
-            unrecorded: FxHashSet::default(),
-            has_doubled_barriers: false,
-            gaps: None,
-        };
+        let mut facts =
+            Self { profile, timing, targets: FxHashSet::default(), unrecorded: FxHashSet::default(), gaps: None };
         if let Some(used) = profile.costs.matrix_use().filter(|_| timing.waits.is_some() && timing.has_all_waves()) {
             let by_row = matrix::gaps(timing).into_iter().map(|gap| (gap.row, gap.cycles)).collect();
             facts.gaps = Some((by_row, used.resident));
@@ -46,10 +38,6 @@ impl<'a> Facts<'a> {
         facts.targets = facts.rows().iter().filter_map(|&row| facts.branch_target(row)).collect();
         facts.targets.extend(timing.loops().map(|(_, found)| found.header));
         facts.unrecorded = facts.find_unrecorded();
-        facts.has_doubled_barriers = facts.rows().windows(2).any(|pair| {
-            let (own, next) = (facts.row(pair[0]).hits, facts.row(pair[1]).hits);
-            facts.is_barrier(pair[0]) && next > 0 && own * 2 > next * 3
-        });
         facts
     }
 
@@ -93,8 +81,7 @@ impl<'a> Facts<'a> {
         if self.is_sampled() || !self.is_recorded(row) {
             return None;
         }
-        let hits = self.row(row).hits;
-        Some(if self.has_doubled_barriers && self.is_barrier(row) { hits.div_ceil(2) } else { hits })
+        Some(self.row(row).executions())
     }
 
     pub fn share(&self, row: RowIndex) -> f64 {
@@ -161,10 +148,6 @@ impl<'a> Facts<'a> {
         let heavy = weighed.partition_point(|(weight, _)| *weight >= HOT_SHARE);
         weighed.truncate(if heavy > 0 { heavy } else { LEAST_HOT });
         weighed.into_iter().map(|(_, row)| row).collect()
-    }
-
-    fn is_barrier(&self, row: RowIndex) -> bool {
-        self.row(row).instruction.opcode == Opcode::BarrierWait
     }
 
     fn has_no_record(&self, row: RowIndex) -> bool {
