@@ -152,7 +152,7 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
         assert!(table.len() <= 10);
         assert!(table[1..].iter().all(|line| line.chars().count() <= 80));
         let grid = lanes::grid(group);
-        let messages = group.issues.iter().map(|issue| lanes::message(group, issue.kind));
+        let messages = group.issues.iter().map(|issue| lanes::message(group, issue.kind, None));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);
         assert!(texts.all(|text| !text.contains(char::is_control)));
         assert!(group.issues.iter().all(|issue| lanes::tag(group, issue).len() <= 10 && issue.factor >= 1.0));

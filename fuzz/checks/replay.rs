@@ -3,6 +3,7 @@
 use wavelens::gpu::Cycles;
 use wavelens::profile::costs::Costs;
 use wavelens::profile::derived::{DerivedAccesses, ReplayInput};
+use wavelens::profile::residence::CuTime;
 use wavelens::profile::waits::Wave;
 use wavelens::profile::wave_paths::{Path, Paths};
 use wavelens::trace::{Code, Launch, RowIndex, Slot, WaveId};
@@ -50,7 +51,7 @@ pub fn check(input: &[u8]) {
         launches: &launches,
         workgroup_size: WORKGROUPS[usize::from(input[1] % 8)],
         has_lost_packets: false,
-        cu_time: Some(Cycles(1000)),
+        cu_time: Some(CuTime::of_whole_cus(Cycles(1000))),
     });
     check_accesses(&code, &derived);
 }

@@ -19,6 +19,8 @@ pub struct BankRule {
     pub grade: Grade,
     /// Lane masks for a wave64. A wave32 has the first half.
     phases: &'static [u64],
+    /// The cycles of a whole wave whose addresses are multiples of 4 B only, where that has been measured.
+    word_aligned_cycles: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,14 +69,22 @@ impl BankRule {
             _ => return None,
         };
         let grade = match (family, reads, bytes) {
-            // That lanes which share a word do not conflict has not been measured.
+            (Gfx942, _, 2) | (Gfx11, false, 4) => Measured,
+            // That lanes which share a word do not conflict has been measured on gfx942 alone.
             (Gfx908 | Gfx103, ..) | (_, _, 1 | 2) => Inferred,
             (Gfx950, true, 4) => Disputed,
             (Gfx950, true, 12) => Measured,
             (Gfx90a | Gfx942 | Gfx950 | Gfx11, _, 12) | (Gfx11, false, _) => Inferred,
             _ => Documented,
         };
-        Some(Self { banks, bytes, grade, phases })
+        let word_aligned_cycles = ((family, reads, bytes) == (Gfx950, true, 16)).then_some(64);
+        Some(Self { banks, bytes, grade, phases, word_aligned_cycles })
+    }
+
+    /// The cycles of a misaligned access, which do not depend on its banks. `None` where none are published.
+    pub fn misaligned_cycles(self, lanes: &Lanes) -> Option<u32> {
+        let all_bits = lanes.active().fold(0, |bits, (_, address)| bits | address);
+        self.word_aligned_cycles.filter(|_| lanes.mask() == u64::MAX && all_bits % (2 * WORD) == WORD)
     }
 
     /// The other published model of a disputed rule.

@@ -11,13 +11,14 @@ use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
 use super::open_trace::OpenTrace;
 use super::peak_waves::peak_waves;
-use super::residence;
+use super::residence::{self, CuTime};
 use super::scopes::{Scopes, TextLookup};
 use super::timing::Timing;
 use super::waits::{Waits, Wave};
 use super::wave_paths::Paths;
+use crate::gpu::Generation;
 use crate::trace::funcmap::Funcmap;
-use crate::trace::{Dispatch, Job, Problem, Stream, Unit};
+use crate::trace::{Dispatch, Job, Launch, Problem, Stream, Unit};
 
 #[derive(Debug, Default)]
 pub struct Analysis {
@@ -69,8 +70,8 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
             own.unfinished_waves += more.unfinished_waves;
         }
         let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
-        let derived = derive(&open, kernel, waits.as_ref(), own);
         let launches = launches_of(loaded, kernel, launch_log);
+        let derived = derive(&open, kernel, waits.as_ref(), &launches, own);
         let duration = Duration::new(loaded, kernel, &launches, waits.as_ref());
         let listed_size = open.launches.listed_workgroup_size.filter(|_| loaded.costs.kernels.len() == 1);
         let workgroup_size = dispatch.and_then(|dispatch| dispatch.workgroup_size).or(listed_size);
@@ -120,6 +121,7 @@ fn derive(
     open: &OpenTrace<'_>,
     kernel: &Kernel,
     waits: Option<&Waits>,
+    own_launches: &[&Launch],
     interruptions: Interruptions,
 ) -> Option<DerivedAccesses> {
     let OpenTrace { trace, costs, launches, .. } = open;
@@ -133,11 +135,6 @@ fn derive(
         |dispatch: &&Dispatch| launch_log.symbol(dispatch.kernel).map_or(is_alone, |symbol| symbol == kernel.symbol);
     let mut sizes = launch_log.dispatches.iter().filter(is_own).map(|dispatch| dispatch.workgroup_size);
     let stated_size = sizes.next().filter(|first| sizes.all(|size| size == *first)).flatten();
-    // The trace also lists the waves that could not be read.
-    let listed: Option<Vec<_>> =
-        trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();
-    let read = || waves.iter().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect();
-    let lifetimes = listed.filter(|_| is_alone).unwrap_or_else(read);
     Some(DerivedAccesses::new(&ReplayInput {
         code: &trace.code,
         kernel,
@@ -148,6 +145,23 @@ fn derive(
         // With several kernels, the listed dispatch is only that of the first.
         workgroup_size: stated_size.or(launches.listed_workgroup_size.filter(|_| is_alone)),
         has_lost_packets: interruptions.lost_packets > 0,
-        cu_time: Some(residence::occupied_time(lifetimes)).filter(|time| time.0 > 0),
+        cu_time: Some(cu_time(open, kernel, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
     }))
+}
+
+fn cu_time(open: &OpenTrace<'_>, kernel: &Kernel, waves: &[&Wave], launches: &[&Launch]) -> CuTime {
+    let trace = open.trace;
+    // The trace also lists the waves that could not be read.
+    let listed: Option<Vec<_>> =
+        trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();
+    let read = || waves.iter().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect();
+    let lifetimes = listed.filter(|_| open.costs.kernels.len() == 1).unwrap_or_else(read);
+    // One option chooses the WGP for all shader engines.
+    let wgps = waves.first().map(|wave| lifetimes.iter().map(|&(se, ..)| (se, wave.slot.cu)).collect());
+    let cycles = residence::occupied_time(lifetimes);
+    if trace.code.generation == Generation::Gfx9 {
+        return CuTime::of_whole_cus(cycles);
+    }
+    let of_wgps = wgps.and_then(|wgps| CuTime::of_wgps(&wgps, launches, kernel.traced_waves()));
+    of_wgps.unwrap_or(CuTime { cycles, waves: None })
 }

@@ -16,6 +16,7 @@ mod lane_groups;
 mod machine;
 mod mask;
 mod measure;
+mod neighbours;
 mod partition;
 mod program;
 mod registers;
@@ -38,6 +39,7 @@ use self::workgroup::LaunchOrder;
 pub use self::workgroup::{Workgroup, WorkgroupBasis};
 use super::accesses::AccessGroup;
 use super::costs::Kernel;
+use super::residence::CuTime;
 use super::waits::Wave;
 use super::wave_paths::{Path, Paths};
 use crate::gpu::{Cycles, Space, Target};
@@ -60,8 +62,7 @@ pub struct DerivedAccesses {
     pub cap: Option<usize>,
     pub failure: Option<Failure>,
     pub lds: Option<LdsUse>,
-    /// How long the traced CUs held any wave of the kernel, summed over them.
-    pub cu_time: Option<Cycles>,
+    pub cu_time: Option<CuTime>,
 }
 
 #[derive(Debug)]
@@ -98,7 +99,7 @@ pub enum Failure {
     UnknownGpu,
 }
 
-/// Cycles of LDS, summed over the traced CUs.
+/// Cycles of LDS, summed over the traced waves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LdsUse {
     /// Conflicts included. `None` when it differs between the possible GPUs.
@@ -122,7 +123,7 @@ pub struct ReplayInput<'a> {
     /// The workgroup's size, if a dispatch event or the kernel trace states it.
     pub workgroup_size: Option<[u32; 3]>,
     pub has_lost_packets: bool,
-    pub cu_time: Option<Cycles>,
+    pub cu_time: Option<CuTime>,
 }
 
 impl DerivedAccess {
@@ -156,6 +157,9 @@ impl DerivedAccesses {
         let assembler = Assembler { code: input.code, target: input.target, sites: &sites };
         (derived.sites, derived.merged) = assembler.accesses();
         derived.lds = assembler.lds_use(wave_size);
+        if let Some(lds) = &mut derived.lds {
+            lds.is_whole &= input.cu_time.is_none_or(|time| time.waves.is_some());
+        }
         derived
     }
 
@@ -208,9 +212,9 @@ impl DerivedAccesses {
         self.cu_share(extra).is_some_and(|share| share >= COSTLY_SHARE)
     }
 
-    /// Some LDS cycles as a share of the traced CUs' time.
+    /// Some LDS cycles of the traced waves, and as many for the others that share their LDS, as a share of the CUs' time.
     pub fn cu_share(&self, cycles: u64) -> Option<f64> {
-        self.cu_time.filter(|time| time.0 > 0).map(|time| Cycles(cycles).share_of(time))
+        self.cu_time.map(|time| Cycles(time.of_all_waves(cycles)).share_of(time.cycles))
     }
 }
 

@@ -144,7 +144,7 @@ pub enum FindingKind {
         hidden: f64,
         distance: WaitDistance,
         cause: Cause,
-        /// How many instructions the waiting is charged to.
+        /// How many instructions of that kind the waiting is charged to.
         operations: usize,
         /// The wait that charges the finding's instruction most.
         wait: RowIndex,
@@ -169,6 +169,10 @@ pub enum FindingKind {
         kind: AccessIssueKind,
         access: usize,
         instructions: usize,
+        /// The first of those instructions.
+        first: RowIndex,
+        /// On how many of them the cure of `access` was checked.
+        cured: usize,
         share: f64,
     },
     RegisterSpill {

@@ -22,7 +22,7 @@ pub mod matrix;
 pub mod occupancy;
 pub mod open_trace;
 mod peak_waves;
-mod residence;
+pub mod residence;
 pub mod scopes;
 pub mod stacks;
 pub mod timeline;

@@ -17,8 +17,13 @@ use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, CostRu
 pub fn title(group: &AccessGroup) -> String {
     let mut parts = vec![heading(group)];
     if let Some(mnemonic) = &group.mnemonic {
-        let times = if group.combined > 1 { format!("{} × ", group.combined) } else { String::new() };
-        parts.push(times + &format::clip(mnemonic, 40));
+        let mnemonic = format::clip(mnemonic, 40);
+        parts.push(match (group.combined, &group.derivation) {
+            (1, _) => mnemonic,
+            (count, None) => format!("{count} × {mnemonic}"),
+            // The compiler's pieces can differ in width.
+            (count, Some(_)) => format!("{mnemonic} and {} more", count - 1),
+        });
     }
     parts.push(group.model.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
     parts.push(target(group));
@@ -98,9 +103,10 @@ pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
     }
 }
 
-/// A finding's message: one sentence that stands alone.
-pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
-    verdict::message(group, kind)
+/// A finding's message: one sentence that stands alone. `cured` is how many instructions the group's cure was
+/// checked on, if the finding covers others too.
+pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
+    verdict::message(group, kind, cured)
 }
 
 fn heading(group: &AccessGroup) -> String {

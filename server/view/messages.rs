@@ -66,14 +66,14 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 hidden_part(*hidden)
             )
         }
-        FindingKind::DerivedAccess { kind, access, instructions, share } => {
+        FindingKind::DerivedAccess { kind, access, instructions, first, cured, share } => {
             let Some(access) = capture.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
             let subject = match instructions {
                 1 => instructions_from(profile, access.rows[0], 1),
                 _ => format!(
                     "{} from {} on",
                     count(*instructions as u64, "instruction"),
-                    places::address(profile, access.rows[0])
+                    places::address(profile, *first)
                 ),
             };
             let weight = match kind {
@@ -82,7 +82,8 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 }
                 _ => format!("With the waiting caused, {} of {name} goes to {subject}.", percent(*share)),
             };
-            format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind)).unwrap_or_default())
+            let cured = (cured < instructions).then_some(*cured);
+            format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind, cured)).unwrap_or_default())
         }
         FindingKind::Access { kind, group, share, .. } => {
             let group = capture.recorded().map(|accesses| &accesses.groups[*group]);
@@ -94,7 +95,7 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 };
                 format!(" The line is {} of {name}{more}.", percent(own))
             });
-            group.map(|group| lanes::message(group, *kind)).unwrap_or_default() + &weight.unwrap_or_default()
+            group.map(|group| lanes::message(group, *kind, None)).unwrap_or_default() + &weight.unwrap_or_default()
         }
         FindingKind::RegisterSpill { instructions, vgprs, sgprs } => {
             let at = match finding.row.filter(|_| finding.place.is_none()) {

@@ -3,6 +3,7 @@
 mod commands;
 mod derived;
 mod hardware;
+mod model;
 
 use std::path::Path;
 
@@ -139,7 +140,7 @@ fn the_fixtures_read_well() {
             group
                 .issues
                 .iter()
-                .map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue.kind))),
+                .map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue.kind, None))),
         );
         lines.push(String::new());
     }

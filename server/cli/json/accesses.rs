@@ -129,9 +129,9 @@ impl DerivedAccess {
                 if access.has_one_pattern && !group.is_permute() {
                     json.stride = group.pattern.stride();
                 }
-                if group.derivation.as_ref().is_some_and(|derivation| derivation.has_figures) {
+                if let Some(derivation) = group.derivation.as_ref().filter(|derivation| derivation.has_figures) {
                     json.lds = group.totals.lds_figures(&group.model).map(Lds::from);
-                    json.global = group.totals.global_figures(&group.model).map(Global::from);
+                    json.global = derivation.alone.or(group.totals.global_figures(&group.model)).map(Global::from);
                 }
             }
             Knowledge::Inactive => {}

@@ -173,7 +173,9 @@ impl Summary {
         let metadata = kernel.metadata.as_ref();
         let lds = capture.derived().and_then(|derived| {
             let lds = derived.lds?;
-            Some(LdsUse { busy: lds.busy, extra: lds.extra, cu_time: derived.cu_time, complete: lds.is_whole })
+            let of_all = |cycles| derived.cu_time.map_or(cycles, |time| time.of_all_waves(cycles));
+            let cu_time = derived.cu_time.map(|time| time.cycles);
+            Some(LdsUse { busy: lds.busy.map(of_all), extra: of_all(lds.extra), cu_time, complete: lds.is_whole })
         });
         Self {
             kernel: kernel.name.clone(),

@@ -17,7 +17,8 @@ impl Collision {
     /// The deepest among the executions that the group has kept.
     pub fn worst(group: &AccessGroup) -> Self {
         let mut worst = Self { depth: 0, banks: 0..=0, lanes: 0 };
-        for (rule, lanes) in group.executions.iter().flat_map(|execution| group.model.passes(&execution.lanes)) {
+        let aligned = group.executions.iter().filter(|execution| !execution.cost.misaligned);
+        for (rule, lanes) in aligned.flat_map(|execution| group.model.passes(&execution.lanes)) {
             for phase in rule.phases(lanes.count()) {
                 let depths = rule.depths(&lanes, phase);
                 let lanes_in = |bank| {

@@ -8,7 +8,7 @@ use super::fix::{self, LayoutFix};
 use super::issue::{self, AccessIssue, AccessIssueKind};
 use super::model::{AccessModel, CostRule};
 use super::pattern::Pattern;
-use super::tally::{AccessTally, AccessTotals, Execution};
+use super::tally::{AccessTally, AccessTotals, Execution, GlobalFigures};
 use crate::gpu::{AccessKind, Family, Grade, Target};
 use crate::source::{Chain, FileName, RecordedLine};
 
@@ -59,6 +59,8 @@ pub struct Derivation {
     pub is_conditional: bool,
     /// The lanes shown as inactive include some that lie past a buffer's end.
     pub has_dropped_lanes: bool,
+    /// The first instruction's own figures, where it is judged together with its neighbours.
+    pub alone: Option<GlobalFigures>,
 }
 
 impl AccessGroup {

@@ -5,7 +5,7 @@ use super::tally::AccessTotals;
 use crate::gpu::{AccessKind, Direction, Space};
 
 const CONFLICT_DEGREE: u32 = 2;
-/// One in this many executions.
+/// One in this many executions, outside LDS.
 const MISALIGNED_ONE_IN: u64 = 4;
 /// At most one in this many lanes is active.
 const ACTIVE_ONE_IN: u64 = 4;
@@ -79,7 +79,9 @@ pub(super) fn find(model: &AccessModel, totals: &AccessTotals, known: &Circumsta
     if totals.is_uncoalesced() {
         issues.push(issue(AccessIssueKind::Uncoalesced, wasted, totals.ideal));
     }
-    if totals.misaligned * MISALIGNED_ONE_IN >= executions {
+    // In LDS, even one misaligned execution has no verdict on its banks, and so must not pass as conflict-free.
+    let one_in = if model.kind.space == Space::Lds { executions } else { MISALIGNED_ONE_IN };
+    if totals.misaligned.saturating_mul(one_in) >= executions {
         issues.push(issue(AccessIssueKind::Misaligned, totals.misaligned, executions.max(totals.ideal)));
     }
     if totals.degree >= CONFLICT_DEGREE {

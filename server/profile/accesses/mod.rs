@@ -1,6 +1,7 @@
 //! What lane addresses say about a memory operation, wherever they come from: its pattern, its cost by
 //! the hardware's rules, its issues, and a layout that fixes a bank conflict.
 
+pub mod bundle;
 mod collision;
 mod fix;
 mod group;

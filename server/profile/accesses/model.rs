@@ -41,6 +41,8 @@ pub struct AccessCost {
     pub rival: Option<BankCost>,
     pub traffic: Option<Traffic>,
     pub misaligned: bool,
+    /// The LDS cycles that misalignment adds, where they are known.
+    pub misaligned_extra: Option<u32>,
     /// The most lanes of an atomic that share an address. 0 for other accesses.
     pub lanes_per_address: u32,
 }
@@ -57,15 +59,18 @@ impl AccessModel {
             (None, _) => CostRule::UnknownTarget,
             _ if pieces.is_empty() => CostRule::UnknownWidth,
             (Some(family), Space::Lds) => {
-                // Of the paired and the atomic forms, only one has a published rule.
                 let paired = memory.is_some_and(|memory| memory.second_offset.is_some());
-                let published = family == Family::Gfx942 && reads && pieces[0].len() == 8;
-                let assumed = (paired && !published)
-                    || kind.direction == Direction::Atomic
-                    || memory.is_some_and(|memory| memory.transposes && memory.width == Some(12));
+                let of_form = match (family, kind.direction, pieces[0].len()) {
+                    (_, Direction::Atomic, _) => Grade::Inferred,
+                    (.., 12) if memory.is_some_and(|memory| memory.transposes) => Grade::Inferred,
+                    _ if !paired => Grade::Documented,
+                    (Family::Gfx942, Direction::Load, 8) => Grade::Documented,
+                    (Family::Gfx942, Direction::Store, 4) => Grade::Measured,
+                    _ => Grade::Inferred,
+                };
                 let rule = |piece: &Range<u32>| {
                     let mut rule = BankRule::of(family, reads, piece.end - piece.start)?;
-                    rule.grade = rule.grade.max(if assumed { Grade::Inferred } else { Grade::Documented });
+                    rule.grade = rule.grade.max(of_form);
                     Some(rule)
                 };
                 pieces.iter().map(rule).collect::<Option<_>>().map_or(CostRule::UnknownWidth, CostRule::Banks)
@@ -126,18 +131,26 @@ impl AccessModel {
         }
     }
 
-    pub fn bank_cost(&self, lanes: &Lanes) -> Option<BankCost> {
-        self.passes(lanes).map(|(rule, lanes)| rule.cost(&lanes)).reduce(one_after_another)
-    }
-
     pub fn measure(&self, lanes: &Lanes) -> AccessCost {
-        let pattern = Pattern::of(lanes, self.width());
-        let mut measure =
-            AccessCost { pattern, banks: None, rival: None, traffic: None, misaligned: false, lanes_per_address: 0 };
+        let mut measure = AccessCost {
+            pattern: Pattern::of(lanes, self.width()),
+            banks: None,
+            rival: None,
+            traffic: None,
+            misaligned: false,
+            misaligned_extra: None,
+            lanes_per_address: 0,
+        };
         match &self.rule {
+            // A misaligned access is not served in phases, so its banks tell nothing.
+            CostRule::Banks(_) if self.misaligned_lanes(lanes) != 0 => {
+                measure.banks = Some(BankCost { degree: 1, extra: 0 });
+                measure.misaligned = true;
+                let cycles: Option<u32> = self.passes(lanes).map(|(rule, lanes)| rule.misaligned_cycles(&lanes)).sum();
+                measure.misaligned_extra = cycles.map(|cycles| cycles - self.phases(lanes.count()) as u32);
+            }
             CostRule::Banks(rules) => {
-                measure.banks = self.bank_cost(lanes);
-                measure.misaligned = self.misaligned_lanes(lanes) != 0;
+                measure.banks = self.passes(lanes).map(|(rule, lanes)| rule.cost(&lanes)).reduce(one_after_another);
                 if rules.iter().any(|rule| rule.rival().is_some()) {
                     let costs = self.passes(lanes).map(|(rule, lanes)| rule.rival().unwrap_or(rule).cost(&lanes));
                     measure.rival = costs.reduce(one_after_another);

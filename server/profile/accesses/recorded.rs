@@ -3,7 +3,6 @@
 //! A *site* is one operation as the pass numbered it. Neighbouring sites that only tracing keeps apart
 //! are judged as one access.
 
-mod bundle;
 mod collect;
 mod disassembly;
 mod gather;

@@ -75,6 +75,9 @@ pub struct AccessTotals {
     pub used: u64,
     /// Executions with a misaligned lane.
     pub misaligned: u64,
+    /// Those of them whose cycles are known, and what misalignment adds to these.
+    pub misaligned_priced: u64,
+    pub misaligned_extra: u64,
     /// Each execution's most lanes on one address, summed. Atomics only.
     pub lanes_per_address: u64,
     pub max_lanes_per_address: u32,
@@ -101,6 +104,8 @@ impl AccessTotals {
             ideal: count * traffic.ideal,
             used: count * traffic.used,
             misaligned: count_if(cost.misaligned),
+            misaligned_priced: count_if(cost.misaligned_extra.is_some()),
+            misaligned_extra: count * u64::from(cost.misaligned_extra.unwrap_or(0)),
             lanes_per_address: count * u64::from(cost.lanes_per_address),
             max_lanes_per_address: cost.lanes_per_address,
             patterns: Vec::new(),
@@ -122,6 +127,8 @@ impl AccessTotals {
         self.ideal += other.ideal;
         self.used += other.used;
         self.misaligned += other.misaligned;
+        self.misaligned_priced += other.misaligned_priced;
+        self.misaligned_extra += other.misaligned_extra;
         self.lanes_per_address += other.lanes_per_address;
         self.max_lanes_per_address = self.max_lanes_per_address.max(other.max_lanes_per_address);
         for &(pattern, count) in other.patterns.iter() {
@@ -167,6 +174,8 @@ impl AccessTotals {
             &mut self.ideal,
             &mut self.used,
             &mut self.misaligned,
+            &mut self.misaligned_priced,
+            &mut self.misaligned_extra,
             &mut self.lanes_per_address,
         ];
         for sum in sums.into_iter().chain(patterns) {

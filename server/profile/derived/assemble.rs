@@ -1,15 +1,16 @@
 //! Puts a kernel's measured accesses together: what all scenarios agree on, copies merged, and fixes checked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::footprint::{Blocker, Caveats};
 use super::measure::{Agreement, Exact, Measured, MeasuredLanes, Measurer};
+use super::neighbours;
 use super::program::Program;
 use super::replay::Ending;
 use super::search::{Part, Search};
 use super::{DerivedAccess, Knowledge, LdsUse};
 use crate::gpu::{Space, Target};
-use crate::profile::accesses::{AccessGroup, AccessTally, Derivation, LdsLayout};
+use crate::profile::accesses::{AccessGroup, AccessTally, Derivation, GlobalFigures, LdsLayout};
 use crate::trace::{Code, RowIndex};
 
 /// One access, while its tally is still at hand.
@@ -19,12 +20,22 @@ pub struct Site {
     in_bounds: Option<Box<Exact>>,
     /// Every scenario gives the lanes the same pattern, and not only the same cost.
     has_one_pattern: bool,
+    joint: Option<Joint>,
+}
+
+/// Marks a site that is measured together with its neighbours, as the pieces of one struct are.
+#[derive(Clone, Copy)]
+struct Joint {
+    /// The same for all of them.
+    lead: RowIndex,
+    instructions: usize,
+    alone: Option<GlobalFigures>,
 }
 
 impl Site {
     pub fn unknown(row: RowIndex, blocker: Blocker) -> Self {
         let measured = Measured { lanes: MeasuredLanes::Unknown(blocker), caveats: Caveats::default(), executions: 0 };
-        Self { row, measured, in_bounds: None, has_one_pattern: true }
+        Self { row, measured, in_bounds: None, has_one_pattern: true, joint: None }
     }
 
     fn exact(&self) -> Option<&Exact> {
@@ -57,18 +68,17 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         Ending::UnknownOpcode(row) => Some(Blocker::UnknownOpcode(row)),
         _ => None,
     });
-    let mut sites = Vec::new();
-    for (index, &row) in program.sites.iter().enumerate() {
+    let measure = |measurer: &mut Measurer<'_>, index: usize| {
+        let row = program.sites[index];
         let mut results =
             search.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, &search.replays));
         let hits = program.code.rows[row].hits;
         // Executions after an unknown opcode could be anything.
         let first = results.next().flatten().filter(|first| stop.is_none() || first.executions >= hits);
         let Some(measured) = first else {
-            sites.push(Site::unknown(row, stop.unwrap_or(unreached)));
-            continue;
+            return Site::unknown(row, stop.unwrap_or(unreached));
         };
-        let mut site = Site { row, measured, in_bounds: None, has_one_pattern: true };
+        let mut site = Site { row, measured, in_bounds: None, has_one_pattern: true, joint: None };
         for other in results {
             if !other.is_some_and(|other| site.reconcile(other)) {
                 site = Site::unknown(row, Blocker::Workgroup);
@@ -78,8 +88,18 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         if let MeasuredLanes::Exact(exact) = &mut site.measured.lanes {
             exact.tally.totals.scale(hits, site.measured.executions);
         }
-        sites.push(site);
+        site
+    };
+    let mut sites: Vec<Site> = (0..program.sites.len()).map(|index| measure(&mut measurer, index)).collect();
+    for found in neighbours::find(program, |index| sites[index].exact().map(|exact| &exact.tally)) {
+        measurer.joint_pieces = Some(found.pieces);
+        for &index in &found.sites {
+            let alone = sites[index].exact().and_then(|it| it.tally.totals.global_figures(&it.tally.model));
+            let joint = Joint { lead: program.sites[found.sites[0]], instructions: found.sites.len(), alone };
+            sites[index] = Site { joint: Some(joint), ..measure(&mut measurer, index) };
+        }
     }
+    measurer.joint_pieces = None;
     add_in_bounds(&mut sites, &mut measurer, search);
     sites
 }
@@ -208,8 +228,11 @@ impl Assembler<'_> {
         let caveats = set.iter().fold(Caveats::default(), |all, site| all.with(site.measured.caveats));
         let lanes = match &lead.measured.lanes {
             MeasuredLanes::Exact(_) => {
-                let copies: Vec<&Exact> = set.iter().filter_map(|site| site.exact()).collect();
-                Knowledge::Exact(Box::new(self.group(lead.row, &copies, caveats)))
+                // Neighbours each hold the figures of them all.
+                let mut leads = BTreeSet::new();
+                let distinct = set.iter().filter(|site| site.joint.is_none_or(|joint| leads.insert(joint.lead)));
+                let copies: Vec<&Exact> = distinct.filter_map(|site| site.exact()).collect();
+                Knowledge::Exact(Box::new(self.group(lead, &copies, caveats)))
             }
             MeasuredLanes::Runs(runs) => Knowledge::Runs(runs.clone()),
             MeasuredLanes::Inactive => Knowledge::Inactive,
@@ -220,14 +243,14 @@ impl Assembler<'_> {
             executions: set.iter().map(|site| self.code.rows[site.row].hits).fold(0, u64::saturating_add),
             replayed: set.iter().map(|site| site.measured.executions).fold(0, u64::saturating_add),
             has_one_pattern: set.iter().all(|site| site.has_one_pattern),
-            in_bounds: lead.in_bounds.as_deref().map(|exact| Box::new(self.group(lead.row, &[exact], caveats))),
+            in_bounds: lead.in_bounds.as_deref().map(|exact| Box::new(self.group(lead, &[exact], caveats))),
             caveats,
             lanes,
         }
     }
 
-    fn group(&self, row: RowIndex, copies: &[&Exact], caveats: Caveats) -> AccessGroup {
-        let row = &self.code.rows[row];
+    fn group(&self, lead: &Site, copies: &[&Exact], caveats: Caveats) -> AccessGroup {
+        let row = &self.code.rows[lead.row];
         let tallies: Vec<&AccessTally> = copies.iter().map(|exact| &exact.tally).collect();
         let mut group = AccessGroup::new(row.chain.clone(), self.target, Some(row.instruction.mnemonic()), &tallies);
         group.derivation = Some(Derivation {
@@ -236,7 +259,9 @@ impl Assembler<'_> {
             is_absolute: copies[0].is_absolute,
             is_conditional: caveats.test.is_some(),
             has_dropped_lanes: caveats.has_dropped_lanes,
+            alone: lead.joint.and_then(|joint| joint.alone),
         });
+        group.combined = lead.joint.map_or(1, |joint| joint.instructions);
         group.judge(&tallies);
         group
     }
@@ -251,9 +276,11 @@ impl Assembler<'_> {
                 total.is_whole &= matches!(site.measured.lanes, MeasuredLanes::Inactive);
                 continue;
             };
-            let extra = exact.tally.totals.extra;
-            let cycles =
-                exact.tally.model.phases(wave_size).saturating_mul(self.code.rows[site.row].hits).saturating_add(extra);
+            let totals = &exact.tally.totals;
+            let extra = totals.extra;
+            let phases = exact.tally.model.phases(wave_size).saturating_mul(self.code.rows[site.row].hits);
+            let cycles = phases.saturating_add(extra).saturating_add(totals.misaligned_extra);
+            total.is_whole &= totals.misaligned_priced == totals.misaligned;
             total.busy =
                 total.busy.filter(|_| exact.agreement == Agreement::Full).map(|busy| busy.saturating_add(cycles));
             total.extra = total.extra.saturating_add(extra);

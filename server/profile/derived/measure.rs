@@ -53,11 +53,13 @@ pub struct Measurer<'a> {
     program: &'a Program<'a>,
     /// Unrolled copies and other waves mostly repeat a pattern. This holds where it is best placed, and its cost.
     memo: FxHashMap<MemoKey, (u64, AccessCost)>,
+    /// While it is set, these stand in for the bytes that an instruction moves by itself.
+    pub joint_pieces: Option<Vec<Range<i64>>>,
 }
 
 impl<'a> Measurer<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        Self { program, memo: FxHashMap::default() }
+        Self { program, memo: FxHashMap::default(), joint_pieces: None }
     }
 
     /// `None` when no replay reached the access.
@@ -132,7 +134,7 @@ impl<'a> Measurer<'a> {
         seen: &[(&Footprint, u64, u32)],
     ) -> Option<AccessTally> {
         let memory = instruction.memory?;
-        let mut pieces = instruction.pieces();
+        let mut pieces = self.joint_pieces.clone().unwrap_or_else(|| instruction.pieces());
         pieces.sort_by_key(|piece| piece.start);
         let first = pieces.first()?.start;
         let pieces = pieces.iter().map(|piece| (piece.start - first) as u32..(piece.end - first) as u32).collect();
@@ -182,10 +184,13 @@ impl<'a> Measurer<'a> {
         let (base, cost) = *self.memo.entry(key).or_insert_with(|| {
             let bases = alignment.map_or(vec![position.into()], |alignment| bases(model, &at(0), position, alignment));
             let costs = bases.into_iter().map(|base| (base, model.measure(&at(base))));
-            let best =
-                costs.min_by_key(|(_, cost)| (cost.banks.map(|banks| banks.extra), cost.traffic.map(|it| it.requests)));
+            let best = costs.min_by_key(|(_, cost)| {
+                (cost.banks.map(|banks| (cost.misaligned, banks.extra)), cost.traffic.map(|it| it.requests))
+            });
             let (base, cost) = best.unwrap_or_else(|| (0, model.measure(&at(0))));
-            (base, AccessCost { misaligned: cost.misaligned && alignment.is_none(), ..cost })
+            // In LDS an aligned base wins, so what is misaligned here is misaligned on every base.
+            let is_sure = alignment.is_none() || cost.banks.is_some();
+            (base, AccessCost { misaligned: cost.misaligned && is_sure, ..cost })
         });
         Some((at(if alignment.is_none() { start.into() } else { base }), cost))
     }

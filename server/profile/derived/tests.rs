@@ -42,7 +42,7 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
         launches: &launches,
         workgroup_size: size,
         has_lost_packets: false,
-        cu_time: Some(Cycles(1000)),
+        cu_time: Some(CuTime::of_whole_cus(Cycles(1000))),
     })
 }
 
@@ -64,6 +64,40 @@ fn degree(access: &DerivedAccess) -> Option<u32> {
 
 fn blocker(access: &DerivedAccess) -> Option<Blocker> {
     if let Knowledge::Unknown(blocker) = access.lanes { Some(blocker) } else { None }
+}
+
+#[test]
+fn accesses_are_judged_together_only_while_they_share_an_address() {
+    let combined = |between: &str, offset: u32| {
+        let derived = straight(&format!(
+            "v_lshlrev_b32_e32 v1, 5, v0
+             global_store_dwordx4 v1, v[4:7], s[4:5]
+             {between}
+             global_store_dwordx4 v1, v[8:11], s[4:5] offset:{offset}"
+        ));
+        derived.sites[0].exact().unwrap().combined
+    };
+    assert_eq!(combined("v_mov_b32_e32 v8, 0", 16), 2);
+    // This reaches into the next lane's bytes.
+    assert_eq!(combined("v_mov_b32_e32 v8, 0", 32), 1);
+    for between in ["v_add_u32_e32 v1, 0x1000, v1", "s_add_u32 s4, s4, 0x1000", "s_mov_b64 exec, 15", "s_barrier"] {
+        assert_eq!(combined(between, 16), 1, "{between}");
+    }
+}
+
+#[test]
+fn an_unknown_lds_base_is_taken_to_be_aligned_if_it_can_be() {
+    let verdict = |stride: u32| {
+        let derived = straight(&format!(
+            "v_mul_u32_u24_e32 v1, {stride}, v0
+             v_add_u32_e32 v1, s4, v1
+             ds_read_b128 v[4:7], v1"
+        ));
+        let totals = &derived.sites[0].exact().unwrap().totals;
+        (totals.degree, totals.misaligned)
+    };
+    assert_eq!(verdict(128), (8, 0));
+    assert_eq!(verdict(132), (1, 1));
 }
 
 #[test]

@@ -85,7 +85,17 @@ pub fn of_derived(
         if share >= derived::COSTLY_SHARE {
             let severity = if is_grave { Severity::Warning } else { Severity::Information };
             let row = derived.merged[worst].rows[0];
-            let kind = FindingKind::DerivedAccess { kind, access: worst, instructions: rows.len(), share };
+            let cure = |index: usize| derived.merged[index].exact()?.fix.map(|fix| fix.change);
+            let alike = set.iter().filter(|&&index| cure(index) == cure(worst));
+            let cured = alike.map(|&index| derived.merged[index].rows.len()).sum();
+            let kind = FindingKind::DerivedAccess {
+                kind,
+                access: worst,
+                instructions: rows.len(),
+                first: rows[0],
+                cured,
+                share,
+            };
             findings.push(Finding::new(kind, severity, place.ok(), share).on(row).along(&timing.code.rows[row].chain));
         }
     }

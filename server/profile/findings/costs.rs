@@ -137,6 +137,12 @@ fn memory_wait(
     place: Option<&RecordedLine>,
     rows: &[RowIndex],
 ) -> Option<Finding> {
+    // A line can hold operations of several kinds. The finding is about the kind that is waited for most.
+    let mut by_kind: BTreeMap<Cause, Vec<RowIndex>> = BTreeMap::new();
+    for &row in rows.iter().filter(|&&row| timing.caused(&[row]).0 > 0) {
+        by_kind.entry(Cause::waiting_for(&timing.code.rows[row].instruction)).or_default().push(row);
+    }
+    let (&cause, rows) = by_kind.iter().max_by_key(|(_, rows)| timing.caused(rows))?;
     let tally = timing.tally(rows);
     let share = timing.covered_share(tally.caused);
     let waits = timing.retired_by(rows).map(|link| link.count).max().unwrap_or(0);
@@ -149,8 +155,8 @@ fn memory_wait(
         share,
         hidden: tally.caused_hidden.share_of(tally.caused),
         distance: WaitDistance::of(timing.retired_by(rows)),
-        cause: Cause::waiting_for(&timing.code.rows[worst].instruction),
-        operations: rows.iter().filter(|&&row| timing.caused(&[row]).0 > 0).count(),
+        cause,
+        operations: rows.len(),
         wait: timing.retired_by(&[worst]).max_by_key(|link| link.charged)?.row,
     };
     let mut finding = Finding::new(kind, Severity::Information, place, share).on(worst);

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::charge;
+use super::charge::{self, Operation};
 use crate::gpu::{Class, Cycles, Direction, Time};
 use crate::profile::histogram::Histogram;
 use crate::profile::waitcnt_replay::Pending;
@@ -74,8 +74,7 @@ enum Path {
 /// What is looked up for each retired operation, by row.
 pub struct Operations {
     paths: Vec<Path>,
-    is_load: Vec<bool>,
-    latencies: Vec<Time>,
+    kinds: Vec<Operation>,
 }
 
 impl Operations {
@@ -87,11 +86,7 @@ impl Operations {
         };
         Self {
             paths: code.instructions().map(|it| path(it.class)).collect(),
-            is_load: code
-                .instructions()
-                .map(|it| it.memory.is_some_and(|it| it.direction == Direction::Load))
-                .collect(),
-            latencies: code.instructions().map(|it| charge::typical_latency(it.class)).collect(),
+            kinds: code.instructions().map(Operation::of).collect(),
         }
     }
 }
@@ -145,7 +140,7 @@ impl Links {
         let duration = wait.end - wait.begin;
         let [lds, scalar, vector_memory] = ages(operations, retired, wait.end);
         if vector_memory.is_none() || (lds, scalar) == (None, None) {
-            return charge::split(retired, &operations.latencies, duration, wait.cost, |pending, charged| {
+            return charge::split(retired, &operations.kinds, duration, wait.cost, |pending, charged| {
                 add_link(&mut self.links, pending, wait, charged);
             });
         }
@@ -158,7 +153,7 @@ impl Links {
             let is_on_side = |it: &&Pending| (operations.paths[it.row] == Path::VectorMemory) == is_vector_memory;
             self.one_side.clear();
             self.one_side.extend(retired.iter().filter(is_on_side));
-            charge::split(&self.one_side, &operations.latencies, duration, wait.cost, |pending, charged| {
+            charge::split(&self.one_side, &operations.kinds, duration, wait.cost, |pending, charged| {
                 add_link(&mut self.links, pending, wait, Cycles::ZERO);
                 let key = Undecided { operation: pending.row as u32, wait: wait.row as u32, ages };
                 *self.undecided.entry(key).or_default() += charged;
@@ -174,7 +169,7 @@ impl Links {
             [None, Some(age), None] if duration > SLACK as Time => self.latencies[1].add(Cycles(age), ()),
             _ => {}
         }
-        let is_load = |it: &&Pending| operations.paths[it.row] == Path::VectorMemory && operations.is_load[it.row];
+        let is_load = |it: &&Pending| operations.kinds[it.row].direction == Some(Direction::Load);
         if let Some(newest) = retired.iter().rfind(is_load) {
             let (times, stalled) = self.loads.entry((newest.row, wait.row)).or_default();
             times.add(Cycles::between(newest.issued, wait.end), ());

@@ -98,6 +98,16 @@ fn a_quick_lds_read_does_not_take_the_blame_for_a_global_load() {
 }
 
 #[test]
+fn a_store_is_not_blamed_for_a_wait_that_a_newer_load_ended() {
+    let blame = |first, second| {
+        let waits = fold(&[(0, vec![(0, 0, 200, first), (200, 0, 4, second), (204, 400, 400, WAIT_ALL)])]);
+        [STORE, LOAD].map(|row| waits.rows[row].caused().0)
+    };
+    assert_eq!(blame(STORE, LOAD), [0, 400]);
+    assert_eq!(blame(LOAD, STORE), [267, 133]);
+}
+
+#[test]
 fn a_counted_wait_leaves_the_newest_load_alone() {
     let waits =
         fold(&[(0, vec![(0, 0, 4, LOAD), (4, 0, 4, OTHER_LOAD), (8, 90, 90, WAIT_OLDER), (98, 4, 4, WAIT_OLDER)])]);

@@ -9,7 +9,8 @@ const LOAD: &str = "global_load_b32 v0, v[2:3], off";
 const READ: &str = "ds_load_b32 v0, v1";
 
 fn words_of(group: &AccessGroup) -> String {
-    let findings = group.issues.iter().map(|issue| format!("[{}] {}", tag(group, issue), message(group, issue.kind)));
+    let findings =
+        group.issues.iter().map(|issue| format!("[{}] {}", tag(group, issue), message(group, issue.kind, None)));
     [title(group)].into_iter().chain(verdict(group)).chain(findings).map(|line| line + "\n").collect()
 }
 
@@ -46,15 +47,15 @@ fn each_flaw_has_its_words() {
     expect![[r#"
         2-way LDS bank conflict · ds_read_b32 · 4 B · gfx950
         Lanes 0 and 16 both fall in bank 0 (stride 8 B): 2 extra cycles each time, in 4 of 4 executions.
-        Padding each 8 B row by 4 B leaves no conflict on these addresses.
+        Padding of 4 B after every 8 B leaves no conflict on these addresses.
         The rule for gfx950 is disputed: this takes 32 banks, and 64 would give the same degree at another cost.
-        [2-way] 2-way LDS bank conflict (by a disputed hardware rule): lanes 0 and 16 both fall in bank 0 (stride 8 B); padding each 8 B row by 4 B removes it.
+        [2-way] 2-way LDS bank conflict (by a disputed hardware rule): lanes 0 and 16 both fall in bank 0 (stride 8 B); padding of 4 B after every 8 B removes it.
 
         Uncoalesced global load · global_load_b32 · 4 B · gfx1201
         Lanes walk down a column (stride 4,096 B).
-        128 cache lines against an ideal 4 over 4 executions: 97% of the 16,384 B fetched go unused.
+        128 cache lines against an ideal 4 over 4 executions: 97% of the 16,384 B fetched go unused by this access.
         The line size of gfx1201 is inferred, not documented.
-        [strided] Uncoalesced global load (by an inferred hardware rule): 128 cache lines against an ideal 4 (stride 4,096 B); 97% of the 16,384 B fetched go unused.
+        [strided] Uncoalesced global load (by an inferred hardware rule): 128 cache lines against an ideal 4 (stride 4,096 B); 97% of the 16,384 B fetched go unused by this access.
 
         Misaligned global load · global_load_dwordx4 · 16 B · gfx942
         Lane 0 starts 4 B past a multiple of 16 B, in 4 of 4 executions.
@@ -165,7 +166,7 @@ fn any_addresses_fit_the_table_and_the_tag() {
             group
                 .issues
                 .iter()
-                .all(|issue| tag(&group, issue).len() <= 10 && message(&group, issue.kind).ends_with('.'))
+                .all(|issue| tag(&group, issue).len() <= 10 && message(&group, issue.kind, None).ends_with('.'))
         );
         assert_eq!(grid(&group).executions[0].lanes.len(), group.lanes());
     }

@@ -25,7 +25,9 @@ pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>
             format!("{} {}: {}.", capitalised(&requests(group)), in_all(group), unused(group)),
         ],
         AccessIssueKind::Misaligned => {
-            vec![format!("{}, {}.", capitalised(&misalignment(group)), among(totals.misaligned, group))]
+            let fact = format!("{}, {}.", capitalised(&misalignment(group)), among(totals.misaligned, group));
+            let cost = misaligned_cycles(group).map(|cycles| format!("It {cycles}, whatever its banks."));
+            [fact].into_iter().chain(cost).collect()
         }
         AccessIssueKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
         AccessIssueKind::AtomicContention => vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
@@ -45,15 +47,10 @@ pub fn extra_cycles(group: &AccessGroup) -> String {
     format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group))
 }
 
-pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
+pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
     let details = match kind {
         AccessIssueKind::BankConflict => match group.fix {
-            Some(fix) if fix.needs_new_fills => format!(
-                "{}; {} removes it, if the loads into LDS are swizzled to match",
-                collision(group),
-                remedy(fix.change)
-            ),
-            Some(fix) => format!("{}; {} removes it", collision(group), remedy(fix.change)),
+            Some(fix) => format!("{}; {}", collision(group), fix_clause(&fix, cured)),
             None => collision(group),
         },
         AccessIssueKind::Uncoalesced => {
@@ -61,7 +58,10 @@ pub fn message(group: &AccessGroup, kind: AccessIssueKind) -> String {
             let unused = if has_figures(group) { format!("; {}", unused(group)) } else { String::new() };
             format!("{} ({how}){unused}", requests(group))
         }
-        AccessIssueKind::Misaligned => misalignment(group),
+        AccessIssueKind::Misaligned => match misaligned_cycles(group) {
+            Some(cycles) => format!("{}, so it {cycles}", misalignment(group)),
+            None => misalignment(group),
+        },
         AccessIssueKind::IdleLanes => format!("only {}", activity(group)),
         AccessIssueKind::AtomicContention => contention(group),
     };
@@ -160,10 +160,11 @@ pub fn notes(group: &AccessGroup) -> Vec<String> {
         notes.push(format!("Up to {} lanes update one address, and take turns.", totals.max_lanes_per_address));
     }
     if group.combined > 1 {
-        notes.push(format!(
-            "{} adjacent accesses are judged as one, since only tracing keeps them apart.",
-            group.combined
-        ));
+        let reason = match group.derivation {
+            Some(_) => "each lane's bytes lie side by side",
+            None => "only tracing keeps them apart",
+        };
+        notes.push(format!("{} adjacent accesses are judged as one, since {reason}.", group.combined));
     }
     if group.half_recorded {
         notes.push("This is a wave64 build, of which the marker pass records lanes 0-31 only.".to_owned());
@@ -212,7 +213,9 @@ fn copies(group: &AccessGroup) -> String {
     match group.copies {
         1 => String::new(),
         // Without lines, alike instructions need not come from one statement.
-        copies if group.derivation.is_some() => format!(" of {}", count(copies as u64, "instruction")),
+        copies if group.derivation.is_some() => {
+            format!(" of {}", count(copies as u64, if group.combined > 1 { "access" } else { "instruction" }))
+        }
         copies => format!(" (unrolled {copies}×)"),
     }
 }
@@ -330,7 +333,7 @@ fn unused(group: &AccessGroup) -> String {
     let verb = if group.kind().direction == Direction::Load { "fetched" } else { "touched" };
     // Rounding must not claim that nothing is used.
     let share = (unused as f64 / moved.max(1) as f64).min(0.99);
-    format!("{} of the {} {verb} go unused", percent(share), bytes(moved))
+    format!("{} of the {} {verb} go unused by this access", percent(share), bytes(moved))
 }
 
 fn activity(group: &AccessGroup) -> String {
@@ -362,12 +365,22 @@ fn misalignment(group: &AccessGroup) -> String {
                 .iter()
                 .map(move |piece| (lane, address.wrapping_add(piece.start.into()), model.alignment(piece)))
         });
-    match pieces.find(|(_, address, alignment)| address % alignment != 0) {
+    // Which lanes are off depends on the base.
+    match pieces.find(|(_, address, alignment)| address % alignment != 0).filter(|_| !is_relative(group)) {
         Some((lane, address, alignment)) => {
             format!("lane {lane} starts {} past a multiple of {}", bytes(address % alignment), bytes(alignment))
         }
         None => format!("some addresses are no multiple of {}", bytes(model.widest_alignment())),
     }
+}
+
+/// `takes 64 cycles instead of 4`, where that is known.
+fn misaligned_cycles(group: &AccessGroup) -> Option<String> {
+    let totals = &group.totals;
+    let is_known = totals.misaligned_priced == totals.misaligned;
+    let extra = totals.misaligned_extra.checked_div(totals.misaligned).filter(|_| is_known)?;
+    let ideal = group.model.phases(group.lanes());
+    Some(format!("takes {} cycles instead of {ideal}", ideal + extra))
 }
 
 fn collision(group: &AccessGroup) -> String {
@@ -410,12 +423,31 @@ fn listed(mask: u64) -> String {
 
 fn remedy(change: LayoutChange) -> String {
     match change {
-        LayoutChange::Padding { row, pad } => format!("padding each {} row by {}", bytes(row), bytes(pad)),
+        // The lanes may step over several of the array's rows, so their stride is not called one.
+        LayoutChange::Padding { row, pad } => format!("padding of {} after every {}", bytes(pad), bytes(row)),
         LayoutChange::Swizzle { row, chunk, ways, every } => {
             let index = if every > 1 { format!("(row / {every})") } else { "row".to_owned() };
-            format!("the XOR swizzle col ^ ({index} % {ways}), with {} rows and {} columns,", bytes(row), bytes(chunk))
+            format!(
+                "the XOR swizzle col ^ ({index} % {ways}), on a view of {} rows and {} columns,",
+                bytes(row),
+                bytes(chunk)
+            )
         }
     }
+}
+
+fn fix_clause(fix: &LayoutFix, cured: Option<usize>) -> String {
+    let mut clause = format!("{} removes it", remedy(fix.change));
+    if let Some(instructions) = cured {
+        clause += &format!(" from {} of the instructions", grouped(instructions as u64));
+    }
+    if fix.sampled.is_some() {
+        clause += " in a sample of executions";
+    }
+    if fix.needs_new_fills {
+        clause += ", if the loads into LDS are swizzled to match";
+    }
+    clause
 }
 
 fn fix_sentence(fix: &LayoutFix) -> String {

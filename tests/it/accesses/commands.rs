@@ -53,7 +53,7 @@ fn the_transposes_are_flagged_on_their_own_lines() {
         &project,
         &[
             ("transpose.hip:16", "uncoalesced", "1,536 requests against an ideal 192"),
-            ("transpose.hip:39", "bank-conflict", "padding each 128 B row by 4 B removes it"),
+            ("transpose.hip:39", "bank-conflict", "padding of 4 B after every 128 B removes it"),
         ],
     );
     // Four copies of 12 executions, each with 31 extra cycles in both halves of the wave.
@@ -176,7 +176,7 @@ fn the_swizzle_that_is_offered_clears_its_conflict() {
             ],
         )
     };
-    let fix = "col ^ (row % 16), with 64 B rows and 4 B columns";
+    let fix = "col ^ (row % 16), on a view of 64 B rows and 4 B columns";
     assert_findings(tile(|_, col| col).run.path(), &[("k.hip:7", "bank-conflict", fix)]);
     assert_findings(tile(|row, col| col ^ (row % 16)).run.path(), &[]);
 }

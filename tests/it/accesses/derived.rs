@@ -101,7 +101,7 @@ fn a_plain_capture_shows_the_conflict_its_lanes_and_the_padding() {
     editor.open("transpose.hip");
     editor.until_hint("transpose.hip", 39, "32-way");
     let hover = editor.hover("transpose.hip", 39);
-    for part in ["32-way LDS bank conflict", "each 128 B row by 4 B", "Derived from the code", "0x0080*"] {
+    for part in ["32-way LDS bank conflict", "4 B after every 128 B", "Derived from the code", "0x0080*"] {
         assert!(hover.contains(part), "{part}: {hover}");
     }
 }

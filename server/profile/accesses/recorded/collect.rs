@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::bundle::{self, Bundle, Member};
 use super::disassembly::Disassembly;
 use super::site::{OpenSite, Site, SiteTally};
 use super::{Accesses, RecordedAccesses, gather};
 use crate::gpu::{AccessKind, Direction, Family, Lanes, Space, Target};
 use crate::markers::Block;
+use crate::profile::accesses::bundle::{self, Bundle, Member};
 use crate::profile::accesses::{AccessModel, AccessTally, Execution, ExecutionOrigin, Pattern};
 use crate::trace::{Code, Funcmaps, Slot};
 

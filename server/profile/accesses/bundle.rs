@@ -1,8 +1,9 @@
-//! Tracing stops the compiler from merging accesses, so each field of a struct alone looks strided.
-//! This puts together again the blocks of one wave that lie side by side in every lane.
+//! Each piece of a struct alone looks strided. The compiler splits a struct that is wider than an instruction, and
+//! tracing keeps all its fields apart. This puts together the pieces that lie side by side in every lane.
 
+use super::model::AccessCost;
+use super::tally::Execution;
 use crate::gpu::{AccessKind, Space, lds};
-use crate::profile::accesses::{AccessCost, Execution};
 
 /// The widest instruction.
 const INSTRUCTION: i64 = lds::WIDEST as i64;
