@@ -18,6 +18,7 @@ pub mod occupancy_json;
 pub mod packed;
 mod perfcounters;
 mod problems;
+mod raw;
 mod read;
 mod realtime;
 mod run_files;

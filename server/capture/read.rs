@@ -17,7 +17,9 @@ use super::streams::FileStreams;
 use super::{code_json, file, join, sampling, source_copies, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
-use crate::trace::{Activity, Code, Funcmaps, Job, LaunchLog, Problem, ProblemKind, Run, Trace, Unit, limits};
+use crate::trace::{
+    Activity, Code, Funcmaps, GivenWorkgroups, Job, LaunchLog, Problem, ProblemKind, Run, Trace, Unit, limits,
+};
 
 #[derive(Clone, Debug)]
 pub struct Capture {
@@ -90,6 +92,7 @@ impl Capture {
             objects: BTreeMap::new(),
             copied_files: copies.keys().cloned().collect(),
             checksums: BTreeMap::new(),
+            given_workgroups: GivenWorkgroups::default(),
             streams: streams.clone(),
         };
         let activity = run_files.activity(path);

@@ -32,6 +32,8 @@ const MOST_AGENTS: u64 = 64;
 pub struct RunFiles {
     folder: PathBuf,
     traces: BTreeMap<Origin, Prefix>,
+    /// Each raw trace with its shader engine.
+    raw_traces: BTreeMap<(Origin, Prefix), Vec<(u32, PathBuf)>>,
     /// Prefixes that several processes used, as with a fixed `-o`.
     reused: BTreeSet<Prefix>,
     objects: Vec<ObjectFile>,
@@ -59,10 +61,11 @@ pub fn object_name(name: &str) -> Option<(&str, &str, u64)> {
 }
 
 /// Splits `<prefix>_<agent>_shader_engine_<se>_<dispatch>.att`.
-fn trace_name(name: &str) -> Option<(&str, Origin)> {
+fn trace_name(name: &str) -> Option<(&str, Origin, u32)> {
     let (start, end) = name.strip_suffix(".att")?.rsplit_once("_shader_engine_")?;
     let (prefix, agent) = start.rsplit_once('_')?;
-    Some((prefix, Origin { agent: agent.parse().ok()?, dispatch: end.rsplit_once('_')?.1.parse().ok()? }))
+    let (se, dispatch) = end.rsplit_once('_')?;
+    Some((prefix, Origin { agent: agent.parse().ok()?, dispatch: dispatch.parse().ok()? }, se.parse().ok()?))
 }
 
 /// The `<prefix>` of `<prefix>_pc_sampling_<method>.csv` or `<prefix>_results.json`.
@@ -107,7 +110,8 @@ impl RunFiles {
         let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
         let mut newest = BTreeMap::new();
         for name in names {
-            if let Some((prefix, origin)) = trace_name(name) {
+            if let Some((prefix, origin, se)) = trace_name(name) {
+                self.raw_traces.entry((origin, folder.join(prefix))).or_default().push((se, folder.join(name)));
                 // When two runs drew the same agent, the later one overwrote the capture.
                 let later = |earlier: &&String| modified(&folder.join(name)) >= modified(&folder.join(earlier));
                 if newest.get(&origin).is_none_or(later) {
@@ -138,6 +142,12 @@ impl RunFiles {
             prefixes.next().filter(|&first| prefixes.all(|prefix| prefix == first))
         };
         self.traces.get(&origin).or_else(by_agent)
+    }
+
+    /// The capture's own `.att` files, each with its shader engine.
+    pub fn raw_traces(&self, capture: &Path) -> &[(u32, PathBuf)] {
+        let own = || self.raw_traces.get(&(origin(capture)?, self.prefix(capture)?.clone()));
+        own().map_or(&[], Vec::as_slice)
     }
 
     /// Whether the capture's run is known, so that its candidates are its own.

@@ -9,7 +9,7 @@ use super::discover::{self, Format};
 use super::index::Index;
 use super::run_files::RunFiles;
 use super::waves::{self, RowIds, WaveReader};
-use super::{join, kernel_trace, occupancy_json, perfcounters, realtime, shaderdata};
+use super::{join, kernel_trace, occupancy_json, perfcounters, raw, realtime, shaderdata};
 use crate::trace::{
     Batch, Code, Funcmaps, Job, LaunchLog, Launches, Problem, ProblemKind, Realtime, Sample, Steps, Stream, Streams,
     Trace, Unit, WaveHeader, WaveId, WaveInfo,
@@ -26,6 +26,7 @@ pub struct FileStreams {
     /// Only markers can call for further code objects.
     run_files: Option<Arc<RunFiles>>,
     kernel_trace: Option<PathBuf>,
+    raw_traces: Vec<(u32, PathBuf)>,
     /// The size and time of the file with the instructions, when they were read.
     code_stamp: Option<(u64, SystemTime)>,
     /// The launches, from when the outline needs them until the analysis takes them.
@@ -51,6 +52,7 @@ impl FileStreams {
             ids: RowIds::new(code),
             moves: None,
             kernel_trace: run_files.kernel_trace(path).map(Path::to_owned),
+            raw_traces: run_files.raw_traces(path).to_vec(),
             code_stamp: code_stamp(path),
             occupancy: Mutex::new(None),
         }
@@ -127,10 +129,11 @@ impl Streams for FileStreams {
             }
         }
         let listed_workgroup_size = self.listed_workgroup_size(trace).unwrap_or_else(|problem| {
-            problems.push(problem.with_consequence("Until then, the workgroup's shape is inferred from the trace."));
+            problems.push(problem.with_consequence("Until then, it does not give the workgroup's shape."));
             None
         });
         Launches {
+            raw_dispatches: raw::dispatches(&self.raw_traces, trace, &occupancy),
             launch_log: occupancy,
             funcmaps: Funcmaps::new(&trace.code, &objects, problems),
             listed_workgroup_size,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::workgroup::WorkgroupSize;
 use crate::gpu::{Address, Time};
 
 /// A hardware wave position. On gfx10 and later, `cu` is a WGP with the shader array in bit 7.
@@ -42,6 +43,22 @@ impl Dispatch {
     pub fn threads(&self) -> Option<u32> {
         self.workgroup_size?.into_iter().try_fold(1u32, u32::checked_mul)
     }
+}
+
+/// A dispatch as the raw trace shows it being set up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawDispatch {
+    /// The code object's id, and the address in it.
+    pub entry: Option<(u64, Address)>,
+    pub workgroup: WorkgroupSize,
+    /// These three are as allocated, and `None` where the possible GPUs count them differently.
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    pub lds_bytes: Option<u32>,
+    /// How many of a work-item's x, y and z.
+    pub id_dimensions: u8,
+    /// What a wave's first scalar registers hold. Preloaded arguments are among them.
+    pub scalars: Vec<u32>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -16,6 +16,7 @@ mod problem;
 mod realtime;
 mod streams;
 mod waves;
+mod workgroup;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -25,13 +26,14 @@ pub use code::{Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNDECODED,
 pub use counters::Sample;
 pub use funcmaps::Funcmaps;
 pub use job::Job;
-pub use launches::{Dispatch, Launch, LaunchLog, Slot};
+pub use launches::{Dispatch, Launch, LaunchLog, RawDispatch, Slot};
 pub use markers::{Batch, Record};
 pub use object::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Objects};
 pub use problem::{Problem, ProblemKind};
 pub use realtime::Realtime;
 pub use streams::{Launches, Stream, Streams};
 pub use waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};
+pub use workgroup::{GivenWorkgroups, WorkgroupSize};
 
 use crate::gpu::{Generation, Target};
 use crate::source::FileName;
@@ -58,6 +60,8 @@ pub struct Trace {
     pub copied_files: BTreeSet<FileName>,
     /// The MD5 of each source file as it was compiled.
     pub checksums: BTreeMap<FileName, [u8; 16]>,
+    /// The user's word, for kernels whose launch is not recorded.
+    pub given_workgroups: GivenWorkgroups,
     pub streams: Arc<dyn Streams>,
 }
 

@@ -7,7 +7,7 @@ use super::Trace;
 use super::counters::Sample;
 use super::funcmaps::Funcmaps;
 use super::job::Job;
-use super::launches::LaunchLog;
+use super::launches::{LaunchLog, RawDispatch};
 use super::markers::Batch;
 use super::problem::Problem;
 use super::realtime::Realtime;
@@ -55,4 +55,6 @@ pub struct Launches {
     pub funcmaps: Funcmaps,
     /// The size of the capture's workgroups, if the profiler listed its dispatches.
     pub listed_workgroup_size: Option<[u32; 3]>,
+    /// The distinct dispatches in the raw trace.
+    pub raw_dispatches: Vec<RawDispatch>,
 }

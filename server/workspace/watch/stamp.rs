@@ -45,15 +45,18 @@ impl Stamp {
         Self::sum([Self::of_file(capture), Self::of_file(&discover::main_file(capture))])
     }
 
-    /// Every file of a capture, and its run's code objects and tables.
+    /// Every file of a capture, its raw traces, and its run's code objects and tables.
     pub fn deep(capture: &Path, run_files: &RunFiles) -> Self {
         const MOST_OBJECTS: usize = 256;
         let own = fs::read_dir(capture).into_iter().flatten().flatten().map(Self::of_entry);
         let objects = run_files.candidates(capture).take(MOST_OBJECTS).map(|object| Self::of_file(&object.path));
         let tables = run_files.tables(capture).take(MOST_OBJECTS).map(Self::of_file);
+        let raw = run_files.raw_traces(capture).iter().map(|(_, path)| Self::of_file(path));
         let run = PathBuf::from(run_files.run(capture).tag);
         let dispatches = run_files.own_kernel_trace(capture).map(Self::of_file);
-        Self::sum(own.chain(objects).chain(tables).chain(dispatches).chain([Self::of_file(&capture.join(run))]))
+        Self::sum(
+            own.chain(raw).chain(objects).chain(tables).chain(dispatches).chain([Self::of_file(&capture.join(run))]),
+        )
     }
 
     fn sum(stamps: impl IntoIterator<Item = Self>) -> Self {
