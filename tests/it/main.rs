@@ -23,6 +23,7 @@ mod mnemonics;
 mod passed_on;
 mod project;
 mod reading;
+mod replay;
 mod schedule;
 mod server;
 mod stats;

@@ -23,8 +23,9 @@ pub struct Access {
 pub struct BufferCheck {
     /// It is zero for a linear buffer. Otherwise records are swizzled, or the lane's number is added.
     pub rearranges: Expr,
-    /// A lane is dropped when this is not below `limit`.
+    /// A lane is dropped when this and `wave_offset` together are not below `limit`.
     pub position: Expr,
+    pub wave_offset: Expr,
     pub limit: Expr,
     /// It is zero when the descriptor asks for the check that `position` describes.
     pub other_mode: Expr,
@@ -97,12 +98,15 @@ fn buffer_address(
     let add_lane_bits: u32 = if generation == Generation::Gfx12 && index.is_some() { 0x008c_0000 } else { 0x0080_0000 };
     let in_record = offset.clone() + memory.offset.cast_unsigned();
     let mode = word(3).field(28, 2, false);
+    // AMD's gfx9 manuals leave the scalar offset out of the check, but gfx950 hardware counts it.
+    let checked_offset = if index.is_some() { Expr::Constant(0) } else { wave_offset.clone() };
     let (position, other_mode) = match (index, generation) {
         (Some(index), Generation::Gfx9) => (index, Expr::Constant(0)),
         (Some(index), _) => (index, mode >> 1),
         (None, Generation::Gfx9) => (in_record, Expr::Constant(0)),
-        (None, _) => (in_record + wave_offset.clone(), mode ^ 3),
+        (None, _) => (in_record, mode ^ 3),
     };
     let rearranges = (word(1) & swizzle_bits) | (word(3) & add_lane_bits);
-    (word(0) + wave_offset + record + offset, Some(BufferCheck { rearranges, position, limit: word(2), other_mode }))
+    let check = BufferCheck { rearranges, position, wave_offset: checked_offset, limit: word(2), other_mode };
+    (word(0) + wave_offset + record + offset, Some(check))
 }

@@ -1,6 +1,9 @@
 //! What one execution of an access shows of its lanes.
 
+use std::collections::hash_map::Entry;
 use std::mem::discriminant;
+
+use rustc_hash::FxHashMap;
 
 use super::known::Known;
 use super::partition::Partition;
@@ -9,14 +12,14 @@ use crate::gpu::members;
 use crate::gpu::semantics::BinaryOp;
 use crate::trace::RowIndex;
 
-/// How many distinct footprints of one access are kept in one replay.
+/// How many distinct footprints of one access are kept in one replay, before those of equal cost count as one.
 const KEPT: usize = 32;
-/// Past twice that, further executions go uncounted, and the sums are scaled up.
-const COUNTED: usize = 2 * KEPT;
+/// Past this many, executions of yet another kind go uncounted, which makes the rest a sample.
+const COUNTED: usize = 4096;
 /// An LDS access that moves by a multiple of this keeps its cost and its alignment.
 const LDS_PERIOD: u32 = 16;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Footprint {
     /// The lanes that may be active.
     pub active: u64,
@@ -24,7 +27,7 @@ pub struct Footprint {
     pub lanes: LaneFacts,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Caveats {
     /// A test with an unknown outcome, which may switch some of the lanes off.
     pub test: Option<RowIndex>,
@@ -34,7 +37,7 @@ pub struct Caveats {
     pub has_dropped_lanes: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LaneFacts {
     /// The addresses themselves.
     Absolute(Known),
@@ -53,7 +56,7 @@ pub enum LaneFacts {
 }
 
 /// What lies between runs of lanes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Distance {
     /// Each lane adds its factor times one number that is set at run time.
     Multiple {
@@ -143,6 +146,10 @@ impl LaneFacts {
         Self::Runs { offsets: from_zero(&sum.constant, 1), classes, distance }
     }
 
+    fn is_known(&self) -> bool {
+        !matches!(self, Self::Unknown(_))
+    }
+
     fn relative(constant: &Known, alignment: u32) -> Self {
         Self::Relative { offsets: from_zero(constant, alignment), alignment }
     }
@@ -169,37 +176,44 @@ fn varies(term: &Term, active: u64) -> bool {
 /// The distinct footprints of one access in one replay.
 #[derive(Clone, Debug, Default)]
 pub struct Footprints {
-    /// Each with how often it occurred.
+    /// Each with how often it occurred. The counts fall short of the executions only past `COUNTED`.
     pub seen: Vec<(Footprint, u64)>,
     /// Some executions were counted with one at another position, or not at all.
     pub is_sample: bool,
+    /// Once `KEPT` are seen: where in `seen` a footprint of each cost is.
+    by_cost: FxHashMap<Footprint, usize>,
 }
 
 impl Footprints {
     pub fn add(&mut self, footprint: Footprint) {
-        let mut known = self.seen.iter().rposition(|(seen, _)| *seen == footprint);
+        let mut known = self.seen.iter().take(KEPT).rposition(|(seen, _)| *seen == footprint);
         if known.is_none() && self.seen.len() >= KEPT {
-            self.is_sample = true;
-            known = self.seen.iter().position(|(seen, _)| seen.costs_as_much_as(&footprint));
+            if !self.is_sample {
+                self.is_sample = true;
+                self.by_cost.extend(self.seen.iter().enumerate().map(|(index, (seen, _))| (seen.for_cost(), index)));
+            }
+            match self.by_cost.entry(footprint.for_cost()) {
+                Entry::Occupied(entry) => known = Some(*entry.get()),
+                // An unknown execution is always kept, since it makes the whole access unknown.
+                Entry::Vacant(_) if self.seen.len() >= COUNTED && footprint.lanes.is_known() => return,
+                Entry::Vacant(entry) => {
+                    entry.insert(self.seen.len());
+                }
+            }
         }
-        // An unknown execution must never be left out, since it makes the whole access unknown.
-        let is_first_of_kind = || {
-            let kind = discriminant(&footprint.lanes);
-            self.seen.iter().all(|(seen, _)| discriminant(&seen.lanes) != kind)
-        };
         match known {
             Some(index) => self.seen[index].1 += 1,
-            None if self.seen.len() < COUNTED || is_first_of_kind() => self.seen.push((footprint, 1)),
-            None => {}
+            None => self.seen.push((footprint, 1)),
         }
     }
 }
 
 impl Footprint {
-    fn costs_as_much_as(&self, other: &Self) -> bool {
-        let (LaneFacts::Absolute(a), LaneFacts::Absolute(b)) = (&self.lanes, &other.lanes) else { return false };
-        (self.active, self.caveats) == (other.active, other.caveats)
-            && a.has_steps_of(b)
-            && a.lane(0) % LDS_PERIOD == b.lane(0) % LDS_PERIOD
+    /// It is equal for footprints that differ only by a move that keeps their cost.
+    fn for_cost(&self) -> Self {
+        match &self.lanes {
+            LaneFacts::Absolute(at) => Self { lanes: LaneFacts::Absolute(from_zero(at, LDS_PERIOD)), ..*self },
+            _ => self.clone(),
+        }
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use self::evaluate::Evaluator;
 use super::known::Known;
-use super::mask::{Mask, MaskWord};
+use super::mask::{Mask, MaskWord, Merger};
 use super::partition::Partition;
 use super::registers::{VectorRegister, Word};
 use super::value::{Cause, Value};
@@ -180,8 +180,19 @@ impl Machine<'_> {
         if !self.exec_is_full {
             self.exec_is_nonzero |= was_set && matches!(condition, BranchCondition::Exec(_));
             self.update_exec();
+            self.merge_passes();
         }
         fits
+    }
+
+    /// Makes room in the masks for the test of a loop's next pass.
+    fn merge_passes(&mut self) {
+        let Some(merger) = Merger::find(&self.exec) else { return };
+        let vectors = self.vectors.iter_mut().chain(self.stack.values_mut()).flat_map(VectorRegister::masks_mut);
+        for word in self.scalars.iter_mut().filter_map(Word::mask_mut).chain(vectors) {
+            merger.apply(word);
+        }
+        self.update_exec();
     }
 
     /// Which way a branch goes, if that is known.

@@ -4,9 +4,12 @@
 //! is unknown gives exactly the mask from before it. Masks are handled as 32-bit words, like the
 //! registers that hold them.
 
+mod merger;
+
 use std::cell::Cell;
 use std::rc::Rc;
 
+pub use self::merger::Merger;
 use super::partition::Partition;
 use crate::trace::RowIndex;
 
@@ -19,6 +22,8 @@ pub struct Condition {
     partition: Partition,
     /// The instruction that made the test.
     row: RowIndex,
+    /// It is higher for a later test of the same replay.
+    serial: u64,
     /// For a test that all lanes share: the outcome, once a branch has shown it.
     outcome: Cell<Option<bool>>,
 }
@@ -46,6 +51,14 @@ pub enum MaskWord {
 /// In a wave32, both words are the same.
 #[derive(Clone, Debug)]
 pub struct Mask(pub [MaskWord; 2]);
+
+impl Condition {
+    fn new(partition: Partition, row: RowIndex) -> Rc<Self> {
+        thread_local!(static MADE: Cell<u64> = const { Cell::new(0) });
+        let serial = MADE.replace(MADE.get() + 1);
+        Rc::new(Self { partition, row, serial, outcome: Cell::new(None) })
+    }
+}
 
 impl Variable {
     fn is(&self, other: &Self) -> bool {
@@ -78,7 +91,7 @@ impl TruthTable {
 impl MaskWord {
     /// A word of which only this is known: it has the bits `sure`, and at most the bits `possible`.
     pub fn between(sure: u32, possible: u32, row: RowIndex) -> Self {
-        let condition = Rc::new(Condition { partition: Partition::Distinct, row, outcome: Cell::new(None) });
+        let condition = Condition::new(Partition::Distinct, row);
         TruthTable { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
     }
 
@@ -106,7 +119,7 @@ impl MaskWord {
 
     /// The latest test that the word depends on.
     fn latest_test(&self) -> Option<RowIndex> {
-        self.variables().last().map(|variable| variable.condition.row)
+        self.variables().iter().map(|variable| &variable.condition).max_by_key(|it| it.serial).map(|it| it.row)
     }
 
     pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32) -> Self {
@@ -177,7 +190,7 @@ impl Mask {
     /// The outcome of a new test, which is the same within each class of lanes.
     pub fn unknown(partition: Partition, row: RowIndex, wave_size: usize) -> Self {
         let has_upper_half = wave_size == 64 && partition != Partition::Uniform;
-        let condition = Rc::new(Condition { partition, row, outcome: Cell::new(None) });
+        let condition = Condition::new(partition, row);
         let word = |first_lane| {
             let variables = vec![Variable { condition: condition.clone(), first_lane }];
             MaskWord::TruthTable(Rc::new(TruthTable { variables, rows: vec![0, u32::MAX] }))
@@ -192,6 +205,15 @@ impl Mask {
 
     pub fn possible(&self) -> u64 {
         u64::from(self.0[0].possible()) | u64::from(self.0[1].possible()) << 32
+    }
+
+    /// The same outcomes as one test, for a mask whose conditions nothing else refers to.
+    pub fn into_one_test(self, row: RowIndex, wave_size: usize) -> Self {
+        if self.0.iter().all(|word| word.variables().len() <= 1) {
+            return self;
+        }
+        let open = Self::unknown(self.partition(), row, wave_size).and(&Self::known(self.possible()));
+        open.combine(&Self::known(self.sure()), |a, b| a | b)
     }
 
     pub fn latest_test(&self) -> Option<RowIndex> {

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::known::Known;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Partition {
     Uniform,
     /// Each lane's class is the number of the first lane that equals it.

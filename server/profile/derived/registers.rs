@@ -46,6 +46,10 @@ impl Word {
         }
     }
 
+    pub fn mask_mut(&mut self) -> Option<&mut MaskWord> {
+        if let Self::Mask(word) = self { Some(word) } else { None }
+    }
+
     /// Whether it can be part of a mask without losing anything.
     pub fn is_mask_or_constant(&self) -> bool {
         match self {
@@ -120,6 +124,11 @@ impl VectorRegister {
             self.base = select(&mask, &oldest, &self.base, row);
         }
         self.layers.push((active.clone(), value));
+    }
+
+    pub fn masks_mut(&mut self) -> impl Iterator<Item = &mut MaskWord> {
+        let spilled = self.spilled.iter_mut().filter_map(|(_, word)| word.mask_mut());
+        self.layers.iter_mut().flat_map(|(mask, _)| &mut mask.0).chain(spilled)
     }
 
     pub fn read_lane(&self, lane: usize, row: RowIndex) -> Word {

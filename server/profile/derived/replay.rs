@@ -256,7 +256,11 @@ impl<'a> Replayer<'a> {
         for term in &position.terms {
             known &= term.factor.lanes_where(|factor| factor == 0);
         }
-        let dropped = known & position.constant.lanes_where(|at| at >= limit.unwrap_or(OUT_OF_BOUNDS));
-        (dropped, limit.is_some() && is_usual_check.is_some() && known == active)
+        // An unknown scalar offset can only move lanes further out.
+        let wave_offset = self.machine.scalar_value(&buffer.wave_offset).as_uniform();
+        let room = limit.map_or(OUT_OF_BOUNDS, |limit| limit.saturating_sub(wave_offset.unwrap_or(0)));
+        let dropped = known & position.constant.lanes_where(|at| at >= room);
+        let is_placed = known == active && wave_offset.is_some();
+        (dropped, is_usual_check.is_some() && limit.is_some_and(|limit| is_placed || limit >= OUT_OF_BOUNDS))
     }
 }

@@ -135,6 +135,19 @@ impl Evaluator<'_> {
         select(test, &yes, &no, self.machine.row)
     }
 
+    /// A 64-bit comparison is written as three, but must take up only one of a mask's few conditions.
+    fn joined(&self, test: &Test, outcome: Mask) -> Mask {
+        fn reads_masks(test: &Test) -> bool {
+            match test {
+                Test::Mask(_) | Test::Scc => true,
+                Test::Not(test) => reads_masks(test),
+                Test::And(a, b) | Test::Or(a, b) => reads_masks(a) || reads_masks(b),
+                Test::Compare(..) | Test::Unmodelled(_) => false,
+            }
+        }
+        if reads_masks(test) { outcome } else { outcome.into_one_test(self.machine.row, self.machine.wave_size) }
+    }
+
     pub fn test(&self, test: &Test) -> Mask {
         match test {
             Test::Compare(comparison, a, b) => match (self.value(a), self.value(b)) {
@@ -152,8 +165,8 @@ impl Evaluator<'_> {
             Test::Mask(register) => self.machine.mask_in(*register),
             Test::Scc => Mask([self.machine.scc.updated(), self.machine.scc.updated()]),
             Test::Not(test) => Mask::known(u64::MAX).without(&self.test(test)),
-            Test::And(a, b) => self.test(a).and(&self.test(b)),
-            Test::Or(a, b) => self.test(a).combine(&self.test(b), |a, b| a | b),
+            Test::And(a, b) => self.joined(test, self.test(a).and(&self.test(b))),
+            Test::Or(a, b) => self.joined(test, self.test(a).combine(&self.test(b), |a, b| a | b)),
             Test::Unmodelled(inputs) => {
                 let partition = self.values(inputs).map(|inputs| Value::common_partition(inputs.iter()));
                 self.machine.unknown_test(partition.unwrap_or(Partition::Distinct))

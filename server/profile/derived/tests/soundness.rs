@@ -72,7 +72,24 @@ impl Generator {
         text + settings
     }
 
-    /// Instructions, with `if`, `else` and scalar branches among them as compilers write those.
+    /// A loop that lanes leave one by one, and all after eight passes.
+    fn repeated(&mut self, saved: &str, mut body: Vec<String>) -> Vec<String> {
+        let (done, leaving) = (self.mask(40), self.mask(42));
+        let test = self.random.choice(["eq_u32_e64 ?, s44, V", "eq_u32_e64 ?, S, V", "gt_u64_e64 ?, s[8:9], v[1:2]"]);
+        let tail = format!(
+            "v_cmp_{}; s_or_BITS {done}, {leaving}, {done}; s_add_u32 s44, s44, 1; s_cmp_lt_u32 s44, 8; \
+             s_cselect_BITS {leaving}, 0, -1; s_or_BITS {done}, {leaving}, {done}; s_andn2_BITS EXEC, EXEC, {done}",
+            test.unwrap().replace('?', &leaving)
+        );
+        body.extend(tail.split("; ").map(|line| self.fill(line)));
+        body.push(format!("s_cbranch_execnz {}", 0xffff - body.len()));
+        let head = [format!("s_mov_BITS {saved}, EXEC"), format!("s_mov_BITS {done}, 0"), "s_mov_b32 s44, 0".into()];
+        body.splice(..0, head.map(|line| self.fill(&line)));
+        body.push(self.fill(&format!("s_mov_BITS EXEC, {saved}")));
+        body
+    }
+
+    /// Instructions, with loops, `if`, `else` and scalar branches among them as compilers write those.
     fn block(&mut self, depth: usize) -> Vec<String> {
         let mut lines = Vec::new();
         for _ in 0..self.random.usize(3..14) {
@@ -84,6 +101,10 @@ impl Generator {
             let saved = self.mask(30 + 2 * depth);
             let then = self.block(depth + 1);
             let otherwise = self.block(depth + 1);
+            if depth == 0 && self.random.u32(..3) == 0 {
+                lines.extend(self.repeated(&saved, then));
+                continue;
+            }
             if self.random.u32(..3) == 0 {
                 lines.extend([self.fill("s_cmp_lt_u32 S, S"), format!("s_cbranch_scc1 {}", then.len())]);
                 lines.extend(then);
