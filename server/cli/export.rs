@@ -1,7 +1,6 @@
 //! `wavelens export`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 
 use super::arguments::{Export, Options};
 use super::{Outcome, load, terminal};
@@ -19,7 +18,7 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     }
     let window = Window::new(arguments.window.from, arguments.window.to).map_err(Missing::new)?;
     let mut state = load::survey(&arguments.path, options, Load::Visible)?;
-    let captures: Vec<PathBuf> = state.entries().iter().map(|entry| entry.summary.path.clone()).collect();
+    let captures = state.entries().to_vec();
     if captures.is_empty() {
         let problems = state.problems();
         terminal::problems(&problems);
@@ -28,7 +27,7 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     let mut problems = Vec::new();
     let result = terminal::with_progress(|job, announce| {
         let Export { se, cu, simd, wave, .. } = *arguments;
-        let filter = Filter { kernel: arguments.kernel.clone(), se, cu, simd, wave, window };
+        let filter = Filter { kernel: arguments.kernel.clone(), se, cu, simd, wave, window, ..Filter::default() };
         let request = Request {
             format: arguments.format,
             filter,

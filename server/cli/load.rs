@@ -71,7 +71,7 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         terminal::complain(&format!("--path-map leads {from} to {to}, which does not exist. Check the path."));
     }
     let mut search =
-        SearchRoots { roots: options.source_root.clone(), only: vec![real.clone()], bases: Vec::new(), load };
+        SearchRoots { roots: options.source_root.clone(), only: vec![real.clone()], load, ..SearchRoots::default() };
     if search.roots.is_empty() {
         // Captures usually lie inside their project. Its folder may be huge, so it is tried and not searched.
         if real.is_dir() {
@@ -84,6 +84,11 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
             .map(Path::to_owned)
             .chain(here.clone())
             .collect();
+        // A home folder, or one above it, holds much that is no source.
+        let is_project = |folder: &PathBuf| {
+            folder.parent().is_some() && !std::env::home_dir().is_some_and(|home| canonical(&home).starts_with(folder))
+        };
+        search.project = here.clone().filter(is_project);
     }
     let from_here = |to: &String| settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
     let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();

@@ -29,6 +29,8 @@ pub enum Limit {
     Vgprs,
     Sgprs,
     Lds,
+    /// The slots that are left cannot hold a whole workgroup.
+    WorkgroupSize,
 }
 
 /// An upper bound: a small launch fills fewer slots.
@@ -58,43 +60,79 @@ fn capacity(target: &Target) -> Option<Capacity> {
         "gfx950" => (8, 512, 8, 160, 1280),
         "gfx1100" | "gfx1101" | "gfx1151" | "gfx1200" | "gfx1201" => (16, 1536, 24, 128, 1024),
         "gfx1102" | "gfx1103" | "gfx1150" | "gfx1152" | "gfx1153" => (16, 1024, 16, 128, 1024),
-        name if name.starts_with("gfx103") => (16, 1024, 16, 128, 1024),
+        name if name.starts_with("gfx103") && target.is_known() => (16, 1024, 16, 128, 1024),
         "gfx1250" => (16, 1024, 16, 320, 2048),
         _ => return None,
     };
     Some(Capacity { slots, vgprs, vgpr_granule, lds_bytes: lds_kib * 1024, lds_granule })
 }
 
-impl Residency {
-    /// `None` for a target whose capacity is unknown. `peak` is the most waves that a SIMD was seen to hold.
-    pub fn of(target: &Target, asked: &Resources, peak: Option<u32>) -> Option<Self> {
+/// What one CU, or one WGP, can hold of a kernel.
+struct Room {
+    slots: u32,
+    simds: u32,
+    /// The waves of one workgroup.
+    group: Option<u32>,
+    /// In waves, for all the SIMDs together.
+    waves: u32,
+    limit: Limit,
+}
+
+impl Room {
+    fn of(target: &Target, asked: &Resources) -> Option<Self> {
+        const SGPRS: u32 = 800;
+        const SGPR_GRANULE: u32 = 16;
         let has = capacity(target)?;
         let gfx9 = target.generation() == Some(Generation::Gfx9);
         let wave_size = if gfx9 || asked.wave_size == Some(64) { 64 } else { 32 };
         // gfx1250 has no CU mode.
         let cu_mode = !gfx9 && target.name() != "gfx1250" && asked.wgp_mode == Some(false);
+        let (pool, simds) = if cu_mode { (has.lds_bytes / 2, 2) } else { (has.lds_bytes, 4) };
+        let group = asked.threads.map(|threads| threads.div_ceil(wave_size).max(1));
 
         let by_vgprs = asked.vgprs.map(|used| {
             let halved = if gfx9 { 1 } else { wave_size / 32 };
-            (has.vgprs / has.vgpr_granule) / used.max(1).div_ceil(has.vgpr_granule / halved)
+            (has.vgprs / has.vgpr_granule) / used.max(1).div_ceil(has.vgpr_granule / halved) * simds
         });
-        let by_sgprs = asked.sgprs.filter(|_| gfx9).map(|used| match used {
-            0..=80 => has.slots,
-            81..=88 => 9,
-            89..=100 => 8,
-            _ => 7,
-        });
-        let by_lds = asked.lds_bytes.filter(|&used| used > 0).zip(asked.threads).map(|(used, threads)| {
-            let (pool, simds) = if cu_mode { (has.lds_bytes / 2, 2) } else { (has.lds_bytes, 4) };
-            let workgroups = (pool / has.lds_granule) / used.div_ceil(has.lds_granule);
-            // Waves that do not divide evenly leave some SIMDs with one more.
-            workgroups.saturating_mul(threads.div_ceil(wave_size)).div_ceil(simds)
-        });
+        // Each wave gets one more granule, for the trap handler.
+        let by_sgprs =
+            asked.sgprs.filter(|_| gfx9).map(|used| SGPRS / SGPR_GRANULE / (used.div_ceil(SGPR_GRANULE) + 1) * simds);
+        let by_lds = asked
+            .lds_bytes
+            .filter(|&used| used > 0)
+            .zip(group)
+            .map(|(used, group)| ((pool / has.lds_granule) / used.div_ceil(has.lds_granule)).saturating_mul(group));
 
-        let bounds = [(by_vgprs, Limit::Vgprs), (by_lds, Limit::Lds), (by_sgprs, Limit::Sgprs)];
-        let below_slots =
-            bounds.into_iter().filter_map(|(waves, limit)| Some((waves.filter(|&n| n < has.slots)?, limit)));
-        let (waves, limit) = below_slots.min_by_key(|(waves, _)| *waves).unwrap_or((has.slots, Limit::Slots));
+        // A workgroup starts whole or not at all. A smaller one than the most allowed may leave nothing over.
+        let unit = group.filter(|_| !asked.may_have_fewer_threads).unwrap_or(1);
+        let whole = |waves: u32| waves - waves % unit;
+        let mut room = Self { slots: has.slots, simds, group, waves: whole(has.slots * simds), limit: Limit::Slots };
+        for (waves, limit) in [(by_vgprs, Limit::Vgprs), (by_lds, Limit::Lds), (by_sgprs, Limit::Sgprs)] {
+            if let Some(waves) = waves.map(whole).filter(|&waves| waves < room.waves) {
+                room = Self { waves, limit, ..room };
+            }
+        }
+        Some(room)
+    }
+}
+
+/// How many workgroups fit on a CU at once, or on a WGP.
+pub fn workgroups(target: &Target, asked: &Resources) -> Option<u32> {
+    let room = Room::of(target, asked)?;
+    Some(room.waves / room.group?)
+}
+
+impl Residency {
+    /// `None` for a target whose capacity is unknown. `peak` is the most waves that a SIMD was seen to hold.
+    pub fn of(target: &Target, asked: &Resources, peak: Option<u32>) -> Option<Self> {
+        let room = Room::of(target, asked)?;
+        // Waves that do not divide evenly leave some SIMDs with one more.
+        let waves = room.waves.div_ceil(room.simds);
+        let limit = match room.limit {
+            _ if waves == room.slots => Limit::Slots,
+            Limit::Slots => Limit::WorkgroupSize,
+            limit => limit,
+        };
         // The kernel ran, so some SIMD held a wave.
         let waves = waves.max(1);
         if peak.is_some_and(|peak| peak > waves) {
@@ -105,7 +143,7 @@ impl Residency {
         let uses_lds = asked.may_have_more_lds || asked.lds_bytes.is_some_and(|bytes| bytes > 0);
         let is_launch_known = !asked.may_have_more_lds && asked.threads.is_some() && !asked.may_have_fewer_threads;
         let is_certain = !uses_lds || is_launch_known || limit == Limit::Lds || peak == Some(waves);
-        Some(Self { waves, slots: has.slots, limit: is_certain.then_some(limit) })
+        Some(Self { waves, slots: room.slots, limit: is_certain.then_some(limit) })
     }
 }
 
@@ -135,8 +173,29 @@ mod tests {
         assert_eq!(fit("gfx1100", vgprs(97)), (12, Limit::Vgprs));
         assert_eq!(fit("gfx1030", vgprs(97)), (9, Limit::Vgprs));
         assert_eq!(fit("gfx1100", Resources { wave_size: Some(64), ..vgprs(97) }), (7, Limit::Vgprs));
-        assert_eq!(fit("gfx942", Resources { sgprs: Some(102), ..vgprs(8) }), (7, Limit::Sgprs));
-        assert_eq!(fit("gfx1100", Resources { sgprs: Some(102), ..vgprs(8) }), (16, Limit::Slots));
+    }
+
+    /// 800 / (80 + 16) is 8, 800 / (96 + 16) is 7, and 800 / (112 + 16) is 6.
+    #[test]
+    fn sgprs_limit_only_gfx9() {
+        let sgprs = |count| Resources { sgprs: Some(count), ..vgprs(8) };
+        assert_eq!(fit("gfx942", sgprs(80)), (8, Limit::Slots));
+        assert_eq!(fit("gfx942", sgprs(81)), (7, Limit::Sgprs));
+        assert_eq!(fit("gfx942", sgprs(102)), (6, Limit::Sgprs));
+        assert_eq!(fit("gfx908", sgprs(65)), (8, Limit::Sgprs));
+        assert_eq!(fit("gfx1100", sgprs(102)), (16, Limit::Slots));
+    }
+
+    #[test]
+    fn every_limit_rounds_down_to_whole_workgroups() {
+        let launched = |threads, asked| Resources { threads: Some(threads), ..asked };
+        // The registers hold 12 waves on a CU, which is one workgroup of 8.
+        assert_eq!(fit("gfx942", launched(512, vgprs(168))), (2, Limit::Vgprs));
+        assert_eq!(fit("gfx942", launched(1024, Resources { sgprs: Some(90), ..vgprs(8) })), (4, Limit::Sgprs));
+        // 32 slots hold two workgroups of 12.
+        assert_eq!(fit("gfx942", launched(768, vgprs(8))), (6, Limit::WorkgroupSize));
+        let at_most = Resources { may_have_fewer_threads: true, ..launched(512, vgprs(168)) };
+        assert_eq!(fit("gfx942", at_most), (3, Limit::Vgprs));
     }
 
     #[test]

@@ -39,11 +39,17 @@ pub fn possible_families<'a>(
                 let having = cdna_families_with(instruction);
                 families.retain(|family| having.contains(family));
             }
+            Generation::Gfx11 if is_gfx117(instruction) => families.clear(),
             Generation::Gfx12 if is_gfx125(instruction) => families.clear(),
             _ => {}
         }
     }
     families
+}
+
+/// No other gfx11 has 8-bit floats or sparse matrices.
+fn is_gfx117(instruction: &Instruction) -> bool {
+    ["fp8", "bf8", "v_swmmac"].iter().any(|part| instruction.mnemonic().contains(part))
 }
 
 #[rustfmt::skip]
@@ -167,6 +173,7 @@ mod tests {
         assert_eq!(families("v_mfma_f32_16x16x16_bf16 v[0:3], v[4:5], v[6:7], v[0:3]"), [Gfx942, Gfx950]);
         assert_eq!(families("v_mfma_f32_16x16x16f16 a[0:3], v[4:5], v[6:7], 0\nv_pk_mul_f32 v[0:1]"), [Gfx90a]);
         assert_eq!(families("buffer_load_dwordx4 v2, s[8:11], 0 offen lds"), [Gfx950]);
+        assert_eq!(possible_families(Generation::Gfx11, parse("v_wmma_f32_16x16x16_fp8_fp8 v0").iter()), []);
         assert_eq!(possible_families(Generation::Gfx12, parse("s_wait_xcnt 0x0").iter()), []);
     }
 

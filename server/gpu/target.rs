@@ -95,6 +95,8 @@ impl Target {
     /// gfx942 and gfx950, whose LDS differs.
     pub fn family(&self) -> Option<Family> {
         Some(match self.name() {
+            // A newer GPU need not follow the rules of those with names like its own.
+            _ if !self.is_known() => return None,
             "gfx908" => Family::Gfx908,
             "gfx90a" => Family::Gfx90a,
             "gfx942" => Family::Gfx942,
@@ -186,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_target_with_unknown_rules_has_no_family() {
-        for name in ["gfx9-4-generic", "gfx1250", "gfx1010"] {
+        for name in ["gfx9-4-generic", "gfx1250", "gfx1010", "gfx1170", "gfx1037"] {
             assert_eq!(Target::parse(name).unwrap().family(), None, "{name}");
         }
     }

@@ -59,8 +59,15 @@ fn write(
             capture.summary.path.display()
         )));
     }
-    let kernel = (capture.summary.kernels.len() > 1).then(|| capture.kernel().symbol.clone());
-    let request = Request { filter: Filter { kernel, ..request.filter }, ..request };
+    let mut symbols = vec![capture.kernel().symbol.clone()];
+    // Waves that nothing names are those of a capture's only kernel.
+    if capture.summary.kernels.len() <= 1 {
+        symbols.push(String::new());
+        symbols.extend(capture.scopes().map(|scopes| scopes.symbol.clone()));
+    }
+    let variants = capture.loaded.costs.kernels.iter().filter(|kernel| kernel.symbol == symbols[0]).count();
+    let codeobj = capture.kernel().rows.first().filter(|_| variants > 1).map(|&row| capture.code().rows[row].codeobj);
+    let request = Request { filter: Filter { symbols, codeobj, ..request.filter }, ..request };
     let input = Input { loaded: capture.loaded.clone(), sources: capture.sources.clone() };
     export::write(&request, [Ok(input)].into_iter(), out, problems)
 }
@@ -136,6 +143,7 @@ impl Backend {
         let stop = CancelOnDrop(Job::default());
         let job = stop.0.clone();
         let path = output.clone();
+        let kept = self.0.with(|to| to.view.snapshot.entries.clone());
         let work = tokio::task::spawn_blocking(move || {
             let request = Request {
                 filter: Filter { se, window, ..Filter::default() },
@@ -145,7 +153,7 @@ impl Backend {
             };
             let mut problems = Vec::new();
             let write = |out: &mut dyn Write| write(&capture, request, out, &mut problems);
-            (to_file(&path, std::slice::from_ref(&capture.summary.path), write), problems)
+            (to_file(&path, &kept, write), problems)
         });
         let (result, problems) = work.await.map_err(|_| Error::internal_error())?;
         for problem in &problems {

@@ -2,16 +2,21 @@
 
 use std::fmt;
 
+use super::costs::Kernel;
 use super::window::Window;
 use crate::gpu::Time;
 use crate::markers::{Block, Ending, Exit, Mark, MarkedKernels, MarkedWave, Sink};
 use crate::trace::funcmap::Marker;
-use crate::trace::{Slot, demangle};
+use crate::trace::{Code, Slot, demangle};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Part of a kernel's name, mangled or not.
     pub kernel: Option<String>,
+    /// Unless it is empty, only the kernels with exactly these symbols.
+    pub symbols: Vec<String>,
+    /// Tells apart the variants of one symbol.
+    pub codeobj: Option<u64>,
     pub se: Option<u32>,
     pub cu: Option<u8>,
     pub simd: Option<u8>,
@@ -22,13 +27,19 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn takes_kernel(&self, symbol: &str) -> bool {
-        self.kernel.as_ref().is_none_or(|part| symbol.contains(part) || demangle(symbol).contains(part))
+    pub fn takes_kernel(&self, code: &Code, kernel: &Kernel) -> bool {
+        self.takes(&kernel.symbol, kernel.rows.first().map(|&row| code.rows[row].codeobj))
+    }
+
+    fn takes(&self, symbol: &str, codeobj: Option<u64>) -> bool {
+        (self.symbols.is_empty() || self.symbols.iter().any(|wanted| wanted == symbol))
+            && self.codeobj.is_none_or(|wanted| codeobj == Some(wanted))
+            && self.kernel.as_ref().is_none_or(|part| symbol.contains(part) || demangle(symbol).contains(part))
     }
 
     /// By each kernel's index.
     pub fn taken(&self, kernels: &MarkedKernels) -> Vec<bool> {
-        kernels.all().iter().map(|kernel| self.takes_kernel(&kernel.symbol)).collect()
+        kernels.all().iter().map(|kernel| self.takes(&kernel.symbol, kernel.codeobj)).collect()
     }
 
     pub fn takes_engine(&self, se: u32) -> bool {

@@ -98,7 +98,7 @@ pub fn stacks(
     let is_unscoped = |kernel: &&Kernel| kernel.cost.0 > 0 && all.iter().all(|known| known.symbol != kernel.symbol);
     let mut kernels: Vec<&Kernel> = open.costs.kernels.iter().filter(is_unscoped).collect();
     let mut why_none = if kernels.is_empty() { Outcome::Lacks(NO_COSTS) } else { Outcome::FilteredOut };
-    kernels.retain(|kernel| filter.takes_kernel(&kernel.symbol));
+    kernels.retain(|kernel| filter.takes_kernel(code, kernel));
     if !kernels.is_empty() {
         match row_costs(open, filter, announce, problems) {
             Some(costs) => all.extend(kernels.iter().filter_map(|kernel| of_chains(open, kernel, &costs))),

@@ -1,7 +1,7 @@
 //! The text of `wavelens diff`.
 
 use super::format::{clip, mean, short_name};
-use super::{View, change, labels, layout, loops, other_captures, summary};
+use super::{View, change, labels, layout, loops, other_captures, report, summary};
 use crate::profile::diff::{Diff, LineChange, LoopChange, Part};
 use crate::select::{Comparison, KernelCapture, KernelProfile};
 use crate::source::{SourceStatus, path};
@@ -62,9 +62,13 @@ fn caveat(profile: &KernelProfile, comparison: &Comparison) -> Option<String> {
         source.is_some_and(|source| source.status == SourceStatus::Unverified)
     };
     let file = clip(path::file_name(&new.home()?.file), 80);
-    (is_unverified(old) && is_unverified(new) && !comparison.diff.lines.is_empty()).then(|| {
-        format!("Neither capture has a copy of {file}, so lines are matched by number, even if it was edited.")
-    })
+    if comparison.diff.lines.is_empty() {
+        None
+    } else if is_unverified(old) && is_unverified(new) {
+        Some(format!("Neither capture has a copy of {file}, so lines are matched by number, even if it was edited."))
+    } else {
+        report::unverified(new).or_else(|| report::unverified(old))
+    }
 }
 
 /// One line for each inline chain, as in the lists of hot lines.

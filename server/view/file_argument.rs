@@ -45,9 +45,9 @@ pub fn find(view: View<'_>, wanted: &Path) -> Result<PathBuf, Missing> {
             "{tail} fits several files. Give more of its path: {}.",
             names(named.iter().map(|(name, _)| &***name).collect())
         ))),
-        _ if !named.is_empty() || is_recorded() => {
-            Err(Missing::new(format!("{tail} was not found on this computer. Say where it is with --source-root.")))
-        }
+        _ if !named.is_empty() || is_recorded() => Err(Missing::new(format!(
+            "{tail} was not found on this computer, or lies outside your project. Say where it is with --source-root."
+        ))),
         _ => {
             let own = names(sources().filter(|(_, source)| !source.is_system).map(|(name, _)| &**name).collect());
             Err(Missing::new(format!(

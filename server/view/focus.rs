@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::format::clip;
 use super::{LiveLine, Missing, View, on_line};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::Line;
@@ -39,9 +40,12 @@ impl<'a> View<'a> {
         kernels.into_iter().map(|(profile, _)| profile).collect()
     }
 
-    /// The kernel named, or the one that weighs most on the line, or the nearest in the file, or the first.
+    /// The kernel named. If none is, the one that weighs most on the line, or the nearest in the file, or the first.
     pub fn focus(self, focus: &Focus) -> Result<&'a KernelProfile, Missing> {
-        let named = || self.snapshot.kernel(focus.kernel.as_ref()?);
+        if let Some(id) = focus.kernel.as_ref().filter(|_| !self.snapshot.kernels.is_empty()) {
+            let gone = || Missing::new(format!("No capture in use holds the kernel {}. Choose again.", clip(id, 120)));
+            return self.snapshot.kernel(id).ok_or_else(gone);
+        }
         let at = focus.path.clone().map(|path| LiveLine { path, line: focus.line.unwrap_or(Line::FIRST) });
         let in_assembly = || {
             let file = self.snapshot.assemblies.get(focus.path.as_ref()?)?;
@@ -59,11 +63,6 @@ impl<'a> View<'a> {
                 .min_by_key(|(_, distance)| *distance)
                 .map(|(profile, _)| profile)
         };
-        named()
-            .or_else(in_assembly)
-            .or_else(on_line)
-            .or_else(nearest)
-            .or_else(|| self.kernels().next())
-            .ok_or_else(|| self.nothing())
+        in_assembly().or_else(on_line).or_else(nearest).or_else(|| self.kernels().next()).ok_or_else(|| self.nothing())
     }
 }

@@ -63,5 +63,6 @@ fn limit_name(limit: Limit) -> &'static str {
         Limit::Vgprs => "VGPRs",
         Limit::Sgprs => "SGPRs",
         Limit::Lds => "LDS",
+        Limit::WorkgroupSize => "workgroup size",
     }
 }

@@ -9,8 +9,8 @@ use super::layout::{columns, headed, wrap};
 use super::{View, accesses, hot, lanes, listing, loops, scopes, summary};
 use crate::profile::derived::Knowledge;
 use crate::profile::findings::FindingCode;
-use crate::select::KernelProfile;
-use crate::source::RecordedLine;
+use crate::select::{KernelCapture, KernelProfile};
+use crate::source::{RecordedLine, SourceFile, SourceStatus, path};
 
 const MOST_SCOPES: usize = 16;
 const MOST_INSTRUCTIONS: usize = 6;
@@ -79,7 +79,28 @@ pub fn hot_lines(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<St
     if items.len() > most {
         lines.push(format!("… and {}", more(items.len() - most, "line")));
     }
+    if items.iter().take(most).any(|item| item.quote.is_some()) {
+        lines.extend(unverified(&profile.costs).iter().flat_map(|line| wrap(line, "", "  ")));
+    }
     lines
+}
+
+/// Names the files that are quoted as they are now, although they may have changed since the capture.
+pub fn unverified(capture: &KernelCapture) -> Option<String> {
+    const MOST_FILES: usize = 3;
+    let has_lines = |name| capture.kernel().lines.range(RecordedLine::all_of(name)).next().is_some();
+    let is_quoted = |source: &SourceFile| !source.is_system && source.text.is_some();
+    let mut names: Vec<String> = (capture.sources.files.iter())
+        .filter(|(name, source)| source.status == SourceStatus::Unverified && is_quoted(source) && has_lines(name))
+        .map(|(name, _)| clip(path::file_name(name), 80))
+        .collect();
+    if names.len() > MOST_FILES {
+        let rest = more(names.split_off(MOST_FILES).len(), "file");
+        names.push(rest);
+    }
+    (!names.is_empty()).then(|| {
+        format!("The text of {} is unverified: the capture has neither a copy nor a checksum.", names.join(", "))
+    })
 }
 
 /// Those that need a look, and a count of the others.

@@ -9,6 +9,8 @@ use atomic_write_file::AtomicWriteFile;
 use super::state::State;
 use crate::capture::discover;
 use crate::export::{self, Error, Input, Request};
+use crate::select::CaptureEntry;
+use crate::source::path;
 use crate::trace::Problem;
 
 /// Exports every capture of a survey, run by run. They are loaded one at a time.
@@ -31,10 +33,11 @@ pub fn write_all(
     result
 }
 
-/// On any failure, a file that was already there stays as it was. No part of `captures`, or of any run, is overwritten.
+/// On any failure, a file that was already there stays as it was. No source is overwritten, nor any part of
+/// `captures` or of any run.
 pub fn to_file(
     path: &Path,
-    captures: &[PathBuf],
+    captures: &[CaptureEntry],
     write: impl FnOnce(&mut dyn Write) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let named = |error: io::Error| Error::Output(io::Error::new(error.kind(), format!("{}: {error}", path.display())));
@@ -50,7 +53,10 @@ pub fn to_file(
             folder.display()
         ))));
     }
-    let mut captures = captures.iter().filter_map(|capture| fs::canonicalize(capture).ok());
+    if target.exists() && [path, &target].into_iter().any(|path| is_source(path, captures)) {
+        return Err(named(io::Error::other("this is a source file or a build product; choose another name")));
+    }
+    let mut captures = captures.iter().filter_map(|capture| fs::canonicalize(&capture.summary.path).ok());
     if captures.any(|capture| capture == target || (capture == folder && discover::is_capture_file(&target)))
         || discover::is_profiler_output(&target)
     {
@@ -59,6 +65,18 @@ pub fn to_file(
     let mut file = AtomicWriteFile::open(&target).map_err(named)?;
     write(&mut file)?;
     file.commit().map_err(named)
+}
+
+/// Whether a capture names a file like this one, or its name is that of code. A capture names only the files
+/// that gave it instructions, and none without line information.
+fn is_source(file: &Path, captures: &[CaptureEntry]) -> bool {
+    const CODE: &str = "c cc cpp cxx c++ h hh hpp hxx inc inl ipp tpp hip cu cuh cl py ipynb f f90 jl mojo rs \
+                        s asm amdgcn ll llir mlir ttir ttgir hsaco co";
+    let extension = file.extension().unwrap_or_default();
+    let name = file.file_name().unwrap_or_default();
+    let mut recorded = captures.iter().flat_map(|capture| &capture.sources.files);
+    CODE.split(' ').any(|code| extension.eq_ignore_ascii_case(code))
+        || recorded.any(|(recorded, source)| name == path::file_name(recorded) || source.is_at(file))
 }
 
 /// Whether a path stands for an open file of this process, as `/dev/stdout` does through `/dev/fd/1`.

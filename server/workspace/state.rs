@@ -41,13 +41,15 @@ pub struct SearchRoots {
     pub only: Vec<PathBuf>,
     /// Folders that recorded paths are tried against, without a search.
     pub bases: Vec<PathBuf>,
+    /// A folder that is not searched, but whose files are the user's own like those of the roots.
+    pub project: Option<PathBuf>,
     pub load: Load,
 }
 
 impl SearchRoots {
     /// With its links followed.
     fn followed(mut self) -> Self {
-        for path in self.roots.iter_mut().chain(&mut self.only) {
+        for path in self.roots.iter_mut().chain(&mut self.only).chain(&mut self.project) {
             *path = canonical(path);
         }
         self
@@ -119,6 +121,8 @@ impl State {
         let base = search.roots.first().map(PathBuf::as_path);
         self.locator.path_map =
             settings.path_map.iter().map(|(from, to)| (from.clone(), settings::expand(to, base))).collect();
+        self.locator.named =
+            self.locator.path_map.values().map(|to| canonical(to)).chain(search.project.clone()).collect();
         self.locator.roots = search.roots.clone();
         self.locator.bases = search.bases.clone();
         if settings.target != self.settings.target {
@@ -192,7 +196,11 @@ impl State {
 
     /// Has an assembly file matched although it is not open. `None` stands for all that lie among the sources.
     pub fn match_assembly(&mut self, file: Option<PathBuf>) {
-        self.assemblies.named = file.map_or_else(|| self.tree.with_extensions(&EXTENSIONS), |file| vec![file]);
+        let among_sources = || {
+            let found = self.tree.with_extensions(&EXTENSIONS).into_iter();
+            found.filter(|path| self.locator.is_users(&canonical(path))).collect()
+        };
+        self.assemblies.named = file.map_or_else(among_sources, |file| vec![file]);
         self.reconsider();
     }
 

@@ -16,6 +16,7 @@ use wavelens::profile::filter::Filter;
 use wavelens::trace::{Job, Problem};
 
 use crate::constructed::{Constructed, EXIT, enter, slot};
+use crate::editor::{Editor, Project};
 use crate::support::{capture, capture_in, copy, files_in, fixture, wavelens, write};
 
 /// An export of some captures, in this order.
@@ -54,7 +55,8 @@ impl<'a> Request<'a> {
     }
 
     fn to_file(&self, path: &Path) -> Result<(), Error> {
-        wavelens::workspace::export::to_file(path, self.captures, |out| self.write(out, &mut Vec::new()))
+        let entries = crate::support::survey(&self.captures[0]).entries().to_vec();
+        wavelens::workspace::export::to_file(path, &entries, |out| self.write(out, &mut Vec::new()))
     }
 }
 
@@ -169,6 +171,76 @@ fn a_captures_own_file_is_never_overwritten() {
     let captures = [capture_in(run.path(), 1)];
     let result = Request::new(&captures, Format::Chrome).to_file(&captures[0].join("code.json"));
     assert!(result.unwrap_err().to_string().contains("part of the capture"));
+}
+
+#[test]
+fn a_source_is_never_overwritten() {
+    let project = Project::empty();
+    copy(&fixture("cases/export-replaces-source"), &project.root);
+    let source = fs::read(project.path("k.hip")).unwrap();
+    write(&project.path("unnamed.CPP"), &source);
+    let mut names = vec!["k.hip", "unnamed.CPP", "cap/source_0_k.hip"];
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink("k.hip", project.path("link.txt")).unwrap();
+        names.push("link.txt");
+    }
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(1);
+    for name in names {
+        let path = project.path(name);
+        let before = fs::read(&path).unwrap();
+        let ran = wavelens(&[&"export", &project.path("cap"), &"--format=folded", &"-o", &path]);
+        assert!(ran.status == 2 && ran.stderr.contains("choose another name"), "{ran:?}");
+        let answer = editor.try_request("wavelens/export", serde_json::json!({ "format": "folded", "output": path }));
+        assert!(answer.to_string().contains("choose another name"), "{answer}");
+        assert_eq!(fs::read(&path).unwrap(), before);
+    }
+    // A capture can name a source of any extension.
+    let run = Constructed::with("").code("s_endpgm | /w/k.tmpl:1").write();
+    write(&project.path("k.tmpl"), "mine");
+    assert_eq!(wavelens(&[&"export", &run.path, &"--format=folded", &"-o", &project.path("k.tmpl")]).status, 2);
+    assert_eq!(wavelens(&[&"export", &run.path, &"--format=folded", &"-o", &project.path("k.txt")]).status, 0);
+}
+
+#[test]
+fn an_editor_exports_exactly_the_kernel_that_was_asked_for() {
+    let mut capture = Constructed::default();
+    for (id, (codeobj, symbol)) in (1..).zip([(1, "gemm"), (1, "gemm_splitk"), (2, "twin"), (3, "twin")]) {
+        capture.kernel(codeobj, symbol).code(&format!("{}s_endpgm", "s_nop 0\n".repeat(id as usize)));
+        capture.launch(slot(0, 1, 0, id as u8), id, 0, Some(100));
+    }
+    let written = capture.write();
+    let root = written.run.path().canonicalize().unwrap();
+    let mut editor = Editor::start(&root);
+    let kernels = |editor: &mut Editor| editor.request("wavelens/scopes", serde_json::json!({}))["kernels"].clone();
+    editor.until(|editor| kernels(editor).as_array().is_some_and(|all| all.len() == 4));
+    let output = root.join("exported");
+    let mut cycles: Vec<u64> = Vec::new();
+    for kernel in kernels(&mut editor).as_array().unwrap() {
+        let mut export = |format: &str| {
+            editor.request(
+                "wavelens/export",
+                serde_json::json!({ "kernel": kernel["id"], "format": format, "output": output }),
+            );
+            fs::read_to_string(&output).unwrap()
+        };
+        cycles
+            .push(export("folded").lines().map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum());
+        let slices = timelines::slices(Format::Chrome, export("chrome").as_bytes());
+        assert_eq!(slices.len(), 2, "one dispatch and its wave: {slices:?}");
+    }
+    cycles.sort_unstable();
+    assert_eq!(cycles, [8, 12, 16, 20]);
+
+    fs::remove_file(&output).unwrap();
+    let gone = serde_json::json!({ "kernel": "gemm in /gone.hip", "format": "folded", "output": output });
+    assert!(editor.try_request("wavelens/export", gone.clone()).to_string().contains("holds the kernel gemm in"));
+    assert!(!output.exists());
+    for method in ["exportChoices", "summary", "flame", "instructions", "timeline"] {
+        let answer = editor.request(&format!("wavelens/{method}"), gone.clone());
+        assert!(answer["missing"].as_str().unwrap().contains("holds the kernel gemm in"), "{answer}");
+    }
 }
 
 #[test]

@@ -55,6 +55,19 @@ fn dynamic_lds_is_unknown_so_no_limit_is_named() {
 }
 
 #[test]
+fn sgprs_and_whole_workgroups_set_limits() {
+    // 800 / (96 + 16), and one workgroup of 8 waves where the registers would hold 12.
+    assert!(text(&case("sgpr-occupancy")).contains("Up to 7 of 8 waves fit on a SIMD, limited by SGPRs"));
+    assert!(text(&case("workgroup-occupancy")).contains("Up to 2 of 8 waves fit on a SIMD, limited by VGPRs"));
+}
+
+#[test]
+fn an_unknown_target_takes_no_neighbours_rules() {
+    let text = text(&case("gfx1170"));
+    assert!(text.contains("gfx1170") && !text.contains("matrix pipe"), "{text}");
+}
+
+#[test]
 fn the_fullest_simd_sets_the_limit_as_in_clang() {
     assert!(text(&case("occupancy-floor")).contains("Up to 2 of 8 waves fit on a SIMD, limited by LDS"));
 }

@@ -27,7 +27,7 @@ pub fn draw(
     let names: Vec<String> = costs.kernels.iter().map(|kernel| kernel_name(&kernel.symbol)).collect();
     let mut taken = vec![None; code.rows.len()];
     for (kernel, name) in costs.kernels.iter().zip(&names) {
-        if filter.takes_kernel(&kernel.symbol) {
+        if filter.takes_kernel(code, kernel) {
             for &row in kernel.rows.iter() {
                 taken[row] = Some(name.as_str());
             }

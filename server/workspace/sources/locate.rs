@@ -55,6 +55,8 @@ pub struct Locator {
     pub roots: Vec<PathBuf>,
     /// More folders to try paths against, which are not searched.
     pub bases: Vec<PathBuf>,
+    /// More folders and files that are the user's own, with their links followed.
+    pub named: Vec<PathBuf>,
     /// Recorded prefixes and their local folders.
     pub path_map: BTreeMap<String, PathBuf>,
     pub disk: SavedFiles,
@@ -78,6 +80,23 @@ impl Locator {
     /// The rest of a path that lies among the user's own source.
     pub fn within_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         self.roots.iter().find_map(|root| path.strip_prefix(root).ok())
+    }
+
+    /// Whether a file's text may be shown. A capture can name any path, and a link can lead anywhere, so a file
+    /// that the user has not pointed to must be one that the capture proves to know already.
+    pub fn may_show(&mut self, path: &Path, file: &RecordedFile, context: SearchContext<'_>) -> bool {
+        let is_known = |text: Arc<Text>| {
+            file.text.as_ref().is_some_and(|copy| copy.content() == text.content())
+                || file.checksum.is_some_and(|checksum| text.has_checksum(&checksum))
+        };
+        self.is_users(path)
+            || context.documents.get(path).is_some()
+            || self.disk.get(path, context.texts).is_some_and(is_known)
+    }
+
+    /// Whether a canonical path lies where the user has said that their source is.
+    pub fn is_users(&self, path: &Path) -> bool {
+        self.within_root(path).is_some() || self.named.iter().any(|named| path.starts_with(named))
     }
 
     /// The open document's text, or else the file's.

@@ -69,7 +69,12 @@ fn locate_all(
         }
         locations.push(location);
     }
-    locations.into_iter().map(|location| location.near(&anchors)).collect()
+    // This comes last, so that no worse match stands in for a file that may not be shown.
+    let settle = |(location, recorded): (Location, &RecordedFile)| match location.near(&anchors) {
+        Location::Found(found) if !locator.may_show(&found.path, recorded, context) => Location::Absent,
+        settled => settled,
+    };
+    locations.into_iter().zip(summary.files.values()).map(settle).collect()
 }
 
 /// The local file, unless another recorded file has as good a claim to it.

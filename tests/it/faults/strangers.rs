@@ -5,7 +5,9 @@ use std::fs;
 use serde_json::json;
 
 use super::{Project, files_under, name};
-use crate::support::{copy, edit_json, write};
+use crate::constructed::Constructed;
+use crate::editor::{self, Editor};
+use crate::support::{command, copy, edit_json, fixture, wavelens, write};
 
 /// Each index, and a file that it lists.
 const LISTED: [(&str, &str); 3] = [
@@ -55,6 +57,68 @@ fn a_link_cannot_lead_outside_either() {
     nothing_outside_is_read(|project, _, listed| {
         std::os::unix::fs::symlink("../../private", project.capture().join(listed)).unwrap();
     });
+}
+
+#[test]
+#[cfg(unix)]
+fn a_recorded_path_shows_no_outside_file_until_the_user_points_to_it() {
+    const SECRET: &str = "private text";
+    for way in ["absolute", "above", "link", "other copy"] {
+        let project = editor::Project::empty();
+        let home = project.root.parent().unwrap();
+        let file = home.join("keys/id");
+        write(&file, SECRET);
+        let recorded = match way {
+            "absolute" => file.to_str().unwrap(),
+            "above" => "keys/id",
+            _ => "/w/id",
+        };
+        let mut capture = Constructed::with("");
+        capture.code(&format!("s_endpgm | {recorded}:1"));
+        if way == "other copy" {
+            capture.source("id", "private test");
+        }
+        if recorded == "/w/id" {
+            std::os::unix::fs::symlink(&file, project.path("id")).unwrap();
+        }
+        copy(capture.write().run.path(), &project.root);
+        let shows = |from: &std::path::Path, arguments: &[&str]| {
+            let mut run = command();
+            run.current_dir(from).env("HOME", home).arg(arguments[0]).arg(&project.root).args(&arguments[1..]);
+            let output = run.output().unwrap();
+            assert!(output.status.success(), "{way} {arguments:?}: {output:?}");
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap().contains(SECRET)
+        };
+        for arguments in [&["annotate"][..], &["report"], &["report", "--json"], &["instructions"], &["doctor"]] {
+            assert!(!shows(&project.root, arguments) && !shows(home, arguments), "{way} {arguments:?}");
+        }
+        assert!(shows(home, &["annotate", "keys/id"]), "{way}");
+        if way == "other copy" {
+            continue;
+        }
+        assert!(shows(home, &["annotate", "--source-root", "keys"]), "{way}");
+
+        let mut editor = Editor::start(&project.root);
+        let hot = |editor: &mut Editor| editor.request("wavelens/hotLines", json!({})).to_string();
+        editor.until(|editor| hot(editor).contains("id:1"));
+        assert!(!hot(&mut editor).contains(SECRET), "{way}");
+        let document = json!({ "uri": editor::uri(&file), "languageId": "c", "version": 1, "text": SECRET });
+        editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+        editor.until(|editor| hot(editor).contains(SECRET));
+    }
+}
+
+#[test]
+fn an_outside_file_that_matches_the_capture_is_shown() {
+    let text = wavelens(&[&"annotate", &fixture("transpose/traces/timing")]).stdout;
+    assert!(text.contains("fixtures/transpose/transpose.hip\n"), "{text}");
+}
+
+#[test]
+fn a_report_says_when_its_quotes_are_unverified() {
+    let text = wavelens(&[&"report", &fixture("cases/report-unverified-source")]).stdout;
+    assert!(text.contains("int also_added;") && text.contains("The text of k.hip is unverified"), "{text}");
+    assert!(!wavelens(&[&"report", &fixture("transpose")]).stdout.contains("unverified"));
 }
 
 #[test]
