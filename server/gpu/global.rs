@@ -3,7 +3,15 @@
 
 use std::ops::Range;
 
-use super::{Family, Grade, Lanes};
+use super::{Family, Generation, Grade, Lanes};
+
+/// Compilers send a lane that is out of bounds to a buffer offset from here up, which no buffer reaches.
+pub const OUT_OF_BOUNDS: u32 = 0x7fff_0000;
+
+/// The bits of a buffer descriptor's second word that make its records swizzled.
+pub fn swizzle_bits(generation: Generation) -> u32 {
+    if generation >= Generation::Gfx11 { 0xc000_0000 } else { 0x8000_0000 }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TrafficRule {

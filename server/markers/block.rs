@@ -1,5 +1,6 @@
 //! An address block: what every lane was about to access.
 
+use crate::gpu::global::OUT_OF_BOUNDS;
 use crate::gpu::{AccessKind, Address, Direction, Space, Time, members};
 use crate::trace::Slot;
 
@@ -59,6 +60,10 @@ pub struct Block {
     pub lanes: usize,
     /// By lane number, complete with base and offset. Inactive lanes hold 0.
     pub addresses: [Address; 64],
+    /// The lanes that were sent past a buffer's end, and so access nothing.
+    pub out_of_bounds: u64,
+    /// The second word of a buffer's descriptor. 0 for other accesses.
+    pub descriptor: u32,
 }
 
 impl Block {
@@ -72,7 +77,9 @@ impl Block {
         let buffer = |lane: usize| wide(body[0], body[1] & 0xffff) + u64::from(body[2]) + u64::from(body[3 + lane]);
         let stride = u64::from((body[1] >> 16) & 0x3fff);
         let mut addresses = [Address(0); 64];
+        let mut out_of_bounds = 0;
         for lane in members(exec).take_while(|&lane| lane < lanes) {
+            out_of_bounds |= u64::from(kind.space.is_buffer() && body[3 + lane] >= OUT_OF_BOUNDS) << lane;
             addresses[lane].0 = match kind.space {
                 Space::Lds | Space::Lanes => body[lane].into(),
                 Space::Buffer => buffer(lane),
@@ -80,7 +87,8 @@ impl Block {
                 _ => wide(body[2 * lane], body[2 * lane + 1]),
             };
         }
-        Some(Self { codeobj, id, kind, slot, time, exec, lanes, addresses })
+        let descriptor = if kind.space.is_buffer() { body[1] } else { 0 };
+        Some(Self { codeobj, id, kind, slot, time, exec, lanes, addresses, out_of_bounds, descriptor })
     }
 
     /// The active lanes that have an address, in lane order.

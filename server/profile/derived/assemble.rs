@@ -45,7 +45,8 @@ impl Site {
     /// Whether a reader would take the two for copies of one access.
     fn is_like(&self, other: &Self) -> bool {
         let kind = |exact: &Exact| {
-            (exact.tally.totals.pattern().0, exact.tally.totals.verdict(), exact.agreement, exact.is_absolute)
+            let totals = &exact.tally.totals;
+            (totals.pattern().0, totals.verdict(), totals.misaligned > 0, exact.agreement, exact.is_absolute)
         };
         let has_same_lanes = match (&self.measured.lanes, &other.measured.lanes) {
             (MeasuredLanes::Exact(a), MeasuredLanes::Exact(b)) => {
@@ -115,6 +116,7 @@ impl Site {
                     (
                         totals.verdict(),
                         totals.extra,
+                        totals.misaligned,
                         totals.requests,
                         totals.ideal,
                         totals.lanes_per_address,

@@ -377,7 +377,7 @@ fn misalignment(group: &AccessGroup) -> String {
 /// `takes 64 cycles instead of 4`, where that is known.
 fn misaligned_cycles(group: &AccessGroup) -> Option<String> {
     let totals = &group.totals;
-    let is_known = totals.misaligned_priced == totals.misaligned;
+    let is_known = totals.misaligned_priced == totals.misaligned && has_figures(group);
     let extra = totals.misaligned_extra.checked_div(totals.misaligned).filter(|_| is_known)?;
     let ideal = group.model.phases(group.lanes());
     Some(format!("takes {} cycles instead of {ideal}", ideal + extra))

@@ -57,6 +57,14 @@ fn a_misalignment_of_unpublished_cost_leaves_a_lower_bound() {
 }
 
 #[test]
+fn aligned_copies_of_an_access_are_not_counted_as_misaligned() {
+    // Rows of 1,056 B are aligned, so that only the two reads with these offsets are not.
+    let edits = [("0x404", "0x420"), ("offset:128", "offset:132"), ("offset:256", "offset:260")];
+    let found = with_replaced("misaligned-as-conflict", &edits);
+    assert_one(&found, "misaligned", "goes to 2 instructions from 0x163c on");
+}
+
+#[test]
 fn on_rdna_the_untraced_simds_use_lds_too() {
     let case = fixture("cases/rdna-lds-one-simd");
     let found = report(&case);

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::disassembly::Disassembly;
 use super::site::{OpenSite, Site, SiteTally};
 use super::{Accesses, RecordedAccesses, gather};
-use crate::gpu::{AccessKind, Direction, Family, Lanes, Space, Target};
+use crate::gpu::{AccessKind, Direction, Family, Lanes, Space, Target, global};
 use crate::markers::Block;
 use crate::profile::accesses::bundle::{self, Bundle, Member};
 use crate::profile::accesses::{AccessModel, AccessTally, Execution, ExecutionOrigin, Pattern};
@@ -43,6 +43,10 @@ impl<'a> AccessCollector<'a> {
 
     /// Each wave's blocks must come in order. Waves may be interleaved.
     pub fn add(&mut self, symbol: &str, block: &Block) {
+        // Where a swizzled buffer's lanes lie depends on a word of the descriptor that is not recorded.
+        if block.descriptor & global::swizzle_bits(self.code.generation) != 0 {
+            return;
+        }
         let kernel = match self.kernels.get_mut(symbol) {
             Some(kernel) => kernel,
             None => {
@@ -73,10 +77,11 @@ impl<'a> AccessCollector<'a> {
 impl Kernel {
     fn add(&mut self, index: usize, block: &Block) {
         let site = &mut self.sites[index];
-        let lanes = Lanes::new(block.lanes, block.exec, |lane| block.addresses[lane].0);
+        let active = block.exec & !block.out_of_bounds;
+        let lanes = Lanes::new(block.lanes, active, |lane| block.addresses[lane].0);
         let cost = site.memo.measure(&site.model, &lanes);
         site.totals.add(&lanes, &cost, 1);
-        site.half_recorded |= lanes.mask() != block.exec;
+        site.half_recorded |= lanes.mask() != active;
         if lanes.mask() == 0 {
             return;
         }

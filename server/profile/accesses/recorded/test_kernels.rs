@@ -57,6 +57,8 @@ pub fn run_edited(
                     exec: mask,
                     lanes,
                     addresses: std::array::from_fn(|lane| Address(address(wave, lane as u64))),
+                    out_of_bounds: 0,
+                    descriptor: 0,
                 };
                 folder.add("k", &block);
             }

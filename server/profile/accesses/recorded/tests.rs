@@ -1,8 +1,10 @@
 use super::RecordedAccesses;
-use super::test_kernels::{HEAP, Sketched, one, run, run_edited};
-use crate::gpu::Grade;
+use super::test_kernels::{HEAP, Sketched, block_code, funcmaps, one, run, run_edited};
+use crate::gpu::{AccessKind, Grade, Target};
+use crate::markers::Block;
 use crate::profile::accesses::*;
 use crate::source::FileName;
+use crate::trace::{Code, Slot};
 
 const ALL: u64 = u64::MAX;
 const LOAD: &str = "global_load_dword v0, v[2:3], off";
@@ -15,6 +17,34 @@ const AT: &str = "/w/k.hip:7";
 
 fn codes(group: &AccessGroup) -> Vec<&'static str> {
     group.issues.iter().map(|issue| issue.kind.code()).collect()
+}
+
+/// What is made of one wave's contiguous buffer load, whose upper half is sent out of bounds.
+fn half_masked_buffer_load(descriptor: u32) -> super::Accesses {
+    let code =
+        Code::sketch(&format!("; k\n{}\nbuffer_load_dword v0, v1, s[4:7], 0 offen | {AT}\ns_endpgm", block_code(1)));
+    let funcmaps = funcmaps(&format!("P:1:addr_trace_buffer_load@{AT}\n"));
+    let offsets = (0..64).map(|lane| if lane < 32 { 4 * lane } else { 0x8000_0000 + 4096 * lane });
+    let payload: Vec<u32> = [u32::MAX, u32::MAX, 0x1000, descriptor, 0].into_iter().chain(offsets).collect();
+    let kind = AccessKind::from_marker("addr_trace_buffer_load").unwrap();
+    let mut collector = super::AccessCollector::new(&code, Target::parse("gfx942").as_ref(), &funcmaps);
+    collector.add("k", &Block::decode(1, 1, kind, Slot::default(), 0, &payload).unwrap());
+    collector.finish()
+}
+
+#[test]
+fn lanes_sent_out_of_bounds_make_no_requests() {
+    // Bit 30 swizzles only the cache on gfx9.
+    for descriptor in [0, 1 << 30] {
+        let accesses = half_masked_buffer_load(descriptor);
+        let group = &accesses.kernels["k"].groups[0];
+        assert_eq!((group.totals.active, group.totals.requests, group.half_recorded), (32, 1, false));
+    }
+}
+
+#[test]
+fn a_swizzled_buffer_is_not_read_as_a_linear_one() {
+    assert!(half_masked_buffer_load(1 << 31).kernels.is_empty());
 }
 
 /// A site for each offset into elements of `stride` bytes.
