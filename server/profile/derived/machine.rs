@@ -16,9 +16,6 @@ use crate::gpu::semantics::{Expr, Write};
 use crate::gpu::{BranchCondition, Register};
 use crate::trace::RowIndex;
 
-/// Compilers send a lane that is out of bounds to an offset from here up, which no buffer reaches.
-pub const OUT_OF_BOUNDS: u32 = 0x7fff_0000;
-
 pub struct Machine<'a> {
     pub wave_size: usize,
     /// The instruction being run.

@@ -2,12 +2,13 @@
 
 use super::footprint::{Blocker, Caveats, Footprint, Footprints, LaneFacts};
 use super::known::Known;
-use super::machine::{Machine, OUT_OF_BOUNDS};
+use super::machine::Machine;
 use super::partition::Partition;
 use super::program::Program;
 use super::registers::{VectorRegister, Word};
 use super::route;
 use super::value::{Cause, Value};
+use crate::gpu::global::OUT_OF_BOUNDS;
 use crate::gpu::semantics::{Access, BufferCheck, Expr, Semantics};
 use crate::gpu::{AccessKind, Direction, Flow, Generation, Register, Space};
 use crate::profile::wave_paths::Path;

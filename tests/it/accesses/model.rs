@@ -109,7 +109,8 @@ fn the_pieces_of_a_struct_are_judged_as_one() {
 fn a_cure_does_not_call_the_stride_a_row() {
     let before = report(&fixture("cases/cure-names-no-row/before"));
     assert_one(&before, "bank-conflict", "padding of 16 B after every 512 B removes it");
-    // AMD's counters confirm the rule for 2 B accesses on gfx942.
+    // composable_kernel's slides count 112 conflict cycles for each wave of this transpose on gfx942.
+    assert_eq!(lds(&before)["extra"], 4 * 112);
     assert_one(&before, "bank-conflict", "conflict (derived):");
     let padded = report(&fixture("cases/cure-names-no-row/padded"));
     assert!(messages(&padded, "bank-conflict")[0].contains("padding of 16 B after every 640 B removes it"));

@@ -1,7 +1,8 @@
 //! Evaluates the expressions of an instruction's semantics.
 
-use super::{Machine, OUT_OF_BOUNDS};
+use super::Machine;
 use crate::gpu::Register;
+use crate::gpu::global::OUT_OF_BOUNDS;
 use crate::gpu::semantics::{BinaryOp, Expr, Test};
 use crate::profile::derived::arithmetic;
 use crate::profile::derived::mask::{Mask, MaskWord};
