@@ -104,7 +104,7 @@ impl Room {
             .map(|(used, group)| ((pool / has.lds_granule) / used.div_ceil(has.lds_granule)).saturating_mul(group));
 
         // A workgroup starts whole or not at all. A smaller one than the most allowed may leave nothing over.
-        let unit = group.filter(|_| !asked.may_have_fewer_threads).unwrap_or(1);
+        let unit = group.filter(|&waves| !asked.may_have_fewer_threads && waves <= has.slots * simds).unwrap_or(1);
         let whole = |waves: u32| waves - waves % unit;
         let mut room = Self { slots: has.slots, simds, group, waves: whole(has.slots * simds), limit: Limit::Slots };
         for (waves, limit) in [(by_vgprs, Limit::Vgprs), (by_lds, Limit::Lds), (by_sgprs, Limit::Sgprs)] {

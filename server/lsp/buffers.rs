@@ -123,6 +123,15 @@ impl Buffers {
         self.open.iter().filter(|open| open.0.as_os_str() == path.as_os_str()).map(|open| open.key().clone()).min()
     }
 
+    /// The URI and the version of the buffer that holds exactly this text. A file that is not open has no version.
+    pub fn holding(&self, path: &Path, text: &Text) -> Option<(String, Option<i32>)> {
+        if self.open_uri(path).is_none() {
+            return Some((uris::normalize(&self.uri(path)), None));
+        }
+        let holders = self.open.iter().filter(|open| open.0 == path && open.1.text.content() == text.content());
+        holders.map(|open| (open.key().clone(), Some(open.1.version))).min()
+    }
+
     /// In the client's own spelling where it has given one.
     pub fn uri(&self, path: &Path) -> String {
         match self.open_uri(path) {

@@ -4,18 +4,24 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use tower_lsp_server::ls_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Diagnostic, NumberOrString, Position, Range,
-    TextEdit, WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Diagnostic, DocumentChanges, NumberOrString,
+    OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, TextDocumentEdit, TextEdit, WorkspaceEdit,
 };
 
 use super::convert::{self, Converter};
-use super::transport::uris;
+use super::session::Options;
 use crate::profile::accesses::AccessIssueKind;
 use crate::profile::findings::FindingCode;
 use crate::view::quick_fix::{self, QuickFix};
 
-pub fn code_actions(to: Converter<'_>, path: &Path, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
-    if params.context.only.as_ref().is_some_and(|kinds| !kinds.contains(&CodeActionKind::QUICKFIX)) {
+pub fn code_actions(
+    to: Converter<'_>,
+    client: &Options,
+    path: &Path,
+    params: &CodeActionParams,
+) -> Vec<CodeActionOrCommand> {
+    let is_wanted = |kind: &CodeActionKind| [CodeActionKind::QUICKFIX, CodeActionKind::EMPTY].contains(kind);
+    if !client.takes_actions || params.context.only.as_ref().is_some_and(|kinds| !kinds.iter().any(is_wanted)) {
         return Vec::new();
     }
     let code = NumberOrString::String(FindingCode::Access(AccessIssueKind::BankConflict).name().to_owned());
@@ -23,22 +29,34 @@ pub fn code_actions(to: Converter<'_>, path: &Path, params: &CodeActionParams) -
     conflicts.retain(|diagnostic| diagnostic.code.as_ref() == Some(&code));
     let lines = convert::line(params.range.start.line)..=convert::line(params.range.end.line);
     let fixes = quick_fix::on_lines(to.view, path, &lines);
-    fixes.into_iter().filter_map(|fix| action(to, fix, &conflicts)).map(CodeActionOrCommand::CodeAction).collect()
+    fixes
+        .into_iter()
+        .filter_map(|fix| action(to, client, fix, &conflicts))
+        .map(CodeActionOrCommand::CodeAction)
+        .collect()
 }
 
-fn action(to: Converter<'_>, fix: QuickFix, conflicts: &[Diagnostic]) -> Option<CodeAction> {
+fn action(to: Converter<'_>, client: &Options, fix: QuickFix, conflicts: &[Diagnostic]) -> Option<CodeAction> {
     let position = |byte: usize| {
         let line = fix.text.line_at(byte);
         Position::new(line.index() as u32, to.encoding.column(&fix.text.content()[fix.text.start(line)..byte]))
     };
     let edit = TextEdit::new(Range::new(position(fix.bytes.start), position(fix.bytes.end)), fix.replacement);
-    let uri = uris::normalize(&to.buffers.uri(&fix.path)).parse().ok()?;
+    let (uri, version) = to.buffers.holding(&fix.path, &fix.text)?;
+    let uri = uri.parse().ok()?;
+    let edit = if client.takes_versioned_edits {
+        let text_document = OptionalVersionedTextDocumentIdentifier { uri, version };
+        let edits = vec![TextDocumentEdit { text_document, edits: vec![OneOf::Left(edit)] }];
+        WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(edits)), ..WorkspaceEdit::default() }
+    } else {
+        WorkspaceEdit::new(HashMap::from([(uri, vec![edit])]))
+    };
     Some(CodeAction {
         title: fix.title,
         kind: Some(CodeActionKind::QUICKFIX),
         diagnostics: Some(conflicts.to_vec()),
-        edit: Some(WorkspaceEdit::new(HashMap::from([(uri, vec![edit])]))),
-        is_preferred: Some(true),
+        edit: Some(edit),
+        is_preferred: client.takes_preferred.then_some(true),
         ..CodeAction::default()
     })
 }

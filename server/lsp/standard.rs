@@ -48,10 +48,9 @@ impl LanguageServer for Backend {
             }),
             text_document_sync: Some(sync.into()),
             hover_provider: Some(true.into()),
-            code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
-                code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]),
-                ..Default::default()
-            })),
+            code_action_provider: options.takes_actions.then_some(CodeActionProviderCapability::Options(
+                CodeActionOptions { code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]), ..Default::default() },
+            )),
             inlay_hint_provider: options.inlay_hints.then_some(OneOf::Left(true)),
             code_lens_provider: options.code_lens.then_some(CodeLensOptions { resolve_provider: Some(false) }),
             workspace_symbol_provider: Some(OneOf::Left(true)),
@@ -153,7 +152,7 @@ impl LanguageServer for Backend {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) else { return Ok(None) };
-        Ok(Some(self.0.with(|to| code_actions::code_actions(to, &path, &params))))
+        Ok(Some(self.0.with(|to| code_actions::code_actions(to, self.0.options(), &path, &params))))
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {

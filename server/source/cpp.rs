@@ -1,10 +1,12 @@
-//! As much of C++ as it takes to pad a `__shared__` array safely. It reads tokens and brackets, and
-//! refuses whatever it does not recognise.
+//! As much of C++ as it takes to pad a `__shared__` array safely. It reads tokens and brackets, knows a
+//! few harmless forms, and refuses all others.
 
-mod constants;
+mod forms;
+mod globals;
 mod padding;
 mod tokens;
 mod uses;
+mod values;
 
 pub use padding::{Padding, PaddingRequest, Refusal, pad};
 pub use uses::Hazard;

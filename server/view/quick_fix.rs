@@ -8,13 +8,11 @@ use super::format::{clip, full_name, grouped};
 use super::page::{Span, spans};
 use super::{LiveLine, View};
 use crate::gpu::lds;
+use crate::gpu::occupancy::{self, Resources};
 use crate::profile::accesses::{AccessGroup, LayoutChange};
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::cpp::{self, Hazard, Padding, PaddingRequest, Refusal};
 use crate::source::{Line, Text, path};
-
-/// What every GPU has, for a capture that does not name its own.
-const LEAST_LDS: u64 = 64 * 1024;
 
 pub struct QuickFix {
     pub title: String,
@@ -56,29 +54,39 @@ pub fn advice(view: View<'_>, capture: &KernelCapture, group: &AccessGroup) -> O
         spans!["declare ", Span::Code(declarator(padding)), " at ", attempt.link(padding.file, line)]
     };
     let named = |name: &str| Span::Code(clip(name, 40));
+    let unless = |why: Vec<Span>, padding| [why, spans![". Check that, then "], declare(padding), spans!["."]].concat();
     let why = match &attempt.result {
-        Ok(padding) if attempt.fits(padding) => {
-            return Some([spans![Span::Strong("Quick fix:".into()), " "], declare(padding), spans!["."]].concat());
+        Ok(padding) => match &attempt.shortage {
+            None => {
+                return Some([spans![Span::Strong("Quick fix:".into()), " "], declare(padding), spans!["."]].concat());
+            }
+            Some(shortage) => [spans![format!("{shortage} if you ")], declare(padding), spans!["."]].concat(),
+        },
+        Err(Refusal::Use(padding, hazard, file, line)) => {
+            unless([spans![attempt.link(*file, *line), " "], describe(hazard)].concat(), padding)
         }
-        Ok(padding) => [spans!["LDS may have no room if you "], declare(padding), spans!["."]].concat(),
-        Err(Refusal::Use { padding, hazard, file, line }) => {
-            let what = spans![attempt.link(*file, *line), format!(" {}. Adapt that, and ", describe(*hazard))];
-            [what, declare(padding), spans!["."]].concat()
+        Err(Refusal::UnknownWorkgroup(padding)) => {
+            unless(spans!["without the workgroup's shape, an index may run past its row"], padding)
         }
-        Err(Refusal::NoArray) => {
-            spans!["this names no local ", named("__shared__"), " array. Add the padding where its rows are laid out."]
+        Err(Refusal::Template) => {
+            spans!["the kernel is a template, and another instantiation may have no room for longer rows."]
         }
+        Err(Refusal::NoArray) => spans![
+            "this names no ",
+            named("__shared__"),
+            " array that could be read in the kernel itself. Add the padding where its rows are laid out."
+        ],
         Err(Refusal::SeveralArrays) => {
             spans!["several arrays could be meant. Add the padding to the last dimension of the one that conflicts."]
         }
         Err(Refusal::OneDimension(name)) => {
             spans![named(name), " is indexed flat. Add the padding to its size and to the row length in each index."]
         }
-        Err(Refusal::UnknownRow(name)) => {
+        Err(Refusal::UnknownSize(name)) => {
             spans![
-                "the row length of ",
+                "the size of ",
                 named(name),
-                " is unknown. If it agrees, add the padding to its last dimension."
+                " is unknown. If its rows agree, add the padding to its last dimension."
             ]
         }
         Err(Refusal::OtherRow(name, bytes)) => {
@@ -94,17 +102,35 @@ pub fn advice(view: View<'_>, capture: &KernelCapture, group: &AccessGroup) -> O
     Some([spans!["No quick fix: "], why].concat())
 }
 
-fn describe(hazard: Hazard) -> &'static str {
+fn describe(hazard: &Hazard) -> Vec<Span> {
+    let code = |text: &str| Span::Code(clip(text, 40));
     match hazard {
-        Hazard::Address => "takes an address in the array",
-        Hazard::Cast => "casts the array",
-        Hazard::Flat => "may index the array flat",
-        Hazard::Pointer => "uses the array as a pointer",
-        Hazard::Reference => "may keep a reference into the array",
-        Hazard::Size => "takes the array's size",
-        Hazard::Passed => "passes the array to code that may rely on its layout",
-        Hazard::Macro => "reaches the array through a macro",
+        Hazard::Address => spans!["takes an address in the array"],
+        Hazard::Whole => spans!["uses the array other than by one element"],
+        Hazard::Column(Some(most)) => spans![format!("may index past the end of a row, up to {most}")],
+        Hazard::Column(None) => spans!["has a last index that is not known to stay in its row"],
+        Hazard::Passed => spans!["passes the array to code that may rely on its layout"],
+        Hazard::OtherArray(name) => spans!["may let this access reach ", code(name), " instead"],
+        Hazard::DynamicLds => spans!["declares dynamic LDS, with which a launch may leave no room"],
+        Hazard::Unknown(token) => spans!["has ", code(token), ", whose effect on the array is unknown"],
     }
+}
+
+/// Why LDS may not take some more bytes at no cost.
+fn shortage(capture: &KernelCapture, group: &AccessGroup, growth: u64) -> Option<String> {
+    let now = capture.resources();
+    let grown = now.lds_bytes.map(|bytes| u64::from(bytes).saturating_add(growth));
+    let target = group.target.as_ref().or(capture.summary.target.as_ref());
+    let fit = |asked: &Resources| occupancy::workgroups(target?, asked);
+    let (Some(grown), Some(family), Some(before)) = (grown, target.and_then(|target| target.family()), fit(&now))
+    else {
+        return Some("without the code object, it is unknown whether LDS has room".to_owned());
+    };
+    if grown > lds::capacity(family) {
+        return Some("LDS overflows".to_owned());
+    }
+    let after = fit(&Resources { lds_bytes: Some(grown as u32), ..now }).unwrap_or(0);
+    (after < before).then(|| format!("the workgroups that fit at once fall from {before} to {after}"))
 }
 
 fn declarator(padding: &Padding) -> String {
@@ -127,7 +153,7 @@ fn paddable(profile: &KernelProfile) -> Vec<(&KernelCapture, &AccessGroup)> {
 struct Attempt {
     files: Vec<(PathBuf, Arc<Text>)>,
     result: Result<Padding, Refusal>,
-    spare_lds: u64,
+    shortage: Option<String>,
 }
 
 impl Attempt {
@@ -142,27 +168,18 @@ impl Attempt {
                 files.extend(view.text(local).map(|text| (local.clone(), text)));
             }
         }
-        let live_lines = group.chain.places().filter_map(|place| view.live_line(capture, place));
-        let lines: Vec<(usize, Line)> =
-            live_lines.filter_map(|at| Some((files.iter().position(|(path, _)| *path == at.path)?, at.line))).collect();
-        if lines.is_empty() || view.is_edited(capture) {
-            return None;
-        }
+        let at = view.live_line(capture, group.chain.outermost()?).filter(|_| !view.is_edited(capture))?;
+        let line = (files.iter().position(|(path, _)| *path == at.path)?, at.line);
         let result = cpp::pad(&PaddingRequest {
             texts: files.iter().map(|(_, text)| &**text).collect(),
-            lines,
+            line,
+            workgroup: workgroup(capture),
             kernel: &full_name(&capture.kernel().name),
             row_bytes: row,
             pad_bytes: pad,
         });
-        let capacity = group.target.as_ref().and_then(|target| target.family()).map_or(LEAST_LDS, lds::capacity);
-        let spare_lds = capacity.saturating_sub(capture.resources().lds_bytes.map_or(0, u64::from));
-        Some(Self { files, result, spare_lds })
-    }
-
-    /// The check on the addresses saw only the rows that the traced waves touched.
-    fn fits(&self, padding: &Padding) -> bool {
-        padding.growth.is_none_or(|growth| growth <= self.spare_lds)
+        let shortage = result.as_ref().ok().and_then(|padding| shortage(capture, group, padding.growth));
+        Some(Self { files, result, shortage })
     }
 
     fn link(&self, file: usize, line: Line) -> Span {
@@ -171,7 +188,7 @@ impl Attempt {
     }
 
     fn into_fix(self) -> Option<QuickFix> {
-        let padding = self.result.as_ref().ok().filter(|padding| self.fits(padding))?;
+        let padding = self.result.as_ref().ok().filter(|_| self.shortage.is_none())?;
         let (path, text) = self.files[padding.file].clone();
         Some(QuickFix {
             title: format!("Pad the rows against bank conflicts: {}", declarator(padding)),
@@ -181,4 +198,10 @@ impl Attempt {
             replacement: padding.replacement.clone(),
         })
     }
+}
+
+/// A shape that was only inferred proves nothing.
+fn workgroup(capture: &KernelCapture) -> Option<[u32; 3]> {
+    let required = || capture.kernel().metadata.as_ref()?.required_size;
+    capture.kernel_analysis()?.workgroup_size.or_else(required)
 }

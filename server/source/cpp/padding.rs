@@ -1,23 +1,25 @@
 //! The edit that pads the rows of a `__shared__` array.
 //!
-//! The array is the one that the access's lines name, from the innermost line outward. Its declared row must be
-//! as long as the row that the addresses show, and `uses` must find every use of it safe.
+//! The array is the only one that the access's statement in the kernel names. Its declared row must be as long as
+//! the row that the addresses show, and `uses` must find the whole kernel safe.
 
 use std::ops::Range;
 
-use super::constants::Constants;
-use super::tokens::{File, is_word};
-use super::uses::{Array, Hazard};
+use super::globals::Globals;
+use super::tokens::{File, is_name};
+use super::uses::{self, Array, Found, Hazard};
+use super::values::Scope;
 use crate::source::{Line, Text, template};
 
 /// A file is named by its index in `texts`.
 pub struct PaddingRequest<'a> {
     /// The user's files that the kernel was built from.
     pub texts: Vec<&'a Text>,
-    /// The lines of the access, the innermost first.
-    pub lines: Vec<(usize, Line)>,
+    /// The access's line in the kernel itself.
+    pub line: (usize, Line),
     /// Without its signature, as in `transpose<float, 32>`.
     pub kernel: &'a str,
+    pub workgroup: Option<[u32; 3]>,
     pub row_bytes: u64,
     pub pad_bytes: u64,
 }
@@ -30,127 +32,115 @@ pub struct Padding {
     pub replacement: String,
     /// `tile[TILE][TILE + 1]`.
     pub declarator: String,
-    /// How many bytes the array grows by, if all its dimensions are known.
-    pub growth: Option<u64>,
+    /// How many bytes the array grows by.
+    pub growth: u64,
 }
 
 /// Why the edit is left to the user. A string is the array's name.
 #[derive(Debug)]
 pub enum Refusal {
-    /// The lines name no array that is declared in a function with a fixed size.
+    /// The statement names no array that the kernel itself declares.
     NoArray,
     SeveralArrays,
+    Template,
     OneDimension(String),
-    UnknownRow(String),
+    UnknownSize(String),
     OtherRow(String, u64),
     /// The padding is no whole number of elements.
     PartOfElement(String),
-    Use {
-        padding: Padding,
-        hazard: Hazard,
-        file: usize,
-        line: Line,
-    },
-}
-
-struct Declaration {
-    file: usize,
-    /// These are indexes of tokens.
-    name: usize,
-    type_words: Range<usize>,
+    UnknownWorkgroup(Padding),
+    /// With the hazard's file and line.
+    Use(Padding, Hazard, usize, Line),
 }
 
 pub fn pad(request: &PaddingRequest<'_>) -> Result<Padding, Refusal> {
     let files: Vec<File<'_>> = request.texts.iter().map(|text| File::new(text.content())).collect();
-    let named = request.lines.iter().map(|&(file, line)| arrays_on_line(&files[file], file, request.texts[file], line));
-    let candidates = named.into_iter().find(|candidates| !candidates.is_empty()).ok_or(Refusal::NoArray)?;
-    let mut results: Vec<_> = candidates.iter().map(|declaration| pad_array(request, &files, declaration)).collect();
-    // Of two arrays on a line, one with other rows cannot be meant.
-    if results.len() > 1 {
-        results.retain(|result| !matches!(result, Err(Refusal::OtherRow(..))));
+    let globals = Globals::new(&files);
+    let (index, line) = request.line;
+    let file = &files[index];
+    let line_of = |at: usize| request.texts[index].line_at(file.tokens[at].start);
+    if request.kernel.contains('<') {
+        return Err(Refusal::Template);
     }
-    results.pop().filter(|_| results.is_empty()).ok_or(Refusal::SeveralArrays)?
-}
+    let overloads = globals.functions.get(template::unqualified(request.kernel)).into_iter().flatten();
+    let mut kernels = overloads.filter(|function| function.file == index && file.is_balanced);
+    let kernel = kernels.find(|kernel| kernel.body.clone().any(|at| line_of(at) == line)).ok_or(Refusal::NoArray)?;
+    if file.texts(file.statement_start(kernel.name)..kernel.name).contains(&"template") {
+        return Err(Refusal::Template);
+    }
+    let scope = Scope::new(&globals, kernel.clone(), request.workgroup.unwrap_or([1; 3]));
 
-fn arrays_on_line(file: &File<'_>, index: usize, text: &Text, line: Line) -> Vec<Declaration> {
-    let is_named = |declaration: &Declaration| {
-        let mut uses = file.rest_of_block(declaration.name).filter(|&at| file.text(at) == file.text(declaration.name));
-        uses.any(|at| text.line_at(file.tokens[at].start) == line)
+    // The compiler may give an access any line of its statement.
+    let is_shared = |&at: &usize| {
+        is_name(file.text(at))
+            && file.text(at + 1) == "["
+            && file.texts(file.statement_start(at)..at).contains(&"__shared__")
     };
-    let mut found = Vec::new();
-    for keyword in (0..file.tokens.len()).filter(|&at| file.is_balanced && file.text(at) == "__shared__") {
-        found.extend(declared(file, index, keyword).into_iter().filter(is_named));
+    let is_in_statement = |at: usize| {
+        let end = (at..kernel.body.end).find(|&end| matches!(file.text(end), ";" | "{")).unwrap_or(at);
+        (line_of(file.statement_start(at))..=line_of(end)).contains(&line)
+    };
+    let is_named = |&declared: &usize| scope.mentions(file.text(declared)).any(is_in_statement);
+    let (named, others): (Vec<usize>, Vec<usize>) = kernel.body.clone().filter(is_shared).partition(is_named);
+    let [declared] = named[..] else {
+        return Err(if named.is_empty() { Refusal::NoArray } else { Refusal::SeveralArrays });
+    };
+    let (padding, row) = edit(request, &scope, declared)?;
+    match check(&scope, declared, row, &others) {
+        Err((hazard, file, at)) => {
+            Err(Refusal::Use(padding, hazard, file, request.texts[file].line_at(files[file].tokens[at].start)))
+        }
+        Ok(()) if request.workgroup.is_none() => Err(Refusal::UnknownWorkgroup(padding)),
+        Ok(()) => Ok(padding),
     }
-    found
 }
 
-/// The arrays of one `__shared__` statement. One outside a function may have uses in any file, and is left out.
-fn declared(file: &File<'_>, index: usize, keyword: usize) -> Vec<Declaration> {
-    let block = file.parent(keyword);
-    let mut blocks = std::iter::successors(block, |&open| file.parent(open));
-    let is_in_function = blocks.any(|open| matches!(file.before(open, 1), ")" | "const" | "noexcept"));
-    let start = file.statement_start(keyword);
-    let statement = (start..file.rest_of_block(keyword).end).take_while(|&at| file.text(at) != ";");
-    if !is_in_function || file.text(start) == "extern" {
-        return Vec::new();
+fn check(scope: &Scope<'_>, declared: usize, row: i64, others: &[usize]) -> Result<(), Found> {
+    let array = |declared, row| Array { declared, dimensions: scope.file.subscripts(declared).len(), row };
+    let mut explained = uses::check(scope, &array(declared, Some(row)), &mut 0)?;
+    for &other in others {
+        let reached = |(_, file, at)| (Hazard::OtherArray(scope.file.text(other).to_owned()), file, at);
+        explained.extend(uses::check(scope, &array(other, None), &mut 0).map_err(reached)?);
     }
-    let is_array = |&at: &usize| file.parent(at) == block && is_word(file.text(at)) && file.text(at + 1) == "[";
-    let names: Vec<usize> = statement.filter(is_array).collect();
-    names.iter().map(|&name| Declaration { file: index, name, type_words: start..names[0] }).collect()
+    // A helper or a global can bring it into the kernel, and then a caller decides how much LDS is left.
+    for (index, file) in scope.globals.files.iter().enumerate() {
+        let is_dynamic = |&at: &usize| {
+            file.text(at) == "HIP_DYNAMIC_SHARED"
+                || (file.text(at) == "__shared__" && file.texts(file.statement_start(at)..at + 2).contains(&"extern"))
+        };
+        if let Some(at) = (0..file.tokens.len()).find(is_dynamic) {
+            return Err((Hazard::DynamicLds, index, at));
+        }
+    }
+    uses::check_tokens(scope, &explained)
 }
 
-fn pad_array(request: &PaddingRequest<'_>, files: &[File<'_>], declaration: &Declaration) -> Result<Padding, Refusal> {
-    let file = &files[declaration.file];
-    let name = file.text(declaration.name);
-    let dimensions = file.subscripts(declaration.name);
-    let [outer @ .., last] = &dimensions[..] else { return Err(Refusal::NoArray) };
-    if outer.is_empty() {
-        return Err(Refusal::OneDimension(name.to_owned()));
-    }
-    let arguments = template_arguments(file, declaration.name, request.kernel);
-    let constants = Constants::new(files, declaration.file, declaration.name, arguments);
-    let length = |range: &Range<usize>| u32::try_from(constants.value(&file.texts(range.clone()))?).ok().map(u64::from);
-    // What stands in parentheses is an attribute's, as in `alignas(16)`.
-    let type_words = declaration.type_words.clone().filter(|&at| file.parent(at) == file.parent(declaration.name));
-    let element = constants.size_of(&type_words.map(|at| file.text(at)).collect::<Vec<_>>());
-    let (element, row) = element.zip(length(last)).ok_or_else(|| Refusal::UnknownRow(name.to_owned()))?;
-    if row * element != request.row_bytes {
-        return Err(Refusal::OtherRow(name.to_owned(), row * element));
+/// Also gives the row's length in elements.
+fn edit(request: &PaddingRequest<'_>, scope: &Scope<'_>, declared: usize) -> Result<(Padding, i64), Refusal> {
+    let file = scope.file;
+    let name = || file.text(declared).to_owned();
+    let dimensions = file.subscripts(declared);
+    let [outer @ .., _, last] = &dimensions[..] else { return Err(Refusal::OneDimension(name())) };
+    let length = |words: &[&str]| scope.bounds(words, declared).filter(|(least, most)| least == most).map(|it| it.0);
+    let element = scope.declared_type(declared).and_then(|words| scope.globals.size_of(&words));
+    let mut rows = dimensions[..=outer.len()].iter().map(|rows| length(&file.texts(rows.clone())));
+    let growth = rows.try_fold(request.pad_bytes, |growth, rows| growth.checked_mul(rows? as u64));
+    let (Some(element), Some(row), Some(growth)) = (element, length(&file.texts(last.clone())), growth) else {
+        return Err(Refusal::UnknownSize(name()));
+    };
+    if row as u64 * element != request.row_bytes {
+        return Err(Refusal::OtherRow(name(), row as u64 * element));
     }
     if !request.pad_bytes.is_multiple_of(element) {
-        return Err(Refusal::PartOfElement(name.to_owned()));
+        return Err(Refusal::PartOfElement(name()));
     }
-
-    let content = request.texts[declaration.file].content();
-    let end_of = |at: usize| file.tokens[at].start + file.text(at).len();
-    let bytes = file.tokens[last.start].start..end_of(last.end - 1);
+    let content = request.texts[scope.function.file].content();
+    let bytes = file.tokens[last.start].start..file.tokens[last.end - 1].start + file.before(last.end, 1).len();
     let old = &content[bytes.clone()];
     let extra = request.pad_bytes / element;
     // `1 << 5 + 1` is not 33.
-    let takes_a_sum = constants.value(&[&file.texts(last.clone())[..], &["+", "1"]].concat()) == Some(row as i64 + 1);
+    let takes_a_sum = length(&[&file.texts(last.clone())[..], &["+", "1"]].concat()) == Some(row + 1);
     let replacement = if takes_a_sum { format!("{old} + {extra}") } else { format!("({old}) + {extra}") };
-    let padding = Padding {
-        file: declaration.file,
-        declarator: format!("{}{replacement}]", &content[file.tokens[declaration.name].start..bytes.start]),
-        growth: outer.iter().try_fold(request.pad_bytes, |growth, rows| growth.checked_mul(length(rows)?)),
-        bytes,
-        replacement,
-    };
-    let array = Array { files, constants: &constants, dimensions: dimensions.len(), row: row as i64 };
-    match array.check(declaration.file, name, file.rest_of_block(declaration.name), 0) {
-        Ok(()) => Ok(padding),
-        Err(found) => {
-            let line = request.texts[found.file].line_at(found.start);
-            Err(Refusal::Use { padding, hazard: found.hazard, file: found.file, line })
-        }
-    }
-}
-
-/// The kernel's template parameters with their arguments, if the token lies in the kernel itself.
-fn template_arguments<'a>(file: &File<'a>, at: usize, kernel: &'a str) -> Vec<(&'a str, Vec<&'a str>)> {
-    let (name, arguments) = template::split(kernel);
-    let functions = file.functions(template::unqualified(name));
-    let Some(function) = functions.iter().find(|function| function.body.contains(&at)) else { return Vec::new() };
-    let words = |argument: &'a str| File::new(argument).tokens.iter().map(|token| token.text).collect();
-    file.template_parameters(function).into_iter().zip(arguments.into_iter().map(words)).collect()
+    let declarator = format!("{}{replacement}]", &content[file.tokens[declared].start..bytes.start]);
+    Ok((Padding { file: scope.function.file, bytes, replacement, declarator, growth }, row))
 }

@@ -9,17 +9,25 @@ pub struct Token<'a> {
     pub start: usize,
 }
 
-pub struct Macro<'a> {
-    pub name: &'a str,
-    /// It starts with the parameter list, if there is one.
-    pub body: Vec<Token<'a>>,
+pub const ASSIGNMENTS: [&str; 13] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
+
+#[derive(Clone)]
+pub struct Function {
+    /// The index of its file.
+    pub file: usize,
+    pub name: usize,
+    /// Empty for a prototype.
+    pub body: Range<usize>,
 }
 
 /// Methods take and give indexes into `tokens`.
 pub struct File<'a> {
-    /// Without comments and preprocessor lines.
+    /// Without comments and pragmas. Any other preprocessor line is one `#`.
     pub tokens: Vec<Token<'a>>,
-    pub macros: Vec<Macro<'a>>,
+    /// Each name with its body, which starts with the parameter list if there is one.
+    pub macros: Vec<(&'a str, Vec<&'a str>)>,
+    /// The words of `#if`, `#undef` and the like.
+    pub tested: Vec<&'a str>,
     /// It is false when the branches of an `#if` each open a bracket, for example.
     pub is_balanced: bool,
     partners: Vec<Option<usize>>,
@@ -28,16 +36,18 @@ pub struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn new(content: &'a str) -> Self {
-        let mut tokens = Vec::new();
+        let mut tokens: Vec<Token<'a>> = Vec::new();
         let mut macros = Vec::new();
+        let mut tested = Vec::new();
         for line in logical_lines(content) {
-            match &line[..] {
-                [hash, define, name, body @ ..] if hash.text == "#" && define.text == "define" => {
-                    macros.push(Macro { name: name.text, body: body.to_vec() });
-                }
-                [hash, ..] if hash.text == "#" => {}
-                _ => tokens.extend(line),
+            let words: Vec<&str> = line.iter().map(|token| token.text).collect();
+            match words[..] {
+                ["#", "pragma", ..] => continue,
+                ["#", "define", name, ref body @ ..] => macros.push((name, body.to_vec())),
+                ["#", ..] => tested.extend(&words),
+                _ => {}
             }
+            tokens.extend(&line[..if words.first() == Some(&"#") { 1 } else { line.len() }]);
         }
         let mut partners = vec![None; tokens.len()];
         let mut parents = Vec::new();
@@ -59,7 +69,7 @@ impl<'a> File<'a> {
                 open.push(at);
             }
         }
-        Self { tokens, macros, is_balanced: is_balanced && open.is_empty(), partners, parents }
+        Self { tokens, macros, tested, is_balanced: is_balanced && open.is_empty(), partners, parents }
     }
 
     /// Empty past the end.
@@ -86,13 +96,38 @@ impl<'a> File<'a> {
         *self.parents.get(at)?
     }
 
-    /// From a token to the end of the brackets around it, which is where a name declared there is in scope.
-    pub fn rest_of_block(&self, at: usize) -> Range<usize> {
-        at + 1..self.parent(at).and_then(|open| self.partner(open)).unwrap_or(self.tokens.len())
+    /// Whether nothing but namespaces surround a token.
+    pub fn is_global(&self, at: usize) -> bool {
+        let mut around = std::iter::successors(self.parent(at), |&open| self.parent(open));
+        around.all(|open| {
+            self.text(open) == "{"
+                && (self.text(self.statement_start(open)) == "namespace" || self.before(open, 1) == "\"C\"")
+        })
+    }
+
+    /// Where a name that is declared at a token goes out of scope, at the latest.
+    pub fn scope_end(&self, at: usize) -> usize {
+        let Some(close) = self.parent(at).and_then(|open| self.partner(open)) else { return self.tokens.len() };
+        match (self.text(close), self.text(close + 1)) {
+            ("}", _) => close,
+            _ if self.parent(at).is_some_and(|open| self.before(open, 1) == "if") => self.scope_end(close),
+            (_, "{") => self.partner(close + 1).unwrap_or(close),
+            (_, "if" | "for" | "while") => self.scope_end(close),
+            _ => (close..self.tokens.len())
+                .find(|&end| self.text(end) == ";" && self.parent(end) == self.parent(close))
+                .unwrap_or(close),
+        }
+    }
+
+    /// What stands after the `=` of a declaration.
+    pub fn initializer(&self, name: usize) -> Option<Vec<&'a str>> {
+        let is_end = |&end: &usize| matches!(self.text(end), ";" | ",") && self.parent(end) == self.parent(name);
+        (self.text(name + 1) == "=").then_some(())?;
+        Some(self.texts(name + 2..(name + 2..self.tokens.len()).find(is_end)?))
     }
 
     pub fn statement_start(&self, at: usize) -> usize {
-        (0..at).rev().find(|&other| matches!(self.text(other), ";" | "{" | "}")).map_or(0, |end| end + 1)
+        (0..at).rev().find(|&other| matches!(self.text(other), ";" | "{" | "}" | "#")).map_or(0, |end| end + 1)
     }
 
     /// The contents of each `[…]` that follows a token.
@@ -108,13 +143,13 @@ impl<'a> File<'a> {
         subscripts
     }
 
-    /// The arguments or parameters between a parenthesis and its partner.
-    pub fn items(&self, open: usize) -> Vec<Range<usize>> {
+    /// The parts between a parenthesis and its partner.
+    pub fn items(&self, open: usize, separator: &str) -> Vec<Range<usize>> {
         let close = self.partner(open).unwrap_or(open);
         let mut items = Vec::new();
         let mut start = open + 1;
         for at in open + 1..=close {
-            if at == close || (self.text(at) == "," && self.parent(at) == Some(open)) {
+            if at == close || (self.text(at) == separator && self.parent(at) == Some(open)) {
                 items.push(start..at);
                 start = at + 1;
             }
@@ -122,44 +157,24 @@ impl<'a> File<'a> {
         items
     }
 
-    /// The functions of this name that have a body here.
-    pub fn functions(&self, name: &str) -> Vec<Function> {
-        let function = |at: usize| {
-            let close = self.partner(at + 1).filter(|_| self.text(at + 1) == "(")?;
-            let open = (close + 1..).find(|&next| !matches!(self.text(next), "const" | "noexcept"))?;
-            let end = self.partner(open).filter(|_| self.text(open) == "{")?;
-            Some(Function { name: at, body: open + 1..end })
-        };
-        (0..self.tokens.len()).filter(|&at| self.text(at) == name).filter_map(function).collect()
+    /// The function whose name stands at a token, before a parenthesis.
+    pub fn function(&self, file: usize, name: usize) -> Option<Function> {
+        let open = self.partner(name + 1)? + 1;
+        let end = self.partner(open).filter(|_| self.text(open) == "{").unwrap_or(open + 1);
+        Some(Function { file, name, body: open + 1..end })
     }
 
-    /// The names of a function's template parameters, in order.
-    pub fn template_parameters(&self, function: &Function) -> Vec<&'a str> {
-        let mut head = self.statement_start(function.name)..function.name;
-        let Some(keyword) = head.find(|&at| self.text(at) == "template") else { return Vec::new() };
-        let mut names = Vec::new();
-        let mut depth = 0;
-        let mut has_default = false;
-        for at in keyword + 1..function.name {
-            let text = self.text(at);
-            if depth == 1 && matches!(text, "=" | "," | ">") {
-                if !has_default {
-                    names.push(self.before(at, 1));
-                }
-                has_default = text == "=";
-            }
-            depth += i32::from(text == "<") - i32::from(text == ">") - 2 * i32::from(text == ">>");
-            if depth <= 0 {
-                break;
-            }
-        }
-        names
+    /// The function's name and the argument's position, if a token is a whole argument.
+    pub fn call_with(&self, at: usize) -> Option<(usize, usize)> {
+        let open = self.parent(at).filter(|&open| self.text(open) == "(")?;
+        let callee =
+            open.checked_sub(1).filter(|&callee| is_name(self.text(callee)) && self.text(callee) != "sizeof")?;
+        Some((callee, self.items(open, ",").iter().position(|item| *item == (at..at + 1))?))
     }
 }
 
-pub struct Function {
-    pub name: usize,
-    pub body: Range<usize>,
+pub fn is_name(text: &str) -> bool {
+    is_word(text) && !text.starts_with(|c: char| c.is_ascii_digit())
 }
 
 pub fn is_word(text: &str) -> bool {
@@ -178,7 +193,8 @@ fn logical_lines(content: &str) -> Vec<Vec<Token<'_>>> {
     while let Some(first) = content[start..].chars().next() {
         let rest = &content[start..];
         let length = if rest.starts_with("//") {
-            rest.find(['\n', '\r']).unwrap_or(rest.len())
+            let is_joined = |end: usize| rest[..end].strip_suffix('\r').unwrap_or(&rest[..end]).ends_with('\\');
+            rest.match_indices(['\n', '\r']).map(|(end, _)| end).find(|&end| !is_joined(end)).unwrap_or(rest.len())
         } else if let Some(comment) = rest.strip_prefix("/*") {
             comment.find("*/").map_or(rest.len(), |end| end + 4)
         } else if let Some(joint) = ["\\\r\n", "\\\n"].into_iter().find(|joint| rest.starts_with(joint)) {
@@ -200,10 +216,7 @@ fn logical_lines(content: &str) -> Vec<Vec<Token<'_>>> {
 }
 
 fn token_length(rest: &str, first: char) -> usize {
-    const PAIRS: [&str; 19] = [
-        "<<", ">>", "&&", "||", "==", "!=", "<=", ">=", "->", "::", "++", "--", "+=", "-=", "*=", "/=", "&=", "|=",
-        "^=",
-    ];
+    const PAIRS: [&str; 10] = ["<<", ">>", "&&", "||", "==", "!=", "<=", ">=", "->", "::"];
     if let Some((delimiter, body)) = rest.strip_prefix("R\"").and_then(|raw| raw.split_once('(')) {
         let end = format!("){delimiter}\"");
         return body.find(&end).map_or(rest.len(), |at| rest.len() - body.len() + at + end.len());
@@ -219,9 +232,10 @@ fn token_length(rest: &str, first: char) -> usize {
         return rest.len();
     }
     if is_word_character(first) {
-        // A number may have apostrophes between its digits.
-        let continues = |c: char| is_word_character(c) || (c == '\'' && first.is_ascii_digit());
+        // A number may have a point, and apostrophes between its digits.
+        let continues = |c: char| is_word_character(c) || (matches!(c, '\'' | '.') && first.is_ascii_digit());
         return rest.find(|c| !continues(c)).unwrap_or(rest.len());
     }
-    if PAIRS.iter().any(|pair| rest.starts_with(pair)) { 2 } else { first.len_utf8() }
+    let operators = ASSIGNMENTS.into_iter().chain(PAIRS).filter(|operator| rest.starts_with(operator));
+    operators.map(str::len).max().unwrap_or(first.len_utf8())
 }
