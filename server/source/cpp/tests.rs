@@ -81,6 +81,8 @@ fn a_last_index_that_may_leave_its_row_withholds_the_edit() {
         ("{ int x = i; tile[0][x] = 0; }", None),
         ("int c = i; if (n) int c = 0; tile[0][c] = 0;", None),
         ("for (int ROWS = 0; ROWS < 64; ++ROWS) if (n) v = 0; else tile[0][ROWS] = 0;", Some(63)),
+        ("int a[1] = {0}, ROWS = 40; tile[0][ROWS] = 0;", None),
+        ("{ int a[1] = {0}, y{40}; tile[0][y] = 0; }", None),
         ("tile[y][x - 1] = 0;", None),
         ("tile[y][n] = 0;", None),
         ("tile[y][n % 32] = 0;", None),

@@ -104,13 +104,25 @@ impl<'a> Scope<'a> {
 
     /// The widest bounds of all that the name may mean, so that it does not matter which one hides the others.
     fn named(&self, name: &str, at: usize) -> Bounds {
-        let locals = self.declarations(name, at).into_iter().map(|declared| self.variable(declared));
+        let declarations = self.declarations(name, at);
+        let is_local = !declarations.is_empty();
+        let locals = declarations.into_iter().map(|declared| self.variable(declared));
         let global = self.globals.definitions.get(name).map(|definition| match definition {
+            // A constant that seems to change is hidden by a declaration of a form that is not known.
+            _ if at > 0 && !is_local && self.changes(name).any(|change| self.declared_type(change).is_none()) => None,
             Some(Definition::Constant(kind, value)) if is_integer(kind) => self.evaluate(value, 0),
             _ => None,
         });
         let all = locals.chain(global).map(|bounds| bounds.unwrap_or(ANY));
         all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or(ANY)
+    }
+
+    /// Where a name is given a value.
+    fn changes(&self, name: &str) -> impl Iterator<Item = usize> {
+        self.mentions(name).filter(|&at| {
+            let next = self.file.text(at + 1);
+            ASSIGNMENTS.contains(&next) || next == "{" || matches!(self.file.before(at, 1), "++" | "--")
+        })
     }
 
     /// An integer that keeps its first value, or that only its own `for` counts up.
@@ -121,11 +133,8 @@ impl<'a> Scope<'a> {
             return None;
         }
         let first = self.evaluate(&file.initializer(declared)?, declared)?;
-        let is_change = |&at: &usize| {
-            (declared + 1..file.scope_end(declared)).contains(&at)
-                && (ASSIGNMENTS.contains(&file.text(at + 1)) || matches!(file.before(at, 1), "++" | "--"))
-        };
-        let changes: Vec<usize> = self.mentions(name).filter(is_change).collect();
+        let is_in_scope = |at: &usize| (declared + 1..file.scope_end(declared)).contains(at);
+        let changes: Vec<usize> = self.changes(name).filter(is_in_scope).collect();
         let [change] = changes[..] else { return changes.is_empty().then_some(first) };
         let header = file.parent(declared).filter(|&open| file.before(open, 1) == "for")?;
         let [_, test, step]: [Range<usize>; 3] = file.items(header, ";").try_into().ok()?;
