@@ -49,6 +49,8 @@ pub struct FolderContents {
     pub captures: Vec<PathBuf>,
     pub has_raw_traces: bool,
     pub has_code_objects: bool,
+    /// A file that is named as rocprofv3 names its database.
+    pub database: Option<PathBuf>,
 }
 
 impl FolderContents {
@@ -85,6 +87,7 @@ impl FolderContents {
             captures,
             has_raw_traces: files.iter().any(|name| name.ends_with(".att")),
             has_code_objects: files.iter().any(|name| run_files::object_name(name).is_some()),
+            database: files.iter().filter(|name| name.ends_with("_results.db")).min().map(|name| folder.join(name)),
         }
     }
 
@@ -101,6 +104,11 @@ impl FolderContents {
             _ => None,
         }
     }
+
+    /// Why the database here is of no use, if it is one.
+    pub fn refused_database(&self) -> Option<Problem> {
+        file::open(self.database.as_ref()?, u64::MAX).err().filter(|problem| problem.message == packed::DATABASE)
+    }
 }
 
 fn is_packed_capture(name: &str) -> bool {
@@ -113,7 +121,8 @@ pub fn no_waves(path: &Path) -> Problem {
         path,
         "No wave was decoded. Most often none ran on the traced CU: launch a larger grid, or choose other units with \
          --att-target-cu and --att-shader-engine-mask, and on Radeon --att-simd-select. The trace may also have \
-         been cut short, or its decoder be too old for the GPU.",
+         been taken with --att-no-detail, which records no instructions, or been cut short, or its decoder be too old \
+         for the GPU.",
     )
 }
 

@@ -23,6 +23,9 @@ pub fn is_macos_side_file(name: &str) -> bool {
     name.starts_with("._")
 }
 
+pub const DATABASE: &str = "This is a rocpd database, rocprofv3's default output, which wavelens does not read. For a \
+                            thread trace, capture with --att. For PC samples, add --output-format csv.";
+
 pub fn is_archive(name: &str) -> bool {
     ARCHIVES.iter().any(|end| name.ends_with(end)) && !is_macos_side_file(name)
 }
@@ -56,6 +59,8 @@ pub fn refusal(path: &Path, start: &[u8]) -> Option<Problem> {
         "This is a spreadsheet's workbook. Use the original CSV file, or save the sheet as one.".to_owned()
     } else if start.starts_with(b"PK\x03\x04") {
         "This is a zip archive. Unpack it with `unzip`, and open the folder.".to_owned()
+    } else if start.starts_with(b"SQLite format 3\0") {
+        DATABASE.to_owned()
     } else if start.starts_with(b"7z\xbc\xaf") {
         "This is a 7-Zip archive. Unpack it with `7z x`, and open the folder.".to_owned()
     } else if start.get(257..263).is_some_and(|magic| magic == b"ustar\0" || magic == b"ustar ")

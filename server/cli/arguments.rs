@@ -12,7 +12,8 @@ use crate::source::Line;
 use crate::workspace::settings::Rank;
 
 const EPILOGUE: &str = "PATH is any folder above captures, a capture, or a single file of one.
-Exit status: 0 done, even with problems; 1 a denied finding or a regression; 2 bad usage or nothing usable.";
+Exit status: 0 done, even with problems; 1 a denied finding or a regression; 2 bad usage or nothing usable;
+3 --deny or --max-regression could not check all that was asked.";
 
 /// Shows AMD GPU thread traces on the source. Without a command, it is the language server.
 #[derive(Parser)]
@@ -69,6 +70,9 @@ pub enum Command {
         /// Exit with status 1 if there is such a finding
         #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(FindingCode::ALL.map(|code| (code.name(), code))))]
         deny: Vec<FindingCode>,
+        /// Exit with status 0, not 3, if --deny could not check everything
+        #[arg(long)]
+        allow_unchecked: bool,
         /// How many hot lines and accesses to list for each kernel
         #[arg(long, value_name = "N", default_value_t = 10)]
         top: usize,
@@ -120,9 +124,12 @@ pub struct Diff {
     /// Every change, for scripts
     #[arg(long)]
     pub json: bool,
-    /// Exit with status 1 if a kernel's duration rose by more than this
+    /// Exit with status 1 if the duration of any dispatch rose by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     pub max_regression: Option<f64>,
+    /// Exit with status 0, not 3, if --max-regression could not check everything
+    #[arg(long)]
+    pub allow_unchecked: bool,
     /// Only kernels whose name contains this. If that leaves one on each side, they are compared whatever their names
     #[arg(long, value_name = "TEXT")]
     pub kernel: Vec<String>,

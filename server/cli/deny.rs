@@ -2,35 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use super::{Outcome, terminal};
+use super::gate::{Gate, listed};
 use crate::profile::findings::FindingCode;
-use crate::select::LocatedFinding;
-use crate::view::format::more;
+use crate::select::{Gap, LocatedFinding};
 use crate::view::{View, diagnostics, labels, unchecked};
 
-const MOST_KERNELS: usize = 8;
-
-pub fn check(view: View<'_>, denied: &[FindingCode]) -> Outcome {
-    let mut outcome = Outcome::Done;
+pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
+    let mut gate = Gate::default();
+    if !denied.is_empty() {
+        gate.require_all_read(view.snapshot);
+    }
     for profile in view.kernels() {
         let kernel = labels::kernel(profile);
         // These are all of the findings. A line displays only its most specific one.
         for found in profile.findings.iter().filter(|found| denied.contains(&found.finding.code())) {
-            terminal::complain(&format!("denied: {}{} in {kernel}", found.finding.code().name(), site(view, found)));
-            outcome = Outcome::Denied;
+            gate.deny(&format!("denied: {}{} in {kernel}", found.finding.code().name(), site(view, found)));
         }
         // That a file was rewritten shows only against its present text.
         if denied.contains(&FindingCode::StaleSource) {
             for diagnostic in diagnostics::rewritten(view, profile) {
-                terminal::complain(&format!("denied: stale-source in {kernel}: {}", diagnostic.message));
-                outcome = Outcome::Denied;
+                gate.deny(&format!("denied: stale-source in {kernel}: {}", diagnostic.message));
             }
         }
     }
     for &code in denied {
-        tell_unchecked(view, code);
+        tell_unchecked(&mut gate, view, code);
     }
-    outcome
+    gate
 }
 
 /// ` on k.hip:9`, or ` at 0x247c` for a finding without a line.
@@ -43,20 +41,15 @@ fn site(view: View<'_>, found: &LocatedFinding) -> String {
     }
 }
 
-fn tell_unchecked(view: View<'_>, code: FindingCode) {
-    let mut by_reason: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for profile in view.kernels() {
-        let is_raised = profile.findings.iter().any(|found| found.finding.code() == code);
-        if let Some(reason) = unchecked::reason(profile, code).filter(|_| !is_raised) {
-            by_reason.entry(reason).or_default().push(labels::kernel(profile));
+fn tell_unchecked(gate: &mut Gate, view: View<'_>, code: FindingCode) {
+    let mut by_gap: BTreeMap<Gap, Vec<String>> = BTreeMap::new();
+    for profile in view.kernels().filter(|profile| !profile.has_finding(code)) {
+        if let Some(gap) = profile.gap(code, &view.documents.alignments) {
+            by_gap.entry(gap).or_default().push(labels::kernel(profile));
         }
     }
-    for (reason, mut kernels) in by_reason {
-        if kernels.len() > MOST_KERNELS {
-            let others = kernels.drain(MOST_KERNELS..).count();
-            kernels.push(format!("and {}", more(others, "kernel")));
-        }
-        let kernels = kernels.join(", ");
-        terminal::complain(&format!("{} was not checked in {kernels}: {reason}. See wavelens doctor.", code.name()));
+    for (gap, kernels) in by_gap {
+        let kernels = listed(kernels, "kernel");
+        gate.leave_unchecked(&format!("{} was not checked in {kernels}: {}.", code.name(), unchecked::gap(gap)));
     }
 }

@@ -2,16 +2,16 @@
 
 use super::arguments::{Diff, Options};
 use super::load::Loaded;
-use super::{Outcome, json, load, terminal};
-use crate::profile::diff::{Basis, Measure};
-use crate::select::{self, Comparison, KernelProfile};
+use super::{Outcome, json, load, regression, terminal};
+use crate::select;
 use crate::trace::Unit;
-use crate::view::{Missing, change, diff, labels, summary};
+use crate::view::{Missing, diff, summary};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
-    let mut old = load::load(&arguments.old, options, Load::Chosen)?;
-    let mut new = load::load(&arguments.new, options, Load::Chosen)?;
+    let depth = if arguments.max_regression.is_some() { Load::Dispatches } else { Load::Chosen };
+    let mut old = load::load(&arguments.old, options, depth)?;
+    let mut new = load::load(&arguments.new, options, depth)?;
     old.usable().and(new.usable())?;
     choose_kernels(&mut old, &mut new, &arguments.kernel)?;
     let removed = select::attach_baselines(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
@@ -51,7 +51,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
         ));
     }
     match arguments.max_regression {
-        Some(limit) => gate(compared(), limit),
+        Some(limit) => Ok(regression::check(old.view(), view, &removed, limit)?.outcome(arguments.allow_unchecked)),
         None => Ok(Outcome::Done),
     }
 }
@@ -64,31 +64,4 @@ fn choose_kernels(old: &mut Loaded, new: &mut Loaded, wanted: &[String]) -> Resu
         (Ok(()), Err(_)) if is_alone(old) && is_alone(new) => Ok(()),
         (of_old, of_new) => of_old.and(of_new),
     }
-}
-
-/// Checks `--max-regression`. A gate that can judge no kernel must not pass.
-fn gate<'a>(
-    compared: impl Iterator<Item = (&'a KernelProfile, &'a Comparison)>,
-    limit: f64,
-) -> Result<Outcome, Missing> {
-    let mut outcome = None;
-    for (profile, comparison) in compared {
-        let name = labels::kernel(profile);
-        let Some(Measure { basis, cycles }) = comparison.diff.measure else {
-            terminal::complain(&format!("{name} was not checked: {}.", change::why_no_verdict(profile, comparison)));
-            continue;
-        };
-        let rise = cycles.ratio().unwrap_or(0.0) * 100.0;
-        if rise > limit {
-            let what = match basis {
-                Basis::Duration => "duration",
-                Basis::CuSpan => "the traced CU's span",
-                Basis::PerWave => "cycles per wave",
-            };
-            terminal::complain(&format!("{name} rose by {rise:.1}% in {what}, past the limit of {limit}%."));
-            outcome = Some(Outcome::Denied);
-        }
-        outcome.get_or_insert(Outcome::Done);
-    }
-    outcome.ok_or_else(|| Missing::new("--max-regression could check no kernel."))
 }

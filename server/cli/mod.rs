@@ -4,10 +4,12 @@ mod arguments;
 mod deny;
 mod diff;
 mod export;
+mod gate;
 mod instructions;
 mod json;
 mod load;
 mod log;
+mod regression;
 mod terminal;
 mod timeline;
 
@@ -31,6 +33,8 @@ enum Outcome {
     Denied = 1,
     /// Bad usage, or nothing usable.
     Failed = 2,
+    /// A gate could not check all that it was asked to.
+    Unchecked = 3,
 }
 
 pub fn main() -> ExitCode {
@@ -56,7 +60,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             loaded.keep_kernels(&kernel)?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }
-        Command::Report { path, json, deny, top, kernel } => {
+        Command::Report { path, json, deny, allow_unchecked, top, kernel } => {
             let mut loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
             loaded.keep_kernels(&kernel)?;
             if json {
@@ -64,7 +68,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             } else {
                 terminal::print(&report::report(loaded.usable()?, top))?;
             }
-            Ok(deny::check(loaded.usable()?, &deny))
+            Ok(deny::check(loaded.usable()?, &deny).outcome(allow_unchecked))
         }
         Command::Instructions(arguments) => instructions::run(arguments, options),
         Command::Timeline(arguments) => timeline::run(&arguments, options),

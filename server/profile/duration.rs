@@ -12,6 +12,12 @@ use super::waits::Waits;
 use crate::gpu::{Cycles, Time};
 use crate::trace::{Launch, LaunchLog, Unit};
 
+/// Waves are of another kind when they are this many times shorter. In ordinary hardware captures, sorted lifetimes
+/// jump by up to 2.5 times.
+pub const JUMP: u64 = 4;
+/// Such short waves are padding, as in a grouped GEMM, if they hold less than this share of all waves' time.
+pub const PADDING_SHARE: f64 = 0.1;
+
 /// The extent of a kernel's waves in time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
@@ -24,6 +30,8 @@ pub struct Span {
     pub engines: u64,
     /// Of the waves whose end is known.
     pub mean_lifetime: f64,
+    /// The same without any padding waves.
+    pub working_lifetime: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -64,9 +72,23 @@ impl Span {
             waves: waves.len() as u64,
             engines: engines.len() as u64,
             mean_lifetime: total.per(ended as u64),
+            working_lifetime: mean_without_padding(
+                waves.iter().map(times).map(|(begin, end)| Cycles::between(begin, end)),
+                total,
+            )
+            .unwrap_or(total.per(ended as u64)),
         };
         (span.cycles.0 > 0).then_some(span)
     }
+}
+
+/// `None` where the short waves hold too much of the `total` to be padding.
+fn mean_without_padding(lifetimes: impl Iterator<Item = Cycles> + Clone, total: Cycles) -> Option<f64> {
+    // The lifetime of the wave that a typical cycle is spent in, which padding hardly moves.
+    let typical: f64 = lifetimes.clone().map(|lifetime| lifetime.0 as f64 * lifetime.share_of(total)).sum();
+    let long = lifetimes.filter(|lifetime| lifetime.0 as f64 * JUMP as f64 > typical);
+    let (waves, time) = long.fold((0, Cycles::ZERO), |(waves, time), lifetime| (waves + 1, time + lifetime));
+    (time.share_of(total) > 1.0 - PADDING_SHARE).then(|| time.per(waves))
 }
 
 impl Duration {
@@ -136,7 +158,14 @@ mod tests {
     #[test]
     fn the_longest_engine_gives_the_span_and_engines_share_no_clock() {
         let span = Span::of(vec![(1, 9000, 9100), (0, 300, 400), (0, 0, 250), (0, 50, 100)]).unwrap();
-        let expected = Span { cycles: Cycles(400), occupied: Cycles(350), waves: 4, engines: 2, mean_lifetime: 125.0 };
+        let expected = Span {
+            cycles: Cycles(400),
+            occupied: Cycles(350),
+            waves: 4,
+            engines: 2,
+            mean_lifetime: 125.0,
+            working_lifetime: 125.0,
+        };
         assert_eq!(span, expected);
         assert_eq!(Span::of(vec![(0, 7, 7)]), None);
     }

@@ -1,14 +1,12 @@
 //! Whether the traced waves stand for their kernel. Only one CU of each traced shader engine records instructions.
 
 use super::costs::Kernel;
-use super::duration::{Duration, Lifetime};
-use crate::gpu::{Class, Cycles, Direction};
+use super::duration::{Duration, JUMP, Lifetime, PADDING_SHARE};
+use crate::gpu::{Address, Class, Cycles, Direction, Flow};
 use crate::trace::{Code, Unit};
 
 /// Waves that ran less of the kernel than this, and stored nothing, did no work.
 const LEAST_EXECUTED: f64 = 0.1;
-/// In ordinary hardware captures, sorted lifetimes jump by up to 2.5 times.
-const JUMP: u64 = 4;
 /// The share of the waves that each of two populations needs.
 const POPULATION: f64 = 0.1;
 /// In ordinary hardware captures, the traced waves' mean lifetime is within 1.2 times that of all.
@@ -16,6 +14,8 @@ const UNLIKE: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unrepresentative {
+    /// The waves are followed only up to `first`, one of `rows` that the profiler could not disassemble.
+    Undisassembled { first: Address, rows: usize },
     /// `executed` of the kernel's `instructions` ran. `others_ran_longer` is unknown without launches.
     NoWork { executed: usize, instructions: usize, others_ran_longer: Option<bool> },
     /// The `short` waves lived at most `short_most` cycles, and the `long` ones at least `long_least`.
@@ -30,6 +30,9 @@ impl Unrepresentative {
         if code.unit != Unit::Cycles || kernel.cost.0 == 0 {
             return None;
         }
+        if let Some(sign) = undisassembled(code, kernel) {
+            return Some(sign);
+        }
         let spans = duration.traced.zip(duration.launched);
         let means = spans.map(|(traced, launched)| (traced.mean_lifetime, launched.mean_lifetime));
         if let Some(executed) = executed_without_work(code, kernel) {
@@ -39,13 +42,34 @@ impl Unrepresentative {
         if let Some(populations) = two_populations(lifetimes) {
             return Some(populations);
         }
+        let differ = |a: f64, b: f64| a.max(b) >= UNLIKE * a.min(b);
+        // A CU that got more or less than its part of the padding still shows how the other waves work.
+        spans.filter(|(traced, launched)| differ(traced.working_lifetime, launched.working_lifetime))?;
         let (traced, launched) = means?;
-        (traced.max(launched) >= UNLIKE * traced.min(launched)).then_some(Self::UnlikeTheRest { traced, launched })
+        differ(traced, launched).then_some(Self::UnlikeTheRest { traced, launched })
+    }
+
+    /// Whether the trace shows next to nothing of the kernel's work.
+    pub fn hides_the_kernel(self) -> bool {
+        matches!(self, Self::NoWork { .. } | Self::Undisassembled { .. })
     }
 
     pub fn did_no_work(self) -> bool {
         matches!(self, Self::NoWork { .. })
     }
+}
+
+/// A disassembler lists what it does not know as data. The decoder cannot follow a wave past that.
+pub fn undisassembled(code: &Code, kernel: &Kernel) -> Option<Unrepresentative> {
+    let is_data = |row: usize| code.rows[row].hits == 0 && code.rows[row].instruction.text().starts_with(".long");
+    let runs_into = |row: usize| {
+        let before = row.checked_sub(1).map(|row| &code.rows[row]);
+        before.is_some_and(|before| before.hits > 0 && before.instruction.flow == Flow::Next)
+    };
+    let data = || kernel.rows.iter().copied().filter(|&row| is_data(row));
+    // A branch can lead there too, and then no wave is seen to end.
+    let first = data().find(|&row| runs_into(row)).or_else(|| data().next().filter(|_| kernel.waves == 0))?;
+    Some(Unrepresentative::Undisassembled { first: code.rows[first].vaddr, rows: data().count() })
 }
 
 /// How many instructions ran, if they are few and none of them left a result.
@@ -66,7 +90,13 @@ fn two_populations(lifetimes: &[Lifetime]) -> Option<Unrepresentative> {
     // A wave that the trace cut short can be listed without a length.
     sorted.retain(|lifetime| lifetime.0 > 0);
     sorted.sort_unstable();
+    let total: Cycles = sorted.iter().copied().sum();
+    let mut short_time = Cycles::ZERO;
     for short in 1..sorted.len() {
+        short_time += sorted[short - 1];
+        if short_time.share_of(total) < PADDING_SHARE {
+            continue;
+        }
         let long = sorted.len() - short;
         let are_both_many = short.min(long) as f64 >= POPULATION * sorted.len() as f64;
         if are_both_many && sorted[short].0 >= sorted[short - 1].0.saturating_mul(JUMP) {
@@ -112,6 +142,28 @@ mod tests {
         assert_eq!(judge(STORE, &[400, 90, 100], &[]), Some(expected));
         assert_eq!(judge(STORE, &[399, 90, 100], &[]), None);
         assert_eq!(judge(STORE, &[[1000; 10].as_slice(), &[100]].concat(), &[]), None);
+    }
+
+    #[test]
+    fn padding_waves_that_hold_little_of_the_time_are_no_second_kind() {
+        // 300 of 3,300 cycles are 9%, and 400 of 3,400 are 12%.
+        assert_eq!(judge(STORE, &[100, 100, 100, 1500, 1500], &[]), None);
+        assert!(judge(STORE, &[100, 100, 100, 100, 1500, 1500], &[]).is_some());
+        assert!(judge(STORE, &[10, 10, 1000, 1000, 5000], &[]).is_some());
+        // The means are 5,000 and 1,325, but only because other CUs got the padding.
+        assert_eq!(judge(STORE, &[5000], &[5000, 100, 100, 100]), None);
+        assert!(judge(STORE, &[100], &[5000, 100, 100, 100]).is_some());
+    }
+
+    #[test]
+    fn data_counts_only_where_a_wave_runs_into_it() {
+        let find = |listing: &str| {
+            let code = Code::sketch(listing);
+            undisassembled(&code, &Costs::of_code(&code).kernels[0]).is_some()
+        };
+        assert!(!find("; k\ns_endpgm | | 1 4 0 0\n.long 0xffffffff | | 0"));
+        assert!(find("; k\ns_nop 0 | | 2 4 0 0\n.long 0xffffffff | | 0\ns_endpgm | | 1 4 0 0"));
+        assert!(find("; k\ns_branch 1 | | 1 4 0 0\ns_endpgm | | 0\n.long 0xffffffff | | 0"));
     }
 
     #[test]

@@ -4,27 +4,31 @@ use super::cures::Direction;
 use super::kernel_capture::KernelCapture;
 use super::kernel_profile::{Comparison, KernelProfile, LineGap, Side};
 use super::loop_pairs::{self, Follow};
+use super::speed;
 use crate::gpu::Cycles;
 use crate::profile::cause::Cause;
-use crate::profile::diff::{Basis, Diff};
+use crate::profile::diff::Diff;
 use crate::profile::findings::FindingCode;
 use crate::profile::unrepresentative::Unrepresentative;
 use crate::profile::work::DifferentWork;
 use crate::source::{AlignmentCache, RecordedLine};
-use crate::trace::Unit;
 
 /// From this share of the cost on other lines, equal instructions have different line tables.
 const MOVED_SHARE: f64 = 0.1;
 
 /// `None` when the two were measured in ways that cannot be compared, and while either is loading.
 pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) -> Option<Comparison> {
-    if !are_comparable(&old.costs, &new.costs) {
+    if !speed::are_comparable(&old.costs, &new.costs) {
         return None;
     }
+    let measure = speed::measure(&old.costs, &new.costs);
     let mut comparison = Comparison {
         baseline: old.costs.clone(),
         baseline_unrepresentative: old.unrepresentative,
-        diff: Diff::new(&old.costs.length(), &new.costs.length()),
+        baseline_dispatches: old.dispatch_captures.clone(),
+        other_simds: speed::other_simds(&old.costs, &new.costs),
+        diff: Diff { measure: measure.ok(), ..Diff::new(&old.costs.length(), &new.costs.length()) },
+        doubt: measure.err(),
         line_gap: None,
         different_work: None,
         marked: compare_scopes(old, new),
@@ -32,12 +36,7 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
         appeared: Vec::new(),
     };
     let signs = [old.unrepresentative, new.unrepresentative];
-    let idle: Vec<Unrepresentative> = signs.into_iter().flatten().filter(|sign| sign.did_no_work()).collect();
-    if !idle.is_empty() {
-        // The duration still counts where the launches show that other CUs had the work.
-        let others_worked = |sign| matches!(sign, Unrepresentative::NoWork { others_ran_longer: Some(true), .. });
-        let measure = &mut comparison.diff.measure;
-        *measure = measure.filter(|measure| measure.basis == Basis::Duration && idle.into_iter().all(others_worked));
+    if comparison.other_simds.is_some() || signs.into_iter().flatten().any(Unrepresentative::hides_the_kernel) {
         return Some(comparison);
     }
     if new.costs.kernel().cost.0 > 0 {
@@ -52,15 +51,6 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
 
 fn have_one_name(old: &KernelProfile, new: &KernelProfile) -> bool {
     old.costs.kernel().name == new.costs.kernel().name
-}
-
-/// Sample counts cannot be compared: they follow the sampling interval and the length of the run.
-fn are_comparable(old: &KernelCapture, new: &KernelCapture) -> bool {
-    // Before its launches are read, a capture would give one verdict and then another.
-    let is_ready = |capture: &KernelCapture| {
-        capture.summary.unit == Unit::Cycles && (capture.analysis.is_some() || capture.is_retired)
-    };
-    is_ready(old) && is_ready(new) && (old.kernel().cost.0 > 0) == (new.kernel().cost.0 > 0)
 }
 
 fn add_parts(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) {

@@ -33,7 +33,7 @@ impl Direction<'_> {
             let remains = after.contains(key) || (place.is_none() && may_have_moved());
             if !remains
                 && self.was_shown(found)
-                && self.to.rules_out(*code, place.as_ref())
+                && self.to.rules_out(*code, place.as_ref(), self.alignments)
                 && self.has_fallen(found, place.as_ref())
             {
                 gone.push((index, place.clone()));

@@ -38,7 +38,7 @@ fn hold_back(profile: &KernelProfile, sign: Unrepresentative, all: &mut Vec<Loca
     let capture = &profile.costs;
     all.retain(|found| !found.finding.code().is_about_cost() || !found.capture.is_same_capture(capture));
     // Uneven waves can be what the author meant.
-    let severity = if sign.did_no_work() { Severity::Warning } else { Severity::Information };
+    let severity = if sign.hides_the_kernel() { Severity::Warning } else { Severity::Information };
     let home = capture.home().filter(|home| !capture.sources.is_system(&home.file));
     // Its rank is above every share.
     let finding = Finding::new(FindingKind::UnrepresentativeTrace(sign), severity, home, 2.0);
@@ -83,9 +83,8 @@ fn of_recorded(profile: &KernelProfile, capture: &KernelCapture, alignments: &Al
 fn of_derived(profile: &KernelProfile, alignments: &AlignmentCache) -> Vec<Finding> {
     let Some(derived) = profile.costs.derived().filter(|_| !profile.costs.is_distorted()) else { return Vec::new() };
     let timing = profile.costs.timing();
-    let recorded = profile.recorded_lines(alignments);
-    let is_recorded =
-        |row: RowIndex| timing.code.rows[row].chain.outermost().is_some_and(|place| recorded.contains(place));
+    let recorded = profile.recorded_sites(alignments);
+    let is_recorded = |row: RowIndex| recorded.cover(&timing.code.rows[row]);
     findings::of_derived(derived, timing, &profile.attributions, &is_recorded)
 }
 

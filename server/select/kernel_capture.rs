@@ -16,7 +16,7 @@ use crate::profile::loops::Loop;
 use crate::profile::matrix::MatrixUse;
 use crate::profile::scopes::KernelScopes;
 use crate::profile::timing::Timing;
-use crate::profile::unrepresentative::Unrepresentative;
+use crate::profile::unrepresentative::{self, Unrepresentative};
 use crate::profile::{Analysis, KernelAnalysis, occupancy};
 use crate::source::{AlignmentCache, RecordedLine, SourceFiles};
 use crate::trace::Code;
@@ -149,8 +149,28 @@ impl KernelCapture {
         self.kernel().instrumentation == Instrumentation::Addresses || self.recorded().is_some()
     }
 
+    /// Whether a file of waves, markers or launches could not be used.
+    pub fn has_damaged_streams(&self) -> bool {
+        self.analysis.as_ref().is_some_and(|analysis| !analysis.problems.is_empty())
+    }
+
+    /// Whether some of what the traced waves ran is missing.
+    pub fn lacks_instructions(&self) -> bool {
+        let losses = self.losses();
+        losses.started > losses.ended || losses.packets > 0
+    }
+
+    /// Whether the kernel may have run for longer than its trace shows.
+    pub fn is_cut(&self) -> bool {
+        self.lacks_instructions() || self.losses().unfinished > 0
+    }
+
     pub fn losses(&self) -> Losses {
         let mut losses = Losses { started: self.kernel().started, ended: self.kernel().waves, ..Losses::default() };
+        // Such waves ran to their end. The profiler only could not follow them.
+        if losses.started > losses.ended && unrepresentative::undisassembled(self.code(), self.kernel()).is_some() {
+            losses.ended = losses.started;
+        }
         let Some(analysis) = &self.analysis else { return losses };
         if let Some(analysis) = self.kernel_analysis() {
             losses.packets = analysis.interruptions.lost_packets;

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use super::capture_entry::{CaptureSummary, Device};
 use super::choose::PassedOver;
 use super::kernel_capture::KernelCapture;
+use super::speed::Doubt;
 use crate::gpu::Cycles;
 use crate::profile::attribution::Attributions;
 use crate::profile::diff::Diff;
 use crate::profile::findings::{Finding, FindingCode};
 use crate::profile::unrepresentative::Unrepresentative;
 use crate::profile::work::DifferentWork;
-use crate::source::{AlignmentCache, RecordedLine};
+use crate::source::RecordedLine;
 use crate::trace::UNNAMED_KERNELS;
 
 /// A finding, and the capture in whose terms its places are.
@@ -45,7 +46,13 @@ pub enum LineGap {
 pub struct Comparison {
     pub baseline: KernelCapture,
     pub baseline_unrepresentative: Option<Unrepresentative>,
+    /// As [`KernelProfile::dispatch_captures`], for a baseline that was given to `diff`.
+    pub baseline_dispatches: Vec<KernelCapture>,
+    /// The SIMDs that the baseline and the new capture traced, where they differ. `diff` then has no parts.
+    pub other_simds: Option<[BTreeSet<u32>; 2]>,
     pub diff: Diff,
+    /// Why `diff` has no measure.
+    pub doubt: Option<Doubt>,
     /// Why `diff` has no lines.
     pub line_gap: Option<LineGap>,
     pub different_work: Option<DifferentWork>,
@@ -82,6 +89,8 @@ pub struct KernelProfile {
     pub accesses: Option<KernelCapture>,
     /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.
     pub dispatches: Vec<f64>,
+    /// The run's dispatches in all its processes and on all its GPUs, in order, as far as they are loaded.
+    pub dispatch_captures: Vec<KernelCapture>,
     /// The processes and GPUs of the run that have this kernel, the shown one among them.
     pub peers: Vec<Peer>,
     /// A newer capture that is not shown.
@@ -132,14 +141,5 @@ impl KernelProfile {
             }
         }
         all
-    }
-
-    /// The kernel's own lines for which addresses of the current text were recorded, in the terms of `costs`.
-    pub fn recorded_lines(&self, alignments: &AlignmentCache) -> BTreeSet<RecordedLine> {
-        let Some(capture) = self.current(&self.accesses) else { return BTreeSet::new() };
-        let groups = capture.recorded().into_iter().flat_map(|accesses| &accesses.groups);
-        groups
-            .filter_map(|group| capture.sources.translate(group.chain.outermost()?, &self.costs.sources, alignments))
-            .collect()
     }
 }

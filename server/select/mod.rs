@@ -21,17 +21,20 @@ mod pins;
 mod profiles;
 mod runs;
 mod siblings;
+mod speed;
 
 pub use assembly::on_assembly;
 pub use choose::{Choice, PassedOver, Purpose, choose};
 
 pub use capture_entry::{CaptureEntry, CaptureSummary, Device, KernelSummary, RecordedFile};
+pub use evidence::Gap;
 pub use history::history;
 pub use kernel_capture::KernelCapture;
 pub use kernel_profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Peer, Side};
 pub use pins::{PinKind, Pins};
 pub use profiles::{attach_baselines, profiles};
 pub use siblings::telling_arguments;
+pub use speed::{Doubt, dispatch_pairs, measure, regression};
 
 #[cfg(test)]
 mod tests;

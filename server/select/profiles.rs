@@ -13,9 +13,15 @@ use super::matching::{self, Identity};
 use super::{comparison, findings, siblings};
 use crate::profile::attribution::{Attributions, Callers};
 use crate::source::AlignmentCache;
+use crate::trace::Problem;
 
-/// A choice whose costs are not loaded yet is left out.
-pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &AlignmentCache) -> Vec<KernelProfile> {
+/// A choice whose costs are not loaded yet is left out. So is one on which wavelens fails, which joins `failures`.
+pub fn profiles(
+    choices: &[Choice],
+    entries: &[CaptureEntry],
+    alignments: &AlignmentCache,
+    failures: &mut Vec<Problem>,
+) -> Vec<KernelProfile> {
     let capture = |pick: Pick| KernelCapture::new(&entries[pick.entry], pick.kernel);
     let roles = choices.iter().flat_map(|choice| [Some(choice.shown), choice.baseline]).flatten();
     let timed: Vec<KernelCapture> = roles.filter_map(|roles| capture(roles.costs)).collect();
@@ -38,6 +44,7 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
             dispatches: Vec::new(),
+            dispatch_captures: Vec::new(),
             peers: Vec::new(),
             passed_over: None,
             attributions,
@@ -62,14 +69,20 @@ pub fn profiles(choices: &[Choice], entries: &[CaptureEntry], alignments: &Align
     let mut ranks = FxHashMap::default();
     let mut kernels = Vec::new();
     for choice in choices {
-        let Some(mut profile) = join(choice.shown) else { continue };
+        let path = &entries[choice.shown.costs.entry].summary.path;
+        let joined = Problem::guard(path, || join(choice.shown)).map_err(|failure| failures.push(failure));
+        let Ok(Some(mut profile)) = joined else { continue };
         profile.id = id(&profile.costs, choice);
         profile.variant = choice.variant;
         profile.telling_arguments = telling.get(profile.costs.kernel().name.as_str()).cloned();
         profile.passed_over = choice.passed_over.map(|(pick, why)| (entries[pick.entry].summary.clone(), why));
         add_dispatches(&mut profile, choice, entries);
-        if let Some(baseline) = choice.baseline.and_then(join) {
-            profile.comparison = comparison::compare(&baseline, &profile, alignments);
+        if let Some(baseline) = choice.baseline {
+            let compare = || comparison::compare(&join(baseline)?, &profile, alignments);
+            match Problem::guard(&entries[baseline.costs.entry].summary.path, compare) {
+                Ok(comparison) => profile.comparison = comparison,
+                Err(failure) => failures.push(failure),
+            }
         }
         let next_rank = ranks.len();
         profile.run_rank = *ranks.entry(&entries[choice.newest].summary.run).or_insert(next_rank);
@@ -92,6 +105,7 @@ fn add_dispatches(profile: &mut KernelProfile, choice: &Choice, entries: &[Captu
         if summary.device == profile.costs.summary.device {
             profile.dispatches.push(kernel.cost.per(kernel.waves.max(1)));
         }
+        profile.dispatch_captures.extend(KernelCapture::new(&entries[pick.entry], pick.kernel));
         last.insert(&summary.device, kernel);
     }
     for (device, kernel) in last {

@@ -1,6 +1,7 @@
 //! Input that could not be used.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 /// Names the file, the cause and the remedy. It never hides the rest of a capture.
@@ -36,6 +37,13 @@ impl Problem {
 
     pub fn of(kind: ProblemKind, path: &Path, message: impl Into<String>) -> Self {
         Self { path: path.to_owned(), kind, message: message.into() }
+    }
+
+    /// Turns a panic into a problem, so that one capture cannot take the others with it.
+    pub fn guard<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
+            Self::new(path, "wavelens failed while reading this. Please report it, with the capture if you can.")
+        })
     }
 
     /// Keeps many problems of one kind from burying the others.

@@ -17,15 +17,17 @@ pub const ADDRESSES: &str = "SQTT_TRACE_ADDRESSES=memory,lds hipcc -O3 -gline-ta
                              -fpass-plugin=/opt/rocm/llvm/lib/libsqtt-marker.so …";
 
 pub const PREREQUISITES: &str =
-    "A thread trace needs ROCm 7 on Linux, and an MI200, MI300 or MI350, or a Radeon from gfx1030 on.";
+    "A thread trace needs ROCm 7 or later on Linux, and an MI200, MI300 or MI350, or a Radeon from gfx1030 on.";
 pub const DECODER: &str = "Before ROCm 7.13 it is a separate download, from github.com/ROCm/rocprof-trace-decoder. \
                            Put it in ROCm's lib folder, or give rocprofv3 its folder with --att-library-path.";
+pub const PLUGIN: &str =
+    "It comes with ROCm from 10.2. Before that, build amd/sqtt-marker from github.com/ROCm/llvm-project.";
 pub const ONE_SIMD: &str =
     "Radeon traces the waves of one SIMD only. If it gets none, choose another with --att-simd-select.";
 
 /// For someone who has no capture yet.
 pub fn capture() -> String {
-    format!("Build with {CLANG_LINES}, then run: {TRACE} (ROCm 7; wavelens doctor checks the set-up)")
+    format!("Build with {CLANG_LINES}, then run: {TRACE} (ROCm 7 or later; wavelens doctor checks the set-up)")
 }
 
 pub fn trace() -> String {
@@ -58,7 +60,7 @@ pub fn line_info(toolchain: Toolchain) -> String {
 pub fn markers(toolchain: Toolchain) -> String {
     if toolchain.may_take_plugin() {
         format!(
-            "In HIP, build with AMD's marker plugin and capture again: SQTT_INSTRUMENT_FUNCTIONS=20 {MARKER_BUILD} …"
+            "In HIP, build with AMD's marker plugin, which comes with ROCm 10.2 and later, and capture again: SQTT_INSTRUMENT_FUNCTIONS=20 {MARKER_BUILD} …"
         )
     } else {
         "Scopes come from AMD's marker plugin, which is for HIP builds.".to_owned()
@@ -73,6 +75,7 @@ pub fn spills(toolchain: Toolchain) -> &'static str {
     }
 }
 
+/// AMD has deprecated CSV output, but its default is a database, from which samples are not read.
 /// Every GPU that can sample has `host_trap`. MI300 and MI350 have the more exact `stochastic` too.
 pub fn sampling(target: Option<&Target>) -> String {
     let is_stochastic = target.is_some_and(|target| matches!(target.name(), "gfx942" | "gfx950"));

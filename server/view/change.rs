@@ -1,7 +1,7 @@
 //! The words for a kernel's duration, and for a comparison with its baseline.
 
 use super::format::{count, grouped, mean, percent, short_name};
-use super::{View, folders, labels, unrepresentative};
+use super::{View, folders, labels, unchecked, unrepresentative};
 use crate::profile::costs::Instrumentation;
 use crate::profile::diff::{Basis, Change, Measure};
 use crate::profile::work::{DifferentWork, WorkKind};
@@ -125,6 +125,12 @@ fn differences(profile: &KernelProfile, comparison: &Comparison) -> Vec<String> 
     if is_renamed {
         warnings.push(format!("The baseline has another name: {}.", short_name(&old.kernel().name)));
     }
+    if let Some(simds) = &comparison.other_simds {
+        let [before, after] = simds.each_ref().map(|simds| Vec::from_iter(simds.iter().map(u32::to_string)).join(", "));
+        warnings.push(format!(
+            "Other SIMDs were traced: {before}, then {after}. Their waves can have other jobs, so causes, lines and findings are not compared. Capture both with the same --att-simd-select."
+        ));
+    }
     warnings.extend(comparison.different_work.map(different_work));
     match (&old.summary.target, &new.summary.target) {
         (Some(before), Some(after)) if before != after => {
@@ -177,16 +183,6 @@ fn different_work(work: DifferentWork) -> String {
     )
 }
 
-/// Why the captures cannot tell whether the kernel got faster.
-pub fn why_no_verdict(profile: &KernelProfile, comparison: &Comparison) -> &'static str {
-    let signs = [profile.unrepresentative, comparison.baseline_unrepresentative];
-    if signs.into_iter().flatten().any(|sign| sign.did_no_work()) {
-        "waves that did no work say nothing of the kernel's speed"
-    } else {
-        "the wave counts differ, and a duration needs occupancy.json or filenames.json in both captures"
-    }
-}
-
 /// The kernel's change, what it was measured by, and both wave counts.
 fn verdict(profile: &KernelProfile, comparison: &Comparison) -> String {
     let old = comparison.baseline.length();
@@ -201,10 +197,8 @@ fn verdict(profile: &KernelProfile, comparison: &Comparison) -> String {
     }
     let (_, baseline) = folder_names(profile, comparison);
     let Some(Measure { basis, cycles }) = comparison.diff.measure else {
-        return format!(
-            "Against {baseline}: no verdict, since {}. Waves: {waves}.",
-            why_no_verdict(profile, comparison)
-        );
+        let cause = comparison.doubt.map(|doubt| format!(", since {}", unchecked::doubt(doubt))).unwrap_or_default();
+        return format!("Against {baseline}: no verdict{cause}. Waves: {waves}.");
     };
     let basis = match basis {
         Basis::Duration => "duration",

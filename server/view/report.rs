@@ -107,9 +107,9 @@ pub fn unverified(capture: &KernelCapture) -> Option<String> {
 fn derived_accesses(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
     let Some(kernel) = profile.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
     let code = profile.costs.timing().code;
-    let recorded = profile.recorded_lines(&view.documents.alignments);
+    let recorded = profile.recorded_sites(&view.documents.alignments);
     let mut rows = profile.costs.kernel().rows.clone();
-    rows.retain(|&row| code.rows[row].chain.outermost().is_none_or(|place| !recorded.contains(place)));
+    rows.retain(|&row| !recorded.cover(&code.rows[row]));
     rows.sort_unstable();
     let all = accesses::derived_among(profile, &rows);
     let (mut listed, mut others): (Vec<_>, Vec<_>) =

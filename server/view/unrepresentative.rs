@@ -5,12 +5,21 @@ use crate::profile::unrepresentative::Unrepresentative;
 
 /// For a lens.
 pub fn tag(sign: Unrepresentative) -> &'static str {
-    if sign.did_no_work() { "traced waves did no work" } else { "unrepresentative waves" }
+    match sign {
+        Unrepresentative::Undisassembled { .. } => "not disassembled",
+        Unrepresentative::NoWork { .. } => "traced waves did no work",
+        _ => "unrepresentative waves",
+    }
 }
 
 /// What was seen, as a sentence that begins with `waves`, such as `The traced waves`.
 pub fn evidence(waves: &str, sign: Unrepresentative) -> String {
     match sign {
+        Unrepresentative::Undisassembled { first, rows } => format!(
+            "{waves} are followed only up to {:#x}: rocprofv3 could not disassemble {} of the kernel's code, and lists each as .long.",
+            first.0,
+            count(rows as u64, "word"),
+        ),
         Unrepresentative::NoWork { executed, instructions, .. } => format!(
             "{waves} did no work: they ran {} of the kernel's {} instructions, and stored nothing to global memory.",
             grouped(executed as u64),
@@ -39,6 +48,9 @@ pub fn opening(sign: Unrepresentative) -> String {
 /// The same with the remedy, for the finding.
 pub fn message(sign: Unrepresentative) -> String {
     let remedy = match sign {
+        Unrepresentative::Undisassembled { .. } => {
+            "The profiler's disassembler is probably older than the compiler. Capture with a newer ROCm, or build with the compiler of this one."
+        }
         Unrepresentative::NoWork { others_ran_longer: Some(false), .. } => {
             "The other launched waves were about as short. Check the input, or trace another dispatch with --kernel-iteration-range."
         }

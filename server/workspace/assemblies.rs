@@ -12,6 +12,7 @@ use crate::profile::assembly::{Mismatch, relocate};
 use crate::profile::costs::LoadedTrace;
 use crate::select::{KernelProfile, on_assembly};
 use crate::source::{FileName, Line, SourceFile, SourceFiles, SourceStatus, Text};
+use crate::trace::Problem;
 use crate::trace::demangle;
 
 pub const EXTENSIONS: [&str; 4] = ["s", "S", "amdgcn", "asm"];
@@ -74,12 +75,14 @@ impl Assemblies {
     }
 
     /// A file that a capture's own lines name is an ordinary source, and is left out.
-    pub fn holdings(&mut self, kernels: &[KernelProfile]) -> Vec<Holdings> {
+    pub fn holdings(&mut self, kernels: &[KernelProfile], failures: &mut Vec<Problem>) -> Vec<Holdings> {
         let is_source = |path: &Path| {
             kernels.iter().flat_map(|profile| profile.costs.sources.files.values()).any(|source| source.is_at(path))
         };
         let files = self.files.iter_mut().filter(|(path, _)| !is_source(path));
-        let all = files.map(|(path, file)| file.holdings(path, kernels));
+        let all = files.filter_map(|(path, file)| {
+            Problem::guard(path, || file.holdings(path, kernels)).map_err(|failure| failures.push(failure)).ok()
+        });
         all.filter(|holdings| !holdings.kernels.is_empty() || !holdings.mismatches.is_empty()).collect()
     }
 }

@@ -17,6 +17,8 @@ pub struct Computer {
     pub marker_plugin: Option<PathBuf>,
     /// Each kind once.
     pub gpus: Vec<Target>,
+    /// It is Linux under Windows, where `/dev/dxg` stands for `/dev/kfd` and no file lists the GPUs.
+    pub is_wsl: bool,
     /// Whether this user may open the compute driver's device.
     pub has_driver_access: bool,
 }
@@ -31,10 +33,13 @@ impl Computer {
         let find = |folders: &[PathBuf], name: &str| folders.iter().map(|it| it.join(name)).find(|it| it.is_file());
 
         let on_path = find(&folders("PATH"), "rocprofv3");
-        let usual = [folders("ROCM_PATH"), vec![root.join("opt/rocm")]].concat();
+        let mut usual = ["ROCM_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"].map(folders).concat();
+        usual.push(root.join("opt/rocm"));
+        usual.extend(starting_with(&root.join("opt/rocm"), "core-"));
         let rocprofv3 = on_path.clone().or_else(|| find(&usual, "bin/rocprofv3"));
         let real = rocprofv3.as_ref().and_then(|path| path.canonicalize().ok());
-        let rocm: Vec<PathBuf> = real.iter().filter_map(|path| Some(path.parent()?.parent()?.to_owned())).collect();
+        let rocm = real.as_ref().and_then(|path| path.parent()?.parent()).map(installation).unwrap_or_default();
+        let is_wsl = root.join("dev/dxg").exists() && !root.join("dev/kfd").exists();
 
         let version = find(&rocm, ".info/version").and_then(|path| fs::read_to_string(path).ok());
         let mut libraries = [folders("ROCPROF_ATT_LIBRARY_PATH"), folders("LD_LIBRARY_PATH")].concat();
@@ -46,21 +51,47 @@ impl Computer {
             decoder: libraries.iter().find_map(|folder| decoder_in(folder)),
             marker_plugin: plugins.iter().find_map(|name| find(&rocm, name)),
             gpus: gpus(root),
-            has_driver_access: may_use(&root.join("dev/kfd")),
+            has_driver_access: may_use(&root.join(if is_wsl { "dev/dxg" } else { "dev/kfd" })),
+            is_wsl,
             rocprofv3,
         }
     }
 
-    pub fn major_version(&self) -> Option<u32> {
-        self.version.as_ref()?.split('.').next()?.parse().ok()
+    /// The major and minor version of ROCm.
+    pub fn release(&self) -> Option<(u32, u32)> {
+        let mut numbers = self.version.as_ref()?.split(|letter: char| !letter.is_ascii_digit());
+        Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
     }
+}
+
+/// The folders of the ROCm whose `rocprofv3` is in `prefix/bin`. With pip, that is only a launcher, and ROCm itself
+/// lies among Python's packages.
+fn installation(prefix: &Path) -> Vec<PathBuf> {
+    let pythons = starting_with(&prefix.join("lib"), "python3");
+    let mut sites: Vec<PathBuf> =
+        pythons.iter().flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name))).collect();
+    // The launcher can be passed over for the program in the package.
+    sites.extend(prefix.parent().filter(|_| prefix.ends_with("_rocm_sdk_core")).map(Path::to_owned));
+    let packages = sites.iter().flat_map(|site| ["_rocm_sdk_core", "_rocm_sdk_devel"].map(|name| site.join(name)));
+    [prefix.to_owned(), prefix.join("core")].into_iter().chain(packages).collect()
+}
+
+/// What a folder holds whose name is `start` and then perhaps a version, the latest version first.
+fn starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if let Some(version) = entry.file_name().to_string_lossy().strip_prefix(start) {
+            let numbers: Vec<u32> = version.split('.').filter_map(|number| number.parse().ok()).collect();
+            found.push((numbers, entry.path()));
+        }
+    }
+    found.sort();
+    found.into_iter().rev().map(|(_, path)| path).collect()
 }
 
 /// Some packages hold the library only under a name that ends in its version.
 fn decoder_in(folder: &Path) -> Option<PathBuf> {
-    let entries = fs::read_dir(folder).ok()?.flatten();
-    let named = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("librocprof-trace-decoder.so"));
-    named.map(|entry| entry.path()).filter(|path| path.is_file()).min()
+    starting_with(folder, "librocprof-trace-decoder.so").into_iter().rfind(|path| path.is_file())
 }
 
 #[cfg(unix)]
@@ -91,24 +122,58 @@ fn gpus(root: &Path) -> Vec<Target> {
 mod tests {
     use super::*;
 
+    fn tree(files: &[(&str, &str)]) -> tempfile::TempDir {
+        let root = tempfile::TempDir::new().unwrap();
+        for (name, content) in files {
+            let path = root.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        root
+    }
+
+    #[test]
+    fn pip_puts_rocm_among_the_packages_of_its_environment() {
+        let root = tree(&[
+            ("venv/bin/rocprofv3", ""),
+            ("venv/lib/python3.12/site-packages/_rocm_sdk_core/.info/version", "10.1.0a20260909\n"),
+            ("venv/lib/python3.12/site-packages/_rocm_sdk_core/lib/librocprof-trace-decoder.so.0.2", ""),
+            ("venv/lib/python3.12/site-packages/_rocm_sdk_devel/lib/llvm/lib/libsqtt-marker.so", ""),
+            ("opt/rocm/bin/rocprofv3", ""),
+            ("opt/rocm/.info/version", "6.4.1"),
+        ]);
+        for (set, folder) in [("PATH", "venv/bin"), ("VIRTUAL_ENV", "venv")] {
+            let found = Computer::under(root.path(), &|name| (name == set).then(|| root.path().join(folder).into()));
+            assert_eq!(found.release(), Some((10, 1)));
+            assert!(found.decoder.is_some() && found.marker_plugin.is_some(), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn the_latest_of_several_installs_is_found_and_wsl_has_its_own_device() {
+        let root = tree(&[
+            ("opt/rocm/core-7.14/bin/rocprofv3", ""),
+            ("opt/rocm/core-10.2/bin/rocprofv3", ""),
+            ("opt/rocm/core-10.2/.info/version", "10.2.0"),
+            ("dev/dxg", ""),
+        ]);
+        let found = Computer::under(root.path(), &|_| None);
+        assert_eq!((found.release(), found.is_wsl, found.has_driver_access), (Some((10, 2)), true, cfg!(unix)));
+    }
+
     #[test]
     fn an_install_is_found_off_the_path_and_its_decoder_where_rocprofv3_looks() {
-        let root = tempfile::TempDir::new().unwrap();
-        for (name, content) in [
+        let root = tree(&[
             ("opt/rocm/bin/rocprofv3", ""),
             ("opt/rocm/.info/version", "7.1.1-38\n"),
             ("decoder/librocprof-trace-decoder.so.0.1", ""),
             ("sys/class/kfd/kfd/topology/nodes/0/properties", "cpu_cores_count 64\ngfx_target_version 0\n"),
             ("sys/class/kfd/kfd/topology/nodes/1/properties", "simd_count 416\ngfx_target_version 90010\n"),
             ("sys/class/kfd/kfd/topology/nodes/2/properties", "gfx_target_version 120001\n"),
-        ] {
-            let path = root.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, content).unwrap();
-        }
+        ]);
         let plain = Computer::under(root.path(), &|_| None);
         assert!(plain.rocprofv3.is_some() && !plain.is_on_path && !plain.has_driver_access);
-        assert_eq!((plain.major_version(), &plain.decoder), (Some(7), &None));
+        assert_eq!((plain.release(), &plain.decoder), (Some((7, 1)), &None));
         assert_eq!(plain.gpus.iter().map(Target::name).collect::<Vec<_>>(), ["gfx1201", "gfx90a"]);
 
         let variable = |name: &str| (name == "LD_LIBRARY_PATH").then(|| root.path().join("decoder").into());

@@ -24,6 +24,8 @@ pub struct Snapshot {
     /// Every capture, newest first.
     pub entries: Vec<CaptureEntry>,
     pub problems: Vec<Problem>,
+    /// The captures and folders among the problems that gave nothing, so that kernels may be missing.
+    pub unread: Vec<PathBuf>,
     pub pins: Pins,
     pub settings: Settings,
 

@@ -6,6 +6,8 @@
 
 mod loading;
 mod scanning;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -63,7 +65,9 @@ pub enum Load {
     Visible,
     /// Every kernel's captures and baseline.
     Chosen,
-    /// The same, chosen as in an editor, where captures with lines go first.
+    /// Those, and every other dispatch of their runs.
+    Dispatches,
+    /// The same as `Chosen`, but chosen as in an editor, where captures with lines go first.
     ChosenForSource,
     Everything,
 }
@@ -244,13 +248,15 @@ impl State {
         let entries = select::history(live, &mut self.retired, &self.pins);
         let purpose = match self.search.load {
             Load::Visible | Load::ChosenForSource => Purpose::Source,
-            Load::Chosen | Load::Everything => Purpose::Report,
+            Load::Chosen | Load::Dispatches | Load::Everything => Purpose::Report,
         };
         let mut choices = select::choose(&entries, &self.pins, purpose, &self.documents.alignments);
         if self.search.load == Load::Visible {
             self.keep_visible(&mut choices, &entries);
         }
-        let picked = choices.iter().flat_map(Choice::picks).map(|pick| &entries[pick.entry]);
+        let whole_runs = choices.iter().filter(|_| self.search.load == Load::Dispatches);
+        let dispatches = whole_runs.flat_map(|choice| choice.dispatches.iter().copied());
+        let picked = choices.iter().flat_map(Choice::picks).chain(dispatches).map(|pick| &entries[pick.entry]);
         let others = entries.iter().filter(|entry| self.search.load == Load::Everything || self.pins.holds(entry));
         let mut wanted = Vec::new();
         let mut wanted_set = FxHashSet::default();
@@ -287,9 +293,12 @@ impl State {
     pub fn snapshot(&mut self) -> Snapshot {
         self.revision += 1;
         self.has_news = false;
-        let kernels = select::profiles(&self.selection.choices, &self.selection.entries, &self.documents.alignments);
+        let Chosen { choices, entries, .. } = &self.selection;
+        let mut failures = Vec::new();
+        let kernels = select::profiles(choices, entries, &self.documents.alignments, &mut failures);
+        let unread = self.unread().chain(failures.iter().map(|failure| failure.path.clone())).collect();
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
-        let holdings = self.assemblies.holdings(&kernels).into_iter();
+        let holdings = self.assemblies.holdings(&kernels, &mut failures).into_iter();
         let assemblies = holdings.map(|holdings| AssemblyFile::new(holdings, &self.settings)).collect();
         Snapshot {
             assemblies,
@@ -298,7 +307,8 @@ impl State {
             entries: self.selection.entries.clone(),
             pins: self.pins.clone(),
             settings: self.settings.clone(),
-            problems: self.problems(),
+            problems: [self.problems(), failures].concat(),
+            unread,
             kernels,
             files,
         }

@@ -73,7 +73,7 @@ fn a_denial_without_its_evidence_says_that_it_checked_nothing() {
     let table = stats_table(&capture("transpose", "timing", 2));
     copy(&table, &folder.path().join(table.file_name().unwrap()));
     let ran = wavelens(&[&"report", &folder.path(), &"--deny", &"bank-conflict"]);
-    assert!(ran.status == 0, "{ran:?}");
+    assert!(ran.status == 3, "{ran:?}");
     assert!(ran.stderr.contains("bank-conflict was not checked"), "{ran:?}");
 }
 
@@ -178,4 +178,18 @@ fn a_denial_sees_findings_that_a_more_specific_one_hides() {
         assert_eq!(ran.status, 1);
         assert!(ran.stderr.contains(line), "{}", ran.stderr);
     }
+}
+
+#[test]
+fn a_lone_database_is_named_with_the_option_that_writes_samples_to_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = folder.path().join("host/4711_results.db");
+    crate::support::write(&database, b"SQLite format 3\0");
+    for path in [folder.path(), &database] {
+        let ran = wavelens(&[&"report", &path]);
+        assert!(ran.status == 2 && ran.stderr.contains("4711_results.db: This is a rocpd database"), "{ran:?}");
+        assert!(ran.stderr.contains("--output-format csv") && !ran.stderr.contains("No capture was found"), "{ran:?}");
+    }
+    copy(&fixture("transpose/traces/timing"), &folder.path().join("a/b"));
+    assert_eq!(wavelens(&[&"report", &folder.path()]).stderr, "");
 }

@@ -1,6 +1,7 @@
 //! `diff` and the choice of captures, on small constructed captures and on builds whose speed was measured on hardware.
 
 mod choosing;
+mod gate;
 mod hardware;
 mod sketch;
 
@@ -143,6 +144,26 @@ fn waves_unlike_the_rest_hold_back_findings_but_the_launches_still_give_a_durati
     assert_eq!(codes(&report(&old)["findings"]), ["unrepresentative-trace"]);
     says(&diff(&old, &new, &[]).stdout, &["of the baseline are unlike the rest", "▼75% in duration (8,000 → 2,000"]);
     assert_eq!(only_kernel(&old, &new)["appeared"], json!([]));
+}
+
+#[test]
+fn captures_of_other_simds_are_compared_by_their_duration_alone() {
+    let (old, new) = (case("other-simd-as-baseline/simd0"), case("other-simd-as-baseline/simd1"));
+    let ran = diff(&old, &new, &["--max-regression", "0"]);
+    says(&ran.stdout, &["unchanged in duration", "Other SIMDs were traced: 0, then 1."]);
+    assert!(ran.status == 0 && !ran.stdout.contains(['▲', '▼']), "{ran:?}");
+    let kernel = only_kernel(&old, &new);
+    assert_eq!(["causes", "opcodes", "lines", "cured", "appeared"].map(|key| &kernel[key]), [&json!([]); 5]);
+    assert_eq!(only_kernel(&old, &old)["warnings"], json!([]));
+}
+
+#[test]
+fn code_that_the_profiler_could_not_disassemble_is_named_as_the_cause() {
+    let capture = case("undisassembled-rows");
+    assert_eq!(codes(&report(&capture)["findings"]), ["unrepresentative-trace", "no-line-info"]);
+    let ran = wavelens(&[&"report", &capture, &"--deny", &"memory-wait"]);
+    says(&ran.stdout, &["only up to 0x1914", "200 words", "older than the compiler"]);
+    assert!(ran.status == 3 && !ran.stdout.contains("no work") && !ran.stdout.contains("buffer-size"), "{ran:?}");
 }
 
 #[test]

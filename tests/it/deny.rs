@@ -5,7 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{capture, copy, edit_json, report, shared, stats_table, wavelens};
+use crate::constructed::{Constructed, lds_block, slot};
+use crate::support::{capture, copy, edit_json, files_in, fixture, report, shared, stats_table, wavelens, write};
 
 fn findings<'a>(report: &'a Value, code: &str) -> Vec<&'a Value> {
     report["findings"].as_array().unwrap().iter().filter(|finding| finding["code"] == code).collect()
@@ -44,13 +45,80 @@ fn each_code_that_lacks_its_evidence_says_why() {
         ("bank-conflict", "not known for every access"),
     ] {
         let ran = wavelens(&[&"report", &table, &"--deny", &code]);
-        assert_eq!(ran.status, 0, "{ran:?}");
+        assert_eq!(ran.status, 3, "{ran:?}");
+        assert_eq!(wavelens(&[&"report", &table, &"--deny", &code, &"--allow-unchecked"]).status, 0);
         assert!(ran.stderr.contains(&format!("{code} was not checked")) && ran.stderr.contains(reason), "{ran:?}");
     }
     // The table has lines, and shows that no scratch instruction ran.
     for code in ["no-line-info", "coarse-line-info", "register-spill"] {
         assert_eq!(wavelens(&[&"report", &table, &"--deny", &code]).stderr, "", "{code}");
     }
+}
+
+fn copy_of(run: &str) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    copy(&fixture(run), folder.path());
+    folder
+}
+
+#[test]
+fn an_unreadable_capture_fails_the_gate_unless_that_is_allowed() {
+    let run = copy_of("transpose-padded/traces/timing");
+    let deny = |code: &str, option: &str| wavelens(&[&"report", &run.path(), &"--deny", &code, &option]);
+    assert_eq!(deny("bank-conflict", "--json").status, 0);
+    let broken = crate::support::capture_in(run.path(), 1);
+    fs::remove_file(stats_table(&broken)).unwrap();
+    write(&broken.join("code.json"), "{\"code\": [[");
+    for option in ["--json", "--kernel=tiled"] {
+        let ran = deny("bank-conflict", option);
+        assert!(ran.status == 3 && ran.stderr.contains("Nothing was checked in"), "{ran:?}");
+    }
+    assert_eq!(deny("bank-conflict", "--allow-unchecked").status, 0);
+    assert_eq!(deny("hot-line", "--allow-unchecked").status, 1);
+    assert_eq!(wavelens(&[&"report", &run.path()]).status, 0);
+}
+
+#[test]
+fn a_damaged_wave_file_leaves_waits_unchecked() {
+    let run = copy_of("looped/gemm-prefetch");
+    let deny = || wavelens(&[&"report", &run.path(), &"--deny", &"barrier-wait"]);
+    assert_eq!(deny().status, 0);
+    let mut files = files_in(run.path());
+    while !files[0].ends_with("se0_sm0_sl0_wv0.json") {
+        let first = files.remove(0);
+        files.extend(first.is_dir().then(|| files_in(&first)).into_iter().flatten());
+    }
+    write(&files[0], "{");
+    let ran = deny();
+    assert!(ran.status == 3 && ran.stderr.contains("files could not be used"), "{ran:?}");
+}
+
+#[test]
+fn an_address_run_without_its_addresses_vouches_for_nothing() {
+    let run = copy_of("transpose/traces/addresses");
+    let tiled = crate::support::capture_in(run.path(), 2);
+    files_in(&tiled)
+        .iter()
+        .filter(|path| path.to_string_lossy().contains("shaderdata_"))
+        .for_each(|path| fs::remove_file(path).unwrap());
+    edit_json(&tiled.join("filenames.json"), |index| index["shaderdata_filenames"] = Value::Null);
+    let ran = wavelens(&[&"report", &run.path(), &"--deny", &"bank-conflict"]);
+    assert!(ran.status == 3 && ran.stderr.contains("bank-conflict was not checked in transpose_tiled"), "{ran:?}");
+}
+
+#[test]
+fn recorded_lds_addresses_do_not_vouch_for_global_accesses() {
+    let mut built = Constructed::with("W:32\nP:1:addr_trace_lds_load@k.hip:3");
+    let block = "s_mov_b32 m0, 4\ns_ttracedata\ns_mov_b32 m0, exec_lo\ns_ttracedata\nv_readlane_b32 s1, v0, s0\n\
+                 s_mov_b32 m0, s1\ns_ttracedata\ns_cbranch_scc1 65532";
+    let accesses = "ds_load_b32 v1, v0 | /w/k.hip:3\nglobal_load_b32 v2, v[2:3], off | /w/k.hip:3";
+    built.code(&format!("{block}\n{accesses}\ns_endpgm | /w/k.hip:3")).source("k.hip", &"work();\n".repeat(3));
+    let at = slot(0, 1, 0, 0);
+    built.wave(at, 0, 100, &[]).burst(at, 10, &lds_block(1, u32::MAX, |lane| 4 * lane));
+    let written = built.write();
+    let deny = |code: &str| wavelens(&[&"report", &written.path, &"--deny", &code]);
+    assert_eq!(deny("bank-conflict").status, 0, "{:?}", deny("bank-conflict"));
+    assert_eq!(deny("uncoalesced").status, 3);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{Location, Problem, SCHEMA, cause_key};
 use crate::profile::diff::{self, Basis, Change};
 use crate::select::{Comparison, KernelCapture, KernelProfile, LocatedFinding};
 use crate::source::{FileName, RecordedLine};
-use crate::view::{View, change};
+use crate::view::{View, change, unchecked};
 
 #[derive(Serialize)]
 pub struct Diff {
@@ -199,8 +199,8 @@ impl Kernel {
         };
         let appeared = comparison.appeared.iter().map(|&index| &profile.findings[index]);
         let mut warnings = change::warnings(profile, comparison);
-        if diff.measure.is_none() {
-            warnings.push(format!("There is no verdict, since {}.", change::why_no_verdict(profile, comparison)));
+        if let Some(doubt) = comparison.doubt {
+            warnings.push(format!("There is no verdict, since {}.", unchecked::doubt(doubt)));
         }
         warnings.extend(comparison.line_gap.map(change::line_gap));
         Self {

@@ -1,7 +1,6 @@
 //! The stages of a load, as work that any thread can do.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -81,13 +80,6 @@ pub struct AnalysisTask {
     pub sources: Arc<SourceFiles>,
 }
 
-/// Turns a panic into a problem, so that one capture cannot end the server.
-fn guarded<T>(path: &Path, work: impl FnOnce() -> T) -> Result<T, Problem> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
-        Problem::new(path, "wavelens failed while reading this. Please report it, with the capture if you can.")
-    })
-}
-
 impl RowShare {
     /// The first outline always gets its share, however large it is.
     fn take(total: &Arc<AtomicUsize>, rows: usize) -> Option<Self> {
@@ -112,7 +104,7 @@ impl ReadTask {
         };
         let outline = self.outline.take().filter(|outline| outline.stamps == stamps);
         let mut problems = Vec::new();
-        let result = guarded(&self.path, || self.read(outline, stamps, &mut problems)).flatten();
+        let result = Problem::guard(&self.path, || self.read(outline, stamps, &mut problems)).flatten();
         Reading { path: self.path, stamps, result, problems, job: self.job }
     }
 
@@ -157,7 +149,7 @@ impl AnalysisTask {
 
     pub fn run(&self, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
         let texts = |file: &FileName| self.sources.content(file);
-        let analysis = guarded(self.path(), || profile::analyze(&self.loaded, &texts, job, announce));
+        let analysis = Problem::guard(self.path(), || profile::analyze(&self.loaded, &texts, job, announce));
         analysis.unwrap_or_else(|problem| Analysis { problems: vec![problem], ..Analysis::default() })
     }
 }

@@ -158,11 +158,23 @@ impl State {
         problems
     }
 
+    fn is_named(&self, capture: &Path) -> bool {
+        self.search.only.iter().any(|only| only.starts_with(capture))
+    }
+
+    /// The captures and folders that a problem keeps out altogether.
+    pub(super) fn unread(&self) -> impl Iterator<Item = PathBuf> {
+        let failed = self
+            .tracked
+            .iter()
+            .filter(|(path, tracked)| tracked.is_outdated && tracked.problems(self.is_named(path)).next().is_some());
+        failed.map(|(path, _)| path.clone()).chain(self.problems_of_folders().into_iter().map(|problem| problem.path))
+    }
+
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_folders();
         for (path, tracked) in &self.tracked {
-            let is_named = self.search.only.iter().any(|only| only.starts_with(path));
-            problems.extend(tracked.problems(is_named).cloned());
+            problems.extend(tracked.problems(self.is_named(path)).cloned());
         }
         problems.sort();
         problems.dedup();

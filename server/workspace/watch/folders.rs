@@ -168,6 +168,10 @@ impl FolderTree {
         let raw = self.traces().filter_map(|(path, found)| found.undecoded(path));
         let mut problems: Vec<Problem> =
             raw.filter(|problem| !problem.path.ancestors().take(2).any(decoded_in)).collect();
+        // Every run leaves a database, so one is worth a word only where there is nothing else to tell.
+        if problems.is_empty() && self.captures().next().is_none() {
+            problems.extend(self.traces().filter_map(|(_, found)| found.refused_database()).min());
+        }
         if let Some(root) = self.roots.last().filter(|_| self.folders.len() >= limits::FOLDERS) {
             problems.push(Problem::new(root, format!("The search stopped at {} folders. {REMEDY}", limits::FOLDERS)));
         }

@@ -61,7 +61,7 @@ fn only_the_idle_waves_are_unrepresentative() {
     runs.retain(|run| *run != idle && !run.ends_with("rocprofv2"));
     runs.extend(["triton-tiles", "flydsl-same-code"].iter().flat_map(|set| files_in(&shared("real").join(set))));
     for run in runs {
-        let ran = wavelens(&[&"report", &run, &"--deny", &"unrepresentative-trace"]);
+        let ran = wavelens(&[&"report", &run, &"--deny", &"unrepresentative-trace", &"--allow-unchecked"]);
         assert_eq!(ran.status, 0, "{ran:?}");
     }
 }
