@@ -10,7 +10,7 @@ mod operands;
 mod scalar;
 mod vector;
 
-pub use access::{Access, BufferCheck};
+pub use access::{Access, BufferCheck, reads_aperture};
 pub use expr::{BinaryOp, Comparison, Expr, Test, UnaryOp};
 
 use super::{Class, Flow, Generation, Instruction, Register};

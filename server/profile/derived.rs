@@ -10,6 +10,7 @@
 
 mod arithmetic;
 mod assemble;
+mod flaws;
 mod footprint;
 mod known;
 mod lane_groups;
@@ -29,6 +30,7 @@ mod workgroup;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::assemble::{Assembler, Site};
+pub use self::flaws::{Flaw, Premise};
 pub use self::footprint::{Blocker, Caveats};
 pub use self::lane_groups::{Argument, Runs, Spacing};
 use self::program::Program;
@@ -109,6 +111,8 @@ pub struct LdsUse {
     pub is_whole: bool,
     /// Some conflicts need lanes that may be inactive.
     pub is_conditional: bool,
+    /// Some executions were not replayed, and may conflict more.
+    pub is_sample: bool,
 }
 
 /// What the replay of one kernel starts from.

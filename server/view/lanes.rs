@@ -1,6 +1,7 @@
 //! The words for a traced access. All of it is plain text, for the caller to escape.
 
 pub mod derived;
+mod flaw;
 mod grid;
 mod table;
 mod verdict;
@@ -72,6 +73,9 @@ fn label(group: &AccessGroup) -> String {
         (Some(issue), _) => tag(group, issue) + doubt,
         (None, CostRule::Permute { .. }) => "permute".to_owned(),
         (None, _) if group.totals.judged == 0 => verdict::shape(group),
+        (None, CostRule::Banks(_)) if group.is_sample() => "no conflict seen".to_owned(),
+        (None, _) if group.is_sample() && group.totals.requests > group.totals.ideal => "some waste seen".to_owned(),
+        (None, _) if group.is_sample() => "no waste seen".to_owned(),
         (None, CostRule::Banks(_)) => "conflict-free".to_owned(),
         (None, _) if group.totals.requests > group.totals.ideal => "partly coalesced".to_owned(),
         (None, _) => "coalesced".to_owned(),
@@ -106,7 +110,7 @@ pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
 /// A finding's message: one sentence that stands alone. `cured` is how many instructions the group's cure was
 /// checked on, if the finding covers others too.
 pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
-    verdict::message(group, kind, cured)
+    verdict::message(group, kind, cured, "")
 }
 
 fn heading(group: &AccessGroup) -> String {
@@ -118,10 +122,19 @@ fn heading(group: &AccessGroup) -> String {
         }
         (Some(issue), _) => issue_name(group, issue.kind),
         (None, CostRule::Permute { .. }) => capitalised(&noun),
-        (None, _) if group.pattern == Pattern::Broadcast && group.kind().direction == Direction::Load => {
+        (None, _)
+            if group.pattern == Pattern::Broadcast
+                && group.kind().direction == Direction::Load
+                && !group.is_sample() =>
+        {
             format!("Broadcast {noun}")
         }
         (None, _) if totals.judged == 0 => capitalised(&noun),
+        (None, CostRule::Banks(_)) if group.is_sample() => format!("{noun} with no conflict in a sample"),
+        (None, _) if group.is_sample() => {
+            let waste = if totals.requests > totals.ideal { "some" } else { "no" };
+            format!("{} with {waste} waste in a sample", capitalised(&noun))
+        }
         (None, CostRule::Banks(_)) => format!("Conflict-free {noun}"),
         (None, _) if totals.requests > totals.ideal => format!("Partly coalesced {noun}"),
         (None, _) => format!("Coalesced {noun}"),

@@ -1,8 +1,9 @@
 //! What each kind of finding says.
 
 use super::format::{VISIBLE_SHARE, clip, count, grouped, percent, short_name};
+use super::lanes::derived::Derived;
 use super::toolchain::Toolchain;
-use super::{View, advice, labels, lanes, places};
+use super::{View, accesses, advice, labels, lanes, places};
 use crate::markers::Damage;
 use crate::profile::accesses::AccessIssueKind;
 use crate::profile::findings::{Finding, FindingKind, Losses, Weight};
@@ -67,7 +68,9 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             )
         }
         FindingKind::DerivedAccess { kind, access, instructions, first, cured, share } => {
-            let Some(access) = capture.derived().map(|derived| &derived.merged[*access]) else { return String::new() };
+            let Some(kernel) = capture.derived() else { return String::new() };
+            let access = &kernel.merged[*access];
+            let Some(flaw) = access.flaw(capture.code(), *kind) else { return String::new() };
             let subject = match instructions {
                 1 => instructions_from(profile, access.rows[0], 1),
                 _ => format!(
@@ -77,13 +80,15 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
                 ),
             };
             let weight = match kind {
-                AccessIssueKind::BankConflict => {
-                    format!("The extra cycles of {subject} are {} of the CU's time.", percent(*share))
+                AccessIssueKind::BankConflict if flaw.group.is_some() => {
+                    let verb = if flaw.premises.is_empty() { "are" } else { "are then" };
+                    format!("The extra cycles of {subject} {verb} {} of the CU's time.", percent(*share))
                 }
                 _ => format!("With the waiting caused, {} of {name} goes to {subject}.", percent(*share)),
             };
             let cured = (cured < instructions).then_some(*cured);
-            format!("{} {weight}", access.exact().map(|group| lanes::message(group, *kind, cured)).unwrap_or_default())
+            let derived = Derived { access, kernel, code: capture.code() };
+            format!("{} {weight}", derived.message(&flaw, cured, &accesses::line_namer(view, profile)))
         }
         FindingKind::Access { kind, group, share, .. } => {
             let group = capture.recorded().map(|accesses| &accesses.groups[*group]);

@@ -86,8 +86,12 @@ fn flaw(view: View<'_>, LocatedFinding { finding, capture }: &LocatedFinding) ->
             Some(of_access(group, &group.issues[flaw]))
         }
         FindingKind::DerivedAccess { kind, access, .. } => {
-            let group = capture.derived()?.merged[access].exact()?;
-            Some(of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?))
+            let access = &capture.derived()?.merged[access];
+            let flaw = access.flaw(capture.code(), kind)?;
+            let space = capture.code().rows[access.rows[0]].instruction.memory?.space;
+            let Some(group) = flaw.group else { return Some(likely("strided?".to_owned(), space)) };
+            let sure = of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?);
+            Some(if flaw.premises.is_empty() { sure } else { likely(sure.tag.text + "?", space) })
         }
         FindingKind::RegisterSpill { .. } => {
             Some(Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Cause::Scratch })
@@ -154,8 +158,12 @@ fn doubtful(profile: &KernelProfile, rows: &[RowIndex]) -> Option<Flaw> {
     }
     let derived = *accesses::derived_among(profile, rows).first()?;
     let memory = derived.code.rows[derived.access.rows[0]].instruction.memory?;
-    let tag = Tag::new(derived.doubtful_tag()?, "a likely flaw of the addresses, which depends on a run-time value");
-    Some(Flaw { tag, implies: access_cause(memory.space) })
+    Some(likely(derived.doubtful_tag()?, memory.space))
+}
+
+fn likely(text: String, space: Space) -> Flaw {
+    let tag = Tag::new(text, "a likely flaw of the addresses, which depends on a run-time value");
+    Flaw { tag, implies: access_cause(space) }
 }
 
 fn access_cause(space: Space) -> Cause {

@@ -119,3 +119,115 @@ fn the_scalar_offset_counts_toward_the_end_of_a_buffer() {
     let text = lanes(straight(listing, 4).path(), "0x1010");
     assert!(text.to_lowercase().contains("one lane is active") && text.contains("large enough"), "{text}");
 }
+
+/// The severity and the message of each finding with this code.
+fn findings(path: &Path, code: &str) -> Vec<String> {
+    let found = report(path);
+    let all = found["findings"].as_array().unwrap().iter().filter(|finding| finding["code"] == code);
+    all.map(|it| format!("{}: {}", it["severity"].as_str().unwrap(), it["message"].as_str().unwrap())).collect()
+}
+
+#[track_caller]
+fn assert_one_finding(path: &Path, code: &str, parts: &[&str]) {
+    let found = findings(path, code);
+    assert!(found.len() == 1 && parts.iter().all(|part| found[0].contains(part)), "{found:?}");
+}
+
+#[test]
+fn a_path_past_the_cap_proves_no_access_clean() {
+    // The lanes are contiguous in all but the last pass, which has a stride of 128 B.
+    let listing = format!(
+        "v_lshlrev_b32_e32 v1, 2, v0
+         {}ds_read_b32 v2, v1
+         global_load_dword v3, v1, s[2:3]
+         s_cbranch_scc1 65033
+         s_cbranch_vccz 2
+         v_lshlrev_b32_e32 v1, 7, v0
+         s_branch 65030
+         s_endpgm",
+        "s_cmp_eq_u32 s8, s9\n".repeat(500)
+    );
+    let run = |passes| {
+        let path = [0].into_iter().chain((0..passes).flat_map(|_| 1..504)).chain(504..507).chain(1..505).chain([507]);
+        traced(&listing, path, 4)
+    };
+    assert_eq!(accesses(run(2).path())[0]["lds"]["degree"], 32);
+    let long = run(200);
+    let listed = wavelens(&[&"instructions", &long.path()]).stdout;
+    let text = [lanes(long.path(), "0x17d4"), lanes(long.path(), "0x17d8"), listed].concat().to_lowercase();
+    assert!(text.contains("no conflict in a sample") && text.contains("no waste in a sample"), "{text}");
+    assert!(!text.contains("conflict-free") && !text.contains("coalesced"), "{text}");
+}
+
+#[test]
+fn a_flat_access_is_not_taken_for_global_where_the_kernel_points_into_lds() {
+    let case = fixture("cases/volatile-shared-as-global");
+    let known: Vec<Value> = accesses(&case).iter().map(|it| json!([it["instruction"], it["known"]])).collect();
+    let expected = [
+        ["global_load_dword", "exact"],
+        ["flat_store_dword", "unknown"],
+        ["flat_load_dword", "unknown"],
+        ["global_store_dword", "exact"],
+    ];
+    assert_eq!(json!(known), json!(expected));
+    let text = wavelens(&[&"report", &case]).stdout;
+    assert!(!text.contains("strided"), "{text}");
+}
+
+#[test]
+fn a_conflict_behind_a_bounds_check_is_a_finding_that_holds_its_condition() {
+    let parts = ["information: 32-way", "if all lanes pass the test at k.hip:9", "4 B after every 128 B"];
+    assert_one_finding(&fixture("cases/bounds-check-hides-conflict"), "bank-conflict", &parts);
+}
+
+#[test]
+fn the_store_of_the_naive_transpose_is_a_finding_that_holds_its_condition() {
+    let parts = ["information: Uncoalesced global store", "if its run-time stride", "4 × (the 4th argument)"];
+    assert_one_finding(&fixture("transpose/traces/timing"), "uncoalesced", &parts);
+}
+
+#[test]
+fn a_flaw_under_any_condition_is_a_finding_only_when_it_takes_a_tenth_of_the_kernel() {
+    let guard = "v_cmp_gt_u32_e32 vcc, s8, v0";
+    let store = "global_store_dword v1, v0, s[2:3]";
+    let scaled = "v_mul_lo_u32 v1, v0, s8";
+    for (code, lines, condition) in [
+        ("uncoalesced", &[guard, "s_and_saveexec_b64 s[4:5], vcc", store][..], "all lanes pass the test at 0x1008"),
+        ("uncoalesced", &[guard, "v_cndmask_b32_e32 v1, 0, v1, vcc", store], "every lane passes its bounds check"),
+        ("uncoalesced", &["buffer_store_dword v0, v1, s[4:7], 0 offen"], "the lanes lie within the buffer"),
+        ("uncoalesced", &["flat_store_dword v[1:2], v0"], "the pointer leads to global memory"),
+        ("uncoalesced", &[scaled, store], "its run-time stride is 64 B or more"),
+        ("bank-conflict", &[scaled, "ds_write_b32 v1, v0"], "its run-time stride is a multiple of 128 B"),
+    ] {
+        // The other instructions take about 400 cycles.
+        let rest = "s_mov_b32 s9, 0\n".repeat(96);
+        let listing = format!("v_lshlrev_b32_e32 v1, 7, v0\n{}\n{rest}s_endpgm", lines.join("\n"));
+        assert_one_finding(straight(&listing, 48).path(), code, &["information", &format!("if {condition}:")]);
+        assert_eq!(findings(straight(&listing, 40).path(), code), [""; 0], "{condition}");
+    }
+}
+
+#[test]
+fn what_no_value_would_make_a_flaw_is_no_finding() {
+    for (code, listing) in [
+        // Even and odd lanes each walk along an array of their own.
+        (
+            "uncoalesced",
+            "v_and_b32_e32 v1, 1, v0
+             v_mul_lo_u32 v1, v1, s8
+             v_lshrrev_b32_e32 v2, 1, v0
+             v_lshl_add_u32 v1, v2, 2, v1
+             global_store_dword v1, v0, s[2:3]",
+        ),
+        // One lane acts for the wave.
+        (
+            "bank-conflict",
+            "v_cmp_eq_u32_e32 vcc, s8, v0
+             s_and_saveexec_b64 s[4:5], vcc
+             v_lshlrev_b32_e32 v1, 7, v0
+             ds_write_b32 v1, v0",
+        ),
+    ] {
+        assert_eq!(findings(straight(&format!("{listing}\ns_endpgm"), 400).path(), code), [""; 0]);
+    }
+}

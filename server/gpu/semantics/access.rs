@@ -110,3 +110,9 @@ fn buffer_address(
     let check = BufferCheck { rearranges, position, wave_offset: checked_offset, limit: word(2), other_mode };
     (word(0) + wave_offset + record + offset, Some(check))
 }
+
+/// Whether an instruction reads where LDS or scratch lies among flat addresses. No flat pointer into them is
+/// made without that.
+pub fn reads_aperture(instruction: &Instruction) -> bool {
+    ["shared_base", "private_base", "SH_MEM_BASES"].iter().any(|name| instruction.text().contains(name))
+}

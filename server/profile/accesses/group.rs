@@ -57,6 +57,8 @@ pub struct Derivation {
     pub is_absolute: bool,
     /// A test with an unknown outcome may switch lanes off. All that can be active are taken to be.
     pub is_conditional: bool,
+    /// Some executions were not replayed, and the sums are scaled up from the others.
+    pub is_sample: bool,
     /// The lanes shown as inactive include some that lie past a buffer's end.
     pub has_dropped_lanes: bool,
     /// The first instruction's own figures, where it is judged together with its neighbours.
@@ -121,6 +123,11 @@ impl AccessGroup {
 
     pub fn has(&self, kind: AccessIssueKind) -> bool {
         self.issues.iter().any(|issue| issue.kind == kind)
+    }
+
+    /// Whether some executions or lanes were not seen. A sample can show an issue, but never its absence.
+    pub fn is_sample(&self) -> bool {
+        self.half_recorded || self.derivation.as_ref().is_some_and(|derivation| derivation.is_sample)
     }
 
     /// Of the weakest rule that the costs rest on. A dispute counts only where the models differ.

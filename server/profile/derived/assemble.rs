@@ -9,6 +9,7 @@ use super::program::Program;
 use super::replay::Ending;
 use super::search::{Part, Search};
 use super::{DerivedAccess, Knowledge, LdsUse};
+use crate::gpu::semantics::reads_aperture;
 use crate::gpu::{Space, Target};
 use crate::profile::accesses::{AccessGroup, AccessTally, Derivation, GlobalFigures, LdsLayout};
 use crate::trace::{Code, RowIndex};
@@ -69,8 +70,14 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         Ending::UnknownOpcode(row) => Some(Blocker::UnknownOpcode(row)),
         _ => None,
     });
+    let is_flat = |row: RowIndex| program.code.rows[row].instruction.memory.is_some_and(|it| it.space == Space::Flat);
+    let aperture = program.sites.iter().any(|&row| is_flat(row)).then(|| find_aperture(program)).flatten();
     let measure = |measurer: &mut Measurer<'_>, index: usize| {
         let row = program.sites[index];
+        // Such a pointer can pass through memory and other waves, so any flat access may be using it.
+        if let Some(aperture) = aperture.filter(|_| is_flat(row)) {
+            return Site::unknown(row, Blocker::Aperture(aperture));
+        }
         let mut results =
             search.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, &search.replays));
         let hits = program.code.rows[row].hits;
@@ -79,6 +86,9 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         let Some(measured) = first else {
             return Site::unknown(row, stop.unwrap_or(unreached));
         };
+        if matches!(measured.lanes, MeasuredLanes::Inactive) && measured.executions < hits {
+            return Site::unknown(row, unreached);
+        }
         let mut site = Site { row, measured, in_bounds: None, has_one_pattern: true, joint: None };
         for other in results {
             if !other.is_some_and(|other| site.reconcile(other)) {
@@ -87,7 +97,7 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
             }
         }
         if let MeasuredLanes::Exact(exact) = &mut site.measured.lanes {
-            exact.tally.totals.scale(hits, site.measured.executions);
+            exact.extend_to(hits, site.measured.executions);
         }
         site
     };
@@ -101,14 +111,21 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         }
     }
     measurer.joint_pieces = None;
-    add_in_bounds(&mut sites, &mut measurer, search);
+    add_in_bounds(&mut sites, &mut measurer, search, program.code);
     sites
+}
+
+fn find_aperture(program: &Program<'_>) -> Option<RowIndex> {
+    program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction))
 }
 
 impl Site {
     /// Takes in the result of another scenario. It is false when the two disagree.
     fn reconcile(&mut self, other: Measured) -> bool {
         self.measured.caveats = self.measured.caveats.with(other.caveats);
+        if let MeasuredLanes::Exact(own) = &mut self.measured.lanes {
+            own.is_sample |= other.executions < self.measured.executions;
+        }
         match (&self.measured.lanes, other.lanes) {
             (MeasuredLanes::Exact(a), MeasuredLanes::Exact(b)) => {
                 let figures = |it: &Exact| {
@@ -136,7 +153,7 @@ impl Site {
 }
 
 /// Replays one wave again with every bounds check passing, for the accesses that such checks obscure.
-fn add_in_bounds(sites: &mut [Site], measurer: &mut Measurer<'_>, search: &Search<'_>) {
+fn add_in_bounds(sites: &mut [Site], measurer: &mut Measurer<'_>, search: &Search<'_>, code: &Code) {
     let is_obscured =
         |site: &Site| matches!(site.measured.lanes, MeasuredLanes::Runs(_) | MeasuredLanes::Unknown(Blocker::Value(_)));
     let [scenario] = &search.scenarios[..] else { return };
@@ -147,7 +164,8 @@ fn add_in_bounds(sites: &mut [Site], measurer: &mut Measurer<'_>, search: &Searc
     let replays = [search.replay(part.replay, true)];
     for (index, site) in sites.iter_mut().enumerate().filter(|(_, site)| is_obscured(site)) {
         let measured = measurer.measure(index, &[Part { replay: 0, waves: 1, ..*part }], &replays);
-        if let Some(MeasuredLanes::Exact(exact)) = measured.map(|measured| measured.lanes) {
+        if let Some(Measured { lanes: MeasuredLanes::Exact(mut exact), executions, .. }) = measured {
+            exact.extend_to(code.rows[site.row].hits, executions);
             site.in_bounds = Some(exact);
         }
     }
@@ -200,9 +218,10 @@ impl Assembler<'_> {
     }
 
     fn in_lds(&self) -> impl Iterator<Item = &Site> {
-        self.sites
-            .iter()
-            .filter(|site| self.code.rows[site.row].instruction.memory.is_some_and(|it| it.space == Space::Lds))
+        self.sites.iter().filter(|site| {
+            self.code.rows[site.row].instruction.memory.is_some_and(|it| it.space == Space::Lds)
+                || matches!(site.measured.lanes, MeasuredLanes::Unknown(Blocker::Aperture(_)))
+        })
     }
 
     fn fill_bytes(&self) -> Option<u64> {
@@ -260,6 +279,7 @@ impl Assembler<'_> {
             has_figures: copies[0].agreement <= Agreement::Figures,
             is_absolute: copies[0].is_absolute,
             is_conditional: caveats.test.is_some(),
+            is_sample: copies.iter().any(|exact| exact.is_sample),
             has_dropped_lanes: caveats.has_dropped_lanes,
             alone: lead.joint.and_then(|joint| joint.alone),
         });
@@ -270,8 +290,8 @@ impl Assembler<'_> {
 
     /// `None` for a kernel without LDS accesses of known cost.
     pub fn lds_use(&self, wave_size: usize) -> Option<LdsUse> {
-        let mut total =
-            LdsUse { busy: Some(0), extra: 0, is_whole: self.fill_bytes().is_none(), is_conditional: false };
+        let is_whole = self.fill_bytes().is_none();
+        let mut total = LdsUse { busy: Some(0), extra: 0, is_whole, is_conditional: false, is_sample: false };
         let mut has_any = false;
         for site in self.in_lds() {
             let Some(exact) = site.exact().filter(|exact| exact.agreement <= Agreement::Figures) else {
@@ -287,6 +307,7 @@ impl Assembler<'_> {
                 total.busy.filter(|_| exact.agreement == Agreement::Full).map(|busy| busy.saturating_add(cycles));
             total.extra = total.extra.saturating_add(extra);
             total.is_conditional |= extra > 0 && site.measured.caveats.test.is_some();
+            total.is_sample |= exact.is_sample;
             has_any = true;
         }
         has_any.then_some(total)

@@ -31,6 +31,8 @@ pub struct Footprint {
 pub struct Caveats {
     /// A test with an unknown outcome, which may switch some of the lanes off.
     pub test: Option<RowIndex>,
+    /// Where it does so. This has the line of the `if`, which a comparison loses when the compiler moves it.
+    pub guard: Option<RowIndex>,
     pub may_be_swizzled: bool,
     pub may_be_out_of_range: bool,
     /// Lanes were dropped because they lie past the buffer's end.
@@ -75,6 +77,8 @@ pub enum Blocker {
     /// The replay stopped at this instruction.
     UnknownOpcode(RowIndex),
     SwizzledBuffer,
+    /// It is flat, and this instruction makes a flat pointer into LDS or scratch.
+    Aperture(RowIndex),
     UnknownWidth,
     /// The possible workgroups give different results.
     Workgroup,
@@ -90,6 +94,7 @@ impl Caveats {
     pub fn with(self, other: Self) -> Self {
         Self {
             test: self.test.or(other.test),
+            guard: self.guard.or(other.guard),
             may_be_swizzled: self.may_be_swizzled || other.may_be_swizzled,
             may_be_out_of_range: self.may_be_out_of_range || other.may_be_out_of_range,
             has_dropped_lanes: self.has_dropped_lanes || other.has_dropped_lanes,

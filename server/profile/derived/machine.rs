@@ -145,6 +145,7 @@ impl Machine<'_> {
         self.scalars[number] = Word::of_mask(word.to_mask(self.row));
         self.exec_is_nonzero = false;
         self.update_exec();
+        self.exec.mark_guard(self.row);
     }
 
     #[inline]

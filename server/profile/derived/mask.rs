@@ -6,7 +6,7 @@
 
 mod merger;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 pub use self::merger::Merger;
@@ -22,6 +22,8 @@ pub struct Condition {
     partition: Partition,
     /// The instruction that made the test.
     row: RowIndex,
+    /// The instruction that first put it into EXEC.
+    guard: OnceCell<RowIndex>,
     /// It is higher for a later test of the same replay.
     serial: u64,
     /// For a test that all lanes share: the outcome, once a branch has shown it.
@@ -56,7 +58,7 @@ impl Condition {
     fn new(partition: Partition, row: RowIndex) -> Rc<Self> {
         thread_local!(static MADE: Cell<u64> = const { Cell::new(0) });
         let serial = MADE.replace(MADE.get() + 1);
-        Rc::new(Self { partition, row, serial, outcome: Cell::new(None) })
+        Rc::new(Self { partition, row, guard: OnceCell::new(), serial, outcome: Cell::new(None) })
     }
 }
 
@@ -117,9 +119,13 @@ impl MaskWord {
         self.rows().iter().fold(0, |possible, row| possible | row)
     }
 
+    fn latest_condition(&self) -> Option<&Condition> {
+        self.variables().iter().map(|variable| &*variable.condition).max_by_key(|condition| condition.serial)
+    }
+
     /// The latest test that the word depends on.
     fn latest_test(&self) -> Option<RowIndex> {
-        self.variables().iter().map(|variable| &variable.condition).max_by_key(|it| it.serial).map(|it| it.row)
+        self.latest_condition().map(|condition| condition.row)
     }
 
     pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32) -> Self {
@@ -214,6 +220,19 @@ impl Mask {
         }
         let open = Self::unknown(self.partition(), row, wave_size).and(&Self::known(self.possible()));
         open.combine(&Self::known(self.sure()), |a, b| a | b)
+    }
+
+    /// Notes that an instruction made this mask EXEC.
+    pub fn mark_guard(&self, row: RowIndex) {
+        for variable in self.0.iter().flat_map(MaskWord::variables) {
+            variable.condition.guard.get_or_init(|| row);
+        }
+    }
+
+    /// Where the latest test switched lanes off.
+    pub fn latest_guard(&self) -> Option<RowIndex> {
+        let condition = self.0.iter().find_map(MaskWord::latest_condition)?;
+        Some(*condition.guard.get().unwrap_or(&condition.row))
     }
 
     pub fn latest_test(&self) -> Option<RowIndex> {

@@ -34,6 +34,17 @@ pub struct Exact {
     pub tally: AccessTally,
     pub agreement: Agreement,
     pub is_absolute: bool,
+    /// Some executions were not measured.
+    pub is_sample: bool,
+}
+
+impl Exact {
+    /// Lets the `measured` executions stand for `all`.
+    pub fn extend_to(&mut self, all: u64, measured: u64) {
+        self.tally.totals.scale(all, measured);
+        self.is_sample |= measured < all;
+        self.tally.complete &= !self.is_sample;
+    }
 }
 
 /// How far the possible GPUs agree on an access, the best first.
@@ -123,7 +134,7 @@ impl<'a> Measurer<'a> {
         };
         let is_absolute = seen.iter().all(|(footprint, ..)| matches!(footprint.lanes, LaneFacts::Absolute(_)));
         tally.map_or(MeasuredLanes::Inactive, |tally| {
-            MeasuredLanes::Exact(Box::new(Exact { tally, agreement, is_absolute }))
+            MeasuredLanes::Exact(Box::new(Exact { tally, agreement, is_absolute, is_sample: false }))
         })
     }
 

@@ -228,7 +228,7 @@ impl<'a> Replayer<'a> {
         let exec = self.machine.exec();
         let wave = u64::MAX >> (64 - self.program.wave_size);
         let mut active = exec.possible() & wave;
-        let mut caveats = Caveats { test: exec.latest_test(), ..Caveats::default() };
+        let mut caveats = Caveats { test: exec.latest_test(), guard: exec.latest_guard(), ..Caveats::default() };
         let mut blocker = access.memory.width.is_none().then_some(Blocker::UnknownWidth);
         if let Some(buffer) = &access.buffer {
             match self.is_zero(&buffer.rearranges) {

@@ -13,6 +13,8 @@ use crate::trace::RowIndex;
 
 /// Without a measurement, a flaw is a warning from this many times the ideal's work.
 const WARNING_FACTOR: f64 = 4.0;
+/// A flaw that rests on a premise is a finding when its instructions and the waits that they cause take this share.
+const BACKING_SHARE: f64 = 0.1;
 
 /// `measured` weighs a line in a timing capture of the same source.
 pub fn of_accesses(
@@ -50,44 +52,38 @@ pub fn of_derived(
     attributions: &Attributions,
     is_recorded: &dyn Fn(RowIndex) -> bool,
 ) -> Vec<Finding> {
-    // Where there is no line, each access stands alone.
-    let mut sets: BTreeMap<(AccessIssueKind, Result<&RecordedLine, usize>), Vec<usize>> = BTreeMap::new();
-    for (index, access) in derived.merged.iter().enumerate() {
-        let Some(group) = access.exact().filter(|_| access.may_raise_findings() && !is_recorded(access.rows[0])) else {
-            continue;
-        };
+    // Where there is no line, each access stands alone. Each member of a set is an access and its excess.
+    let mut sets: BTreeMap<_, Vec<(usize, Option<u64>)>> = BTreeMap::new();
+    for (index, access) in derived.merged.iter().enumerate().filter(|(_, access)| !is_recorded(access.rows[0])) {
         let place = attributions
             .of(access.rows[0])
             .filter(|attribution| !attribution.is_system)
             .map(|attribution| &attribution.place);
-        for issue in &group.issues {
-            sets.entry((issue.kind, place.ok_or(index))).or_default().push(index);
+        for flaw in access.flaws(timing.code) {
+            let key = (flaw.kind, place.ok_or(index), flaw.premises.is_empty(), flaw.group.is_some());
+            sets.entry(key).or_default().push((index, flaw.excess()));
         }
     }
     let mut findings = Vec::new();
-    for ((kind, place), set) in sets {
-        let excess = |index: &usize| {
-            let issues = derived.merged[*index].exact().into_iter().flat_map(|group| &group.issues);
-            issues.filter(|issue| issue.kind == kind).map(|issue| issue.excess).sum::<u64>()
-        };
-        let Some(&worst) = set.iter().rev().max_by_key(|index| excess(index)) else { continue };
+    for ((kind, place, is_sure, _), set) in sets {
+        let Some(&(worst, _)) = set.iter().rev().max_by_key(|(_, excess)| *excess) else { continue };
         let mut rows: Vec<RowIndex> =
-            set.iter().flat_map(|&index| derived.merged[index].rows.iter().copied()).collect();
+            set.iter().flat_map(|&(index, _)| derived.merged[index].rows.iter().copied()).collect();
         rows.sort_unstable();
         let weight = Weight::of(timing, &rows);
-        let (share, is_grave) = match kind {
-            AccessIssueKind::BankConflict => {
-                let share = derived.cu_share(set.iter().map(excess).sum()).unwrap_or(0.0);
+        let (share, is_grave) = match (kind, set.iter().map(|(_, excess)| *excess).sum()) {
+            (AccessIssueKind::BankConflict, Some(extra)) => {
+                let share = derived.cu_share(extra).unwrap_or(0.0);
                 (share, share >= WARNING_SHARE)
             }
             _ => (weight.own + weight.caused, weight.is_grave() && kind != AccessIssueKind::IdleLanes),
         };
-        if share >= derived::COSTLY_SHARE {
-            let severity = if is_grave { Severity::Warning } else { Severity::Information };
+        if share >= derived::COSTLY_SHARE && (is_sure || weight.own + weight.caused >= BACKING_SHARE) {
+            let severity = if is_sure && is_grave { Severity::Warning } else { Severity::Information };
             let row = derived.merged[worst].rows[0];
             let cure = |index: usize| derived.merged[index].exact()?.fix.map(|fix| fix.change);
-            let alike = set.iter().filter(|&&index| cure(index) == cure(worst));
-            let cured = alike.map(|&index| derived.merged[index].rows.len()).sum();
+            let alike = set.iter().filter(|&&(index, _)| cure(index) == cure(worst));
+            let cured = alike.map(|&(index, _)| derived.merged[index].rows.len()).sum();
             let kind = FindingKind::DerivedAccess {
                 kind,
                 access: worst,

@@ -28,7 +28,7 @@ impl Derived<'_> {
         self.access.rows[0]
     }
 
-    fn noun(self) -> String {
+    pub(super) fn noun(self) -> String {
         self.code.rows[self.row()].instruction.memory.map_or_else(|| "access".to_owned(), |memory| noun(memory.kind()))
     }
 
@@ -89,6 +89,7 @@ impl Derived<'_> {
                 Some("they depend on loaded data".to_owned())
             }
             Knowledge::Unknown(Blocker::Workgroup) => Some("they depend on the workgroup's shape".to_owned()),
+            Knowledge::Unknown(Blocker::Aperture(_)) => Some("the pointer may lead into LDS or scratch".to_owned()),
             Knowledge::Unknown(Blocker::NoWaveFiles) => Some("they need the wave files".to_owned()),
             Knowledge::Unknown(_) => {
                 self.access.in_bounds.as_ref().map(|group| format!("{} if in bounds", super::label(group)))
@@ -176,7 +177,7 @@ impl Derived<'_> {
     fn caveats(self, line_of: LineOf<'_>) -> Vec<String> {
         let DerivedAccess { caveats, replayed, executions, .. } = *self.access;
         let mut clauses = Vec::new();
-        if let Some(test) = caveats.test {
+        if let Some(test) = caveats.guard {
             clauses.push(format!("all lanes pass the test at {}", locate(self.code, test, line_of)));
         }
         match (caveats.may_be_swizzled, caveats.may_be_out_of_range) {
@@ -220,7 +221,7 @@ impl Derived<'_> {
         }
     }
 
-    fn distance(self, runs: &Runs, line_of: LineOf<'_>) -> String {
+    pub(super) fn distance(self, runs: &Runs, line_of: LineOf<'_>) -> String {
         let subject = if runs.is_symbolic() && runs.separates_neighbours() { "neighbouring lanes" } else { "the runs" };
         match &runs.spacing {
             Spacing::Even { factor, plus, argument } => {
@@ -253,6 +254,11 @@ impl Derived<'_> {
             Blocker::SwizzledBuffer => {
                 "its buffer is swizzled or adds the lane number, which wavelens does not model".to_owned()
             }
+            Blocker::Aperture(row) => format!(
+                "its pointer may lead into LDS or scratch, as with a volatile __shared__ array: the kernel makes such \
+                 a pointer at {}",
+                locate(self.code, row, line_of)
+            ),
             Blocker::UnknownWidth => "the instruction does not tell how many bytes it moves".to_owned(),
             Blocker::Workgroup => format!(
                 "the result depends on the workgroup's shape, which the capture does not give. {}",
@@ -264,7 +270,7 @@ impl Derived<'_> {
             }
             Blocker::NotReplayed => match self.kernel.cap {
                 Some(cap) => format!("the replay stops after {} of a wave", count(cap as u64, "instruction")),
-                None => "none of the replayed waves reached it".to_owned(),
+                None => "none of the replayed waves reached it with an active lane".to_owned(),
             },
             Blocker::Failure => self.kernel.failure.map(|it| failure(self.code, it)).unwrap_or_default(),
         }
@@ -341,7 +347,7 @@ fn argument_name(argument: &Argument) -> String {
     }
 }
 
-fn locate(code: &Code, row: RowIndex, line_of: LineOf<'_>) -> String {
+pub(super) fn locate(code: &Code, row: RowIndex, line_of: LineOf<'_>) -> String {
     let address = format!("{:#x}", code.rows[row].vaddr.0);
     line_of(row).map_or_else(|| address.clone(), |line| format!("{line} ({address})"))
 }
@@ -418,6 +424,7 @@ pub fn lds_use(kernel: &DerivedAccesses) -> Option<String> {
     let condition = if lds.is_conditional { ", if all lanes are active" } else { "" };
     let Some(busy) = lds.busy else {
         let conflicts = match kernel.cu_share(lds.extra) {
+            _ if lds.extra == 0 && lds.is_sample => "A sample of the LDS accesses has no bank conflicts".to_owned(),
             _ if lds.extra == 0 => {
                 format!("{} LDS accesses have no bank conflicts", if lds.is_whole { "The" } else { "The known" })
             }
@@ -427,6 +434,8 @@ pub fn lds_use(kernel: &DerivedAccesses) -> Option<String> {
         return Some(format!("{conflicts} (derived). How busy LDS is depends on the GPU: {}", advice::TARGET));
     };
     let conflicts = match lds.extra {
+        0 if lds.is_sample => "a sample of its accesses has no bank conflicts".to_owned(),
+        0 if !lds.is_whole => "the known accesses have no bank conflicts".to_owned(),
         0 => "none of that is bank conflicts".to_owned(),
         extra => format!("{} of that is bank conflicts{condition}", small_percent(extra as f64 / busy as f64)),
     };

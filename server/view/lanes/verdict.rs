@@ -47,7 +47,8 @@ pub fn extra_cycles(group: &AccessGroup) -> String {
     format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group))
 }
 
-pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
+/// `condition` follows the name of the issue.
+pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>, condition: &str) -> String {
     let details = match kind {
         AccessIssueKind::BankConflict => match group.fix {
             Some(fix) => format!("{}; {}", collision(group), fix_clause(&fix, cured)),
@@ -75,7 +76,7 @@ pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>)
         _ => {}
     }
     let doubts = if doubts.is_empty() { String::new() } else { format!(" ({})", doubts.join(", ")) };
-    format!("{}{doubts}: {details}.", issue_name(group, kind))
+    format!("{}{doubts}{condition}: {details}.", issue_name(group, kind))
 }
 
 /// For an access whose pattern no issue has described.
@@ -85,6 +86,9 @@ pub fn plain(group: &AccessGroup) -> String {
         CostRule::Permute { .. } => format!("{}.", capitalised(&permutation(group))),
         _ if group.totals.judged == 0 => format!("{walk}, {}.", in_all(group)),
         CostRule::Banks(_) if group.has(AccessIssueKind::Misaligned) => format!("{walk}."),
+        CostRule::Banks(_) if group.is_sample() => {
+            format!("{walk}: no bank is asked for two words at once in the sample, which does not rule out a conflict.")
+        }
         CostRule::Banks(_) => format!("{walk}: no bank is asked for two words at once, {}.", in_all(group)),
         _ if !has_figures(group) => format!("{walk}: {}.", requests(group)),
         _ if is_relative(group) => format!("{walk}: {} {}, if the base is aligned.", requests(group), in_all(group)),
@@ -101,6 +105,7 @@ pub fn gist(group: &AccessGroup) -> String {
     if is_sparse(group) {
         parts.push(activity(group));
     }
+    let sample = if group.is_sample() { "a sample of the " } else { "" };
     let executions = count(group.totals.executions, "execution");
     parts.push(match group.model.rule {
         CostRule::Traffic(_) if !has_figures(group) => requests(group),
@@ -108,7 +113,7 @@ pub fn gist(group: &AccessGroup) -> String {
         CostRule::Banks(_) if group.totals.extra > 0 => {
             format!("{} over {executions}", count(group.totals.extra, "extra cycle"))
         }
-        _ => format!("in {executions}"),
+        _ => format!("in {sample}{executions}"),
     });
     let doubt = match group.grade() {
         Some(Grade::Inferred) => " (inferred rule)",

@@ -202,7 +202,7 @@ fn with_one_kernel_traced_findings_stay_off_one_line_helpers() {
             .map(|found| format!("{} {}", found["code"].as_str().unwrap(), found["line"]))
             .collect::<Vec<_>>()
     };
-    assert_eq!(places(1), ["hot-line 16"]);
+    assert_eq!(places(1), ["uncoalesced 16"]);
     assert_eq!(places(2), ["bank-conflict 39", "memory-wait 25", "hot-line 26"]);
 }
 

@@ -138,7 +138,7 @@ fn every_editors_spelling_of_an_awkward_path_works_and_is_echoed() {
         let mut editor = Editor::start(&project.path(folder));
         editor.notify("textDocument/didOpen", json!({ "textDocument": { "uri": editor.document(MAIN)["uri"], "languageId": "hip", "version": 1, "text": text } }));
         editor.until_hint(MAIN, 40, LDS_READ);
-        editor.until(|editor| editor.finding(MAIN, "hot-line").is_some_and(|found| line_of(found) == 17));
+        editor.until(|editor| editor.finding(MAIN, "uncoalesced").is_some_and(|found| line_of(found) == 17));
     }
 }
 
@@ -179,5 +179,5 @@ fn a_file_in_the_workspace_is_no_system_header_wherever_it_was_built() {
         write(&code, fs::read_to_string(&code).unwrap().replace("/home/dev/transpose", "/opt/rocm-dev/include/hip"));
     }
     let mut editor = Editor::start(&project.root);
-    editor.until(|editor| editor.finding("include/hip/transpose.hip", "hot-line").is_some());
+    editor.until(|editor| editor.finding("include/hip/transpose.hip", "uncoalesced").is_some());
 }

@@ -34,7 +34,7 @@ impl Merger {
         let values = [0, 1, 2, 3].map(|case| !rows_in_case(word, pair, case).eq(rows_in_case(word, pair, 0)));
         let parts = pair.map(|at| word.variables()[at].condition.clone());
         let partition = parts[0].partition.meet(&parts[1].partition);
-        let merged = Rc::new(Condition { partition, outcome: None.into(), ..*parts[1] });
+        let merged = Rc::new(Condition { partition, guard: parts[1].guard.clone(), outcome: None.into(), ..*parts[1] });
         let merger = Self { parts, values, merged };
         merger.rewritten(word).is_some().then_some(merger)
     }
