@@ -2,6 +2,7 @@
 
 use super::expr::Expr;
 use super::operands::narrow;
+use crate::gpu::global::swizzle_bits;
 use crate::gpu::{Direction, Generation, Instruction, Memory, Operand, Register, Space};
 
 #[derive(Clone, Debug)]
@@ -93,7 +94,6 @@ fn buffer_address(
     let word = |index| descriptor.registers().nth(index).map_or(Expr::CrossLane, Expr::Register);
     let stride = word(1).field(16, 14, false);
     let record = index.clone().map_or(Expr::Constant(0), |index| index * stride);
-    let swizzle_bits: u32 = if generation >= Generation::Gfx11 { 0xc000_0000 } else { 0x8000_0000 };
     // gfx12 can scale the stride, which is not modelled.
     let add_lane_bits: u32 = if generation == Generation::Gfx12 && index.is_some() { 0x008c_0000 } else { 0x0080_0000 };
     let in_record = offset.clone() + memory.offset.cast_unsigned();
@@ -106,7 +106,7 @@ fn buffer_address(
         (None, Generation::Gfx9) => (in_record, Expr::Constant(0)),
         (None, _) => (in_record, mode ^ 3),
     };
-    let rearranges = (word(1) & swizzle_bits) | (word(3) & add_lane_bits);
+    let rearranges = (word(1) & swizzle_bits(generation)) | (word(3) & add_lane_bits);
     let check = BufferCheck { rearranges, position, wave_offset: checked_offset, limit: word(2), other_mode };
     (word(0) + wave_offset + record + offset, Some(check))
 }
