@@ -6,7 +6,7 @@ use super::kernel_capture::KernelCapture;
 use super::kernel_profile::KernelProfile;
 use crate::gpu::{AccessKind, Class, Direction, Space};
 use crate::profile::accesses::AccessIssueKind;
-use crate::profile::derived::{DerivedAccess, Knowledge};
+use crate::profile::derived::{Blocker, DerivedAccess, Knowledge};
 use crate::profile::findings::FindingCode;
 use crate::source::{AlignmentCache, RecordedLine, SourceStatus};
 use crate::trace::{Row, Unit};
@@ -26,6 +26,7 @@ pub enum Gap {
     NoLines,
     CoarseLines,
     UnknownLanes,
+    SomeExecutions,
     PartlyReplayed,
     NoCodeObject,
     NoMarkers,
@@ -54,7 +55,7 @@ impl KernelProfile {
         let mut sites = BTreeSet::new();
         if let Some(capture) = self.current(&self.accesses) {
             let groups = capture.recorded().into_iter().flat_map(|accesses| &accesses.groups);
-            for group in groups.filter(|group| group.totals.judged > 0) {
+            for group in groups.filter(|group| group.totals.judged > 0 && !group.is_sample()) {
                 let follow = |place| capture.sources.translate(place, &self.costs.sources, alignments);
                 sites.insert(RecordedSites::key(group.chain.outermost().and_then(follow), group.kind()));
             }
@@ -65,15 +66,19 @@ impl KernelProfile {
     /// The accesses that could have an issue of this kind, each with its first instruction.
     fn candidates(&self, kind: AccessIssueKind) -> impl Iterator<Item = (&DerivedAccess, &Row)> {
         let merged = self.costs.derived().into_iter().flat_map(|derived| &derived.merged);
-        merged
-            .map(|access| (access, &self.costs.code().rows[access.rows[0]]))
-            .filter(move |(_, row)| row.instruction.memory.is_some_and(|memory| kind.applies_to(memory.kind())))
+        merged.map(|access| (access, &self.costs.code().rows[access.rows[0]])).filter(move |(access, row)| {
+            let may_be_in_lds = matches!(access.lanes, Knowledge::Unknown(Blocker::Aperture(_)));
+            row.instruction.memory.is_some_and(|memory| {
+                kind.applies_to(memory.kind())
+                    || (may_be_in_lds && kind.applies_to(AccessKind { space: Space::Lds, ..memory.kind() }))
+            })
+        })
     }
 
     fn has_recording_for(&self, kind: AccessIssueKind) -> bool {
         let recorded = self.current(&self.accesses).and_then(KernelCapture::recorded);
         let mut groups = recorded.into_iter().flat_map(|accesses| &accesses.groups);
-        groups.any(|group| group.totals.judged > 0 && kind.applies_to(group.kind()))
+        groups.any(|group| group.totals.judged > 0 && !group.is_sample() && kind.applies_to(group.kind()))
     }
 
     /// Whether the captures show that a line is free of something. An issue that is merely cheap, or that
@@ -94,6 +99,7 @@ impl KernelProfile {
         let is_clean = |access: &DerivedAccess| match &access.lanes {
             Knowledge::Exact(group) => {
                 group.totals.judged > 0
+                    && !group.is_sample()
                     && !group.has(kind)
                     && (kind != AccessIssueKind::Misaligned || group.kind().space == Space::Lds)
             }
@@ -187,9 +193,12 @@ impl KernelProfile {
             let is_free_for_any_lanes = !group.has(kind)
                 && group.kind().space != Space::Flat
                 && !matches!(kind, AccessIssueKind::Uncoalesced | AccessIssueKind::IdleLanes);
-            if is_free_for_any_lanes {
+            let is_conditional = access.flaw(capture.code(), kind).is_some_and(|flaw| !flaw.premises.is_empty());
+            if group.is_sample() {
+                Some(Gap::SomeExecutions)
+            } else if is_free_for_any_lanes {
                 None
-            } else if !access.may_raise_findings() {
+            } else if is_conditional || !access.may_raise_findings() {
                 Some(Gap::UnknownLanes)
             } else {
                 (kind == AccessIssueKind::BankConflict && derived.cu_time.is_none()).then_some(Gap::NoWaveList)

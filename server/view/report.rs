@@ -125,6 +125,9 @@ fn derived_accesses(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec
     let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
     for derived in others {
         let how = match derived.access.lanes {
+            Knowledge::Exact(ref group) if group.is_sample() && accesses::is_routine(derived) => {
+                "with nothing wrong in a sample"
+            }
             _ if accesses::is_routine(derived) => "with nothing wrong",
             Knowledge::Unknown(_) => "with unknown lanes",
             _ => "not listed",

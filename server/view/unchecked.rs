@@ -19,6 +19,7 @@ pub fn gap(gap: Gap) -> &'static str {
             "the lane addresses or the GPU's rules are not known for every access. wavelens doctor says what is missing"
         }
         Gap::PartlyReplayed => "its waves ran too long to derive all their addresses. Trace a smaller problem",
+        Gap::SomeExecutions => "only some executions were replayed. Keep every wave file, and trace a smaller problem",
         Gap::NoCodeObject => "its code object, which counts the spills, is missing. Copy the whole run",
         Gap::NoMarkers => "the capture has no markers. wavelens doctor says how to build with them",
         Gap::NoSourceNamed => "the capture names no source file. wavelens doctor says how to get lines",

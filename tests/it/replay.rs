@@ -133,6 +133,10 @@ fn assert_one_finding(path: &Path, code: &str, parts: &[&str]) {
     assert!(found.len() == 1 && parts.iter().all(|part| found[0].contains(part)), "{found:?}");
 }
 
+fn gate(path: &Path, code: &str) -> i32 {
+    wavelens(&[&"report", &path, &"--deny", &code]).status
+}
+
 #[test]
 fn a_path_past_the_cap_proves_no_access_clean() {
     // The lanes are contiguous in all but the last pass, which has a stride of 128 B.
@@ -157,6 +161,7 @@ fn a_path_past_the_cap_proves_no_access_clean() {
     let text = [lanes(long.path(), "0x17d4"), lanes(long.path(), "0x17d8"), listed].concat().to_lowercase();
     assert!(text.contains("no conflict in a sample") && text.contains("no waste in a sample"), "{text}");
     assert!(!text.contains("conflict-free") && !text.contains("coalesced"), "{text}");
+    assert_eq!(gate(long.path(), "bank-conflict"), 3);
 }
 
 #[test]
@@ -172,6 +177,7 @@ fn a_flat_access_is_not_taken_for_global_where_the_kernel_points_into_lds() {
     assert_eq!(json!(known), json!(expected));
     let text = wavelens(&[&"report", &case]).stdout;
     assert!(!text.contains("strided"), "{text}");
+    assert_eq!(gate(&case, "bank-conflict"), 3);
 }
 
 #[test]
