@@ -98,8 +98,8 @@ fn what_is_unknown_or_combined_is_said() {
         Lanes step by 16 B, over 4 executions.
         The width is unknown, so there is no verdict on banks or requests.
 
-        Conflict-free LDS read · ds_load_b32 · 4 B · gfx1100
-        Lanes are contiguous: no bank is asked for two words at once, over 4 executions.
+        LDS read with no conflict in a sample · ds_load_b32 · 4 B · gfx1100
+        Lanes are contiguous: no bank is asked for two words at once in the sample, which does not rule out a conflict.
         This is a wave64 build, of which the marker pass records lanes 0-31 only.
         The bank rule for this instruction on gfx1100 is inferred, not measured.
 
