@@ -3,10 +3,11 @@
 use wavelens::gpu::Cycles;
 use wavelens::profile::costs::Costs;
 use wavelens::profile::derived::{DerivedAccesses, ReplayInput};
+use wavelens::profile::launch::{KernelLaunch, LaunchSource};
 use wavelens::profile::residence::CuTime;
 use wavelens::profile::waits::Wave;
 use wavelens::profile::wave_paths::{Path, Paths};
-use wavelens::trace::{Code, Launch, RowIndex, Slot, WaveId};
+use wavelens::trace::{Code, Launch, RowIndex, Slot, WaveId, WorkgroupSize};
 use wavelens::view::lanes;
 
 use super::program::{self, Program};
@@ -42,6 +43,7 @@ pub fn check(input: &[u8]) {
     if input[0] & 8 != 0 {
         waves.clear();
     }
+    let size = WORKGROUPS[usize::from(input[1] % 8)].and_then(WorkgroupSize::new);
     let derived = DerivedAccesses::new(&ReplayInput {
         code: &code,
         kernel: &Costs::of_code(&code).kernels[0],
@@ -49,7 +51,7 @@ pub fn check(input: &[u8]) {
         waves: &waves.iter().collect::<Vec<_>>(),
         paths: &paths,
         launches: &launches,
-        workgroup_size: WORKGROUPS[usize::from(input[1] % 8)],
+        launch: &KernelLaunch { workgroup: size.map(|size| (size, LaunchSource::RawTrace)), ..KernelLaunch::default() },
         has_lost_packets: false,
         cu_time: Some(CuTime::of_whole_cus(Cycles(1000))),
     });

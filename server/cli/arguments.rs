@@ -9,6 +9,7 @@ use crate::export::Format;
 use crate::gpu::{Address, Target, Time};
 use crate::profile::findings::FindingCode;
 use crate::source::Line;
+use crate::trace::WorkgroupSize;
 use crate::workspace::settings::Rank;
 
 const EPILOGUE: &str = "PATH is any folder above captures, a capture, or a single file of one.
@@ -46,6 +47,9 @@ pub struct Options {
     /// The GPU, for captures that do not name theirs
     #[arg(long, global = true, value_name = "GFX", value_parser = target)]
     pub target: Option<Target>,
+    /// The workgroup's shape, for kernels whose captures do not record it
+    #[arg(long, global = true, value_name = "X[,Y[,Z]]")]
+    pub workgroup: Option<WorkgroupSize>,
 }
 
 #[derive(Subcommand)]

@@ -6,7 +6,7 @@ use super::arguments::Options;
 use super::terminal;
 use crate::select::KernelProfile;
 use crate::source::path::best_match;
-use crate::trace::Problem;
+use crate::trace::{GivenWorkgroups, Problem};
 use crate::view::{Missing, View, advice, labels};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::{self, Settings};
@@ -90,18 +90,20 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         };
         search.project = here.clone().filter(is_project);
     }
+    Ok(batch::survey(search, settings(options)))
+}
+
+pub fn settings(options: &Options) -> Settings {
+    let here = std::env::current_dir().ok();
     let from_here = |to: &String| settings::expand(to, here.as_deref()).to_string_lossy().into_owned();
-    let path_map = options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect();
-    Ok(batch::survey(
-        search,
-        Settings {
-            path_map,
-            min_share: options.min_share,
-            rank_by: options.rank_by,
-            target: options.target.as_ref().map(ToString::to_string).unwrap_or_default(),
-            ..Settings::default()
-        },
-    ))
+    Settings {
+        path_map: options.path_map.iter().map(|(from, to)| (from.clone(), from_here(to))).collect(),
+        min_share: options.min_share,
+        rank_by: options.rank_by,
+        target: options.target.as_ref().map(ToString::to_string).unwrap_or_default(),
+        workgroups: options.workgroup.map(GivenWorkgroups::for_all).unwrap_or_default(),
+        ..Settings::default()
+    }
 }
 
 pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {

@@ -51,7 +51,9 @@ pub fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<Outcome, Missing> {
     let options = &arguments.options;
     match arguments.command.unwrap_or(Command::Serve) {
-        Command::Serve => Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve()))),
+        Command::Serve => {
+            Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve(load::settings(options)))))
+        }
         Command::Annotate { path, file, kernel } => {
             let mut loaded = match &file {
                 Some(file) => load::load_for(&path, options, Load::ChosenForSource, Some(file))?,

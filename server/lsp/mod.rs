@@ -21,17 +21,19 @@ use std::sync::Arc;
 
 use tower_lsp_server::LspService;
 
+use crate::workspace::settings::Settings;
 use session::Session;
 
 struct Backend(Arc<Session>);
 
-/// Serves one editor on standard input and output, and ends the process with it.
-pub fn serve() -> std::io::Error {
+/// Serves one editor on standard input and output, and ends the process with it. The editor's settings go
+/// on top of `settings`.
+pub fn serve(settings: Settings) -> std::io::Error {
     let runtime = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
         Ok(runtime) => runtime,
         Err(error) => return error,
     };
-    let builder = LspService::build(|client| Backend(Arc::new(Session::new(client))));
+    let builder = LspService::build(|client| Backend(Arc::new(Session::new(client, settings))));
     let (service, socket) = extensions::register(builder).finish();
     let session = service.inner().0.clone();
     let inspector = session.clone();

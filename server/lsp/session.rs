@@ -29,6 +29,8 @@ pub struct Session {
     pub edited: Notify,
     /// Added to the snapshot's, since an edit changes what is shown too.
     pub revision: AtomicU64,
+    /// From the command line.
+    base_settings: Settings,
     options: OnceLock<Options>,
     /// The `wavelens` configuration section, as last seen.
     section: Mutex<Value>,
@@ -110,9 +112,10 @@ fn roots(params: &InitializeParams) -> Vec<PathBuf> {
 }
 
 impl Session {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, base_settings: Settings) -> Self {
         Self {
             client,
+            base_settings,
             buffers: Buffers::default(),
             snapshot: watch::Sender::new(Arc::new(Snapshot { is_loading: true, ..Snapshot::default() })),
             edited: Notify::new(),
@@ -196,7 +199,7 @@ impl Session {
 
     /// With a complaint for each that cannot be used.
     fn settings(&self) -> (Settings, Vec<String>) {
-        let mut settings = Settings::default();
+        let mut settings = self.base_settings.clone();
         let mut complaints = settings.overlay(&self.options().settings);
         complaints.extend(self.section.lock().iter().flat_map(|section| settings.overlay(section)));
         complaints.extend(settings.missing_folders(self.buffers.roots().first().map(|root| root.as_path())));
@@ -206,7 +209,7 @@ impl Session {
 
     pub fn reconfigure(&self) -> Vec<String> {
         let (settings, complaints) = self.settings();
-        self.send(Message::Configure(self.search(), settings));
+        self.send(Message::Configure(self.search(), Box::new(settings)));
         complaints
     }
 

@@ -9,6 +9,7 @@ use super::derived::{DerivedAccesses, ReplayInput};
 use super::duration::{Duration, launches_of};
 use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
+use super::launch::KernelLaunch;
 use super::open_trace::OpenTrace;
 use super::peak_waves::peak_waves;
 use super::residence::{self, CuTime};
@@ -18,7 +19,7 @@ use super::waits::{Waits, Wave};
 use super::wave_paths::Paths;
 use crate::gpu::Generation;
 use crate::trace::funcmap::Funcmap;
-use crate::trace::{Dispatch, Job, Launch, Problem, Stream, Unit};
+use crate::trace::{Job, Launch, Problem, Stream, Unit};
 
 #[derive(Debug, Default)]
 pub struct Analysis {
@@ -36,10 +37,7 @@ pub struct Analysis {
 
 #[derive(Debug, Default)]
 pub struct KernelAnalysis {
-    /// Its first dispatch event.
-    pub dispatch: Option<Dispatch>,
-    /// From that event, or from the profiler's list of dispatches.
-    pub workgroup_size: Option<[u32; 3]>,
+    pub launch: KernelLaunch,
     pub peak_waves: Option<u32>,
     pub interruptions: Interruptions,
     pub duration: Duration,
@@ -69,21 +67,12 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
             own.lost_packets += more.lost_packets;
             own.unfinished_waves += more.unfinished_waves;
         }
-        let dispatch = launch_log.dispatches.iter().find(|it| launch_log.symbol(it.kernel) == Some(&kernel.symbol));
         let launches = launches_of(loaded, kernel, launch_log);
-        let derived = derive(&open, kernel, waits.as_ref(), &launches, own);
+        let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut problems);
+        let derived = derive(&open, kernel, &launch, waits.as_ref(), &launches, own);
         let duration = Duration::new(loaded, kernel, &launches, waits.as_ref());
-        let listed_size = open.launches.listed_workgroup_size.filter(|_| loaded.costs.kernels.len() == 1);
-        let workgroup_size = dispatch.and_then(|dispatch| dispatch.workgroup_size).or(listed_size);
         let peak_waves = peak_waves(&launches);
-        kernels.push(KernelAnalysis {
-            dispatch: dispatch.cloned(),
-            workgroup_size,
-            peak_waves,
-            interruptions: own,
-            duration,
-            derived,
-        });
+        kernels.push(KernelAnalysis { launch, peak_waves, interruptions: own, duration, derived });
     }
     Analysis { waits, scopes, accesses, counters, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
 }
@@ -120,6 +109,7 @@ fn read_markers(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec
 fn derive(
     open: &OpenTrace<'_>,
     kernel: &Kernel,
+    launch: &KernelLaunch,
     waits: Option<&Waits>,
     own_launches: &[&Launch],
     interruptions: Interruptions,
@@ -129,12 +119,7 @@ fn derive(
         return None;
     }
     let launch_log = &launches.launch_log;
-    let is_alone = costs.kernels.len() == 1;
     let waves: Vec<&Wave> = Timing::new(&trace.code, costs, kernel, waits).waves().collect();
-    let is_own =
-        |dispatch: &&Dispatch| launch_log.symbol(dispatch.kernel).map_or(is_alone, |symbol| symbol == kernel.symbol);
-    let mut sizes = launch_log.dispatches.iter().filter(is_own).map(|dispatch| dispatch.workgroup_size);
-    let stated_size = sizes.next().filter(|first| sizes.all(|size| size == *first)).flatten();
     Some(DerivedAccesses::new(&ReplayInput {
         code: &trace.code,
         kernel,
@@ -142,8 +127,7 @@ fn derive(
         waves: &waves,
         paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
         launches: &launch_log.launches,
-        // With several kernels, the listed dispatch is only that of the first.
-        workgroup_size: stated_size.or(launches.listed_workgroup_size.filter(|_| is_alone)),
+        launch,
         has_lost_packets: interruptions.lost_packets > 0,
         cu_time: Some(cu_time(open, kernel, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
     }))

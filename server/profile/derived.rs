@@ -12,6 +12,7 @@ mod arithmetic;
 mod assemble;
 mod flaws;
 mod footprint;
+mod ids;
 mod known;
 mod lane_groups;
 mod machine;
@@ -41,6 +42,7 @@ use self::workgroup::LaunchOrder;
 pub use self::workgroup::{Workgroup, WorkgroupBasis};
 use super::accesses::AccessGroup;
 use super::costs::Kernel;
+use super::launch::KernelLaunch;
 use super::residence::CuTime;
 use super::waits::Wave;
 use super::wave_paths::{Path, Paths};
@@ -80,6 +82,8 @@ pub struct DerivedAccess {
     pub in_bounds: Option<Box<AccessGroup>>,
     /// It is false when the possible workgroups agree on the cost alone.
     pub has_one_pattern: bool,
+    /// It has a flaw that only a workgroup's last wave shows, and that wave may lack the lanes for it.
+    pub needs_full_wave: bool,
 }
 
 #[derive(Debug)]
@@ -124,8 +128,7 @@ pub struct ReplayInput<'a> {
     pub waves: &'a [&'a Wave],
     pub paths: &'a Paths,
     pub launches: &'a [Launch],
-    /// The workgroup's size, if a dispatch event or the kernel trace states it.
-    pub workgroup_size: Option<[u32; 3]>,
+    pub launch: &'a KernelLaunch,
     pub has_lost_packets: bool,
     pub cu_time: Option<CuTime>,
 }
@@ -134,7 +137,9 @@ impl DerivedAccess {
     /// A finding must hold whatever the unknowns are. A flat pointer may lead into LDS, and lanes under an
     /// unknown test may be off.
     pub fn may_raise_findings(&self) -> bool {
-        self.caveats.test.is_none() && self.exact().is_some_and(|group| group.kind().space != Space::Flat)
+        !self.needs_full_wave
+            && self.caveats.test.is_none()
+            && self.exact().is_some_and(|group| group.kind().space != Space::Flat)
     }
 
     pub fn exact(&self) -> Option<&AccessGroup> {
@@ -191,10 +196,12 @@ impl DerivedAccesses {
             return Err(Failure::CutPath(row));
         }
         let program =
-            Program::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>());
-        let order = LaunchOrder::new(input.launches, travellers.iter().filter_map(|traveller| traveller.launch));
-        let stated = input.workgroup_size.or(program.metadata.and_then(|metadata| metadata.required_size));
-        let search = match Search::run(&program, &paths, &travellers, &order, stated) {
+            Program::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>())
+                .launched(input.launch);
+        // The launches of workgroups of several sizes tell the size of none.
+        let launches = if input.launch.varies && input.launch.workgroup.is_none() { &[] } else { input.launches };
+        let order = LaunchOrder::new(launches, travellers.iter().filter_map(|traveller| traveller.launch));
+        let search = match Search::run(&program, &paths, &travellers, &order, input.launch.workgroup) {
             Ok(search) => search,
             Err(SearchError::Contradiction(row)) => return Err(Failure::Contradiction(row)),
             Err(SearchError::TooManyShapes) => return Ok(None),
@@ -204,6 +211,11 @@ impl DerivedAccesses {
         self.cap = search.is_capped().then_some(search.length);
         let unreached = if waves.is_empty() { Blocker::NoWaveFiles } else { Blocker::NotReplayed };
         Ok(Some((assemble::measure_sites(&program, &search, unreached), program.wave_size)))
+    }
+
+    /// Whether the workgroup's shape was recorded or given.
+    pub fn knows_shape(&self) -> bool {
+        self.workgroup.is_some_and(|it| matches!(it.basis, WorkgroupBasis::Stated | WorkgroupBasis::Given))
     }
 
     /// What is known of one instruction.

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::costs::{Kernel, LoadedTrace};
+use super::launch::starts_at;
 use super::residence;
 use super::timing::Timing;
 use super::waits::Waits;
@@ -114,13 +115,7 @@ impl Duration {
 /// A kernel's launches, by engine and time. The log knows it by its name or its address, and can hold other kernels too.
 pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a LaunchLog) -> Vec<&'a Launch> {
     let code = &loaded.trace.code;
-    let function = kernel.rows.first().and_then(|&row| code.function_of(row));
-    let starts_here = |id: u32| {
-        let Some((function, (codeobj, address))) = function.zip(launch_log.entry(id)) else { return false };
-        let rows = &code.rows[function.rows.clone()];
-        // A kernel with preloaded arguments is entered past its first instruction.
-        function.codeobj == codeobj && (function.vaddr == address || rows.iter().any(|row| row.vaddr == address))
-    };
+    let starts_here = |id: u32| launch_log.entry(id).is_some_and(|entry| starts_at(code, kernel, entry));
     let ids = launch_log.launched_kernels();
     // An autotuner's variants share a name, so the address is the surer sign.
     let mut own: BTreeSet<u32> = ids.iter().copied().filter(|&id| starts_here(id)).collect();

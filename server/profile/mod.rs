@@ -16,6 +16,7 @@ pub mod findings;
 pub mod first_use;
 mod histogram;
 mod interruptions;
+pub mod launch;
 pub mod loop_figures;
 pub mod loops;
 pub mod matrix;

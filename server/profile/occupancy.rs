@@ -9,18 +9,16 @@ use crate::trace::{Code, Unit};
 /// The compiler knows the exact registers. Only the launch knows the workgroup's size and its dynamic LDS.
 pub fn resources(code: &Code, kernel: &Kernel, analysis: Option<&KernelAnalysis>) -> Resources {
     let metadata = kernel.metadata.clone().unwrap_or_default();
-    let dispatch = analysis.and_then(|analysis| analysis.dispatch.as_ref());
-    let launched_lds = dispatch.and_then(|dispatch| dispatch.lds_bytes);
-    let size = analysis.and_then(|analysis| analysis.workgroup_size).or(metadata.required_size);
-    let threads =
-        size.and_then(|size| size.into_iter().try_fold(1u32, u32::checked_mul)).filter(|&threads| threads > 0);
+    let launch = analysis.map(|analysis| &analysis.launch);
+    let launched_lds = launch.and_then(|launch| launch.lds_bytes);
+    let threads = launch.and_then(|launch| launch.size()).map(|size| size.threads());
 
     let may_have_more_lds = launched_lds.is_none() && may_use_lds(code, kernel);
     // A kernel that uses LDS and declares none gets all of it at launch.
     let lds_bytes = metadata.lds_bytes.max(launched_lds).filter(|&bytes| bytes > 0 || !may_have_more_lds);
     Resources {
-        vgprs: metadata.vgprs.or(dispatch.and_then(|dispatch| dispatch.vgprs)),
-        sgprs: metadata.sgprs.or(dispatch.and_then(|dispatch| dispatch.sgprs)),
+        vgprs: metadata.vgprs.or(launch.and_then(|launch| launch.vgprs)),
+        sgprs: metadata.sgprs.or(launch.and_then(|launch| launch.sgprs)),
         lds_bytes,
         may_have_more_lds,
         threads: threads.or(metadata.max_threads),

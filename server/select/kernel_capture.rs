@@ -12,6 +12,7 @@ use crate::profile::derived::DerivedAccesses;
 use crate::profile::diff::Length;
 use crate::profile::duration::{self, Duration};
 use crate::profile::findings::Losses;
+use crate::profile::launch::KernelLaunch;
 use crate::profile::loops::Loop;
 use crate::profile::matrix::MatrixUse;
 use crate::profile::scopes::KernelScopes;
@@ -123,6 +124,11 @@ impl KernelCapture {
     pub fn loop_line(&self, found: &Loop) -> Option<&RecordedLine> {
         let users_line = |row: usize| self.code().rows[row].chain.places().find(|it| !self.sources.is_system(&it.file));
         users_line(found.branch).or_else(|| users_line(found.header))
+    }
+
+    /// `None` until the streams are read.
+    pub fn launch(&self) -> Option<&KernelLaunch> {
+        Some(&self.kernel_analysis()?.launch)
     }
 
     pub fn resources(&self) -> Resources {

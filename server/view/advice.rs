@@ -85,8 +85,7 @@ pub fn sampling(target: Option<&Target>) -> String {
 
 pub const RECORD: &str = "To record addresses that follow data, capture this build too:";
 pub const TARGET: &str = "name it with the target setting, or --target.";
-pub const WORKGROUP: &str =
-    "To record it, add --kernel-trace --output-format csv to rocprofv3, and copy its whole output folder";
+pub const WORKGROUP: &str = "Copy the run's .att files too, or give it with --workgroup or the workgroups setting";
 pub const WAVE_FILES: &str = "Waits are not charged to their loads: that needs the wave files (se*_sm*_sl*_wv*.json) of a thread trace's folder.";
 pub const DISTORTED: &str = "This timing is distorted by address tracing. Capture a build without it as well.";
 pub const LISTING: &str = "The instruction listing still shows where the cost is.";

@@ -19,12 +19,23 @@ pub fn line(capture: &KernelCapture) -> Option<String> {
     if let Some(peak) = capture.peak_waves() {
         sentences.push(format!("A SIMD held at most {} at a time.", count(peak.into(), "wave")));
     }
+    match capture.launch() {
+        Some(launch) if launch.varies => {
+            sentences.push("Its dispatches differ in their workgroups or their LDS.".to_owned())
+        }
+        launch => {
+            sentences.extend(launch.and_then(|it| it.size()).map(|size| format!("Workgroups of {size} threads.")))
+        }
+    }
     if let Some(vgprs) = asked.vgprs {
         sentences.push(requests(capture, &asked, vgprs));
-        sentences.extend(capture.residency().map(|residency| room(residency, &asked)));
+        let is_open = |residency: &Residency| residency.limit.is_none() && capture.launch().is_some_and(|it| it.varies);
+        sentences.extend(capture.residency().filter(|it| !is_open(it)).map(|residency| room(residency, &asked)));
     } else if capture.summary.unit == Unit::Cycles {
-        sentences
-            .push("For registers and what limits occupancy, copy the run's *_code_object_id_*.out too.".to_owned());
+        sentences.push(
+            "For registers and what limits occupancy, copy the run's .att and *_code_object_id_*.out files too."
+                .to_owned(),
+        );
     }
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
@@ -43,7 +54,8 @@ fn requests(capture: &KernelCapture, asked: &Resources, vgprs: u32) -> String {
     if spills > 0 {
         parts.push(count(spills, "spilled register"));
     }
-    parts.join(", ") + "."
+    // The launch counts in blocks, and only the compiler knows how much of the last is used.
+    parts.join(", ") + if metadata.is_some() { "." } else { ", as allocated." }
 }
 
 fn room(Residency { waves, slots, limit }: Residency, asked: &Resources) -> String {
@@ -51,9 +63,9 @@ fn room(Residency { waves, slots, limit }: Residency, asked: &Resources) -> Stri
         Some(Limit::Slots) => format!("All {slots} wave slots of a SIMD can be filled."),
         Some(limit) => format!("Up to {waves} of {slots} waves fit on a SIMD, limited by {}.", limit_name(limit)),
         None if asked.may_have_more_lds => {
-            "How many waves fit depends on the launch's dynamic LDS, which the capture does not record.".to_owned()
+            "How many waves fit depends on the launch's dynamic LDS, which the run's .att files record.".to_owned()
         }
-        None => "How many waves fit depends on the workgroup's size, which the capture does not record.".to_owned(),
+        None => "How many waves fit depends on the workgroup's size, which the run's .att files record.".to_owned(),
     }
 }
 

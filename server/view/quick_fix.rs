@@ -10,6 +10,7 @@ use super::{LiveLine, View};
 use crate::gpu::lds;
 use crate::gpu::occupancy::{self, Resources};
 use crate::profile::accesses::{AccessGroup, LayoutChange};
+use crate::profile::launch::LaunchSource;
 use crate::select::{KernelCapture, KernelProfile};
 use crate::source::cpp::{self, Hazard, Padding, PaddingRequest, Refusal};
 use crate::source::{Line, Text, path};
@@ -200,8 +201,8 @@ impl Attempt {
     }
 }
 
-/// A shape that was only inferred proves nothing.
+/// A shape that was only inferred proves nothing, and neither does one from a setting, which may be meant for another kernel.
 fn workgroup(capture: &KernelCapture) -> Option<[u32; 3]> {
-    let required = || capture.kernel().metadata.as_ref()?.required_size;
-    capture.kernel_analysis()?.workgroup_size.or_else(required)
+    let (size, source) = capture.launch()?.workgroup?;
+    (source != LaunchSource::User).then(|| size.get())
 }

@@ -88,6 +88,16 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     }
     if let Some(derived) = profile.costs.derived().filter(|_| !profile.costs.is_distorted()) {
         lines.extend(lanes::derived::lds_use(derived));
+        let code = profile.costs.code();
+        let wants_shape = |access: &&_| lanes::derived::Derived { access, kernel: derived, code }.wants_shape();
+        let wanting = derived.sites.iter().filter(wants_shape).count() as u64;
+        if wanting > 0 {
+            lines.push(format!(
+                "Judging the lanes of {} takes the workgroup's shape, which the capture does not give. {}.",
+                count(wanting, "instruction"),
+                advice::WORKGROUP
+            ));
+        }
         if let Some(failure) = derived.failure {
             lines.push(format!(
                 "Lane addresses were not derived: {}.",

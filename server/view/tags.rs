@@ -1,7 +1,7 @@
 //! The words after a line's figure, each with its meaning. Hints, hot lists and hovers all take them from here.
 
 use super::format::{VISIBLE_SHARE, percent};
-use super::{View, accesses, assembly, labels, lanes};
+use super::{View, accesses, advice, assembly, labels, lanes};
 use crate::gpu::Space;
 use crate::profile::accesses::{AccessGroup, AccessIssue, AccessIssueKind, Pattern};
 use crate::profile::cause::Cause;
@@ -45,7 +45,7 @@ impl Tag {
 pub struct Flaw {
     pub tag: Tag,
     /// The cause that goes without saying beside this flaw.
-    implies: Cause,
+    implies: Option<Cause>,
 }
 
 /// The flaws that a kernel's findings report, the gravest first, each in the terms of its own capture.
@@ -94,7 +94,7 @@ fn flaw(view: View<'_>, LocatedFinding { finding, capture }: &LocatedFinding) ->
             Some(if flaw.premises.is_empty() { sure } else { likely(sure.tag.text + "?", space) })
         }
         FindingKind::RegisterSpill { .. } => {
-            Some(Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Cause::Scratch })
+            Some(Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Some(Cause::Scratch) })
         }
         _ => None,
     }
@@ -113,7 +113,7 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
     let causes_waits = caused >= least && caused >= own / 4.0;
     let mut tags = Vec::new();
     if let Some(&(cause, _)) = timing.tally(rows).split.ranked().first() {
-        let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == cause);
+        let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == Some(cause));
         let is_slight = causes_waits && own < least.max(caused / 4.0);
         if !is_implied && !is_slight {
             let is_plain = !matches!(
@@ -148,7 +148,7 @@ fn of_access(group: &AccessGroup, issue: &AccessIssue) -> Flaw {
         AccessIssueKind::IdleLanes => "few lanes take part in the access",
         AccessIssueKind::AtomicContention => "lanes take turns to update one address",
     };
-    Flaw { tag: Tag::new(lanes::tag(group, issue), meaning), implies: access_cause(group.kind().space) }
+    Flaw { tag: Tag::new(lanes::tag(group, issue), meaning), implies: Some(access_cause(group.kind().space)) }
 }
 
 /// An issue that is likely but hangs on an unknown, where no recorded addresses settle it.
@@ -156,14 +156,25 @@ fn doubtful(profile: &KernelProfile, rows: &[RowIndex]) -> Option<Flaw> {
     if profile.current(&profile.accesses).is_some() {
         return None;
     }
-    let derived = *accesses::derived_among(profile, rows).first()?;
+    let all = accesses::derived_among(profile, rows);
+    let derived = *all.first()?;
     let memory = derived.code.rows[derived.access.rows[0]].instruction.memory?;
-    Some(likely(derived.doubtful_tag()?, memory.space))
+    match derived.doubtful_tag() {
+        Some(text) if derived.wants_shape() => {
+            let tag = Tag::new(text, "a flaw if the workgroup's last wave is full, which the capture does not tell");
+            Some(Flaw { tag, implies: Some(access_cause(memory.space)) })
+        }
+        Some(text) => Some(likely(text, memory.space)),
+        None => all.iter().any(|it| it.wants_shape() && it.access.exact().is_none()).then(|| {
+            let meaning = format!("the lanes depend on it, and the capture does not give it. {}", advice::WORKGROUP);
+            Flaw { tag: Tag::new("needs the workgroup's shape", meaning), implies: None }
+        }),
+    }
 }
 
 fn likely(text: String, space: Space) -> Flaw {
     let tag = Tag::new(text, "a likely flaw of the addresses, which depends on a run-time value");
-    Flaw { tag, implies: access_cause(space) }
+    Flaw { tag, implies: Some(access_cause(space)) }
 }
 
 fn access_cause(space: Space) -> Cause {

@@ -31,7 +31,7 @@ const READ_PAUSE: Duration = Duration::from_millis(150);
 const EDIT_PAUSE: Duration = Duration::from_millis(250);
 
 pub enum Message {
-    Configure(SearchRoots, Settings),
+    Configure(SearchRoots, Box<Settings>),
     /// A document was opened, saved or closed.
     Documents,
     Edited,
@@ -188,7 +188,7 @@ impl Driver {
         let now = Instant::now();
         match message {
             Message::Configure(search, settings) => {
-                self.state.configure(search, settings);
+                self.state.configure(search, *settings);
                 self.next_full = now;
             }
             Message::Documents => {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::gpu::Target;
 use crate::profile::findings::FindingCode;
+use crate::trace::GivenWorkgroups;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,6 +23,8 @@ pub struct Settings {
     /// The GPU of captures that do not name theirs. It is empty by default.
     #[serde(deserialize_with = "target_name")]
     pub target: String,
+    /// For kernels whose captures do not record their shape.
+    pub workgroups: GivenWorkgroups,
     pub findings: BTreeMap<String, bool>,
 }
 
@@ -42,6 +45,7 @@ impl Default for Settings {
             rank_by: Rank::Cost,
             file_events: true,
             target: String::new(),
+            workgroups: GivenWorkgroups::default(),
             findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
         }
     }

@@ -129,8 +129,9 @@ impl State {
             self.locator.path_map.values().map(|to| canonical(to)).chain(search.project.clone()).collect();
         self.locator.roots = search.roots.clone();
         self.locator.bases = search.bases.clone();
-        if settings.target != self.settings.target {
+        if settings.target != self.settings.target || settings.workgroups != self.settings.workgroups {
             self.loader.target = Target::parse(&settings.target);
+            self.loader.workgroups = settings.workgroups.clone();
             for tracked in self.tracked.values_mut() {
                 tracked.cancel_reading();
                 tracked.is_changed = true;

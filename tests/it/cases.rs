@@ -220,7 +220,9 @@ fn merged_runs_read_only_their_own_code_objects() {
         copy(run, folder.path());
     }
     let host = folder.path().join("node7");
-    let needed: Vec<PathBuf> = files_in(&host).into_iter().filter(|file| file.extension().unwrap() == "out").collect();
+    // Each of the three runs has a code object and two raw traces.
+    let mut needed = files_in(&host);
+    needed.retain(|file| file.extension().is_some_and(|end| end == "out" || end == "att"));
     let unrelated = files_in(&fixture("access/traces/addresses/node12"))
         .into_iter()
         .find(|file| file.extension().unwrap() == "out")
@@ -237,7 +239,7 @@ fn merged_runs_read_only_their_own_code_objects() {
     fs::write(host.join("done"), "").unwrap();
     let touched = events.iter().flat_map(|event| event.unwrap().paths).take_while(|path| !path.ends_with("done"));
     let opened: std::collections::BTreeSet<PathBuf> = touched.filter(|path| *path != host).collect();
-    assert_eq!((needed.len(), Vec::from_iter(opened)), (3, needed));
+    assert_eq!((needed.len(), Vec::from_iter(opened)), (9, needed));
 
     let without_path = |mut capture: Value| {
         capture["path"].take();

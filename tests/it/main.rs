@@ -16,6 +16,7 @@ mod export;
 mod faults;
 mod fuzzed;
 mod interfaces;
+mod launch;
 mod listing;
 mod loading;
 mod markers;

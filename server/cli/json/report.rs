@@ -11,8 +11,9 @@ use super::schedule::{self, Barriers, LoadLatency, Loop, Matrix};
 use super::{Location, Map, Problem, SCHEMA, cause_key};
 use crate::gpu::Cycles;
 use crate::profile::findings::Severity;
+use crate::profile::launch::LaunchSource;
 use crate::select::{CaptureEntry, KernelCapture};
-use crate::trace::{STALL_REASONS, Unit};
+use crate::trace::{STALL_REASONS, Unit, WorkgroupSize};
 use crate::view::View;
 use crate::view::diagnostics::{self, Diagnostic};
 
@@ -60,12 +61,21 @@ struct Summary {
     vgprs: Option<u32>,
     sgprs: Option<u32>,
     lds_bytes: Option<u32>,
+    launch: Launch,
     peak_waves: Option<u32>,
     lds: Option<LdsUse>,
     matrix: Option<Matrix>,
     barriers: Option<Barriers>,
     loads: Option<Vec<LoadLatency>>,
     counters: Option<BTreeMap<String, u64>>,
+}
+
+#[derive(Serialize)]
+struct Launch {
+    workgroup: Option<WorkgroupSize>,
+    lds_bytes: Option<u32>,
+    vgprs: Option<u32>,
+    source: Option<LaunchSource>,
 }
 
 #[derive(Serialize)]
@@ -170,7 +180,8 @@ impl Summary {
         let kernel = capture.kernel();
         let timing = capture.timing();
         let tally = timing.tally(&kernel.rows);
-        let metadata = kernel.metadata.as_ref();
+        let resources = capture.resources();
+        let launch = capture.launch().cloned().unwrap_or_default();
         let lds = capture.derived().and_then(|derived| {
             let lds = derived.lds?;
             let of_all = |cycles| derived.cu_time.map_or(cycles, |time| time.of_all_waves(cycles));
@@ -187,9 +198,15 @@ impl Summary {
             caused: timing.waits.map(|_| tally.caused),
             hidden: timing.waits.map(|_| tally.hidden),
             causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause_key(cause), cost)).collect()),
-            vgprs: metadata.and_then(|metadata| metadata.vgprs),
-            sgprs: metadata.and_then(|metadata| metadata.sgprs),
-            lds_bytes: capture.resources().lds_bytes,
+            vgprs: resources.vgprs,
+            sgprs: resources.sgprs,
+            lds_bytes: resources.lds_bytes,
+            launch: Launch {
+                workgroup: launch.size(),
+                lds_bytes: launch.lds_bytes,
+                vgprs: launch.vgprs,
+                source: launch.workgroup.map(|(_, source)| source),
+            },
             peak_waves: capture.peak_waves(),
             lds,
             matrix: Matrix::new(capture),

@@ -21,6 +21,8 @@ pub struct Site {
     in_bounds: Option<Box<Exact>>,
     /// Every scenario gives the lanes the same pattern, and not only the same cost.
     has_one_pattern: bool,
+    /// Any flaw of it may be of lanes that do not exist.
+    rests_on_last_wave: bool,
     joint: Option<Joint>,
 }
 
@@ -36,7 +38,7 @@ struct Joint {
 impl Site {
     pub fn unknown(row: RowIndex, blocker: Blocker) -> Self {
         let measured = Measured { lanes: MeasuredLanes::Unknown(blocker), caveats: Caveats::default(), executions: 0 };
-        Self { row, measured, in_bounds: None, has_one_pattern: true, joint: None }
+        Self { row, measured, in_bounds: None, has_one_pattern: true, rests_on_last_wave: false, joint: None }
     }
 
     fn exact(&self) -> Option<&Exact> {
@@ -58,7 +60,9 @@ impl Site {
             (MeasuredLanes::Unknown(a), MeasuredLanes::Unknown(b)) => a.is_like(*b),
             _ => false,
         };
-        has_same_lanes && self.measured.caveats.test.is_some() == other.measured.caveats.test.is_some()
+        has_same_lanes
+            && self.rests_on_last_wave == other.rests_on_last_wave
+            && self.measured.caveats.test.is_some() == other.measured.caveats.test.is_some()
     }
 }
 
@@ -72,6 +76,7 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
     });
     let is_flat = |row: RowIndex| program.code.rows[row].instruction.memory.is_some_and(|it| it.space == Space::Flat);
     let aperture = program.sites.iter().any(|&row| is_flat(row)).then(|| find_aperture(program)).flatten();
+    let sure_parts = search.scenarios.first().and_then(|scenario| search.sure_parts(scenario));
     let measure = |measurer: &mut Measurer<'_>, index: usize| {
         let row = program.sites[index];
         // Such a pointer can pass through memory and other waves, so any flat access may be using it.
@@ -89,12 +94,18 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         if matches!(measured.lanes, MeasuredLanes::Inactive) && measured.executions < hits {
             return Site::unknown(row, unreached);
         }
-        let mut site = Site { row, measured, in_bounds: None, has_one_pattern: true, joint: None };
+        let mut site =
+            Site { row, measured, in_bounds: None, has_one_pattern: true, rests_on_last_wave: false, joint: None };
         for other in results {
             if !other.is_some_and(|other| site.reconcile(other)) {
                 site = Site::unknown(row, Blocker::Workgroup);
                 break;
             }
+        }
+        site.rests_on_last_wave = sure_parts.as_ref().is_some_and(Vec::is_empty);
+        if let Some((sure, exact)) = sure_parts.as_ref().zip(site.exact().filter(|exact| flaws(exact) != [0; 3])) {
+            let shows_the_same = |measured: Measured| matches!(measured.lanes, MeasuredLanes::Exact(other) if flaws(&other) == flaws(exact));
+            site.rests_on_last_wave = !measurer.measure(index, sure, &search.replays).is_some_and(shows_the_same);
         }
         if let MeasuredLanes::Exact(exact) = &mut site.measured.lanes {
             exact.extend_to(hits, site.measured.executions);
@@ -117,6 +128,12 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
 
 fn find_aperture(program: &Program<'_>) -> Option<RowIndex> {
     program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction))
+}
+
+/// How an access is wasteful, in terms that do not grow with the number of waves.
+fn flaws(exact: &Exact) -> [u32; 3] {
+    let totals = &exact.tally.totals;
+    [totals.degree.saturating_sub(1), totals.is_uncoalesced().into(), (totals.misaligned > 0).into()]
 }
 
 impl Site {
@@ -259,12 +276,15 @@ impl Assembler<'_> {
             MeasuredLanes::Inactive => Knowledge::Inactive,
             MeasuredLanes::Unknown(blocker) => Knowledge::Unknown(*blocker),
         };
+        let in_bounds = lead.in_bounds.as_deref().map(|exact| Box::new(self.group(lead, &[exact], caveats)));
+        let group = if let Knowledge::Exact(group) = &lanes { Some(group) } else { in_bounds.as_ref() };
         DerivedAccess {
             rows: set.iter().map(|site| site.row).collect(),
             executions: set.iter().map(|site| self.code.rows[site.row].hits).fold(0, u64::saturating_add),
             replayed: set.iter().map(|site| site.measured.executions).fold(0, u64::saturating_add),
+            needs_full_wave: lead.rests_on_last_wave && group.is_some_and(|group| !group.issues.is_empty()),
             has_one_pattern: set.iter().all(|site| site.has_one_pattern),
-            in_bounds: lead.in_bounds.as_deref().map(|exact| Box::new(self.group(lead, &[exact], caveats))),
+            in_bounds,
             caveats,
             lanes,
         }
@@ -306,7 +326,7 @@ impl Assembler<'_> {
             total.busy =
                 total.busy.filter(|_| exact.agreement == Agreement::Full).map(|busy| busy.saturating_add(cycles));
             total.extra = total.extra.saturating_add(extra);
-            total.is_conditional |= extra > 0 && site.measured.caveats.test.is_some();
+            total.is_conditional |= extra > 0 && (site.measured.caveats.test.is_some() || site.rests_on_last_wave);
             total.is_sample |= exact.is_sample;
             has_any = true;
         }

@@ -43,6 +43,9 @@ impl DerivedAccess {
     /// The most telling first.
     pub fn flaws(&self, code: &Code) -> Vec<Flaw<'_>> {
         let Some(memory) = code.rows[self.rows[0]].instruction.memory else { return Vec::new() };
+        if self.needs_full_wave {
+            return Vec::new();
+        }
         // Few lanes can equal one value, as when a wave elects one to act for it.
         if self.caveats.test.is_some_and(|test| code.rows[test].instruction.mnemonic().contains("_eq_")) {
             return Vec::new();

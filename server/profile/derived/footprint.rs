@@ -18,6 +18,10 @@ const KEPT: usize = 32;
 const COUNTED: usize = 4096;
 /// An LDS access that moves by a multiple of this keeps its cost and its alignment.
 const LDS_PERIOD: u32 = 16;
+/// The same for global memory: no request is larger.
+const GLOBAL_PERIOD: u32 = 128;
+/// A global address that is known to less than the widest access's alignment is taken to lie anywhere.
+const LEAST_GLOBAL_ALIGNMENT: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Footprint {
@@ -119,12 +123,12 @@ impl Blocker {
 }
 
 impl LaneFacts {
-    /// Where global memory lies tells nothing, so `keeps_position` is for LDS alone.
+    /// Of a global address only the lowest bits tell anything, so `keeps_position` is for LDS alone.
     pub fn of(address: &Value, active: u64, keeps_position: bool) -> Self {
         let sum = match address {
             Value::Data(cause) => return Self::Unknown(Blocker::Value(*cause)),
             Value::Known(known) if keeps_position => return Self::Absolute(known.clone()),
-            Value::Known(known) => return Self::relative(known, 1),
+            Value::Known(known) => return Self::relative(known, GLOBAL_PERIOD),
             Value::Sum(sum) => sum,
         };
         let mut varying = sum.terms.iter().filter(|term| varies(term, active)).peekable();
@@ -135,7 +139,10 @@ impl LaneFacts {
             return match zeros {
                 None if keeps_position => Self::Absolute(sum.constant.clone()),
                 Some(zeros) if keeps_position => Self::relative(&sum.constant, LDS_PERIOD.min(1 << zeros.min(31))),
-                _ => Self::relative(&sum.constant, 1),
+                zeros => {
+                    let alignment = GLOBAL_PERIOD.min(1 << zeros.unwrap_or(31).min(31));
+                    Self::relative(&sum.constant, if alignment < LEAST_GLOBAL_ALIGNMENT { 1 } else { alignment })
+                }
             };
         };
         let classes = varying.clone().fold(Partition::Uniform, |classes, term| term.split(&classes));

@@ -194,13 +194,14 @@ impl<'a> Measurer<'a> {
         let key = (family, model.kind, model.pieces.clone(), footprint.active, shape, alignment);
         let (base, cost) = *self.memo.entry(key).or_insert_with(|| {
             let bases = alignment.map_or(vec![position.into()], |alignment| bases(model, &at(0), position, alignment));
-            let costs = bases.into_iter().map(|base| (base, model.measure(&at(base))));
-            let best = costs.min_by_key(|(_, cost)| {
+            let costs: Vec<_> = bases.into_iter().map(|base| (base, model.measure(&at(base)))).collect();
+            let is_misaligned_anywhere = alignment != Some(1) && costs.iter().all(|(_, cost)| cost.misaligned);
+            let best = costs.into_iter().min_by_key(|(_, cost)| {
                 (cost.banks.map(|banks| (cost.misaligned, banks.extra)), cost.traffic.map(|it| it.requests))
             });
             let (base, cost) = best.unwrap_or_else(|| (0, model.measure(&at(0))));
             // In LDS an aligned base wins, so what is misaligned here is misaligned on every base.
-            let is_sure = alignment.is_none() || cost.banks.is_some();
+            let is_sure = is_misaligned_anywhere || cost.banks.is_some();
             (base, AccessCost { misaligned: cost.misaligned && is_sure, ..cost })
         });
         Some((at(if alignment.is_none() { start.into() } else { base }), cost))
@@ -210,6 +211,9 @@ impl<'a> Measurer<'a> {
 /// The bases among which an access has its lowest cost.
 fn bases(model: &AccessModel, offsets: &Lanes, position: u32, alignment: u32) -> Vec<u64> {
     match model.rule {
+        CostRule::Traffic(rule) if alignment > 1 => {
+            (u64::from(position)..u64::from(position) + rule.bytes).step_by(alignment as usize).collect()
+        }
         // The fewest blocks are touched when some stretch of bytes starts a block.
         CostRule::Traffic(rule) => {
             let mut buffer = [0; 64];

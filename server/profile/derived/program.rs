@@ -9,6 +9,7 @@ use super::value::{Cause, Value};
 use crate::gpu::semantics::Semantics;
 use crate::gpu::{self, Class, Family, Register, Space};
 use crate::profile::costs::Kernel;
+use crate::profile::launch::KernelLaunch;
 use crate::trace::{Code, KernelMetadata, RowIndex};
 
 pub struct Program<'a> {
@@ -19,6 +20,10 @@ pub struct Program<'a> {
     pub wave_size_is_assumed: bool,
     /// All work-item ids are in the first vector register.
     pub packs_ids: bool,
+    /// How many of a work-item's x, y and z the hardware provides.
+    pub id_dimensions: Option<u8>,
+    /// The arguments that the hardware preloaded, where their values were recorded.
+    pub preloaded: Vec<(Register, u32)>,
     /// The accesses that ran, in listing order.
     pub sites: Vec<RowIndex>,
     /// The loads that stand for the hardware's preloading of arguments.
@@ -73,9 +78,26 @@ impl<'a> Program<'a> {
                 .and_then(|it| it.descriptor?.argument_pointer)
                 .or_else(|| guess_argument_pointer(code, kernel)),
             steps: replayed.iter().chain(&prologue).map(step).collect(),
+            id_dimensions: metadata.and_then(|it| Some(it.descriptor?.id_dimensions)),
+            preloaded: Vec::new(),
             sites,
             prologue,
         }
+    }
+
+    /// Adds what was recorded of the launch.
+    pub fn launched(mut self, launch: &KernelLaunch) -> Self {
+        self.id_dimensions = self.id_dimensions.or(launch.id_dimensions);
+        // The registers before the arguments stay unknowns, since loads are told by them.
+        for row in &self.prologue {
+            let Semantics::Access(load) = &self.steps[row].semantics else { continue };
+            let recorded = |&register: &Register| match register {
+                Register::Scalar(number) => Some((register, (*launch.scalars.get(usize::from(number))?)?)),
+                Register::Vector(_) => None,
+            };
+            self.preloaded.extend(load.results.iter().filter_map(recorded));
+        }
+        self
     }
 
     #[inline]

@@ -83,6 +83,9 @@ impl<'a> Replayer<'a> {
         for &row in &program.prologue {
             replayer.step(row, |_, _| {});
         }
+        for &(register, value) in &program.preloaded {
+            replayer.machine.write(register, Word::Number(Value::uniform(value)));
+        }
         replayer
     }
 

@@ -9,17 +9,21 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::ids::IdUse;
 use super::program::Program;
 use super::replay::{self, Ending, Replay, WaveStart};
-use super::workgroup::{self, IdUse, LaunchOrder, Workgroup, WorkgroupBasis};
+use super::workgroup::{self, LaunchOrder, Workgroup, WorkgroupBasis};
 use crate::gpu::Time;
+use crate::profile::launch::LaunchSource;
 use crate::profile::wave_paths::{PATH_INSTRUCTIONS, Path};
-use crate::trace::{RowIndex, Slot};
+use crate::trace::{RowIndex, Slot, WorkgroupSize};
 
 /// How many instructions are replayed for one kernel, over all paths, shapes and wave indexes.
 pub const KERNEL_INSTRUCTIONS: usize = 1_000_000;
 /// Each replay keeps a list for each access, so their product is bounded too.
 const SITE_LISTS: usize = 500_000;
+/// How many instructions trying every shape may take. Shapes seldom agree, so more would only delay an "unknown".
+const SHAPE_INSTRUCTIONS: usize = 250_000;
 
 /// Some traced waves that took one path.
 pub struct Traveller {
@@ -48,7 +52,7 @@ pub struct Search<'a> {
     program: &'a Program<'a>,
     paths: &'a [&'a Path],
     uses: IdUse,
-    stated: Option<[u32; 3]>,
+    stated: Option<(WorkgroupSize, LaunchSource)>,
     /// The path and the start of each replay.
     pub inputs: Vec<(usize, WaveStart)>,
     pub replays: Vec<Replay>,
@@ -69,13 +73,13 @@ impl<'a> Search<'a> {
         paths: &'a [&'a Path],
         travellers: &[Traveller],
         order: &LaunchOrder,
-        stated: Option<[u32; 3]>,
+        stated: Option<(WorkgroupSize, LaunchSource)>,
     ) -> Result<Self, SearchError> {
         let mut search = Self {
             program,
             paths,
-            uses: IdUse::find(program),
-            stated: stated.filter(|&size| workgroup::is_possible(size)),
+            uses: if stated.is_some() { IdUse::provided(program) } else { IdUse::find(program) },
+            stated,
             inputs: Vec::new(),
             replays: Vec::new(),
             length: 0,
@@ -83,7 +87,7 @@ impl<'a> Search<'a> {
             knows_size: false,
         };
         // The order of launches is only a habit of the hardware, so the branches may overrule it.
-        let has_order = order.waves_per_workgroup(program.wave_size).is_some() || search.stated.is_some();
+        let has_order = order.waves_per_workgroup(program).is_some() || search.stated.is_some();
         match search.try_with(travellers, order) {
             Err(SearchError::Contradiction(_)) if has_order => search.try_with(travellers, &LaunchOrder::default())?,
             result => result?,
@@ -92,9 +96,56 @@ impl<'a> Search<'a> {
     }
 
     fn try_with(&mut self, travellers: &[Traveller], order: &LaunchOrder) -> Result<(), SearchError> {
-        let waves = order.waves_per_workgroup(self.program.wave_size);
+        let waves = order.waves_per_workgroup(self.program);
         self.knows_size = waves.is_some();
-        let shapes = self.stated.map_or_else(|| workgroup::shapes(self.program, self.uses, waves), |size| vec![size]);
+        if let Some((size, _)) = self.stated {
+            return self.try_shapes(vec![size.get()], travellers, order);
+        }
+        let mut shapes = workgroup::shapes(self.program, self.uses, waves);
+        if self.uses.y || self.uses.z {
+            return self.try_shapes(self.affordable(shapes)?, travellers, order);
+        }
+        // A shorter row only lacks lanes of the longest, so it is tried only if the branches ask for it.
+        let longest = self.try_shapes(shapes.next().into_iter().collect(), travellers, order);
+        match (longest, waves) {
+            (Err(SearchError::Contradiction(row)), Some(_)) => {
+                let shorter = self.affordable(shapes).ok().filter(|shorter| !shorter.is_empty());
+                self.try_shapes(shorter.ok_or(SearchError::Contradiction(row))?, travellers, order)
+            }
+            (result, _) => result,
+        }
+    }
+
+    fn affordable(&self, shapes: impl Iterator<Item = [u32; 3]>) -> Result<Vec<[u32; 3]>, SearchError> {
+        // Setting a wave up costs about as much as this many instructions.
+        const START: usize = 30;
+        let length = START + self.paths.iter().map(|path| path.length()).max().unwrap_or(0);
+        let mut work = 0;
+        let within_budget = |size| {
+            work += self.waves_in(size) as usize * length;
+            if work <= SHAPE_INSTRUCTIONS { Ok(size) } else { Err(SearchError::TooManyShapes) }
+        };
+        shapes.map(within_budget).collect()
+    }
+
+    fn waves_in(&self, size: [u32; 3]) -> u32 {
+        size.iter().product::<u32>().div_ceil(self.program.wave_size as u32)
+    }
+
+    /// The parts of a scenario whose waves surely have the lanes that they were replayed with. It is `None` if all do.
+    pub fn sure_parts(&self, scenario: &Scenario) -> Option<Vec<Part>> {
+        // Where nothing tells the number of waves, the first may be the last.
+        let whole_waves = if self.knows_size { self.waves_in(scenario.size) - 1 } else { 0 };
+        let is_open = self.stated.is_none() && !self.uses.y && !self.uses.z;
+        is_open.then(|| scenario.parts.iter().copied().filter(|part| part.wave_index < whole_waves).collect())
+    }
+
+    fn try_shapes(
+        &mut self,
+        shapes: Vec<[u32; 3]>,
+        travellers: &[Traveller],
+        order: &LaunchOrder,
+    ) -> Result<(), SearchError> {
         let mut positions = FxHashMap::default();
         let plans: Vec<Vec<Vec<Part>>> =
             shapes.iter().map(|&size| self.plan(size, travellers, order, &mut positions)).collect();
@@ -131,7 +182,7 @@ impl<'a> Search<'a> {
         order: &LaunchOrder,
         positions: &mut FxHashMap<(usize, WaveStart), usize>,
     ) -> Vec<Vec<Part>> {
-        let count = size.iter().product::<u32>().div_ceil(self.program.wave_size as u32);
+        let count = self.waves_in(size);
         let is_ordered = self.stated.is_some() || self.knows_size;
         let mut alike: BTreeMap<(Option<u32>, usize), u64> = BTreeMap::new();
         for traveller in travellers {
@@ -185,12 +236,13 @@ impl<'a> Search<'a> {
     pub fn workgroup(&self) -> Option<Workgroup> {
         let size = self.scenarios.first()?.size;
         let basis = match (self.uses.y || self.uses.z, self.knows_size) {
+            _ if matches!(self.stated, Some((_, LaunchSource::User))) => WorkgroupBasis::Given,
             _ if self.stated.is_some() => WorkgroupBasis::Stated,
             (false, true) => WorkgroupBasis::Launches,
             (false, false) => WorkgroupBasis::AnyLength,
             (true, _) if self.scenarios.iter().all(|scenario| scenario.size == size) => WorkgroupBasis::OnlyFit,
             (true, _) => WorkgroupBasis::OneOfSeveral,
         };
-        Some(Workgroup { size, basis })
+        Some(Workgroup { size: WorkgroupSize::new(size)?, basis })
     }
 }

@@ -6,7 +6,8 @@ mod soundness;
 
 use super::*;
 use crate::profile::costs::Costs;
-use crate::trace::Slot;
+use crate::profile::launch::LaunchSource;
+use crate::trace::{Slot, WorkgroupSize};
 
 /// Derives the accesses of a listing's first kernel, for waves that took these paths in launch order.
 fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> DerivedAccesses {
@@ -40,7 +41,10 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
         waves: &waves.iter().collect::<Vec<_>>(),
         paths: &kept,
         launches: &launches,
-        workgroup_size: size,
+        launch: &KernelLaunch {
+            workgroup: size.and_then(WorkgroupSize::new).map(|size| (size, LaunchSource::RawTrace)),
+            ..KernelLaunch::default()
+        },
         has_lost_packets: false,
         cu_time: Some(CuTime::of_whole_cus(Cycles(1000))),
     })

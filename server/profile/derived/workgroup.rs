@@ -1,39 +1,34 @@
 //! Which work-items each wave holds: the workgroup's shape, and the wave's place in it.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::ids::IdUse;
 use super::known::Known;
 use super::program::Program;
-use super::replay::{Replayer, WaveStart};
+use super::replay::WaveStart;
 use crate::gpu::Time;
-use crate::trace::{Launch, Slot};
+use crate::trace::{Launch, Slot, WorkgroupSize};
 
-const MOST_THREADS: u32 = 1024;
+const MOST_THREADS: u32 = WorkgroupSize::MOST_THREADS;
 /// One format stores launch times in units of this many cycles.
 const TIME_STEP: Time = 8;
-
-/// Whether the code reads a work-item's y and z. The hardware provides only those that it does.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct IdUse {
-    pub y: bool,
-    pub z: bool,
-}
 
 /// The workgroup that derived addresses are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Workgroup {
-    pub size: [u32; 3],
+    pub size: WorkgroupSize,
     pub basis: WorkgroupBasis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WorkgroupBasis {
-    /// A dispatch event, the code object or the kernel trace gives it.
+    /// The capture records it.
     Stated,
-    /// Launches give the number of waves, and the code reads only x.
+    /// The user gave it.
+    Given,
+    /// Launches give the number of waves, and the code reads only x. The last wave may be partial.
     Launches,
     /// The code reads only x, and the results hold for any number of waves.
     AnyLength,
@@ -41,50 +36,6 @@ pub enum WorkgroupBasis {
     OnlyFit,
     /// Other shapes fit too, and give the same results.
     OneOfSeveral,
-}
-
-impl IdUse {
-    /// The kernel's descriptor tells. Without it, each instruction is run once on ids that have one bit set in
-    /// each lane. The code has picked out y or z if some value depends on that id's bits and not on those of x.
-    pub fn find(program: &Program<'_>) -> Self {
-        let descriptor = program.metadata.and_then(|metadata| metadata.descriptor);
-        match descriptor.map(|descriptor| descriptor.id_dimensions) {
-            Some(1) => Self::default(),
-            // Kernels are often given ids that they never read, and then the shape does not matter.
-            dimensions => {
-                let read = Self::probe(program);
-                Self { y: read.y, z: read.z && dimensions != Some(2) }
-            }
-        }
-    }
-
-    fn probe(program: &Program<'_>) -> Self {
-        const X_LANES: usize = 10;
-        const ZERO_LANE: usize = 30;
-        let packed = Known::from_fn(|lane| match lane % 32 {
-            ZERO_LANE => 0,
-            31 => 0x3ff,
-            bit => 1 << bit,
-        });
-        let field = |index: u32| packed.map(|ids| ids >> (10 * index) & 0x3ff);
-        let ids = if program.packs_ids { vec![packed.clone()] } else { (0..3).map(field).collect() };
-        let found = Cell::new(Self::default());
-        let observer = |value: &Known| {
-            let differs = |lane: usize| value.lane(lane) != value.lane(ZERO_LANE);
-            let has_y = (X_LANES..2 * X_LANES).any(differs);
-            let has_z = (2 * X_LANES..3 * X_LANES).any(differs);
-            if !(0..X_LANES).chain([31]).any(differs) {
-                found.set(Self { y: found.get().y || has_y, z: found.get().z || (has_z && !has_y) });
-            }
-        };
-        let mut replayer = Replayer::new(program, &WaveStart { ids, active: program.wave_size, size: None });
-        replayer.machine.observer = Some(&observer);
-        for row in program.rows() {
-            replayer.machine.activate_all();
-            replayer.step(row, |_, _| {});
-        }
-        found.get()
-    }
 }
 
 impl WaveStart {
@@ -110,35 +61,24 @@ impl WaveStart {
     }
 }
 
-pub fn is_possible(size: [u32; 3]) -> bool {
-    let threads = size.into_iter().try_fold(1u32, u32::checked_mul);
-    threads.is_some_and(|threads| (1..=MOST_THREADS).contains(&threads))
+/// The most threads that a workgroup of the kernel can have.
+pub fn most_threads(program: &Program<'_>) -> u32 {
+    program.metadata.and_then(|metadata| metadata.max_threads).unwrap_or(MOST_THREADS).clamp(1, MOST_THREADS)
 }
 
-/// The shapes to try for a workgroup of whole waves, the widest first.
-pub fn shapes(program: &Program<'_>, uses: IdUse, waves: Option<u32>) -> Vec<[u32; 3]> {
+/// Every shape of a workgroup of `waves`, or of any number of them. The largest and widest come first.
+pub fn shapes(program: &Program<'_>, uses: IdUse, waves: Option<u32>) -> impl Iterator<Item = [u32; 3]> {
     let wave_size = program.wave_size as u32;
-    let bound = program
-        .metadata
-        .and_then(|metadata| metadata.max_threads)
-        .unwrap_or(MOST_THREADS)
-        .clamp(wave_size, MOST_THREADS);
-    if !uses.y && !uses.z {
-        return vec![[waves.map_or(bound, |waves| waves * wave_size), 1, 1]];
-    }
-    let totals: Vec<u32> = match waves {
-        Some(waves) => vec![waves * wave_size],
-        None => (0..6).map(|doubling| wave_size << doubling).filter(|&threads| threads <= bound).rev().collect(),
-    };
+    let most = most_threads(program);
+    let totals = waves.map_or(1..=most, |waves| (waves - 1) * wave_size + 1..=most.min(waves * wave_size));
     let divisors = |number: u32| (1..=number).rev().filter(move |divisor| number.is_multiple_of(*divisor));
-    let mut shapes = Vec::new();
-    for threads in totals {
-        for x in divisors(threads) {
+    totals.rev().flat_map(move |threads| {
+        let widths = divisors(threads).take(if uses.y || uses.z { usize::MAX } else { 1 });
+        widths.flat_map(move |x| {
             let rest = threads / x;
-            shapes.extend(divisors(rest).filter(|&y| uses.z || y == rest).map(|y| [x, y, rest / y]));
-        }
-    }
-    shapes
+            divisors(rest).take(if uses.z { usize::MAX } else { 1 }).map(move |y| [x, y, rest / y])
+        })
+    })
 }
 
 /// A workgroup's waves are launched one after another on one CU, so the order of launches gives their
@@ -181,9 +121,10 @@ impl LaunchOrder {
     }
 
     /// A run can hold several workgroups, so the shortest is taken for one.
-    pub fn waves_per_workgroup(&self, wave_size: usize) -> Option<u32> {
+    pub fn waves_per_workgroup(&self, program: &Program<'_>) -> Option<u32> {
         let shortest = *self.run_lengths.first()?;
-        (self.fits(shortest) && shortest <= MOST_THREADS / wave_size as u32).then_some(shortest)
+        (self.fits(shortest) && shortest <= most_threads(program).div_ceil(program.wave_size as u32))
+            .then_some(shortest)
     }
 
     fn fits(&self, waves: u32) -> bool {

@@ -51,12 +51,19 @@ impl Derived<'_> {
     /// A few words for a listing.
     pub fn label(self) -> String {
         match &self.access.lanes {
+            Knowledge::Exact(group) if self.access.needs_full_wave => format!("{}?", super::label(group)),
             Knowledge::Exact(group) => super::label(group),
             Knowledge::Runs(runs) if runs.is_symbolic() && runs.separates_neighbours() => "strided?".to_owned(),
             Knowledge::Runs(runs) => run_count(runs),
             Knowledge::Inactive => "no active lane".to_owned(),
             Knowledge::Unknown(_) => "lanes unknown".to_owned(),
         }
+    }
+
+    /// Whether the workgroup's shape would settle what the lanes do.
+    pub fn wants_shape(self) -> bool {
+        let depends = matches!(self.access.lanes, Knowledge::Unknown(Blocker::Workgroup));
+        self.access.needs_full_wave || (depends && !self.kernel.knows_shape())
     }
 
     /// A tag for an issue that is likely but hangs on an unknown, and so is no finding.
@@ -87,6 +94,9 @@ impl Derived<'_> {
             Knowledge::Inactive => None,
             Knowledge::Unknown(Blocker::Value(UnknownCause::Loaded(_))) => {
                 Some("they depend on loaded data".to_owned())
+            }
+            Knowledge::Unknown(Blocker::Workgroup) if self.kernel.knows_shape() => {
+                Some("they differ between a workgroup's waves".to_owned())
             }
             Knowledge::Unknown(Blocker::Workgroup) => Some("they depend on the workgroup's shape".to_owned()),
             Knowledge::Unknown(Blocker::Aperture(_)) => Some("the pointer may lead into LDS or scratch".to_owned()),
@@ -140,6 +150,9 @@ impl Derived<'_> {
             lines.push(basis(self.kernel));
             lines.extend(assuming(&self.caveats(line_of)));
         }
+        if self.access.needs_full_wave {
+            lines.push(format!("The capture does not give the workgroup's size. {}.", advice::WORKGROUP));
+        }
         lines
     }
 
@@ -179,6 +192,9 @@ impl Derived<'_> {
         let mut clauses = Vec::new();
         if let Some(test) = caveats.guard {
             clauses.push(format!("all lanes pass the test at {}", locate(self.code, test, line_of)));
+        }
+        if self.access.needs_full_wave {
+            clauses.push("the workgroup's last wave has all of these lanes".to_owned());
         }
         match (caveats.may_be_swizzled, caveats.may_be_out_of_range) {
             (true, true) => clauses.push("the buffer is linear and large enough".to_owned()),
@@ -260,6 +276,10 @@ impl Derived<'_> {
                 locate(self.code, row, line_of)
             ),
             Blocker::UnknownWidth => "the instruction does not tell how many bytes it moves".to_owned(),
+            Blocker::Workgroup if self.kernel.knows_shape() => {
+                "the result differs between a workgroup's waves, and the launches in occupancy.json do not tell which wave is which"
+                    .to_owned()
+            }
             Blocker::Workgroup => format!(
                 "the result depends on the workgroup's shape, which the capture does not give. {}",
                 advice::WORKGROUP
@@ -388,13 +408,14 @@ pub fn failure(code: &Code, failure: Failure) -> String {
 
 fn workgroup(kernel: &DerivedAccesses) -> Option<String> {
     let workgroup = kernel.workgroup?;
-    let dimensions = workgroup.size.iter().rposition(|&size| size > 1).unwrap_or(0);
-    let sizes: Vec<String> = workgroup.size[..=dimensions].iter().map(u32::to_string).collect();
-    let size = sizes.join(" × ");
+    let size = workgroup.size;
     Some(match workgroup.basis {
         WorkgroupBasis::Stated => format!("a workgroup of {size}"),
-        WorkgroupBasis::Launches => format!("a workgroup of {size} (from wave launches, taken as one-dimensional)"),
-        WorkgroupBasis::AnyLength => "a one-dimensional workgroup of any number of whole waves".to_owned(),
+        WorkgroupBasis::Given => format!("a workgroup of {size} (as you gave it)"),
+        WorkgroupBasis::Launches => {
+            format!("a workgroup of up to {size} (from wave launches, taken as one-dimensional)")
+        }
+        WorkgroupBasis::AnyLength => "a one-dimensional workgroup of any size".to_owned(),
         WorkgroupBasis::OnlyFit => format!("a workgroup of {size} (the only shape that fits the trace)"),
         WorkgroupBasis::OneOfSeveral => format!("any workgroup shape that fits the trace (lanes are shown for {size})"),
     })

@@ -12,7 +12,7 @@ use crate::profile::costs::{Costs, LoadedTrace};
 use crate::profile::{self, Analysis};
 use crate::select::{CaptureSummary, RecordedFile};
 use crate::source::{FileName, SourceFiles};
-use crate::trace::{Job, Problem};
+use crate::trace::{GivenWorkgroups, Job, Problem};
 use crate::workspace::sources::texts::TextCache;
 use crate::workspace::watch::stamp::{self, Stamp};
 
@@ -26,6 +26,7 @@ pub struct Loader {
     pub texts: Arc<TextCache>,
     /// The user's target, for captures that name none.
     pub target: Option<Target>,
+    pub workgroups: GivenWorkgroups,
     outline_rows: Arc<AtomicUsize>,
 }
 
@@ -109,7 +110,7 @@ impl ReadTask {
     }
 
     fn read(&self, outline: Option<Outline>, stamps: Stamps, problems: &mut Vec<Problem>) -> Result<Content, Problem> {
-        let Loader { run_files, texts, target, outline_rows } = &self.loader;
+        let Loader { run_files, texts, target, workgroups, outline_rows } = &self.loader;
         let run_files = run_files.around(&self.path);
         let modified = stamp::modified(&self.path);
         let (mut capture, known) = match outline {
@@ -122,6 +123,7 @@ impl ReadTask {
         let problems_of_outline = problems.clone();
         if self.depth == Depth::Lines {
             capture.complete(&run_files, target.as_ref(), problems);
+            capture.trace.given_workgroups = workgroups.clone();
         }
         let costs = Costs::new(&capture.trace);
         let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);

@@ -99,9 +99,11 @@ impl Tracked {
         entry.sources = old.sources.clone();
         entry.since = old.since;
         let is_untouched = before.is_some_and(|before| before.deep == reading.stamps.deep);
-        // The user's setting changes the target without a change to any file.
-        let is_retargeted = is_untouched && entry.summary.target != old.summary.target;
-        if is_retargeted || has_gained(&old, &entry) {
+        // The user's settings change the target and the workgroups without a change to any file.
+        let both = entry.loaded.as_ref().zip(old.loaded.as_ref());
+        let is_reshaped = both.is_some_and(|(new, old)| new.trace.given_workgroups != old.trace.given_workgroups);
+        let is_reconfigured = is_untouched && (is_reshaped || entry.summary.target != old.summary.target);
+        if is_reconfigured || has_gained(&old, &entry) {
             self.settled = None;
         } else if is_untouched && is_whole(&old) && entry.loaded.is_some() {
             entry.analysis = old.analysis;

@@ -6,8 +6,8 @@ use super::concrete;
 use crate::gpu::{Address, Instruction, Target, members};
 use crate::profile::costs::Costs;
 use crate::profile::derived::footprint::{Distance, LaneFacts};
+use crate::profile::derived::ids::IdUse;
 use crate::profile::derived::replay::{self, WaveStart};
-use crate::profile::derived::workgroup::IdUse;
 use crate::profile::wave_paths::Path;
 use crate::trace::{Builder, Code, Row};
 

@@ -8,9 +8,9 @@ use super::concrete;
 use crate::gpu::{Target, members};
 use crate::profile::costs::Costs;
 use crate::profile::derived::footprint::{Distance, Footprint, LaneFacts};
+use crate::profile::derived::ids::IdUse;
 use crate::profile::derived::known::Known;
 use crate::profile::derived::replay::{self, Ending, Replayer, WaveStart};
-use crate::profile::derived::workgroup::IdUse;
 use crate::profile::wave_paths::Path;
 use crate::trace::Code;
 
