@@ -52,6 +52,7 @@ fn an_empty_trace_names_the_options_that_choose_the_cu() {
     for case in ["null", "header", "objects"] {
         refused(&folder.path().join(case), &[case, "--att-target-cu", "--att-shader-engine-mask"]);
     }
+    refused(&folder.path().join("null"), &["--att-no-detail"]);
 }
 
 #[test]
