@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueHint};
+use strum::VariantArray;
 
 use crate::export::Format;
 use crate::gpu::{Address, Target, Time};
@@ -42,7 +43,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "PERCENT", default_value = "1", value_parser = percentage)]
     pub min_share: f64,
     /// Rank hot lines by their cost, or by the part that other waves did not hide
-    #[arg(long, global = true, default_value = "cost", value_parser = one_of([("cost", Rank::Cost), ("exposed", Rank::Exposed)]))]
+    #[arg(long, global = true, default_value = "cost", value_parser = one_of(Rank::VARIANTS, <&str>::from))]
     pub rank_by: Rank,
     /// The GPU, for captures that do not name theirs
     #[arg(long, global = true, value_name = "GFX", value_parser = target)]
@@ -72,7 +73,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         /// Exit with status 1 if there is such a finding
-        #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(FindingCode::ALL.map(|code| (code.name(), code))))]
+        #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(&FindingCode::ALL, FindingCode::name))]
         deny: Vec<FindingCode>,
         /// Exit with status 0, not 3, if --deny could not check everything
         #[arg(long)]
@@ -145,7 +146,7 @@ pub struct Diff {
 #[derive(Args)]
 pub struct Export {
     pub path: PathBuf,
-    #[arg(long, value_parser = one_of(Format::ALL.map(|format| (format.name(), format))))]
+    #[arg(long, value_parser = one_of(Format::VARIANTS, Format::name))]
     pub format: Format,
     /// Write here, whole or not at all [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -204,13 +205,13 @@ pub struct Bounds {
     pub to: Option<Time>,
 }
 
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    choices: [(&'static str, T); N],
+fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [T],
+    name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    let find = move |given: String| {
-        choices.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("no such value")
-    };
-    PossibleValuesParser::new(choices.map(|(name, _)| name)).try_map(find)
+    let find =
+        move |given: String| choices.iter().copied().find(|&choice| name(choice) == given).ok_or("no such value");
+    PossibleValuesParser::new(choices.iter().copied().map(name)).try_map(find)
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {

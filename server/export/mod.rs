@@ -13,6 +13,8 @@ use std::io::{self, BufWriter, Write};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::profile::costs::LoadedTrace;
 use crate::profile::filter::Filter;
 use crate::profile::open_trace::{OpenTrace, Outcome};
@@ -20,7 +22,8 @@ use crate::profile::timeline::{Canvas, Timeline};
 use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     Perfetto,
     Chrome,
@@ -30,16 +33,8 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Self; 5] = [Self::Perfetto, Self::Chrome, Self::Folded, Self::Speedscope, Self::Addresses];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Perfetto => "perfetto",
-            Self::Chrome => "chrome",
-            Self::Folded => "folded",
-            Self::Speedscope => "speedscope",
-            Self::Addresses => "addresses",
-        }
+        self.into()
     }
 
     pub fn is_timeline(self) -> bool {
@@ -51,10 +46,9 @@ impl FromStr for Format {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|format| format.name() == name);
-        known.ok_or_else(|| {
-            format!("There is no format {name:?}. Use one of: {}.", Self::ALL.map(Self::name).join(", "))
-        })
+        let names: Vec<&str> = Self::VARIANTS.iter().map(<&str>::from).collect();
+        let known = Self::VARIANTS.iter().copied().find(|format| format.name() == name);
+        known.ok_or_else(|| format!("There is no format {name:?}. Use one of: {}.", names.join(", ")))
     }
 }
 

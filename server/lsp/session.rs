@@ -71,7 +71,7 @@ impl Options {
         };
         // The client lists its favourite first.
         let hover_format = || capabilities.pointer("/textDocument/hover/contentFormat/0");
-        let wants = |name: &str| settings["client"][name] != false && settings[format!("client.{name}")] != false;
+        let wants = |name: &str| settings["client"][name] != false;
         Self {
             encoding: if lists("/general/positionEncodings", "utf-8") == Some(true) {
                 Encoding::Utf8

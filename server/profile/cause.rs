@@ -1,10 +1,12 @@
 //! What an instruction's cost was spent on.
 
+use strum::VariantArray;
+
 use crate::gpu::waitcnt::Counter;
 use crate::gpu::{Class, Cycles, Direction, Generation, Instruction};
 use crate::trace::{Code, Row, RowIndex};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
 pub enum Cause {
     Vector,
     Matrix,
@@ -33,29 +35,6 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub const ALL: [Self; 20] = [
-        Self::Vector,
-        Self::Matrix,
-        Self::Scalar,
-        Self::Global,
-        Self::Scratch,
-        Self::Lds,
-        Self::Barrier,
-        Self::LoadWait,
-        Self::StoreWait,
-        Self::AtomicWait,
-        Self::ScratchWait,
-        Self::LdsWait,
-        Self::ScalarWait,
-        Self::OtherWait,
-        Self::Idle,
-        Self::WaveStart,
-        Self::WaveEnd,
-        Self::Instrumentation,
-        Self::Sleep,
-        Self::Other,
-    ];
-
     /// From the code alone. The wave files can tell better what a wait was for.
     pub fn of(code: &Code, row: RowIndex) -> Self {
         match code.rows[row].instruction.class {
@@ -114,7 +93,7 @@ impl Cause {
 
 /// Cost by cause.
 #[derive(Clone, Debug, Default)]
-pub struct Split([Cycles; Cause::ALL.len()]);
+pub struct Split([Cycles; Cause::VARIANTS.len()]);
 
 impl Split {
     pub fn add(&mut self, cause: Cause, cost: Cycles) {
@@ -151,7 +130,7 @@ impl Split {
 
     /// The causes that cost anything, the largest first.
     pub fn ranked(&self) -> Vec<(Cause, Cycles)> {
-        let mut ranked: Vec<_> = Cause::ALL.into_iter().zip(self.0).filter(|(_, cost)| cost.0 > 0).collect();
+        let mut ranked: Vec<_> = Cause::VARIANTS.iter().copied().zip(self.0).filter(|(_, cost)| cost.0 > 0).collect();
         ranked.sort_by_key(|&(_, cost)| std::cmp::Reverse(cost));
         ranked
     }

@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use opening::{Pass, Request, Show};
 
+use strum::VariantArray;
+
 use self::opening::Opening;
 use super::format::{clip, count, grouped, percent};
 use super::{LiveLine, Missing, View, labels, summary};
@@ -147,8 +149,9 @@ fn describe(Window { from, to }: Window) -> String {
 fn shares(simds: &[Simd]) -> Vec<(Cause, f64)> {
     let strips = || simds.iter().flat_map(|simd| &simd.slots).map(|(_, strip)| strip);
     let cycles = |cause: Cause| strips().map(|strip| strip.totals[cause as usize] as f64).sum::<f64>();
-    let whole: f64 = Cause::ALL.into_iter().map(cycles).sum();
-    let mut shares: Vec<(Cause, f64)> = Cause::ALL.into_iter().map(|cause| (cause, cycles(cause) / whole)).collect();
+    let whole: f64 = Cause::VARIANTS.iter().copied().map(cycles).sum();
+    let mut shares: Vec<(Cause, f64)> =
+        Cause::VARIANTS.iter().copied().map(|cause| (cause, cycles(cause) / whole)).collect();
     shares.retain(|&(_, share)| share > 0.0);
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
     shares

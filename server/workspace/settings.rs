@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::gpu::Target;
 use crate::profile::findings::FindingCode;
@@ -28,8 +29,9 @@ pub struct Settings {
     pub findings: BTreeMap<String, bool>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Rank {
     #[default]
     Cost,
@@ -58,9 +60,8 @@ impl Settings {
         let given = given.get("wavelens").unwrap_or(given);
         let mut complaints = Vec::new();
         for (key, value) in given.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            let results = match (key.strip_prefix("findings."), value.as_object()) {
-                (Some(code), _) => vec![self.set_finding(code, value)],
-                (None, Some(codes)) if key == "findings" => {
+            let results = match value.as_object() {
+                Some(codes) if key == "findings" => {
                     codes.iter().map(|(code, value)| self.set_finding(code, value)).collect()
                 }
                 _ => vec![self.set(key, value)],
@@ -73,7 +74,7 @@ impl Settings {
     /// Whether some of what a client pushed is ours. Clients push other servers' sections too.
     pub fn are_in(pushed: &Value) -> bool {
         let mut keys = pushed.as_object().into_iter().flatten().map(|(key, _)| key);
-        keys.any(|key| key == "wavelens" || key.starts_with("findings.") || proper_spelling(key).is_some())
+        keys.any(|key| key == "wavelens" || proper_spelling(key).is_some())
     }
 
     /// A complaint for each entry of `pathMap` that leads nowhere. It stays in force, since the folder may yet appear.
@@ -87,6 +88,9 @@ impl Settings {
     fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         if let Some(proper) = proper_spelling(key).filter(|proper| proper != key) {
             return Err(format!("The setting {key} is ignored: it is spelt {proper}."));
+        }
+        if let Some((outer, inner)) = key.split_once('.').filter(|(outer, _)| ["findings", "client"].contains(outer)) {
+            return Err(format!("The setting {key} is ignored: nest it, as {{ \"{outer}\": {{ \"{inner}\": … }} }}."));
         }
         let mut merged = serde_json::json!(self);
         // Lua cannot tell an empty table from an empty list.
@@ -176,9 +180,18 @@ mod tests {
     }
 
     #[test]
+    fn a_dotted_key_is_refused_with_its_nested_form() {
+        let complaints = Settings::default().overlay(&serde_json::json!({ "findings.memory-wait": false }));
+        assert!(
+            matches!(&complaints[..], [only] if only.contains(r#"{ "findings": { "memory-wait""#)),
+            "{complaints:?}"
+        );
+    }
+
+    #[test]
     fn a_wrong_setting_costs_only_itself() {
         let mut settings = Settings::default();
-        let given = serde_json::json!({"minShare": "5", "traceDirs": ["out"], "pathMap": [], "findings.hot-line": false, "other": 1});
+        let given = serde_json::json!({"minShare": "5", "traceDirs": ["out"], "pathMap": [], "findings": {"hot-line": false}, "other": 1});
         let complaints = settings.overlay(&given);
         assert!(matches!(&complaints[..], [only] if only.contains("minShare")), "{complaints:?}");
         assert_eq!((settings.min_share, &settings.trace_dirs[..]), (1.0, &["out".to_owned()][..]));

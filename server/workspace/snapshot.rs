@@ -92,11 +92,8 @@ impl NamedFiles {
 }
 
 impl Snapshot {
-    /// An id may leave out its file.
     pub fn kernel(&self, id: &str) -> Option<&KernelProfile> {
-        let lacks_only_file =
-            |profile: &&KernelProfile| profile.id.strip_prefix(id).is_some_and(|rest| rest.starts_with(" in "));
-        self.kernels.iter().find(|profile| profile.id == id).or_else(|| self.kernels.iter().find(lacks_only_file))
+        self.kernels.iter().find(|profile| profile.id == id)
     }
 
     /// The id of the capture that has this id or path.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, slice};
 
 use serde_json::Value;
+use strum::VariantArray;
 use tempfile::TempDir;
 use wavelens::export::{self, Error, Format};
 use wavelens::profile::filter::Filter;
@@ -97,7 +98,11 @@ fn a_format_that_the_capture_cannot_supply_names_the_missing_input_and_writes_no
         (lone.path().to_owned(), Format::Folded, nowhere.clone(), "wave files"),
         (lone.path().join("absent"), Format::Chrome, Filter::default(), "No capture could be read"),
     ];
-    cases.extend(Format::ALL.map(|format| (capture("transpose", "addresses", 1), format, nowhere.clone(), "--cu 99")));
+    cases.extend(
+        Format::VARIANTS
+            .iter()
+            .map(|&format| (capture("transpose", "addresses", 1), format, nowhere.clone(), "--cu 99")),
+    );
     for (path, format, filter, hint) in cases {
         let (result, bytes, _) = attempt(&Request { filter, ..Request::new(&[path], format) });
         assert!(matches!(&result, Err(Error::Nothing(reason)) if reason.contains(hint)), "{format:?}: {result:?}");
@@ -254,7 +259,7 @@ fn a_full_disk_is_an_error_in_every_format() {
             Ok(())
         }
     }
-    for format in Format::ALL {
+    for &format in Format::VARIANTS {
         let result = Request::new(&[capture("transpose", "addresses", 2)], format).write(&mut Full, &mut Vec::new());
         assert!(matches!(result, Err(Error::Output(error)) if error.kind() == io::ErrorKind::StorageFull));
     }

@@ -4,12 +4,14 @@
 //! show the same piece become one span. So a row never has more spans than columns, and once the columns are
 //! narrower than the pieces, each piece is a span.
 
+use strum::VariantArray;
+
 use crate::gpu::Time;
 use crate::profile::cause::Cause;
 use crate::profile::window::Window;
 use crate::trace::RowIndex;
 
-const CAUSES: usize = Cause::ALL.len();
+const CAUSES: usize = Cause::VARIANTS.len();
 
 /// A window, cut into columns of whole cycles.
 #[derive(Clone, Copy, Debug)]
@@ -176,7 +178,7 @@ mod tests {
             for row in 0..40 {
                 by_cycle.extend(vec![None; if random.u8(..6) == 0 { random.usize(..30) } else { 0 }]);
                 let begin = by_cycle.len() as Time;
-                let piece = Piece::new(begin, begin + random.i64(1..25), Cause::ALL[random.usize(..3)], row);
+                let piece = Piece::new(begin, begin + random.i64(1..25), Cause::VARIANTS[random.usize(..3)], row);
                 by_cycle.resize(piece.end as usize, Some(piece));
                 pieces.push(piece);
             }
