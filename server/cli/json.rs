@@ -1,7 +1,7 @@
 //! The JSON documents of the commands, which `docs/commands.md` describes.
 //!
-//! These are released: a key may be added, but never renamed or removed. No key depends on how a hint or
-//! a report is worded.
+//! Users' programs read these, so a change other than a new key needs an upgrade step in `CHANGELOG.md`. No key
+//! depends on how a hint or a report is worded.
 
 mod accesses;
 pub mod diff;

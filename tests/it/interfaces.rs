@@ -1,5 +1,5 @@
-//! One answer of each released interface. A change to these snapshots may add keys or reword text, and
-//! must never rename or remove a key.
+//! One answer of each released interface. A change to these snapshots may add keys or reword text.
+//! Any other needs an upgrade step in `CHANGELOG.md`.
 
 use expect_test::expect_file;
 use serde_json::{Value, json};

@@ -62,7 +62,8 @@ fn every_finding_command_and_option_is_documented() {
         assert!(commands.contains(&format!("wavelens {name}")), "{name}");
         let help = wavelens(&[&name, &"--help"]).stdout;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
-            assert!(commands.contains(option), "{name} {option}");
+            let mut words = commands.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+            assert!(words.any(|word| word == option.trim_end_matches(['.', ','])), "{name} {option}");
         }
     }
 }
@@ -75,13 +76,20 @@ fn links_in_the_docs_lead_somewhere() {
     pages.push(root().join("CONTRIBUTING.md"));
     for page in pages {
         let text = fs::read_to_string(&page).unwrap();
-        for target in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| !target.contains("://"))
-        {
-            assert!(page.with_file_name(target).exists() || target.is_empty(), "{} links to {target}", page.display());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{} links to {link}", page.display());
+            assert!(anchor.is_empty() || has_anchor(&target, anchor), "{} links to {link}", page.display());
         }
     }
+}
+
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap();
+    text.lines().filter(|line| line.starts_with('#')).any(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
+    })
 }

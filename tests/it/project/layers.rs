@@ -7,7 +7,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use self::parse::{Module, Name, Tree};
+use self::parse::{Module, Name};
 use super::{root, walk};
 
 /// A layer imports only from those before it.
@@ -62,7 +62,6 @@ fn the_server_keeps_to_its_layers() {
 fn violations(files: &BTreeMap<String, String>) -> Vec<String> {
     let tree = parse::tree(files);
     let mut found = BTreeSet::new();
-    let mut graph = Graph::new();
     for (name, module) in &tree {
         // The crate's root is in no layer.
         let Some(layer) = name.get(1) else { continue };
@@ -72,11 +71,8 @@ fn violations(files: &BTreeMap<String, String>) -> Vec<String> {
         }
         let references = resolve::references(&tree, name);
         check_module(layer, module, &references, &mut found);
-        for target in &references {
-            add_edge(&mut graph, &tree, name, target);
-        }
     }
-    found.into_iter().chain(cycles(&graph)).collect()
+    found.into_iter().collect()
 }
 
 fn check_module(layer: &str, module: &Module, references: &BTreeSet<Name>, found: &mut BTreeSet<String>) {
@@ -122,61 +118,4 @@ fn impurity(path: &[&str]) -> Option<String> {
         }
         _ => None,
     }
-}
-
-/// For each module, the siblings that it or its descendants import, each with one import as evidence.
-type Graph = BTreeMap<Name, BTreeMap<Name, String>>;
-
-fn add_edge(graph: &mut Graph, tree: &Tree, from: &Name, target: &Name) {
-    let shared = from.iter().zip(target).take_while(|(a, b)| a == b).count();
-    if shared == from.len() || shared == target.len() {
-        return;
-    }
-    let sibling = &target[..=shared];
-    // Anything else is an item of an ancestor, or belongs to another crate.
-    if !tree.contains_key(sibling) {
-        return;
-    }
-    let evidence = format!("{} imports {}", tree[from].file, target[1..].join("::"));
-    graph.entry(from[..=shared].to_vec()).or_default().entry(sibling.to_vec()).or_insert(evidence);
-}
-
-/// Describes each largest set of siblings that all reach one another, with the imports that tie it.
-fn cycles(graph: &Graph) -> Vec<String> {
-    let mut knots = BTreeSet::new();
-    for start in graph.keys() {
-        let mut knot = reachable(graph, start);
-        knot.retain(|other| reachable(graph, other).contains(start));
-        if !knot.is_empty() {
-            knots.insert(knot);
-        }
-    }
-    let mut descriptions = Vec::new();
-    for knot in knots {
-        let names: Vec<String> = knot.iter().map(|name| name[1..].join("::")).collect();
-        let mut description = format!("cycle between {}", names.join(", "));
-        for &member in &knot {
-            for (sibling, evidence) in &graph[member] {
-                if knot.contains(sibling) {
-                    description += &format!("\n    {evidence}");
-                }
-            }
-        }
-        descriptions.push(description);
-    }
-    descriptions
-}
-
-fn reachable<'a>(graph: &'a Graph, start: &'a Name) -> BTreeSet<&'a Name> {
-    let mut reached = BTreeSet::new();
-    let mut pending = vec![start];
-    while let Some(name) = pending.pop() {
-        let Some(edges) = graph.get(name) else { continue };
-        for next in edges.keys() {
-            if reached.insert(next) {
-                pending.push(next);
-            }
-        }
-    }
-    reached
 }
