@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::MessageType;
 
-use super::Backend;
 use super::protocol::{
     Answer, ExportChoice, ExportChoices, ExportChoicesParams, ExportParams, Exported, Missing, Where,
 };
+use super::{Backend, heavy};
 use crate::export::{self, Format, Input, Request};
 use crate::profile::filter::Filter;
 use crate::profile::window::Window;
@@ -17,15 +17,6 @@ use crate::trace::{Job, Problem};
 use crate::view::export::{Candidate, candidates};
 use crate::view::format::plain;
 use crate::workspace::export::to_file;
-
-/// Stops the work when the request is cancelled.
-struct CancelOnDrop(Job);
-
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.cancel();
-    }
-}
 
 fn failed(why: &str) -> Error {
     const REQUEST_FAILED: i64 = -32803;
@@ -97,13 +88,11 @@ impl Backend {
             Ok(all) => all,
             Err(missing) => return Ok(Answer::Missing(Missing { missing })),
         };
-        let stop = CancelOnDrop(Job::default());
-        let job = stop.0.clone();
-        let work = tokio::task::spawn_blocking(move || {
+        let work = heavy::run(move |job| {
             let mut captures = Vec::new();
             let mut first_obstacle = None;
             for Candidate { capture, label, detail, file_stem, is_shown } in all {
-                match obstacle(&capture, format, &job) {
+                match obstacle(&capture, format, job) {
                     Some(why) => first_obstacle = first_obstacle.or(Some(why)),
                     None => captures.push(ExportChoice {
                         id: capture.summary.id(),
@@ -119,7 +108,7 @@ impl Backend {
                 None => Answer::Found(ExportChoices { captures }),
             }
         });
-        work.await.map_err(|_| Error::internal_error())
+        work.await
     }
 
     pub(super) async fn export(&self, params: ExportParams) -> Result<Exported> {
@@ -140,22 +129,20 @@ impl Backend {
         };
         let Candidate { capture, label, .. } =
             chosen.cloned().ok_or_else(|| failed("That capture is no longer in use. Choose again."))?;
-        let stop = CancelOnDrop(Job::default());
-        let job = stop.0.clone();
         let path = output.clone();
         let kept = self.0.with(|to| to.view.snapshot.entries.clone());
-        let work = tokio::task::spawn_blocking(move || {
+        let work = heavy::run(move |job| {
             let request = Request {
                 filter: Filter { se, window, ..Filter::default() },
                 instructions,
-                job,
+                job: job.clone(),
                 ..Request::new(format)
             };
             let mut problems = Vec::new();
             let write = |out: &mut dyn Write| write(&capture, request, out, &mut problems);
             (to_file(&path, &kept, write), problems)
         });
-        let (result, problems) = work.await.map_err(|_| Error::internal_error())?;
+        let (result, problems) = work.await?;
         for problem in &problems {
             self.0.client.log_message(MessageType::WARNING, plain(&problem.to_string())).await;
         }

@@ -6,7 +6,7 @@ use super::accesses::recorded::{AccessCollector, Accesses};
 use super::costs::{Kernel, LoadedTrace};
 use super::counters::Counters;
 use super::derived::{DerivedAccesses, ReplayInput};
-use super::duration::{Duration, launches_of};
+use super::duration::{Duration, launches_of, traced_lifetimes};
 use super::filter::Filter;
 use super::interruptions::{self, Interruptions};
 use super::launch::KernelLaunch;
@@ -129,17 +129,19 @@ fn derive(
         launches: &launch_log.launches,
         launch,
         has_lost_packets: interruptions.lost_packets > 0,
-        cu_time: Some(cu_time(open, kernel, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
+        cu_time: Some(cu_time(open, kernel, waits, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
     }))
 }
 
-fn cu_time(open: &OpenTrace<'_>, kernel: &Kernel, waves: &[&Wave], launches: &[&Launch]) -> CuTime {
+fn cu_time(
+    open: &OpenTrace<'_>,
+    kernel: &Kernel,
+    waits: Option<&Waits>,
+    waves: &[&Wave],
+    launches: &[&Launch],
+) -> CuTime {
     let trace = open.trace;
-    // The trace also lists the waves that could not be read.
-    let listed: Option<Vec<_>> =
-        trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();
-    let read = || waves.iter().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect();
-    let lifetimes = listed.filter(|_| open.costs.kernels.len() == 1).unwrap_or_else(read);
+    let lifetimes = traced_lifetimes(trace, open.costs, kernel, waits);
     // One option chooses the WGP for all shader engines.
     let wgps = waves.first().map(|wave| lifetimes.iter().map(|&(se, ..)| (se, wave.slot.cu)).collect());
     let cycles = residence::occupied_time(lifetimes);

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use super::costs::{Kernel, LoadedTrace};
+use super::costs::{Costs, Kernel, LoadedTrace};
 use super::launch::starts_at;
 use super::residence;
 use super::timing::Timing;
 use super::waits::Waits;
 use crate::gpu::{Cycles, Time};
-use crate::trace::{Launch, LaunchLog, Unit};
+use crate::trace::{Launch, LaunchLog, Trace, Unit};
 
 /// Waves are of another kind when they are this many times shorter. In ordinary hardware captures, sorted lifetimes
 /// jump by up to 2.5 times.
@@ -102,7 +102,7 @@ impl Duration {
         let lifetime = |launch: &&Launch| (launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin));
         Self {
             launched: Span::of_sorted(launches, lifetime),
-            traced: Span::of(traced_lifetimes(loaded, kernel, waits)),
+            traced: Span::of(traced_lifetimes(&loaded.trace, &loaded.costs, kernel, waits)),
         }
     }
 
@@ -134,8 +134,7 @@ pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a La
 }
 
 /// The lifetimes of a kernel's waves whose instructions were traced.
-pub fn traced_lifetimes(loaded: &LoadedTrace, kernel: &Kernel, waits: Option<&Waits>) -> Vec<Lifetime> {
-    let LoadedTrace { trace, costs } = loaded;
+pub fn traced_lifetimes(trace: &Trace, costs: &Costs, kernel: &Kernel, waits: Option<&Waits>) -> Vec<Lifetime> {
     // The trace also lists the waves that could not be read, but does not say which kernel they ran.
     let listed: Option<Vec<Lifetime>> =
         trace.waves.iter().map(|wave| wave.span.map(|(begin, end)| (wave.se, begin, end))).collect();

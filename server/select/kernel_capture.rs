@@ -106,7 +106,8 @@ impl KernelCapture {
         if self.is_distorted() {
             return None;
         }
-        let lifetimes = duration::traced_lifetimes(&self.loaded, self.kernel(), self.timing().waits);
+        let lifetimes =
+            duration::traced_lifetimes(&self.loaded.trace, &self.loaded.costs, self.kernel(), self.timing().waits);
         Unrepresentative::find(self.code(), self.kernel(), self.duration(), &lifetimes)
     }
 
