@@ -11,16 +11,11 @@ use super::protocol;
 use super::transport::uris;
 use crate::profile::findings::Severity;
 use crate::source::Line;
-use crate::view::captures::{CaptureItem, Content};
 use crate::view::diagnostics::Diagnostic;
 use crate::view::flame::Node;
 use crate::view::format::plain;
-use crate::view::hints::Hint;
 use crate::view::hot::{Group, Item};
-use crate::view::lanes::{AccessGrid, Axis};
-use crate::view::lenses::Lens;
-use crate::view::listing::Listing;
-use crate::view::page::{Block, Cell, CellStyle, Page};
+use crate::view::page::{Block, Cell, Page};
 use crate::view::status::Status;
 use crate::view::{LiveLine, View, labels, names};
 
@@ -124,6 +119,7 @@ impl Converter<'_> {
     }
 
     pub fn blocks(self, page: &Page) -> Vec<protocol::HoverBlock> {
+        let cell = |cell: &Cell| Cell::new(plain(&cell.text), cell.style);
         let convert = |block: &Block| protocol::HoverBlock {
             markdown: block.markdown(&|at| self.link(at)),
             table: match block {
@@ -176,106 +172,5 @@ impl Converter<'_> {
             vaddr: node.vaddr.map(|vaddr| vaddr.0),
             children: node.children.into_iter().map(|child| self.node(child)).collect(),
         }
-    }
-
-    pub fn listing(self, kernel: &str, listing: Listing) -> protocol::Listing {
-        let rows = listing.rows.into_iter().map(|row| protocol::ListingRow {
-            text: row.text,
-            instruction: row.instruction,
-            notes: row.notes,
-            index: row.index,
-            target: row.target,
-            source: row.source,
-            heat: row.heat,
-            current: row.is_current,
-            location: self.location(row.live_line.as_ref()),
-            vaddr: row.vaddr.map(|vaddr| vaddr.0),
-            has_lanes: row.has_lanes,
-        });
-        protocol::Listing {
-            title: listing.title,
-            kernel: kernel.to_owned(),
-            rows: rows.collect(),
-            header: listing.header,
-            focus: listing.focus,
-            hot: listing.hot,
-        }
-    }
-}
-
-fn cell(cell: &Cell) -> protocol::Cell {
-    let style = match cell.style {
-        CellStyle::Plain => protocol::CellStyle::Plain,
-        CellStyle::Marked => protocol::CellStyle::Marked,
-        CellStyle::Legend => protocol::CellStyle::Legend,
-    };
-    protocol::Cell { text: plain(&cell.text), style }
-}
-
-pub fn hint(hint: Hint) -> protocol::Line {
-    let Hint { line, label, explanation, share, heat, is_stale } = hint;
-    protocol::Line { line: line.index(), label, explanation, share, heat, stale: is_stale }
-}
-
-pub fn lens(lens: Lens) -> protocol::Lens {
-    protocol::Lens { line: lens.line.index(), title: lens.title, kernel: lens.kernel }
-}
-
-pub fn access(grid: AccessGrid) -> protocol::Access {
-    let executions = grid.executions.into_iter().map(|execution| {
-        let lanes = execution.lanes.into_iter().map(|lane| protocol::Lane {
-            lane: lane.lane,
-            address: lane.address,
-            columns: lane.columns,
-            phase: lane.phase,
-            collides: lane.collides,
-        });
-        protocol::Execution {
-            label: execution.label,
-            legend: execution.legend,
-            columns: execution.columns,
-            lanes: lanes.collect(),
-        }
-    });
-    protocol::Access {
-        title: grid.title,
-        verdict: grid.verdict,
-        axis: match grid.axis {
-            Axis::Bank => protocol::Axis::Bank,
-            Axis::Line => protocol::Axis::Line,
-            Axis::Lane => protocol::Axis::Lane,
-        },
-        column_title: grid.column_title.to_owned(),
-        executions: executions.collect(),
-    }
-}
-
-pub fn capture(item: CaptureItem) -> protocol::Capture {
-    let evidence = item.contents.iter().map(|content| match content {
-        Content::Costs => protocol::Content::Costs,
-        Content::Samples => protocol::Content::Samples,
-        Content::Waits => protocol::Content::Waits,
-        Content::Scopes => protocol::Content::Scopes,
-        Content::Addresses => protocol::Content::Addresses,
-    });
-    protocol::Capture {
-        evidence: evidence.collect(),
-        id: item.id,
-        label: item.label,
-        detail: item.detail,
-        path: item.path,
-        run: item.run,
-        distinction: item.distinction,
-        has_lines: item.has_lines,
-        on_disk: item.is_on_disk,
-        kernel: item.kernel,
-        dispatch: item.dispatch,
-        target: item.target,
-        modified: item.modified,
-        cycles_per_wave: item.cycles_per_wave,
-        shown: item.is_shown,
-        pinned: item.is_pinned,
-        baseline: item.is_baseline,
-        baseline_pinned: item.is_pinned_baseline,
     }
 }

@@ -76,8 +76,8 @@ impl Backend {
         let path = self.0.focus(params).path.unwrap_or_default();
         Ok(self.0.with(|to| protocol::Lines {
             version: to.view.documents.get(&path).map(|document| document.version),
-            lines: hints::hints(to.view, &path).into_iter().map(convert::hint).collect(),
-            lenses: lenses::lenses(to.view, &path).into_iter().map(convert::lens).collect(),
+            lines: hints::hints(to.view, &path),
+            lenses: lenses::lenses(to.view, &path),
         }))
     }
 
@@ -155,7 +155,7 @@ impl Backend {
         self.answer_heavy(move |to, _| {
             let profile = to.view.focus(&focus)?;
             aim.line = live_line(&focus);
-            Ok(to.listing(&profile.id, listing::listing(to.view, profile, &aim)))
+            Ok(listing::listing(to.view, profile, &aim, |at| to.location(at)))
         })
         .await
     }
@@ -177,7 +177,7 @@ impl Backend {
                     (place, vec![accesses::grid_of_instruction(to.view, profile, row)?])
                 }
             };
-            Ok(protocol::Accesses { place, accesses: grids.into_iter().map(convert::access).collect() })
+            Ok(protocol::Accesses { place, accesses: grids })
         })
     }
 
@@ -194,10 +194,7 @@ impl Backend {
     }
 
     async fn captures(&self, _: Value) -> Result<Answer<protocol::Captures>> {
-        self.answer(|to| {
-            let captures = captures::list(to.view)?.into_iter().map(convert::capture);
-            Ok(protocol::Captures { captures: captures.collect() })
-        })
+        self.answer(|to| Ok(protocol::Captures { captures: captures::list(to.view)? }))
     }
 
     fn change_pin(&self, kind: PinKind, params: PinParams) -> Result<()> {

@@ -7,15 +7,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Declares results, whose keys are in camel case.
-macro_rules! results {
-    ($($item:item)*) => {$(
-        #[derive(Clone, Debug, PartialEq, Serialize)]
-        #[cfg_attr(test, derive(ts_rs::TS))]
-        #[serde(rename_all = "camelCase")]
-        $item
-    )*};
-}
+use crate::view::captures::Capture;
+use crate::view::hints::Hint;
+use crate::view::lanes::AccessGrid;
+use crate::view::lenses::Lens;
+use crate::view::page::Cell;
+use crate::view::results;
 
 /// Declares parameters, in which an `Option` may be left out.
 macro_rules! params {
@@ -108,6 +105,8 @@ params! {
     }
 }
 
+pub type Listing = crate::view::listing::Listing<Option<Location>>;
+
 /// A result, or the reason why there is none.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -162,24 +161,8 @@ results! {
 
     pub struct Lines {
         pub version: Option<i32>,
-        pub lines: Vec<Line>,
+        pub lines: Vec<Hint>,
         pub lenses: Vec<Lens>,
-    }
-
-    pub struct Line {
-        pub line: usize,
-        pub label: String,
-        /// A sentence for each part of the label.
-        pub explanation: Vec<String>,
-        pub share: f64,
-        pub heat: u8,
-        pub stale: bool,
-    }
-
-    pub struct Lens {
-        pub line: usize,
-        pub title: String,
-        pub kernel: String,
     }
 
     /// The standard hover in parts, for clients that style it or add to it.
@@ -192,17 +175,6 @@ results! {
         pub markdown: String,
         /// The rows of a block that needs a fixed-width font.
         pub table: Option<Vec<Vec<Cell>>>,
-    }
-
-    pub struct Cell {
-        pub text: String,
-        pub style: CellStyle,
-    }
-
-    pub enum CellStyle {
-        Plain,
-        Marked,
-        Legend,
     }
 
     pub struct Items {
@@ -271,72 +243,10 @@ results! {
         pub text: String,
     }
 
-    pub struct Listing {
-        pub title: String,
-        pub kernel: String,
-        pub rows: Vec<ListingRow>,
-        /// The row that names the columns.
-        pub header: usize,
-        pub focus: usize,
-        /// The `index` of each hot instruction of the whole kernel, ascending.
-        pub hot: Vec<usize>,
-    }
-
-    pub struct ListingRow {
-        pub text: String,
-        /// The instruction alone. A heading has none.
-        pub instruction: Option<String>,
-        /// What the row says about the instruction, such as `waits for global load at 0x1928`.
-        pub notes: Vec<String>,
-        /// Its position among the kernel's instructions.
-        pub index: Option<usize>,
-        /// The `index` of the instruction that the row points to, or of the nearest one that it stands for.
-        pub target: Option<usize>,
-        /// Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
-        pub source: Option<String>,
-        pub heat: u8,
-        pub current: bool,
-        pub location: Option<Location>,
-        pub vaddr: Option<u64>,
-        /// Whether it is an access, whose lanes can be asked for by `vaddr`.
-        pub has_lanes: bool,
-    }
-
     pub struct Accesses {
         /// The line or the instruction that they belong to.
         pub place: String,
-        pub accesses: Vec<Access>,
-    }
-
-    pub struct Access {
-        pub title: String,
-        pub verdict: Vec<String>,
-        pub axis: Axis,
-        /// What each of an execution's `columns` is, such as `bank` or `run`.
-        pub column_title: String,
-        pub executions: Vec<Execution>,
-    }
-
-    pub enum Axis {
-        Bank,
-        Line,
-        Lane,
-    }
-
-    pub struct Execution {
-        pub label: String,
-        /// What `collides` means here.
-        pub legend: String,
-        pub columns: Vec<String>,
-        pub lanes: Vec<Lane>,
-    }
-
-    pub struct Lane {
-        pub lane: usize,
-        pub address: Option<String>,
-        pub columns: Vec<usize>,
-        pub phase: Option<usize>,
-        pub collides: bool,
+        pub accesses: Vec<AccessGrid>,
     }
 
     pub struct Selection {
@@ -346,38 +256,6 @@ results! {
 
     pub struct Captures {
         pub captures: Vec<Capture>,
-    }
-
-    pub struct Capture {
-        pub id: String,
-        pub label: String,
-        pub detail: String,
-        pub path: String,
-        /// No two runs have the same.
-        pub run: String,
-        pub kernel: String,
-        /// What tells it from the other captures of its kernel in its run.
-        pub distinction: Option<String>,
-        pub has_lines: bool,
-        pub on_disk: bool,
-        pub dispatch: Option<u64>,
-        pub target: Option<String>,
-        pub modified: u64,
-        pub cycles_per_wave: Option<f64>,
-        pub evidence: Vec<Content>,
-        pub shown: bool,
-        pub pinned: bool,
-        pub baseline: bool,
-        pub baseline_pinned: bool,
-    }
-
-    /// Something that a capture holds.
-    pub enum Content {
-        Costs,
-        Samples,
-        Waits,
-        Scopes,
-        Addresses,
     }
 
     pub struct ExportChoices {

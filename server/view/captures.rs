@@ -3,44 +3,45 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::{count, mean, plain};
-use super::{Missing, View, labels, names};
+use super::{Missing, View, labels, names, results};
 use crate::profile::costs::Instrumentation;
 use crate::select::{self, CaptureEntry, CaptureSummary, KernelCapture, KernelSummary};
 use crate::source::path;
 use crate::trace::Unit;
 
-#[derive(Debug)]
-pub struct CaptureItem {
-    pub id: String,
-    pub label: String,
-    pub detail: String,
-    pub path: String,
-    /// No two runs have the same.
-    pub run: String,
-    pub kernel: String,
-    /// What tells it from the other captures of its kernel in its run.
-    pub distinction: Option<String>,
-    pub has_lines: bool,
-    pub is_on_disk: bool,
-    pub dispatch: Option<u64>,
-    pub target: Option<String>,
-    pub modified: u64,
-    pub cycles_per_wave: Option<f64>,
-    pub contents: Vec<Content>,
-    pub is_shown: bool,
-    pub is_pinned: bool,
-    pub is_baseline: bool,
-    pub is_pinned_baseline: bool,
-}
+results! {
+    pub struct Capture {
+        pub id: String,
+        pub label: String,
+        pub detail: String,
+        pub path: String,
+        /// No two runs have the same.
+        pub run: String,
+        pub kernel: String,
+        /// What tells it from the other captures of its kernel in its run.
+        pub distinction: Option<String>,
+        pub has_lines: bool,
+        pub on_disk: bool,
+        pub dispatch: Option<u64>,
+        pub target: Option<String>,
+        pub modified: u64,
+        pub cycles_per_wave: Option<f64>,
+        pub evidence: Vec<Content>,
+        pub shown: bool,
+        pub pinned: bool,
+        pub baseline: bool,
+        pub baseline_pinned: bool,
+    }
 
-/// Something that a capture holds of a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Content {
-    Costs,
-    Samples,
-    Waits,
-    Scopes,
-    Addresses,
+    /// Something that a capture holds.
+    #[derive(Copy, Eq)]
+    pub enum Content {
+        Costs,
+        Samples,
+        Waits,
+        Scopes,
+        Addresses,
+    }
 }
 
 /// `costs, waits`.
@@ -56,7 +57,7 @@ pub fn describe(contents: &[Content]) -> String {
 }
 
 /// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.
-pub fn list(view: View<'_>) -> Result<Vec<CaptureItem>, Missing> {
+pub fn list(view: View<'_>) -> Result<Vec<Capture>, Missing> {
     let is_baseline = |entry: &CaptureEntry| {
         let mut comparisons = view.kernels().filter_map(|profile| profile.comparison.as_ref());
         comparisons.any(|comparison| std::ptr::eq(&*comparison.baseline.summary, &*entry.summary))
@@ -77,9 +78,9 @@ pub fn list(view: View<'_>) -> Result<Vec<CaptureItem>, Missing> {
 }
 
 /// Tells apart the rows of one kernel in one run: by their dispatches, or else by their folders.
-fn distinguish(items: &mut [CaptureItem]) {
-    let mut alike: BTreeMap<(String, String), Vec<&mut CaptureItem>> = BTreeMap::new();
-    for item in items.iter_mut().filter(|item| item.is_on_disk) {
+fn distinguish(items: &mut [Capture]) {
+    let mut alike: BTreeMap<(String, String), Vec<&mut Capture>> = BTreeMap::new();
+    for item in items.iter_mut().filter(|item| item.on_disk) {
         alike.entry((item.run.clone(), item.kernel.clone())).or_default().push(item);
     }
     for rows in alike.into_values().filter(|rows| rows.len() > 1) {
@@ -108,7 +109,7 @@ pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content
     holds.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).collect()
 }
 
-fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: String, run: &str) -> CaptureItem {
+fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: String, run: &str) -> Capture {
     let summary = &*entry.summary;
     let id = entry.summary.id();
     let is_this =
@@ -128,27 +129,27 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         Some(labels::age(summary.modified)),
         Some(describe(&contents)),
     ];
-    CaptureItem {
+    Capture {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
         path: plain(&summary.path.to_string_lossy()),
         run: run.to_owned(),
         distinction: None,
         has_lines: kernel.home.is_some(),
-        is_on_disk: !entry.is_retired,
+        on_disk: !entry.is_retired,
         kernel: name,
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),
         modified: labels::seconds(summary.modified),
-        is_shown: view.kernels().any(|profile| profile.captures().into_iter().any(is_this)),
-        is_baseline: view
+        shown: view.kernels().any(|profile| profile.captures().into_iter().any(is_this)),
+        baseline: view
             .kernels()
             .filter_map(|profile| profile.comparison.as_ref())
             .any(|comparison| is_this(&comparison.baseline)),
-        is_pinned: view.snapshot.pins.shown.contains(&id),
-        is_pinned_baseline: view.snapshot.pins.baselines.contains(&id),
+        pinned: view.snapshot.pins.shown.contains(&id),
+        baseline_pinned: view.snapshot.pins.baselines.contains(&id),
         cycles_per_wave,
-        contents,
+        evidence: contents,
         id,
     }
 }

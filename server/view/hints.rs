@@ -5,21 +5,25 @@ use std::path::Path;
 
 use super::live::RecordedOrigin;
 use super::tags::{self, Flaw, Tag};
-use super::{LiveLine, View, change, labels};
+use super::{LiveLine, View, change, labels, results};
 use crate::profile::timing::{Shares, Timing};
 use crate::select::KernelProfile;
 use crate::source::{Line, RecordedLine};
 use crate::trace::RowIndex;
 
-#[derive(Clone, Debug)]
-pub struct Hint {
-    pub line: Line,
-    pub label: String,
-    /// A sentence for each part of the label.
-    pub explanation: Vec<String>,
-    pub share: f64,
-    pub heat: u8,
-    pub is_stale: bool,
+results! {
+    #[serde(rename = "Line")]
+    pub struct Hint {
+        #[serde(with = "super::line_index")]
+        #[cfg_attr(test, ts(as = "usize"))]
+        pub line: Line,
+        pub label: String,
+        /// A sentence for each part of the label.
+        pub explanation: Vec<String>,
+        pub share: f64,
+        pub heat: u8,
+        pub stale: bool,
+    }
 }
 
 /// A line as one kernel sees it.
@@ -101,7 +105,7 @@ fn hint(view: View<'_>, line: Line, candidate: Candidate<'_>) -> Hint {
     let tags: String = tags.iter().map(|tag| format!(" · {}", tag.text)).collect();
     let arrow = change.map(|cycles| format!(" {}", change::arrow(cycles))).unwrap_or_default();
     let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
-    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), is_stale: origin.is_edited }
+    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), stale: origin.is_edited }
 }
 
 /// The tags that a line's hint has in one kernel.

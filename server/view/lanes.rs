@@ -6,7 +6,7 @@ mod grid;
 mod table;
 mod verdict;
 
-pub use grid::{AccessGrid, Axis, grid};
+pub use grid::{AccessGrid, grid};
 pub use table::table;
 pub use verdict::notes;
 

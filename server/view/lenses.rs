@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::format::{compact, count, percent, short_name};
-use super::{View, assembly, change, labels, loops, scopes, summary};
+use super::{View, assembly, change, labels, loops, results, scopes, summary};
 use crate::gpu::Cycles;
 use crate::profile::scopes::{KernelScopes, Label, Scope};
 use crate::select::{KernelCapture, KernelProfile};
@@ -12,11 +12,14 @@ use crate::source::Line;
 /// A template can have dozens of instances on one line.
 const MOST_ON_A_LINE: usize = 3;
 
-#[derive(Clone, Debug)]
-pub struct Lens {
-    pub line: Line,
-    pub title: String,
-    pub kernel: String,
+results! {
+    pub struct Lens {
+        #[serde(with = "super::line_index")]
+        #[cfg_attr(test, ts(as = "usize"))]
+        pub line: Line,
+        pub title: String,
+        pub kernel: String,
+    }
 }
 
 /// In line order.

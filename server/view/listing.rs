@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format::{clip, count, percent};
-use super::{LiveLine, View, accesses, labels, summary};
+use super::{LiveLine, View, accesses, labels, results, summary};
 use crate::gpu::{Address, Cycles};
 use crate::profile::cause::Cause;
 use crate::select::KernelProfile;
@@ -25,37 +25,41 @@ use table::Table;
 /// An editor is sent this many rows around the one that it opens at.
 const MOST_ROWS: usize = 5_000;
 
-pub struct Listing {
-    pub title: String,
-    pub rows: Vec<ListingRow>,
-    /// The row that names the columns.
-    pub header: usize,
-    /// The row to open at.
-    pub focus: usize,
-    /// The indexes of the whole kernel's hot instructions, ascending.
-    pub hot: Vec<usize>,
-}
+results! {
+    #[cfg_attr(test, ts(concrete(L = ())))]
+    pub struct Listing<L> {
+        pub title: String,
+        pub kernel: String,
+        pub rows: Vec<ListingRow<L>>,
+        /// The row that names the columns.
+        pub header: usize,
+        pub focus: usize,
+        /// The `index` of each hot instruction of the whole kernel, ascending.
+        pub hot: Vec<usize>,
+    }
 
-#[derive(Default)]
-pub struct ListingRow {
-    pub text: String,
-    /// `None` for a heading.
-    pub instruction: Option<String>,
-    pub notes: Vec<String>,
-    /// Its position among the kernel's instructions.
-    pub index: Option<usize>,
-    /// The index of the instruction that the row points to, or of the nearest one that it stands for.
-    pub target: Option<usize>,
-    /// `file:line`.
-    pub source: Option<String>,
-    pub heat: u8,
-    /// One of the instructions asked for.
-    pub is_current: bool,
-    pub live_line: Option<LiveLine>,
-    /// `None` for a heading, and where the capture has no addresses.
-    pub vaddr: Option<Address>,
-    /// Whether it is an access, for which the lane view can be asked.
-    pub has_lanes: bool,
+    #[derive(Default)]
+    #[cfg_attr(test, ts(concrete(L = ())))]
+    pub struct ListingRow<L> {
+        pub text: String,
+        /// The instruction alone. A heading has none.
+        pub instruction: Option<String>,
+        /// What the row says about the instruction, such as `waits for global load at 0x1928`.
+        pub notes: Vec<String>,
+        /// Its position among the kernel's instructions.
+        pub index: Option<usize>,
+        /// The `index` of the instruction that the row points to, or of the nearest one that it stands for.
+        pub target: Option<usize>,
+        /// Its recorded line, such as `gemm.hip:88`, which is known even without a `location`.
+        pub source: Option<String>,
+        pub heat: u8,
+        pub current: bool,
+        #[cfg_attr(test, ts(type = "Location | null"))]
+        pub location: L,
+        pub vaddr: Option<u64>,
+        /// Whether it is an access, whose lanes can be asked for by `vaddr`.
+        pub has_lanes: bool,
+    }
 }
 
 /// What a listing opens at. The first of these that is given counts.
@@ -91,7 +95,14 @@ impl Aim {
     }
 }
 
-pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
+/// `locate` says where a row's line is, in the caller's terms.
+pub fn listing<L: Default>(
+    view: View<'_>,
+    profile: &KernelProfile,
+    aim: &Aim,
+    locate: impl Fn(Option<&LiveLine>) -> L,
+) -> Listing<L> {
+    let kernel = profile.id.clone();
     let (view, profile) = aim.live_line().map_or((view, profile), |at| view.in_file(profile, &at.path));
     let facts = Facts::new(profile);
     let table = Table::new(view, &facts).with_loops();
@@ -129,9 +140,9 @@ pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
                 row.target = notes::link(&facts, own).and_then(|other| indexes.of(other));
                 row.source = table.source(own);
                 row.heat = labels::heat(facts.weight(own));
-                row.is_current = is_current;
-                row.live_line = asked.or_else(|| view.live_line(&profile.costs, place?));
-                row.vaddr = facts.vaddr(own);
+                row.current = is_current;
+                row.location = locate(asked.or_else(|| view.live_line(&profile.costs, place?)).as_ref());
+                row.vaddr = facts.vaddr(own).map(|vaddr| vaddr.0);
                 row.has_lanes = accesses::derived_at(profile, own).is_some();
             }
             Entry::Fold(positions) => row.target = Some(positions.start),
@@ -145,7 +156,7 @@ pub fn listing(view: View<'_>, profile: &KernelProfile, aim: &Aim) -> Listing {
     }
     let mut hot: Vec<usize> = facts.hot().into_iter().filter_map(|row| indexes.of(row)).collect();
     hot.sort_unstable();
-    Listing { title: format!("Instructions of {}", summary::title(profile)), rows, header, focus, hot }
+    Listing { title: format!("Instructions of {}", summary::title(profile)), kernel, rows, header, focus, hot }
 }
 
 /// Gives a row's position among its kernel's instructions, which lie together in each function.

@@ -62,3 +62,21 @@ impl Missing {
         Self { missing: why.into() }
     }
 }
+
+/// Declares results that editors are sent as they are, with keys in camel case.
+macro_rules! results {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+pub(crate) use results;
+
+/// Editors count lines from 0.
+mod line_index {
+    pub fn serialize<S: serde::Serializer>(line: &crate::source::Line, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u64(line.index() as u64)
+    }
+}

@@ -1,7 +1,7 @@
 //! Text with a little structure, which can be written as Markdown or plainly. Whatever a capture
 //! supplied stays text in both.
 
-use super::{LiveLine, format};
+use super::{LiveLine, format, results};
 
 #[derive(Clone, Debug)]
 pub enum Span {
@@ -43,17 +43,18 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Cell {
-    pub text: String,
-    pub style: CellStyle,
-}
+results! {
+    pub struct Cell {
+        pub text: String,
+        pub style: CellStyle,
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CellStyle {
-    Plain,
-    Marked,
-    Legend,
+    #[derive(Copy, Eq)]
+    pub enum CellStyle {
+        Plain,
+        Marked,
+        Legend,
+    }
 }
 
 impl Cell {

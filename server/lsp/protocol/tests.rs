@@ -50,7 +50,7 @@ fn declarations() -> BTreeMap<String, String> {
         Scopes,
         Flame,
         Summary,
-        Listing,
+        crate::view::listing::Listing<()>,
         Accesses,
         Selection,
         Captures,

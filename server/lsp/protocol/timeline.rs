@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Location, Where};
+use crate::view::results;
 
 /// A window that has a name.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]

@@ -5,40 +5,42 @@ use std::collections::BTreeSet;
 use super::{table, title, verdict};
 use crate::gpu::{Lanes, Space};
 use crate::profile::accesses::{AccessGroup, CostRule};
+use crate::view::results;
 
-#[derive(Clone, Debug)]
-pub struct AccessGrid {
-    pub title: String,
-    pub verdict: Vec<String>,
-    pub axis: Axis,
-    /// What to call a column.
-    pub column_title: &'static str,
-    pub executions: Vec<Grid>,
-}
+results! {
+    #[serde(rename = "Access")]
+    pub struct AccessGrid {
+        pub title: String,
+        pub verdict: Vec<String>,
+        pub axis: Axis,
+        /// What each of an execution's `columns` is, such as `bank` or `run`.
+        pub column_title: &'static str,
+        pub executions: Vec<Grid>,
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Axis {
-    Bank,
-    Line,
-    Lane,
-}
+    #[derive(Copy, Eq)]
+    pub enum Axis {
+        Bank,
+        Line,
+        Lane,
+    }
 
-#[derive(Clone, Debug)]
-pub struct Grid {
-    pub label: String,
-    /// What `collides` means.
-    pub legend: String,
-    pub columns: Vec<String>,
-    pub lanes: Vec<Lane>,
-}
+    #[serde(rename = "Execution")]
+    pub struct Grid {
+        pub label: String,
+        /// What `collides` means here.
+        pub legend: String,
+        pub columns: Vec<String>,
+        pub lanes: Vec<Lane>,
+    }
 
-#[derive(Clone, Debug)]
-pub struct Lane {
-    pub lane: usize,
-    pub address: Option<String>,
-    pub columns: Vec<usize>,
-    pub phase: Option<usize>,
-    pub collides: bool,
+    pub struct Lane {
+        pub lane: usize,
+        pub address: Option<String>,
+        pub columns: Vec<usize>,
+        pub phase: Option<usize>,
+        pub collides: bool,
+    }
 }
 
 impl Lane {

@@ -131,7 +131,7 @@ fn a_permute_shows_which_lane_reads_which() {
 fn the_grid_gives_each_lane_its_banks_and_phase() {
     let access = grid(&one("gfx942", 1 | 1 << 20, "lds_load", "ds_read_b128 v[4:7], v1", |l| 128 * l + 16));
     let execution = &access.executions[0];
-    assert_eq!((access.axis, execution.columns[31].as_str()), (Axis::Bank, "31"));
+    assert_eq!((access.axis, execution.columns[31].as_str()), (grid::Axis::Bank, "31"));
     expect![[r#"Lane { lane: 20, address: Some("0x0a10"), columns: [4, 5, 6, 7], phase: Some(0), collides: true }"#]]
         .assert_eq(&format!("{:?}", execution.lanes[20]));
     expect!["Lane { lane: 4, address: None, columns: [], phase: Some(1), collides: false }"]
