@@ -2,9 +2,9 @@
 //!
 //! An input is a file's text, the byte 0xff, and a listing with one instruction on each line.
 
-use wavelens::gpu::assembly::{Assembly, Content, Statement};
+use wavelens::analysis::lines::assembly::match_function;
 use wavelens::gpu::{Address, Instruction};
-use wavelens::profile::assembly::match_function;
+use wavelens::program::assembly::{Assembly, Content, Statement};
 use wavelens::trace::{Builder, Code, Row};
 
 const MOST_OWN_ROWS: usize = 2_000;

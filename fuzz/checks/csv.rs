@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use wavelens::capture::{sampling, stats};
+use wavelens::analysis::lines::costs::Costs;
+use wavelens::capture::tables::{sampling, stats};
 use wavelens::gpu::Cycles;
-use wavelens::profile::costs::Costs;
 
 pub fn check(input: &[u8]) {
     let path = Path::new("table.csv");

@@ -1,6 +1,6 @@
 //! The `.sqtt_funcmap` section, and the names in it.
 
-use wavelens::capture::funcmap;
+use wavelens::capture::object::funcmap;
 use wavelens::trace::demangle;
 
 pub fn check(input: &[u8]) {

@@ -1,7 +1,7 @@
 //! Any text is an instruction, with a meaning on every GPU.
 
 use wavelens::gpu::semantics::Semantics;
-use wavelens::gpu::{Instruction, Target, program};
+use wavelens::gpu::{Instruction, Target, inference};
 
 pub fn check(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
@@ -18,8 +18,8 @@ pub fn check(input: &[u8]) {
         let mut instruction = instruction.clone();
         instruction.set_generation(generation);
         Semantics::of(&instruction, generation);
-        program::wave_size(generation, [&instruction].into_iter());
-        let families = program::possible_families(generation, [&instruction].into_iter());
-        program::find_stack_accesses(&families, [&mut instruction].into_iter());
+        inference::wave_size(generation, [&instruction].into_iter());
+        let families = inference::possible_families(generation, [&instruction].into_iter());
+        inference::find_stack_accesses(&families, [&mut instruction].into_iter());
     }
 }

@@ -1,10 +1,10 @@
 //! The loops that are found from hits alone agree with the paths that made those hits, and so do their timed passes.
 
+use wavelens::analysis::lines::cause::Cause;
+use wavelens::analysis::lines::costs::Costs;
+use wavelens::analysis::schedule::loops::{Loop, Loops};
+use wavelens::analysis::schedule::wave_pass::{RowWaits, Waits};
 use wavelens::gpu::{Cycles, Time};
-use wavelens::profile::cause::Cause;
-use wavelens::profile::costs::Costs;
-use wavelens::profile::loops::{Loop, Loops};
-use wavelens::profile::waits::{RowWaits, Waits};
 use wavelens::trace::{Code, Problem, RowIndex, Step, Steps, WaveId, WaveInfo, limits};
 
 use super::program::{self, MOST_STEPS, Program};

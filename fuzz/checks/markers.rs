@@ -3,14 +3,14 @@
 //! An input has three parts, with the byte 0xff after the first two: a funcmap, a listing of
 //! `INSTRUCTION|SOURCE` lines, and a program that writes the words.
 
-use wavelens::capture::funcmap;
+use wavelens::analysis::addresses::recorded::{AccessCollector, Accesses};
+use wavelens::analysis::markers::decode::{Block, Clocks, Decoder, KernelResolver, MarkedKernels};
+use wavelens::analysis::markers::scopes::{Fold, Placer};
+use wavelens::capture::object::funcmap;
 use wavelens::gpu::{Address, Instruction, Target};
-use wavelens::markers::{Block, Clocks, Decoder, KernelResolver, MarkedKernels};
-use wavelens::profile::accesses::recorded::{AccessCollector, Accesses};
-use wavelens::profile::scopes::{Fold, Placer};
 use wavelens::trace::funcmap::Funcmap;
 use wavelens::trace::{Builder, Code, Funcmaps, Launch, LaunchLog, Record, Row, Slot};
-use wavelens::view::lanes;
+use wavelens::view::words::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
 const MOST_RECORDS: usize = 8192;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use wavelens::capture::occupancy_json::{Document, scan};
+use wavelens::capture::decoded::occupancy_json::{Document, scan};
 
 pub fn check(input: &[u8]) {
     // Files are decoded before they are scanned.

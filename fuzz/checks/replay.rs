@@ -1,14 +1,14 @@
 //! Any listing, on any path through it, gives derived addresses or a reason why not.
 
+use wavelens::analysis::addresses::derived::{DerivedAccesses, ReplayInput};
+use wavelens::analysis::launch::choose::{KernelLaunch, LaunchSource};
+use wavelens::analysis::launch::duration::CuTime;
+use wavelens::analysis::lines::costs::Costs;
+use wavelens::analysis::schedule::wave_pass::Wave;
+use wavelens::analysis::schedule::wave_paths::{Path, Paths};
 use wavelens::gpu::Cycles;
-use wavelens::profile::costs::Costs;
-use wavelens::profile::derived::{DerivedAccesses, ReplayInput};
-use wavelens::profile::launch::{KernelLaunch, LaunchSource};
-use wavelens::profile::residence::CuTime;
-use wavelens::profile::waits::Wave;
-use wavelens::profile::wave_paths::{Path, Paths};
 use wavelens::trace::{Code, Launch, RowIndex, Slot, WaveId, WorkgroupSize};
-use wavelens::view::lanes;
+use wavelens::view::words::lanes;
 
 use super::program::{self, Program};
 

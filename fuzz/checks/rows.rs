@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::Value;
-use wavelens::capture::int_table::{Layout, Rows};
+use wavelens::capture::decoded::int_table::{Layout, Rows};
 use wavelens::trace::Job;
 
 struct Trickle<'a>(&'a [u8], usize);

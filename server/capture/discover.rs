@@ -4,7 +4,8 @@ use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{code_json, file, packed, run_files};
+use super::decoded::code_json;
+use super::{file, packed, run_files};
 use crate::source::decode;
 use crate::trace::Problem;
 

@@ -1,5 +1,10 @@
 //! Code objects: the ELF files that rocprofv3 dumps beside a capture.
 
+pub(crate) mod cache;
+mod dwarf;
+pub mod funcmap;
+pub(crate) mod join;
+
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::hash::BuildHasher;
@@ -10,11 +15,12 @@ use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::Deserialize;
 
-use super::dwarf::DebugInfo;
-use super::{file, funcmap};
+use self::dwarf::DebugInfo;
+use super::file;
 use crate::gpu::{Address, Target};
+use crate::program::metadata::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata};
 use crate::source::Chain;
-use crate::trace::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata, Problem, limits};
+use crate::trace::{Problem, limits};
 use rustc_hash::FxBuildHasher;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;

@@ -10,11 +10,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 
+use super::decoded::index::Index;
+use super::decoded::streams::FileStreams;
+use super::decoded::{code_json, source_copies};
 use super::discover::{self, Format};
-use super::index::Index;
+use super::file;
+use super::object::join;
 use super::run_files::{self, RunFiles};
-use super::streams::FileStreams;
-use super::{code_json, file, join, sampling, source_copies, stats};
+use super::tables::{sampling, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
 use crate::trace::{

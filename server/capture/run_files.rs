@@ -5,12 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use super::csv_table::CsvTable;
+use dashmap::DashMap;
+
+use super::file;
 use super::object::ElfFile;
-use super::object_cache::ObjectCache;
-use super::{file, kernel_trace};
+use super::object::cache::ObjectCache;
+use super::tables::csv::CsvTable;
+use super::tables::kernel_trace;
 use crate::gpu::Target;
 use crate::trace::{Activity, Origin, Problem, Run, limits};
 
@@ -239,4 +242,19 @@ fn gpus(agent_table: &Path) -> Result<Vec<Target>, Problem> {
         targets.extend(Target::parse(&table.cell(name)));
     }
     Ok(targets)
+}
+
+#[derive(Default)]
+pub struct RunFilesCache {
+    listings: DashMap<PathBuf, Arc<OnceLock<Arc<RunFiles>>>>,
+    objects: Arc<ObjectCache>,
+}
+
+impl RunFilesCache {
+    pub fn around(&self, capture: &Path) -> Arc<RunFiles> {
+        let folder = RunFiles::folder_of(capture);
+        // The map is not locked during the listing, which other folders need not wait for.
+        let cell = self.listings.entry(folder.to_owned()).or_default().clone();
+        cell.get_or_init(|| Arc::new(RunFiles::list(folder, Arc::downgrade(&self.objects)))).clone()
+    }
 }

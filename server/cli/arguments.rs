@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 use strum::VariantArray;
 
 use crate::export::Format;
+use crate::findings::FindingCode;
 use crate::gpu::{Address, Target, Time};
-use crate::profile::findings::FindingCode;
 use crate::source::Line;
 use crate::trace::WorkgroupSize;
 use crate::workspace::settings::Rank;

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::gate::{Gate, listed};
-use crate::profile::findings::FindingCode;
-use crate::select::{Gap, LocatedFinding};
-use crate::view::{View, diagnostics, labels, unchecked};
+use crate::findings::FindingCode;
+use crate::kernel::evidence::Gap;
+use crate::kernel::profile::LocatedFinding;
+use crate::view::View;
+use crate::view::inline::diagnostics;
+use crate::view::words::{labels, unchecked};
 
 pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
     let mut gate = Gate::default();

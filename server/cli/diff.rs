@@ -1,11 +1,11 @@
 //! `wavelens diff`.
 
 use super::arguments::{Diff, Options};
-use super::load::Loaded;
-use super::{Outcome, json, load, regression, terminal};
-use crate::select;
+use super::load::{self, Loaded};
+use super::{Outcome, json, regression, terminal};
 use crate::trace::Unit;
-use crate::view::{Missing, diff, summary};
+use crate::view::Missing;
+use crate::view::reports::{diff, summary};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
@@ -14,7 +14,11 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     let mut new = load::load(&arguments.new, options, depth)?;
     old.usable().and(new.usable())?;
     choose_kernels(&mut old, &mut new, &arguments.kernel)?;
-    let removed = select::attach_baselines(&old.snapshot.kernels, &mut new.snapshot.kernels, &new.documents.alignments);
+    let removed = crate::kernel::join::attach_baselines(
+        &old.snapshot.kernels,
+        &mut new.snapshot.kernels,
+        &new.documents.alignments,
+    );
     let view = new.view();
     let compared = || view.kernels().filter_map(|profile| Some((profile, profile.comparison.as_ref()?)));
 

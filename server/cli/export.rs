@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal, Write};
 
 use super::arguments::{Export, Options};
 use super::{Outcome, load, terminal};
+use crate::analysis::filter::Filter;
+use crate::analysis::window::Window;
 use crate::export::{Error, Format, Request};
-use crate::profile::filter::Filter;
-use crate::profile::window::Window;
 use crate::view::Missing;
 use crate::workspace::export::{to_file, write_all};
 use crate::workspace::state::Load;

@@ -1,7 +1,7 @@
 //! What `--deny` and `--max-regression` have in common: they pass only if they checked all that was asked.
 
 use super::{Outcome, terminal};
-use crate::view::format::more;
+use crate::text::format::more;
 use crate::workspace::Snapshot;
 
 const MOST_NAMES: usize = 8;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::arguments::{Instructions, Options};
 use super::{Outcome, json, load, terminal};
+use crate::text::format::plain;
 use crate::view::Missing;
-use crate::view::format::plain;
-use crate::view::listing::terminal::{Wanted, excerpts, lanes};
+use crate::view::panels::listing::terminal::{Wanted, excerpts, lanes};
 use crate::workspace::state::Load;
 
 pub fn run(arguments: Instructions, options: &Options) -> Result<Outcome, Missing> {

@@ -12,7 +12,7 @@ mod schedule;
 
 use serde::Serialize;
 
-use crate::profile::cause::Cause;
+use crate::analysis::lines::cause::Cause;
 use crate::source::{Chain, FileName, Line, RecordedLine};
 use crate::view::View;
 

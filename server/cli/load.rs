@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::Options;
 use super::terminal;
-use crate::select::KernelProfile;
+use crate::kernel::profile::KernelProfile;
 use crate::source::path::best_match;
 use crate::trace::{GivenWorkgroups, Problem};
-use crate::view::{Missing, View, advice, labels};
+use crate::view::words::{advice, labels};
+use crate::view::{Missing, View};
 use crate::workspace::documents::Documents;
 use crate::workspace::settings::{self, Settings};
 use crate::workspace::state::{Load, SearchRoots, State};

@@ -5,7 +5,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::terminal;
-use crate::view::format::plain;
+use crate::text::format::plain;
 
 pub fn start() {
     let mut targets = Targets::new().with_default(Level::WARN);

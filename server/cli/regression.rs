@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::gate::{Gate, listed};
-use crate::profile::diff::{Basis, Measure};
-use crate::select::{self, Comparison, Doubt, KernelProfile};
-use crate::view::format::count;
-use crate::view::{Missing, View, labels, unchecked};
+use crate::kernel::compare::diff::{Basis, Measure};
+use crate::kernel::compare::speed::{self, Doubt};
+use crate::kernel::profile::{Comparison, KernelProfile};
+use crate::text::format::count;
+use crate::view::words::{labels, unchecked};
+use crate::view::{Missing, View};
 
 /// `removed` are the kernels of `old` that have no counterpart. `limit` is a percentage.
 pub fn check(old: View<'_>, new: View<'_>, removed: &[&KernelProfile], limit: f64) -> Result<Gate, Missing> {
@@ -31,10 +33,10 @@ pub fn check(old: View<'_>, new: View<'_>, removed: &[&KernelProfile], limit: f6
 fn check_kernel(gate: &mut Gate, profile: &KernelProfile, comparison: &Comparison, limit: f64) -> bool {
     let name = labels::kernel(profile);
     let (before, after) = (&comparison.baseline_dispatches, &profile.dispatch_captures);
-    let pairs = select::dispatch_pairs(before, after);
+    let pairs = speed::dispatch_pairs(before, after);
     let mut doubts: BTreeMap<Doubt, usize> = BTreeMap::new();
     for &(old, new) in &pairs {
-        match select::regression(old, new, limit / 100.0) {
+        match speed::regression(old, new, limit / 100.0) {
             Ok(None) => {}
             Ok(Some(Measure { basis, cycles })) => {
                 let rise = cycles.ratio().unwrap_or(0.0) * 100.0;
@@ -67,5 +69,5 @@ fn check_kernel(gate: &mut Gate, profile: &KernelProfile, comparison: &Compariso
             pairs.len(),
         ));
     }
-    pairs.iter().any(|(old, new)| select::measure(old, new).is_ok())
+    pairs.iter().any(|(old, new)| speed::measure(old, new).is_ok())
 }

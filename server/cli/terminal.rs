@@ -8,9 +8,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::Outcome;
+use crate::text::format::{is_control_or_bidi, plain};
 use crate::trace::{Job, Problem};
 use crate::view::Missing;
-use crate::view::format::{is_control_or_bidi, plain};
 
 pub fn complain(message: &str) {
     writeln!(io::stderr(), "wavelens: {}", plain(message)).ok();

@@ -4,12 +4,13 @@ use console::{Style, Term};
 
 use super::arguments::{self, Options};
 use super::{Outcome, load, terminal};
-use crate::profile::cause::Cause;
-use crate::select::KernelProfile;
+use crate::analysis::lines::cause::Cause;
+use crate::kernel::profile::KernelProfile;
+use crate::text::format::plain;
 use crate::trace::Job;
-use crate::view::format::plain;
-use crate::view::timeline::{Request, Show, text, timeline};
-use crate::view::{Missing, labels};
+use crate::view::Missing;
+use crate::view::panels::timeline::{Request, Show, text, timeline};
+use crate::view::words::labels;
 use crate::workspace::state::Load;
 
 const COLUMNS_IN_A_PIPE: usize = 100;

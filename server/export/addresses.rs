@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
+use super::timeline::WriteFailure;
 use super::{Exporter, Request};
+use crate::analysis::addresses::recorded::Disassembly;
+use crate::analysis::filter::Filtered;
+use crate::analysis::markers::decode::{Block, Damage, Ending, MarkedKernel, MarkedWave, Sink};
+use crate::analysis::open_trace::{OpenTrace, Outcome, kernel_name};
+use crate::analysis::window::Window;
 use crate::gpu::{AccessKind, Space};
-use crate::markers::{Block, Damage, Ending, MarkedKernel, MarkedWave, Sink};
-use crate::profile::accesses::recorded::Disassembly;
-use crate::profile::filter::Filtered;
-use crate::profile::open_trace::{OpenTrace, Outcome, kernel_name};
-use crate::profile::timeline::WriteFailure;
-use crate::profile::window::Window;
 use crate::trace::Problem;
 use crate::trace::funcmap::{Funcmap, Marker};
 

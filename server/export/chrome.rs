@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
-use crate::profile::timeline::{Canvas, Event, Note, Phase, Track};
+use super::timeline::{Canvas, Event, Note, Phase, Track};
 use crate::trace::Slot;
 
 pub(super) struct Chrome<'w> {

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::{Exporter, Request};
+use crate::analysis::markers::stacks::{self, Basis, Frame, KernelStacks};
+use crate::analysis::open_trace::{OpenTrace, Outcome};
 use crate::gpu::Cycles;
-use crate::profile::open_trace::{OpenTrace, Outcome};
-use crate::profile::stacks::{self, Basis, Frame, KernelStacks};
 use crate::trace::Problem;
 
 /// One kernel, summed over captures.

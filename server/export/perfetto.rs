@@ -8,7 +8,7 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 
 use self::proto::{Annotation, Counter, Interned, InternedData, Packet, Process, TrackDescriptor, TrackEvent};
-use crate::profile::timeline::{Canvas, Event, Note, Phase, Track};
+use super::timeline::{Canvas, Event, Note, Phase, Track};
 use crate::trace::Slot;
 
 pub(super) struct Perfetto<'w> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::flame::Graph;
-use crate::profile::stacks::{Basis, Frame};
+use crate::analysis::markers::stacks::{Basis, Frame};
 
 pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
     let mut frames: Vec<Value> = Vec::new();

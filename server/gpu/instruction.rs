@@ -10,10 +10,10 @@ pub mod waitcnt;
 use std::fmt;
 use std::ops::Range;
 
-pub use class::Class;
-pub use memory::{AccessKind, Direction, Memory, Space};
-pub(super) use operand::integer;
-pub use operand::{Modifier, Operand, OperandKind, Register};
+pub use self::class::Class;
+pub use self::memory::{AccessKind, Direction, Memory, Space};
+pub(super) use self::operand::integer;
+pub use self::operand::{Modifier, Operand, OperandKind, Register};
 
 use super::Generation;
 use super::waitcnt::CounterEffect;

@@ -44,8 +44,8 @@ fn cycles_on(instruction: &Instruction, family: Family) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use super::Family::*;
     use super::*;
+    use crate::gpu::Family::*;
 
     #[test]
     fn each_rule_gives_the_published_figure() {

@@ -10,8 +10,8 @@ mod operands;
 mod scalar;
 mod vector;
 
-pub use access::{Access, BufferCheck, reads_aperture};
-pub use expr::{BinaryOp, Comparison, Expr, Test, UnaryOp};
+pub use self::access::{Access, BufferCheck, reads_aperture};
+pub use self::expr::{BinaryOp, Comparison, Expr, Test, UnaryOp};
 
 use super::{Class, Flow, Generation, Instruction, Register};
 

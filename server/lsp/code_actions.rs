@@ -10,9 +10,9 @@ use tower_lsp_server::ls_types::{
 
 use super::convert::{self, Converter};
 use super::session::Options;
-use crate::profile::accesses::AccessIssueKind;
-use crate::profile::findings::FindingCode;
-use crate::view::quick_fix::{self, QuickFix};
+use crate::analysis::addresses::model::AccessIssueKind;
+use crate::findings::FindingCode;
+use crate::view::inline::quick_fix::{self, QuickFix};
 
 pub fn code_actions(
     to: Converter<'_>,

@@ -9,15 +9,16 @@ use super::buffers::Buffers;
 use super::encoding::Encoding;
 use super::protocol;
 use super::transport::uris;
-use crate::profile::findings::Severity;
-use crate::source::Line;
-use crate::view::diagnostics::Diagnostic;
-use crate::view::flame::Node;
-use crate::view::format::plain;
-use crate::view::hot::{Group, Item};
-use crate::view::page::{Block, Cell, Page};
-use crate::view::status::Status;
-use crate::view::{LiveLine, View, labels, names};
+use crate::findings::Severity;
+use crate::source::{Line, LiveLine};
+use crate::text::format::plain;
+use crate::text::page::{Block, Cell, Page};
+use crate::view::View;
+use crate::view::inline::diagnostics::Diagnostic;
+use crate::view::panels::flame::Node;
+use crate::view::panels::hot::{Group, Item};
+use crate::view::panels::status::Status;
+use crate::view::words::{labels, names};
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)

@@ -9,13 +9,13 @@ use super::protocol::{
     Answer, ExportChoice, ExportChoices, ExportChoicesParams, ExportParams, Exported, Missing, Where,
 };
 use super::{Backend, heavy};
+use crate::analysis::filter::Filter;
+use crate::analysis::window::Window;
 use crate::export::{self, Format, Input, Request};
-use crate::profile::filter::Filter;
-use crate::profile::window::Window;
-use crate::select::KernelCapture;
+use crate::kernel::capture::KernelCapture;
+use crate::text::format::plain;
 use crate::trace::{Job, Problem};
-use crate::view::export::{Candidate, candidates};
-use crate::view::format::plain;
+use crate::view::panels::export::{Candidate, candidates};
 use crate::workspace::export::to_file;
 
 fn failed(why: &str) -> Error {

@@ -9,12 +9,14 @@ use super::protocol::{self, Answer, HoverParams, LimitParams, PinParams, Selecti
 use super::{Backend, heavy};
 use crate::gpu::Address;
 use crate::select::PinKind;
+use crate::source::LiveLine;
 use crate::trace::Job;
-use crate::view::hot::{self, Item};
-use crate::view::{
-    Focus, LiveLine, Missing, View, accesses, captures, flame, hints, hover, labels, lenses, listing, range_cost,
-    summary,
-};
+use crate::view::inline::{hints, hover, lenses, range_cost};
+use crate::view::panels::hot::{self, Item};
+use crate::view::panels::{captures, flame, listing};
+use crate::view::reports::summary;
+use crate::view::words::labels;
+use crate::view::{Focus, Missing, View, accesses};
 use crate::workspace::service::Message;
 
 pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {

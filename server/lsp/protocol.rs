@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::view::captures::Capture;
-use crate::view::hints::Hint;
-use crate::view::lanes::AccessGrid;
-use crate::view::lenses::Lens;
-use crate::view::page::Cell;
+use crate::text::page::Cell;
+use crate::view::inline::hints::Hint;
+use crate::view::inline::lenses::Lens;
+use crate::view::panels::captures::Capture;
+use crate::view::panels::lane_grid::AccessGrid;
 use crate::view::results;
 
 /// Declares parameters, in which an `Option` may be left out.
@@ -105,7 +105,7 @@ params! {
     }
 }
 
-pub type Listing = crate::view::listing::Listing<Option<Location>>;
+pub type Listing = crate::view::panels::listing::Listing<Option<Location>>;
 
 /// A result, or the reason why there is none.
 #[derive(Debug, Serialize)]

@@ -16,7 +16,7 @@ use super::protocol::Status;
 use super::session::Session;
 use crate::source::Line;
 use crate::trace::ProblemKind;
-use crate::view::diagnostics;
+use crate::view::inline::diagnostics;
 use crate::workspace::service::Message;
 
 /// Lets a burst of keystrokes cost one update.

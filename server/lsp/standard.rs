@@ -9,7 +9,10 @@ use super::encoding::Encoding;
 use super::protocol::{PinParams, Where};
 use super::transport::{lifetime, uris};
 use super::{Backend, code_actions, convert, publish};
-use crate::view::{self, hints, hot, hover, lenses, summary, symbols};
+use crate::source::LiveLine;
+use crate::view::inline::{hints, hover, lenses, symbols};
+use crate::view::panels::hot;
+use crate::view::reports::summary;
 use crate::workspace::service::Message;
 
 const SUMMARY: &str = "wavelens.server.summary";
@@ -139,7 +142,7 @@ impl LanguageServer for Backend {
         let options = self.0.options();
         let Some(path) = self.0.buffers.focus(asked.text_document.uri.as_str()) else { return Ok(None) };
         Ok(self.0.with(|to| {
-            let at = view::LiveLine { path, line: convert::line(asked.position.line) };
+            let at = LiveLine { path, line: convert::line(asked.position.line) };
             let page = hover::hover(to.view, &at, &hover::Context::default())?;
             let (kind, value) = if options.markdown {
                 (MarkupKind::Markdown, page.markdown(&|at| to.link(at)))

@@ -11,11 +11,13 @@ use super::protocol::timeline::{
     TimelineShow, TimelineSpan, TimelineState,
 };
 use super::protocol::{Answer, Location};
-use crate::profile::timeline::chart::Span;
-use crate::select::KernelProfile;
+use crate::analysis::schedule::chart::Span;
+use crate::kernel::profile::KernelProfile;
+use crate::source::LiveLine;
 use crate::trace::RowIndex;
-use crate::view::timeline::{self as view, Request, Show, states, text};
-use crate::view::{LiveLine, labels};
+use crate::view::panels::timeline as view;
+use crate::view::panels::timeline::{Request, Show, states, text};
+use crate::view::words::labels;
 
 const DEFAULT_COLUMNS: usize = 1000;
 const MOST_BYTES: usize = 3_900_000;

@@ -14,7 +14,7 @@ pub mod uris;
 
 use std::time::Duration;
 
-pub use guard::internal_error;
+pub use self::guard::internal_error;
 use tokio::runtime::Runtime;
 use tower_lsp_server::jsonrpc::Request;
 use tower_lsp_server::{ClientSocket, LanguageServer, LspService, Server};

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::analysis::Analysis;
+use crate::analysis::lines::costs::{Instrumentation, LoadedTrace};
 use crate::gpu::{Cycles, Target};
-use crate::profile::Analysis;
-use crate::profile::costs::{Instrumentation, LoadedTrace};
 use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
 use crate::trace::{Activity, Run, Unit};
 

@@ -15,7 +15,7 @@ use super::baseline::{baseline, candidates, precedes};
 use super::capture_entry::CaptureEntry;
 use super::grouping::{Group, Grouping, Pick};
 use super::pins::Pins;
-use crate::profile::costs::Instrumentation;
+use crate::analysis::lines::costs::Instrumentation;
 use crate::source::AlignmentCache;
 use crate::trace::Unit;
 

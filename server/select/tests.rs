@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::*;
+use crate::analysis::lines::costs::Instrumentation;
 use crate::gpu::{Cycles, Target};
-use crate::profile::costs::Instrumentation;
 use crate::source::{AlignmentCache, Line, RecordedLine, SourceFile, SourceFiles, SourceStatus, Text};
 use crate::trace::{Activity, Run, Unit};
 

@@ -10,7 +10,7 @@ mod edit;
 
 use std::ops::{Range, RangeInclusive};
 
-pub use cache::AlignmentCache;
+pub use self::cache::AlignmentCache;
 use imara_diff::{Algorithm, Diff, Token};
 use rustc_hash::FxHashMap;
 

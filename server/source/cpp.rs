@@ -8,8 +8,8 @@ mod tokens;
 mod uses;
 mod values;
 
-pub use padding::{Padding, PaddingRequest, Refusal, pad};
-pub use uses::Hazard;
+pub use self::padding::{Padding, PaddingRequest, Refusal, pad};
+pub use self::uses::Hazard;
 
 #[cfg(test)]
 mod tests;

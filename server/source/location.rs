@@ -3,6 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -114,6 +115,13 @@ impl FromIterator<Frame> for Chain {
     fn from_iter<I: IntoIterator<Item = Frame>>(frames: I) -> Self {
         Self(frames.into_iter().take(Self::MAX_DEPTH).collect())
     }
+}
+
+/// A line of a file on this computer, as it is now.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LiveLine {
+    pub path: PathBuf,
+    pub line: Line,
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::funcmap::Funcmap;
 use super::limits;
-use crate::gpu::{Address, Class, Cycles, Family, Generation, Instruction, Target, program};
+use crate::gpu::{Address, Class, Cycles, Family, Generation, Instruction, Target, inference};
 use crate::source::Chain;
 
 /// An index into [`Code::rows`].
@@ -113,8 +113,8 @@ impl Code {
     /// Completes the instructions for their GPU. What no file tells of it is inferred from the opcodes.
     pub fn set_target(&mut self, target: Option<&Target>, generation: Option<Generation>) {
         let known = generation.or(target.and_then(Target::generation));
-        self.generation = known.unwrap_or_else(|| program::guess_generation(self.instructions()));
-        self.families = program::possible_families(self.generation, self.instructions());
+        self.generation = known.unwrap_or_else(|| inference::guess_generation(self.instructions()));
+        self.families = inference::possible_families(self.generation, self.instructions());
         if let Some(target) = target {
             self.families = target.families(&self.families);
         }
@@ -123,7 +123,7 @@ impl Code {
         }
         for function in &self.functions {
             let rows = self.rows[function.rows.clone()].iter_mut();
-            program::find_stack_accesses(&self.families, rows.map(|row| &mut row.instruction));
+            inference::find_stack_accesses(&self.families, rows.map(|row| &mut row.instruction));
         }
         self.find_doubled_barriers();
     }

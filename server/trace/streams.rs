@@ -4,14 +4,13 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::Trace;
-use super::counters::Sample;
-use super::funcmaps::Funcmaps;
+use super::funcmap::Funcmaps;
 use super::job::Job;
 use super::launches::{LaunchLog, RawDispatch};
-use super::markers::Batch;
 use super::problem::Problem;
 use super::realtime::Realtime;
 use super::waves::{Steps, WaveHeader, WaveId};
+use crate::gpu::Time;
 
 pub trait Streams: Debug + Send + Sync {
     /// What cannot be read is left empty, and is added to `problems`.
@@ -57,4 +56,37 @@ pub struct Launches {
     pub listed_workgroup_size: Option<[u32; 3]>,
     /// The distinct dispatches in the raw trace.
     pub raw_dispatches: Vec<RawDispatch>,
+}
+
+/// One word. Its shader engine is that of its stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    pub time: Time,
+    pub word: u32,
+    pub cu: u8,
+    pub simd: u8,
+    pub slot: u8,
+    /// Written by `s_ttracedata_imm`, whose eight bits hold no clock.
+    pub immediate: bool,
+}
+
+/// The next part of a stream, or the reason why a part is missing here.
+pub type Batch = Result<Vec<Record>, Problem>;
+
+const BANK_SIZE: usize = 4;
+
+/// What one bank of one CU counted since the poll before. A poll that counted nothing is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sample {
+    pub time: Time,
+    pub cu: u8,
+    pub bank: u8,
+    pub values: [i64; BANK_SIZE],
+}
+
+impl Sample {
+    /// Each value with its position in the trace's counter names, which fill one bank after another.
+    pub fn counters(self) -> impl Iterator<Item = (usize, i64)> {
+        (usize::from(self.bank) * BANK_SIZE..).zip(self.values)
+    }
 }

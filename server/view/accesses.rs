@@ -3,13 +3,15 @@
 
 use std::cmp::Reverse;
 
-use super::lanes::derived::Derived;
-use super::lanes::{self, AccessGrid};
 use super::on_line::recorded_at;
-use super::toolchain::Toolchain;
-use super::{LiveLine, Missing, View, advice};
-use crate::profile::derived::{DerivedAccess, Knowledge};
-use crate::select::KernelProfile;
+use super::panels::lane_grid::AccessGrid;
+use super::words::lanes::derived::Derived;
+use super::words::toolchain::Toolchain;
+use super::words::{advice, lanes};
+use super::{Missing, View};
+use crate::analysis::addresses::derived::{DerivedAccess, Knowledge};
+use crate::kernel::profile::KernelProfile;
+use crate::source::LiveLine;
 use crate::trace::RowIndex;
 
 /// How many accesses the lane view is given.

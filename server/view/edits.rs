@@ -4,9 +4,9 @@
 use std::ops::RangeInclusive;
 
 use super::View;
-use super::format::short_name;
-use crate::select::KernelCapture;
+use crate::kernel::capture::KernelCapture;
 use crate::source::{FileName, Line, LineMapping, RecordedLine, Text, scan};
+use crate::text::format::short_name;
 
 impl View<'_> {
     pub fn is_edited(self, capture: &KernelCapture) -> bool {

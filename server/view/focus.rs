@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::format::clip;
-use super::{LiveLine, Missing, View, on_line};
-use crate::select::{KernelCapture, KernelProfile};
-use crate::source::Line;
+use super::{Missing, View, on_line};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::profile::KernelProfile;
+use crate::source::{Line, LiveLine};
+use crate::text::format::clip;
 
 /// Says which kernel is meant.
 #[derive(Clone, Debug, Default)]

@@ -1,13 +1,16 @@
 //! Recorded lines and live lines, in both directions.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use super::{Missing, advice, format};
+use super::Missing;
+use super::words::advice;
 use crate::gpu::Cycles;
-use crate::select::{KernelCapture, KernelProfile};
-use crate::source::{Alignment, FileName, Line, LineMapping, RecordedLine, SourceFile, SourceStatus, Text};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::profile::KernelProfile;
+use crate::source::{Alignment, FileName, Line, LineMapping, LiveLine, RecordedLine, SourceFile, SourceStatus, Text};
+use crate::text::format;
 use crate::trace::RowIndex;
 use crate::workspace::Snapshot;
 use crate::workspace::documents::Documents;
@@ -17,13 +20,6 @@ use crate::workspace::documents::Documents;
 pub struct View<'a> {
     pub snapshot: &'a Snapshot,
     pub documents: &'a Documents,
-}
-
-/// A line of a file on this computer, as it is now.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LiveLine {
-    pub path: PathBuf,
-    pub line: Line,
 }
 
 /// The recorded lines behind one live line. There are several when a capture spells one file in

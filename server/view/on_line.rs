@@ -1,9 +1,11 @@
 //! The markers and the recorded accesses that lie on a live line.
 
-use super::{LiveLine, View, lanes};
-use crate::profile::accesses::AccessGroup;
-use crate::profile::scopes::{Kind, Label, Point, Scope};
-use crate::select::KernelCapture;
+use super::View;
+use super::words::lanes;
+use crate::analysis::addresses::model::AccessGroup;
+use crate::analysis::markers::scopes::{Kind, Label, Point, Scope};
+use crate::kernel::capture::KernelCapture;
+use crate::source::LiveLine;
 
 pub enum Marker<'a> {
     /// With the scopes around it.

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use crate::gpu::assembly::Assembly;
-use crate::profile::assembly::{Mismatch, relocate};
-use crate::profile::costs::LoadedTrace;
-use crate::select::{KernelProfile, on_assembly};
+use crate::analysis::lines::assembly::{Mismatch, relocate};
+use crate::analysis::lines::costs::LoadedTrace;
+use crate::kernel::assembly::on_assembly;
+use crate::kernel::profile::KernelProfile;
+use crate::program::assembly::Assembly;
 use crate::source::{FileName, Line, SourceFile, SourceFiles, SourceStatus, Text};
-use crate::trace::Problem;
-use crate::trace::demangle;
+use crate::trace::{Problem, demangle};
 
 pub const EXTENSIONS: [&str; 4] = ["s", "S", "amdgcn", "asm"];
 

@@ -8,7 +8,7 @@ use super::load::tasks::{AnalysisTask, ReadTask, Reading};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
 use super::state::{SearchRoots, State};
-use crate::profile::Analysis;
+use crate::analysis::Analysis;
 use crate::trace::Job;
 
 /// Loads summaries and line costs, without the big streams.

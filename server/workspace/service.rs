@@ -13,7 +13,7 @@ use super::settings::Settings;
 use super::snapshot::Snapshot;
 use super::state::{SearchRoots, State};
 use super::watch::events::Events;
-use crate::profile::Analysis;
+use crate::analysis::Analysis;
 use crate::select::PinKind;
 use crate::trace::{Job, Problem};
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use strum::{IntoStaticStr, VariantArray};
 
+use crate::findings::FindingCode;
 use crate::gpu::Target;
-use crate::profile::findings::FindingCode;
 use crate::trace::GivenWorkgroups;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use super::assemblies::Holdings;
 use super::settings::Settings;
 use super::watch::folders::canonical;
+use crate::analysis::lines::assembly::Mismatch;
 use crate::capture::discover;
-use crate::profile::assembly::Mismatch;
-use crate::select::{CaptureEntry, KernelProfile, Pins};
+use crate::kernel::profile::KernelProfile;
+use crate::select::{CaptureEntry, Pins};
 use crate::source::{SourceFile, Text};
 use crate::trace::Problem;
 

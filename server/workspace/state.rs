@@ -296,7 +296,7 @@ impl State {
         self.has_news = false;
         let Chosen { choices, entries, .. } = &self.selection;
         let mut failures = Vec::new();
-        let kernels = select::profiles(choices, entries, &self.documents.alignments, &mut failures);
+        let kernels = crate::kernel::join::profiles(choices, entries, &self.documents.alignments, &mut failures);
         let unread = self.unread().chain(failures.iter().map(|failure| failure.path.clone())).collect();
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
         let holdings = self.assemblies.holdings(&kernels, &mut failures).into_iter();

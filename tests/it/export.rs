@@ -9,16 +9,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, slice};
 
+use crate::support::editor::{Editor, Project};
+use crate::support::marker_capture::{Constructed, EXIT, enter, slot};
+use crate::support::{capture, capture_in, copy, files_in, fixture, wavelens, write};
 use serde_json::Value;
 use strum::VariantArray;
 use tempfile::TempDir;
+use wavelens::analysis::filter::Filter;
 use wavelens::export::{self, Error, Format};
-use wavelens::profile::filter::Filter;
 use wavelens::trace::{Job, Problem};
-
-use crate::constructed::{Constructed, EXIT, enter, slot};
-use crate::editor::{Editor, Project};
-use crate::support::{capture, capture_in, copy, files_in, fixture, wavelens, write};
 
 /// An export of some captures, in this order.
 #[derive(Clone)]

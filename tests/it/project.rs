@@ -1,16 +1,16 @@
 //! The project against its own rules.
 
+mod interfaces;
 mod layers;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
-use wavelens::profile::findings::FindingCode;
-use wavelens::workspace::settings::Settings;
-
 use crate::support::{files_in, read_json, wavelens};
+use serde_json::{Value, json};
+use wavelens::findings::FindingCode;
+use wavelens::workspace::settings::Settings;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -6,6 +6,7 @@ mod files;
 mod heavy;
 mod lifetime;
 mod lists;
+mod loading;
 mod paths;
 mod protocol;
 mod quick_fix;

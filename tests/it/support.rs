@@ -1,5 +1,9 @@
 //! Where test input lives, and scratch copies of it.
 
+pub mod editor;
+pub mod marker_capture;
+pub mod sketch;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

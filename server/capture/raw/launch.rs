@@ -96,7 +96,7 @@ impl Registers {
     pub fn interpret(&self, trace: &Trace) -> RawDispatch {
         let code = &trace.code;
         let is_gfx9 = code.generation == Generation::Gfx9;
-        let wave_size = || gpu::program::wave_size(code.generation, code.rows.iter().map(|row| &row.instruction));
+        let wave_size = || gpu::inference::wave_size(code.generation, code.rows.iter().map(|row| &row.instruction));
         let vgpr_block = match code.families[..] {
             [] => None,
             [Family::Gfx908] => Some(4),

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::Location;
+use crate::analysis::addresses::derived::Knowledge;
+use crate::analysis::addresses::model::{GlobalFigures, LdsFigures};
+use crate::analysis::addresses::recorded::Site;
 use crate::gpu::Memory;
-use crate::profile::accesses::recorded::Site;
-use crate::profile::accesses::{GlobalFigures, LdsFigures};
-use crate::profile::derived::Knowledge;
-use crate::select::KernelCapture;
-use crate::view::lanes::derived::Derived;
+use crate::kernel::capture::KernelCapture;
+use crate::view::words::lanes::derived::Derived;
 
 #[derive(Serialize)]
 pub struct RecordedAccess {

@@ -3,10 +3,12 @@
 use serde::Serialize;
 
 use super::{Location, Problem, SCHEMA, cause_key};
-use crate::profile::diff::{self, Basis, Change};
-use crate::select::{Comparison, KernelCapture, KernelProfile, LocatedFinding};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::compare::diff::{self, Basis, Change};
+use crate::kernel::profile::{Comparison, KernelProfile, LocatedFinding};
 use crate::source::{FileName, RecordedLine};
-use crate::view::{View, change, unchecked};
+use crate::view::View;
+use crate::view::words::{change, unchecked};
 
 #[derive(Serialize)]
 pub struct Diff {

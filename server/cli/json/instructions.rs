@@ -5,11 +5,11 @@ use serde::{Serialize, Serializer};
 use super::accesses::DerivedAccess;
 use super::schedule::Loop;
 use super::{Location, Map, Problem, SCHEMA, cause_key};
+use crate::analysis::schedule::wave_pass;
 use crate::gpu::Cycles;
-use crate::profile::waits;
 use crate::trace::{RowIndex, STALL_REASONS, Unit};
-use crate::view::listing::facts::Facts;
-use crate::view::listing::terminal::Excerpt;
+use crate::view::panels::listing::facts::Facts;
+use crate::view::panels::listing::terminal::Excerpt;
 use crate::view::{View, accesses};
 
 #[derive(Serialize)]
@@ -133,19 +133,19 @@ impl<'a> Instruction<'a> {
         let code = timing.code;
         let row = facts.row(index);
         let is_recorded = facts.is_recorded(index);
-        let links = |links: &[waits::Link]| {
-            let link = |link: &waits::Link| Link {
+        let links = |links: &[wave_pass::Link]| {
+            let link = |link: &wave_pass::Link| Link {
                 vaddr: facts.row(link.row).vaddr.0,
                 cycles: link.charged,
                 count: link.count,
             };
             timing.waits.map(|_| links.iter().map(link).collect())
         };
-        let delays = |delays: &[waits::Delay]| {
-            let delay = |delay: &waits::Delay| Delay { vaddr: facts.row(delay.row).vaddr.0, cycles: delay.charged };
+        let delays = |delays: &[wave_pass::Delay]| {
+            let delay = |delay: &wave_pass::Delay| Delay { vaddr: facts.row(delay.row).vaddr.0, cycles: delay.charged };
             timing.waits.map(|_| delays.iter().map(delay).collect())
         };
-        let ready = |&waits::Readiness { wait, median, executions, stalled }: &waits::Readiness| Ready {
+        let ready = |&wave_pass::Readiness { wait, median, executions, stalled }: &wave_pass::Readiness| Ready {
             wait: facts.row(wait).vaddr.0,
             executions,
             stalled,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Location;
+use crate::analysis::markers::scopes::KernelScopes;
 use crate::gpu::Cycles;
-use crate::profile::scopes::KernelScopes;
 
 #[derive(Serialize)]
 pub struct Scope {

@@ -9,13 +9,14 @@ use super::accesses::{DerivedAccess, RecordedAccess};
 use super::markers::{Point, Scope};
 use super::schedule::{self, Barriers, LoadLatency, Loop, Matrix};
 use super::{Location, Map, Problem, SCHEMA, cause_key};
+use crate::analysis::launch::choose::LaunchSource;
+use crate::findings::Severity;
 use crate::gpu::Cycles;
-use crate::profile::findings::Severity;
-use crate::profile::launch::LaunchSource;
-use crate::select::{CaptureEntry, KernelCapture};
+use crate::kernel::capture::KernelCapture;
+use crate::select::CaptureEntry;
 use crate::trace::{STALL_REASONS, Unit, WorkgroupSize};
 use crate::view::View;
-use crate::view::diagnostics::{self, Diagnostic};
+use crate::view::inline::diagnostics::{self, Diagnostic};
 
 #[derive(Serialize)]
 pub struct Report {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Location, Map, cause_key};
+use crate::analysis::schedule::loop_figures::LoopFigures;
+use crate::analysis::schedule::matrix;
+use crate::analysis::schedule::wave_pass::Readiness;
 use crate::gpu::Cycles;
-use crate::profile::loop_figures::LoopFigures;
-use crate::profile::matrix;
-use crate::profile::waits::Readiness;
-use crate::select::KernelCapture;
+use crate::kernel::capture::KernelCapture;
 use crate::trace::RowIndex;
 
 /// `wavelens instructions --json` has every row, so the lists here keep only the largest.

@@ -50,7 +50,7 @@ fn declarations() -> BTreeMap<String, String> {
         Scopes,
         Flame,
         Summary,
-        crate::view::listing::Listing<()>,
+        crate::view::panels::listing::Listing<()>,
         Accesses,
         Selection,
         Captures,

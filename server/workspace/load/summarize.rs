@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
+use crate::analysis::lines::costs::Costs;
 use crate::capture::Capture;
 use crate::capture::discover::Format;
-use crate::profile::costs::Costs;
 use crate::select::{CaptureSummary, Device, KernelSummary, RecordedFile};
 use crate::source::{FileName, RecordedLine, path};
 use crate::trace::{Problem, ProblemKind};

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::summarize::{Depth, summarize};
+use crate::analysis::lines::costs::{Costs, LoadedTrace};
+use crate::analysis::{self, Analysis};
 use crate::capture::{Capture, RunFilesCache};
 use crate::gpu::Target;
-use crate::profile::costs::{Costs, LoadedTrace};
-use crate::profile::{self, Analysis};
 use crate::select::{CaptureSummary, RecordedFile};
 use crate::source::{FileName, SourceFiles};
 use crate::trace::{GivenWorkgroups, Job, Problem};
@@ -151,7 +151,7 @@ impl AnalysisTask {
 
     pub fn run(&self, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
         let texts = |file: &FileName| self.sources.content(file);
-        let analysis = Problem::guard(self.path(), || profile::analyze(&self.loaded, &texts, job, announce));
+        let analysis = Problem::guard(self.path(), || analysis::analyze(&self.loaded, &texts, job, announce));
         analysis.unwrap_or_else(|problem| Analysis { problems: vec![problem], ..Analysis::default() })
     }
 }

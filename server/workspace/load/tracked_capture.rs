@@ -8,13 +8,13 @@
 //! minutes, the one whose waves best add up to its instructions is kept too, and is the one that retires.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::future_date;
 use super::tasks::{Content, Outline, Reading, Stamps};
 use crate::gpu::Cycles;
-use crate::select::CaptureEntry;
+use crate::select::{CaptureEntry, CaptureSummary};
 use crate::trace::{Job, Problem, ProblemKind};
 
 #[derive(Default)]
@@ -82,7 +82,7 @@ impl Tracked {
         };
         self.outline = outline;
         let earlier = self.entry.as_ref().map(|entry| &*entry.summary);
-        self.problems.extend(future_date::correct(&mut summary, earlier, self.seen.unwrap_or_else(SystemTime::now)));
+        self.problems.extend(correct(&mut summary, earlier, self.seen.unwrap_or_else(SystemTime::now)));
         let mut entry = CaptureEntry {
             summary: Arc::new(summary),
             sources: Arc::default(),
@@ -167,4 +167,25 @@ fn misfit(entry: &CaptureEntry) -> u64 {
 /// Decoding a large trace takes minutes from the first file to the last.
 fn is_fresh(since: Instant) -> bool {
     since.elapsed() < Duration::from_secs(300)
+}
+
+/// File systems round their times by up to this.
+const ROUNDING: Duration = Duration::from_secs(2);
+/// Clocks that are less far ahead are too common to report.
+const WORTH_REPORTING: Duration = Duration::from_secs(60);
+
+/// Dates such a capture to the moment when it was `seen`, or else every later run would seem older than it.
+/// `earlier` is the last reading of its path.
+pub fn correct(summary: &mut CaptureSummary, earlier: Option<&CaptureSummary>, seen: SystemTime) -> Option<Problem> {
+    let stated = summary.modified;
+    let first_seen = match earlier.filter(|earlier| earlier.future_time == Some(stated)) {
+        Some(earlier) => earlier.modified,
+        None if stated > SystemTime::now() + ROUNDING => seen,
+        None => return None,
+    };
+    summary.modified = first_seen;
+    summary.future_time = Some(stated);
+    let message = "Captures here are dated in the future, so they count as made when wavelens first saw them, which can \
+                   put runs in the wrong order. Correct the clock that dated them, and `touch` their files.";
+    (stated > first_seen + WORTH_REPORTING).then(|| Problem::new(&summary.run.folder, message))
 }

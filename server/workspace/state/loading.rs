@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Load, State};
-use crate::profile::Analysis;
-use crate::profile::costs::LoadedTrace;
+use crate::analysis::Analysis;
+use crate::analysis::lines::costs::LoadedTrace;
 use crate::select::CaptureEntry;
 use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};

@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::SearchRoots;
-use crate::profile::costs::{Costs, LoadedTrace};
+use crate::analysis::lines::costs::{Costs, LoadedTrace};
 use crate::workspace::batch;
 use crate::workspace::settings::Settings;
 

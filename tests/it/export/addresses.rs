@@ -1,11 +1,10 @@
-use serde_json::{Value, json};
-use wavelens::export::Format;
-use wavelens::profile::filter::Filter;
-
 use super::{exported, filtered, json, list};
-use crate::constructed::{Constructed, lds_block, slot};
-use crate::markers::runs;
+use crate::analysis::markers::runs;
 use crate::support::capture;
+use crate::support::marker_capture::{Constructed, lds_block, slot};
+use serde_json::{Value, json};
+use wavelens::analysis::filter::Filter;
+use wavelens::export::Format;
 
 fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or_else(|| u64::from_str_radix(&value.as_str().unwrap()[2..], 16).unwrap())

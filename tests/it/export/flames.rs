@@ -1,13 +1,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use wavelens::export::Format;
-use wavelens::profile::filter::Filter;
-use wavelens::trace::demangle;
-
 use super::{Request, attempt, exported, filtered, json, list};
-use crate::markers::runs;
+use crate::analysis::markers::runs;
 use crate::support::{capture, read_json, shared};
+use wavelens::analysis::filter::Filter;
+use wavelens::export::Format;
+use wavelens::trace::demangle;
 
 fn stacks(bytes: &[u8]) -> BTreeMap<String, u64> {
     let line = |line: &str| line.rsplit_once(' ').map(|(stack, cycles)| (stack.to_owned(), cycles.parse().unwrap()));

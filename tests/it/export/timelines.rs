@@ -2,16 +2,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use super::{Request, attempt, exported, filtered, json, list};
+use crate::support::marker_capture::{Constructed, EXIT, enter, slot};
+use crate::support::{capture, capture_in, copy, files_in, fixture, read_json, shared, write};
 use prost::Message;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
+use wavelens::analysis::filter::Filter;
 use wavelens::export::Format;
 use wavelens::export::perfetto::proto::{Trace, TrackEvent};
-use wavelens::profile::filter::Filter;
-
-use super::{Request, attempt, exported, filtered, json, list};
-use crate::constructed::{Constructed, EXIT, enter, slot};
-use crate::support::{capture, capture_in, copy, files_in, fixture, read_json, shared, write};
 
 /// A span or an instant.
 #[derive(Clone, Debug, Default, PartialEq)]

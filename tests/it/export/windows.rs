@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use tempfile::TempDir;
-use wavelens::export::Format;
-use wavelens::profile::filter::Filter;
-use wavelens::profile::window::Window;
-
 use super::timelines::{Slice, slices};
 use super::{Request, attempt, exported, filtered, json, list};
-use crate::constructed::{Constructed, EXIT, Written, enter, point, slot};
+use crate::support::marker_capture::{Constructed, EXIT, Written, enter, point, slot};
 use crate::support::{capture, copy, files_in, read_json, shared, wavelens};
+use tempfile::TempDir;
+use wavelens::analysis::filter::Filter;
+use wavelens::analysis::window::Window;
+use wavelens::export::Format;
 
 fn between(from: i64, to: i64) -> Filter {
     Filter { window: Window { from, to }, ..Filter::default() }

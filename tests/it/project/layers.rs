@@ -11,14 +11,30 @@ use self::parse::{Module, Name};
 use super::{root, walk};
 
 /// A layer imports only from those before it.
-const LAYERS: [&str; 12] =
-    ["gpu", "source", "trace", "capture", "markers", "profile", "export", "select", "workspace", "view", "lsp", "cli"];
+const LAYERS: [&str; 15] = [
+    "gpu",
+    "source",
+    "text",
+    "program",
+    "trace",
+    "capture",
+    "analysis",
+    "export",
+    "select",
+    "kernel",
+    "findings",
+    "workspace",
+    "view",
+    "lsp",
+    "cli",
+];
 
 /// In each pair, the first layer imports nothing from the second, although the order would allow it.
-const KEPT_APART: [(&str, &str); 8] = [
+const KEPT_APART: [(&str, &str); 9] = [
     ("source", "gpu"),
-    ("markers", "capture"),
-    ("profile", "capture"),
+    ("analysis", "capture"),
+    ("kernel", "capture"),
+    ("findings", "capture"),
     ("export", "capture"),
     ("select", "capture"),
     ("view", "capture"),
@@ -27,7 +43,8 @@ const KEPT_APART: [(&str, &str); 8] = [
 ];
 
 /// These layers touch neither the disk nor the clock.
-const PURE_LAYERS: [&str; 6] = ["gpu", "source", "trace", "markers", "profile", "select"];
+const PURE_LAYERS: [&str; 9] =
+    ["gpu", "source", "text", "program", "trace", "analysis", "select", "kernel", "findings"];
 
 /// These methods of `Path` and `SystemTime` ask the disk or the clock. Types are unknown here, so the name decides.
 const IMPURE_METHODS: [&str; 11] = [
@@ -102,7 +119,8 @@ fn check_module(layer: &str, module: &Module, references: &BTreeSet<Name>, found
 
 fn may_import(layer: &str, other: &str) -> bool {
     let rank = |name| LAYERS.iter().position(|layer| *layer == name);
-    rank(other) <= rank(layer) && !KEPT_APART.contains(&(layer, other))
+    // A kernel holds its findings, and their rules read the kernel.
+    (rank(other) <= rank(layer) || (layer, other) == ("kernel", "findings")) && !KEPT_APART.contains(&(layer, other))
 }
 
 /// Names the way in which a resolved path reaches the disk or the clock, if it does.

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use serde_json::json;
 
 use super::{LDS_READ, MAIN};
-use crate::editor::{Editor, Project, set_age};
+use crate::support::editor::{Editor, Project, set_age};
 use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, report, wavelens, write};
 
 fn summary(editor: &mut Editor, line: u64) -> String {

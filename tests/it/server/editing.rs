@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{ALL_RUNS, LDS_READ, MAIN};
-use crate::editor::{Editor, Project, line_of};
+use crate::support::editor::{Editor, Project, line_of};
 
 fn opened() -> (Project, Editor, String) {
     let project = Project::new("transpose", ALL_RUNS);

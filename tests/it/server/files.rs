@@ -8,15 +8,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use super::{LDS_READ, MAIN};
+use crate::support::editor::{Editor, Project, uri};
+use crate::support::{capture_in, copy, edit_json, files_in, fixture, write};
 use serde_json::{Value, json};
 use wavelens::trace::Job;
 use wavelens::workspace::settings::Settings;
 use wavelens::workspace::state::{SearchRoots, State};
 use wavelens::workspace::{Snapshot, batch};
-
-use super::{LDS_READ, MAIN};
-use crate::editor::{Editor, Project, uri};
-use crate::support::{capture_in, copy, edit_json, files_in, fixture, write};
 
 /// Makes a capture that of a rerun of the same code, in which everything took `factor` times as long.
 fn slow_down(capture: &Path, factor: i64) {

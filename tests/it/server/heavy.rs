@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::editor::{Editor, Project};
+use crate::support::editor::{Editor, Project};
 use crate::support::write;
 
 /// Instruction `n` costs `n` cycles, and has a chain of its own that is 20 frames deep.

@@ -3,8 +3,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::editor::{Editor, Project, uri};
 use crate::support::command;
+use crate::support::editor::{Editor, Project, uri};
 
 #[test]
 fn exit_ends_the_server_while_its_input_stays_open() {

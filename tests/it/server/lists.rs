@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{ALL_RUNS, MAIN};
-use crate::editor::{Editor, Project};
+use crate::support::editor::{Editor, Project};
 use crate::support::{capture_in, copy, edit_json, shared, write};
 
 fn list(editor: &mut Editor, method: &str, key: &str) -> Vec<Value> {

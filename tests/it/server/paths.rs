@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{LDS_READ, MAIN};
-use crate::editor::{Editor, Project, line_of, uri};
+use crate::support::editor::{Editor, Project, line_of, uri};
 use crate::support::{capture_in, files_in, write};
 
 fn strip_copies(project: &Project) {

@@ -2,7 +2,7 @@ use expect_test::expect_file;
 use serde_json::{Value, json};
 
 use super::{ALL_RUNS, LDS_READ, MAIN};
-use crate::editor::{Editor, Project, line_of, uri};
+use crate::support::editor::{Editor, Project, line_of, uri};
 use crate::support::{capture_in, edit_json, write};
 
 fn transpose(extra: Value) -> (Project, Editor) {

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{ALL_RUNS, MAIN};
-use crate::editor::{Editor, Project, uri};
+use crate::support::editor::{Editor, Project, uri};
 
 fn capable() -> Value {
     let literals = json!({ "codeActionKind": { "valueSet": ["quickfix"] } });

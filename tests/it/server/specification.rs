@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{LDS_READ, MAIN};
-use crate::editor::{Editor, Project};
+use crate::support::editor::{Editor, Project};
 
 fn transpose(extra: Value) -> (Project, Editor) {
     let project = Project::new("transpose", &["timing"]);

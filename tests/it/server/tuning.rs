@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{ALL_RUNS, LDS_READ, MAIN};
-use crate::editor::{Editor, Project};
+use crate::support::editor::{Editor, Project};
 use crate::support::{capture, capture_in, copy, fixture};
 
 const DROP: &str = "4,872 cycles ▼52% · 2,112 cyc/wave";
@@ -148,7 +148,7 @@ fn a_pinned_capture_that_was_overwritten_never_exports_the_new_run() {
     editor.until(|editor| editor.request("wavelens/captures", json!({}))["captures"].as_array().unwrap().len() == 3);
 
     let output = project.path("export");
-    let export = |format: &str| json!({ "textDocument": { "uri": crate::editor::uri(&project.path(MAIN)) }, "line": 38, "format": format, "output": output });
+    let export = |format: &str| json!({ "textDocument": { "uri": crate::support::editor::uri(&project.path(MAIN)) }, "line": 38, "format": format, "output": output });
     editor.request("wavelens/export", export("folded"));
     let folded = fs::read_to_string(&output).unwrap();
     assert_eq!(
@@ -178,7 +178,7 @@ fn a_kernels_id_does_not_follow_which_of_two_files_was_traced_last() {
             .collect()
     };
     let mut before = files_by_id(&mut editor);
-    crate::editor::set_age(&project.path("transpose/out"), 0);
+    crate::support::editor::set_age(&project.path("transpose/out"), 0);
     editor.until(|editor| files_by_id(editor)[0].1 != before[0].1);
     let mut after = files_by_id(&mut editor);
     before.sort();

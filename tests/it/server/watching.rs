@@ -4,7 +4,7 @@ use std::io::Write;
 use serde_json::json;
 
 use super::{LDS_READ, MAIN};
-use crate::editor::{Editor, Project};
+use crate::support::editor::{Editor, Project};
 use crate::support::{capture, capture_in, copy, files_in, fixture, write};
 
 #[test]
@@ -95,7 +95,7 @@ fn a_folder_added_to_the_workspace_is_searched() {
     let other = Project::new("transpose", &["timing"]);
     let mut editor = Editor::start(&project.root);
     editor.until_captures(0);
-    let folder = json!([{ "uri": crate::editor::uri(&other.root), "name": "other" }]);
+    let folder = json!([{ "uri": crate::support::editor::uri(&other.root), "name": "other" }]);
     editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": { "added": folder, "removed": [] } }));
     editor.until_captures(2);
     editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": { "added": [], "removed": folder } }));

@@ -43,7 +43,7 @@ pub fn tree(files: &BTreeMap<String, String>) -> Tree {
 fn module_name(file: &str) -> Name {
     let mut name = vec!["crate".to_owned()];
     if file != "lib.rs" && file != "main.rs" {
-        let stem = file.trim_end_matches(".rs").trim_end_matches("/mod");
+        let stem = file.trim_end_matches(".rs");
         name.extend(stem.split('/').map(str::to_owned));
     }
     name

@@ -9,7 +9,7 @@ use super::{LAYERS, violations};
 fn check(files: &[(&str, &str)], expected: &[&str]) {
     let mut all = BTreeMap::from([("lib.rs".to_owned(), String::new())]);
     for layer in LAYERS {
-        all.insert(format!("{layer}/mod.rs"), String::new());
+        all.insert(format!("{layer}.rs"), String::new());
     }
     for &(file, text) in files {
         all.insert(file.to_owned(), text.to_owned());
@@ -23,25 +23,25 @@ fn a_later_layer_is_found_however_it_is_spelled() {
         "use crate::view::View;",
         "use crate::{gpu, view};",
         "use crate::{gpu::Target, view::{self as words}};",
-        "use super::super::view::View as Other;",
+        "use crate::project::view::View as Other;",
         "use crate::view::*;",
         "use crate as root; fn f() { root::view::draw() }",
         "use crate::*; fn f() { view::draw() }",
         "fn f() { use crate::view::View; }",
         "fn f(_: Vec<crate::view::View>) {}",
         "fn f() { println!(\"{}\", (1, crate::view::draw())) }",
-        "mod inner { use super::super::super::view; }",
+        "mod inner { use crate::view; }",
         "#[cfg(not(test))] use crate::view;",
         "#[cfg(any(test, unix))] use crate::view;",
     ] {
-        check(&[("profile/costs.rs", text)], &["profile/costs.rs imports from view"]);
+        check(&[("analysis/costs.rs", text)], &["analysis/costs.rs imports from view"]);
     }
 }
 
 #[test]
 fn earlier_layers_comments_and_strings_pass() {
     let text = "use crate::{gpu, trace::Wave};\n/// See [`crate::view`].\nfn f(view: u8) { g!(\"crate::view\", view) }";
-    check(&[("profile/costs.rs", text)], &[]);
+    check(&[("analysis/costs.rs", text)], &[]);
 }
 
 #[test]
@@ -55,13 +55,13 @@ fn test_code_is_left_out() {
 
 #[test]
 fn an_unlisted_layer_fails() {
-    check(&[("util/mod.rs", "")], &["util is not in the list of layers"]);
+    check(&[("util.rs", "")], &["util is not in the list of layers"]);
 }
 
 #[test]
 fn some_earlier_layers_are_out_of_bounds() {
     check(&[("source/a.rs", "use crate::gpu::Target;")], &["source/a.rs imports from gpu"]);
-    for layer in ["markers", "profile", "export", "select", "view"] {
+    for layer in ["analysis", "kernel", "export", "select", "view"] {
         let file = format!("{layer}/a.rs");
         check(&[(&file, "use crate::capture::Code;")], &[&format!("{file} imports from capture")]);
     }
@@ -70,9 +70,9 @@ fn some_earlier_layers_are_out_of_bounds() {
 
 #[test]
 fn a_re_export_hides_neither_end() {
-    let passes_on = ("workspace/mod.rs", "pub use crate::capture::Code;");
+    let passes_on = ("workspace.rs", "pub use crate::capture::Code;");
     check(&[passes_on, ("view/a.rs", "use crate::workspace::Code;")], &["view/a.rs imports from capture"]);
-    let passes_on = ("view/mod.rs", "pub use crate::gpu::Target;");
+    let passes_on = ("view.rs", "pub use crate::gpu::Target;");
     check(&[passes_on, ("export/a.rs", "use crate::view::Target;")], &["export/a.rs imports from view"]);
 }
 
@@ -93,7 +93,7 @@ fn pure_layers_touch_neither_disk_nor_clock() {
         ("use std::path::Path; fn f() { paths.any(Path::exists); }", "Path::exists"),
         ("fn f() { assert!(path.is_dir()); }", ".is_dir()"),
     ] {
-        for layer in ["gpu", "source", "trace", "markers", "profile", "select"] {
+        for layer in ["gpu", "source", "trace", "analysis", "kernel", "select"] {
             let file = format!("{layer}/a.rs");
             check(&[(&file, text)], &[&format!("{file} touches the disk or the clock: {what}")]);
         }

@@ -1,0 +1,163 @@
+//! Turns a trace into immutable results, by recorded line. `lines` needs only the instructions' totals, and
+//! [`analyze`] reads the streams, which can be gigabytes, once. Nothing here touches the disk or the clock.
+
+pub mod addresses;
+pub mod filter;
+mod histogram;
+pub mod launch;
+pub mod lines;
+pub mod markers;
+pub mod open_trace;
+pub mod schedule;
+pub mod window;
+
+use std::collections::BTreeMap;
+
+use self::addresses::derived::{DerivedAccesses, ReplayInput};
+use self::addresses::recorded::{AccessCollector, Accesses};
+use self::filter::Filter;
+use self::launch::choose::KernelLaunch;
+use self::launch::counters::Counters;
+use self::launch::duration::{self, CuTime, Duration, launches_of, traced_lifetimes};
+use self::launch::interruptions::{self, Interruptions};
+use self::launch::peak_waves::peak_waves;
+use self::lines::costs::{Kernel, LoadedTrace};
+use self::lines::timing::Timing;
+use self::markers::scopes::{Scopes, TextLookup};
+use self::open_trace::OpenTrace;
+use self::schedule::wave_pass::{Waits, Wave};
+use self::schedule::wave_paths::Paths;
+use crate::gpu::Generation;
+use crate::trace::funcmap::Funcmap;
+use crate::trace::{Job, Launch, Problem, Stream, Unit};
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub waits: Option<Waits>,
+    pub scopes: Scopes,
+    pub accesses: Accesses,
+    /// They are polled for whole CUs, so they are of all the kernels together.
+    pub counters: Option<Counters>,
+    /// In the order of the trace's kernels.
+    pub kernels: Vec<KernelAnalysis>,
+    /// By code object.
+    pub funcmaps: BTreeMap<u64, Funcmap>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Default)]
+pub struct KernelAnalysis {
+    pub launch: KernelLaunch,
+    pub peak_waves: Option<u32>,
+    pub interruptions: Interruptions,
+    pub duration: Duration,
+    /// `None` for PC samples, and for a kernel without traced instructions.
+    pub derived: Option<DerivedAccesses>,
+}
+
+/// `announce` is told of bytes before the job reads them. After a cancelled job, the result is partial and
+/// must be dropped.
+pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
+    let mut problems = Vec::new();
+    let open = OpenTrace::new(loaded, texts, job, &mut problems);
+    let mut wave_problems = Vec::new();
+    let (waits, (scopes, accesses)) = rayon::join(
+        || read_waves(&open, announce, &mut wave_problems),
+        || read_markers(&open, announce, &mut problems),
+    );
+    problems.extend(wave_problems);
+    let counters = Counters::read(&open, waits.as_ref(), announce, &mut problems);
+
+    let launch_log = &open.launches.launch_log;
+    let interruptions = interruptions::by_kernel(launch_log);
+    let mut kernels = Vec::new();
+    for kernel in loaded.costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
+        let mut own = Interruptions::default();
+        for (_, more) in interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == kernel.symbol) {
+            own.lost_packets += more.lost_packets;
+            own.unfinished_waves += more.unfinished_waves;
+        }
+        let launches = launches_of(loaded, kernel, launch_log);
+        let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut problems);
+        let derived = derive(&open, kernel, &launch, waits.as_ref(), &launches, own);
+        let duration = Duration::new(loaded, kernel, &launches, waits.as_ref());
+        let peak_waves = peak_waves(&launches);
+        kernels.push(KernelAnalysis { launch, peak_waves, interruptions: own, duration, derived });
+    }
+    Analysis { waits, scopes, accesses, counters, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
+}
+
+fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> Option<Waits> {
+    // A capture without its waves would otherwise list thousands of problems.
+    const MOST_PROBLEMS: usize = 3;
+    let OpenTrace { trace, costs, job, .. } = *open;
+    if trace.waves.is_empty() || trace.code.cost().0 == 0 {
+        return None;
+    }
+    announce(trace.waves.iter().map(|wave| trace.streams.size(Stream::Wave(wave.id))).sum());
+    let (waits, mut failures) = Waits::fold(&trace.code, costs, &trace.waves, &|id| trace.streams.open_wave(id, job));
+    failures.sort();
+    if failures.len() > MOST_PROBLEMS {
+        let others = failures.drain(1..).count();
+        failures[0].message += &format!(" {others} more wave files cannot be used either.");
+    }
+    let loss = format!("Line costs are whole, but waits rest on {} of {} waves.", waits.waves.len(), trace.waves.len());
+    problems.extend(failures.into_iter().map(|problem| problem.with_consequence(&loss)));
+    Some(waits)
+}
+
+fn read_markers(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> (Scopes, Accesses) {
+    if !open.trace.has_markers() {
+        return Default::default();
+    }
+    let mut accesses = AccessCollector::new(&open.trace.code, open.trace.target.as_ref(), &open.launches.funcmaps);
+    let (scopes, _) =
+        open.fold_markers(&Filter::default(), announce, &mut |symbol, block| accesses.add(symbol, block), problems);
+    (scopes, accesses.finish())
+}
+
+fn derive(
+    open: &OpenTrace<'_>,
+    kernel: &Kernel,
+    launch: &KernelLaunch,
+    waits: Option<&Waits>,
+    own_launches: &[&Launch],
+    interruptions: Interruptions,
+) -> Option<DerivedAccesses> {
+    let OpenTrace { trace, costs, launches, .. } = open;
+    if trace.code.unit != Unit::Cycles || kernel.cost.0 == 0 {
+        return None;
+    }
+    let launch_log = &launches.launch_log;
+    let waves: Vec<&Wave> = Timing::new(&trace.code, costs, kernel, waits).waves().collect();
+    Some(DerivedAccesses::new(&ReplayInput {
+        code: &trace.code,
+        kernel,
+        target: trace.target.as_ref(),
+        waves: &waves,
+        paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
+        launches: &launch_log.launches,
+        launch,
+        has_lost_packets: interruptions.lost_packets > 0,
+        cu_time: Some(cu_time(open, kernel, waits, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
+    }))
+}
+
+fn cu_time(
+    open: &OpenTrace<'_>,
+    kernel: &Kernel,
+    waits: Option<&Waits>,
+    waves: &[&Wave],
+    launches: &[&Launch],
+) -> CuTime {
+    let trace = open.trace;
+    let lifetimes = traced_lifetimes(trace, open.costs, kernel, waits);
+    // One option chooses the WGP for all shader engines.
+    let wgps = waves.first().map(|wave| lifetimes.iter().map(|&(se, ..)| (se, wave.slot.cu)).collect());
+    let cycles = duration::occupied_time(lifetimes);
+    if trace.code.generation == Generation::Gfx9 {
+        return CuTime::of_whole_cus(cycles);
+    }
+    let of_wgps = wgps.and_then(|wgps| CuTime::of_wgps(&wgps, launches, kernel.traced_waves()));
+    of_wgps.unwrap_or(CuTime { cycles, waves: None })
+}

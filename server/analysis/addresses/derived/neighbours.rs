@@ -1,0 +1,98 @@
+//! Finds the global accesses that the compiler made of one struct, so that they are judged as one.
+
+use std::ops::Range;
+
+use super::prepared::Program;
+use crate::analysis::addresses::model::AccessTally;
+use crate::analysis::addresses::model::bundle::{Bundle, Member};
+use crate::gpu::semantics::{Semantics, Write};
+use crate::gpu::{Class, Flow, Instruction, Operand, Register, Space};
+
+/// Instructions that together move one stretch of each lane's bytes.
+pub struct Neighbours {
+    pub sites: Vec<usize>,
+    /// Counted from the address in their registers.
+    pub pieces: Vec<Range<i64>>,
+}
+
+/// `tally_of` gives what a site measures by itself, if its lanes are exact.
+pub fn find<'a>(program: &Program<'_>, tally_of: impl Fn(usize) -> Option<&'a AccessTally>) -> Vec<Neighbours> {
+    let is_wasteful = |site| tally_of(site).is_some_and(|tally| tally.totals.requests > tally.totals.ideal);
+    let mut found = Vec::new();
+    for sites in sharing_an_address(program, is_wasteful) {
+        let member = |&site: &usize| {
+            let piece = program.code.rows[program.sites[site]].instruction.pieces().pop()?;
+            Some(Member { site, start: piece.start, end: piece.end, cost: tally_of(site)?.worst.cost })
+        };
+        let mut members: Vec<Member> = sites.iter().filter_map(member).collect();
+        members.sort_by_key(|member| member.start);
+        members.dedup_by(|next, kept| next.start < kept.end);
+        let Some(tally) = tally_of(sites[0]) else { continue };
+        let mut bundle = Bundle { kind: tally.model.kind, first: (*tally.worst).clone(), members };
+        for length in bundle.split() {
+            let (sites, pieces) = bundle.members.drain(..length).map(|it| (it.site, it.start..it.end)).unzip();
+            if length > 1 {
+                found.push(Neighbours { sites, pieces });
+            }
+        }
+    }
+    found
+}
+
+/// The sets of sites whose addresses differ by the instructions' own offsets alone. They use the same registers,
+/// and nothing between them writes those, changes the active lanes or branches.
+fn sharing_an_address(program: &Program<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    if !(0..program.sites.len()).any(&is_wanted) {
+        return Vec::new();
+    }
+    let rows = &program.code.rows;
+    let mut open: Vec<(&Instruction, Vec<usize>)> = Vec::new();
+    let mut closed = Vec::new();
+    for row in program.rows() {
+        let instruction = &rows[row].instruction;
+        let step = program.step(row);
+        let is_plain = instruction.memory.is_some_and(|it| matches!(it.space, Space::Global | Space::Buffer));
+        if let Some(site) = step.site.filter(|&site| is_plain && is_wanted(site)) {
+            // Other hits mean that a branch enters between the two.
+            let is_like = |(first, sites): &(&Instruction, Vec<usize>)| {
+                rows[program.sites[sites[0]]].hits == rows[row].hits
+                    && first.memory.map(|it| it.kind()) == instruction.memory.map(|it| it.kind())
+                    && address_operands(first).eq(address_operands(instruction))
+            };
+            match open.iter().position(is_like) {
+                Some(index) => open[index].1.push(site),
+                None => open.push((instruction, vec![site])),
+            }
+        }
+        let ends_all = instruction.flow != Flow::Next || instruction.class == Class::Barrier;
+        let is_over = |(first, _): &mut (&Instruction, Vec<usize>)| {
+            let mut inputs = address_operands(first)
+                .flat_map(|operand| operand.registers())
+                .chain([Register::EXEC, Register::EXEC.plus(1)]);
+            ends_all || inputs.any(|register| writes(&step.semantics, register, program.wave_size))
+        };
+        closed.extend(open.extract_if(.., is_over));
+    }
+    closed.into_iter().chain(open).map(|(_, sites)| sites).filter(|sites| sites.len() > 1).collect()
+}
+
+/// Without the data of a store, which stands between the lanes' address and a scalar base.
+fn address_operands(instruction: &Instruction) -> impl Iterator<Item = Operand> {
+    let operands = instruction.address_operands().iter().copied().enumerate();
+    operands.filter(|(index, operand)| *index == 0 || operand.vector().is_none()).map(|(_, operand)| operand)
+}
+
+fn writes(semantics: &Semantics, register: Register, wave_size: usize) -> bool {
+    let is_written = |write: &Write| match *write {
+        Write::Register(written, _) => written == register,
+        Write::Mask(first, _) => (0..wave_size as u16 / 32).any(|word| first.plus(word) == register),
+        Write::Lane { register: written, .. } => Register::Vector(written) == register,
+        Write::CrossLane { first, count } => (first..first + count).any(|it| Register::Vector(it) == register),
+        Write::Scc(_) | Write::SccFromResult { .. } => false,
+    };
+    match semantics {
+        Semantics::Compute(writes) => writes.iter().any(is_written),
+        Semantics::Access(access) => access.results.contains(&register),
+        Semantics::Unknown => true,
+    }
+}

@@ -1,0 +1,75 @@
+//! How much work a kernel did, which tells a faster kernel from a smaller problem.
+
+use super::duration::Duration;
+use crate::analysis::lines::timing::Timing;
+use crate::gpu::Class;
+use crate::kernel::compare::diff::Change;
+
+/// Padding to another tile size, and the luck of which waves were traced, explain less than this factor.
+const DIFFERENT: f64 = 1.4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkKind {
+    Matrix,
+    GlobalBytes,
+}
+
+/// The work of two captures, where it differs. Only the ratio of the amounts has a meaning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DifferentWork {
+    pub kind: WorkKind,
+    pub amount: Change,
+}
+
+impl DifferentWork {
+    /// Matrix work goes first, since tiling changes the bytes that a kernel moves but not its arithmetic.
+    pub fn between(old: (Timing<'_>, Duration), new: (Timing<'_>, Duration)) -> Option<Self> {
+        let waves = waves_per_engine(old.1, new.1);
+        for kind in [WorkKind::Matrix, WorkKind::GlobalBytes] {
+            let amount = waves.times(Change { old: per_wave(old.0, kind), new: per_wave(new.0, kind) });
+            if amount.old > 0.0 && amount.new > 0.0 {
+                // Where waves differ in work, as in causal attention, those that lived longer did more of it.
+                let weighted = amount.times(Change { old: lifetime_ratio(old.1), new: lifetime_ratio(new.1) });
+                return (differs(amount) && differs(weighted)).then_some(Self { kind, amount });
+            }
+        }
+        None
+    }
+}
+
+fn differs(amount: Change) -> bool {
+    amount.old.max(amount.new) >= DIFFERENT * amount.old.min(amount.new)
+}
+
+/// The mean lifetime of all waves over that of the traced ones.
+fn lifetime_ratio(duration: Duration) -> f64 {
+    duration
+        .launched
+        .zip(duration.traced)
+        .map_or(1.0, |(launched, traced)| launched.mean_lifetime / traced.mean_lifetime)
+}
+
+/// The waves that the compared spans hold. Captures can trace different numbers of shader engines.
+fn waves_per_engine(old: Duration, new: Duration) -> Change {
+    match old.launched.zip(new.launched).or(old.traced.zip(new.traced)) {
+        Some((old, new)) => {
+            Change { old: old.waves as f64 / old.engines as f64, new: new.waves as f64 / new.engines as f64 }
+        }
+        None => Change { old: 1.0, new: 1.0 },
+    }
+}
+
+/// Multiply-adds, or bytes in each lane.
+fn per_wave(timing: Timing<'_>, kind: WorkKind) -> f64 {
+    let mut total = 0.0;
+    for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]) {
+        let instruction = &row.instruction;
+        let each = match (kind, instruction.class) {
+            (WorkKind::Matrix, Class::Matrix) => instruction.multiply_adds(),
+            (WorkKind::GlobalBytes, Class::Global) => instruction.memory.and_then(|memory| memory.width).map(u64::from),
+            _ => None,
+        };
+        total += each.unwrap_or(0) as f64 * row.hits as f64;
+    }
+    total / timing.kernel.traced_waves().max(1) as f64
+}

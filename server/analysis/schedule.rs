@@ -1,0 +1,9 @@
+//! How waves spend their time together: waits, barriers, the matrix pipe and the passes of loops.
+
+pub(crate) mod chart;
+pub(crate) mod loop_figures;
+pub mod loops;
+pub mod matrix;
+pub mod waitcnt_replay;
+pub mod wave_pass;
+pub mod wave_paths;

@@ -1,0 +1,283 @@
+//! What the wave files add to line costs: what each wait was for, how much of the waiting other work covered, the
+//! passes of loops, the gaps in the matrix pipe, and who was late at each barrier.
+//!
+//! One pass in bounded memory gives all of it. A [`Sweep`] reads the waves of one SIMD side by side, in time order.
+//! Barriers join the SIMDs of a CU, so their sweeps advance together in rounds, and the arrivals of one round are
+//! matched while the next is read.
+
+mod arrivals;
+mod barriers;
+mod charge;
+mod cover;
+mod links;
+mod passes;
+mod pipe;
+mod sweep;
+mod table;
+
+use rayon::ScopeFifo;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use self::arrivals::Arrivals;
+use self::barriers::Matcher;
+pub use self::barriers::{BarrierWaiting, Barriers};
+use self::links::Links;
+pub use self::links::{Link, Readiness};
+pub use self::passes::{Pass, Passes};
+pub use self::pipe::{Activity, Gaps};
+use self::sweep::Sweep;
+use self::table::Table;
+use super::wave_paths::{PathId, Paths};
+use crate::analysis::lines::cause::{Cause, Split};
+use crate::analysis::lines::costs::Costs;
+use crate::gpu::{Class, Cycles, Time};
+use crate::trace::{Code, Problem, RowIndex, Slot, Steps, WaveId, WaveInfo};
+
+/// The cycles in one round: enough to outweigh handing it to other threads, with few arrivals to hold.
+const ROUND: Time = 1 << 18;
+/// The cycles that a sweep reads before another gets its turn.
+const TURN: Time = ROUND / 8;
+/// How many shader engines are read at once. Each keeps a file open for every wave slot of its CU.
+const MOST_ENGINES: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Waits {
+    /// By row.
+    pub rows: Vec<RowWaits>,
+    /// The waves that were read whole. Everything here rests on them alone.
+    pub waves: Vec<Wave>,
+    /// How many wave files could not be used.
+    pub lost: usize,
+    /// The cost of waits that retired nothing.
+    pub uncharged: Cycles,
+    /// The time within which 99% of the LDS operations that were waited for had finished.
+    pub lds_bound: Cycles,
+    /// Of the waits on several counters: what went to vector memory, and what to LDS or scalar memory.
+    pub mixed: [Cycles; 2],
+    pub paths: Paths,
+    /// In the order of the loops.
+    pub passes: Vec<Passes>,
+    pub gaps: Gaps,
+    pub barriers: Barriers,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RowWaits {
+    /// The part of the row's cost during which its SIMD did other useful work.
+    pub hidden: Cycles,
+    /// For a memory operation: the waits that retired it.
+    pub retired_by: Vec<Link>,
+    /// The same links from the other end, for a wait.
+    pub retires: Vec<Link>,
+    /// For a global load: each wait whose newest load it was.
+    pub readiness: Vec<Readiness>,
+    /// The barriers at which other waves waited because this row made a wave late.
+    pub delays: Vec<Delay>,
+    /// The same from the other end, for a barrier.
+    pub delayed_by: Vec<Delay>,
+    /// For a store: how many waves ended with it as their last one outstanding.
+    pub outstanding_at_end: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delay {
+    /// The other end.
+    pub row: RowIndex,
+    pub charged: Cycles,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Wave {
+    pub id: WaveId,
+    pub slot: Slot,
+    pub begin: Time,
+    /// The end of its last instruction.
+    pub end: Time,
+    pub first_row: RowIndex,
+    pub last_row: RowIndex,
+    pub path: PathId,
+    pub cost: Cycles,
+}
+
+impl Wave {
+    pub fn reached_end(&self, code: &Code) -> bool {
+        code.rows[self.last_row].instruction.class == Class::End
+    }
+}
+
+impl RowWaits {
+    pub fn caused(&self) -> Cycles {
+        self.retired_by.iter().map(|link| link.charged).sum()
+    }
+
+    pub fn delayed(&self) -> Cycles {
+        self.delays.iter().map(|delay| delay.charged).sum()
+    }
+}
+
+/// Opens a wave's steps.
+pub type OpenWave<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
+
+/// What some waves add up to.
+#[derive(Default)]
+struct Sums {
+    /// By row.
+    hidden: Vec<Cycles>,
+    outstanding_at_end: FxHashMap<RowIndex, u64>,
+    links: Links,
+    passes: Vec<Passes>,
+    gaps: Gaps,
+    barriers: Barriers,
+    waves: Vec<Wave>,
+    paths: Paths,
+}
+
+impl Sums {
+    fn new(code: &Code) -> Self {
+        Self { hidden: vec![Cycles::ZERO; code.rows.len()], ..Self::default() }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for (hidden, more) in self.hidden.iter_mut().zip(other.hidden) {
+            *hidden += more;
+        }
+        for (row, more) in other.outstanding_at_end {
+            *self.outstanding_at_end.entry(row).or_default() += more;
+        }
+        self.passes.resize_with(self.passes.len().max(other.passes.len()), Passes::default);
+        for (passes, more) in self.passes.iter_mut().zip(other.passes) {
+            passes.absorb(more);
+        }
+        self.links.absorb(other.links);
+        self.gaps.absorb(other.gaps);
+        self.barriers.absorb(other.barriers);
+        self.waves.extend(other.waves);
+        self.paths.absorb(other.paths);
+    }
+}
+
+impl Waits {
+    /// `waves` is ordered by slot, then by time. A wave that cannot be read is a problem, and is no part of
+    /// the result.
+    pub fn fold(code: &Code, costs: &Costs, waves: &[WaveInfo], open: OpenWave<'_>) -> (Self, Vec<Problem>) {
+        let table = Table::new(code, costs);
+        let engines: Vec<&[WaveInfo]> = waves.chunk_by(|a, b| a.se == b.se).collect();
+        let mut sums = Sums::new(code);
+        let mut problems = Vec::new();
+        for engines in engines.chunks(MOST_ENGINES.min(rayon::current_num_threads())) {
+            let results: Vec<_> = engines.par_iter().map(|waves| fold_engine(&table, waves, open)).collect();
+            for (more, failures) in results {
+                sums.absorb(more);
+                problems.extend(failures);
+            }
+        }
+        (Self::of(&table, sums, problems.len()), problems)
+    }
+
+    fn of(table: &Table<'_>, mut sums: Sums, lost: usize) -> Self {
+        let mut rows = Vec::new();
+        for (row, hidden) in table.code.rows.iter().zip(sums.hidden) {
+            rows.push(RowWaits { hidden: hidden.min(row.cost()), ..RowWaits::default() });
+        }
+        for (row, count) in sums.outstanding_at_end {
+            rows[row].outstanding_at_end = count;
+        }
+        let decided = sums.links.decide(&table.operations);
+        for (operation, link) in decided.links {
+            rows[operation].retired_by.push(link);
+            rows[link.row].retires.push(Link { row: operation, ..link });
+        }
+        for (load, readiness) in decided.readiness {
+            rows[load].readiness.push(readiness);
+        }
+        for (barrier, late, charged) in sums.barriers.take_delays() {
+            rows[late].delays.push(Delay { row: barrier, charged });
+            rows[barrier].delayed_by.push(Delay { row: late, charged });
+        }
+        sums.passes.resize_with(table.loops.all.len(), Passes::default);
+        Self {
+            rows,
+            waves: sums.waves,
+            lost,
+            uncharged: decided.uncharged,
+            lds_bound: decided.lds_bound,
+            mixed: decided.mixed,
+            paths: sums.paths,
+            passes: sums.passes,
+            gaps: sums.gaps,
+            barriers: sums.barriers,
+        }
+    }
+
+    /// What a wait was charged to, by the kind of operation.
+    pub fn split(&self, code: &Code, row: RowIndex) -> Split {
+        let mut split = Split::default();
+        for link in &self.rows[row].retires {
+            split.add(Cause::waiting_for(&code.rows[link.row].instruction), link.charged);
+        }
+        split
+    }
+
+    /// For a wait, the kind of operation that it was mostly charged to.
+    pub fn cause(&self, code: &Code, row: RowIndex) -> Option<Cause> {
+        self.split(code, row).ranked().first().map(|&(cause, _)| cause)
+    }
+}
+
+/// Reads the waves of one shader engine, which traces one CU.
+fn fold_engine(table: &Table<'_>, waves: &[WaveInfo], open: OpenWave<'_>) -> (Sums, Vec<Problem>) {
+    let mut sound = waves.to_vec();
+    let mut problems: Vec<Problem> = Vec::new();
+    loop {
+        let open = |id| -> Result<Box<dyn Steps>, Problem> { open(id) };
+        let simds = sound.chunk_by(|a, b| a.simd == b.simd);
+        let mut sweeps: Vec<Sweep<'_>> = simds.map(|waves| Sweep::new(table, waves, &open)).collect();
+        let barriers = run_rounds(table, &mut sweeps);
+
+        let is_tainted = sweeps.iter().any(|sweep| sweep.is_tainted);
+        let failures: Vec<(WaveId, Problem)> = sweeps.iter_mut().flat_map(|sweep| sweep.failures.drain(..)).collect();
+        let mut sums = Sums { barriers, ..Sums::new(table.code) };
+        for sweep in sweeps {
+            sums.absorb(sweep.finish());
+        }
+        sound.retain(|wave| failures.iter().all(|(failed, _)| *failed != wave.id));
+        problems.extend(failures.into_iter().map(|(_, problem)| problem));
+        // Part of a damaged wave is already in the sums, so start again without it.
+        if !is_tainted || problems.iter().any(Problem::is_cancelled) {
+            return (sums, problems);
+        }
+    }
+}
+
+fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> Barriers {
+    let mut matcher = Matcher::new(table.rows.len());
+    let mut arrivals: Vec<Arrivals> = sweeps.iter().map(|_| Arrivals::default()).collect();
+    while let Some(now) = sweeps.iter().filter_map(Sweep::position).min() {
+        // Without barriers, no SIMD need wait for another.
+        let end = if table.has_barriers { now + ROUND } else { Time::MAX };
+        rayon::scope_fifo(|scope| {
+            scope.spawn_fifo(|_| matcher.settle(&arrivals, now));
+            for sweep in sweeps.iter_mut() {
+                run_in_turns(scope, sweep, end);
+            }
+        });
+        for (sweep, settled) in sweeps.iter_mut().zip(&mut arrivals) {
+            settled.clear();
+            std::mem::swap(settled, &mut sweep.arrivals);
+        }
+    }
+    matcher.finish(&arrivals)
+}
+
+/// Short turns let all threads end a round together, however few there are.
+fn run_in_turns<'a>(scope: &ScopeFifo<'a>, sweep: &'a mut Sweep<'_>, end: Time) {
+    let Some(now) = sweep.position().filter(|&now| now < end) else { return };
+    scope.spawn_fifo(move |scope| {
+        sweep.run_until(end.min(now + TURN));
+        run_in_turns(scope, sweep, end);
+    });
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,236 @@
+//! Charges each wait to the memory operations that it retired, and measures how long loads took.
+//!
+//! A wait on several counters belongs to the one that ended it. LDS and scalar memory answer within a tight bound
+//! and global memory does not, so a wait that outlasts those bounds was for global memory. The bounds are learnt from
+//! the capture's own waits, and are known only at its end. Until then, both verdicts are kept for each mixed wait.
+
+use rustc_hash::FxHashMap;
+
+use super::charge::{self, Operation};
+use crate::analysis::histogram::Histogram;
+use crate::analysis::schedule::waitcnt_replay::Pending;
+use crate::gpu::{Class, Cycles, Direction, Time};
+use crate::trace::{Code, RowIndex};
+
+/// A wait with nothing to do can take 20 cycles, so only a longer one than this has stalled.
+const STALL_CYCLES: Time = 32;
+/// The noise in the times of two records.
+const SLACK: u64 = 8;
+/// No bound is longer than this.
+const LONGEST_BOUND: u64 = 4096;
+/// The bounds of LDS and of scalar memory, for a capture with fewer than `LEAST_SAMPLES` waits to learn from.
+const DEFAULT_BOUNDS: [u64; 2] = [160, 500];
+const LEAST_SAMPLES: u64 = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Link {
+    /// The other end.
+    pub row: RowIndex,
+    pub charged: Cycles,
+    pub count: u64,
+    /// Instructions between the two, summed over `count`.
+    pub distance: u64,
+}
+
+/// The time from a load's issue to the end of a wait whose newest load it was. It includes queueing, and is only
+/// an upper bound where the wait did not stall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Readiness {
+    pub wait: RowIndex,
+    pub median: Cycles,
+    pub executions: u64,
+    pub stalled: u64,
+}
+
+impl Readiness {
+    pub fn stalled_share(self) -> f64 {
+        self.stalled as f64 / self.executions.max(1) as f64
+    }
+
+    /// Whether the wait stalled so often that the median is a measurement, and not just a bound.
+    pub fn is_exact(self) -> bool {
+        self.stalled_share() >= 0.9
+    }
+}
+
+/// One execution of a wait, or the part of it that a trace books on one row.
+#[derive(Clone, Copy)]
+pub struct Wait {
+    pub row: RowIndex,
+    pub cost: Cycles,
+    pub begin: Time,
+    pub end: Time,
+    /// How many instructions the wave had executed before it.
+    pub position: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Path {
+    Lds,
+    Scalar,
+    VectorMemory,
+}
+
+/// What is looked up for each retired operation, by row.
+pub struct Operations {
+    paths: Vec<Path>,
+    kinds: Vec<Operation>,
+}
+
+impl Operations {
+    pub fn new(code: &Code) -> Self {
+        let path = |class| match class {
+            Class::Lds => Path::Lds,
+            Class::Global | Class::Scratch => Path::VectorMemory,
+            _ => Path::Scalar,
+        };
+        Self {
+            paths: code.instructions().map(|it| path(it.class)).collect(),
+            kinds: code.instructions().map(Operation::of).collect(),
+        }
+    }
+}
+
+/// An operation in a mixed wait, with the ages of the newest LDS and scalar operations when the wait ended.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Undecided {
+    operation: u32,
+    wait: u32,
+    ages: [u16; 2],
+}
+
+#[derive(Default)]
+pub struct Links {
+    /// By operation and wait.
+    links: FxHashMap<(RowIndex, RowIndex), Link>,
+    undecided: FxHashMap<Undecided, Cycles>,
+    /// For LDS and for scalar memory.
+    latencies: [Histogram; 2],
+    /// By load and wait, with how often the wait stalled.
+    loads: FxHashMap<(RowIndex, RowIndex), (Histogram, u64)>,
+    uncharged: Cycles,
+    one_side: Vec<Pending>,
+}
+
+pub struct Decided {
+    /// Each operation with a wait that retired it, sorted.
+    pub links: Vec<(RowIndex, Link)>,
+    pub readiness: Vec<(RowIndex, Readiness)>,
+    pub uncharged: Cycles,
+    pub lds_bound: Cycles,
+    pub mixed: [Cycles; 2],
+}
+
+/// How long before `end` the newest operation on each path was issued.
+fn ages(operations: &Operations, retired: &[Pending], end: Time) -> [Option<u64>; 3] {
+    let mut ages = [None; 3];
+    // A counter's operations come oldest first.
+    for pending in retired {
+        ages[operations.paths[pending.row] as usize] = Some(Cycles::between(pending.issued, end).0);
+    }
+    ages
+}
+
+impl Links {
+    pub fn charge(&mut self, operations: &Operations, retired: &[Pending], wait: Wait) {
+        if retired.is_empty() {
+            self.uncharged += wait.cost;
+            return;
+        }
+        let duration = wait.end - wait.begin;
+        let [lds, scalar, vector_memory] = ages(operations, retired, wait.end);
+        if vector_memory.is_none() || (lds, scalar) == (None, None) {
+            return charge::split(retired, &operations.kinds, duration, wait.cost, |pending, charged| {
+                add_link(&mut self.links, pending, wait, charged);
+            });
+        }
+        // Rounding up to the clock's step of 4 keeps the keys few.
+        let key = |age: Option<u64>| {
+            age.filter(|&age| age <= LONGEST_BOUND).map_or(u16::MAX, |age| age.next_multiple_of(4) as u16)
+        };
+        let ages = [key(lds), key(scalar)];
+        for is_vector_memory in [false, true] {
+            let is_on_side = |it: &&Pending| (operations.paths[it.row] == Path::VectorMemory) == is_vector_memory;
+            self.one_side.clear();
+            self.one_side.extend(retired.iter().filter(is_on_side));
+            charge::split(&self.one_side, &operations.kinds, duration, wait.cost, |pending, charged| {
+                add_link(&mut self.links, pending, wait, Cycles::ZERO);
+                let key = Undecided { operation: pending.row as u32, wait: wait.row as u32, ages };
+                *self.undecided.entry(key).or_default() += charged;
+            });
+        }
+    }
+
+    /// Learns from a whole wait how long its operations took.
+    pub fn measure(&mut self, operations: &Operations, retired: &[Pending], wait: Wait) {
+        let duration = wait.end - wait.begin;
+        match ages(operations, retired, wait.end) {
+            [Some(age), None, None] if duration > SLACK as Time => self.latencies[0].add(Cycles(age), ()),
+            [None, Some(age), None] if duration > SLACK as Time => self.latencies[1].add(Cycles(age), ()),
+            _ => {}
+        }
+        let is_load = |it: &&Pending| operations.kinds[it.row].direction == Some(Direction::Load);
+        if let Some(newest) = retired.iter().rfind(is_load) {
+            let (times, stalled) = self.loads.entry((newest.row, wait.row)).or_default();
+            times.add(Cycles::between(newest.issued, wait.end), ());
+            *stalled += u64::from(duration > STALL_CYCLES);
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (key, more) in other.links {
+            let link = self.links.entry(key).or_insert(Link { row: more.row, ..Link::default() });
+            link.charged += more.charged;
+            link.count += more.count;
+            link.distance += more.distance;
+        }
+        for (key, charged) in other.undecided {
+            *self.undecided.entry(key).or_default() += charged;
+        }
+        for (latencies, more) in self.latencies.iter_mut().zip(other.latencies) {
+            latencies.absorb(more);
+        }
+        for (key, (more_times, more_stalled)) in other.loads {
+            let (times, stalled) = self.loads.entry(key).or_default();
+            times.absorb(more_times);
+            *stalled += more_stalled;
+        }
+        self.uncharged += other.uncharged;
+    }
+
+    pub fn decide(mut self, operations: &Operations) -> Decided {
+        let bounds = [0, 1].map(|path| {
+            let learnt = self.latencies[path].percentile(99).filter(|_| self.latencies[path].count() >= LEAST_SAMPLES);
+            learnt.map_or(DEFAULT_BOUNDS[path], |(cycles, ())| cycles.0.min(LONGEST_BOUND))
+        });
+        let mut mixed = [Cycles::ZERO; 2];
+        for (key, charged) in self.undecided {
+            let outlasts_bounds = key.ages.into_iter().zip(bounds).all(|(age, bound)| u64::from(age) > bound + SLACK);
+            let is_vector_memory = operations.paths[key.operation as usize] == Path::VectorMemory;
+            if is_vector_memory == outlasts_bounds
+                && let Some(link) = self.links.get_mut(&(key.operation as usize, key.wait as usize))
+            {
+                link.charged += charged;
+                mixed[usize::from(!is_vector_memory)] += charged;
+            }
+        }
+        let mut links: Vec<_> = self.links.into_iter().map(|((operation, _), link)| (operation, link)).collect();
+        links.sort_unstable_by_key(|(operation, link)| (*operation, link.row));
+        let mut readiness = Vec::new();
+        for ((load, wait), (times, stalled)) in self.loads {
+            if let Some((median, ())) = times.percentile(50) {
+                readiness.push((load, Readiness { wait, median, executions: times.count(), stalled }));
+            }
+        }
+        readiness.sort_unstable_by_key(|(load, ready)| (*load, ready.wait));
+        Decided { links, readiness, uncharged: self.uncharged, lds_bound: Cycles(bounds[0]), mixed }
+    }
+}
+
+#[inline]
+fn add_link(links: &mut FxHashMap<(RowIndex, RowIndex), Link>, pending: &Pending, wait: Wait, charged: Cycles) {
+    let link = links.entry((pending.row, wait.row)).or_insert(Link { row: wait.row, ..Link::default() });
+    link.charged += charged;
+    link.count += 1;
+    link.distance += wait.position - pending.position - 1;
+}

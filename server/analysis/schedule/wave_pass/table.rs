@@ -1,0 +1,89 @@
+//! What the sweep looks up for each step, worked out once for each row.
+
+use super::links::Operations;
+use super::pipe::Activity;
+use crate::analysis::lines::cause::Cause;
+use crate::analysis::lines::costs::Costs;
+use crate::analysis::schedule::loops::Loops;
+use crate::gpu::{self, Class, Opcode};
+use crate::trace::{Code, RowIndex};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Useful work that no counter follows. Most instructions are this.
+    Work,
+    /// Markers and no-ops: they hide nobody's waiting.
+    Overhead,
+    /// Useful work that raises a counter.
+    Memory,
+    /// Useful work that goes on in the matrix pipe for this many cycles.
+    Matrix(u8),
+    Wait,
+    Barrier,
+    /// A sleep, or a barrier instruction that only signals.
+    Pause,
+    End,
+}
+
+#[derive(Clone, Copy)]
+pub struct RowFacts {
+    pub role: Role,
+    pub is_loop_header: bool,
+    /// One more than the index of its innermost loop, and 0 outside of loops.
+    pub in_loop: u32,
+}
+
+pub struct Table<'a> {
+    pub code: &'a Code,
+    pub loops: &'a Loops,
+    pub rows: Vec<RowFacts>,
+    pub operations: Operations,
+    /// By row. It is empty unless matrix instructions ran.
+    pub activities: Vec<Activity>,
+    pub has_barriers: bool,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(code: &'a Code, costs: &'a Costs) -> Self {
+        let loops = &costs.loops;
+        let facts = |row: RowIndex| RowFacts {
+            role: role(code, costs, row),
+            is_loop_header: loops.around(row).is_some_and(|index| loops.all[index].header == row),
+            in_loop: loops.around(row).map_or(0, |index| index as u32 + 1),
+        };
+        let rows: Vec<RowFacts> = (0..code.rows.len()).map(facts).collect();
+        let roles_that_ran =
+            || rows.iter().zip(&code.rows).filter(|(_, row)| row.hits > 0).map(|(facts, _)| facts.role);
+        let mut activities = Vec::new();
+        if roles_that_ran().any(|role| matches!(role, Role::Matrix(_))) {
+            for (row, facts) in rows.iter().enumerate() {
+                activities.push(match facts.role {
+                    Role::Wait | Role::Barrier => Activity::Waiting(row as u32),
+                    _ => Activity::Issuing(costs.causes[row]),
+                });
+            }
+        }
+        let has_barriers = roles_that_ran().any(|role| role == Role::Barrier);
+        Self { code, loops, operations: Operations::new(code), rows, activities, has_barriers }
+    }
+
+    pub fn has_matrix(&self) -> bool {
+        !self.activities.is_empty()
+    }
+}
+
+fn role(code: &Code, costs: &Costs, row: RowIndex) -> Role {
+    let instruction = &code.rows[row].instruction;
+    if let Some(cycles) = gpu::matrix::cycles(instruction, &code.families) {
+        return Role::Matrix(cycles as u8);
+    }
+    match instruction.class {
+        Class::Wait => Role::Wait,
+        Class::End => Role::End,
+        Class::Barrier if instruction.opcode == Opcode::BarrierWait => Role::Barrier,
+        Class::Barrier | Class::Sleep => Role::Pause,
+        _ if !instruction.counters.raised().is_empty() => Role::Memory,
+        _ if costs.causes[row] == Cause::Instrumentation || instruction.opcode == Opcode::Nop => Role::Overhead,
+        _ => Role::Work,
+    }
+}

@@ -1,0 +1,91 @@
+//! Arguments and printing. Results go to standard output, problems and progress to standard error.
+
+mod arguments;
+mod deny;
+mod diff;
+mod export;
+mod gate;
+mod instructions;
+mod json;
+mod load;
+mod log;
+mod regression;
+mod terminal;
+mod timeline;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command};
+use crate::view::Missing;
+use crate::view::reports::{annotate, doctor, report};
+use crate::workspace;
+use crate::workspace::computer::Computer;
+use crate::workspace::state::Load;
+
+/// How a command ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    /// Even with problems.
+    Done = 0,
+    /// A denied finding, or a regression past the limit.
+    Denied = 1,
+    /// Bad usage, or nothing usable.
+    Failed = 2,
+    /// A gate could not check all that it was asked to.
+    Unchecked = 3,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    log::start();
+    rayon::ThreadPoolBuilder::new().num_threads(workspace::thread_count()).build_global().ok();
+    let outcome = run(arguments).unwrap_or_else(|why| {
+        terminal::complain(&why.missing);
+        Outcome::Failed
+    });
+    ExitCode::from(outcome as u8)
+}
+
+fn run(arguments: Arguments) -> Result<Outcome, Missing> {
+    let options = &arguments.options;
+    match arguments.command.unwrap_or(Command::Serve) {
+        Command::Serve => {
+            Err(Missing::new(format!("The server could not start: {}.", crate::lsp::serve(load::settings(options)))))
+        }
+        Command::Annotate { path, file, kernel } => {
+            let mut loaded = match &file {
+                Some(file) => load::load_for(&path, options, Load::ChosenForSource, Some(file))?,
+                None => load::load_with_assembly(&path, options)?,
+            };
+            loaded.keep_kernels(&kernel)?;
+            terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
+        }
+        Command::Report { path, json, deny, allow_unchecked, top, kernel } => {
+            let mut loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
+            loaded.keep_kernels(&kernel)?;
+            if json {
+                terminal::print_json(&json::report::Report::new(loaded.view(), !kernel.is_empty()))?;
+            } else {
+                terminal::print(&report::report(loaded.usable()?, top))?;
+            }
+            Ok(deny::check(loaded.usable()?, &deny).outcome(allow_unchecked))
+        }
+        Command::Instructions(arguments) => instructions::run(arguments, options),
+        Command::Timeline(arguments) => timeline::run(&arguments, options),
+        Command::Diff(arguments) => diff::run(&arguments, options),
+        Command::Export(arguments) => export::run(&arguments, options),
+        Command::Doctor { path } => {
+            let loaded = load::load(path.as_deref().unwrap_or(Path::new(".")), options, Load::Everything)?;
+            terminal::print(&doctor::doctor(loaded.view(), &Computer::inspect()))?;
+            Ok(if path.is_some() && loaded.snapshot.entries.is_empty() { Outcome::Failed } else { Outcome::Done })
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "wavelens", &mut script);
+            terminal::write(|out| out.write_all(&script))
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Hardware facts, and instructions parsed from their disassembly. Nothing here knows of files.
+
+pub mod global;
+pub mod inference;
+mod instruction;
+mod lanes;
+pub mod lds;
+pub mod matrix;
+pub mod occupancy;
+pub mod semantics;
+pub(crate) mod spelling;
+mod target;
+mod units;
+
+pub use self::instruction::{
+    AccessKind, BranchCondition, Class, Direction, Flow, Instruction, Memory, Modifier, Opcode, Operand, OperandKind,
+    Register, Space, waitcnt,
+};
+pub use self::lanes::{Grade, Lanes, members};
+pub use self::target::{Family, Generation, Target};
+pub use self::units::{Address, Cycles, Time};

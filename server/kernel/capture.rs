@@ -1,0 +1,211 @@
+//! One kernel in one loaded capture.
+
+use std::sync::Arc;
+
+use super::compare::diff::Length;
+use crate::analysis::addresses::derived::DerivedAccesses;
+use crate::analysis::addresses::recorded::RecordedAccesses;
+use crate::analysis::launch::choose::KernelLaunch;
+use crate::analysis::launch::counters::Counters;
+use crate::analysis::launch::duration::{self, Duration};
+use crate::analysis::launch::occupancy;
+use crate::analysis::launch::unrepresentative::{self, Unrepresentative};
+use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
+use crate::analysis::lines::timing::Timing;
+use crate::analysis::markers::decode::Damage;
+use crate::analysis::markers::scopes::KernelScopes;
+use crate::analysis::schedule::loops::Loop;
+use crate::analysis::schedule::matrix::MatrixUse;
+use crate::analysis::{Analysis, KernelAnalysis};
+use crate::findings::Losses;
+use crate::gpu::occupancy::{Residency, Resources};
+use crate::select::capture_entry::{CaptureEntry, CaptureSummary};
+use crate::source::{AlignmentCache, RecordedLine, SourceFiles};
+use crate::trace::Code;
+
+#[derive(Clone)]
+pub struct KernelCapture {
+    pub summary: Arc<CaptureSummary>,
+    pub sources: Arc<SourceFiles>,
+    pub loaded: Arc<LoadedTrace>,
+    pub analysis: Option<Arc<Analysis>>,
+    /// Its files are gone or overwritten, so nothing more of it will be loaded.
+    pub is_retired: bool,
+    index: usize,
+}
+
+impl KernelCapture {
+    pub fn new(entry: &CaptureEntry, kernel: usize) -> Option<Self> {
+        let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.costs.kernels.len())?;
+        Some(Self {
+            summary: entry.summary.clone(),
+            sources: entry.sources.clone(),
+            loaded,
+            analysis: entry.analysis.clone(),
+            is_retired: entry.is_retired,
+            index: kernel,
+        })
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.loaded.costs.kernels[self.index]
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.loaded.trace.code
+    }
+
+    pub fn timing(&self) -> Timing<'_> {
+        let waits = self.analysis.as_ref().and_then(|analysis| analysis.waits.as_ref());
+        Timing::new(&self.loaded.trace.code, &self.loaded.costs, self.kernel(), waits)
+    }
+
+    pub fn scopes(&self) -> Option<&KernelScopes> {
+        let scopes = &self.analysis.as_ref()?.scopes;
+        // Without launches, nothing names the markers' kernel.
+        let only =
+            || scopes.kernels.first().filter(|_| scopes.kernels.len() == 1 && self.loaded.costs.kernels.len() == 1);
+        scopes.kernel(&self.kernel().symbol).or_else(only)
+    }
+
+    pub fn recorded(&self) -> Option<&RecordedAccesses> {
+        self.analysis.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
+    }
+
+    /// `None` until the wave files are read, for PC samples, and for a kernel without traced instructions.
+    pub fn derived(&self) -> Option<&DerivedAccesses> {
+        self.kernel_analysis()?.derived.as_ref()
+    }
+
+    /// `None` until the streams are read.
+    pub fn kernel_analysis(&self) -> Option<&KernelAnalysis> {
+        self.analysis.as_ref()?.kernels.get(self.index)
+    }
+
+    /// Until the launches are read, only the span of the traced CUs is known.
+    pub fn duration(&self) -> Duration {
+        match self.kernel_analysis() {
+            Some(analysis) => analysis.duration,
+            None => Duration::new(&self.loaded, self.kernel(), &[], None),
+        }
+    }
+
+    pub fn length(&self) -> Length {
+        let kernel = self.kernel();
+        let duration = self.duration();
+        match self.scopes() {
+            // Without instructions, the lifetimes of the marked waves stand for the cost.
+            Some(scopes) if kernel.cost.0 == 0 => {
+                Length { duration, waves: scopes.waves, per_wave: scopes.wave_time.per(scopes.waves) }
+            }
+            _ => Length { duration, waves: kernel.traced_waves(), per_wave: kernel.per_wave(kernel.cost) },
+        }
+    }
+
+    /// Why the traced waves do not stand for the kernel. Address tracing distorts their lifetimes too much to tell.
+    pub fn unrepresentative(&self) -> Option<Unrepresentative> {
+        if self.is_distorted() {
+            return None;
+        }
+        let lifetimes =
+            duration::traced_lifetimes(&self.loaded.trace, &self.loaded.costs, self.kernel(), self.timing().waits);
+        Unrepresentative::find(self.code(), self.kernel(), self.duration(), &lifetimes)
+    }
+
+    /// `None` where [`MatrixUse::new`] cannot tell.
+    pub fn matrix_use(&self) -> Option<MatrixUse> {
+        MatrixUse::new(self.timing(), &self.loaded.trace.waves)
+    }
+
+    /// Counters are polled for whole CUs, so they are a kernel's only when it is alone in its capture.
+    pub fn counters(&self) -> Option<&Counters> {
+        self.analysis.as_ref()?.counters.as_ref().filter(|_| self.loaded.costs.kernels.len() == 1)
+    }
+
+    /// The user's line that a loop is written on.
+    pub fn loop_line(&self, found: &Loop) -> Option<&RecordedLine> {
+        let users_line = |row: usize| self.code().rows[row].chain.places().find(|it| !self.sources.is_system(&it.file));
+        users_line(found.branch).or_else(|| users_line(found.header))
+    }
+
+    /// `None` until the streams are read.
+    pub fn launch(&self) -> Option<&KernelLaunch> {
+        Some(&self.kernel_analysis()?.launch)
+    }
+
+    pub fn resources(&self) -> Resources {
+        occupancy::resources(self.code(), self.kernel(), self.kernel_analysis())
+    }
+
+    /// The most of its waves that a SIMD held at once.
+    pub fn peak_waves(&self) -> Option<u32> {
+        self.kernel_analysis()?.peak_waves
+    }
+
+    /// How many of its waves fit on a SIMD.
+    pub fn residency(&self) -> Option<Residency> {
+        let resources = self.resources();
+        Residency::of(
+            self.summary.target.as_ref().filter(|_| resources.vgprs.is_some())?,
+            &resources,
+            self.peak_waves(),
+        )
+    }
+
+    /// Address tracing adds hundreds of instructions to each access.
+    pub fn is_distorted(&self) -> bool {
+        self.kernel().instrumentation == Instrumentation::Addresses || self.recorded().is_some()
+    }
+
+    /// Whether a file of waves, markers or launches could not be used.
+    pub fn has_damaged_streams(&self) -> bool {
+        self.analysis.as_ref().is_some_and(|analysis| !analysis.problems.is_empty())
+    }
+
+    /// Whether some of what the traced waves ran is missing.
+    pub fn lacks_instructions(&self) -> bool {
+        let losses = self.losses();
+        losses.started > losses.ended || losses.packets > 0
+    }
+
+    /// Whether the kernel may have run for longer than its trace shows.
+    pub fn is_cut(&self) -> bool {
+        self.lacks_instructions() || self.losses().unfinished > 0
+    }
+
+    pub fn losses(&self) -> Losses {
+        let mut losses = Losses { started: self.kernel().started, ended: self.kernel().waves, ..Losses::default() };
+        // Such waves ran to their end. The profiler only could not follow them.
+        if losses.started > losses.ended && unrepresentative::undisassembled(self.code(), self.kernel()).is_some() {
+            losses.ended = losses.started;
+        }
+        let Some(analysis) = &self.analysis else { return losses };
+        if let Some(analysis) = self.kernel_analysis() {
+            losses.packets = analysis.interruptions.lost_packets;
+            losses.unfinished = analysis.interruptions.unfinished_waves;
+        }
+        losses.markers = match self.scopes() {
+            _ if analysis.scopes.kernels.len() < 2 => analysis.scopes.damage,
+            own => Damage {
+                stray_words: analysis.scopes.damage.stray_words,
+                ..own.map(|own| own.damage).unwrap_or_default()
+            },
+        };
+        losses
+    }
+
+    /// The kernel's first line.
+    pub fn home(&self) -> Option<&RecordedLine> {
+        self.kernel().home.as_ref().or_else(|| self.scopes()?.place.as_ref())
+    }
+
+    /// Whether a later capture's kernel is defined on the same line, allowing for the edit between them.
+    pub fn is_defined_with(&self, later: &Self, alignments: &AlignmentCache) -> bool {
+        let followed = self.home().and_then(|home| self.sources.translate(home, &later.sources, alignments));
+        followed.is_some() && followed.as_ref() == later.home()
+    }
+
+    pub fn is_same_capture(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.loaded, &other.loaded)
+    }
+}

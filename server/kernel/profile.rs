@@ -1,0 +1,145 @@
+//! One kernel as it is shown: its chosen captures, and what follows from joining them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::capture::KernelCapture;
+use super::compare::diff::Diff;
+use super::compare::speed::Doubt;
+use crate::analysis::launch::unrepresentative::Unrepresentative;
+use crate::analysis::launch::work::DifferentWork;
+use crate::analysis::lines::attribution::Attributions;
+use crate::findings::{Finding, FindingCode};
+use crate::gpu::Cycles;
+use crate::select::capture_entry::{CaptureSummary, Device};
+use crate::select::choose::PassedOver;
+use crate::source::RecordedLine;
+use crate::trace::UNNAMED_KERNELS;
+
+/// A finding, and the capture in whose terms its places are.
+#[derive(Clone)]
+pub struct LocatedFinding {
+    pub finding: Finding,
+    pub capture: KernelCapture,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+/// Why the lines of two captures cannot be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineGap {
+    NoLines(Side),
+    /// Only this side puts most instructions on one line.
+    Coarse(Side),
+    /// The instructions are the same, and their lines are not.
+    OtherLineTable,
+    NothingShared,
+    /// Two kernels that have at most a library's lines in common.
+    OtherFile,
+}
+
+#[derive(Clone)]
+pub struct Comparison {
+    pub baseline: KernelCapture,
+    pub baseline_unrepresentative: Option<Unrepresentative>,
+    /// As [`KernelProfile::dispatch_captures`], for a baseline that was given to `diff`.
+    pub baseline_dispatches: Vec<KernelCapture>,
+    /// The SIMDs that the baseline and the new capture traced, where they differ. `diff` then has no parts.
+    pub other_simds: Option<[BTreeSet<u32>; 2]>,
+    pub diff: Diff,
+    /// Why `diff` has no measure.
+    pub doubt: Option<Doubt>,
+    /// Why `diff` has no lines.
+    pub line_gap: Option<LineGap>,
+    pub different_work: Option<DifferentWork>,
+    /// Between the captures that give the scopes, which have durations of their own.
+    pub marked: Option<Diff>,
+    /// Findings of the baseline that the new captures could have repeated and did not, and where
+    /// their lines are now.
+    pub cured: Vec<(LocatedFinding, Option<RecordedLine>)>,
+    /// Indexes into [`KernelProfile::findings`].
+    pub appeared: Vec<usize>,
+}
+
+/// The last dispatch of a kernel in one process and on one GPU.
+#[derive(Clone)]
+pub struct Peer {
+    pub device: Device,
+    pub cost: Cycles,
+    pub waves: u64,
+}
+
+#[derive(Clone)]
+pub struct KernelProfile {
+    /// Stays the same from run to run.
+    pub id: String,
+    pub variant: Option<(usize, usize)>,
+    /// Its GPU or its file, when another shown kernel has its name.
+    pub qualifier: Option<String>,
+    /// The template arguments in which it differs from other instantiations.
+    pub telling_arguments: Option<String>,
+    pub costs: KernelCapture,
+    /// Set when the lines of `costs` are those of an assembly file: the same capture with its own lines.
+    pub compiled_from: Option<KernelCapture>,
+    pub scopes: Option<KernelCapture>,
+    pub accesses: Option<KernelCapture>,
+    /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.
+    pub dispatches: Vec<f64>,
+    /// The run's dispatches in all its processes and on all its GPUs, in order, as far as they are loaded.
+    pub dispatch_captures: Vec<KernelCapture>,
+    /// The processes and GPUs of the run that have this kernel, the shown one among them.
+    pub peers: Vec<Peer>,
+    /// A newer capture that is not shown.
+    pub passed_over: Option<(Arc<CaptureSummary>, PassedOver)>,
+    pub attributions: Attributions,
+    /// Why the waves of `costs` do not stand for the kernel. Findings about cost are then held back.
+    pub unrepresentative: Option<Unrepresentative>,
+    /// The gravest first.
+    pub findings: Vec<LocatedFinding>,
+    pub comparison: Option<Comparison>,
+    /// Counts up from the newest run. The kernels of one run share it.
+    pub run_rank: usize,
+    /// A newer capture shows this kernel under another name.
+    pub is_superseded: bool,
+}
+
+impl KernelProfile {
+    /// Whether its name, mangled or not, holds some text.
+    pub fn name_contains(&self, part: &str) -> bool {
+        self.costs.kernel().name.contains(part) || self.costs.kernel().symbol.contains(part)
+    }
+
+    pub fn has_finding(&self, code: FindingCode) -> bool {
+        self.findings.iter().any(|found| found.finding.code() == code)
+    }
+
+    /// Whether it stands for all the kernels of samples that name none.
+    pub fn is_unnamed(&self) -> bool {
+        self.costs.kernel().symbol == UNNAMED_KERNELS
+    }
+
+    /// Whether some capture was taken from other source text than the costs were.
+    pub fn is_before_edit(&self, capture: &KernelCapture) -> bool {
+        !capture.sources.agrees_with(&self.costs.sources)
+    }
+
+    /// The captures that give findings and tags.
+    pub fn current<'a>(&self, capture: &'a Option<KernelCapture>) -> Option<&'a KernelCapture> {
+        capture.as_ref().filter(|capture| !self.is_before_edit(capture))
+    }
+
+    /// Each capture once.
+    pub fn captures(&self) -> Vec<&KernelCapture> {
+        let mut all = vec![&self.costs];
+        for capture in [&self.scopes, &self.accesses].into_iter().flatten() {
+            if !all.iter().any(|known| known.is_same_capture(capture)) {
+                all.push(capture);
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,43 @@
+//! Protocol conversion, and the only module with LSP types. `docs/protocol.md` describes what it speaks.
+//!
+//! The framework runs handlers concurrently, so three rules hold here: an edit is applied before the
+//! first await, requests to the client come from spawned tasks, and panics are caught.
+
+mod buffers;
+mod code_actions;
+mod convert;
+mod encoding;
+mod export;
+mod extensions;
+mod heavy;
+mod protocol;
+mod publish;
+mod session;
+mod standard;
+mod timeline;
+mod transport;
+
+use std::sync::Arc;
+
+use tower_lsp_server::LspService;
+
+use self::session::Session;
+use crate::workspace::settings::Settings;
+
+struct Backend(Arc<Session>);
+
+/// Serves one editor on standard input and output, and ends the process with it. The editor's settings go
+/// on top of `settings`.
+pub fn serve(settings: Settings) -> std::io::Error {
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+        Ok(runtime) => runtime,
+        Err(error) => return error,
+    };
+    let builder = LspService::build(|client| Backend(Arc::new(Session::new(client, settings))));
+    let (service, socket) = extensions::register(builder).finish();
+    let session = service.inner().0.clone();
+    let inspector = session.clone();
+    transport::serve(&runtime, service, socket, move |request| inspector.inspect(request));
+    // Dropping the runtime would wait for a read of standard input.
+    std::process::exit(session.exit_status())
+}

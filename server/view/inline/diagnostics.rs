@@ -1,0 +1,196 @@
+//! Findings on their live lines, with at most one about each line's cost.
+
+use std::path::{Path, PathBuf};
+
+use super::assembly;
+use crate::findings::{FindingCode, Relation, Severity};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::profile::{KernelProfile, LocatedFinding};
+use crate::source::{Line, LiveLine, RecordedLine};
+use crate::text::format::plain;
+use crate::trace::RowIndex;
+use crate::view::View;
+use crate::view::words::messages::message;
+
+pub struct Diagnostic<'a> {
+    pub code: FindingCode,
+    pub severity: Severity,
+    pub profile: &'a KernelProfile,
+    pub capture: &'a KernelCapture,
+    /// As it was captured.
+    pub place: Option<RecordedLine>,
+    pub live_line: Option<LiveLine>,
+    /// The instruction that it is most about.
+    pub row: Option<RowIndex>,
+    pub message: String,
+    pub related: Vec<Related>,
+}
+
+pub struct Related {
+    pub message: &'static str,
+    pub place: RecordedLine,
+    pub live_line: Option<LiveLine>,
+}
+
+impl Diagnostic<'_> {
+    /// As a compiler would print it.
+    pub fn line(&self) -> String {
+        let severity = match self.severity {
+            Severity::Warning => "warning",
+            Severity::Information => "note",
+            Severity::Hint => "hint",
+        };
+        format!("{severity}[{}]: {}", self.code.name(), self.message)
+    }
+
+    /// Where a finding goes that has no line in any file at hand: on the capture itself.
+    pub fn fallback(&self) -> Option<PathBuf> {
+        let is_general = self.place.is_none()
+            || matches!(
+                self.code,
+                FindingCode::PartialTrace | FindingCode::UnrepresentativeTrace | FindingCode::CoarseLineInfo
+            );
+        is_general.then(|| self.capture.summary.main_file.clone())
+    }
+
+    /// Its line in one particular file, which may be a source copy.
+    pub fn line_in(&self, view: View<'_>, path: &Path) -> Option<Line> {
+        let own = self.live_line.as_ref().filter(|live_line| live_line.path == path).map(|live_line| live_line.line);
+        own.or_else(|| view.line_in(self.capture, self.place.as_ref()?, path))
+    }
+
+    fn is_beside(&self, other: &Self) -> bool {
+        match (&self.live_line, &other.live_line) {
+            (Some(a), Some(b)) => a == b,
+            _ => {
+                self.place == other.place
+                    && (self.place.is_some() || (self.profile.id == other.profile.id && self.row == other.row))
+            }
+        }
+    }
+}
+
+/// The gravest first.
+pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
+    let mut all: Vec<Diagnostic<'_>> = Vec::new();
+    for profile in view.kernels() {
+        let edited: Vec<&KernelCapture> =
+            profile.captures().into_iter().filter(|capture| view.is_edited(capture)).collect();
+        let is_edited = |found: &LocatedFinding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
+        all.extend(profile.findings.iter().map(|found| diagnostic(view, profile, found, is_edited(found))));
+        all.extend(rewritten(view, profile));
+    }
+    all.retain(|diagnostic| view.snapshot.settings.reports(diagnostic.code));
+    all.sort_by_key(|diagnostic| (diagnostic.code, diagnostic.profile.run_rank));
+    let mut kept: Vec<Diagnostic<'_>> = Vec::new();
+    for diagnostic in all {
+        let says_more = |known: &Diagnostic<'_>| {
+            (known.code == diagnostic.code || known.code.replaces(diagnostic.code)) && known.is_beside(&diagnostic)
+        };
+        if !kept.iter().any(says_more) {
+            kept.push(diagnostic);
+        }
+    }
+    let rank = |diagnostic: &Diagnostic<'_>| {
+        diagnostic
+            .profile
+            .findings
+            .iter()
+            .map(|found| &found.finding)
+            .find(|it| it.code() == diagnostic.code && it.place == diagnostic.place && it.row == diagnostic.row)
+            .map_or(0.0, |finding| finding.rank)
+    };
+    kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((rank(diagnostic) * 1e6) as u64)));
+    kept
+}
+
+/// The findings of the kernels in each assembly file, on their instructions, and why a kernel there has none.
+pub fn in_assembly(view: View<'_>) -> Vec<Diagnostic<'_>> {
+    let mut all = Vec::new();
+    for path in view.snapshot.assemblies.keys() {
+        let own = view.of_file(path);
+        for mut diagnostic in diagnostics(own) {
+            let of_row = || own.live_line(diagnostic.capture, assembly::line_of(diagnostic.profile, diagnostic.row?)?);
+            diagnostic.live_line = diagnostic.live_line.clone().or_else(of_row);
+            all.push(diagnostic);
+        }
+        all.extend(assembly::refusals(view, path).into_iter().map(|refusal| Diagnostic {
+            code: FindingCode::StaleSource,
+            severity: Severity::Information,
+            profile: refusal.profile,
+            capture: &refusal.profile.costs,
+            place: None,
+            live_line: Some(LiveLine { path: path.clone(), line: refusal.line }),
+            row: None,
+            message: refusal.message,
+            related: Vec::new(),
+        }));
+    }
+    all.retain(|diagnostic| diagnostic.live_line.is_some() && view.snapshot.settings.reports(diagnostic.code));
+    all
+}
+
+fn diagnostic<'a>(
+    view: View<'a>,
+    profile: &'a KernelProfile,
+    found: &'a LocatedFinding,
+    is_edited: bool,
+) -> Diagnostic<'a> {
+    let LocatedFinding { finding, capture } = found;
+    let code = finding.code();
+    let top_of_file = |place: &RecordedLine| {
+        let path = view.snapshot.files.path(capture.sources.files.get(&place.file)?)?;
+        Some(LiveLine { path: path.to_owned(), line: Line::FIRST })
+    };
+    let live_line = finding.place.as_ref().and_then(|place| {
+        if code == FindingCode::StaleSource { top_of_file(place) } else { view.live_line(capture, place) }
+    });
+    let relate = |(relation, place): &(Relation, RecordedLine)| Related {
+        message: match relation {
+            Relation::Callee => "inlined from here",
+            Relation::Caller => "called from here",
+            Relation::Wait => "waited for here",
+            Relation::Barrier => "other waves wait here",
+            Relation::Exit => "the exit that was not reached",
+        },
+        place: place.clone(),
+        live_line: view.live_line(capture, place),
+    };
+    // The usual cure changes a declaration, so any edit in the kernel may have been one.
+    let is_dated = is_edited && (code.is_about_cost() || code == FindingCode::UnbalancedScope);
+    let message = plain(&message(view, profile, capture, finding));
+    Diagnostic {
+        code,
+        severity: if is_dated { Severity::Hint } else { finding.severity },
+        profile,
+        capture,
+        place: finding.place.clone(),
+        row: finding.row,
+        live_line,
+        message: if is_dated {
+            format!("Out of date (the kernel was edited after the capture): {message}")
+        } else {
+            message
+        },
+        related: finding.related.iter().map(relate).collect(),
+    }
+}
+
+/// Says why a file that was rewritten after the capture has lost its numbers.
+pub fn rewritten<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Iterator<Item = Diagnostic<'a>> {
+    let own = profile.costs.sources.files.iter().filter(|(_, source)| !source.is_system && source.text.is_some());
+    own.filter_map(move |(file, source)| {
+        let path = source.local.as_ref()?;
+        Some(Diagnostic {
+            message: view.unplaceable(source, path)?.to_owned(),
+            code: FindingCode::StaleSource,
+            severity: Severity::Information,
+            profile,
+            capture: &profile.costs,
+            place: Some(RecordedLine { file: file.clone(), line: Line::FIRST }),
+            live_line: Some(LiveLine { path: path.clone(), line: Line::FIRST }),
+            row: None,
+            related: Vec::new(),
+        })
+    })
+}

@@ -1,0 +1,116 @@
+//! Inlay hints: the cost of each line that matters, and the reason in a word.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::tags::{self, Flaw, Tag};
+use crate::analysis::lines::timing::{Shares, Timing};
+use crate::kernel::profile::KernelProfile;
+use crate::source::{Line, LiveLine, RecordedLine};
+use crate::trace::RowIndex;
+use crate::view::live::RecordedOrigin;
+use crate::view::words::{change, labels};
+use crate::view::{View, results};
+
+results! {
+    #[serde(rename = "Line")]
+    pub struct Hint {
+        #[serde(with = "crate::view::line_index")]
+        #[cfg_attr(test, ts(as = "usize"))]
+        pub line: Line,
+        pub label: String,
+        /// A sentence for each part of the label.
+        pub explanation: Vec<String>,
+        pub share: f64,
+        pub heat: u8,
+        pub stale: bool,
+    }
+}
+
+/// A line as one kernel sees it.
+struct Candidate<'a> {
+    profile: &'a KernelProfile,
+    timing: Timing<'a>,
+    origin: RecordedOrigin,
+    rows: Vec<RowIndex>,
+    share: f64,
+    /// What it makes other lines wait.
+    caused: f64,
+    flaw: Option<Flaw>,
+}
+
+/// In line order.
+pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
+    let view = view.of_file(path);
+    let least = view.snapshot.settings.min_share / 100.0;
+    let kernels: Vec<_> =
+        view.kernels().map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
+    let mut likely = BTreeSet::new();
+    for (profile, timing, flaws) in &kernels {
+        likely.extend(heavy_lines(view, profile, timing, path, least));
+        likely.extend(flaws.keys().copied());
+    }
+    let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
+    for (profile, timing, mut flaws) in kernels {
+        for (line, origin) in view.origins_among(&profile.costs, path, &likely) {
+            let rows = origin.rows(&profile.costs);
+            let Shares { own: share, caused } = timing.shares(&rows);
+            let candidate = Candidate { profile, timing, origin, rows, share, caused, flaw: flaws.remove(&line) };
+            let outranks = |known: &Candidate<'_>| {
+                (known.profile.run_rank, share + caused) > (profile.run_rank, known.share + known.caused)
+            };
+            if share > 0.0 && best.get(&line).is_none_or(outranks) {
+                best.insert(line, candidate);
+            }
+        }
+    }
+    let matters = |(_, candidate): &(Line, Candidate<'_>)| {
+        candidate.share.max(candidate.caused) >= least || candidate.flaw.is_some()
+    };
+    best.into_iter().filter(matters).map(|(line, candidate)| hint(view, line, candidate)).collect()
+}
+
+/// The lines that may reach `least`. In a long kernel they are few, and only they are worth a closer look.
+fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, path: &Path, least: f64) -> Vec<Line> {
+    let spellings = view.alignments(&profile.costs, path);
+    let mut heavy = Vec::new();
+    for (file, alignment) in &spellings {
+        for (place, line) in timing.kernel.lines.range(RecordedLine::all_of(file)) {
+            let own = timing.kernel.share(line.total);
+            if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
+                heavy.extend(alignment.map_line(place.line).line());
+            }
+        }
+    }
+    heavy
+}
+
+fn flaws(view: View<'_>, profile: &KernelProfile, path: &Path) -> BTreeMap<Line, Flaw> {
+    let on_line = |(capture, place, flaw)| Some((view.line_in(capture, place, path)?, flaw));
+    // Reversed, so that the gravest on a line is the one that stays.
+    tags::flaws(view, profile).into_iter().rev().filter_map(on_line).collect()
+}
+
+fn hint(view: View<'_>, line: Line, candidate: Candidate<'_>) -> Hint {
+    let Candidate { profile, timing, origin, rows, share, caused, flaw } = candidate;
+    let tally = timing.tally(&rows);
+    let comparison = profile.comparison.as_ref().zip(origin.places.first());
+    let change = comparison
+        .and_then(|(comparison, place)| comparison.diff.at(place))
+        .filter(|line| line.part.is_notable && !origin.is_edited)
+        .and_then(|line| line.part.cycles);
+
+    let tags = if origin.is_edited { vec![Tag::out_of_date()] } else { tags::of_rows(view, profile, &rows, flaw) };
+    let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
+    explanation.extend(tags.iter().map(Tag::explanation));
+    let tags: String = tags.iter().map(|tag| format!(" · {}", tag.text)).collect();
+    let arrow = change.map(|cycles| format!(" {}", change::arrow(cycles))).unwrap_or_default();
+    let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
+    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), stale: origin.is_edited }
+}
+
+/// The tags that a line's hint has in one kernel.
+pub fn tags_at(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> Vec<Tag> {
+    let rows = view.origin(&profile.costs, at).rows(&profile.costs);
+    tags::of_rows(view, profile, &rows, flaws(view, profile, &at.path).remove(&at.line))
+}

@@ -1,0 +1,157 @@
+//! The capture picker.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::lines::costs::Instrumentation;
+use crate::kernel::capture::KernelCapture;
+use crate::select::{self, CaptureEntry, CaptureSummary, KernelSummary};
+use crate::source::path;
+use crate::text::format::{count, mean, plain};
+use crate::trace::Unit;
+use crate::view::words::{labels, names};
+use crate::view::{Missing, View, results};
+
+results! {
+    pub struct Capture {
+        pub id: String,
+        pub label: String,
+        pub detail: String,
+        pub path: String,
+        /// No two runs have the same.
+        pub run: String,
+        pub kernel: String,
+        /// What tells it from the other captures of its kernel in its run.
+        pub distinction: Option<String>,
+        pub has_lines: bool,
+        pub on_disk: bool,
+        pub dispatch: Option<u64>,
+        pub target: Option<String>,
+        pub modified: u64,
+        pub cycles_per_wave: Option<f64>,
+        pub evidence: Vec<Content>,
+        pub shown: bool,
+        pub pinned: bool,
+        pub baseline: bool,
+        pub baseline_pinned: bool,
+    }
+
+    /// Something that a capture holds.
+    #[derive(Copy, Eq)]
+    pub enum Content {
+        Costs,
+        Samples,
+        Waits,
+        Scopes,
+        Addresses,
+    }
+}
+
+/// `costs, waits`.
+pub fn describe(contents: &[Content]) -> String {
+    let name = |content: &Content| match content {
+        Content::Costs => "costs",
+        Content::Samples => "samples",
+        Content::Waits => "waits",
+        Content::Scopes => "scopes",
+        Content::Addresses => "addresses",
+    };
+    contents.iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.
+pub fn list(view: View<'_>) -> Result<Vec<Capture>, Missing> {
+    let is_baseline = |entry: &CaptureEntry| {
+        let mut comparisons = view.kernels().filter_map(|profile| profile.comparison.as_ref());
+        comparisons.any(|comparison| std::ptr::eq(&*comparison.baseline.summary, &*entry.summary))
+    };
+    let mut entries: Vec<&CaptureEntry> = view.snapshot.entries.iter().collect();
+    entries.retain(|entry| !entry.is_retired || view.snapshot.pins.holds(entry) || is_baseline(entry));
+    let runs = names::runs(&entries);
+    let telling = select::telling_arguments(&view.snapshot.entries);
+    let mut items = Vec::new();
+    for entry in entries {
+        for kernel in &entry.summary.kernels {
+            let name = labels::kernel_name(&kernel.name, telling.get(kernel.name.as_str()).map(String::as_str));
+            items.push(item(view, entry, kernel, name, &runs[&entry.summary.run]));
+        }
+    }
+    distinguish(&mut items);
+    if items.is_empty() { Err(view.nothing()) } else { Ok(items) }
+}
+
+/// Tells apart the rows of one kernel in one run: by their dispatches, or else by their folders.
+fn distinguish(items: &mut [Capture]) {
+    let mut alike: BTreeMap<(String, String), Vec<&mut Capture>> = BTreeMap::new();
+    for item in items.iter_mut().filter(|item| item.on_disk) {
+        alike.entry((item.run.clone(), item.kernel.clone())).or_default().push(item);
+    }
+    for rows in alike.into_values().filter(|rows| rows.len() > 1) {
+        let dispatches: BTreeSet<u64> = rows.iter().filter_map(|row| row.dispatch).collect();
+        let is_numbered = dispatches.len() == rows.len();
+        for row in rows {
+            let folder = path::file_name(&row.path).to_owned();
+            if !is_numbered {
+                row.label += &format!(" · {folder}");
+            }
+            let dispatch = row.dispatch.filter(|_| is_numbered).map(|dispatch| format!("dispatch {dispatch}"));
+            row.distinction = dispatch.or(Some(folder));
+        }
+    }
+}
+
+pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content> {
+    let has_cost = kernel.cost.0 > 0;
+    let holds = [
+        (has_cost && summary.unit == Unit::Cycles, Content::Costs),
+        (has_cost && summary.unit == Unit::Samples, Content::Samples),
+        (has_cost && summary.has_waves, Content::Waits),
+        (summary.has_markers && kernel.instrumentation != Instrumentation::None, Content::Scopes),
+        (summary.has_markers && kernel.instrumentation == Instrumentation::Addresses, Content::Addresses),
+    ];
+    holds.into_iter().filter(|(is_held, _)| *is_held).map(|(_, name)| name).collect()
+}
+
+fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: String, run: &str) -> Capture {
+    let summary = &*entry.summary;
+    let id = entry.summary.id();
+    let is_this =
+        |capture: &KernelCapture| std::ptr::eq(&*capture.summary, summary) && capture.kernel().name == kernel.name;
+    let cycles_per_wave = (summary.unit == Unit::Cycles && kernel.waves > 0).then(|| kernel.cost.per(kernel.waves));
+    let contents = contents(summary, kernel);
+
+    let label =
+        [Some(name.clone()), summary.dispatch.map(|dispatch| format!("dispatch {dispatch}")), Some(run.to_owned())];
+    let samples = (summary.unit == Unit::Samples).then(|| count(kernel.cost.0, "sample"));
+    let detail = [
+        summary.target.as_ref().map(ToString::to_string),
+        cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
+        (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
+        entry.is_retired.then(|| "no longer on disk".to_owned()),
+        Some(if kernel.home.is_some() { "lines" } else { "no lines" }.to_owned()),
+        Some(labels::age(summary.modified)),
+        Some(describe(&contents)),
+    ];
+    Capture {
+        label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+        path: plain(&summary.path.to_string_lossy()),
+        run: run.to_owned(),
+        distinction: None,
+        has_lines: kernel.home.is_some(),
+        on_disk: !entry.is_retired,
+        kernel: name,
+        dispatch: summary.dispatch,
+        target: summary.target.as_ref().map(ToString::to_string),
+        modified: labels::seconds(summary.modified),
+        shown: view.kernels().any(|profile| profile.captures().into_iter().any(is_this)),
+        baseline: view
+            .kernels()
+            .filter_map(|profile| profile.comparison.as_ref())
+            .any(|comparison| is_this(&comparison.baseline)),
+        pinned: view.snapshot.pins.shown.contains(&id),
+        baseline_pinned: view.snapshot.pins.baselines.contains(&id),
+        cycles_per_wave,
+        evidence: contents,
+        id,
+    }
+}

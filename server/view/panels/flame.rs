@@ -1,0 +1,198 @@
+//! The scope tree and the flame graph.
+
+mod chains;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use self::chains::Chains;
+use super::hot::{listed_address, scope_address, scope_figure, scope_note, scopes_of};
+use crate::analysis::lines::timing::Timing;
+use crate::analysis::markers::scopes::Scope;
+use crate::analysis::schedule::loop_figures::LoopFigures;
+use crate::analysis::schedule::loops::LoopIndex;
+use crate::gpu::{Address, Cycles};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::profile::KernelProfile;
+use crate::source::LiveLine;
+use crate::text::format::{count, plain, short_name};
+use crate::trace::{Job, RowIndex};
+use crate::view::View;
+use crate::view::reports::summary;
+use crate::view::words::{labels, loops};
+
+/// More than a screen can show, even zoomed in.
+const MOST_FRAMES: usize = 2000;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub id: String,
+    pub name: String,
+    pub detail: String,
+    pub value: f64,
+    pub share: f64,
+    pub live_line: Option<LiveLine>,
+    /// Where a listing opens: a loop's header, a scope's start, or a frame's costliest instruction.
+    pub vaddr: Option<Address>,
+    pub children: Vec<Node>,
+}
+
+/// A kernel with its scopes and its loops.
+pub fn scope_tree(view: View<'_>, profile: &KernelProfile) -> Node {
+    let mut root = marker_tree(view, profile);
+    root.children.extend(loop_nodes(view, profile, &loops::shown(view, profile), &mut |_, _| Vec::new()));
+    root
+}
+
+/// The outermost of some loops, with those inside them. `fill` gives a loop's other children, from its index and id.
+fn loop_nodes(
+    view: View<'_>,
+    profile: &KernelProfile,
+    mut all: &[LoopFigures<'_>],
+    fill: &mut dyn FnMut(LoopIndex, &str) -> Vec<Node>,
+) -> Vec<Node> {
+    let capture = &profile.costs;
+    let mut nodes = Vec::new();
+    while let Some((figures, rest)) = all.split_first() {
+        let inner = rest.iter().take_while(|other| other.found.depth > figures.found.depth).count();
+        let header = capture.code().rows[figures.found.header].vaddr;
+        let id = format!("{}/loop {}", profile.id, figures.index);
+        let mut children = loop_nodes(view, profile, &rest[..inner], fill);
+        children.extend(fill(figures.index, &id));
+        children.sort_by(|a, b| b.value.total_cmp(&a.value));
+        nodes.push(Node {
+            name: loops::name(view, profile, figures.found),
+            detail: loops::detail(profile, figures),
+            // Called functions have frames of their own.
+            value: capture.kernel().per_wave(figures.found.cost),
+            share: capture.kernel().share(figures.found.cost),
+            live_line: loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place)),
+            vaddr: Some(header),
+            children,
+            id,
+        });
+        all = &rest[inner..];
+    }
+    nodes.sort_by(|a, b| b.value.total_cmp(&a.value));
+    nodes
+}
+
+fn marker_tree(view: View<'_>, profile: &KernelProfile) -> Node {
+    fn children(view: View<'_>, profile: &KernelProfile, scopes: &[Scope], parent: &str) -> Vec<Node> {
+        let Some((capture, kernel)) = scopes_of(profile) else { return Vec::new() };
+        let mut nodes: Vec<Node> = Vec::new();
+        let mut ids = FxHashSet::default();
+        for scope in scopes {
+            let mut id = format!("{parent}/{}", plain(&scope.label.symbol));
+            while !ids.insert(id.clone()) {
+                id.push('\'');
+            }
+            nodes.push(Node {
+                name: short_name(&scope.label.name),
+                detail: format!("{} · {}", scope_figure(kernel, scope), scope_note(profile, capture, scope)),
+                value: scope.total.per(kernel.waves),
+                share: kernel.share(scope),
+                live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
+                vaddr: scope_address(profile, capture, scope),
+                children: children(view, profile, &scope.children, &id),
+                id,
+            });
+        }
+        nodes.sort_by(|a, b| b.value.total_cmp(&a.value));
+        nodes
+    }
+    let mut root = kernel_node(view, profile);
+    if let Some((_, scopes)) = scopes_of(profile) {
+        root.value = scopes.wave_time.per(scopes.waves);
+        root.children = children(view, profile, &scopes.roots, &profile.id);
+    }
+    root
+}
+
+pub fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
+    let name = labels::kernel(profile);
+    let kernel = profile.costs.kernel();
+    Node {
+        id: profile.id.clone(),
+        detail: summary::key_figures(view, profile),
+        value: kernel.per_wave(kernel.cost),
+        share: 1.0,
+        live_line: summary::home(profile).and_then(|(capture, home)| view.live_line(capture, &home)),
+        vaddr: None,
+        children: Vec::new(),
+        name,
+    }
+}
+
+/// A title, and a tree of scopes, or else of loops and inline chains.
+pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Node) {
+    let title = summary::title(profile);
+    let kernel = profile.costs.kernel();
+    if let Some((capture, scopes)) = scopes_of(profile)
+        && (!profile.is_before_edit(capture) || kernel.cost == Cycles::ZERO)
+    {
+        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), marker_tree(view, profile));
+    }
+    let timing = profile.costs.timing();
+    let shown = loops::shown(view, profile);
+    let by_loop = chains_by_loop(timing, &shown);
+    let mut is_cut = false;
+    let mut chain_nodes = |within: Option<LoopIndex>, parent: &str| {
+        let Some(chains) = by_loop.get(&within) else { return Vec::new() };
+        let cost = chains.iter().flat_map(|(_, rows)| rows).map(|&row| timing.code.rows[row].cost()).sum();
+        // The parts share the frames by their cost.
+        let most = if shown.is_empty() { MOST_FRAMES } else { (MOST_FRAMES as f64 * kernel.share(cost)) as usize + 16 };
+        let frames = chains::costliest(timing, chains, most, job);
+        is_cut |= frames.is_cut;
+        callees(view, &profile.costs, &frames.all, &frames.outermost, parent)
+    };
+    let mut children = loop_nodes(view, profile, &shown, &mut |index, id| chain_nodes(Some(index), id));
+    children.extend(chain_nodes(None, &profile.id));
+    children.sort_by(|a, b| b.value.total_cmp(&a.value));
+    let cut =
+        if is_cut { format!(" · the {} that cost most", count(MOST_FRAMES as u64, "frame")) } else { String::new() };
+    let content = if shown.is_empty() { "Inline chains" } else { "Loops and inline chains" };
+    (format!("{content} of {title}{cut}"), Node { children, ..kernel_node(view, profile) })
+}
+
+/// Each instruction goes with the innermost of the shown loops around it.
+fn chains_by_loop<'a>(timing: Timing<'a>, shown: &[LoopFigures<'_>]) -> BTreeMap<Option<LoopIndex>, Chains<'a>> {
+    let is_shown = |index: &LoopIndex| shown.binary_search_by_key(index, |figures| figures.index).is_ok();
+    let within = |row: RowIndex| timing.costs.loops.all_around(row).find(is_shown);
+    let mut by_loop: BTreeMap<_, Chains<'_>> = BTreeMap::new();
+    for (chain, rows) in &timing.kernel.chains {
+        for rows in rows.chunk_by(|&a, &b| within(a) == within(b)) {
+            by_loop.entry(within(rows[0])).or_default().push((chain, rows.to_vec()));
+        }
+    }
+    by_loop
+}
+
+/// The nodes of the frames `among`, the costliest first.
+fn callees(
+    view: View<'_>,
+    capture: &KernelCapture,
+    frames: &[chains::Frame<'_>],
+    among: &[usize],
+    parent: &str,
+) -> Vec<Node> {
+    let kernel = capture.kernel();
+    let mut nodes = Vec::new();
+    for &index in among {
+        let chains::Frame { place, cost, cause, costliest, callees: inner } = &frames[index];
+        let id = plain(&format!("{parent}/{}:{}", place.file, place.line));
+        let quote = view.quote(capture, place).map(|quote| format!(" · {quote}")).unwrap_or_default();
+        nodes.push(Node {
+            name: view.name(capture, place),
+            detail: format!("{} · {}{quote}", labels::figure(capture, *cost), labels::cause(*cause)),
+            value: kernel.per_wave(*cost),
+            share: kernel.share(*cost),
+            live_line: view.live_line(capture, place),
+            vaddr: costliest.and_then(|row| listed_address(capture, row)),
+            children: callees(view, capture, frames, inner, &id),
+            id,
+        });
+    }
+    nodes
+}

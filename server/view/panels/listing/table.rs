@@ -1,0 +1,211 @@
+//! The listing's text. Figures come first, in columns as narrow as the kernel allows. What explains an instruction
+//! follows it as a comment, so that a narrow window cuts off the source before that.
+
+use super::facts::Facts;
+use super::notes;
+use super::outline::Entry;
+use crate::gpu::Cycles;
+use crate::text::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent, short_name};
+use crate::trace::RowIndex;
+use crate::view::View;
+
+const WIDEST_INSTRUCTION: usize = 120;
+/// Sources line up after instructions of up to this width.
+const INSTRUCTION_COLUMN: usize = 44;
+/// Deeper loops get no further bar.
+const MOST_BARS: usize = 4;
+const UNRECORDED: &str = "·";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Column {
+    Address,
+    Share,
+    Cost,
+    Each,
+    Stall,
+    Idle,
+    Hits,
+}
+
+pub struct Table<'a> {
+    view: View<'a>,
+    facts: &'a Facts<'a>,
+    /// With their widths. A figure that the capture does not record has no column.
+    columns: Vec<(Column, usize)>,
+    /// The room for marks of loops, between the figures and the instruction.
+    most_bars: usize,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(view: View<'a>, facts: &'a Facts<'a>) -> Self {
+        let code = facts.timing.code;
+        let is_traced = !facts.is_sampled();
+        let offered = [
+            (Column::Address, code.has_addresses),
+            (Column::Share, true),
+            (Column::Cost, true),
+            (Column::Each, is_traced),
+            (Column::Stall, code.has_stall),
+            (Column::Idle, code.has_idle && is_traced),
+            (Column::Hits, is_traced),
+        ];
+        let mut table = Self { view, facts, columns: Vec::new(), most_bars: 0 };
+        for (column, _) in offered.into_iter().filter(|(_, is_recorded)| *is_recorded) {
+            let largest = facts.rows().iter().filter_map(|&row| table.value(column, row)).fold(0.0, f64::max);
+            table.columns.push((column, spell(column, largest).len().max(table.name(column).len())));
+        }
+        table
+    }
+
+    /// For rows that are in their order, with bars beside those in loops.
+    pub fn with_loops(self) -> Self {
+        let deepest = self.facts.timing.loops().map(|(_, found)| found.depth).max();
+        Self { most_bars: deepest.unwrap_or(0).min(MOST_BARS), ..self }
+    }
+
+    /// The row that names the columns.
+    pub fn header(&self) -> String {
+        let names = self.figures(|column| self.name(column).to_owned());
+        let source = if self.facts.profile.attributions.all.is_empty() { "" } else { "source" };
+        format!("{names}{}{:<INSTRUCTION_COLUMN$}  {source}", self.margin(""), "instruction").trim_end().to_owned()
+    }
+
+    /// Says what the columns hold, and which are missing.
+    pub fn legend(&self) -> String {
+        let code = self.facts.timing.code;
+        let mut legend = match (self.facts.is_sampled(), code.has_stall, code.has_idle) {
+            (true, true, _) => "Figures are samples, of which stall counts those that did not issue.",
+            (true, false, _) => "Figures are samples. This capture does not record stall.",
+            (false, true, true) => "Stall and idle are parts of cyc/wave. \"each\" is cycles per execution.",
+            (false, true, false) => {
+                "Stall is part of cyc/wave. \"each\" is cycles per execution. This capture does not record idle."
+            }
+            (false, false, _) => "\"each\" is cycles per execution. This capture does not record stall or idle.",
+        }
+        .to_owned();
+        if self.most_bars > 0 {
+            legend += " │ marks a loop.";
+        }
+        if self.facts.rows().iter().any(|&row| !self.facts.is_recorded(row)) {
+            legend += &format!(" {UNRECORDED} is unrecorded.");
+        }
+        legend
+    }
+
+    pub fn entry(&self, entry: &Entry) -> String {
+        let row = self.facts.rows()[entry.position()];
+        match entry {
+            Entry::Function(_) => {
+                format!(
+                    "{}:",
+                    self.facts
+                        .timing
+                        .code
+                        .function_of(row)
+                        .map(|function| short_name(&function.name))
+                        .unwrap_or_default()
+                )
+            }
+            Entry::Label(_) => {
+                let about = notes::of_loop(self.facts, row).map(|about| format!("  ; {about}"));
+                format!("{}:{}", self.facts.label(row).unwrap_or_default(), about.unwrap_or_default())
+            }
+            Entry::Instruction(_) => self.instruction(row),
+            Entry::Fold(positions) => {
+                let fate = if self.facts.is_sampled() { "without a sample" } else { "that no traced wave ran" };
+                let first = self
+                    .figures(|column| if column == Column::Address { self.cell(column, row) } else { String::new() });
+                format!("{first}{}⋯ {} {fate}", self.margin(""), count(positions.len() as u64, "instruction"))
+            }
+        }
+    }
+
+    pub fn instruction(&self, row: RowIndex) -> String {
+        let mut text = self.code(row);
+        let notes = notes::of_row(self.facts, row);
+        if !notes.is_empty() {
+            text += &format!("  ; {}", notes.join(" · "));
+        }
+        let figures = self.figures(|column| self.cell(column, row));
+        let source = self.source(row).unwrap_or_default();
+        format!("{figures}{}{text:<INSTRUCTION_COLUMN$}  {source}", self.bars(row)).trim_end().to_owned()
+    }
+
+    /// `file:line`.
+    pub fn source(&self, row: RowIndex) -> Option<String> {
+        let profile = self.facts.profile;
+        profile.attributions.of(row).map(|attribution| self.view.name(&profile.costs, &attribution.place))
+    }
+
+    /// The instruction, with a label in place of a branch's distance.
+    fn code(&self, row: RowIndex) -> String {
+        let instruction = &self.facts.row(row).instruction;
+        match self.facts.branch_target(row).and_then(|target| self.facts.label(target)) {
+            Some(label) => format!("{} {label}", clip(instruction.mnemonic(), WIDEST_INSTRUCTION)),
+            None => clip(instruction.text(), WIDEST_INSTRUCTION),
+        }
+    }
+
+    /// A bar for each loop that holds a row.
+    fn bars(&self, row: RowIndex) -> String {
+        let depth = self.facts.loop_around(row).map_or(0, |(_, found)| found.depth.min(self.most_bars));
+        self.margin(&"│".repeat(depth))
+    }
+
+    fn margin(&self, bars: &str) -> String {
+        if self.most_bars == 0 { "  ".to_owned() } else { format!(" {bars:<0$} ", self.most_bars) }
+    }
+
+    fn figures(&self, cell: impl Fn(Column) -> String) -> String {
+        self.columns.iter().map(|&(column, width)| format!("{:>width$}", cell(column))).collect::<Vec<_>>().join(" ")
+    }
+
+    fn cell(&self, column: Column, row: RowIndex) -> String {
+        match self.value(column, row) {
+            // A float would round an address above 2^53.
+            _ if column == Column::Address => format!("{:#x}", self.facts.row(row).vaddr.0),
+            Some(value) => spell(column, value),
+            None if self.facts.is_recorded(row) || column == Column::Share => String::new(),
+            None => UNRECORDED.to_owned(),
+        }
+    }
+
+    fn value(&self, column: Column, index: RowIndex) -> Option<f64> {
+        let row = self.facts.row(index);
+        let per_wave = |cycles: Cycles| Some(self.facts.timing.kernel.per_wave(cycles));
+        match column {
+            Column::Address => Some(row.vaddr.0 as f64),
+            _ if !self.facts.is_recorded(index) => None,
+            Column::Share => Some(self.facts.share(index)).filter(|&share| share >= VISIBLE_SHARE),
+            Column::Cost => per_wave(row.cost()),
+            Column::Each => self.facts.executions(index).filter(|&runs| runs > 0).map(|runs| row.cost().per(runs)),
+            Column::Stall => per_wave(row.stall),
+            Column::Idle => per_wave(row.idle),
+            Column::Hits => Some(row.hits as f64),
+        }
+    }
+
+    fn name(&self, column: Column) -> &'static str {
+        match column {
+            Column::Address => "address",
+            Column::Share => "share",
+            Column::Cost if self.facts.is_sampled() => "samples",
+            Column::Cost => "cyc/wave",
+            Column::Each => "each",
+            Column::Stall => "stall",
+            Column::Idle => "idle",
+            Column::Hits => "hits",
+        }
+    }
+}
+
+fn spell(column: Column, value: f64) -> String {
+    match column {
+        Column::Address => format!("{:#x}", value as u64),
+        Column::Share => percent(value),
+        Column::Hits => grouped(value as u64),
+        // Only what is nothing at all reads as 0.
+        _ if value > 0.0 && value < 0.05 => "<0.1".to_owned(),
+        _ => mean(value),
+    }
+}

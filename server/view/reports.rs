@@ -1,0 +1,9 @@
+//! Whole texts, as commands print them.
+
+pub mod annotate;
+pub mod diff;
+pub mod doctor;
+pub mod file_argument;
+pub mod report;
+pub mod scopes;
+pub mod summary;

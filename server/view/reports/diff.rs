@@ -1,0 +1,122 @@
+//! The text of `wavelens diff`.
+
+use super::{report, summary};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::compare::diff::{Diff, LineChange, LoopChange, Part};
+use crate::kernel::profile::{Comparison, KernelProfile};
+use crate::source::{SourceStatus, path};
+use crate::text::format::{clip, mean, short_name};
+use crate::text::layout;
+use crate::view::View;
+use crate::view::words::{change, labels, loops, other_captures};
+
+/// A part of the kernel, its name, and any source text.
+type Row = (Part, String, Option<String>);
+
+/// Everything that changed in one kernel. Tables stop after `most` rows.
+pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, most: usize) -> Vec<String> {
+    let diff = &comparison.diff;
+    let mut sentences = change::unrepresentative_sides(profile, comparison);
+    sentences.extend(change::outcome(view, profile, comparison));
+    sentences.extend(other_captures::lines(view, profile));
+    sentences.extend(caveat(profile, comparison));
+    let mut text = vec![summary::heading(view, profile)];
+    text.extend(sentences.iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
+
+    let causes = diff.causes.iter().map(|(cause, part)| (*part, labels::cause(*cause).to_owned(), None));
+    let opcodes = diff.opcodes.iter().map(|(opcode, part)| (*part, clip(opcode, 40), None));
+    let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
+    let loop_row = |change: &LoopChange| {
+        let found = &profile.costs.timing().costs.loops.all[change.new];
+        let passes = format!("{} → {} cycles per pass", mean(change.per_pass.old), mean(change.per_pass.new));
+        (change.part, loops::place(view, profile, found), Some(passes))
+    };
+    let mut tables = [
+        section(diff, "loop", diff.loops.iter().map(loop_row), most),
+        section(diff, "cause", causes, most),
+        section(diff, "opcode", opcodes, most),
+        section(diff, "line", lines, most),
+    ]
+    .concat();
+    if let Some(marked) = &comparison.marked {
+        let name = |stack: &[String]| stack.iter().map(|name| short_name(name)).collect::<Vec<_>>().join(" > ");
+        let scopes = marked.scopes.iter().map(|scope| (scope.part, name(&scope.stack), None));
+        tables.extend(section(marked, "scope", scopes, most));
+    }
+    if let Some(measure) = diff.measure.filter(|_| !tables.is_empty()) {
+        text.push(format!(
+            "  Below, old and new are {}, by each part's share of the cost.",
+            change::unit(measure.basis)
+        ));
+    }
+    text.extend(tables);
+    text
+}
+
+/// What to know before reading a cause into the tables.
+fn caveat(profile: &KernelProfile, comparison: &Comparison) -> Option<String> {
+    let (old, new) = (&comparison.baseline, &profile.costs);
+    if old.kernel().fingerprint == new.kernel().fingerprint {
+        let has_moved = comparison.diff.opcodes.iter().any(|(_, part)| part.is_notable);
+        let sentence = "The code is the same, so what moved comes from the input, the launch, the GPU or chance.";
+        return has_moved.then(|| sentence.to_owned());
+    }
+    let is_unverified = |capture: &KernelCapture| {
+        let source = capture.home().and_then(|home| capture.sources.files.get(&home.file));
+        source.is_some_and(|source| source.status == SourceStatus::Unverified)
+    };
+    let file = clip(path::file_name(&new.home()?.file), 80);
+    if comparison.diff.lines.is_empty() {
+        None
+    } else if is_unverified(old) && is_unverified(new) {
+        Some(format!("Neither capture has a copy of {file}, so lines are matched by number, even if it was edited."))
+    } else {
+        report::unverified(new).or_else(|| report::unverified(old))
+    }
+}
+
+/// One line for each inline chain, as in the lists of hot lines.
+fn line_row(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, line: &LineChange) -> Option<Row> {
+    let baseline = &comparison.baseline;
+    let answers = match &line.new {
+        Some(new) if line.part.share.new > 0.0 => {
+            profile.attributions.all.iter().any(|attribution| attribution.place == *new)
+        }
+        _ => line.old.as_ref().is_some_and(|old| !baseline.sources.is_system(&old.file)),
+    };
+    match (&line.new, &line.old) {
+        _ if !answers => None,
+        (Some(new), _) => Some((line.part, view.name(&profile.costs, new), view.quote(&profile.costs, new))),
+        (None, Some(old)) => {
+            // A header that the kernel has stopped using can still have the line.
+            let is_used = baseline.sources.counterpart(&old.file, &profile.costs.sources).is_some();
+            let fate = if is_used { "deleted" } else { "no longer used" };
+            Some((line.part, format!("{old} ({fate})"), view.quote(baseline, old)))
+        }
+        (None, None) => None,
+    }
+}
+
+/// The parts that moved. Without a measure, only their shares can be compared.
+fn section(diff: &Diff, heading: &str, rows: impl Iterator<Item = Row>, most: usize) -> Vec<String> {
+    const NOTABLE_POINTS: f64 = 0.02;
+    let has_moved = |part: &Part| match diff.measure {
+        Some(_) => part.is_notable,
+        None => part.share.delta().abs() >= NOTABLE_POINTS,
+    };
+    let figures: &[&str] = if diff.measure.is_some() { &["change", "old", "new", "share"] } else { &["share"] };
+    let mut table: Vec<Vec<String>> = vec![figures.iter().chain([&heading]).map(|&title| title.to_owned()).collect()];
+    for (part, name, quote) in rows.filter(|(part, ..)| has_moved(part)).take(most) {
+        let mut cells = Vec::new();
+        if let Some(cycles) = part.cycles {
+            cells.extend([change::arrow(cycles), mean(cycles.old), mean(cycles.new)]);
+        }
+        cells.extend([change::shares(part.share), name, quote.unwrap_or_default()]);
+        table.push(cells);
+    }
+    if table.len() == 1 {
+        return Vec::new();
+    }
+    let lines = layout::columns(&table, figures.len()).into_iter().map(|line| format!("  {line}"));
+    [String::new()].into_iter().chain(lines).collect()
+}

@@ -1,0 +1,187 @@
+//! The words for a traced access. All of it is plain text, for the caller to escape.
+
+pub mod derived;
+mod flaw;
+pub(crate) mod table;
+pub(crate) mod verdict;
+
+pub use self::table::table;
+pub use self::verdict::notes;
+pub use crate::view::panels::lane_grid::grid;
+
+use crate::analysis::addresses::model::{AccessGroup, AccessIssue, AccessIssueKind, CostRule, Pattern};
+use crate::gpu::{AccessKind, Direction, Space};
+use crate::text::format;
+
+/// `32-way LDS bank conflict · ds_read_b32 · 4 B · gfx942`.
+pub fn title(group: &AccessGroup) -> String {
+    let mut parts = vec![heading(group)];
+    if let Some(mnemonic) = &group.mnemonic {
+        let mnemonic = format::clip(mnemonic, 40);
+        parts.push(match (group.combined, &group.derivation) {
+            (1, _) => mnemonic,
+            (count, None) => format!("{count} × {mnemonic}"),
+            // The compiler's pieces can differ in width.
+            (count, Some(_)) => format!("{mnemonic} and {} more", count - 1),
+        });
+    }
+    parts.push(group.model.width().map_or_else(|| "width unknown".to_owned(), |width| bytes(width.into())));
+    parts.push(target(group));
+    parts.join(" · ")
+}
+
+/// What the lanes do and what it costs, then any fix, then what the verdict rests on.
+pub fn verdict(group: &AccessGroup) -> Vec<String> {
+    [statement(group, None), notes(group)].concat()
+}
+
+/// The verdict without its notes. `weight` is a sentence on what a bank conflict costs.
+pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
+    let mut all: Vec<String> =
+        group.issues.iter().flat_map(|issue| verdict::of_issue(group, issue.kind, weight.as_deref())).collect();
+    if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
+        all.push(verdict::plain(group));
+    }
+    all
+}
+
+/// What a bank conflict's finding leaves unsaid: the instruction, and its extra cycles.
+pub fn conflict_cost(group: &AccessGroup) -> String {
+    let instruction = group.mnemonic.as_ref().map_or_else(|| "The access".to_owned(), |name| format::clip(name, 40));
+    format!("{instruction} takes {}.", verdict::extra_cycles(group))
+}
+
+/// Whether [`brief`] says all that matters, so that a hover can leave out the rest.
+pub fn is_routine(group: &AccessGroup) -> bool {
+    let as_ideal = group.totals.requests == group.totals.ideal && group.totals.rival_degree <= 1;
+    group.issues.is_empty() && group.totals.judged > 0 && as_ideal && !verdict::is_sparse(group)
+}
+
+/// The verdict in one line, to stand for the title and the sentences.
+pub fn brief(group: &AccessGroup) -> String {
+    format!("{}: {}", title(group), verdict::gist(group))
+}
+
+/// The verdict in a word or two.
+fn label(group: &AccessGroup) -> String {
+    let doubt = if is_conditional(group) { "?" } else { "" };
+    match (group.issues.first(), &group.model.rule) {
+        (Some(issue), _) if issue.kind == AccessIssueKind::BankConflict => {
+            format!("{} conflict{doubt}", tag(group, issue))
+        }
+        (Some(issue), _) => tag(group, issue) + doubt,
+        (None, CostRule::Permute { .. }) => "permute".to_owned(),
+        (None, _) if group.totals.judged == 0 => verdict::shape(group),
+        (None, CostRule::Banks(_)) if group.is_sample() => "no conflict seen".to_owned(),
+        (None, _) if group.is_sample() && group.totals.requests > group.totals.ideal => "some waste seen".to_owned(),
+        (None, _) if group.is_sample() => "no waste seen".to_owned(),
+        (None, CostRule::Banks(_)) => "conflict-free".to_owned(),
+        (None, _) if group.totals.requests > group.totals.ideal => "partly coalesced".to_owned(),
+        (None, _) => "coalesced".to_owned(),
+    }
+}
+
+fn is_conditional(group: &AccessGroup) -> bool {
+    group.derivation.as_ref().is_some_and(|derivation| derivation.is_conditional)
+}
+
+fn target(group: &AccessGroup) -> String {
+    match (&group.target, group.derivation.as_ref().map_or(&[][..], |derivation| &derivation.families)) {
+        (Some(target), _) => target.to_string(),
+        (None, [only]) => only.name().to_owned(),
+        (None, [first, second]) => format!("{} or {}", first.name(), second.name()),
+        (None, _) => "target unknown".to_owned(),
+    }
+}
+
+/// At most ten characters, for a line's hint.
+pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
+    match issue.kind {
+        AccessIssueKind::BankConflict => format!("{}-way", group.totals.degree),
+        AccessIssueKind::Uncoalesced if group.pattern == Pattern::Scattered => "scattered".to_owned(),
+        AccessIssueKind::Uncoalesced => "strided".to_owned(),
+        AccessIssueKind::Misaligned => "misaligned".to_owned(),
+        AccessIssueKind::IdleLanes => "idle lanes".to_owned(),
+        AccessIssueKind::AtomicContention => "contended".to_owned(),
+    }
+}
+
+/// A finding's message: one sentence that stands alone. `cured` is how many instructions the group's cure was
+/// checked on, if the finding covers others too.
+pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
+    verdict::message(group, kind, cured, "")
+}
+
+fn heading(group: &AccessGroup) -> String {
+    let noun = noun(group.kind());
+    let totals = &group.totals;
+    let heading = match (group.issues.first(), &group.model.rule) {
+        (Some(issue), _) if is_conditional(group) => {
+            format!("{}, if all lanes are active", issue_name(group, issue.kind))
+        }
+        (Some(issue), _) => issue_name(group, issue.kind),
+        (None, CostRule::Permute { .. }) => capitalised(&noun),
+        (None, _)
+            if group.pattern == Pattern::Broadcast
+                && group.kind().direction == Direction::Load
+                && !group.is_sample() =>
+        {
+            format!("Broadcast {noun}")
+        }
+        (None, _) if totals.judged == 0 => capitalised(&noun),
+        (None, CostRule::Banks(_)) if group.is_sample() => format!("{noun} with no conflict in a sample"),
+        (None, _) if group.is_sample() => {
+            let waste = if totals.requests > totals.ideal { "some" } else { "no" };
+            format!("{} with {waste} waste in a sample", capitalised(&noun))
+        }
+        (None, CostRule::Banks(_)) => format!("Conflict-free {noun}"),
+        (None, _) if totals.requests > totals.ideal => format!("Partly coalesced {noun}"),
+        (None, _) => format!("Coalesced {noun}"),
+    };
+    match group.ordinal {
+        (_, 1) => heading,
+        (which, of) => format!("{heading} ({which} of {of})"),
+    }
+}
+
+fn issue_name(group: &AccessGroup, kind: AccessIssueKind) -> String {
+    let noun = noun(group.kind());
+    match kind {
+        AccessIssueKind::BankConflict => format!("{}-way LDS bank conflict", group.totals.degree),
+        AccessIssueKind::Uncoalesced => format!("Uncoalesced {noun}"),
+        AccessIssueKind::Misaligned => format!("Misaligned {noun}"),
+        AccessIssueKind::IdleLanes => format!("Mostly idle {noun}"),
+        AccessIssueKind::AtomicContention => format!("Contended {noun}"),
+    }
+}
+
+/// `global load`, `LDS write`.
+pub fn noun(kind: AccessKind) -> String {
+    let space = match kind.space {
+        Space::Buffer | Space::StructBuffer => "buffer",
+        Space::Lds => "LDS",
+        Space::Lanes => return "lane permute".to_owned(),
+        Space::Flat => "flat",
+        _ => "global",
+    };
+    let action = match (kind.direction, kind.space) {
+        (Direction::Atomic, _) => "atomic",
+        (Direction::Load, Space::Lds) => "read",
+        (Direction::Store, Space::Lds) => "write",
+        (Direction::Load, _) => "load",
+        (Direction::Store, _) => "store",
+    };
+    format!("{space} {action}")
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(characters).collect()
+}
+
+fn bytes(count: u64) -> String {
+    format!("{} B", format::grouped(count))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,10 @@
+//! The figures, against independent sources.
+
+mod addresses;
+mod launch;
+pub mod line_costs;
+pub mod markers;
+mod mnemonics;
+mod replay;
+mod schedule;
+mod stats_tables;

@@ -1,0 +1,8 @@
+//! Reading captures: whole, odd and broken ones.
+
+mod archives_and_copies;
+mod broken_streams;
+mod easily_misread;
+mod faults;
+mod fuzzed;
+mod unusual_captures;

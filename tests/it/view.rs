@@ -1,0 +1,6 @@
+//! Views that both a command and a request give.
+
+mod advice;
+mod assembly;
+mod listing;
+mod timeline;
