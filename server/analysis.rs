@@ -18,7 +18,7 @@ use self::addresses::recorded::{AccessCollector, Accesses};
 use self::filter::Filter;
 use self::launch::choose::KernelLaunch;
 use self::launch::counters::Counters;
-use self::launch::duration::{self, CuTime, Duration, launches_of, traced_lifetimes};
+use self::launch::duration::{self, CuTime, KernelDuration, launches_of, traced_lifetimes};
 use self::launch::interruptions::{self, Interruptions};
 use self::launch::peak_waves::peak_waves;
 use self::lines::costs::{Kernel, LoadedTrace};
@@ -29,7 +29,7 @@ use self::schedule::wave_pass::{Waits, Wave};
 use self::schedule::wave_paths::Paths;
 use crate::gpu::Generation;
 use crate::trace::funcmap::Funcmap;
-use crate::trace::{Job, Launch, Problem, Stream, Unit};
+use crate::trace::{Job, Problem, Stream, Unit, WaveLaunch};
 
 #[derive(Debug, Default)]
 pub struct Analysis {
@@ -50,7 +50,7 @@ pub struct KernelAnalysis {
     pub launch: KernelLaunch,
     pub peak_waves: Option<u32>,
     pub interruptions: Interruptions,
-    pub duration: Duration,
+    pub duration: KernelDuration,
     /// `None` for PC samples, and for a kernel without traced instructions.
     pub derived: Option<DerivedAccesses>,
 }
@@ -80,7 +80,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         let launches = launches_of(loaded, kernel, launch_log);
         let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut problems);
         let derived = derive(&open, kernel, &launch, waits.as_ref(), &launches, own);
-        let duration = Duration::new(loaded, kernel, &launches, waits.as_ref());
+        let duration = KernelDuration::new(loaded, kernel, &launches, waits.as_ref());
         let peak_waves = peak_waves(&launches);
         kernels.push(KernelAnalysis { launch, peak_waves, interruptions: own, duration, derived });
     }
@@ -121,7 +121,7 @@ fn derive(
     kernel: &Kernel,
     launch: &KernelLaunch,
     waits: Option<&Waits>,
-    own_launches: &[&Launch],
+    own_launches: &[&WaveLaunch],
     interruptions: Interruptions,
 ) -> Option<DerivedAccesses> {
     let OpenTrace { trace, costs, launches, .. } = open;
@@ -148,7 +148,7 @@ fn cu_time(
     kernel: &Kernel,
     waits: Option<&Waits>,
     waves: &[&Wave],
-    launches: &[&Launch],
+    launches: &[&WaveLaunch],
 ) -> CuTime {
     let trace = open.trace;
     let lifetimes = traced_lifetimes(trace, open.costs, kernel, waits);

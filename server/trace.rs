@@ -23,7 +23,7 @@ pub use self::code::{
 };
 pub use self::funcmap::Funcmaps;
 pub use self::job::Job;
-pub use self::launches::{Dispatch, Launch, LaunchLog, RawDispatch, Slot};
+pub use self::launches::{Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
 pub use self::problem::{Problem, ProblemKind};
 pub use self::realtime::Realtime;
 pub use self::streams::{Batch, Launches, Record, Sample, Stream, Streams};
@@ -78,7 +78,7 @@ pub struct Run {
 
 /// When a process ran kernels.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Activity {
+pub struct ProcessTimes {
     /// Stands for the computer, whose clock the times are of.
     pub host: PathBuf,
     pub first: u64,

@@ -9,7 +9,7 @@ use wavelens::analysis::markers::scopes::{Fold, Placer};
 use wavelens::capture::object::funcmap;
 use wavelens::gpu::{Address, Instruction, Target};
 use wavelens::trace::funcmap::Funcmap;
-use wavelens::trace::{Builder, Code, Funcmaps, Launch, LaunchLog, Record, Row, Slot};
+use wavelens::trace::{Builder, Code, Funcmaps, LaunchLog, Record, Row, Slot, WaveLaunch};
 use wavelens::view::words::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
@@ -38,7 +38,7 @@ impl Program<'_> {
             match operation >> 4 {
                 0 => {
                     let end = Some(self.take(2) as i64).filter(|&cycles| cycles > 0).map(|cycles| time + cycles);
-                    launch_log.launches.push(Launch {
+                    launch_log.launches.push(WaveLaunch {
                         slot,
                         begin: time,
                         end,

@@ -5,9 +5,9 @@ use wavelens::analysis::launch::choose::{KernelLaunch, LaunchSource};
 use wavelens::analysis::launch::duration::CuTime;
 use wavelens::analysis::lines::costs::Costs;
 use wavelens::analysis::schedule::wave_pass::Wave;
-use wavelens::analysis::schedule::wave_paths::{Path, Paths};
+use wavelens::analysis::schedule::wave_paths::{Paths, WavePath};
 use wavelens::gpu::Cycles;
-use wavelens::trace::{Code, Launch, RowIndex, Slot, WaveId, WorkgroupSize};
+use wavelens::trace::{Code, RowIndex, Slot, WaveId, WaveLaunch, WorkgroupSize};
 use wavelens::view::words::lanes;
 
 use super::program::{self, Program};
@@ -29,7 +29,7 @@ pub fn check(input: &[u8]) {
     let mut waves = Vec::new();
     let mut launches = Vec::new();
     for (index, rows) in walks.iter().enumerate() {
-        let mut path = Path::default();
+        let mut path = WavePath::default();
         for &row in rows {
             path.push(row);
         }
@@ -37,7 +37,7 @@ pub fn check(input: &[u8]) {
         let id = WaveId(index);
         let last_row = rows[rows.len() - 1];
         waves.push(Wave { id, slot, begin: 0, end: 1, first_row: 0, last_row, path: paths.add(path), cost: Cycles(1) });
-        launches.push(Launch { slot, begin: 0, end: Some(1), kernel: 1 });
+        launches.push(WaveLaunch { slot, begin: 0, end: Some(1), kernel: 1 });
     }
     // A capture may have lost its wave files.
     if input[0] & 8 != 0 {

@@ -9,7 +9,7 @@ use super::lines::costs::{Costs, LoadedTrace};
 use super::markers::decode::{Block, Damage, MarkerStream};
 use super::markers::scopes::{Fold, KernelScopes, Placer, Scopes, TextLookup};
 use crate::gpu::Time;
-use crate::trace::{Job, Launch, Launches, Problem, Slot, Step, Trace, WaveId, WaveInfo, demangle};
+use crate::trace::{Job, Launches, Problem, Slot, Step, Trace, WaveId, WaveInfo, WaveLaunch, demangle};
 
 pub struct OpenTrace<'a> {
     pub trace: &'a Trace,
@@ -46,8 +46,8 @@ impl<'a> OpenTrace<'a> {
     pub fn infer_launches(&mut self, problems: &mut Vec<Problem>) {
         if self.launches.launch_log.launches.is_empty() {
             let launch =
-                |wave: TracedWave| Launch { slot: wave.slot, begin: wave.begin, end: Some(wave.end), kernel: 0 };
-            let mut launches: Vec<Launch> = self.traced_waves(problems).into_iter().map(launch).collect();
+                |wave: TracedWave| WaveLaunch { slot: wave.slot, begin: wave.begin, end: Some(wave.end), kernel: 0 };
+            let mut launches: Vec<WaveLaunch> = self.traced_waves(problems).into_iter().map(launch).collect();
             launches.sort_by_key(|launch| (launch.slot.se, launch.begin));
             Arc::make_mut(&mut self.launches.launch_log).launches = launches;
         }

@@ -21,7 +21,7 @@ use super::tables::{sampling, stats};
 use crate::gpu::Target;
 use crate::source::FileName;
 use crate::trace::{
-    Activity, Code, Funcmaps, GivenWorkgroups, Job, LaunchLog, Problem, ProblemKind, Run, Trace, Unit, limits,
+    Code, Funcmaps, GivenWorkgroups, Job, LaunchLog, Problem, ProblemKind, ProcessTimes, Run, Trace, Unit, limits,
 };
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub struct Capture {
     pub trace: Trace,
     pub format: Format,
     pub run: Run,
-    pub activity: Option<Activity>,
+    pub activity: Option<ProcessTimes>,
     /// Where each recorded file's copy should be.
     pub copies: BTreeMap<FileName, PathBuf>,
     /// It covers the instructions and their counts, and so tells a rerun from a file that was only touched.

@@ -15,7 +15,7 @@ use super::object::cache::ObjectCache;
 use super::tables::csv::CsvTable;
 use super::tables::kernel_trace;
 use crate::gpu::Target;
-use crate::trace::{Activity, Origin, Problem, Run, limits};
+use crate::trace::{Origin, Problem, ProcessTimes, Run, limits};
 
 /// What a capture's name tells.
 pub fn origin(capture: &Path) -> Option<Origin> {
@@ -184,11 +184,11 @@ impl RunFiles {
     }
 
     /// When the capture's process ran kernels. A table that cannot be read is reported where its other columns are used.
-    pub fn activity(&self, capture: &Path) -> Option<Activity> {
+    pub fn activity(&self, capture: &Path) -> Option<ProcessTimes> {
         let table = self.own_kernel_trace(capture)?;
         let mut known = self.time_spans.lock().unwrap_or_else(PoisonError::into_inner);
         let (first, last) = (*known.entry(table.to_owned()).or_insert_with(|| kernel_trace::time_span(table).ok()?))?;
-        Some(Activity { host: table.parent()?.to_owned(), first, last })
+        Some(ProcessTimes { host: table.parent()?.to_owned(), first, last })
     }
 
     /// The files that may be the capture's code objects: its run's, or all when the run is unknown.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::{Exporter, Request};
-use crate::analysis::markers::stacks::{self, Basis, Frame, KernelStacks};
+use crate::analysis::markers::stacks::{self, Frame, KernelStacks, StackSource};
 use crate::analysis::open_trace::{OpenTrace, Outcome};
 use crate::gpu::Cycles;
 use crate::trace::Problem;
@@ -13,7 +13,7 @@ use crate::trace::Problem;
 /// One kernel, summed over captures.
 pub(super) struct Graph {
     pub kernel: Frame,
-    pub basis: Basis,
+    pub basis: StackSource,
     /// Outermost first, below the kernel. The empty stack is a wave's time outside every scope.
     pub stacks: BTreeMap<Vec<Frame>, Cycles>,
     pub captures: Vec<PathBuf>,
@@ -25,7 +25,7 @@ pub(super) struct Flame<'w> {
     out: &'w mut dyn Write,
     write: Writer,
     /// By mangled name, basis and build.
-    graphs: BTreeMap<(String, Basis, u64), Graph>,
+    graphs: BTreeMap<(String, StackSource, u64), Graph>,
 }
 
 impl<'w> Flame<'w> {
@@ -54,10 +54,10 @@ impl Exporter for Flame<'_> {
     }
 
     fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> io::Result<()> {
-        let has_cycles = self.graphs.values().any(|graph| graph.basis != Basis::Samples);
+        let has_cycles = self.graphs.values().any(|graph| graph.basis != StackSource::Samples);
         let mut kept: Vec<Graph> = Vec::new();
         // The basis of each of a kernel's graphs, the preferred ones first.
-        let mut bases: BTreeMap<String, Vec<Basis>> = BTreeMap::new();
+        let mut bases: BTreeMap<String, Vec<StackSource>> = BTreeMap::new();
         for (symbol, basis, _) in self.graphs.keys() {
             bases.entry(symbol.clone()).or_default().push(*basis);
         }
@@ -71,12 +71,12 @@ impl Exporter for Flame<'_> {
                 graph.kernel.name +=
                     &format!(" in {}", run.and_then(|run| path.strip_prefix(run).ok()).unwrap_or(path).display());
             }
-            let left_out = is_second || (basis == Basis::Samples && has_cycles);
+            let left_out = is_second || (basis == StackSource::Samples && has_cycles);
             let note = match basis {
                 _ if left_out => {
                     "Its figures cannot be added to another capture's, and were left out. Export it alone to see them."
                 }
-                Basis::DistortedScopes | Basis::DistortedChains => {
+                StackSource::DistortedScopes | StackSource::DistortedChains => {
                     "Address tracing distorts these cycles. For timing, capture a build without SQTT_TRACE_ADDRESSES."
                 }
                 _ => "",

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::flame::Graph;
-use crate::analysis::markers::stacks::{Basis, Frame};
+use crate::analysis::markers::stacks::{Frame, StackSource};
 
 pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
     let mut frames: Vec<Value> = Vec::new();
@@ -26,9 +26,9 @@ pub(super) fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
         }
         // The format has no unit for cycles, so the name says it.
         let unit = match graph.basis {
-            Basis::Scopes | Basis::Chains => "cycles, summed over waves",
-            Basis::DistortedScopes | Basis::DistortedChains => "cycles, distorted by address tracing",
-            Basis::Samples => "samples",
+            StackSource::Scopes | StackSource::Chains => "cycles, summed over waves",
+            StackSource::DistortedScopes | StackSource::DistortedChains => "cycles, distorted by address tracing",
+            StackSource::Samples => "samples",
         };
         profiles.push(json!({
             "type": "sampled",

@@ -7,7 +7,7 @@ use crate::analysis::addresses::derived::DerivedAccesses;
 use crate::analysis::addresses::recorded::RecordedAccesses;
 use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::launch::counters::Counters;
-use crate::analysis::launch::duration::{self, Duration};
+use crate::analysis::launch::duration::{self, KernelDuration};
 use crate::analysis::launch::occupancy;
 use crate::analysis::launch::unrepresentative::{self, Unrepresentative};
 use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
@@ -83,10 +83,10 @@ impl KernelCapture {
     }
 
     /// Until the launches are read, only the span of the traced CUs is known.
-    pub fn duration(&self) -> Duration {
+    pub fn duration(&self) -> KernelDuration {
         match self.kernel_analysis() {
             Some(analysis) => analysis.duration,
-            None => Duration::new(&self.loaded, self.kernel(), &[], None),
+            None => KernelDuration::new(&self.loaded, self.kernel(), &[], None),
         }
     }
 

@@ -5,7 +5,7 @@ pub mod diff;
 mod loop_pairs;
 pub mod speed;
 
-use self::cures::Direction;
+use self::cures::Transition;
 use self::diff::Diff;
 use self::loop_pairs::Follow;
 use super::capture::KernelCapture;
@@ -81,9 +81,9 @@ fn add_findings(comparison: &mut Comparison, old: &KernelProfile, new: &KernelPr
     if comparison.line_gap.is_some() && !lack_lines {
         return;
     }
-    let forwards = Direction { from: old, to: new, cycles: measure.cycles, alignments };
+    let forwards = Transition { from: old, to: new, cycles: measure.cycles, alignments };
     comparison.cured = forwards.gone().into_iter().map(|(index, now)| (old.findings[index].clone(), now)).collect();
-    let backwards = Direction { from: new, to: old, cycles: measure.cycles.reversed(), alignments };
+    let backwards = Transition { from: new, to: old, cycles: measure.cycles.reversed(), alignments };
     comparison.appeared = backwards.gone().into_iter().map(|(index, _)| index).collect();
 }
 

@@ -9,7 +9,7 @@ use crate::analysis::Analysis;
 use crate::analysis::lines::costs::{Instrumentation, LoadedTrace};
 use crate::gpu::{Cycles, Target};
 use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
-use crate::trace::{Activity, Run, Unit};
+use crate::trace::{ProcessTimes, Run, Unit};
 
 /// A capture, as far as it is loaded.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub struct CaptureSummary {
     pub is_stats_csv: bool,
     pub run: Run,
     pub device: Device,
-    pub activity: Option<Activity>,
+    pub activity: Option<ProcessTimes>,
     pub dispatch: Option<u64>,
     /// The time of its files, or when it was first seen if that lies in the future.
     pub modified: SystemTime,

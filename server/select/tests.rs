@@ -9,7 +9,7 @@ use super::*;
 use crate::analysis::lines::costs::Instrumentation;
 use crate::gpu::{Cycles, Target};
 use crate::source::{AlignmentCache, Line, RecordedLine, SourceFile, SourceFiles, SourceStatus, Text};
-use crate::trace::{Activity, Run, Unit};
+use crate::trace::{ProcessTimes, Run, Unit};
 
 /// A capture from words such as `a/1 gemm code=2 markers`: its run and dispatch, its kernel, and its traits.
 fn entry(position: usize, words: &str) -> CaptureEntry {
@@ -52,7 +52,7 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         },
         activity: value("busy").map(|span| {
             let (first, last) = span.split_once('-').unwrap();
-            Activity {
+            ProcessTimes {
                 host: value("host").unwrap_or("").into(),
                 first: first.parse().unwrap(),
                 last: last.parse().unwrap(),

@@ -15,7 +15,7 @@ pub struct Slot {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Launch {
+pub struct WaveLaunch {
     pub slot: Slot,
     pub begin: Time,
     /// `None` when the trace stops first, or lost the event.
@@ -64,7 +64,7 @@ pub struct RawDispatch {
 #[derive(Clone, Debug, Default)]
 pub struct LaunchLog {
     /// In launch order within each shader engine.
-    pub launches: Vec<Launch>,
+    pub launches: Vec<WaveLaunch>,
     /// The mangled name of each kernel that has one. It can name kernels of earlier captures too.
     pub kernels: BTreeMap<u32, String>,
     /// The code object and address of each kernel that has no name.

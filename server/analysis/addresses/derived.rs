@@ -25,9 +25,9 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::flaws::{Flaw, Premise};
 pub use self::footprint::{Blocker, Caveats};
 pub use self::lane_groups::{Argument, Runs, Spacing};
-use self::merge::{Assembler, Site};
-use self::prepared::Program;
-pub use self::symbolic::value::Cause as UnknownCause;
+use self::merge::{Assembler, ReplayedSite};
+use self::prepared::Prepared;
+pub use self::symbolic::value::SymbolKind as UnknownCause;
 use self::workgroup::LaunchOrder;
 pub use self::workgroup::search::KERNEL_INSTRUCTIONS;
 use self::workgroup::search::{Search, SearchError, Traveller};
@@ -37,9 +37,9 @@ use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::launch::duration::CuTime;
 use crate::analysis::lines::costs::Kernel;
 use crate::analysis::schedule::wave_pass::Wave;
-use crate::analysis::schedule::wave_paths::{Path, Paths};
+use crate::analysis::schedule::wave_paths::{Paths, WavePath};
 use crate::gpu::{Cycles, Space, Target};
-use crate::trace::{Code, Launch, RowIndex};
+use crate::trace::{Code, RowIndex, WaveLaunch};
 
 /// An issue that costs less than this share stays in the hover.
 pub const COSTLY_SHARE: f64 = 0.02;
@@ -119,7 +119,7 @@ pub struct ReplayInput<'a> {
     /// The kernel's waves that were read, and their paths.
     pub waves: &'a [&'a Wave],
     pub paths: &'a Paths,
-    pub launches: &'a [Launch],
+    pub launches: &'a [WaveLaunch],
     pub launch: &'a KernelLaunch,
     pub has_lost_packets: bool,
     pub cu_time: Option<CuTime>,
@@ -146,7 +146,7 @@ impl DerivedAccesses {
             return Self::default();
         }
         let mut derived = Self { cu_time: input.cu_time, ..Self::default() };
-        let unknown = |blocker: Blocker| sites.iter().map(|&row| Site::unknown(row, blocker)).collect();
+        let unknown = |blocker: Blocker| sites.iter().map(|&row| ReplayedSite::unknown(row, blocker)).collect();
         let (sites, wave_size) = match derived.replay(input) {
             Ok(Some(replayed)) => replayed,
             Ok(None) => (unknown(Blocker::Workgroup), 0),
@@ -165,7 +165,7 @@ impl DerivedAccesses {
     }
 
     /// Gives each access and the wave size, or `None` when there are too many workgroups to try.
-    fn replay(&mut self, input: &ReplayInput<'_>) -> Result<Option<(Vec<Site>, usize)>, Failure> {
+    fn replay(&mut self, input: &ReplayInput<'_>) -> Result<Option<(Vec<ReplayedSite>, usize)>, Failure> {
         let ReplayInput { code, kernel, waves, .. } = *input;
         if code.families.is_empty() {
             return Err(Failure::UnknownGpu);
@@ -188,7 +188,7 @@ impl DerivedAccesses {
             return Err(Failure::CutPath(row));
         }
         let program =
-            Program::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>())
+            Prepared::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>())
                 .launched(input.launch);
         // The launches of workgroups of several sizes tell the size of none.
         let launches = if input.launch.varies && input.launch.workgroup.is_none() { &[] } else { input.launches };
@@ -227,9 +227,9 @@ impl DerivedAccesses {
 }
 
 /// The distinct paths that were kept, and the waves that took them.
-fn travellers<'a>(input: &ReplayInput<'a>) -> (Vec<&'a Path>, Vec<Traveller>) {
+fn travellers<'a>(input: &ReplayInput<'a>) -> (Vec<&'a WavePath>, Vec<Traveller>) {
     let kept = input.waves.iter().filter_map(|wave| Some((wave.path, input.paths.get(wave.path)?)));
-    let paths: BTreeMap<_, &Path> = kept.collect();
+    let paths: BTreeMap<_, &WavePath> = kept.collect();
     let traveller = |wave: &&Wave| {
         let path = paths.keys().position(|id| *id == wave.path)?;
         Some(Traveller { path, launch: Some((wave.slot, wave.begin)), waves: 1 })

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::lines::costs::{Kernel, LoadedTrace};
 use crate::gpu::{Address, Generation};
-use crate::trace::{Code, Dispatch, Launch, Launches, Problem, RawDispatch, Trace, WorkgroupSize};
+use crate::trace::{Code, Dispatch, Launches, Problem, RawDispatch, Trace, WaveLaunch, WorkgroupSize};
 
 /// What holds for all of a kernel's dispatches in a capture.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl KernelLaunch {
         loaded: &LoadedTrace,
         kernel: &Kernel,
         records: &Launches,
-        waves: &[&Launch],
+        waves: &[&WaveLaunch],
         problems: &mut Vec<Problem>,
     ) -> Self {
         let LoadedTrace { trace, costs } = loaded;
@@ -127,7 +127,7 @@ pub fn starts_at(code: &Code, kernel: &Kernel, (codeobj, address): (u64, Address
 }
 
 /// The user's shape, unless the capture shows that it is not this kernel's.
-fn given(trace: &Trace, kernel: &Kernel, waves: &[&Launch], problems: &mut Vec<Problem>) -> Option<WorkgroupSize> {
+fn given(trace: &Trace, kernel: &Kernel, waves: &[&WaveLaunch], problems: &mut Vec<Problem>) -> Option<WorkgroupSize> {
     let size = trace.given_workgroups.of(&kernel.symbol, &kernel.name)?;
     let metadata = kernel.metadata.as_ref();
     let lanes = metadata.and_then(|it| it.wave_size).or((trace.code.generation == Generation::Gfx9).then_some(64));

@@ -10,7 +10,7 @@ use crate::analysis::lines::costs::{Costs, Kernel, LoadedTrace};
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::schedule::wave_pass::Waits;
 use crate::gpu::{Cycles, Time};
-use crate::trace::{Launch, LaunchLog, Trace, Unit};
+use crate::trace::{LaunchLog, Trace, Unit, WaveLaunch};
 
 /// Waves are of another kind when they are this many times shorter. In ordinary hardware captures, sorted lifetimes
 /// jump by up to 2.5 times.
@@ -35,7 +35,7 @@ pub struct Span {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Duration {
+pub struct KernelDuration {
     /// Over every CU of the traced shader engines. This is the duration proper.
     pub launched: Option<Span>,
     /// Over the traced CUs only.
@@ -91,14 +91,14 @@ fn mean_without_padding(lifetimes: impl Iterator<Item = Cycles> + Clone, total: 
     (time.share_of(total) > 1.0 - PADDING_SHARE).then(|| time.per(waves))
 }
 
-impl Duration {
+impl KernelDuration {
     /// `launches` are those of [`launches_of`].
-    pub fn new(loaded: &LoadedTrace, kernel: &Kernel, launches: &[&Launch], waits: Option<&Waits>) -> Self {
+    pub fn new(loaded: &LoadedTrace, kernel: &Kernel, launches: &[&WaveLaunch], waits: Option<&Waits>) -> Self {
         if loaded.trace.code.unit != Unit::Cycles {
             return Self::default();
         }
         // A wave without an end ran at least until its launch, and makes the trace partial.
-        let lifetime = |launch: &&Launch| (launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin));
+        let lifetime = |launch: &&WaveLaunch| (launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin));
         Self {
             launched: Span::of_sorted(launches, lifetime),
             traced: Span::of(traced_lifetimes(&loaded.trace, &loaded.costs, kernel, waits)),
@@ -112,7 +112,7 @@ impl Duration {
 }
 
 /// A kernel's launches, by engine and time. The log knows it by its name or its address, and can hold other kernels too.
-pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a LaunchLog) -> Vec<&'a Launch> {
+pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a LaunchLog) -> Vec<&'a WaveLaunch> {
     let code = &loaded.trace.code;
     let starts_here = |id: u32| launch_log.entry(id).is_some_and(|entry| starts_at(code, kernel, entry));
     let ids = launch_log.launched_kernels();
@@ -127,7 +127,8 @@ pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a La
             own = ids;
         }
     }
-    let mut launches: Vec<&Launch> = launch_log.launches.iter().filter(|launch| own.contains(&launch.kernel)).collect();
+    let mut launches: Vec<&WaveLaunch> =
+        launch_log.launches.iter().filter(|launch| own.contains(&launch.kernel)).collect();
     launches.sort_by_key(|launch| (launch.slot.se, launch.begin));
     launches
 }
@@ -164,8 +165,8 @@ impl CuTime {
 
     /// For RDNA, whose trace has one SIMD of a WGP, while the launches list all four. `wgps` are the traced
     /// ones, each with its shader engine.
-    pub fn of_wgps(wgps: &BTreeSet<(u32, u8)>, launches: &[&Launch], traced: u64) -> Option<Self> {
-        let lifetime = |launch: &&Launch| Some(((launch.slot.se, launch.slot.cu), launch.begin, launch.end?));
+    pub fn of_wgps(wgps: &BTreeSet<(u32, u8)>, launches: &[&WaveLaunch], traced: u64) -> Option<Self> {
+        let lifetime = |launch: &&WaveLaunch| Some(((launch.slot.se, launch.slot.cu), launch.begin, launch.end?));
         let lifetimes: Vec<_> = launches.iter().filter_map(lifetime).filter(|(wgp, ..)| wgps.contains(wgp)).collect();
         let all = lifetimes.len() as u64;
         (1..=all).contains(&traced).then(|| Self {

@@ -1,6 +1,6 @@
 //! Whether the traced waves stand for their kernel. Only one CU of each traced shader engine records instructions.
 
-use super::duration::{Duration, JUMP, Lifetime, PADDING_SHARE};
+use super::duration::{JUMP, KernelDuration, Lifetime, PADDING_SHARE};
 use crate::analysis::lines::costs::Kernel;
 use crate::gpu::{Address, Class, Cycles, Direction, Flow};
 use crate::trace::{Code, Unit};
@@ -26,7 +26,7 @@ pub enum Unrepresentative {
 
 impl Unrepresentative {
     /// `lifetimes` are those of the traced waves.
-    pub fn find(code: &Code, kernel: &Kernel, duration: Duration, lifetimes: &[Lifetime]) -> Option<Self> {
+    pub fn find(code: &Code, kernel: &Kernel, duration: KernelDuration, lifetimes: &[Lifetime]) -> Option<Self> {
         if code.unit != Unit::Cycles || kernel.cost.0 == 0 {
             return None;
         }
@@ -118,7 +118,7 @@ mod tests {
         let code =
             Code::sketch(&format!("; k\n{first} | | 1 4 0 0\n{}s_endpgm | | 1 4 0 0", "v_nop | | 0\n".repeat(30)));
         let lifetimes = |ends: &[i64]| ends.iter().map(|&end| (0, 0, end)).collect::<Vec<Lifetime>>();
-        let duration = Duration { launched: Span::of(lifetimes(launched)), traced: Span::of(lifetimes(traced)) };
+        let duration = KernelDuration { launched: Span::of(lifetimes(launched)), traced: Span::of(lifetimes(traced)) };
         Unrepresentative::find(&code, &Costs::of_code(&code).kernels[0], duration, &lifetimes(traced))
     }
 

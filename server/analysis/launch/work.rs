@@ -1,6 +1,6 @@
 //! How much work a kernel did, which tells a faster kernel from a smaller problem.
 
-use super::duration::Duration;
+use super::duration::KernelDuration;
 use crate::analysis::lines::timing::Timing;
 use crate::gpu::Class;
 use crate::kernel::compare::diff::Change;
@@ -23,7 +23,7 @@ pub struct DifferentWork {
 
 impl DifferentWork {
     /// Matrix work goes first, since tiling changes the bytes that a kernel moves but not its arithmetic.
-    pub fn between(old: (Timing<'_>, Duration), new: (Timing<'_>, Duration)) -> Option<Self> {
+    pub fn between(old: (Timing<'_>, KernelDuration), new: (Timing<'_>, KernelDuration)) -> Option<Self> {
         let waves = waves_per_engine(old.1, new.1);
         for kind in [WorkKind::Matrix, WorkKind::GlobalBytes] {
             let amount = waves.times(Change { old: per_wave(old.0, kind), new: per_wave(new.0, kind) });
@@ -42,7 +42,7 @@ fn differs(amount: Change) -> bool {
 }
 
 /// The mean lifetime of all waves over that of the traced ones.
-fn lifetime_ratio(duration: Duration) -> f64 {
+fn lifetime_ratio(duration: KernelDuration) -> f64 {
     duration
         .launched
         .zip(duration.traced)
@@ -50,7 +50,7 @@ fn lifetime_ratio(duration: Duration) -> f64 {
 }
 
 /// The waves that the compared spans hold. Captures can trace different numbers of shader engines.
-fn waves_per_engine(old: Duration, new: Duration) -> Change {
+fn waves_per_engine(old: KernelDuration, new: KernelDuration) -> Change {
     match old.launched.zip(new.launched).or(old.traced.zip(new.traced)) {
         Some((old, new)) => {
             Change { old: old.waves as f64 / old.engines as f64, new: new.waves as f64 / new.engines as f64 }

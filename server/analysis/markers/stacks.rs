@@ -27,7 +27,7 @@ pub struct Frame {
 
 /// What a kernel's stacks are made from, the best first. Different kinds are never added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Basis {
+pub enum StackSource {
     Scopes,
     DistortedScopes,
     Chains,
@@ -39,7 +39,7 @@ pub enum Basis {
 pub struct KernelStacks {
     pub symbol: String,
     pub root: Frame,
-    pub basis: Basis,
+    pub basis: StackSource,
     /// It differs when the kernel's instructions or their lines do, so that figures must not be added up.
     pub build: u64,
     /// Outermost first, below the kernel. The empty stack is a wave's time outside every scope.
@@ -91,7 +91,7 @@ pub fn stacks(
     let mut has_addresses = false;
     let (scopes, has_refused) = open.fold_markers(filter, announce, &mut |_, _| has_addresses = true, problems);
     open.report(scopes.damage, problems);
-    let basis = if has_addresses { Basis::DistortedScopes } else { Basis::Scopes };
+    let basis = if has_addresses { StackSource::DistortedScopes } else { StackSource::Scopes };
     let scoped = scopes.kernels.iter().filter(|kernel| !kernel.roots.is_empty());
     let mut all: Vec<KernelStacks> = scoped.filter_map(|kernel| of_scopes(code, kernel, basis)).collect();
 
@@ -112,7 +112,7 @@ pub fn stacks(
     (all, outcome)
 }
 
-fn of_scopes(code: &Code, kernel: &KernelScopes, basis: Basis) -> Option<KernelStacks> {
+fn of_scopes(code: &Code, kernel: &KernelScopes, basis: StackSource) -> Option<KernelStacks> {
     let frame = |scope: &&Scope| Frame { name: scope.label.name.to_string(), place: scope.label.place().cloned() };
     let mut stacks = vec![(Vec::new(), kernel.wave_time - kernel.roots.iter().map(|root| root.total).sum())];
     for stack in kernel.stacks() {
@@ -132,9 +132,9 @@ fn of_chains(open: &OpenTrace<'_>, kernel: &Kernel, costs: &[Cycles]) -> Option<
     ];
     tree.flatten(&mut Vec::new(), costs, &mut stacks);
     let basis = match (open.trace.code.unit, kernel.instrumentation) {
-        (Unit::Samples, _) => Basis::Samples,
-        (_, Instrumentation::Addresses) => Basis::DistortedChains,
-        _ => Basis::Chains,
+        (Unit::Samples, _) => StackSource::Samples,
+        (_, Instrumentation::Addresses) => StackSource::DistortedChains,
+        _ => StackSource::Chains,
     };
     let root = Frame { name: kernel.name.clone(), place: kernel.home.clone() };
     KernelStacks::new(&open.trace.code, &kernel.symbol, root, basis, stacks)
@@ -146,7 +146,7 @@ impl KernelStacks {
         code: &Code,
         symbol: &str,
         root: Frame,
-        basis: Basis,
+        basis: StackSource,
         mut stacks: Vec<(Vec<Frame>, Cycles)>,
     ) -> Option<Self> {
         stacks.retain(|(_, cost)| *cost > Cycles::ZERO);

@@ -63,7 +63,7 @@ impl Loops {
         for function in &code.functions {
             let graph = Graph::new(code, function.rows.clone());
             let blocks: Vec<usize> = (0..graph.blocks.len()).collect();
-            loops.add_within(&Search { code, causes, graph: &graph }, &blocks, None);
+            loops.add_within(&LoopSearch { code, causes, graph: &graph }, &blocks, None);
         }
         loops
     }
@@ -95,7 +95,7 @@ impl Loops {
     }
 
     /// `blocks` is sorted. With a parent, they are its blocks without its header.
-    fn add_within(&mut self, search: &Search<'_>, blocks: &[usize], parent: Option<LoopIndex>) {
+    fn add_within(&mut self, search: &LoopSearch<'_>, blocks: &[usize], parent: Option<LoopIndex>) {
         let depth = parent.map_or(1, |parent| self.all[parent].depth + 1);
         if depth > MOST_DEPTH {
             return;
@@ -120,7 +120,7 @@ impl Loops {
     }
 
     /// A loop that tests at its top visits the header once more for each entry than it runs its body.
-    fn count_passes(&mut self, search: &Search<'_>, index: LoopIndex, header: usize) {
+    fn count_passes(&mut self, search: &LoopSearch<'_>, index: LoopIndex, header: usize) {
         let found = &self.all[index];
         let own_rows = found.rows.iter().filter(|&&row| self.around(row) == Some(index));
         let mut hits: Vec<u64> = own_rows.filter_map(|&row| reliable_hits(search.code, row)).collect();
@@ -137,13 +137,13 @@ impl Loops {
 }
 
 /// One function, in which loops are looked for.
-struct Search<'a> {
+struct LoopSearch<'a> {
     code: &'a Code,
     causes: &'a [Cause],
     graph: &'a Graph,
 }
 
-impl Search<'_> {
+impl LoopSearch<'_> {
     /// The strongly connected components among sorted `blocks` that have an edge. Each is sorted, and so are they.
     fn cycles(&self, blocks: &[usize]) -> Vec<Vec<usize>> {
         let mut taken = DiGraph::<usize, ()>::new();

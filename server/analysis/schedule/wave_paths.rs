@@ -15,7 +15,7 @@ pub const PATH_INSTRUCTIONS: usize = 100_000;
 pub const DISTINCT_PATHS: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Path {
+pub struct WavePath {
     runs: Vec<Range<u32>>,
     length: usize,
 }
@@ -24,9 +24,9 @@ pub struct Path {
 pub type PathId = (RowIndex, u64);
 
 #[derive(Clone, Debug, Default)]
-pub struct Paths(BTreeMap<PathId, Path>);
+pub struct Paths(BTreeMap<PathId, WavePath>);
 
-impl Path {
+impl WavePath {
     pub fn extend(&mut self, steps: &[Step]) {
         let room = PATH_INSTRUCTIONS - self.length;
         for run in steps[..steps.len().min(room)].chunk_by(|a, b| a.row + 1 == b.row) {
@@ -63,7 +63,7 @@ impl Path {
 }
 
 impl Paths {
-    pub fn add(&mut self, path: Path) -> PathId {
+    pub fn add(&mut self, path: WavePath) -> PathId {
         let id = (path.rows().next().unwrap_or(0), FxBuildHasher.hash_one(&path));
         self.insert(id, path);
         id
@@ -76,12 +76,12 @@ impl Paths {
     }
 
     /// `None` for a path past the limit.
-    pub fn get(&self, id: PathId) -> Option<&Path> {
+    pub fn get(&self, id: PathId) -> Option<&WavePath> {
         self.0.get(&id)
     }
 
     /// The smallest hashes are kept, so that the order in which waves are read makes no difference.
-    fn insert(&mut self, id: PathId, path: Path) {
+    fn insert(&mut self, id: PathId, path: WavePath) {
         self.0.entry(id).or_insert(path);
         let surplus = self.0.range((id.0, 0)..=(id.0, u64::MAX)).nth(DISTINCT_PATHS).map(|(id, _)| *id);
         if let Some(surplus) = surplus {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use super::int_table::{Layout, Rows};
 use crate::capture::file;
 use crate::gpu::{Address, Time};
-use crate::trace::{Dispatch, Job, Launch, LaunchLog, Problem, Slot, limits};
+use crate::trace::{Dispatch, Job, LaunchLog, Problem, Slot, WaveLaunch, limits};
 
 pub const FILE: &str = "occupancy.json";
 
@@ -69,7 +69,7 @@ impl Document {
         let open = open.entry(u32::from_le_bytes([slot.slot, slot.simd, slot.cu, 0])).or_default();
         if starts {
             *open = Some(self.0.launches.len());
-            self.0.launches.push(Launch { slot: Slot { se, ..slot }, begin: time, end: None, kernel });
+            self.0.launches.push(WaveLaunch { slot: Slot { se, ..slot }, begin: time, end: None, kernel });
         } else if let Some(index) = open.take() {
             self.0.launches[index].end = Some(time);
         }

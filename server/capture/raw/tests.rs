@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::launch::{self, Registers};
 use super::*;
 use crate::gpu::Address;
-use crate::trace::{Launch, Slot, WorkgroupSize};
+use crate::trace::{Slot, WaveLaunch, WorkgroupSize};
 
 const GENERATIONS: [u32; 4] = [9, 10, 11, 12];
 const LOAD_ADDRESS: u64 = 0x7fc0_2380_8000;
@@ -176,7 +176,7 @@ fn registers_from_before_a_packet_loss_and_unknown_headers_are_not_trusted() {
 #[test]
 fn reading_goes_on_to_the_last_wave_that_can_open_a_dispatch() {
     let needed = |waves: &[(Time, Time, u32)]| {
-        let launch = |&(begin, end, kernel)| Launch { slot: Slot::default(), begin, end: Some(end), kernel };
+        let launch = |&(begin, end, kernel)| WaveLaunch { slot: Slot::default(), begin, end: Some(end), kernel };
         waves_to_read(&LaunchLog { launches: waves.iter().map(launch).collect(), ..LaunchLog::default() }, 0)
     };
     assert_eq!(needed(&[]), None);

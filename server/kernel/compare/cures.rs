@@ -12,7 +12,7 @@ use crate::kernel::profile::{KernelProfile, LocatedFinding};
 use crate::source::{AlignmentCache, RecordedLine};
 use crate::trace::RowIndex;
 
-pub struct Direction<'a> {
+pub struct Transition<'a> {
     pub from: &'a KernelProfile,
     pub to: &'a KernelProfile,
     /// The kernel's measure in each, in this direction.
@@ -20,7 +20,7 @@ pub struct Direction<'a> {
     pub alignments: &'a AlignmentCache,
 }
 
-impl Direction<'_> {
+impl Transition<'_> {
     /// Indexes into the findings of `from`, each with its line in the terms of `to`.
     pub fn gone(&self) -> Vec<(usize, Option<RecordedLine>)> {
         let before: Vec<_> = self.from.findings.iter().map(|found| self.key(found)).collect();

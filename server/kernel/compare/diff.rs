@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::analysis::launch::duration::Duration;
+use crate::analysis::launch::duration::KernelDuration;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::costs::Kernel;
 use crate::analysis::lines::timing::Timing;
@@ -67,7 +67,7 @@ pub enum Basis {
 /// What one capture tells of how long its kernel took.
 #[derive(Clone, Copy, Debug)]
 pub struct Length {
-    pub duration: Duration,
+    pub duration: KernelDuration,
     pub waves: u64,
     pub per_wave: f64,
 }
@@ -279,7 +279,7 @@ mod tests {
 
     fn length(launched: Option<i64>, traced: Option<i64>, waves: u64) -> Length {
         let span = |end: Option<i64>| Span::of(vec![(0, 0, end?)]);
-        Length { duration: Duration { launched: span(launched), traced: span(traced) }, waves, per_wave: 50.0 }
+        Length { duration: KernelDuration { launched: span(launched), traced: span(traced) }, waves, per_wave: 50.0 }
     }
 
     #[test]

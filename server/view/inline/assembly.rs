@@ -15,7 +15,7 @@ use crate::view::words::labels;
 const WIDEST_INSTRUCTION: usize = 80;
 
 /// Why a file that has a kernel's symbol gets none of its numbers.
-pub struct Refusal<'a> {
+pub struct Unmatched<'a> {
     pub profile: &'a KernelProfile,
     /// The live line of the symbol.
     pub start: Line,
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
     }
 }
 
-pub fn refusals<'a>(view: View<'a>, path: &Path) -> Vec<Refusal<'a>> {
+pub fn refusals<'a>(view: View<'a>, path: &Path) -> Vec<Unmatched<'a>> {
     let Some(file) = view.snapshot.assemblies.get(path) else { return Vec::new() };
     let texts = file.snapshot.files.saved.get(path).zip(view.of_file(path).text(path));
     let Some(alignment) = texts.map(|(saved, live)| view.documents.alignments.align(saved, &live)) else {
@@ -49,7 +49,7 @@ pub fn refusals<'a>(view: View<'a>, path: &Path) -> Vec<Refusal<'a>> {
         let start = now(mismatch.start).unwrap_or(Line::FIRST);
         let line = now(mismatch.line).unwrap_or(start);
         let message = explain(profile, &mismatch.difference, line, mismatch.unfollowed.and_then(now));
-        Some(Refusal { profile, start, line, message })
+        Some(Unmatched { profile, start, line, message })
     };
     file.mismatches.iter().filter_map(refusal).collect()
 }

@@ -28,7 +28,7 @@ results! {
 
 /// In line order.
 pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
-    let refused = |refusal: assembly::Refusal<'_>| Lens {
+    let refused = |refusal: assembly::Unmatched<'_>| Lens {
         line: refusal.start,
         title: format!(
             "{} · no numbers: line {} does not match the trace",

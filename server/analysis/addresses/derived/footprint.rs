@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::symbolic::known::Known;
 use super::symbolic::partition::Partition;
-use super::symbolic::value::{Cause, Term, Value};
+use super::symbolic::value::{SymbolKind, Term, Value};
 use crate::gpu::members;
 use crate::gpu::semantics::BinaryOp;
 use crate::trace::RowIndex;
@@ -67,17 +67,17 @@ pub enum Distance {
     /// Each lane adds its factor times one number that is set at run time.
     Multiple {
         factors: Known,
-        of: Cause,
+        of: SymbolKind,
     },
     /// Several such numbers.
     Runtime,
-    Unknown(Cause),
+    Unknown(SymbolKind),
 }
 
 /// Why nothing is known of an access's lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Blocker {
-    Value(Cause),
+    Value(SymbolKind),
     /// The replay stopped at this instruction.
     UnknownOpcode(RowIndex),
     SwizzledBuffer,

@@ -3,7 +3,7 @@
 use super::footprint::Distance;
 use super::symbolic::known::Known;
 use super::symbolic::partition::Partition;
-use super::symbolic::value::Cause;
+use super::symbolic::value::SymbolKind;
 use crate::gpu::{Lanes, members};
 use crate::program::metadata::KernelMetadata;
 
@@ -33,7 +33,7 @@ pub enum Spacing {
     },
     /// It follows from values that are set at run time, in some other way.
     Runtime,
-    Unknown(Cause),
+    Unknown(SymbolKind),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,7 +73,7 @@ impl Runs {
         let offsets =
             Lanes::new(wave_size, facts.active, |lane| offset(lane).abs_diff(lowest[run_of(lane).unwrap_or(0)]));
 
-        let run_files = members(facts.active & facts.active >> 1).filter(|&lane| run_of(lane) == run_of(lane + 1));
+        let neighbours = members(facts.active & facts.active >> 1).filter(|&lane| run_of(lane) == run_of(lane + 1));
         let spacing = match facts.distance {
             Distance::Multiple { factors, of } => {
                 let factor = |mask: u64| i64::from(factors.lane(mask.trailing_zeros() as usize).cast_signed());
@@ -89,7 +89,7 @@ impl Runs {
         };
         Self {
             bytes: the_same(masks.iter().map(|&mask| gapless_bytes(&offsets, mask, width))).flatten(),
-            stride: the_same(run_files.map(|lane| offset(lane + 1) - offset(lane))),
+            stride: the_same(neighbours.map(|lane| offset(lane + 1) - offset(lane))),
             masks,
             offsets,
             spacing,
@@ -114,8 +114,8 @@ impl Runs {
 }
 
 impl Argument {
-    fn new(cause: Cause, metadata: Option<&KernelMetadata>) -> Option<Self> {
-        let Cause::Argument(offset) = cause else { return None };
+    fn new(cause: SymbolKind, metadata: Option<&KernelMetadata>) -> Option<Self> {
+        let SymbolKind::Argument(offset) = cause else { return None };
         let arguments = metadata.map_or(&[][..], |metadata| &metadata.arguments);
         let index = arguments.iter().position(|argument| argument.offset == offset);
         if index.is_some_and(|index| arguments[index].is_hidden()) {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::footprint::{Blocker, Caveats, Footprint, LaneFacts};
 use super::lane_groups::{RunFacts, Runs};
-use super::prepared::Program;
+use super::prepared::Prepared;
 use super::replay::Replay;
 use super::symbolic::known::Known;
 use super::workgroup::search::Part;
@@ -61,7 +61,7 @@ pub enum Agreement {
 type MemoKey = (Option<Family>, AccessKind, Vec<Range<u32>>, u64, Known, Option<u32>);
 
 pub struct Measurer<'a> {
-    program: &'a Program<'a>,
+    program: &'a Prepared<'a>,
     /// Unrolled copies and other waves mostly repeat a pattern. This holds where it is best placed, and its cost.
     memo: FxHashMap<MemoKey, (u64, AccessCost)>,
     /// While it is set, these stand in for the bytes that an instruction moves by itself.
@@ -69,7 +69,7 @@ pub struct Measurer<'a> {
 }
 
 impl<'a> Measurer<'a> {
-    pub fn new(program: &'a Program<'a>) -> Self {
+    pub fn new(program: &'a Prepared<'a>) -> Self {
         Self { program, memo: FxHashMap::default(), joint_pieces: None }
     }
 

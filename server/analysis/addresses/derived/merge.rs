@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::footprint::{Blocker, Caveats};
 use super::measure::{Agreement, Exact, Measured, MeasuredLanes, Measurer};
-use super::prepared::Program;
-use super::replay::Ending;
+use super::prepared::Prepared;
+use super::replay::ReplayEnd;
 use super::workgroup::search::{Part, Search};
 use super::{DerivedAccess, Knowledge, LdsUse, neighbours};
 use crate::analysis::addresses::model::{AccessGroup, AccessTally, Derivation, GlobalFigures, LdsLayout};
@@ -14,7 +14,7 @@ use crate::gpu::{Space, Target};
 use crate::trace::{Code, RowIndex};
 
 /// One access, while its tally is still at hand.
-pub struct Site {
+pub struct ReplayedSite {
     row: RowIndex,
     measured: Measured,
     in_bounds: Option<Box<Exact>>,
@@ -34,7 +34,7 @@ struct Joint {
     alone: Option<GlobalFigures>,
 }
 
-impl Site {
+impl ReplayedSite {
     pub fn unknown(row: RowIndex, blocker: Blocker) -> Self {
         let measured = Measured { lanes: MeasuredLanes::Unknown(blocker), caveats: Caveats::default(), executions: 0 };
         Self { row, measured, in_bounds: None, has_one_pattern: true, rests_on_last_wave: false, joint: None }
@@ -66,11 +66,11 @@ impl Site {
 }
 
 /// Measures every access under every scenario, and keeps what they agree on.
-pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Blocker) -> Vec<Site> {
+pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blocker) -> Vec<ReplayedSite> {
     let mut measurer = Measurer::new(program);
     let parts = search.scenarios.iter().flat_map(|scenario| &scenario.parts);
     let stop = parts.map(|part| search.replays[part.replay].ending).find_map(|ending| match ending {
-        Ending::UnknownOpcode(row) => Some(Blocker::UnknownOpcode(row)),
+        ReplayEnd::UnknownOpcode(row) => Some(Blocker::UnknownOpcode(row)),
         _ => None,
     });
     let is_flat = |row: RowIndex| program.code.rows[row].instruction.memory.is_some_and(|it| it.space == Space::Flat);
@@ -80,7 +80,7 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         let row = program.sites[index];
         // Such a pointer can pass through memory and other waves, so any flat access may be using it.
         if let Some(aperture) = aperture.filter(|_| is_flat(row)) {
-            return Site::unknown(row, Blocker::Aperture(aperture));
+            return ReplayedSite::unknown(row, Blocker::Aperture(aperture));
         }
         let mut results =
             search.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, &search.replays));
@@ -88,16 +88,22 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         // Executions after an unknown opcode could be anything.
         let first = results.next().flatten().filter(|first| stop.is_none() || first.executions >= hits);
         let Some(measured) = first else {
-            return Site::unknown(row, stop.unwrap_or(unreached));
+            return ReplayedSite::unknown(row, stop.unwrap_or(unreached));
         };
         if matches!(measured.lanes, MeasuredLanes::Inactive) && measured.executions < hits {
-            return Site::unknown(row, unreached);
+            return ReplayedSite::unknown(row, unreached);
         }
-        let mut site =
-            Site { row, measured, in_bounds: None, has_one_pattern: true, rests_on_last_wave: false, joint: None };
+        let mut site = ReplayedSite {
+            row,
+            measured,
+            in_bounds: None,
+            has_one_pattern: true,
+            rests_on_last_wave: false,
+            joint: None,
+        };
         for other in results {
             if !other.is_some_and(|other| site.reconcile(other)) {
-                site = Site::unknown(row, Blocker::Workgroup);
+                site = ReplayedSite::unknown(row, Blocker::Workgroup);
                 break;
             }
         }
@@ -111,13 +117,13 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
         }
         site
     };
-    let mut sites: Vec<Site> = (0..program.sites.len()).map(|index| measure(&mut measurer, index)).collect();
+    let mut sites: Vec<ReplayedSite> = (0..program.sites.len()).map(|index| measure(&mut measurer, index)).collect();
     for found in neighbours::find(program, |index| sites[index].exact().map(|exact| &exact.tally)) {
         measurer.joint_pieces = Some(found.pieces);
         for &index in &found.sites {
             let alone = sites[index].exact().and_then(|it| it.tally.totals.global_figures(&it.tally.model));
             let joint = Joint { lead: program.sites[found.sites[0]], instructions: found.sites.len(), alone };
-            sites[index] = Site { joint: Some(joint), ..measure(&mut measurer, index) };
+            sites[index] = ReplayedSite { joint: Some(joint), ..measure(&mut measurer, index) };
         }
     }
     measurer.joint_pieces = None;
@@ -125,7 +131,7 @@ pub fn measure_sites(program: &Program<'_>, search: &Search<'_>, unreached: Bloc
     sites
 }
 
-fn find_aperture(program: &Program<'_>) -> Option<RowIndex> {
+fn find_aperture(program: &Prepared<'_>) -> Option<RowIndex> {
     program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction))
 }
 
@@ -135,7 +141,7 @@ fn flaws(exact: &Exact) -> [u32; 3] {
     [totals.degree.saturating_sub(1), totals.is_uncoalesced().into(), (totals.misaligned > 0).into()]
 }
 
-impl Site {
+impl ReplayedSite {
     /// Takes in the result of another scenario. It is false when the two disagree.
     fn reconcile(&mut self, other: Measured) -> bool {
         self.measured.caveats = self.measured.caveats.with(other.caveats);
@@ -169,9 +175,10 @@ impl Site {
 }
 
 /// Replays one wave again with every bounds check passing, for the accesses that such checks obscure.
-fn add_in_bounds(sites: &mut [Site], measurer: &mut Measurer<'_>, search: &Search<'_>, code: &Code) {
-    let is_obscured =
-        |site: &Site| matches!(site.measured.lanes, MeasuredLanes::Runs(_) | MeasuredLanes::Unknown(Blocker::Value(_)));
+fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, search: &Search<'_>, code: &Code) {
+    let is_obscured = |site: &ReplayedSite| {
+        matches!(site.measured.lanes, MeasuredLanes::Runs(_) | MeasuredLanes::Unknown(Blocker::Value(_)))
+    };
     let [scenario] = &search.scenarios[..] else { return };
     let Some(part) = scenario.parts.iter().find(|part| search.replays[part.replay].saw_bounds_check) else { return };
     if !sites.iter().any(is_obscured) {
@@ -190,13 +197,13 @@ fn add_in_bounds(sites: &mut [Site], measurer: &mut Measurer<'_>, search: &Searc
 pub struct Assembler<'a> {
     pub code: &'a Code,
     pub target: Option<&'a Target>,
-    pub sites: &'a [Site],
+    pub sites: &'a [ReplayedSite],
 }
 
 impl Assembler<'_> {
     /// Each instruction by itself, and then with its copies merged.
     pub fn accesses(&self) -> (Vec<DerivedAccess>, Vec<DerivedAccess>) {
-        let mut by_place: BTreeMap<_, Vec<Vec<&Site>>> = BTreeMap::new();
+        let mut by_place: BTreeMap<_, Vec<Vec<&ReplayedSite>>> = BTreeMap::new();
         for site in self.sites {
             let row = &self.code.rows[site.row];
             let sets = by_place.entry((&row.chain, row.instruction.mnemonic())).or_default();
@@ -205,7 +212,7 @@ impl Assembler<'_> {
                 None => sets.push(vec![site]),
             }
         }
-        let mut sets: Vec<Vec<&Site>> = by_place.into_values().flatten().collect();
+        let mut sets: Vec<Vec<&ReplayedSite>> = by_place.into_values().flatten().collect();
         sets.sort_by_key(|set| set[0].row);
 
         let layout = self.layout();
@@ -233,7 +240,7 @@ impl Assembler<'_> {
         (singles, merged)
     }
 
-    fn in_lds(&self) -> impl Iterator<Item = &Site> {
+    fn in_lds(&self) -> impl Iterator<Item = &ReplayedSite> {
         self.sites.iter().filter(|site| {
             self.code.rows[site.row].instruction.memory.is_some_and(|it| it.space == Space::Lds)
                 || matches!(site.measured.lanes, MeasuredLanes::Unknown(Blocker::Aperture(_)))
@@ -248,10 +255,10 @@ impl Assembler<'_> {
     /// A fix is checked against one GPU's banks, so that must be known.
     fn layout(&self) -> Option<LdsLayout<'_>> {
         let [family] = self.code.families[..] else { return None };
-        let placed = |site: &&Site| site.exact().is_some_and(|exact| exact.is_absolute);
+        let placed = |site: &&ReplayedSite| site.exact().is_some_and(|exact| exact.is_absolute);
         Some(LdsLayout {
             family,
-            accesses: self.in_lds().filter(placed).filter_map(Site::exact).map(|exact| &exact.tally).collect(),
+            accesses: self.in_lds().filter(placed).filter_map(ReplayedSite::exact).map(|exact| &exact.tally).collect(),
             may_follow_data: false,
             fill_bytes: self.fill_bytes(),
             is_partial: !self
@@ -260,7 +267,7 @@ impl Assembler<'_> {
         })
     }
 
-    fn access(&self, set: &[&Site]) -> DerivedAccess {
+    fn access(&self, set: &[&ReplayedSite]) -> DerivedAccess {
         let lead = set[0];
         let caveats = set.iter().fold(Caveats::default(), |all, site| all.with(site.measured.caveats));
         let lanes = match &lead.measured.lanes {
@@ -289,7 +296,7 @@ impl Assembler<'_> {
         }
     }
 
-    fn group(&self, lead: &Site, copies: &[&Exact], caveats: Caveats) -> AccessGroup {
+    fn group(&self, lead: &ReplayedSite, copies: &[&Exact], caveats: Caveats) -> AccessGroup {
         let row = &self.code.rows[lead.row];
         let tallies: Vec<&AccessTally> = copies.iter().map(|exact| &exact.tally).collect();
         let mut group = AccessGroup::new(row.chain.clone(), self.target, Some(row.instruction.mnemonic()), &tallies);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::prepared::Program;
+use super::prepared::Prepared;
 use crate::analysis::addresses::model::AccessTally;
 use crate::analysis::addresses::model::bundle::{Bundle, Member};
 use crate::gpu::semantics::{Semantics, Write};
@@ -16,7 +16,7 @@ pub struct Neighbours {
 }
 
 /// `tally_of` gives what a site measures by itself, if its lanes are exact.
-pub fn find<'a>(program: &Program<'_>, tally_of: impl Fn(usize) -> Option<&'a AccessTally>) -> Vec<Neighbours> {
+pub fn find<'a>(program: &Prepared<'_>, tally_of: impl Fn(usize) -> Option<&'a AccessTally>) -> Vec<Neighbours> {
     let is_wasteful = |site| tally_of(site).is_some_and(|tally| tally.totals.requests > tally.totals.ideal);
     let mut found = Vec::new();
     for sites in sharing_an_address(program, is_wasteful) {
@@ -41,7 +41,7 @@ pub fn find<'a>(program: &Program<'_>, tally_of: impl Fn(usize) -> Option<&'a Ac
 
 /// The sets of sites whose addresses differ by the instructions' own offsets alone. They use the same registers,
 /// and nothing between them writes those, changes the active lanes or branches.
-fn sharing_an_address(program: &Program<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+fn sharing_an_address(program: &Prepared<'_>, is_wanted: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
     if !(0..program.sites.len()).any(&is_wanted) {
         return Vec::new();
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::route;
-use super::symbolic::value::{Cause, Value};
+use super::symbolic::value::{SymbolKind, Value};
 use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::lines::costs::Kernel;
 use crate::gpu::semantics::Semantics;
@@ -13,7 +13,7 @@ use crate::gpu::{self, Class, Family, Register, Space};
 use crate::program::metadata::KernelMetadata;
 use crate::trace::{Code, RowIndex};
 
-pub struct Program<'a> {
+pub struct Prepared<'a> {
     pub code: &'a Code,
     pub metadata: Option<&'a KernelMetadata>,
     pub wave_size: usize,
@@ -31,12 +31,12 @@ pub struct Program<'a> {
     pub prologue: Vec<RowIndex>,
     /// The first of the two scalar registers that point at the arguments.
     argument_pointer: Option<u16>,
-    steps: FxHashMap<RowIndex, Step>,
+    steps: FxHashMap<RowIndex, PreparedRow>,
 }
 
-pub struct Step {
+pub struct PreparedRow {
     pub semantics: Semantics,
-    /// Its position in [`Program::sites`].
+    /// Its position in [`Prepared::sites`].
     pub site: Option<usize>,
 }
 
@@ -49,7 +49,7 @@ pub fn sites(code: &Code, kernel: &Kernel) -> Vec<RowIndex> {
     kernel.rows.iter().copied().filter(is_site).collect()
 }
 
-impl<'a> Program<'a> {
+impl<'a> Prepared<'a> {
     /// `replayed` are the rows that the paths hold.
     pub fn new(code: &'a Code, kernel: &'a Kernel, replayed: &BTreeSet<RowIndex>) -> Self {
         let metadata = kernel.metadata.as_ref();
@@ -66,7 +66,7 @@ impl<'a> Program<'a> {
         let positions: FxHashMap<RowIndex, usize> = sites.iter().enumerate().map(|(site, &row)| (row, site)).collect();
         let step = |&row: &RowIndex| {
             let semantics = Semantics::of(&code.rows[row].instruction, code.generation);
-            (row, Step { semantics, site: positions.get(&row).copied() })
+            (row, PreparedRow { semantics, site: positions.get(&row).copied() })
         };
         Self {
             code,
@@ -102,7 +102,7 @@ impl<'a> Program<'a> {
     }
 
     #[inline]
-    pub fn step(&self, row: RowIndex) -> &Step {
+    pub fn step(&self, row: RowIndex) -> &PreparedRow {
         &self.steps[&row]
     }
 
@@ -118,7 +118,7 @@ impl<'a> Program<'a> {
         let Value::Sum(sum) = address else { return None };
         let [term] = &sum.terms[..] else { return None };
         let is_pointer =
-            term.symbol.cause == Cause::CaptureEntry(self.argument_pointer?) && term.factor.as_uniform() == Some(1);
+            term.symbol.cause == SymbolKind::AtEntry(self.argument_pointer?) && term.factor.as_uniform() == Some(1);
         sum.constant.as_uniform().filter(|_| is_pointer)
     }
 }

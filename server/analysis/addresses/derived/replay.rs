@@ -1,14 +1,14 @@
 //! Runs one wave along its recorded path, and notes the footprint of each access on the way.
 
 use super::footprint::{Blocker, Caveats, Footprint, Footprints, LaneFacts};
-use super::prepared::Program;
+use super::prepared::Prepared;
 use super::route;
 use super::symbolic::known::Known;
 use super::symbolic::machine::Machine;
 use super::symbolic::partition::Partition;
 use super::symbolic::registers::{VectorRegister, Word};
-use super::symbolic::value::{Cause, Value};
-use crate::analysis::schedule::wave_paths::Path;
+use super::symbolic::value::{SymbolKind, Value};
+use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::global::OUT_OF_BOUNDS;
 use crate::gpu::semantics::{Access, BufferCheck, Expr, Semantics};
 use crate::gpu::{AccessKind, Direction, Flow, Generation, Register, Space};
@@ -32,12 +32,12 @@ const STACK_WORDS: usize = 1024;
 pub struct Replay {
     /// By site.
     pub footprints: Vec<Footprints>,
-    pub ending: Ending,
+    pub ending: ReplayEnd,
     pub saw_bounds_check: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum ReplayEnd {
     Finished,
     UnknownOpcode(RowIndex),
     /// The branch went the other way than this wave would have gone.
@@ -46,7 +46,7 @@ pub enum Ending {
 
 pub struct Replayer<'a> {
     pub machine: Machine<'a>,
-    program: &'a Program<'a>,
+    program: &'a Prepared<'a>,
     /// The workgroup's size, where it is stated.
     size: Option<[u32; 3]>,
     /// By site: the latest known address, and the lanes that share one. Finding those is slow.
@@ -54,19 +54,25 @@ pub struct Replayer<'a> {
 }
 
 /// Replays the first `length` instructions of a path.
-pub fn run(program: &Program<'_>, path: &Path, length: usize, start: &WaveStart, assumes_in_bounds: bool) -> Replay {
+pub fn run(
+    program: &Prepared<'_>,
+    path: &WavePath,
+    length: usize,
+    start: &WaveStart,
+    assumes_in_bounds: bool,
+) -> Replay {
     let mut replayer = Replayer::new(program, start);
     replayer.machine.assumes_in_bounds = assumes_in_bounds;
     let mut footprints = vec![Footprints::default(); program.sites.len()];
-    let mut ending = Ending::Finished;
+    let mut ending = ReplayEnd::Finished;
     let mut rows = path.rows().take(length).peekable();
     while let Some(row) = rows.next() {
         if !replayer.step(row, |site, footprint| footprints[site].add(footprint)) {
-            ending = Ending::UnknownOpcode(row);
+            ending = ReplayEnd::UnknownOpcode(row);
             break;
         }
         if rows.peek().is_some_and(|&next| !replayer.follow(row, next)) {
-            ending = Ending::Contradiction(row);
+            ending = ReplayEnd::Contradiction(row);
             break;
         }
     }
@@ -74,7 +80,7 @@ pub fn run(program: &Program<'_>, path: &Path, length: usize, start: &WaveStart,
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(program: &'a Program<'a>, start: &WaveStart) -> Self {
+    pub fn new(program: &'a Prepared<'a>, start: &WaveStart) -> Self {
         let mut machine = Machine::new(program.wave_size, start.active);
         for (register, ids) in (0..).zip(&start.ids) {
             machine.write(Register::Vector(register), Word::Number(Value::Known(ids.clone())));
@@ -140,7 +146,7 @@ impl<'a> Replayer<'a> {
             Some(([_, _, z], at)) if at.wrapping_add(4) == offset => {
                 Value::runtime(0xffff_0000).plus(&Value::uniform(z))
             }
-            _ => Value::symbol(Partition::Uniform, u32::MAX, Cause::Argument(offset)),
+            _ => Value::symbol(Partition::Uniform, u32::MAX, SymbolKind::Argument(offset)),
         }
     }
 
@@ -160,12 +166,12 @@ impl<'a> Replayer<'a> {
         for (index, &register) in access.data.iter().enumerate() {
             let Some(slot) = slot(index) else { break };
             let value = self.machine.value(&Expr::Register(register));
-            let unwritten = || VectorRegister::new(Value::Data(Cause::Loaded(row)));
+            let unwritten = || VectorRegister::new(Value::Data(SymbolKind::Loaded(row)));
             self.machine.stack.entry(slot).or_insert_with(unwritten).write(&exec, value, row);
         }
         for (index, &register) in access.results.iter().enumerate() {
             let spilled = slot(index).and_then(|slot| self.machine.stack.get(&slot)).map(|slot| slot.read(&exec, row));
-            self.machine.write(register, Word::Number(spilled.unwrap_or(Value::Data(Cause::Loaded(row)))));
+            self.machine.write(register, Word::Number(spilled.unwrap_or(Value::Data(SymbolKind::Loaded(row)))));
         }
     }
 
@@ -195,7 +201,8 @@ impl<'a> Replayer<'a> {
         let is_linear = access.buffer.as_ref().is_none_or(|buffer| self.is_zero(&buffer.rearranges) == Some(true));
         let follows_address = access.results_follow_address && is_linear;
         let partition = if follows_address { self.sharing(address, site) } else { Partition::Distinct };
-        let cause = if access.memory.space == Space::Lanes { Cause::CrossLane(row) } else { Cause::Loaded(row) };
+        let cause =
+            if access.memory.space == Space::Lanes { SymbolKind::CrossLane(row) } else { SymbolKind::Loaded(row) };
         for &register in &access.results {
             self.machine.write(register, Word::Number(Value::symbol(partition.clone(), u32::MAX, cause)));
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::schedule::wave_paths::Path;
+use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Class, Flow};
 use crate::trace::{Code, RowIndex};
 
@@ -15,7 +15,7 @@ pub fn leads_to(code: &Code, from: RowIndex, next: RowIndex) -> bool {
 }
 
 /// The row after which instructions are missing from the path, if any are.
-pub fn find_gap(code: &Code, path: &Path) -> Option<RowIndex> {
+pub fn find_gap(code: &Code, path: &WavePath) -> Option<RowIndex> {
     let first = path.rows().next()?;
     if !leads_to(code, entry(code, first), first) {
         return Some(first);
@@ -46,11 +46,11 @@ pub fn entry(code: &Code, first: RowIndex) -> RowIndex {
 
 /// The start that all waves had in common, from hit counts alone. It ends at the first loop, and at the
 /// first branch where waves parted: past there, the counts mix paths.
-pub fn common_start(code: &Code, rows: &[RowIndex]) -> Path {
+pub fn common_start(code: &Code, rows: &[RowIndex]) -> WavePath {
     let ran = |row: &RowIndex| code.rows[*row].hits > 0;
     let targets: FxHashSet<RowIndex> =
         rows.iter().filter(|row| ran(row)).filter_map(|&row| code.branch_target(row)).collect();
-    let mut path = Path::default();
+    let mut path = WavePath::default();
     let Some(mut row) = rows.iter().copied().find(ran) else { return path };
     let waves = code.rows[row].hits;
     let end = code.function_of(row).map_or(row, |function| function.rows.end);

@@ -15,7 +15,7 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
     let mut waves = Vec::new();
     let mut launches = Vec::new();
     for (index, rows) in paths.iter().enumerate() {
-        let mut path = Path::default();
+        let mut path = WavePath::default();
         for &row in rows {
             path.push(row);
         }
@@ -32,7 +32,7 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
             path: kept.add(path),
             cost: Cycles(1),
         });
-        launches.push(Launch { slot, begin: 0, end: Some(1), kernel: 1 });
+        launches.push(WaveLaunch { slot, begin: 0, end: Some(1), kernel: 1 });
     }
     DerivedAccesses::new(&ReplayInput {
         code,

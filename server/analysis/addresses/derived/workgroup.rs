@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use self::ids::IdUse;
-use super::prepared::Program;
+use super::prepared::Prepared;
 use super::replay::WaveStart;
 use super::symbolic::known::Known;
 use crate::gpu::Time;
-use crate::trace::{Launch, Slot, WorkgroupSize};
+use crate::trace::{Slot, WaveLaunch, WorkgroupSize};
 
 const MOST_THREADS: u32 = WorkgroupSize::MOST_THREADS;
 /// One format stores launch times in units of this many cycles.
@@ -42,7 +42,7 @@ pub enum WorkgroupBasis {
 }
 
 impl WaveStart {
-    pub fn new(program: &Program<'_>, uses: IdUse, size: [u32; 3], is_stated: bool, wave: u32) -> Self {
+    pub fn new(program: &Prepared<'_>, uses: IdUse, size: [u32; 3], is_stated: bool, wave: u32) -> Self {
         let wave_size = program.wave_size as u32;
         let thread = |lane: usize| wave * wave_size + lane as u32 % wave_size;
         let x = |lane| thread(lane) % size[0];
@@ -65,12 +65,12 @@ impl WaveStart {
 }
 
 /// The most threads that a workgroup of the kernel can have.
-pub fn most_threads(program: &Program<'_>) -> u32 {
+pub fn most_threads(program: &Prepared<'_>) -> u32 {
     program.metadata.and_then(|metadata| metadata.max_threads).unwrap_or(MOST_THREADS).clamp(1, MOST_THREADS)
 }
 
 /// Every shape of a workgroup of `waves`, or of any number of them. The largest and widest come first.
-pub fn shapes(program: &Program<'_>, uses: IdUse, waves: Option<u32>) -> impl Iterator<Item = [u32; 3]> {
+pub fn shapes(program: &Prepared<'_>, uses: IdUse, waves: Option<u32>) -> impl Iterator<Item = [u32; 3]> {
     let wave_size = program.wave_size as u32;
     let most = most_threads(program);
     let totals = waves.map_or(1..=most, |waves| (waves - 1) * wave_size + 1..=most.min(waves * wave_size));
@@ -95,7 +95,7 @@ pub struct LaunchOrder {
 
 impl LaunchOrder {
     /// `launches` are those of the whole capture, and `traced` the slots and times of the kernel's traced waves.
-    pub fn new(launches: &[Launch], traced: impl Iterator<Item = (Slot, Time)>) -> Self {
+    pub fn new(launches: &[WaveLaunch], traced: impl Iterator<Item = (Slot, Time)>) -> Self {
         let mut begins: FxHashMap<Slot, Vec<Time>> = FxHashMap::default();
         for (slot, begin) in traced {
             begins.entry(slot).or_default().push(begin);
@@ -103,7 +103,7 @@ impl LaunchOrder {
         for times in begins.values_mut() {
             times.sort_unstable();
         }
-        let is_traced = |launch: &Launch| {
+        let is_traced = |launch: &WaveLaunch| {
             let Some(times) = begins.get(&launch.slot) else { return false };
             let next = times.partition_point(|&time| time <= launch.begin.saturating_sub(TIME_STEP));
             times.get(next).is_some_and(|time| time.abs_diff(launch.begin) < TIME_STEP as u64)
@@ -124,7 +124,7 @@ impl LaunchOrder {
     }
 
     /// A run can hold several workgroups, so the shortest is taken for one.
-    pub fn waves_per_workgroup(&self, program: &Program<'_>) -> Option<u32> {
+    pub fn waves_per_workgroup(&self, program: &Prepared<'_>) -> Option<u32> {
         let shortest = *self.run_lengths.first()?;
         (self.fits(shortest) && shortest <= most_threads(program).div_ceil(program.wave_size as u32))
             .then_some(shortest)

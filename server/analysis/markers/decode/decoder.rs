@@ -11,7 +11,7 @@ use super::table::{ENTER, EXIT};
 use super::wave::Live;
 use super::{MarkedKernel, MarkedKernels, MarkedWave, Sink};
 use crate::gpu::Time;
-use crate::trace::{Launch, LaunchLog, Record, Slot};
+use crate::trace::{LaunchLog, Record, Slot, WaveLaunch};
 
 const SIMDS: usize = 4;
 const SLOTS: usize = 64;
@@ -31,7 +31,7 @@ pub struct Decoder<'a, 's, S: Sink<'a>> {
 
 struct Shared<'a, 's, S> {
     se: u32,
-    launches: &'a [Launch],
+    launches: &'a [WaveLaunch],
     kernels: &'a MarkedKernels,
     sink: &'s mut S,
     /// Packet losses and context saves, ascending.
@@ -98,7 +98,7 @@ impl<'a, 's, S: Sink<'a>> Decoder<'a, 's, S> {
             now: Time::MIN,
             in_gap: false,
         };
-        for (index, Launch { slot, .. }) in launches.iter().enumerate().filter(|(_, launch)| launch.slot.se == se) {
+        for (index, WaveLaunch { slot, .. }) in launches.iter().enumerate().filter(|(_, launch)| launch.slot.se == se) {
             if let Some(track) = decoder.track(slot.cu, slot.simd, slot.slot) {
                 decoder.tracks[track].coming.push(index as u32);
             }
@@ -225,7 +225,7 @@ impl<'a, S: Sink<'a>> Track<'a, S> {
             index = later;
         }
         self.horizon = self.coming.last().map_or(Time::MAX, |&next| launch(next).begin);
-        let Launch { begin, end, kernel, .. } = *launch(index);
+        let WaveLaunch { begin, end, kernel, .. } = *launch(index);
         let kernel = shared.kernels.get(Some(kernel));
         let deadline = if begin < shared.resumed { Time::MIN } else { shared.first_loss_after(begin) };
         let wave = MarkedWave {

@@ -89,7 +89,7 @@ impl Barriers {
 }
 
 #[derive(Clone, Copy)]
-struct Workgroup {
+struct BarrierGroup {
     size: usize,
     alive: usize,
 }
@@ -101,7 +101,7 @@ pub struct Matcher {
     /// Waves that are over while the rest of their workgroup goes on.
     ended: Arrivals,
     workgroup_of: FxHashMap<WaveId, usize>,
-    workgroups: Vec<Workgroup>,
+    workgroups: Vec<BarrierGroup>,
     /// A waiter's cost by row. It is all zero between uses.
     waiter_costs: Vec<u64>,
     /// What one release charges to each row of the late wave's stretch.
@@ -200,7 +200,7 @@ impl Matcher {
             for &wave in &together {
                 self.workgroup_of.insert(wave, self.workgroups.len());
             }
-            self.workgroups.push(Workgroup { size: together.len(), alive: together.len() });
+            self.workgroups.push(BarrierGroup { size: together.len(), alive: together.len() });
         }
         is_complete
     }

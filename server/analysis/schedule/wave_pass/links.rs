@@ -65,7 +65,7 @@ pub struct Wait {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Path {
+enum MemoryPath {
     Lds,
     Scalar,
     VectorMemory,
@@ -73,16 +73,16 @@ enum Path {
 
 /// What is looked up for each retired operation, by row.
 pub struct Operations {
-    paths: Vec<Path>,
+    paths: Vec<MemoryPath>,
     kinds: Vec<Operation>,
 }
 
 impl Operations {
     pub fn new(code: &Code) -> Self {
         let path = |class| match class {
-            Class::Lds => Path::Lds,
-            Class::Global | Class::Scratch => Path::VectorMemory,
-            _ => Path::Scalar,
+            Class::Lds => MemoryPath::Lds,
+            Class::Global | Class::Scratch => MemoryPath::VectorMemory,
+            _ => MemoryPath::Scalar,
         };
         Self {
             paths: code.instructions().map(|it| path(it.class)).collect(),
@@ -150,7 +150,7 @@ impl Links {
         };
         let ages = [key(lds), key(scalar)];
         for is_vector_memory in [false, true] {
-            let is_on_side = |it: &&Pending| (operations.paths[it.row] == Path::VectorMemory) == is_vector_memory;
+            let is_on_side = |it: &&Pending| (operations.paths[it.row] == MemoryPath::VectorMemory) == is_vector_memory;
             self.one_side.clear();
             self.one_side.extend(retired.iter().filter(is_on_side));
             charge::split(&self.one_side, &operations.kinds, duration, wait.cost, |pending, charged| {
@@ -206,7 +206,7 @@ impl Links {
         let mut mixed = [Cycles::ZERO; 2];
         for (key, charged) in self.undecided {
             let outlasts_bounds = key.ages.into_iter().zip(bounds).all(|(age, bound)| u64::from(age) > bound + SLACK);
-            let is_vector_memory = operations.paths[key.operation as usize] == Path::VectorMemory;
+            let is_vector_memory = operations.paths[key.operation as usize] == MemoryPath::VectorMemory;
             if is_vector_memory == outlasts_bounds
                 && let Some(link) = self.links.get_mut(&(key.operation as usize, key.wait as usize))
             {

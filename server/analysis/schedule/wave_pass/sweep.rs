@@ -8,7 +8,7 @@ use super::pipe::{Issue, Pipe};
 use super::table::{Role, Table};
 use super::{OpenWave, Sums, Wave};
 use crate::analysis::schedule::waitcnt_replay::WaitcntReplay;
-use crate::analysis::schedule::wave_paths::Path;
+use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Class, Cycles, Direction, Time};
 use crate::trace::{Problem, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 
@@ -26,7 +26,7 @@ struct Running<'t> {
     waited_until: Time,
     /// When its latest matrix instruction leaves the pipe.
     matrix_until: Time,
-    path: Path,
+    path: WavePath,
     last_row: RowIndex,
     cost: Cycles,
     /// [`super::table::RowFacts::in_loop`] of its latest step.
@@ -171,7 +171,7 @@ impl<'t> Sweep<'t> {
             horizon: begin,
             waited_until: begin,
             matrix_until: begin,
-            path: Path::default(),
+            path: WavePath::default(),
             last_row: 0,
             cost: Cycles::ZERO,
             in_loop: 0,

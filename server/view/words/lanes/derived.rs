@@ -389,7 +389,7 @@ fn dependence(code: &Code, cause: UnknownCause, line_of: LineOf<'_>) -> String {
             format!("depends on {}, which moves values between lanes", instruction_at(code, row, line_of))
         }
         UnknownCause::Unwritten => "depends on a register that the traced code never set".to_owned(),
-        UnknownCause::CaptureEntry(_) | UnknownCause::Argument(_) | UnknownCause::Runtime => {
+        UnknownCause::AtEntry(_) | UnknownCause::Argument(_) | UnknownCause::Runtime => {
             "depends on run-time values".to_owned()
         }
     }

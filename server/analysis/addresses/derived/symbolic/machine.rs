@@ -11,7 +11,7 @@ use super::known::Known;
 use super::mask::{Mask, MaskWord, Merger};
 use super::partition::Partition;
 use super::registers::{VectorRegister, Word};
-use super::value::{Cause, Value};
+use super::value::{SymbolKind, Value};
 use crate::gpu::semantics::{Expr, Write};
 use crate::gpu::{BranchCondition, Register};
 use crate::trace::RowIndex;
@@ -42,7 +42,7 @@ pub struct Machine<'a> {
 impl Machine<'_> {
     /// All registers start unknown, and the first `active` lanes are active.
     pub fn new(wave_size: usize, active: usize) -> Self {
-        let entry = |number| Word::Number(Value::symbol(Partition::Uniform, u32::MAX, Cause::CaptureEntry(number)));
+        let entry = |number| Word::Number(Value::symbol(Partition::Uniform, u32::MAX, SymbolKind::AtEntry(number)));
         let mut machine = Self {
             wave_size,
             row: 0,
@@ -51,7 +51,7 @@ impl Machine<'_> {
             observer: None,
             stack: FxHashMap::default(),
             scalars: (0..Register::SCALARS as u16).map(entry).collect(),
-            vectors: vec![VectorRegister::new(Value::Data(Cause::Unwritten)); Register::VECTORS],
+            vectors: vec![VectorRegister::new(Value::Data(SymbolKind::Unwritten)); Register::VECTORS],
             scc: MaskWord::Known(0),
             exec: Mask::known(u64::MAX),
             exec_is_full: true,
@@ -117,7 +117,7 @@ impl Machine<'_> {
                 }
                 Write::CrossLane { first, count } => {
                     for register in *first..first + count {
-                        self.write_vector(register, Value::Data(Cause::CrossLane(self.row)));
+                        self.write_vector(register, Value::Data(SymbolKind::CrossLane(self.row)));
                     }
                 }
                 Write::SccFromResult { .. } => {}

@@ -6,7 +6,7 @@
 
 use super::known::Known;
 use super::mask::{Mask, MaskWord};
-use super::value::{Cause, Value};
+use super::value::{SymbolKind, Value};
 use crate::trace::RowIndex;
 
 /// Older layers than these are merged.
@@ -76,7 +76,7 @@ pub fn select(mask: &Mask, yes: &Value, no: &Value, row: RowIndex) -> Value {
     if doubtful == 0 {
         return settled;
     }
-    let choice = Value::symbol(mask.partition(), 1, Cause::Selected(row));
+    let choice = Value::symbol(mask.partition(), 1, SymbolKind::Selected(row));
     settled.plus(&part(&yes.minus(no), doubtful).times(&choice))
 }
 
@@ -140,7 +140,7 @@ impl VectorRegister {
 
     /// `lane` is `None` when it is unknown.
     pub fn write_lane(&mut self, lane: Option<usize>, word: Word, row: RowIndex) {
-        self.base = Value::Data(Cause::CrossLane(row));
+        self.base = Value::Data(SymbolKind::CrossLane(row));
         self.layers.clear();
         self.spilled.retain(|(spilled, _)| lane.is_some_and(|lane| lane != *spilled));
         self.spilled.extend(lane.map(|lane| (lane, word)));

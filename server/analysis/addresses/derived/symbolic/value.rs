@@ -18,9 +18,9 @@ const MOST_TERMS: usize = 8;
 
 /// Why something is unknown. It only ever serves to explain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cause {
+pub enum SymbolKind {
     /// A scalar register's content when the wave began.
-    CaptureEntry(u16),
+    AtEntry(u16),
     /// The word at this offset in the kernel's arguments.
     Argument(u32),
     /// Any other number that all lanes share.
@@ -38,7 +38,7 @@ pub struct Symbol {
     pub partition: Partition,
     /// The bits that can be set.
     pub bits: u32,
-    pub cause: Cause,
+    pub cause: SymbolKind,
 }
 
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ pub enum Value {
     Known(Known),
     Sum(Rc<Sum>),
     /// Nothing is known. Most registers hold this, so it is kept small.
-    Data(Cause),
+    Data(SymbolKind),
 }
 
 impl Term {
@@ -131,7 +131,7 @@ impl Sum {
     fn fold(&mut self, is_folded: impl Fn(&Term) -> bool) {
         let folded = Self { constant: Known::ZERO, terms: self.terms.extract_if(.., |term| is_folded(term)).collect() };
         if !folded.terms.is_empty() {
-            let cause = folded.cause().unwrap_or(Cause::Runtime);
+            let cause = folded.cause().unwrap_or(SymbolKind::Runtime);
             let symbol = Symbol { partition: folded.partition(), bits: folded.term_bits(), cause };
             self.terms.push(Term { factor: Known::uniform(1), symbol: Rc::new(symbol) });
         }
@@ -142,7 +142,7 @@ impl Sum {
         self.terms.iter().fold(by_constant, |partition, term| term.split(&partition))
     }
 
-    fn cause(&self) -> Option<Cause> {
+    fn cause(&self) -> Option<SymbolKind> {
         let varying = self.terms.iter().find(|term| term.symbol.partition != Partition::Uniform);
         varying.map(|term| term.symbol.cause)
     }
@@ -165,7 +165,7 @@ impl Value {
     }
 
     /// A new unknown.
-    pub fn symbol(partition: Partition, bits: u32, cause: Cause) -> Self {
+    pub fn symbol(partition: Partition, bits: u32, cause: SymbolKind) -> Self {
         if partition == Partition::Distinct && bits == u32::MAX {
             return Self::Data(cause);
         }
@@ -175,14 +175,14 @@ impl Value {
 
     /// A new unknown that all lanes share.
     pub fn runtime(bits: u32) -> Self {
-        Self::symbol(Partition::Uniform, bits, Cause::Runtime)
+        Self::symbol(Partition::Uniform, bits, SymbolKind::Runtime)
     }
 
     /// The unknown result of working on each lane's own inputs.
     pub fn function_of<'a>(inputs: impl Iterator<Item = &'a Self> + Clone, bits: u32, row: RowIndex) -> Self {
         let cause = inputs.clone().find_map(Self::cause);
         let partition = Self::common_partition(inputs);
-        let own_cause = if partition == Partition::Uniform { Cause::Runtime } else { Cause::Computed(row) };
+        let own_cause = if partition == Partition::Uniform { SymbolKind::Runtime } else { SymbolKind::Computed(row) };
         Self::symbol(partition, bits, cause.unwrap_or(own_cause))
     }
 
@@ -239,7 +239,7 @@ impl Value {
     }
 
     /// Why its lanes differ in an unknown way, if they do.
-    pub fn cause(&self) -> Option<Cause> {
+    pub fn cause(&self) -> Option<SymbolKind> {
         match self {
             Self::Known(_) => None,
             Self::Sum(sum) => sum.cause(),
@@ -325,7 +325,7 @@ fn product(a: &Term, b: &Term) -> Term {
     let y = &b.symbol;
     let bits = bits_between(x.bits.trailing_zeros() + y.bits.trailing_zeros(), u64::from(x.bits) * u64::from(y.bits));
     let varying = [x, y].into_iter().find(|symbol| symbol.partition != Partition::Uniform);
-    let cause = varying.map_or(Cause::Runtime, |symbol| symbol.cause);
+    let cause = varying.map_or(SymbolKind::Runtime, |symbol| symbol.cause);
     let symbol = Symbol { partition: x.partition.meet(&y.partition), bits, cause };
     Term { factor: a.factor.apply(BinaryOp::Mul, &b.factor), symbol: Rc::new(symbol) }
 }

@@ -7,7 +7,7 @@ use crate::analysis::addresses::derived::footprint::{Distance, LaneFacts};
 use crate::analysis::addresses::derived::replay::{self, WaveStart};
 use crate::analysis::addresses::derived::workgroup::ids::IdUse;
 use crate::analysis::lines::costs::Costs;
-use crate::analysis::schedule::wave_paths::Path;
+use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Address, Instruction, Target, members};
 use crate::trace::{Builder, Code, Row};
 
@@ -84,7 +84,7 @@ fn every_lane_gets_the_address_that_its_source_computes() {
                 assert_eq!(members(active).map(|lane| addresses.lane(lane)).collect::<Vec<_>>(), wanted, "{context}");
 
                 // The same again, with the arguments unknown.
-                let mut path = Path::default();
+                let mut path = WavePath::default();
                 for &row in &run.path {
                     path.push(row);
                 }

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::analysis::addresses::derived::prepared::Program;
+use crate::analysis::addresses::derived::prepared::Prepared;
 use crate::analysis::addresses::derived::replay::WaveStart;
 use crate::analysis::addresses::derived::symbolic::known::Known;
 use crate::analysis::addresses::derived::symbolic::machine::Machine;
@@ -23,8 +23,8 @@ pub struct Run {
     pub accesses: Vec<(RowIndex, u64, Known)>,
 }
 
-pub fn program<'a>(code: &'a Code, kernel: &'a Kernel) -> Program<'a> {
-    Program::new(code, kernel, &kernel.rows.iter().copied().collect::<BTreeSet<_>>())
+pub fn program<'a>(code: &'a Code, kernel: &'a Kernel) -> Prepared<'a> {
+    Prepared::new(code, kernel, &kernel.rows.iter().copied().collect::<BTreeSet<_>>())
 }
 
 /// Half of the numbers are small, so that comparisons go both ways.
@@ -34,7 +34,7 @@ fn made_up(inputs: impl Hash) -> u32 {
 }
 
 /// `argument` gives the word at an offset of the arguments, where it is not made up.
-pub fn run(program: &Program<'_>, start: &WaveStart, seed: u64, argument: impl Fn(u32) -> Option<u32>) -> Run {
+pub fn run(program: &Prepared<'_>, start: &WaveStart, seed: u64, argument: impl Fn(u32) -> Option<u32>) -> Run {
     let lanes = program.wave_size;
     let number = |value: Known| Word::Number(Value::Known(value));
     let mut machine = Machine::new(lanes, lanes);

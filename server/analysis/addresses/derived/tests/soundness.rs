@@ -6,11 +6,11 @@ use fastrand::Rng;
 
 use super::concrete;
 use crate::analysis::addresses::derived::footprint::{Distance, Footprint, LaneFacts};
-use crate::analysis::addresses::derived::replay::{self, Ending, Replayer, WaveStart};
+use crate::analysis::addresses::derived::replay::{self, ReplayEnd, Replayer, WaveStart};
 use crate::analysis::addresses::derived::symbolic::known::Known;
 use crate::analysis::addresses::derived::workgroup::ids::IdUse;
 use crate::analysis::lines::costs::Costs;
-use crate::analysis::schedule::wave_paths::Path;
+use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Target, members};
 use crate::trace::Code;
 
@@ -188,7 +188,7 @@ fn every_claim_holds_for_any_value_of_the_unknowns() {
             WaveStart::new(&program, IdUse::default(), [120, 1, 1], true, generator.random.u32(..128 / lanes as u32));
         for values in 0..3 {
             let run = concrete::run(&program, &start, 3 * seed + values, |_| None);
-            let mut path = Path::default();
+            let mut path = WavePath::default();
             let mut replayer = Replayer::new(&program, &start);
             let mut accesses = run.accesses.iter();
             for (index, &row) in run.path.iter().enumerate() {
@@ -204,7 +204,11 @@ fn every_claim_holds_for_any_value_of_the_unknowns() {
                     replayer.follow(row, next);
                 }
             }
-            assert_eq!(replay::run(&program, &path, usize::MAX, &start, false).ending, Ending::Finished, "seed {seed}");
+            assert_eq!(
+                replay::run(&program, &path, usize::MAX, &start, false).ending,
+                ReplayEnd::Finished,
+                "seed {seed}"
+            );
         }
     }
     assert!(claims.iter().all(|&count| count > 100), "too few claims of some kind to show anything: {claims:?}");

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::analysis::addresses::derived::footprint::{Footprint, LaneFacts};
-use crate::analysis::addresses::derived::prepared::Program;
+use crate::analysis::addresses::derived::prepared::Prepared;
 use crate::analysis::addresses::derived::replay::{Replayer, WaveStart};
 use crate::analysis::addresses::derived::symbolic::known::Known;
 
@@ -36,12 +36,12 @@ struct Signs {
 
 impl IdUse {
     /// The ids that the hardware provides, or where nothing tells that, those that the code reads.
-    pub fn provided(program: &Program<'_>) -> Self {
+    pub fn provided(program: &Prepared<'_>) -> Self {
         program.id_dimensions.map_or_else(|| Self::find(program), |count| Self { y: count >= 2, z: count >= 3 })
     }
 
     /// The ids that the code reads. Kernels are often given more, and those do not make the shape matter.
-    pub fn find(program: &Program<'_>) -> Self {
+    pub fn find(program: &Prepared<'_>) -> Self {
         if program.id_dimensions == Some(1) {
             return Self::default();
         }
@@ -59,7 +59,7 @@ impl IdUse {
     }
 }
 
-fn probe(program: &Program<'_>) -> Signs {
+fn probe(program: &Prepared<'_>) -> Signs {
     let packed = Known::from_fn(|lane| match lane % 32 {
         ZERO_LANE => 0,
         ALL_X_LANE => 0x3ff,

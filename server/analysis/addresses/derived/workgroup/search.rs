@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::ids::IdUse;
 use super::{LaunchOrder, Workgroup, WorkgroupBasis};
-use crate::analysis::addresses::derived::prepared::Program;
-use crate::analysis::addresses::derived::replay::{self, Ending, Replay, WaveStart};
+use crate::analysis::addresses::derived::prepared::Prepared;
+use crate::analysis::addresses::derived::replay::{self, Replay, ReplayEnd, WaveStart};
 use crate::analysis::addresses::derived::workgroup;
 use crate::analysis::launch::choose::LaunchSource;
-use crate::analysis::schedule::wave_paths::{PATH_INSTRUCTIONS, Path};
+use crate::analysis::schedule::wave_paths::{PATH_INSTRUCTIONS, WavePath};
 use crate::gpu::Time;
 use crate::trace::{RowIndex, Slot, WorkgroupSize};
 
@@ -50,8 +50,8 @@ pub struct Scenario {
 }
 
 pub struct Search<'a> {
-    program: &'a Program<'a>,
-    paths: &'a [&'a Path],
+    program: &'a Prepared<'a>,
+    paths: &'a [&'a WavePath],
     uses: IdUse,
     stated: Option<(WorkgroupSize, LaunchSource)>,
     /// The path and the start of each replay.
@@ -70,8 +70,8 @@ pub enum SearchError {
 
 impl<'a> Search<'a> {
     pub fn run(
-        program: &'a Program<'a>,
-        paths: &'a [&'a Path],
+        program: &'a Prepared<'a>,
+        paths: &'a [&'a WavePath],
         travellers: &[Traveller],
         order: &LaunchOrder,
         stated: Option<(WorkgroupSize, LaunchSource)>,
@@ -161,7 +161,7 @@ impl<'a> Search<'a> {
 
         self.scenarios = shapes.into_iter().zip(plans).flat_map(|(size, plan)| self.survivors(size, plan)).collect();
         let contradiction = self.replays.iter().find_map(|replay| match replay.ending {
-            Ending::Contradiction(row) => Some(row),
+            ReplayEnd::Contradiction(row) => Some(row),
             _ => None,
         });
         match contradiction {
@@ -221,7 +221,7 @@ impl<'a> Search<'a> {
     /// Where a wave's index is open, each index that fits occurs in some scenario.
     fn survivors(&self, size: [u32; 3], mut plan: Vec<Vec<Part>>) -> Vec<Scenario> {
         for choices in &mut plan {
-            choices.retain(|part| !matches!(self.replays[part.replay].ending, Ending::Contradiction(_)));
+            choices.retain(|part| !matches!(self.replays[part.replay].ending, ReplayEnd::Contradiction(_)));
         }
         if plan.iter().any(Vec::is_empty) {
             return Vec::new();

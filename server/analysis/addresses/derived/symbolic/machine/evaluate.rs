@@ -5,7 +5,7 @@ use crate::analysis::addresses::derived::symbolic::arithmetic;
 use crate::analysis::addresses::derived::symbolic::mask::{Mask, MaskWord};
 use crate::analysis::addresses::derived::symbolic::partition::Partition;
 use crate::analysis::addresses::derived::symbolic::registers::{Word, select};
-use crate::analysis::addresses::derived::symbolic::value::{Cause, Value};
+use crate::analysis::addresses::derived::symbolic::value::{SymbolKind, Value};
 use crate::gpu::Register;
 use crate::gpu::global::OUT_OF_BOUNDS;
 use crate::gpu::semantics::{BinaryOp, Expr, Test};
@@ -92,7 +92,7 @@ impl Evaluator<'_> {
                 Err(cause) => Value::Data(cause),
             },
             Expr::ReadLane(..) | Expr::ReadFirstLane(_) => self.word(expr).into_value(),
-            Expr::CrossLane => Value::Data(Cause::CrossLane(self.machine.row)),
+            Expr::CrossLane => Value::Data(SymbolKind::CrossLane(self.machine.row)),
         };
         if let (Some(observer), Value::Known(known)) = (self.machine.observer, &value) {
             observer(known);
@@ -101,7 +101,7 @@ impl Evaluator<'_> {
     }
 
     /// Stops at the first input of which nothing is known, since that settles the result.
-    fn values(&self, inputs: &[Expr]) -> Result<Vec<Value>, Cause> {
+    fn values(&self, inputs: &[Expr]) -> Result<Vec<Value>, SymbolKind> {
         let value = |input| match self.value(input) {
             Value::Data(cause) => Err(cause),
             value => Ok(value),
