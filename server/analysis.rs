@@ -91,7 +91,7 @@ fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<P
     // A capture without its waves would otherwise list thousands of problems.
     const MOST_PROBLEMS: usize = 3;
     let OpenTrace { trace, costs, job, .. } = *open;
-    if trace.waves.is_empty() || trace.code.cost().0 == 0 {
+    if trace.waves.is_empty() || trace.code.total_cost().0 == 0 {
         return None;
     }
     announce(trace.waves.iter().map(|wave| trace.streams.size(Stream::Wave(wave.id))).sum());

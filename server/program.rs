@@ -2,3 +2,135 @@
 
 pub mod assembly;
 pub(crate) mod metadata;
+
+use std::ops::Range;
+
+use crate::gpu::{Address, Family, Flow, Generation, Instruction, Target, inference};
+use crate::source::Chain;
+
+/// An index into [`Program::rows`].
+pub type RowIndex = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub rows: Vec<Row>,
+    /// Together they cover `rows`, in order.
+    pub functions: Vec<Function>,
+    /// A sampling CSV has none.
+    pub has_addresses: bool,
+    pub generation: Generation,
+    /// The GPUs that the code may be for: one if the target is known, and none if its memory rules are not.
+    pub families: Vec<Family>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// A capture's own number for the row. It is no source line.
+    pub id: u32,
+    pub instruction: Instruction,
+    pub chain: Chain,
+    pub codeobj: u64,
+    pub vaddr: Address,
+}
+
+impl Row {
+    pub fn new(text: &str, codeobj: u64, vaddr: Address) -> Self {
+        Self { instruction: Instruction::parse(text), codeobj, vaddr, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Mangled. Empty for rows that had no header.
+    pub symbol: String,
+    /// Demangled.
+    pub name: String,
+    pub codeobj: u64,
+    pub vaddr: Address,
+    pub rows: Range<RowIndex>,
+    /// The capture says that it is a kernel, and its rows include those of the functions that it calls.
+    pub is_dispatch: bool,
+    /// It is the preceding kernel's own copy of a called function, with the totals of that kernel's waves.
+    pub is_callee: bool,
+}
+
+impl Program {
+    /// One function, from its instructions in the order of their addresses.
+    pub fn new(symbol: &str, rows: Vec<Row>) -> Self {
+        let (codeobj, vaddr) = rows.first().map(|row| (row.codeobj, row.vaddr)).unwrap_or_default();
+        let function = Function {
+            symbol: symbol.into(),
+            name: symbol.into(),
+            codeobj,
+            vaddr,
+            rows: 0..rows.len(),
+            ..Function::default()
+        };
+        Self { rows, functions: vec![function], has_addresses: true, ..Self::default() }
+    }
+
+    /// Completes the instructions for their GPU. What no file tells of it is inferred from the opcodes.
+    pub fn set_target(&mut self, target: Option<&Target>, generation: Option<Generation>) {
+        let known = generation.or(target.and_then(Target::generation));
+        self.generation = known.unwrap_or_else(|| inference::guess_generation(self.instructions()));
+        self.families = inference::possible_families(self.generation, self.instructions());
+        if let Some(target) = target {
+            self.families = target.families(&self.families);
+        }
+        for row in &mut self.rows {
+            row.instruction.set_generation(self.generation);
+        }
+        for function in &self.functions {
+            let rows = self.rows[function.rows.clone()].iter_mut();
+            inference::find_stack_accesses(&self.families, rows.map(|row| &mut row.instruction));
+        }
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.rows.iter().map(|row| &row.instruction)
+    }
+
+    /// The row that a jump or a branch leads to, within its function.
+    pub fn branch_target(&self, row: RowIndex) -> Option<RowIndex> {
+        let address = self.rows[row].vaddr.0.checked_add_signed(self.rows[row].instruction.branch_distance()?)?;
+        let function = self.function_of(row)?.rows.clone();
+        let index = self.rows[function.clone()].binary_search_by_key(&address, |row| row.vaddr.0).ok()?;
+        Some(function.start + index)
+    }
+
+    /// A function's calls, say, or its ends.
+    pub fn with_flow(&self, function: &Function, flow: Flow) -> impl Iterator<Item = RowIndex> {
+        function.rows.clone().filter(move |&row| self.rows[row].instruction.flow == flow)
+    }
+
+    pub fn function_of(&self, row: RowIndex) -> Option<&Function> {
+        self.functions.get(self.function_index(row))
+    }
+
+    pub fn function_index(&self, row: RowIndex) -> usize {
+        self.functions.partition_point(|function| function.rows.end <= row)
+    }
+
+    /// Makes a function of each label, from its row to the end of the function that held it.
+    pub fn split_at(&mut self, labels: impl IntoIterator<Item = Function>) {
+        for mut label in labels {
+            let index = self.function_index(label.rows.start);
+            let Some(holder) = self.functions.get_mut(index) else { continue };
+            label.rows.end = holder.rows.end;
+            holder.rows.end = label.rows.start;
+            if holder.rows.is_empty() {
+                *holder = label;
+            } else {
+                self.functions.insert(index + 1, label);
+            }
+        }
+    }
+
+    /// The ids of the code objects that the rows come from, ascending.
+    pub fn codeobjs(&self) -> Vec<u64> {
+        let mut ids: Vec<u64> = self.functions.iter().map(|function| function.codeobj).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+}

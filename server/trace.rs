@@ -18,9 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::code::{
-    Builder, Code, Function, Row, RowIndex, STALL_REASONS, UNDECODED, UNNAMED_KERNELS, Unit, demangle,
-};
+pub use self::code::{Builder, Code, STALL_REASONS, Totals, UNDECODED, UNNAMED_KERNELS, Unit, demangle};
 pub use self::funcmap::Funcmaps;
 pub use self::job::Job;
 pub use self::launches::{Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
@@ -30,6 +28,7 @@ pub use self::streams::{Batch, Launches, Record, Sample, Stream, Streams};
 pub use self::waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};
 pub use self::workgroup::{GivenWorkgroups, WorkgroupSize};
 pub use crate::program::metadata::Objects;
+pub use crate::program::{Function, Row, RowIndex};
 
 use crate::gpu::{Generation, Target};
 use crate::source::FileName;

@@ -3,19 +3,18 @@
 //! An input is a file's text, the byte 0xff, and a listing with one instruction on each line.
 
 use wavelens::analysis::lines::assembly::match_function;
-use wavelens::gpu::{Address, Instruction};
+use wavelens::gpu::Address;
+use wavelens::program::Program;
 use wavelens::program::assembly::{Assembly, Content, Statement};
-use wavelens::trace::{Builder, Code, Row};
+use wavelens::trace::{Code, Row, Totals};
 
 const MOST_OWN_ROWS: usize = 2_000;
 
 fn code<'a>(instructions: impl Iterator<Item = &'a str>) -> Code {
-    let mut builder = Builder::default();
-    for (text, address) in ["; k"].into_iter().chain(instructions).zip((0..).step_by(4)) {
-        let instruction = Instruction::parse(text);
-        builder.push(Row { instruction, codeobj: 1, vaddr: Address(address), hits: 1, ..Row::default() }, "").unwrap();
-    }
-    builder.finish()
+    let rows = instructions.zip((0..).step_by(4)).map(|(text, address)| Row::new(text, 1, Address(address)));
+    let program = Program::new("k", rows.collect());
+    let totals = vec![Totals { hits: 1, ..Totals::default() }; program.rows.len()];
+    Code { totals: Some(totals), ..Code::unmeasured(program) }
 }
 
 fn written(statement: &Statement) -> Option<&str> {

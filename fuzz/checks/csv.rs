@@ -14,11 +14,11 @@ pub fn check(input: &[u8]) {
     {
         let covered: Vec<usize> = code.functions.iter().flat_map(|function| function.rows.clone()).collect();
         assert!(covered.into_iter().eq(0..code.rows.len()), "the functions cover the rows, in order");
-        assert!(code.rows.iter().all(|row| row.stall <= row.latency));
+        assert!(code.totals.iter().flatten().all(|row| row.stall <= row.latency));
         let costs = Costs::of_code(&code);
         assert_eq!(
             costs.kernels.iter().map(|kernel| kernel.cost).sum::<Cycles>(),
-            code.cost(),
+            code.total_cost(),
             "every row is in one kernel"
         );
         for kernel in &costs.kernels {

@@ -14,7 +14,7 @@ pub fn check(input: &[u8]) {
     // A damaged capture has hits that no paths could make.
     let is_damaged = input[0] & 8 != 0;
     if is_damaged {
-        for (row, &byte) in code.rows.iter_mut().zip(input.iter().rev()) {
+        for (row, &byte) in code.totals.iter_mut().flatten().zip(input.iter().rev()) {
             row.hits = if byte < 0xf0 { u64::from(byte % 16) } else { limits::COUNT };
         }
     }
@@ -70,7 +70,7 @@ fn sweep(code: &Code, costs: &Costs, paths: &[Vec<RowIndex>], input: &[u8]) -> W
             time = issued + 4;
         }
         // A wave file's reader leaves out the rows without hits.
-        steps.retain(|step| code.rows[step.row].hits > 0);
+        steps.retain(|step| code.ran(step.row));
         Ok(Box::new(Scripted(steps)))
     };
     let (waits, problems) = Waits::fold(code, costs, &infos, &open);

@@ -7,9 +7,9 @@ use wavelens::analysis::addresses::recorded::{AccessCollector, Accesses};
 use wavelens::analysis::markers::decode::{Block, Clocks, Decoder, KernelResolver, MarkedKernels};
 use wavelens::analysis::markers::scopes::{Fold, Placer};
 use wavelens::capture::object::funcmap;
-use wavelens::gpu::{Address, Instruction, Target};
+use wavelens::gpu::{Address, Target};
 use wavelens::trace::funcmap::Funcmap;
-use wavelens::trace::{Builder, Code, Funcmaps, LaunchLog, Record, Row, Slot, WaveLaunch};
+use wavelens::trace::{Builder, Code, Funcmaps, LaunchLog, Record, Row, Slot, Totals, WaveLaunch};
 use wavelens::view::words::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
@@ -79,14 +79,7 @@ fn code(listing: &str) -> Code {
     let mut builder = Builder::default();
     for (line, address) in ["; k"].into_iter().chain(listing.lines()).zip((0..).step_by(4)) {
         let (text, source) = line.split_once('|').unwrap_or((line, ""));
-        let row = Row {
-            instruction: Instruction::parse(text),
-            codeobj: 1,
-            vaddr: Address(address),
-            hits: 1,
-            ..Row::default()
-        };
-        builder.push(row, source).unwrap();
+        builder.push(Row::new(text, 1, Address(address)), Totals { hits: 1, ..Totals::default() }, source).unwrap();
     }
     builder.finish()
 }

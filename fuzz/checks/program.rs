@@ -3,8 +3,8 @@
 //! An input is a byte that picks the GPU, one that picks the workgroup, and a listing. After the byte 0xff come the
 //! decisions: one bit for each conditional branch that a wave meets, wave after wave.
 
-use wavelens::gpu::{Address, Cycles, Flow, Instruction, Target};
-use wavelens::trace::{Builder, Code, Row, RowIndex};
+use wavelens::gpu::{Address, Cycles, Flow, Target};
+use wavelens::trace::{Builder, Code, Row, RowIndex, Totals};
 
 const TARGETS: [&str; 8] = ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201", "unknown"];
 /// A path is cut short at this length.
@@ -26,13 +26,10 @@ pub fn read(input: &[u8]) -> Option<Program> {
     code.set_target(target.as_ref(), None);
 
     let paths: Vec<_> = (0..=shape / 8 % 4).map(|_| walk(&code, &mut decisions)).collect();
-    for row in &mut code.rows {
-        row.hits = 0;
-        row.latency = Cycles::ZERO;
-    }
+    let totals = code.totals.insert(vec![Totals::default(); code.program.rows.len()]);
     for &row in paths.iter().flatten() {
-        code.rows[row].hits += 1;
-        code.rows[row].latency += Cycles(4);
+        totals[row].hits += 1;
+        totals[row].latency += Cycles(4);
     }
     Some(Program { code, target, paths })
 }
@@ -42,11 +39,9 @@ fn code(listing: &str) -> Code {
     let mut builder = Builder::default();
     let lines = listing.lines().filter(|line| !line.trim().starts_with(';'));
     for (text, address) in ["; k"].into_iter().chain(lines).chain(["s_endpgm"]).zip((0..).step_by(4)) {
-        let instruction = Instruction::parse(text);
-        let row = Row { instruction, codeobj: 1, vaddr: Address(address), hits: 1, ..Row::default() };
-        builder.push(row, "k.hip:1").unwrap();
+        builder.push(Row::new(text, 1, Address(address)), Totals { hits: 1, ..Totals::default() }, "k.hip:1").unwrap();
     }
-    Code { has_addresses: true, has_stall: true, has_idle: true, ..builder.finish() }
+    Code { has_stall: true, has_idle: true, ..builder.finish() }
 }
 
 /// A path also ends where it leaves the listing.

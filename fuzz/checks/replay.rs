@@ -60,7 +60,7 @@ pub fn check(input: &[u8]) {
 
 fn check_accesses(code: &Code, derived: &DerivedAccesses) {
     assert!(derived.sites.is_sorted_by(|a, b| a.rows[0] < b.rows[0]));
-    assert!(derived.sites.iter().all(|site| code.rows[site.rows[0]].hits > 0), "only what ran is an access");
+    assert!(derived.sites.iter().all(|site| code.ran(site.rows[0])), "only what ran is an access");
     let mut merged: Vec<RowIndex> = derived.merged.iter().flat_map(|access| access.rows.clone()).collect();
     merged.sort_unstable();
     assert!(merged.into_iter().eq(derived.sites.iter().map(|site| site.rows[0])), "each is merged just once");

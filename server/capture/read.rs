@@ -64,7 +64,7 @@ impl Capture {
                 code
             }
         };
-        let has_run = code.rows.iter().any(|row| row.hits > 0 || row.cost().0 > 0);
+        let has_run = (0..code.rows.len()).any(|row| code.was_seen(row));
         if !has_run && index.shaderdata.is_empty() {
             return Err(match code.unit {
                 Unit::Samples => {
@@ -187,8 +187,8 @@ impl Capture {
 
 fn digest(code: &Code, streams: &FileStreams) -> u64 {
     let mut digest = FxHasher::default();
-    for row in &code.rows {
-        (row.instruction.text(), row.hits, row.latency, row.stall, row.idle, row.chain.innermost()).hash(&mut digest);
+    for (row, it) in code.rows.iter().zip(code.totals.iter().flatten()) {
+        (row.instruction.text(), it.hits, it.latency, it.stall, it.idle, row.chain.innermost()).hash(&mut digest);
     }
     for function in &code.functions {
         function.symbol.hash(&mut digest);

@@ -103,7 +103,7 @@ fn barrier_wait(
     let hidden: f64 = by_barrier.iter().map(hidden_part).sum();
     if share < CAUSED_SHARE
         || share * (1.0 - hidden) < EXPOSED_SHARE
-        || is_noise(timing, delays, timing.code.rows[barrier].hits)
+        || is_noise(timing, delays, timing.code.totals(barrier).hits)
     {
         return None;
     }
@@ -127,7 +127,7 @@ fn hot_line(timing: Timing<'_>, place: &RecordedLine, rows: &[RowIndex]) -> Opti
     let (cause, _) = tally.split.ranked().into_iter().find(|(cause, _)| !unavoidable.contains(cause))?;
     let kind = FindingKind::HotLine { cost, cause, unavoidable: tally.cost - cost };
     let finding = Finding::new(kind, Severity::Hint, Some(place), share);
-    let costliest = rows.iter().copied().max_by_key(|&row| timing.code.rows[row].cost())?;
+    let costliest = rows.iter().copied().max_by_key(|&row| timing.code.cost(row))?;
     Some(finding.on(costliest).along(&timing.code.rows[costliest].chain))
 }
 
@@ -175,8 +175,7 @@ fn memory_wait(
 fn spill(timing: Timing<'_>, place: Option<&RecordedLine>, rows: &[RowIndex]) -> Option<Finding> {
     let metadata =
         timing.kernel.metadata.as_ref().filter(|metadata| metadata.vgpr_spills > 0 || metadata.sgpr_spills > 0)?;
-    let is_scratch =
-        |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.rows[*row].cost().0 > 0;
+    let is_scratch = |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.cost(*row).0 > 0;
     let rows: Vec<RowIndex> = rows.iter().copied().filter(is_scratch).collect();
     let chain = &timing.code.rows[*rows.first()?].chain;
     let weight = Weight::of(timing, &rows);

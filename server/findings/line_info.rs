@@ -17,7 +17,7 @@ pub fn of_line_info(timing: Timing<'_>, attributions: &Attributions) -> Option<F
     }
     let (chain, rows) = coarse_chain(timing)?;
     let attribution = attributions.of(rows[0])?;
-    let cost = rows.iter().map(|&row| timing.code.rows[row].cost()).sum();
+    let cost = rows.iter().map(|&row| timing.code.cost(row)).sum();
     let place = Some(&attribution.place).filter(|_| !attribution.is_system);
     let kind = FindingKind::CoarseLineInfo { instructions: rows.len(), of: instruction_count(timing), cost };
     Some(Finding::new(kind, Severity::Information, place, kernel.share(cost)).along(chain))

@@ -123,7 +123,7 @@ fn has_other_line_table(old: &KernelCapture, new: &KernelCapture, follow: Follow
         for position in rows.iter().filter_map(|row| before.rows.binary_search(row).ok()) {
             let row = &new.code().rows[after.rows[position]];
             if row.chain.innermost() != expected.as_ref() {
-                moved += row.cost();
+                moved += new.code().cost(after.rows[position]);
             }
         }
     }

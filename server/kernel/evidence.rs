@@ -151,8 +151,9 @@ impl KernelProfile {
                 damage(capture).or(capture.timing().waits.is_none().then_some(Gap::NoWaveFiles))
             }
             FindingCode::RegisterSpill => {
-                let mut rows = capture.kernel().rows.iter().map(|&row| &capture.code().rows[row]);
-                let may_spill = is_sampled || rows.any(|row| row.instruction.class == Class::Scratch && row.hits > 0);
+                let mut rows = capture.kernel().rows.iter().filter(|&&row| capture.code().can_run(row));
+                let may_spill =
+                    is_sampled || rows.any(|&row| capture.code().rows[row].instruction.class == Class::Scratch);
                 (may_spill && capture.kernel().metadata.is_none()).then_some(Gap::NoCodeObject)
             }
         }

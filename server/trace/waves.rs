@@ -1,6 +1,6 @@
 //! The waves whose instructions were traced.
 
-use super::code::RowIndex;
+use super::RowIndex;
 use super::problem::Problem;
 use crate::gpu::Time;
 

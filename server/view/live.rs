@@ -40,7 +40,7 @@ impl RecordedOrigin {
     }
 
     pub fn total(&self, capture: &KernelCapture) -> Cycles {
-        self.rows(capture).iter().map(|&row| capture.code().rows[row].cost()).sum()
+        self.rows(capture).iter().map(|&row| capture.code().cost(row)).sum()
     }
 }
 

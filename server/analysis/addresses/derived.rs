@@ -179,7 +179,7 @@ impl DerivedAccesses {
         let common_start = route::common_start(code, &kernel.rows);
         let (paths, travellers) = match travellers(input) {
             (paths, _) if paths.is_empty() => {
-                let waves = common_start.rows().next().map_or(0, |row| code.rows[row].hits);
+                let waves = common_start.rows().next().map_or(0, |row| code.totals(row).hits);
                 (vec![&common_start], vec![Traveller { path: 0, launch: None, waves }])
             }
             recorded => recorded,

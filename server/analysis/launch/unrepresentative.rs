@@ -61,11 +61,8 @@ impl Unrepresentative {
 
 /// A disassembler lists what it does not know as data. The decoder cannot follow a wave past that.
 pub fn undisassembled(code: &Code, kernel: &Kernel) -> Option<Unrepresentative> {
-    let is_data = |row: usize| code.rows[row].hits == 0 && code.rows[row].instruction.text().starts_with(".long");
-    let runs_into = |row: usize| {
-        let before = row.checked_sub(1).map(|row| &code.rows[row]);
-        before.is_some_and(|before| before.hits > 0 && before.instruction.flow == Flow::Next)
-    };
+    let is_data = |row: usize| !code.ran(row) && code.rows[row].instruction.text().starts_with(".long");
+    let runs_into = |row: usize| row > 0 && code.ran(row - 1) && code.rows[row - 1].instruction.flow == Flow::Next;
     let data = || kernel.rows.iter().copied().filter(|&row| is_data(row));
     // A branch can lead there too, and then no wave is seen to end.
     let first = data().find(|&row| runs_into(row)).or_else(|| data().next().filter(|_| kernel.waves == 0))?;
@@ -75,7 +72,7 @@ pub fn undisassembled(code: &Code, kernel: &Kernel) -> Option<Unrepresentative> 
 /// How many instructions ran, if they are few and none of them left a result.
 fn executed_without_work(code: &Code, kernel: &Kernel) -> Option<usize> {
     let mut executed = 0;
-    for row in kernel.rows.iter().map(|&row| &code.rows[row]).filter(|row| row.hits > 0) {
+    for row in kernel.rows.iter().filter(|&&row| code.ran(row)).map(|&row| &code.rows[row]) {
         let writes = row.instruction.memory.is_some_and(|memory| memory.direction != Direction::Load);
         if writes && row.instruction.class == Class::Global {
             return None;

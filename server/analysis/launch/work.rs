@@ -62,14 +62,14 @@ fn waves_per_engine(old: KernelDuration, new: KernelDuration) -> Change {
 /// Multiply-adds, or bytes in each lane.
 fn per_wave(timing: Timing<'_>, kind: WorkKind) -> f64 {
     let mut total = 0.0;
-    for row in timing.kernel.rows.iter().map(|&row| &timing.code.rows[row]) {
-        let instruction = &row.instruction;
+    for &row in &timing.kernel.rows {
+        let instruction = &timing.code.rows[row].instruction;
         let each = match (kind, instruction.class) {
             (WorkKind::Matrix, Class::Matrix) => instruction.multiply_adds(),
             (WorkKind::GlobalBytes, Class::Global) => instruction.memory.and_then(|memory| memory.width).map(u64::from),
             _ => None,
         };
-        total += each.unwrap_or(0) as f64 * row.hits as f64;
+        total += each.unwrap_or(0) as f64 * timing.code.totals(row).hits as f64;
     }
     total / timing.kernel.traced_waves().max(1) as f64
 }

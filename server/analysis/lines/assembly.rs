@@ -65,11 +65,12 @@ pub fn relocate(original: &LoadedTrace, assembly: &Assembly, file: &FileName) ->
     let place = |line: Line| RecordedLine { file: file.clone(), line };
     let mut trace = original.trace.clone();
     let nowhere = Chain::default();
-    for row in &mut trace.code.rows {
+    for row in &mut trace.code.program_mut().rows {
         row.chain = nowhere.clone();
     }
     for (row, statement) in pairs {
-        trace.code.rows[row].chain = statement.lines.iter().map(|&line| Some(place(Line::from_index(line)))).collect();
+        trace.code.program_mut().rows[row].chain =
+            statement.lines.iter().map(|&line| Some(place(Line::from_index(line)))).collect();
     }
     let mut costs = Costs::new(&trace);
     for (kernel, start) in costs.kernels.iter_mut().zip(&kernels) {
@@ -128,7 +129,7 @@ pub fn match_function<'a>(
             Content::Instruction(written) => {
                 // The further words of an undecoded instruction are listed as rows, but never run.
                 let length = rows_in(encoded_bytes(written, code.generation));
-                if !is_data(row) || (row + 1..row + length).any(|next| code.rows[next].hits > 0) {
+                if !is_data(row) || (row + 1..row + length).any(|next| code.ran(next)) {
                     return Err(mismatch(last_line, Difference::Instruction { written: written.clone(), row }));
                 }
                 length

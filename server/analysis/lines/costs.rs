@@ -64,7 +64,7 @@ pub struct Kernel {
     /// Tells kernels of one name but different code apart.
     pub fingerprint: u64,
     pub metadata: Option<KernelMetadata>,
-    /// It ran a call to a function that was not inlined.
+    /// It can run a call to a function that was not inlined.
     pub makes_calls: bool,
 }
 
@@ -122,9 +122,9 @@ impl Costs {
     }
 }
 
-/// Whether a function has an instruction of this kind, or has run one.
+/// Whether a function has an instruction of this kind, or one that can run.
 fn has(code: &Code, function: &Function, flow: Flow, must_run: bool) -> bool {
-    code.rows[function.rows.clone()].iter().any(|row| row.instruction.flow == flow && (row.hits > 0 || !must_run))
+    code.with_flow(function, flow).any(|row| code.can_run(row) || !must_run)
 }
 
 fn calls(code: &Code, function: &Function) -> bool {
@@ -140,7 +140,7 @@ fn group(code: &Code) -> Vec<Vec<&Function>> {
         // A device function can hold an end that it never reaches.
         Unit::Cycles => has(code, function, Flow::End, has(code, function, Flow::Return, true)),
     };
-    let ran = |function: &Function| code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 || row.cost().0 > 0);
+    let ran = |function: &Function| function.rows.clone().any(|row| code.was_seen(row));
     let any_ran = code.functions.iter().any(ran);
 
     let mut groups: Vec<Vec<&Function>> = Vec::new();
@@ -179,7 +179,7 @@ impl Kernel {
                 row.instruction.text().hash(&mut fingerprint);
             }
             if causes[index] == Cause::Instrumentation {
-                marker_cost += row.cost();
+                marker_cost += code.cost(index);
                 continue;
             }
             let position = *positions.entry(&row.chain).or_insert_with(|| {
@@ -192,7 +192,7 @@ impl Kernel {
         let mut lines: BTreeMap<RecordedLine, LineCost> = BTreeMap::new();
         let mut unattributed = Cycles::ZERO;
         for (chain, rows) in &chains {
-            let cost: Cycles = rows.iter().map(|&row| code.rows[row].cost()).sum();
+            let cost: Cycles = rows.iter().map(|&row| code.cost(row)).sum();
             if chain.innermost().is_none() {
                 unattributed += cost;
             }
@@ -207,9 +207,11 @@ impl Kernel {
             line.rows.sort_unstable();
         }
 
-        let all = || rows.iter().map(|&row| &code.rows[row]);
-        let ends =
-            all().filter(|row| row.instruction.flow == Flow::End).fold(0u64, |sum, row| sum.saturating_add(row.hits));
+        let all = || rows.iter().copied();
+        let ends = functions.iter().flat_map(|function| code.with_flow(function, Flow::End));
+        let waves = ends.map(|row| code.totals(row).hits).fold(0, u64::saturating_add);
+        // Without a single end, the first instruction that ran tells how many waves there were.
+        let first_hits = || all().find(|&row| code.ran(row)).map_or(0, |row| code.totals(row).hits);
         let is_own = |row: RowIndex| functions.iter().any(|function| function.rows.contains(&row));
         let instrumentation = if markers.blocks.iter().any(|block| is_own(block.rows.start)) {
             Instrumentation::Addresses
@@ -221,11 +223,11 @@ impl Kernel {
         Self {
             symbol: entry.symbol.clone(),
             name: if entry.name.is_empty() { "unnamed kernel".into() } else { entry.name.clone() },
-            waves: ends,
-            started: ends,
-            cost: all().map(|row| row.cost()).sum(),
+            waves,
+            started: if waves > 0 { waves } else { first_hits() },
+            cost: all().map(|row| code.cost(row)).sum(),
             unattributed,
-            undecoded: all().filter(|row| row.is_undecoded()).map(|row| row.cost()).sum(),
+            undecoded: all().filter(|&row| code.is_undecoded(row)).map(|row| code.cost(row)).sum(),
             marker_cost,
             instrumentation,
             home: home(code, entry),
@@ -237,15 +239,6 @@ impl Kernel {
             chains,
             rows,
         }
-        .with_first_hits(code)
-    }
-
-    /// Without a single end, the first instruction that ran tells how many waves there were.
-    fn with_first_hits(mut self, code: &Code) -> Self {
-        if self.waves == 0 {
-            self.started = self.rows.iter().map(|&row| code.rows[row].hits).find(|&hits| hits > 0).unwrap_or(0);
-        }
-        self
     }
 
     /// What cost is divided by. It is 0 for samples, and for a kernel that left only markers.

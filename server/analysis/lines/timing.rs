@@ -56,7 +56,7 @@ impl Tally {
 
 impl<'a> Timing<'a> {
     pub fn new(code: &'a Code, costs: &'a Costs, kernel: &'a Kernel, waits: Option<&'a Waits>) -> Self {
-        let first_row = kernel.rows.iter().copied().find(|&row| code.rows[row].hits > 0);
+        let first_row = kernel.rows.iter().copied().find(|&row| code.ran(row));
         let first_row = first_row.filter(|&row| code.unit == Unit::Cycles && costs.loops.around(row).is_none());
         let mut timing = Self { code, costs, kernel, waits, covered: Cycles::ZERO, first_row };
         timing.covered = timing.wave_costs().sum();
@@ -96,7 +96,7 @@ impl<'a> Timing<'a> {
             return Cause::WaveStart;
         }
         if self.code.generation.books_waits_as_idle()
-            && let Some(previous) = (row.saturating_sub(4)..row).rfind(|&row| self.code.rows[row].hits > 0)
+            && let Some(previous) = (row.saturating_sub(4)..row).rfind(|&row| self.code.ran(row))
             && (self.costs.causes[previous].is_wait() || self.costs.causes[previous] == Cause::Barrier)
         {
             return self.waits.and_then(|waits| waits.cause(self.code, row)).unwrap_or_else(|| self.cause(previous));
@@ -107,11 +107,11 @@ impl<'a> Timing<'a> {
     /// A row's cost without the time before it that belongs to something else: the wave's start, or a wait.
     pub fn opcode_cost(&self, row: RowIndex) -> Cycles {
         let is_own = [Cause::Idle, self.costs.causes[row]].contains(&self.idle_cause(row));
-        if is_own { self.code.rows[row].cost() } else { self.code.rows[row].latency }
+        if is_own { self.code.cost(row) } else { self.code.totals(row).latency }
     }
 
     pub fn add_causes(&self, index: RowIndex, split: &mut Split) {
-        let row = &self.code.rows[index];
+        let row = self.code.totals(index);
         let guess = self.costs.causes[index];
         // One wait can be for a spill in some passes and for a load in others.
         let charged = self.waits.filter(|_| guess.is_wait()).map(|waits| waits.split(self.code, index));
@@ -134,18 +134,18 @@ impl<'a> Timing<'a> {
 
     /// `rows` is sorted.
     pub fn shares(&self, rows: &[RowIndex]) -> Shares {
-        let cost = rows.iter().map(|&row| self.code.rows[row].cost()).sum();
+        let cost = rows.iter().map(|&row| self.code.cost(row)).sum();
         Shares { own: self.kernel.share(cost), caused: self.covered_share(self.caused_elsewhere(rows)) }
     }
 
     pub fn tally(&self, rows: &[RowIndex]) -> Tally {
         let mut tally = Tally::default();
         for &index in rows {
-            let row = &self.code.rows[index];
+            let row = self.code.totals(index);
             tally.cost += row.cost();
             tally.stall += row.stall;
             tally.idle += row.idle;
-            if !row.is_undecoded() {
+            if !self.code.is_undecoded(index) {
                 self.add_causes(index, &mut tally.split);
             }
             tally.executions = tally.executions.max(row.executions());

@@ -12,7 +12,7 @@ use crate::analysis::lines::costs::{Instrumentation, Kernel};
 use crate::analysis::open_trace::{OpenTrace, Outcome, kernel_name};
 use crate::gpu::Cycles;
 use crate::source::RecordedLine;
-use crate::trace::{Code, Problem, Row, RowIndex, Stream, Unit};
+use crate::trace::{Code, Problem, RowIndex, Stream, Unit};
 
 const NO_WAVE_FILES: &str = "Without markers, a filter by place or time needs the capture's wave files \
                              (se*_sm*_sl*_wv*.json). Copy the whole capture folder, or leave those filters out.";
@@ -169,7 +169,7 @@ fn row_costs(
 ) -> Option<Vec<Cycles>> {
     let code = &open.trace.code;
     if !filter.needs_waves() {
-        return Some(code.rows.iter().map(Row::cost).collect());
+        return Some((0..code.rows.len()).map(|row| code.cost(row)).collect());
     }
     if open.trace.waves.is_empty() {
         return None;

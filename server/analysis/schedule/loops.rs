@@ -70,14 +70,14 @@ impl Loops {
 
     /// A loop that makes all of its kernel's calls has all the cost of the functions. `functions` begins with the kernel.
     pub fn add_calls(&mut self, code: &Code, functions: &[&Function]) {
-        let is_call = |&row: &RowIndex| code.rows[row].hits > 0 && code.rows[row].instruction.flow == Flow::Call;
+        let is_call = |&row: &RowIndex| code.ran(row) && code.rows[row].instruction.flow == Flow::Call;
         let calls: Vec<RowIndex> = functions[0].rows.clone().filter(is_call).collect();
         let Some(&first) = calls.first() else { return };
         let called: Vec<RowIndex> = functions[1..].iter().flat_map(|function| function.rows.clone()).collect();
         for index in self.all_around(first).collect::<Vec<_>>() {
             let found = &mut self.all[index];
             if calls.iter().all(|call| found.rows.binary_search(call).is_ok()) {
-                found.called = Some(called.iter().map(|&row| code.rows[row].cost()).sum());
+                found.called = Some(called.iter().map(|&row| code.cost(row)).sum());
                 let own = matrix_cycles(code, &found.rows);
                 found.matrix_cycles = own.zip(matrix_cycles(code, &called)).map(|(own, called)| own + called);
             }
@@ -128,7 +128,7 @@ impl Loops {
         let median = hits.get(hits.len().saturating_sub(1) / 2).copied();
         let visits = search.graph.blocks[header].hits.or(median).unwrap_or(0);
         let bodies = found.entries.and_then(|entries| visits.checked_sub(entries)).filter(|&bodies| bodies > 0);
-        let ends_with_test = search.code.rows[found.branch].hits == visits && bodies.is_some() && median == bodies;
+        let ends_with_test = search.code.totals(found.branch).hits == visits && bodies.is_some() && median == bodies;
 
         let found = &mut self.all[index];
         found.ends_with_test = ends_with_test;
@@ -206,11 +206,11 @@ impl LoopSearch<'_> {
         let calls = rows.iter().any(|&row| self.code.rows[row].instruction.flow == Flow::Call);
         Loop {
             // Passes are timed by the header's records, so it must be an instruction that leaves one.
-            header: header_rows.clone().find(|&row| self.code.rows[row].hits > 0).unwrap_or(header_rows.start),
+            header: header_rows.clone().find(|&row| self.code.ran(row)).unwrap_or(header_rows.start),
             parent,
             depth,
             branch: self.branch(body, header),
-            cost: rows.iter().map(|&row| self.code.rows[row].cost()).sum(),
+            cost: rows.iter().map(|&row| self.code.cost(row)).sum(),
             entries: self.graph.sum(body.iter().flat_map(|&block| self.entering(body, block))),
             passes: 0,
             ends_with_test: false,
@@ -224,10 +224,10 @@ impl LoopSearch<'_> {
 /// How long some rows kept the matrix pipes busy. `None` if an instruction's time is unknown.
 pub fn matrix_cycles(code: &Code, rows: &[RowIndex]) -> Option<Cycles> {
     let mut busy = Cycles::ZERO;
-    for row in rows.iter().map(|&row| &code.rows[row]) {
-        if row.instruction.class == Class::Matrix && row.hits > 0 {
-            let cycles = gpu::matrix::cycles(&row.instruction, &code.families)?;
-            busy += Cycles(row.hits.saturating_mul(cycles.into()));
+    for &row in rows {
+        if code.rows[row].instruction.class == Class::Matrix && code.ran(row) {
+            let cycles = gpu::matrix::cycles(&code.rows[row].instruction, &code.families)?;
+            busy += Cycles(code.totals(row).hits.saturating_mul(cycles.into()));
         }
     }
     Some(busy)

@@ -177,8 +177,8 @@ impl Waits {
 
     fn of(table: &Table<'_>, mut sums: Sums, lost: usize) -> Self {
         let mut rows = Vec::new();
-        for (row, hidden) in table.code.rows.iter().zip(sums.hidden) {
-            rows.push(RowWaits { hidden: hidden.min(row.cost()), ..RowWaits::default() });
+        for (row, hidden) in sums.hidden.into_iter().enumerate() {
+            rows.push(RowWaits { hidden: hidden.min(table.code.cost(row)), ..RowWaits::default() });
         }
         for (row, count) in sums.outstanding_at_end {
             rows[row].outstanding_at_end = count;

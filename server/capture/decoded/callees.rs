@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::gpu::{Cycles, Flow, Time};
-use crate::trace::{Code, Function, Problem, Row, RowIndex, Step, Steps, WaveId, limits};
+use crate::trace::{Code, Function, Problem, RowIndex, Step, Steps, Totals, WaveId, limits};
 
 /// An index into the functions as the capture lists them.
 type FunctionIndex = usize;
@@ -30,7 +30,7 @@ struct Move {
 
 /// What one kernel's waves spent on one row.
 #[derive(Clone, Copy, Default)]
-struct Totals {
+struct Spent {
     hits: u64,
     latency: u64,
     stall: u64,
@@ -38,12 +38,10 @@ struct Totals {
 }
 
 /// For each row that waves ran outside their own kernel, the totals by kernel.
-type Visits = BTreeMap<RowIndex, BTreeMap<FunctionIndex, Totals>>;
+type Visits = BTreeMap<RowIndex, BTreeMap<FunctionIndex, Spent>>;
 
 pub fn has_several_callers(code: &Code) -> bool {
-    let ran = |function: &Function, flow: Flow| {
-        code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 && row.instruction.flow == flow)
-    };
+    let ran = |function: &Function, flow: Flow| code.with_flow(function, flow).any(|row| code.ran(row));
     code.functions.iter().filter(|function| ran(function, Flow::Call) && ran(function, Flow::End)).count() > 1
 }
 
@@ -71,8 +69,8 @@ pub fn separate<'a>(
     }
     let seen_hits = |row| visits.get(&row).map_or(0, |by_kernel| by_kernel.values().map(|totals| totals.hits).sum());
     let is_explained = |row: RowIndex| match seen_hits(row) {
-        0 => code.rows[row].hits == 0 && code.rows[row].cost() == Cycles::ZERO,
-        hits => hits == code.rows[row].hits,
+        0 => !code.was_seen(row),
+        hits => hits == code.totals(row).hits,
     };
     let mut called = code.functions.iter().zip(&is_called).filter(|(_, is_called)| **is_called);
     let copied_rows: usize = callees.values().flatten().map(|&index| code.functions[index].rows.len()).sum();
@@ -85,26 +83,29 @@ pub fn separate<'a>(
     }
 
     for (&row, by_kernel) in &mut visits {
-        scale_to(&code.rows[row], by_kernel);
+        scale_to(code.totals(row), by_kernel);
     }
-    let old_rows = std::mem::take(&mut code.rows);
-    let old_functions = std::mem::take(&mut code.functions);
+    let (mut rows, mut totals, mut functions) = (Vec::new(), Vec::new(), Vec::new());
     let mut by_kernel: BTreeMap<FunctionIndex, Vec<Move>> = BTreeMap::new();
-    for kernel in (0..old_functions.len()).filter(|&index| !is_called[index]) {
+    for kernel in (0..code.functions.len()).filter(|&index| !is_called[index]) {
         let moves = by_kernel.entry(kernel).or_default();
         for &index in [kernel].iter().chain(callees.get(&kernel).into_iter().flatten()) {
-            let function = &old_functions[index];
-            let start = code.rows.len();
+            let function = &code.functions[index];
+            let start = rows.len();
             let is_callee = index != kernel;
             for row in function.rows.clone() {
                 let own = visits.get(&row).and_then(|by_kernel| by_kernel.get(&kernel)).copied().unwrap_or_default();
-                code.rows.push(if is_callee { with_totals(&old_rows[row], own) } else { old_rows[row].clone() });
+                rows.push(code.rows[row].clone());
+                totals.push(if is_callee { with_spent(code.totals(row), own) } else { code.totals(row).clone() });
             }
-            code.functions.push(Function { rows: start..code.rows.len(), is_callee, ..function.clone() });
+            functions.push(Function { rows: start..rows.len(), is_callee, ..function.clone() });
             moves.push(Move { from: function.rows.clone(), to: start });
         }
         moves.sort_by_key(|each| each.from.start);
     }
+    code.program_mut().rows = rows;
+    code.program_mut().functions = functions;
+    code.totals = Some(totals);
     Ok(Some(Moves { kernel_of, by_kernel }))
 }
 
@@ -130,8 +131,8 @@ fn add_wave(code: &Code, wave: &mut dyn Steps, visits: &mut Visits) -> Result<Op
 }
 
 /// Makes the kernels' totals add up to the row's, which they usually do already.
-fn scale_to(row: &Row, by_kernel: &mut BTreeMap<FunctionIndex, Totals>) {
-    let parts = |whole: Cycles, weight: fn(&Totals) -> u64| {
+fn scale_to(row: &Totals, by_kernel: &mut BTreeMap<FunctionIndex, Spent>) {
+    let parts = |whole: Cycles, weight: fn(&Spent) -> u64| {
         let is_seen = by_kernel.values().any(|totals| weight(totals) > 0);
         let weights: Vec<u64> =
             by_kernel.values().map(|totals| if is_seen { weight(totals) } else { totals.hits }).collect();
@@ -146,7 +147,7 @@ fn scale_to(row: &Row, by_kernel: &mut BTreeMap<FunctionIndex, Totals>) {
     let idle = parts(row.idle, |totals| totals.idle);
     for (index, totals) in by_kernel.values_mut().enumerate() {
         *totals =
-            Totals { hits: totals.hits, latency: stall[index] + issue[index], stall: stall[index], idle: idle[index] };
+            Spent { hits: totals.hits, latency: stall[index] + issue[index], stall: stall[index], idle: idle[index] };
     }
 }
 
@@ -164,9 +165,8 @@ fn divide(whole: u64, weights: &[u64]) -> Vec<u64> {
     parts
 }
 
-fn with_totals(row: &Row, totals: Totals) -> Row {
-    let Totals { hits, latency, stall, idle } = totals;
-    Row { hits, latency: Cycles(latency), stall: Cycles(stall), idle: Cycles(idle), ..row.clone() }
+fn with_spent(row: &Totals, Spent { hits, latency, stall, idle }: Spent) -> Totals {
+    Totals { hits, latency: Cycles(latency), stall: Cycles(stall), idle: Cycles(idle), ..row.clone() }
 }
 
 impl Moves {

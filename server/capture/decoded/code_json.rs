@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use crate::capture::file::{self, or_empty};
 use crate::capture::object::funcmap::{self, FuncmapTables};
 use crate::gpu::{Address, Cycles, Instruction};
-use crate::trace::{Builder, Code, Function, Job, Problem, ProblemKind, Row, Unit, demangle, limits};
+use crate::trace::{Builder, Code, Function, Job, Problem, ProblemKind, Row, Totals, Unit, demangle, limits};
 
 const COLUMNS: [&str; 10] = ["ISA", "_", "LineNumber", "Source", "Codeobj", "Vaddr", "Hit", "Latency", "Stall", "Idle"];
 
@@ -30,8 +30,8 @@ pub fn read(path: &Path, job: &Job) -> Result<Code, Problem> {
     // Only att_tool writes rows for labels, and it lists its functions.
     let is_listed =
         |label: &Function| document.kernels.iter().any(|it| (it.codeobj, it.address) == (label.codeobj, label.vaddr.0));
-    code.split_at(labels.into_iter().filter(|label| document.kernels.is_empty() || is_listed(label)));
-    for function in &mut code.functions {
+    code.program_mut().split_at(labels.into_iter().filter(|label| document.kernels.is_empty() || is_listed(label)));
+    for function in &mut code.program_mut().functions {
         let same = |kernel: &&KernelRow| (kernel.codeobj, kernel.address) == (function.codeobj, function.vaddr.0);
         // att_tool writes `; _foo` for the plain symbol `foo`, and only this table tells.
         if let Some(kernel) = document.kernels.iter().find(same) {
@@ -165,19 +165,17 @@ impl<'de> Visitor<'de> for RowsVisitor {
         let mut builder = Builder::default();
         let mut has_stall = false;
         let mut sampled = false;
-        while let Some(RawRow { row, source, columns }) = rows.next_element()? {
+        while let Some(RawRow { row, totals, source, columns }) = rows.next_element()? {
             has_stall |= columns >= 10;
-            sampled |= row.reasons.is_some();
-            builder.push(row, &source).map_err(de::Error::custom)?;
+            sampled |= totals.reasons.is_some();
+            builder.push(row, totals, &source).map_err(de::Error::custom)?;
         }
         let (code, labels) = builder.finish_with_labels();
-        let mut code = Code { has_stall, has_idle: has_stall, has_addresses: true, ..code };
-        if code.rows.iter().any(|row| row.hits > 0) {
+        let mut code = Code { has_stall, has_idle: has_stall, ..code };
+        if (0..code.rows.len()).any(|row| code.ran(row)) {
             // A folder can hold both kinds of data. Samples must not be added to cycles.
-            for row in code.rows.iter_mut().filter(|row| row.reasons.is_some()) {
-                row.latency = Cycles::ZERO;
-                row.stall = Cycles::ZERO;
-                row.reasons = None;
+            for totals in code.totals.iter_mut().flatten().filter(|totals| totals.reasons.is_some()) {
+                *totals = Totals { idle: totals.idle, ..Totals::default() };
             }
         } else if sampled {
             code.unit = Unit::Samples;
@@ -189,6 +187,7 @@ impl<'de> Visitor<'de> for RowsVisitor {
 
 struct RawRow<'a> {
     row: Row,
+    totals: Totals,
     source: Cow<'a, str>,
     columns: usize,
 }
@@ -227,25 +226,26 @@ impl<'de> Visitor<'de> for RowVisitor {
         let vaddr = Address(cell!(u64));
         let hits = cell!(u64);
         let latency = Cycles(cell!(u64));
-        let mut row = Row { id, instruction, codeobj, vaddr, hits, latency, ..Row::default() };
+        let row = Row { id, instruction, codeobj, vaddr, ..Row::default() };
+        let mut totals = Totals { hits, latency, ..Totals::default() };
         if let Some(stall) = cells.next_element()? {
             columns += 1;
-            row.stall = Cycles(stall);
-            row.idle = Cycles(cell!(u64));
+            totals.stall = Cycles(stall);
+            totals.idle = Cycles(cell!(u64));
             let mut extra = Vec::new();
             while let Some(value) = cells.next_element::<serde_json::Value>()? {
                 extra.push(value);
             }
             if !extra.is_empty()
                 && let Ok((issued, stalled, reasons)) = serde_json::from_value::<(u64, u64, Vec<u64>)>(extra.into())
-                && row.hits == 0
+                && hits == 0
                 && issued.saturating_add(stalled) > 0
             {
-                row.latency = Cycles(issued) + Cycles(stalled);
-                row.stall = Cycles(stalled);
-                row.reasons = Some(Box::new(std::array::from_fn(|index| reasons.get(index).copied().unwrap_or(0))));
+                totals.latency = Cycles(issued) + Cycles(stalled);
+                totals.stall = Cycles(stalled);
+                totals.reasons = Some(Box::new(std::array::from_fn(|index| reasons.get(index).copied().unwrap_or(0))));
             }
         }
-        Ok(RawRow { row, source, columns })
+        Ok(RawRow { row, totals, source, columns })
     }
 }

@@ -46,8 +46,8 @@ pub struct RowIds(Vec<u32>);
 impl RowIds {
     pub fn new(code: &Code) -> Self {
         // Ids count a file's rows, so a larger one is damage and must not size the table.
-        let ran = |row: &Row| row.hits > 0 && (row.id as usize) < 16 * limits::INSTRUCTIONS;
-        let usable = || code.rows.iter().enumerate().filter(|(_, row)| ran(row));
+        let ran = |&(index, row): &(RowIndex, &Row)| code.ran(index) && (row.id as usize) < 16 * limits::INSTRUCTIONS;
+        let usable = || code.rows.iter().enumerate().filter(ran);
         let mut rows = vec![UNRESOLVED; usable().map(|(_, row)| row.id as usize + 1).max().unwrap_or(0)];
         for (index, row) in usable().rev() {
             rows[row.id as usize] = index as u32;

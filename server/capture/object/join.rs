@@ -164,7 +164,7 @@ fn adopt(trace: &mut Trace, id: u64, file: &ElfFile, chains: Vec<Chain>) {
     for (row, chain) in rows.into_iter().zip(chains) {
         // Older writers record one frame, and give an address without a line the line before it.
         if trace.code.rows[row].chain.frames().len() <= 1 {
-            trace.code.rows[row].chain = chain;
+            trace.code.program_mut().rows[row].chain = chain;
         }
     }
     add_checksums(trace, file);

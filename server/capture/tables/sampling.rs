@@ -11,10 +11,10 @@ use serde::{Deserialize, Deserializer};
 
 use super::csv::CsvTable;
 use crate::capture::file::{self, or_empty};
-use crate::gpu::{Address, Cycles, Instruction};
+use crate::gpu::{Address, Cycles};
 use crate::source::path;
 use crate::trace::{
-    Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, UNDECODED, UNNAMED_KERNELS, Unit, limits,
+    Builder, Code, Job, Problem, ProblemKind, Row, STALL_REASONS, Totals, UNDECODED, UNNAMED_KERNELS, Unit, limits,
 };
 
 /// The ends of AMD's names, in the order of [`STALL_REASONS`].
@@ -61,16 +61,15 @@ fn build(
     path: &Path,
     tallies: impl IntoIterator<Item = (Key, SampleCount)>,
     stochastic: bool,
+    has_addresses: bool,
 ) -> Result<Code, Problem> {
     let mut builder = Builder::default();
-    let mut push = |row, source: &str| builder.push(row, source).map_err(|cause| Problem::garbled(path, cause));
+    let mut push =
+        |row, totals, source: &str| builder.push(row, totals, source).map_err(|cause| Problem::garbled(path, cause));
     let mut open = None;
     for ((kernel, codeobj, vaddr, text, source), tally) in tallies {
         if open.as_ref() != Some(&kernel) {
-            push(
-                Row { instruction: Instruction::parse(&format!("; {kernel}")), codeobj, vaddr, ..Row::default() },
-                "",
-            )?;
+            push(Row::new(&format!("; {kernel}"), codeobj, vaddr), Totals::default(), "")?;
             open = Some(kernel);
         }
         // A sample that could not be decoded has an English message in place of a location.
@@ -78,30 +77,29 @@ fn build(
         let latency = Cycles(tally.samples);
         let stall = Cycles(tally.reasons.iter().sum());
         let reasons = stochastic.then(|| Box::new(tally.reasons));
-        push(
-            Row { instruction: Instruction::parse(text), codeobj, vaddr, latency, stall, reasons, ..Row::default() },
-            source,
-        )?;
+        push(Row::new(text, codeobj, vaddr), Totals { latency, stall, reasons, ..Totals::default() }, source)?;
     }
     let mut code = Code { unit: Unit::Samples, has_stall: stochastic, ..builder.finish() };
-    for function in &mut code.functions {
-        function.is_dispatch = true;
-    }
-    for function in code.functions.iter_mut().filter(|function| function.symbol == UNNAMED_KERNELS) {
+    for index in 0..code.functions.len() {
         // Under one name, the samples of two programs would replace each other.
-        if let Some(file) = main_file(&code.rows[function.rows.clone()]) {
-            function.name = format!("kernels in {}", path::file_name(file));
+        let name = main_file(&code, index).map(|file| format!("kernels in {}", path::file_name(file)));
+        let function = &mut code.program_mut().functions[index];
+        function.is_dispatch = true;
+        if let Some(name) = name {
+            function.name = name;
         }
     }
+    code.program_mut().has_addresses = has_addresses;
     Ok(code)
 }
 
-/// The user's file with the most samples.
-fn main_file(rows: &[Row]) -> Option<&str> {
+/// The user's file with the most samples, for a function of samples that name no kernel.
+fn main_file(code: &Code, function: usize) -> Option<&str> {
+    let function = Some(&code.functions[function]).filter(|function| function.symbol == UNNAMED_KERNELS)?;
     let mut samples: BTreeMap<&str, Cycles> = BTreeMap::new();
-    for row in rows {
-        if let Some(place) = row.chain.outermost().filter(|place| !path::is_installed(&place.file)) {
-            *samples.entry(&place.file).or_default() += row.cost();
+    for row in function.rows.clone() {
+        if let Some(place) = code.rows[row].chain.outermost().filter(|place| !path::is_installed(&place.file)) {
+            *samples.entry(&place.file).or_default() += code.cost(row);
         }
     }
     samples.into_iter().max_by_key(|&(_, samples)| samples).map(|(file, _)| file)
@@ -152,7 +150,7 @@ pub fn parse_csv(path: &Path, input: impl BufRead, kernels: &BTreeMap<u64, Strin
     let keyed = tallies
         .into_iter()
         .map(|((kernel, source, text), tally)| ((kernel.into(), 0, Address(0), text, source), tally));
-    build(path, keyed, stalls.is_some())
+    build(path, keyed, stalls.is_some(), false)
 }
 
 pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
@@ -186,7 +184,7 @@ pub fn read_results(path: &Path, job: &Job) -> Result<Code, Problem> {
     if tallies.is_empty() {
         return Err(no_samples(path));
     }
-    Ok(Code { has_addresses: true, ..build(path, tallies, stochastic)? })
+    build(path, tallies, stochastic, true)
 }
 
 fn no_samples(path: &Path) -> Problem {

@@ -5,8 +5,8 @@ use std::io::BufRead;
 use std::path::Path;
 
 use super::csv::CsvTable;
-use crate::gpu::{Address, Cycles, Flow, Instruction};
-use crate::trace::{Builder, Code, Function, Problem, Row, RowIndex, limits};
+use crate::gpu::{Address, Cycles, Flow};
+use crate::trace::{Builder, Code, Function, Problem, Row, RowIndex, Totals, limits};
 
 pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     let mut table = CsvTable::new(path, input, "Hitcount")?;
@@ -24,50 +24,47 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     let mut rows = Vec::new();
     while table.advance()? {
         let cycles = |column: Option<usize>| column.map_or(Ok(0), |column| table.number(column)).map(Cycles);
-        let row = Row {
-            instruction: Instruction::parse(&table.cell(text)),
-            codeobj: table.number(codeobj)?,
-            vaddr: Address(table.number(vaddr)?),
+        let row = Row::new(&table.cell(text), table.number(codeobj)?, Address(table.number(vaddr)?));
+        let totals = Totals {
             hits: table.number(hits)?,
             latency: cycles(Some(latency))?,
             stall: cycles(stall)?,
             idle: cycles(idle)?,
-            ..Row::default()
+            ..Totals::default()
         };
         if rows.len() >= limits::INSTRUCTIONS {
             return Err(Problem::too_large(path, "instructions", limits::INSTRUCTIONS as u64));
         }
-        rows.push((row, Box::<str>::from(table.cell(source))));
+        rows.push((row, totals, Box::<str>::from(table.cell(source))));
     }
     // Undoes any sorting in a spreadsheet. A header row shares its address with an instruction.
-    rows.sort_by_key(|(row, _)| (row.codeobj, row.vaddr, !row.instruction.text().starts_with(';')));
-    if rows
-        .last()
-        .is_some_and(|(last, _)| last.hits > 0 && matches!(last.instruction.flow, Flow::Next | Flow::Branch { .. }))
-        || !(rows.is_empty() || rows.iter().any(|(row, _)| row.instruction.flow == Flow::End))
+    rows.sort_by_key(|(row, ..)| (row.codeobj, row.vaddr, !row.instruction.text().starts_with(';')));
+    if rows.last().is_some_and(|(last, totals, _)| {
+        totals.hits > 0 && matches!(last.instruction.flow, Flow::Next | Flow::Branch { .. })
+    }) || !(rows.is_empty() || rows.iter().any(|(row, ..)| row.instruction.flow == Flow::End))
     {
         // Every kernel ends, so the file was cut between two rows.
         return Err(Problem::unfinished(path));
     }
     let mut builder = Builder::default();
-    for (row, source) in rows {
-        builder.push(row, &source).map_err(|cause| Problem::garbled(path, cause))?;
+    for (row, totals, source) in rows {
+        builder.push(row, totals, &source).map_err(|cause| Problem::garbled(path, cause))?;
     }
     let (mut code, mut labels) = builder.finish_with_labels();
     if !labels.is_empty() {
         let targets: BTreeSet<RowIndex> = (0..code.rows.len()).filter_map(|row| code.branch_target(row)).collect();
         labels.retain(|label| begins_kernel(&code, label) && !targets.contains(&label.rows.start));
-        code.split_at(labels);
+        code.program_mut().split_at(labels);
     }
-    Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), has_addresses: true, ..code })
+    Ok(Code { has_stall: stall.is_some(), has_idle: idle.is_some(), ..code })
 }
 
 /// The table does not say which tool wrote it. A kernel is aligned, though, and no code runs into it.
 fn begins_kernel(code: &Code, label: &Function) -> bool {
     const KERNEL_ALIGNMENT: u64 = 256;
-    let before = code.rows[..label.rows.start].last();
+    let before = label.rows.start.checked_sub(1);
     let runs_on =
-        |row: &Row| row.hits > 0 && matches!(row.instruction.flow, Flow::Next | Flow::Branch { .. } | Flow::Call);
+        |row| code.ran(row) && matches!(code.rows[row].instruction.flow, Flow::Next | Flow::Branch { .. } | Flow::Call);
     label.vaddr.0.is_multiple_of(KERNEL_ALIGNMENT) && !before.is_some_and(runs_on)
 }
 
@@ -91,7 +88,7 @@ mod tests {
              1;4;\"; _Z1kv\";0;0;0;0;k()\r\n;;;;;;;\r\n",
         )
         .unwrap();
-        assert_eq!((code.functions[0].name.as_str(), code.cost()), ("k()", Cycles(101)));
+        assert_eq!((code.functions[0].name.as_str(), code.total_cost()), ("k()", Cycles(101)));
         assert_eq!(code.rows[0].instruction.text(), "v_mov_b32 v0, 1");
     }
 

@@ -152,7 +152,8 @@ impl<'a> Instruction<'a> {
             median,
         };
         let callee = code.function_of(index).filter(|function| !function.rows.contains(&facts.rows()[0]));
-        let reasons = STALL_REASONS.into_iter().zip(row.reasons.iter().flat_map(|reasons| **reasons));
+        let totals = code.totals(index);
+        let reasons = STALL_REASONS.into_iter().zip(totals.reasons.iter().flat_map(|reasons| **reasons));
         Self {
             vaddr: facts.vaddr(index).map(|vaddr| vaddr.0),
             instruction: row.instruction.text(),
@@ -163,11 +164,11 @@ impl<'a> Instruction<'a> {
             at: Location::of(facts.profile.attributions.of(index).map(|attribution| &attribution.place)),
             chain: Location::chain(&row.chain),
             cause: cause_key(timing.cause(index)),
-            hits: (is_recorded && !facts.is_sampled()).then_some(row.hits),
+            hits: (is_recorded && !facts.is_sampled()).then_some(totals.hits),
             executions: facts.executions(index),
-            cost: is_recorded.then(|| row.cost()),
-            stall: (is_recorded && code.has_stall).then_some(row.stall),
-            idle: (is_recorded && code.has_idle && !facts.is_sampled()).then_some(row.idle),
+            cost: is_recorded.then(|| totals.cost()),
+            stall: (is_recorded && code.has_stall).then_some(totals.stall),
+            idle: (is_recorded && code.has_idle && !facts.is_sampled()).then_some(totals.idle),
             caused: timing.waits.map(|_| facts.caused(index)),
             hidden: timing.waits.map(|waits| waits.rows[index].hidden),
             waits_for: links(facts.waits_for(index)),

@@ -130,7 +130,7 @@ impl LoadLatency {
         for &load in &timing.kernel.rows {
             all.extend(waits.rows[load].readiness.iter().map(|&ready| (load, ready)));
         }
-        all.sort_by_key(|(_, ready)| std::cmp::Reverse((timing.code.rows[ready.wait].cost(), ready.executions)));
+        all.sort_by_key(|(_, ready)| std::cmp::Reverse((timing.code.cost(ready.wait), ready.executions)));
         let describe = |(load, ready): (RowIndex, Readiness)| Self {
             vaddr: address(capture, load),
             wait: address(capture, ready.wait),

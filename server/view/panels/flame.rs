@@ -140,7 +140,7 @@ pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Nod
     let mut is_cut = false;
     let mut chain_nodes = |within: Option<LoopIndex>, parent: &str| {
         let Some(chains) = by_loop.get(&within) else { return Vec::new() };
-        let cost = chains.iter().flat_map(|(_, rows)| rows).map(|&row| timing.code.rows[row].cost()).sum();
+        let cost = chains.iter().flat_map(|(_, rows)| rows).map(|&row| timing.code.cost(row)).sum();
         // The parts share the frames by their cost.
         let most = if shown.is_empty() { MOST_FRAMES } else { (MOST_FRAMES as f64 * kernel.share(cost)) as usize + 16 };
         let frames = chains::costliest(timing, chains, most, job);

@@ -126,8 +126,8 @@ pub fn hot_lines_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
 fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
     let timing = profile.costs.timing();
     let mut rows = timing.kernel.rows.clone();
-    rows.retain(|&row| profile.attributions.of(row).is_none() && timing.code.rows[row].cost().0 > 0);
-    rows.sort_by_cached_key(|&row| std::cmp::Reverse(timing.code.rows[row].cost().max(timing.caused(&[row]))));
+    rows.retain(|&row| profile.attributions.of(row).is_none() && timing.code.cost(row).0 > 0);
+    rows.sort_by_cached_key(|&row| std::cmp::Reverse(timing.code.cost(row).max(timing.caused(&[row]))));
     rows.truncate(MOST_INSTRUCTIONS);
     // In a long kernel without lines, no single instruction may reach the least share.
     rows.retain(|&row| profile.attributions.all.is_empty() || is_hot(view, profile, &[row]));
@@ -159,7 +159,7 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
     }
     let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
     explanation.extend(tags.iter().map(Tag::explanation));
-    let costliest = rows.iter().max_by_key(|&&row| timing.code.rows[row].cost().max(timing.caused(&[row])));
+    let costliest = rows.iter().max_by_key(|&&row| timing.code.cost(row).max(timing.caused(&[row])));
     Item {
         amount: labels::short_amount(&profile.costs, tally.cost),
         reason: tags.iter().map(|tag| tag.text.as_str()).collect::<Vec<_>>().join(", "),

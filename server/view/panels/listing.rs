@@ -205,7 +205,7 @@ pub fn costliest(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<St
 pub fn by_opcode(profile: &KernelProfile, most: usize) -> String {
     let timing = profile.costs.timing();
     let mut sums: BTreeMap<&str, (Cycles, u64)> = BTreeMap::new();
-    for &row in timing.kernel.rows.iter().filter(|&&row| timing.code.rows[row].cost().0 > 0) {
+    for &row in timing.kernel.rows.iter().filter(|&&row| timing.code.cost(row).0 > 0) {
         let sum = sums.entry(timing.code.rows[row].instruction.mnemonic()).or_default();
         *sum = (sum.0 + timing.opcode_cost(row), sum.1 + 1);
     }

@@ -191,7 +191,8 @@ fn notes(profile: &KernelProfile, se: u32, window: Window, rows: &[Row]) -> Vec<
     if profile.costs.losses().packets > 0 {
         notes.push("The trace lost packets, so instructions may be missing. Raise --att-buffer-size.".to_owned());
     }
-    let ran_matrix = timing.code.rows.iter().any(|row| row.instruction.class == Class::Matrix && row.hits > 0);
+    let ran_matrix =
+        timing.code.instructions().enumerate().any(|(row, it)| it.class == Class::Matrix && timing.code.ran(row));
     if ran_matrix && rows.iter().all(|row| row.slot.is_some()) {
         let why = if timing.code.families.len() == 1 {
             "the time of a matrix instruction here is unknown."

@@ -161,7 +161,7 @@ fn is_whole(entry: &CaptureEntry) -> bool {
 fn misfit(entry: &CaptureEntry) -> u64 {
     let (Some(loaded), Some(analysis)) = (&entry.loaded, &entry.analysis) else { return u64::MAX };
     let in_waves: Cycles = analysis.waits.iter().flat_map(|waits| &waits.waves).map(|wave| wave.cost).sum();
-    in_waves.0.abs_diff(loaded.trace.code.cost().0)
+    in_waves.0.abs_diff(loaded.trace.code.total_cost().0)
 }
 
 /// Decoding a large trace takes minutes from the first file to the last.

@@ -15,7 +15,7 @@ fn a_panic_in_one_kernel_is_a_problem_and_spares_the_others() {
     let entry = &mut state.selection.entries[0];
     let mut trace = entry.loaded.as_ref().unwrap().trace.clone();
     let costs = Costs::new(&trace);
-    trace.code.rows.clear();
+    trace.code.program_mut().rows.clear();
     entry.loaded = Some(Arc::new(LoadedTrace { trace, costs }));
     let path = entry.summary.path.clone();
 

@@ -84,7 +84,7 @@ pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blo
         }
         let mut results =
             search.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, &search.replays));
-        let hits = program.code.rows[row].hits;
+        let hits = program.code.totals(row).hits;
         // Executions after an unknown opcode could be anything.
         let first = results.next().flatten().filter(|first| stop.is_none() || first.executions >= hits);
         let Some(measured) = first else {
@@ -188,7 +188,7 @@ fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, search
     for (index, site) in sites.iter_mut().enumerate().filter(|(_, site)| is_obscured(site)) {
         let measured = measurer.measure(index, &[Part { replay: 0, waves: 1, ..*part }], &replays);
         if let Some(Measured { lanes: MeasuredLanes::Exact(mut exact), executions, .. }) = measured {
-            exact.extend_to(code.rows[site.row].hits, executions);
+            exact.extend_to(code.totals(site.row).hits, executions);
             site.in_bounds = Some(exact);
         }
     }
@@ -286,7 +286,7 @@ impl Assembler<'_> {
         let group = if let Knowledge::Exact(group) = &lanes { Some(group) } else { in_bounds.as_ref() };
         DerivedAccess {
             rows: set.iter().map(|site| site.row).collect(),
-            executions: set.iter().map(|site| self.code.rows[site.row].hits).fold(0, u64::saturating_add),
+            executions: set.iter().map(|site| self.code.totals(site.row).hits).fold(0, u64::saturating_add),
             replayed: set.iter().map(|site| site.measured.executions).fold(0, u64::saturating_add),
             needs_full_wave: lead.rests_on_last_wave && group.is_some_and(|group| !group.issues.is_empty()),
             has_one_pattern: set.iter().all(|site| site.has_one_pattern),
@@ -326,7 +326,7 @@ impl Assembler<'_> {
             };
             let totals = &exact.tally.totals;
             let extra = totals.extra;
-            let phases = exact.tally.model.phases(wave_size).saturating_mul(self.code.rows[site.row].hits);
+            let phases = exact.tally.model.phases(wave_size).saturating_mul(self.code.totals(site.row).hits);
             let cycles = phases.saturating_add(extra).saturating_add(totals.misaligned_extra);
             total.is_whole &= totals.misaligned_priced == totals.misaligned;
             total.busy =

@@ -55,7 +55,7 @@ fn sharing_an_address(program: &Prepared<'_>, is_wanted: impl Fn(usize) -> bool)
         if let Some(site) = step.site.filter(|&site| is_plain && is_wanted(site)) {
             // Other hits mean that a branch enters between the two.
             let is_like = |(first, sites): &(&Instruction, Vec<usize>)| {
-                rows[program.sites[sites[0]]].hits == rows[row].hits
+                program.code.totals(program.sites[sites[0]]).hits == program.code.totals(row).hits
                     && first.memory.map(|it| it.kind()) == instruction.memory.map(|it| it.kind())
                     && address_operands(first).eq(address_operands(instruction))
             };

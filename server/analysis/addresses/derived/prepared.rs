@@ -25,7 +25,7 @@ pub struct Prepared<'a> {
     pub id_dimensions: Option<u8>,
     /// The arguments that the hardware preloaded, where their values were recorded.
     pub preloaded: Vec<(Register, u32)>,
-    /// The accesses that ran, in listing order.
+    /// The accesses that can run, in listing order.
     pub sites: Vec<RowIndex>,
     /// The loads that stand for the hardware's preloading of arguments.
     pub prologue: Vec<RowIndex>,
@@ -40,11 +40,10 @@ pub struct PreparedRow {
     pub site: Option<usize>,
 }
 
-/// The kernel's executed instructions whose lanes have addresses.
+/// The kernel's instructions that can run and whose lanes have addresses.
 pub fn sites(code: &Code, kernel: &Kernel) -> Vec<RowIndex> {
     let is_site = |&row: &RowIndex| {
-        code.rows[row].hits > 0
-            && code.rows[row].instruction.memory.is_some_and(|memory| memory.space.has_lane_addresses())
+        code.can_run(row) && code.rows[row].instruction.memory.is_some_and(|memory| memory.space.has_lane_addresses())
     };
     kernel.rows.iter().copied().filter(is_site).collect()
 }
@@ -57,7 +56,7 @@ impl<'a> Prepared<'a> {
         let stated = metadata.and_then(|metadata| metadata.wave_size).filter(|size| matches!(size, 32 | 64));
         let wave_size = stated.or_else(|| gpu::inference::wave_size(code.generation, instructions));
 
-        let first = kernel.rows.iter().copied().find(|&row| code.rows[row].hits > 0).unwrap_or(0);
+        let first = kernel.rows.iter().copied().find(|&row| code.can_run(row)).unwrap_or(0);
         let start = code.function_of(first).map_or(first, |function| function.rows.start);
         let mut prologue: Vec<RowIndex> = (start..route::entry(code, first)).collect();
         prologue.retain(|&row| code.rows[row].instruction.class == Class::ScalarMemory);

@@ -47,19 +47,19 @@ pub fn entry(code: &Code, first: RowIndex) -> RowIndex {
 /// The start that all waves had in common, from hit counts alone. It ends at the first loop, and at the
 /// first branch where waves parted: past there, the counts mix paths.
 pub fn common_start(code: &Code, rows: &[RowIndex]) -> WavePath {
-    let ran = |row: &RowIndex| code.rows[*row].hits > 0;
+    let ran = |row: &RowIndex| code.ran(*row);
     let targets: FxHashSet<RowIndex> =
         rows.iter().filter(|row| ran(row)).filter_map(|&row| code.branch_target(row)).collect();
     let mut path = WavePath::default();
     let Some(mut row) = rows.iter().copied().find(ran) else { return path };
-    let waves = code.rows[row].hits;
+    let waves = code.totals(row).hits;
     let end = code.function_of(row).map_or(row, |function| function.rows.end);
     let next_traced =
         |from: RowIndex| (from..end).find(|row| ran(row) || !code.rows[*row].instruction.may_be_untraced());
-    let hits = |from: RowIndex| next_traced(from).map_or(0, |row| code.rows[row].hits);
+    let hits = |from: RowIndex| next_traced(from).map_or(0, |row| code.totals(row).hits);
     loop {
         let instruction = &code.rows[row].instruction;
-        if code.rows[row].executions() != waves {
+        if code.totals(row).executions() != waves {
             return path;
         }
         path.push(row);

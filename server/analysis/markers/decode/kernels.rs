@@ -79,9 +79,7 @@ impl KernelResolver<'_> {
     /// For waves that nothing names: the capture's kernel, as far as there is just one.
     fn sole_kernel(&self) -> (String, Option<u64>) {
         let functions = || self.code.functions.iter();
-        let ends = |function: &&Function| {
-            self.code.rows[function.rows.clone()].iter().any(|row| row.hits > 0 && row.instruction.flow == Flow::End)
-        };
+        let ends = |function: &&Function| self.code.with_flow(function, Flow::End).any(|row| self.code.ran(row));
         if let Some(function) = only(functions().filter(ends)).or_else(|| only(functions())) {
             return (function.symbol.clone(), Some(function.codeobj));
         }

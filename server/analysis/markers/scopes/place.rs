@@ -110,7 +110,7 @@ impl<'a> Placer<'a> {
         let symbol: Arc<str> = mark.name().into();
         let name = if kind == Kind::Function { demangle(&symbol).into() } else { symbol.clone() };
         let headers = self.headers(kernel);
-        let row = headers.of(mark, is_scope).map(|(_, row)| row).find(|&row| self.code.rows[row].hits > 0);
+        let row = headers.of(mark, is_scope).map(|(_, row)| row).find(|&row| self.code.ran(row));
         Label { id: mark.id, kind, symbol, name, sites: self.sites(kernel, mark, is_scope), row }
     }
 
@@ -129,7 +129,7 @@ impl<'a> Placer<'a> {
                     _ => &self.code.rows[row].chain,
                 };
                 let (place, approximate) = self.call(chain, word & EXIT != 0, literal.as_deref(), &headers)?;
-                Some((approximate, self.code.rows[row].hits == 0, place))
+                Some((approximate, !self.code.ran(row), place))
             })
             .collect();
         found.sort();

@@ -29,7 +29,7 @@ impl RowFacts {
         let mut is_pipe_known = true;
         for (index, row) in trace.code.rows.iter().enumerate() {
             let mut pipe_cycles = 0;
-            if row.instruction.class == Class::Matrix && row.hits > 0 {
+            if row.instruction.class == Class::Matrix && trace.code.ran(index) {
                 pipe_cycles = matrix::cycles(&row.instruction, &trace.code.families).unwrap_or(0);
                 is_pipe_known &= pipe_cycles > 0;
             }

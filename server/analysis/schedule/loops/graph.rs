@@ -33,9 +33,8 @@ pub struct Edge {
 
 /// RDNA leaves hints and some waits unrecorded.
 pub fn reliable_hits(code: &Code, row: RowIndex) -> Option<u64> {
-    let row = &code.rows[row];
-    let is_unrecorded = row.hits == 0 && row.instruction.may_be_untraced();
-    (!is_unrecorded).then_some(row.executions())
+    let is_unrecorded = !code.ran(row) && code.rows[row].instruction.may_be_untraced();
+    (!is_unrecorded).then_some(code.totals(row).executions())
 }
 
 impl Graph {

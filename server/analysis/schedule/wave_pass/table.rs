@@ -52,8 +52,7 @@ impl<'a> Table<'a> {
             in_loop: loops.around(row).map_or(0, |index| index as u32 + 1),
         };
         let rows: Vec<RowFacts> = (0..code.rows.len()).map(facts).collect();
-        let roles_that_ran =
-            || rows.iter().zip(&code.rows).filter(|(_, row)| row.hits > 0).map(|(facts, _)| facts.role);
+        let roles_that_ran = || (0..rows.len()).filter(|&row| code.ran(row)).map(|row| rows[row].role);
         let mut activities = Vec::new();
         if roles_that_ran().any(|role| matches!(role, Role::Matrix(_))) {
             for (row, facts) in rows.iter().enumerate() {

@@ -273,7 +273,7 @@ impl Subject<'_> {
     /// Inside a loop, one pass is the unit that a reader can count in.
     fn per_pass(&self) -> Option<String> {
         let loops = &self.timing.costs.loops;
-        let cost = |&row: &RowIndex| self.timing.code.rows[row].cost();
+        let cost = |&row: &RowIndex| self.timing.code.cost(row);
         let in_loops = self.rows.iter().copied().filter(|&row| loops.around(row).is_some());
         let index = loops.around(in_loops.max_by_key(cost)?)?;
         let inside: Cycles =
@@ -322,10 +322,10 @@ impl Subject<'_> {
 
     fn calls(&self) -> Vec<Vec<Span>> {
         let neighbours = |step: isize| {
-            let weights = self.rows.iter().map(|&row| &self.timing.code.rows[row]).filter_map(move |row| {
-                let chain: Vec<&RecordedLine> = row.chain.places().collect();
+            let weights = self.rows.iter().filter_map(move |&row| {
+                let chain: Vec<&RecordedLine> = self.timing.code.rows[row].chain.places().collect();
                 let depth = chain.iter().position(|place| self.places.contains(place))?;
-                Some((Some(*chain.get(depth.checked_add_signed(step)?)?), row.cost()))
+                Some((Some(*chain.get(depth.checked_add_signed(step)?)?), self.timing.code.cost(row)))
             });
             self.ranked(weights, |cost| format!(" ({})", self.share(cost)))
         };
@@ -338,16 +338,20 @@ impl Subject<'_> {
     }
 
     fn instructions(&self) -> Vec<String> {
-        let weight = |row: RowIndex| self.timing.code.rows[row].cost() + self.timing.caused(&[row]);
+        let weight = |row: RowIndex| self.timing.code.cost(row) + self.timing.caused(&[row]);
         let mut rows = self.rows.to_vec();
         rows.sort_by_key(|&row| Reverse(weight(row)));
         let line = |&index: &RowIndex| {
-            let row = &self.timing.code.rows[index];
+            let code = self.timing.code;
             let caused = self.timing.covered_share(self.timing.caused(&[index]));
             let causes =
                 if caused >= VISIBLE_SHARE { format!("  ; causes {}", percent(caused)) } else { String::new() };
-            let unit = if self.timing.code.unit == Unit::Cycles { "cyc" } else { "samples" };
-            format!("{:>7} {unit}  {}{causes}", self.per_wave(row.cost()), clip(row.instruction.text(), 56))
+            let unit = if code.unit == Unit::Cycles { "cyc" } else { "samples" };
+            format!(
+                "{:>7} {unit}  {}{causes}",
+                self.per_wave(code.cost(index)),
+                clip(code.rows[index].instruction.text(), 56)
+            )
         };
         rows.iter().take(MOST_INSTRUCTIONS).filter(|&&row| weight(row).0 > 0).map(line).collect()
     }

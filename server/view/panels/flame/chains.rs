@@ -49,7 +49,7 @@ pub type Chains<'a> = Vec<(&'a Chain, Vec<RowIndex>)>;
 pub fn costliest<'a>(timing: Timing<'_>, chains: &'a Chains<'a>, most: usize, job: &Job) -> Frames<'a> {
     let mut strands = Vec::new();
     for (chain, rows) in chains {
-        let cost: Cycles = rows.iter().map(|&row| timing.code.rows[row].cost()).sum();
+        let cost: Cycles = rows.iter().map(|&row| timing.code.cost(row)).sum();
         if cost > Cycles::ZERO {
             strands.push(Strand { chain, rows, cost });
         }
@@ -66,7 +66,7 @@ pub fn costliest<'a>(timing: Timing<'_>, chains: &'a Chains<'a>, most: usize, jo
         let Some(&(cause, _)) = split.ranked().first() else { continue };
         let index = frames.all.len();
         let rows = strands.iter().flat_map(|strand| strand.rows).copied();
-        let costliest = rows.max_by_key(|&row| timing.code.rows[row].cost());
+        let costliest = rows.max_by_key(|&row| timing.code.cost(row));
         frames.all.push(Frame { place, cost, cause, costliest, callees: Vec::new() });
         match caller {
             Some(caller) => frames.all[caller].callees.push(index),

@@ -8,7 +8,7 @@ use crate::analysis::schedule::matrix;
 use crate::analysis::schedule::wave_pass::{Delay, Link, Readiness};
 use crate::gpu::{Address, Cycles, Flow};
 use crate::kernel::profile::KernelProfile;
-use crate::trace::{Row, RowIndex, Unit};
+use crate::trace::{Row, RowIndex, Totals, Unit};
 
 /// From this share of its kernel, an instruction is hot.
 const HOT_SHARE: f64 = 0.01;
@@ -50,6 +50,10 @@ impl<'a> Facts<'a> {
         &self.timing.code.rows[row]
     }
 
+    pub fn totals(&self, row: RowIndex) -> &'a Totals {
+        self.timing.code.totals(row)
+    }
+
     pub fn is_sampled(&self) -> bool {
         self.timing.code.unit == Unit::Samples
     }
@@ -81,11 +85,11 @@ impl<'a> Facts<'a> {
         if self.is_sampled() || !self.is_recorded(row) {
             return None;
         }
-        Some(self.row(row).executions())
+        Some(self.totals(row).executions())
     }
 
     pub fn share(&self, row: RowIndex) -> f64 {
-        self.timing.kernel.share(self.row(row).cost())
+        self.timing.kernel.share(self.totals(row).cost())
     }
 
     pub fn caused(&self, row: RowIndex) -> Cycles {
@@ -151,7 +155,7 @@ impl<'a> Facts<'a> {
     }
 
     fn has_no_record(&self, row: RowIndex) -> bool {
-        self.row(row).hits == 0 && self.row(row).cost() == Cycles::ZERO
+        !self.timing.code.was_seen(row)
     }
 
     /// RDNA runs some hints and waits without a record. They lie where a wave that ran their neighbours must pass.

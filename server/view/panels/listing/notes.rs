@@ -17,7 +17,7 @@ pub fn of_row(facts: &Facts<'_>, row: RowIndex) -> Vec<String> {
     if facts.timing.costs.causes[row] == Cause::Instrumentation {
         notes.push("instrumentation".to_owned());
     }
-    let is_mostly_idle = facts.row(row).idle.share_of(facts.row(row).cost()) > 0.5;
+    let is_mostly_idle = facts.totals(row).idle.share_of(facts.totals(row).cost()) > 0.5;
     if facts.timing.idle_cause(row) == Cause::WaveStart && is_mostly_idle && facts.share(row) >= VISIBLE_SHARE {
         notes.push("mostly wave start".to_owned());
     }
@@ -38,7 +38,7 @@ pub fn of_row(facts: &Facts<'_>, row: RowIndex) -> Vec<String> {
         notes.push(format!("ends a matrix gap of {}", percent(gap)));
     }
     let at_costly_wait = facts.readiness(row).iter().filter(|ready| facts.share(ready.wait) >= VISIBLE_SHARE);
-    notes.extend(at_costly_wait.max_by_key(|ready| facts.row(ready.wait).cost()).copied().map(verdict::readiness));
+    notes.extend(at_costly_wait.max_by_key(|ready| facts.totals(ready.wait).cost()).copied().map(verdict::readiness));
     notes.extend(accesses::derived_at(facts.profile, row).map(|derived| derived.label()));
     notes
 }

@@ -171,10 +171,10 @@ impl<'a> Table<'a> {
     }
 
     fn value(&self, column: Column, index: RowIndex) -> Option<f64> {
-        let row = self.facts.row(index);
+        let row = self.facts.totals(index);
         let per_wave = |cycles: Cycles| Some(self.facts.timing.kernel.per_wave(cycles));
         match column {
-            Column::Address => Some(row.vaddr.0 as f64),
+            Column::Address => Some(self.facts.row(index).vaddr.0 as f64),
             _ if !self.facts.is_recorded(index) => None,
             Column::Share => Some(self.facts.share(index)).filter(|&share| share >= VISIBLE_SHARE),
             Column::Cost => per_wave(row.cost()),

@@ -49,10 +49,12 @@ fn check_links(path: &Path) -> usize {
     }
     let (waits, problems) = Waits::fold(code, costs, &trace.waves, &open);
     let charged: Cycles = waits.rows.iter().map(|row| row.caused()).sum();
-    let waiting: Cycles =
-        code.rows.iter().filter(|row| row.instruction.text().starts_with("s_wait")).map(|row| row.cost()).sum();
+    let waiting: Cycles = (0..code.rows.len())
+        .filter(|&row| code.rows[row].instruction.text().starts_with("s_wait"))
+        .map(|row| code.cost(row))
+        .sum();
     assert_eq!((charged + waits.uncharged, problems), (waiting, Vec::new()), "{}", path.display());
-    assert!(waits.rows.iter().zip(&code.rows).all(|(found, row)| found.hidden <= row.cost()));
+    assert!(waits.rows.iter().enumerate().all(|(row, found)| found.hidden <= code.cost(row)));
     trace.waves.len()
 }
 

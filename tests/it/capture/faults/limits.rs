@@ -9,7 +9,7 @@ use super::{BINARY, Project, Ran, Report};
 use crate::support::marker_capture::{Constructed, EXIT, enter, point, slot};
 use crate::support::{edit_json, write};
 use serde_json::json;
-use wavelens::trace::{Builder, Row, limits};
+use wavelens::trace::{Builder, Row, Totals, limits};
 
 const WAVE: &str = "se0_sm0_sl1_wv0.json";
 const MARKERS: &str = "shaderdata_0_0.json";
@@ -109,7 +109,7 @@ fn the_highest_address_costs_nothing_but_its_inline_chain() {
 #[test]
 fn too_many_instructions_are_refused() {
     let mut builder = Builder::default();
-    let mut push = || builder.push(Row { hits: 1, ..Row::default() }, "");
+    let mut push = || builder.push(Row::default(), Totals { hits: 1, ..Totals::default() }, "");
     assert!((0..limits::INSTRUCTIONS).all(|_| push().is_ok()));
     assert_eq!(push().unwrap_err(), "it exceeds the limit of 2000000 instructions");
 }

@@ -8,8 +8,8 @@ use crate::analysis::addresses::derived::replay::{self, WaveStart};
 use crate::analysis::addresses::derived::workgroup::ids::IdUse;
 use crate::analysis::lines::costs::Costs;
 use crate::analysis::schedule::wave_paths::WavePath;
-use crate::gpu::{Address, Instruction, Target, members};
-use crate::trace::{Builder, Code, Row};
+use crate::gpu::{Address, Target, members};
+use crate::trace::{Builder, Code, Row, Totals};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -39,8 +39,7 @@ fn parse(listing: &str, target: &str) -> Code {
     let mut vaddr = 0;
     for line in listing.lines() {
         let (size, text) = line.split_once(' ').filter(|_| !line.starts_with(';')).unwrap_or(("0", line));
-        let row = Row { instruction: Instruction::parse(text), vaddr: Address(vaddr), hits: 1, ..Row::default() };
-        builder.push(row, "").unwrap();
+        builder.push(Row::new(text, 0, Address(vaddr)), Totals { hits: 1, ..Totals::default() }, "").unwrap();
         vaddr += size.parse::<u64>().unwrap();
     }
     let mut code = builder.finish();
