@@ -44,6 +44,8 @@ pub struct Kernel {
     pub name: String,
     /// Its own instructions and those of the functions that it calls, in listing order.
     pub rows: Vec<RowIndex>,
+    /// The first of them that ran.
+    pub first_run: Option<RowIndex>,
     /// The waves that reached their end.
     pub waves: u64,
     /// The waves that began. More than `waves` means that the trace was cut short.
@@ -210,8 +212,7 @@ impl Kernel {
         let all = || rows.iter().copied();
         let ends = functions.iter().flat_map(|function| code.with_flow(function, Flow::End));
         let waves = ends.map(|row| code.totals(row).hits).fold(0, u64::saturating_add);
-        // Without a single end, the first instruction that ran tells how many waves there were.
-        let first_hits = || all().find(|&row| code.ran(row)).map_or(0, |row| code.totals(row).hits);
+        let first_run = all().find(|&row| code.ran(row));
         let is_own = |row: RowIndex| functions.iter().any(|function| function.rows.contains(&row));
         let instrumentation = if markers.blocks.iter().any(|block| is_own(block.rows.start)) {
             Instrumentation::Addresses
@@ -224,7 +225,9 @@ impl Kernel {
             symbol: entry.symbol.clone(),
             name: if entry.name.is_empty() { "unnamed kernel".into() } else { entry.name.clone() },
             waves,
-            started: if waves > 0 { waves } else { first_hits() },
+            // Without a single end, the first instruction that ran tells how many waves there were.
+            started: if waves > 0 { waves } else { first_run.map_or(0, |row| code.totals(row).hits) },
+            first_run,
             cost: all().map(|row| code.cost(row)).sum(),
             unattributed,
             undecoded: all().filter(|&row| code.is_undecoded(row)).map(|row| code.cost(row)).sum(),

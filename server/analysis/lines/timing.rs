@@ -16,8 +16,8 @@ pub struct Timing<'a> {
     pub waits: Option<&'a Waits>,
     /// The cost of the waves that were read.
     pub covered: Cycles,
-    /// The instruction that waves begin with, unless they come back to it.
-    first_row: Option<RowIndex>,
+    /// The kernel's own among those of `waits`.
+    own_waves: &'a [usize],
 }
 
 /// Sums over some instructions and all waves.
@@ -55,33 +55,23 @@ impl Tally {
 }
 
 impl<'a> Timing<'a> {
+    /// It only looks up sums that are made already, so there is no need to keep one.
     pub fn new(code: &'a Code, costs: &'a Costs, kernel: &'a Kernel, waits: Option<&'a Waits>) -> Self {
-        let first_row = kernel.rows.iter().copied().find(|&row| code.ran(row));
-        let first_row = first_row.filter(|&row| code.unit == Unit::Cycles && costs.loops.around(row).is_none());
-        let mut timing = Self { code, costs, kernel, waits, covered: Cycles::ZERO, first_row };
-        timing.covered = timing.wave_costs().sum();
-        timing.waits = waits.filter(|_| timing.covered.0 > 0);
-        timing
-    }
-
-    /// The cost of each of the kernel's waves that was read.
-    pub fn wave_costs(&self) -> impl Iterator<Item = Cycles> + use<'a> {
-        self.waves().map(|wave| wave.cost)
+        // The kernel's own function comes first in its rows.
+        let own = waits.and_then(|waits| waits.by_entry.get(kernel.rows.first()?));
+        let (own_waves, covered) = own.map_or((&[][..], Cycles::ZERO), |(waves, cost)| (waves, *cost));
+        Self { code, costs, kernel, waits: waits.filter(|_| covered.0 > 0), covered, own_waves }
     }
 
     /// Whether every wave of the kernel was read.
     pub fn has_all_waves(&self) -> bool {
-        self.waves().count() as u64 >= self.kernel.started
+        self.waves().len() as u64 >= self.kernel.started
     }
 
     /// The kernel's waves that were read.
-    pub fn waves(&self) -> impl Iterator<Item = &'a Wave> + use<'a> {
-        let rows = &self.kernel.rows;
-        // The kernel's own function comes first in its rows, and a wave starts in it.
-        let first =
-            rows.first().and_then(|&row| self.code.function_of(row)).map_or(0..0, |function| function.rows.clone());
-        let waves = self.waits.into_iter().flat_map(|waits| &waits.waves);
-        waves.filter(move |wave| first.contains(&wave.first_row))
+    pub fn waves(&self) -> impl ExactSizeIterator<Item = &'a Wave> + use<'a> {
+        let (all, own) = self.waits.map_or((&[][..], &[][..]), |waits| (&waits.waves, self.own_waves));
+        own.iter().map(|&index| &all[index])
     }
 
     pub fn cause(&self, row: RowIndex) -> Cause {
@@ -92,7 +82,10 @@ impl<'a> Timing<'a> {
     /// What the idle time before an instruction was spent on.
     pub fn idle_cause(&self, row: RowIndex) -> Cause {
         let cause = self.costs.causes[row];
-        if Some(row) == self.first_row {
+        if Some(row) == self.kernel.first_run
+            && self.code.unit == Unit::Cycles
+            && self.costs.loops.around(row).is_none()
+        {
             return Cause::WaveStart;
         }
         if self.code.generation.books_waits_as_idle()

@@ -47,6 +47,8 @@ pub struct Waits {
     pub rows: Vec<RowWaits>,
     /// The waves that were read whole. Everything here rests on them alone.
     pub waves: Vec<Wave>,
+    /// By the first row of the function that they began in: their indexes in `waves`, and their cost.
+    pub by_entry: FxHashMap<RowIndex, (Vec<usize>, Cycles)>,
     /// How many wave files could not be used.
     pub lost: usize,
     /// The cost of waits that retired nothing.
@@ -196,8 +198,16 @@ impl Waits {
             rows[barrier].delayed_by.push(Delay { row: late, charged });
         }
         sums.passes.resize_with(table.loops.all.len(), Passes::default);
+        let mut by_entry: FxHashMap<RowIndex, (Vec<usize>, Cycles)> = FxHashMap::default();
+        for (index, wave) in sums.waves.iter().enumerate() {
+            let Some(function) = table.code.function_of(wave.first_row) else { continue };
+            let (waves, cost) = by_entry.entry(function.rows.start).or_default();
+            waves.push(index);
+            *cost += wave.cost;
+        }
         Self {
             rows,
+            by_entry,
             waves: sums.waves,
             lost,
             uncharged: decided.uncharged,

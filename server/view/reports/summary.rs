@@ -246,7 +246,7 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
 
 /// The least, median and greatest cost of the waves that were read.
 fn wave_spread(profile: &KernelProfile) -> Option<[f64; 3]> {
-    let mut costs: Vec<Cycles> = profile.costs.timing().wave_costs().collect();
+    let mut costs: Vec<Cycles> = profile.costs.timing().waves().map(|wave| wave.cost).collect();
     costs.sort_unstable();
     (costs.len() > 1).then(|| [0, (costs.len() - 1) / 2, costs.len() - 1].map(|index| costs[index].0 as f64))
 }

@@ -195,7 +195,7 @@ impl Subject<'_> {
                 );
             }
         }
-        let read = timing.wave_costs().count() as u64;
+        let read = timing.waves().len() as u64;
         let waves = timing.kernel.traced_waves();
         let is_waiting = tally.split.ranked().first().is_some_and(|(cause, _)| cause.is_wait());
         match timing.waits {
