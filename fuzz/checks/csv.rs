@@ -22,8 +22,8 @@ pub fn check(input: &[u8]) {
             "every row is in one kernel"
         );
         for kernel in &costs.kernels {
-            let on_lines: Cycles = kernel.lines.values().map(|line| line.own).sum();
-            assert_eq!(on_lines + kernel.unattributed + kernel.marker_cost, kernel.cost);
+            let on_lines: Cycles = kernel.compiled.lines.values().map(|line| line.own).sum();
+            assert_eq!(on_lines + kernel.compiled.unattributed + kernel.marker_cost, kernel.cost);
         }
     }
 }

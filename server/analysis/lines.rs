@@ -5,4 +5,5 @@ pub(crate) mod attribution;
 pub mod cause;
 pub mod costs;
 pub(crate) mod first_use;
+pub mod placement;
 pub mod timing;

@@ -1,6 +1,7 @@
 //! Loads what a PATH argument names.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::arguments::Options;
 use super::terminal;
@@ -145,12 +146,12 @@ impl Loaded {
         let kernels = &mut self.snapshot.kernels;
         kernels.retain(is_wanted);
         for file in self.snapshot.assemblies.values_mut() {
-            file.snapshot.kernels.retain(is_wanted);
+            file.kernels.retain(is_wanted);
             file.mismatches.retain(|(id, _)| kernels.iter().any(|profile| profile.id == *id));
         }
         // A kernel can be asked for by a name that it no longer has.
         if kernels.iter().all(|profile| profile.is_superseded) {
-            kernels.iter_mut().for_each(|profile| profile.is_superseded = false);
+            kernels.iter_mut().for_each(|profile| Arc::make_mut(&mut profile.standing).is_superseded = false);
         }
         Ok(())
     }

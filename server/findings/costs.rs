@@ -6,6 +6,7 @@ use super::line_info::coarse_chain;
 use super::{EXPOSED_SHARE, Finding, FindingKind, IsSystem, Relation, Severity, Weight, is_noise};
 use crate::analysis::lines::attribution::Attributions;
 use crate::analysis::lines::cause::Cause;
+use crate::analysis::lines::placement::Placement;
 use crate::analysis::lines::timing::{Timing, WaitDistance};
 use crate::gpu::Cycles;
 use crate::source::RecordedLine;
@@ -14,9 +15,14 @@ use crate::trace::RowIndex;
 const HOT_SHARE: f64 = 0.2;
 const CAUSED_SHARE: f64 = 0.1;
 
-pub fn of_costs(timing: Timing<'_>, attributions: &Attributions, is_system: IsSystem<'_>) -> Vec<Finding> {
+pub fn of_costs(
+    timing: Timing<'_>,
+    placement: &Placement,
+    attributions: &Attributions,
+    is_system: IsSystem<'_>,
+) -> Vec<Finding> {
     // A line that holds most of the kernel does not say which load or spill is meant.
-    let coarse = coarse_chain(timing).map_or(&[][..], |(_, rows)| rows);
+    let coarse = coarse_chain(timing, placement).map_or(&[][..], |(_, rows)| rows);
     let has_line = |row: &RowIndex| {
         attributions.of(*row).is_some_and(|attribution| !attribution.is_system) && coarse.binary_search(row).is_err()
     };
@@ -37,7 +43,7 @@ pub fn of_costs(timing: Timing<'_>, attributions: &Attributions, is_system: IsSy
             findings.iter().any(|finding| finding.place.as_ref() == Some(&attribution.place))
         })
     };
-    for (chain, rows) in timing.kernel.chains.iter().filter(|(_, rows)| has_line(&rows[0]) && !is_flagged(rows[0])) {
+    for (chain, rows) in placement.chains.iter().filter(|(_, rows)| has_line(&rows[0]) && !is_flagged(rows[0])) {
         if let Some(place) = chain.places().find(|place| !is_system(&place.file)) {
             helpers.entry(place).or_default().extend(rows);
         }

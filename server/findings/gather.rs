@@ -54,9 +54,9 @@ fn of_costs(profile: &KernelProfile) -> Vec<Finding> {
     let timing = profile.costs.timing();
     let mut all = Vec::new();
     if !profile.costs.is_distorted() {
-        all = findings::of_costs(timing, &profile.attributions, &is_system(&profile.costs));
+        all = findings::of_costs(timing, &profile.costs.placement, &profile.attributions, &is_system(&profile.costs));
     }
-    if let Some(line_info) = findings::of_line_info(timing, &profile.attributions) {
+    if let Some(line_info) = findings::of_line_info(timing, &profile.costs.placement, &profile.attributions) {
         // A line that holds most of the kernel is hot for that reason alone.
         if line_info.code() == FindingCode::CoarseLineInfo {
             all.retain(|finding| finding.code() != FindingCode::HotLine);
@@ -71,8 +71,9 @@ fn of_recorded(profile: &KernelProfile, capture: &KernelCapture, alignments: &Al
     let timing = profile.costs.timing();
     let measured = |place: &RecordedLine| {
         let place = capture.sources.translate(place, &profile.costs.sources, alignments)?;
-        let line = timing
-            .kernel
+        let line = profile
+            .costs
+            .placement
             .lines
             .get(&place)
             .filter(|_| !profile.costs.is_distorted() && profile.unrepresentative.is_none())?;

@@ -1,40 +1,31 @@
-//! A kernel's profile over the lines of an assembly file, so that every view of a source file serves for that too.
+//! A kernel on the lines of an assembly file, so that every view of a source file serves for that too.
 
-use std::sync::Arc;
-
+use super::capture::KernelCapture;
 use super::profile::{Comparison, KernelProfile};
 use crate::analysis::lines::attribution::{Attributions, Callers};
-use crate::analysis::lines::costs::LoadedTrace;
 use crate::findings::{FindingCode, gather};
-use crate::source::{AlignmentCache, SourceFiles};
+use crate::source::AlignmentCache;
 
-/// `relocated` is the trace of the profile's costs, with its lines in the one file of `sources`.
-pub fn on_assembly(original: &KernelProfile, relocated: Arc<LoadedTrace>, sources: Arc<SourceFiles>) -> KernelProfile {
-    let mut costs = original.costs.clone();
-    costs.loaded = relocated;
-    costs.sources = sources;
+/// `costs` are the kernel's, placed in the file. Scopes, recorded addresses and cures are known by source line only.
+pub fn in_assembly(kernel: &KernelProfile, costs: KernelCapture) -> KernelProfile {
+    let comparison = kernel.comparison.clone();
     let mut profile = KernelProfile {
+        standing: kernel.standing.clone(),
         costs,
-        compiled_from: Some(original.costs.clone()),
         scopes: None,
         accesses: None,
+        // One instruction of many is seldom worth a finding. Without lines they are grouped, as the loads of one wait.
         attributions: Attributions::default(),
+        unrepresentative: kernel.unrepresentative,
         findings: Vec::new(),
-        comparison: original.comparison.clone().map(|all| Comparison {
-            cured: Vec::new(),
-            appeared: Vec::new(),
-            ..all
-        }),
-        ..original.clone()
+        comparison: comparison.map(|all| Comparison { cured: Vec::new(), appeared: Vec::new(), ..all }),
     };
-    // One instruction of many is seldom worth a finding. Without lines they are grouped, as the loads of one wait.
-    profile.findings = gather::gather(&profile, &AlignmentCache::default());
-    profile
-        .findings
-        .retain(|found| !matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo));
-    for found in &mut profile.findings {
+    for mut found in gather::gather(&profile, &AlignmentCache::default()) {
         found.finding.related.clear();
+        if !matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo) {
+            profile.findings.push(found);
+        }
     }
-    profile.attributions = Attributions::new(profile.costs.kernel(), &Callers::default(), &|_| false);
+    profile.attributions = Attributions::new(&profile.costs.placement, &Callers::default(), &|_| false);
     profile
 }

@@ -11,6 +11,7 @@ use crate::analysis::launch::duration::{self, KernelDuration};
 use crate::analysis::launch::occupancy;
 use crate::analysis::launch::unrepresentative::{self, Unrepresentative};
 use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
+use crate::analysis::lines::placement::Placement;
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::markers::decode::Damage;
 use crate::analysis::markers::scopes::KernelScopes;
@@ -20,12 +21,15 @@ use crate::analysis::{Analysis, KernelAnalysis};
 use crate::findings::Losses;
 use crate::gpu::occupancy::{Residency, Resources};
 use crate::select::capture_entry::{CaptureEntry, CaptureSummary};
-use crate::source::{AlignmentCache, RecordedLine, SourceFiles};
-use crate::trace::Code;
+use crate::source::{AlignmentCache, Chain, RecordedLine, SourceFiles};
+use crate::trace::{Code, RowIndex};
 
 #[derive(Clone)]
 pub struct KernelCapture {
     pub summary: Arc<CaptureSummary>,
+    /// Where its instructions lie: on the lines that it was compiled from, or on those of an assembly file.
+    pub placement: Arc<Placement>,
+    /// The files of `placement`.
     pub sources: Arc<SourceFiles>,
     pub loaded: Arc<LoadedTrace>,
     pub analysis: Option<Arc<Analysis>>,
@@ -39,12 +43,22 @@ impl KernelCapture {
         let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.costs.kernels.len())?;
         Some(Self {
             summary: entry.summary.clone(),
+            placement: loaded.costs.kernels[kernel].compiled.clone(),
             sources: entry.sources.clone(),
             loaded,
             analysis: entry.analysis.clone(),
             is_retired: entry.is_retired,
             index: kernel,
         })
+    }
+
+    /// The same measurements on other lines.
+    pub fn placed(&self, placement: Arc<Placement>, sources: Arc<SourceFiles>) -> Self {
+        Self { placement, sources, ..self.clone() }
+    }
+
+    pub fn chain(&self, row: RowIndex) -> &Chain {
+        self.placement.in_assembly(row).unwrap_or(&self.code().rows[row].chain)
     }
 
     pub fn kernel(&self) -> &Kernel {
@@ -124,7 +138,7 @@ impl KernelCapture {
 
     /// The user's line that a loop is written on.
     pub fn loop_line(&self, found: &Loop) -> Option<&RecordedLine> {
-        let users_line = |row: usize| self.code().rows[row].chain.places().find(|it| !self.sources.is_system(&it.file));
+        let users_line = |row: usize| self.chain(row).places().find(|it| !self.sources.is_system(&it.file));
         users_line(found.branch).or_else(|| users_line(found.header))
     }
 
@@ -196,7 +210,7 @@ impl KernelCapture {
 
     /// The kernel's first line.
     pub fn home(&self) -> Option<&RecordedLine> {
-        self.kernel().home.as_ref().or_else(|| self.scopes()?.place.as_ref())
+        self.placement.home.as_ref().or_else(|| self.scopes()?.place.as_ref())
     }
 
     /// Whether a later capture's kernel is defined on the same line, allowing for the edit between them.

@@ -93,7 +93,7 @@ fn line_gap(old: &KernelProfile, new: &KernelProfile, follow: Follow<'_>) -> Opt
             return Some(LineGap::NoLines(side));
         }
     }
-    let mut own = old.costs.kernel().lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
+    let mut own = old.costs.placement.lines.keys().filter(|place| !old.costs.sources.is_system(&place.file)).peekable();
     if own.peek().is_some() && own.all(|place| follow(place).is_none()) {
         return Some(LineGap::NothingShared);
     }
@@ -118,7 +118,7 @@ fn has_other_line_table(old: &KernelCapture, new: &KernelCapture, follow: Follow
         return false;
     }
     let mut moved = Cycles::ZERO;
-    for (chain, rows) in &before.chains {
+    for (chain, rows) in &old.placement.chains {
         let expected = chain.innermost().and_then(follow);
         for position in rows.iter().filter_map(|row| before.rows.binary_search(row).ok()) {
             let row = &new.code().rows[after.rows[position]];

@@ -1,12 +1,13 @@
 //! Joins the loaded captures of each choice into a kernel's profile.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::capture::KernelCapture;
 use super::compare;
-use super::profile::{KernelProfile, Peer};
+use super::profile::{KernelProfile, Peer, Standing};
 use crate::analysis::lines::attribution::{Attributions, Callers};
 use crate::findings::gather;
 use crate::select::capture_entry::CaptureEntry;
@@ -32,28 +33,18 @@ pub fn profiles(
         let costs = capture(roles.costs)?;
         let own = callers.iter().find(|(first, _)| first.sources.agrees_with(&costs.sources));
         let attributions =
-            Attributions::new(costs.kernel(), own.map_or(&Callers::default(), |(_, callers)| callers), &|file| {
+            Attributions::new(&costs.placement, own.map_or(&Callers::default(), |(_, callers)| callers), &|file| {
                 costs.sources.is_system(file)
             });
         let mut profile = KernelProfile {
-            id: String::new(),
-            variant: None,
-            qualifier: None,
+            standing: Arc::default(),
             unrepresentative: costs.unrepresentative(),
-            telling_arguments: None,
             costs,
-            compiled_from: None,
             scopes: roles.scopes.and_then(capture),
             accesses: roles.accesses.and_then(capture),
-            dispatches: Vec::new(),
-            dispatch_captures: Vec::new(),
-            peers: Vec::new(),
-            passed_over: None,
             attributions,
             findings: Vec::new(),
             comparison: None,
-            run_rank: 0,
-            is_superseded: false,
         };
         profile.findings = gather::gather(&profile, alignments);
         Some(profile)
@@ -74,11 +65,20 @@ pub fn profiles(
         let path = &entries[choice.shown.costs.entry].summary.path;
         let joined = Problem::guard(path, || join(choice.shown)).map_err(|failure| failures.push(failure));
         let Ok(Some(mut profile)) = joined else { continue };
-        profile.id = id(&profile.costs, choice);
-        profile.variant = choice.variant;
-        profile.telling_arguments = telling.get(profile.costs.kernel().name.as_str()).cloned();
-        profile.passed_over = choice.passed_over.map(|(pick, why)| (entries[pick.entry].summary.clone(), why));
-        add_dispatches(&mut profile, choice, entries);
+        let next_rank = ranks.len();
+        let run_rank = *ranks.entry(&entries[choice.newest].summary.run).or_insert(next_rank);
+        let mut standing = Standing {
+            id: id(&profile.costs, choice),
+            variant: choice.variant,
+            telling_arguments: telling.get(profile.costs.kernel().name.as_str()).cloned(),
+            passed_over: choice.passed_over.map(|(pick, why)| (entries[pick.entry].summary.clone(), why)),
+            // Shares of a whole program must not displace those of its kernels.
+            run_rank: if profile.is_unnamed() { run_rank + choices.len() } else { run_rank },
+            is_superseded: successors.get(&choice.shown.costs).is_some_and(|&newest| newest < choice.newest),
+            ..Standing::default()
+        };
+        add_dispatches(&mut standing, choice, entries);
+        profile.standing = Arc::new(standing);
         if let Some(baseline) = choice.baseline {
             let compare = || compare::compare(&join(baseline)?, &profile, alignments);
             match Problem::guard(&entries[baseline.costs.entry].summary.path, compare) {
@@ -86,32 +86,25 @@ pub fn profiles(
                 Err(failure) => failures.push(failure),
             }
         }
-        let next_rank = ranks.len();
-        profile.run_rank = *ranks.entry(&entries[choice.newest].summary.run).or_insert(next_rank);
-        // Shares of a whole program must not displace those of its kernels.
-        if profile.is_unnamed() {
-            profile.run_rank += choices.len();
-        }
-        profile.is_superseded = successors.get(&choice.shown.costs).is_some_and(|&newest| newest < choice.newest);
         kernels.push(profile);
     }
     qualify(&mut kernels);
     kernels
 }
 
-fn add_dispatches(profile: &mut KernelProfile, choice: &Choice, entries: &[CaptureEntry]) {
+fn add_dispatches(standing: &mut Standing, choice: &Choice, entries: &[CaptureEntry]) {
     let mut last = BTreeMap::new();
     for pick in &choice.dispatches {
         let summary = &entries[pick.entry].summary;
         let kernel = &summary.kernels[pick.kernel];
-        if summary.device == profile.costs.summary.device {
-            profile.dispatches.push(kernel.cost.per(kernel.waves.max(1)));
+        if summary.device == entries[choice.shown.costs.entry].summary.device {
+            standing.dispatches.push(kernel.cost.per(kernel.waves.max(1)));
         }
-        profile.dispatch_captures.extend(KernelCapture::new(&entries[pick.entry], pick.kernel));
+        standing.dispatch_captures.extend(KernelCapture::new(&entries[pick.entry], pick.kernel));
         last.insert(&summary.device, kernel);
     }
     for (device, kernel) in last {
-        profile.peers.push(Peer { device: device.clone(), cost: kernel.cost, waves: kernel.waves });
+        standing.peers.push(Peer { device: device.clone(), cost: kernel.cost, waves: kernel.waves });
     }
 }
 
@@ -136,7 +129,7 @@ fn callers_by_source(timed: &[KernelCapture]) -> Vec<(&KernelCapture, Callers<'_
     for capture in timed {
         if !callers.iter().any(|(first, _)| first.sources.agrees_with(&capture.sources)) {
             let alike = timed.iter().filter(|other| other.sources.agrees_with(&capture.sources));
-            callers.push((capture, Callers::new(alike.map(KernelCapture::kernel))));
+            callers.push((capture, Callers::new(alike.map(|other| &*other.placement))));
         }
     }
     callers
@@ -159,7 +152,7 @@ fn qualify(kernels: &mut [KernelProfile]) {
             alike.iter().all(|profile| of(profile).is_some()) && alike.iter().any(|profile| of(profile) != of(alike[0]))
         }) {
             for profile in alike {
-                profile.qualifier = telling(profile);
+                Arc::make_mut(&mut profile.standing).qualifier = telling(profile);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One kernel as it is shown: its chosen captures, and what follows from joining them.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::capture::KernelCapture;
@@ -73,8 +74,9 @@ pub struct Peer {
     pub waves: u64,
 }
 
-#[derive(Clone)]
-pub struct KernelProfile {
+/// A kernel's place among the other kernels and captures. All its profiles share it.
+#[derive(Clone, Default)]
+pub struct Standing {
     /// Stays the same from run to run.
     pub id: String,
     pub variant: Option<(usize, usize)>,
@@ -82,11 +84,6 @@ pub struct KernelProfile {
     pub qualifier: Option<String>,
     /// The template arguments in which it differs from other instantiations.
     pub telling_arguments: Option<String>,
-    pub costs: KernelCapture,
-    /// Set when the lines of `costs` are those of an assembly file: the same capture with its own lines.
-    pub compiled_from: Option<KernelCapture>,
-    pub scopes: Option<KernelCapture>,
-    pub accesses: Option<KernelCapture>,
     /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.
     pub dispatches: Vec<f64>,
     /// The run's dispatches in all its processes and on all its GPUs, in order, as far as they are loaded.
@@ -95,16 +92,32 @@ pub struct KernelProfile {
     pub peers: Vec<Peer>,
     /// A newer capture that is not shown.
     pub passed_over: Option<(Arc<CaptureSummary>, PassedOver)>,
+    /// Counts up from the newest run. The kernels of one run share it.
+    pub run_rank: usize,
+    /// A newer capture shows this kernel under another name.
+    pub is_superseded: bool,
+}
+
+/// A kernel on one set of lines, which are those of `costs`.
+pub struct KernelProfile {
+    pub standing: Arc<Standing>,
+    pub costs: KernelCapture,
+    pub scopes: Option<KernelCapture>,
+    pub accesses: Option<KernelCapture>,
     pub attributions: Attributions,
     /// Why the waves of `costs` do not stand for the kernel. Findings about cost are then held back.
     pub unrepresentative: Option<Unrepresentative>,
     /// The gravest first.
     pub findings: Vec<LocatedFinding>,
     pub comparison: Option<Comparison>,
-    /// Counts up from the newest run. The kernels of one run share it.
-    pub run_rank: usize,
-    /// A newer capture shows this kernel under another name.
-    pub is_superseded: bool,
+}
+
+impl Deref for KernelProfile {
+    type Target = Standing;
+
+    fn deref(&self) -> &Standing {
+        &self.standing
+    }
 }
 
 impl KernelProfile {

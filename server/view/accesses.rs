@@ -27,7 +27,7 @@ pub fn derived_among<'a>(profile: &'a KernelProfile, rows: &[RowIndex]) -> Vec<D
     let timing = profile.costs.timing();
     let is_here = |access: &&DerivedAccess| rows.binary_search(&access.rows[0]).is_ok();
     // In assembly, the copies of an access have a line each.
-    let accesses = if profile.compiled_from.is_some() { &kernel.sites } else { &kernel.merged };
+    let accesses = if profile.costs.placement.assembly.is_some() { &kernel.sites } else { &kernel.merged };
     let mut found: Vec<Derived<'a>> =
         accesses.iter().filter(is_here).map(|access| Derived { access, kernel, code: timing.code }).collect();
     found.sort_by_cached_key(|derived| {
@@ -72,7 +72,6 @@ pub fn line_namer<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Fn(Row
 
 /// Every access of a line, for the lane view.
 pub fn grids_on_line(view: View<'_>, live_line: &LiveLine) -> Result<Vec<AccessGrid>, Missing> {
-    let view = view.of_file(&live_line.path);
     let mut grids = Vec::new();
     let mut why_none = None;
     for profile in view.kernels_at(live_line) {

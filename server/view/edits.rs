@@ -34,7 +34,7 @@ fn spans<'a>(capture: &'a KernelCapture, file: &'a FileName) -> impl Iterator<It
         Some(scan::declaration_start(text, named)..=first.line)
     });
     capture
-        .kernel()
+        .placement
         .extent
         .iter()
         .filter(move |(name, _)| name == file)

@@ -36,7 +36,7 @@ impl<'a> View<'a> {
             let weight = timing.kernel.share(total) + timing.covered_share(timing.caused(&origin.rows(&profile.costs)));
             (total.0 > 0 || has_changed || is_marked(profile)).then_some((profile, weight))
         };
-        let mut kernels: Vec<(&KernelProfile, f64)> = self.kernels().filter_map(weigh).collect();
+        let mut kernels: Vec<(&KernelProfile, f64)> = self.kernels_in(&at.path).filter_map(weigh).collect();
         kernels.sort_by(|a, b| a.0.run_rank.cmp(&b.0.run_rank).then(b.1.total_cmp(&a.1)));
         kernels.into_iter().map(|(profile, _)| profile).collect()
     }
@@ -48,22 +48,20 @@ impl<'a> View<'a> {
             return self.snapshot.kernel(id).ok_or_else(gone);
         }
         let at = focus.path.clone().map(|path| LiveLine { path, line: focus.line.unwrap_or(Line::FIRST) });
-        let in_assembly = || {
-            let file = self.snapshot.assemblies.get(focus.path.as_ref()?)?;
-            let held = Self { snapshot: &file.snapshot, ..self }.focus(focus).ok().map(|profile| &profile.id);
-            self.snapshot.kernel(held.or(file.mismatches.first().map(|(id, _)| id))?)
-        };
         let on_line = || self.kernels_at(at.as_ref()?).first().copied();
         let nearest = || {
             let at = at.as_ref()?;
             let distance = |profile: &KernelProfile| {
                 self.origins(&profile.costs, &at.path).keys().map(|line| line.get().abs_diff(at.line.get())).min()
             };
-            self.kernels()
+            self.kernels_in(&at.path)
                 .filter_map(|profile| Some((profile, distance(profile)?)))
                 .min_by_key(|(_, distance)| *distance)
                 .map(|(profile, _)| profile)
         };
-        in_assembly().or_else(on_line).or_else(nearest).or_else(|| self.kernels().next()).ok_or_else(|| self.nothing())
+        let first_in_file = || self.kernels_in(focus.path.as_ref()?).next();
+        let refused = || Some(&self.snapshot.assemblies.get(focus.path.as_ref()?)?.mismatches.first()?.0);
+        let id = on_line().or_else(nearest).or_else(first_in_file).map(|profile| &profile.id).or_else(refused);
+        self.kernels().find(|profile| id.is_none_or(|id| *id == profile.id)).ok_or_else(|| self.nothing())
     }
 }

@@ -32,7 +32,7 @@ pub struct RecordedOrigin {
 
 impl RecordedOrigin {
     pub fn rows(&self, capture: &KernelCapture) -> Vec<RowIndex> {
-        let lines = self.places.iter().filter_map(|place| capture.kernel().lines.get(place));
+        let lines = self.places.iter().filter_map(|place| capture.placement.lines.get(place));
         let mut rows: Vec<RowIndex> = lines.flat_map(|line| line.rows.iter().copied()).collect();
         rows.sort_unstable();
         rows.dedup();
@@ -58,8 +58,21 @@ impl<'a> View<'a> {
         self.snapshot.kernels.iter().filter(|profile| !profile.is_superseded)
     }
 
+    /// The kernels that may have lines in a file.
+    pub fn kernels_in(self, path: &Path) -> impl Iterator<Item = &'a KernelProfile> + use<'a> {
+        let kernels = self.snapshot.assemblies.get(path).map_or(&self.snapshot.kernels, |file| &file.kernels);
+        kernels.iter().filter(|profile| !profile.is_superseded)
+    }
+
+    /// A kernel on the lines of a file.
+    pub fn in_file(self, profile: &'a KernelProfile, path: &Path) -> &'a KernelProfile {
+        self.kernels_in(path).find(|other| other.id == profile.id).unwrap_or(profile)
+    }
+
     pub fn text(self, path: &Path) -> Option<Arc<Text>> {
-        self.documents.get(path).map(|document| document.text).or_else(|| self.snapshot.files.saved.get(path).cloned())
+        let assembly = || self.snapshot.assemblies.get(path).map(|file| &file.text);
+        let saved = || assembly().or_else(|| self.snapshot.files.saved.get(path)).cloned();
+        self.documents.get(path).map(|document| document.text).or_else(saved)
     }
 
     fn align(self, source: &SourceFile, path: &Path) -> Option<Arc<Alignment>> {
@@ -106,7 +119,7 @@ impl<'a> View<'a> {
     pub fn origins(self, capture: &KernelCapture, path: &Path) -> BTreeMap<Line, RecordedOrigin> {
         let mut origins: BTreeMap<Line, RecordedOrigin> = BTreeMap::new();
         for (file, alignment) in self.alignments(capture, path) {
-            for (place, _) in capture.kernel().lines.range(RecordedLine::all_of(file)) {
+            for (place, _) in capture.placement.lines.range(RecordedLine::all_of(file)) {
                 add_origin(&mut origins, &alignment, place);
             }
         }
@@ -124,7 +137,7 @@ impl<'a> View<'a> {
         for (file, alignment) in self.alignments(capture, path) {
             for line in lines.iter().filter_map(|&line| alignment.origin(line)) {
                 let place = RecordedLine { file: file.clone(), line };
-                if capture.kernel().lines.contains_key(&place) {
+                if capture.placement.lines.contains_key(&place) {
                     add_origin(&mut origins, &alignment, &place);
                 }
             }

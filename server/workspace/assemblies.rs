@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use crate::analysis::lines::assembly::{Mismatch, relocate};
-use crate::analysis::lines::costs::LoadedTrace;
-use crate::kernel::assembly::on_assembly;
+use crate::analysis::lines::assembly::{Mismatch, place};
+use crate::analysis::lines::placement::Placement;
+use crate::kernel::assembly::in_assembly;
 use crate::kernel::profile::KernelProfile;
 use crate::program::assembly::Assembly;
 use crate::source::{FileName, Line, SourceFile, SourceFiles, SourceStatus, Text};
@@ -33,21 +33,16 @@ struct Parsed {
     assembly: Assembly,
     /// Its labels as kernels would be named.
     names: BTreeSet<String>,
-    /// Every snapshot asks again, so each capture's match is kept while the capture is shown.
-    matches: Vec<Match>,
+    /// Every snapshot asks again, so a kernel's match is kept while it is shown. Its compiled lines stand for it.
+    matches: Vec<(Arc<Placement>, Match)>,
 }
 
-#[derive(Clone)]
-struct Match {
-    original: Weak<LoadedTrace>,
-    relocated: Option<Arc<LoadedTrace>>,
-    kernels: Vec<Option<Result<Line, Mismatch>>>,
-}
+type Match = Result<Option<Arc<Placement>>, Mismatch>;
 
 /// What one file holds of the shown kernels.
-pub struct Holdings {
-    pub path: PathBuf,
+pub struct AssemblyFile {
     pub text: Arc<Text>,
+    /// On the lines of this file.
     pub kernels: Vec<KernelProfile>,
     /// The ids of the kernels whose symbol it has, but not their instructions.
     pub mismatches: Vec<(String, Mismatch)>,
@@ -75,15 +70,20 @@ impl Assemblies {
     }
 
     /// A file that a capture's own lines name is an ordinary source, and is left out.
-    pub fn holdings(&mut self, kernels: &[KernelProfile], failures: &mut Vec<Problem>) -> Vec<Holdings> {
+    pub fn holdings(
+        &mut self,
+        kernels: &[KernelProfile],
+        failures: &mut Vec<Problem>,
+    ) -> BTreeMap<PathBuf, AssemblyFile> {
         let is_source = |path: &Path| {
             kernels.iter().flat_map(|profile| profile.costs.sources.files.values()).any(|source| source.is_at(path))
         };
         let files = self.files.iter_mut().filter(|(path, _)| !is_source(path));
         let all = files.filter_map(|(path, file)| {
-            Problem::guard(path, || file.holdings(path, kernels)).map_err(|failure| failures.push(failure)).ok()
+            let held = Problem::guard(path, || (path.clone(), file.holdings(path, kernels)));
+            held.map_err(|failure| failures.push(failure)).ok()
         });
-        all.filter(|holdings| !holdings.kernels.is_empty() || !holdings.mismatches.is_empty()).collect()
+        all.filter(|(_, file)| !file.kernels.is_empty() || !file.mismatches.is_empty()).collect()
     }
 }
 
@@ -95,7 +95,7 @@ impl Parsed {
         Self { text, assembly, names, matches: Vec::new() }
     }
 
-    fn holdings(&mut self, path: &Path, kernels: &[KernelProfile]) -> Holdings {
+    fn holdings(&mut self, path: &Path, kernels: &[KernelProfile]) -> AssemblyFile {
         let name: FileName = path.to_string_lossy().into();
         let source = SourceFile {
             local: Some(path.to_owned()),
@@ -108,20 +108,20 @@ impl Parsed {
         let mut sources = SourceFiles::default();
         sources.files.insert(name.clone(), source);
         let sources = Arc::new(sources);
-        self.matches.retain(|known| kernels.iter().any(|profile| known.is_of(&profile.costs.loaded)));
 
-        let mut holdings =
-            Holdings { path: path.to_owned(), text: self.text.clone(), kernels: Vec::new(), mismatches: Vec::new() };
+        let mut known = std::mem::take(&mut self.matches);
+        let mut holdings = AssemblyFile { text: self.text.clone(), kernels: Vec::new(), mismatches: Vec::new() };
         for profile in kernels.iter().filter(|profile| !profile.is_superseded) {
-            let capture = &profile.costs;
-            let found = self.match_with(&capture.loaded, &name);
-            let index = capture.loaded.costs.kernels.iter().position(|kernel| std::ptr::eq(kernel, capture.kernel()));
-            match (index.and_then(|index| found.kernels[index].clone()), found.relocated) {
-                (Some(Ok(_)), Some(relocated)) => {
-                    holdings.kernels.push(on_assembly(profile, relocated, sources.clone()))
-                }
-                (Some(Err(mismatch)), _) => holdings.mismatches.push((profile.id.clone(), mismatch)),
-                _ => {}
+            let costs = &profile.costs;
+            let found = match known.iter().position(|(compiled, _)| Arc::ptr_eq(compiled, &costs.placement)) {
+                Some(index) => known.swap_remove(index).1,
+                None => place(&costs.loaded, costs.kernel(), &self.assembly, &name).map(|found| found.map(Arc::new)),
+            };
+            self.matches.push((costs.placement.clone(), found.clone()));
+            match found {
+                Ok(Some(found)) => holdings.kernels.push(in_assembly(profile, costs.placed(found, sources.clone()))),
+                Ok(None) => {}
+                Err(mismatch) => holdings.mismatches.push((profile.id.clone(), mismatch)),
             }
         }
         // The variants of an autotuned kernel share a symbol. One is the file's, or else one speaks for all.
@@ -130,22 +130,5 @@ impl Parsed {
         let mut settled: BTreeSet<_> = holdings.kernels.iter().map(|profile| symbol_of(&profile.id)).collect();
         holdings.mismatches.retain(|(id, _)| settled.insert(symbol_of(id)));
         holdings
-    }
-
-    fn match_with(&mut self, loaded: &Arc<LoadedTrace>, name: &FileName) -> Match {
-        if let Some(known) = self.matches.iter().find(|known| known.is_of(loaded)) {
-            return known.clone();
-        }
-        let found = relocate(loaded, &self.assembly, name);
-        let found =
-            Match { original: Arc::downgrade(loaded), relocated: found.loaded.map(Arc::new), kernels: found.kernels };
-        self.matches.push(found.clone());
-        found
-    }
-}
-
-impl Match {
-    fn is_of(&self, loaded: &Arc<LoadedTrace>) -> bool {
-        self.original.as_ptr() == Arc::as_ptr(loaded)
     }
 }

@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::assemblies::Holdings;
+use super::assemblies::AssemblyFile;
 use super::settings::Settings;
 use super::watch::folders::canonical;
-use crate::analysis::lines::assembly::Mismatch;
 use crate::capture::discover;
 use crate::kernel::profile::KernelProfile;
 use crate::select::{CaptureEntry, Pins};
@@ -33,22 +32,6 @@ pub struct Snapshot {
     pub files: NamedFiles,
     /// The assembly files that have the symbol of a shown kernel.
     pub assemblies: BTreeMap<PathBuf, AssemblyFile>,
-}
-
-pub struct AssemblyFile {
-    /// The kernels that it holds, with their lines in this file.
-    pub snapshot: Snapshot,
-    /// The ids of the kernels whose symbol it has, but not their instructions.
-    pub mismatches: Vec<(String, Mismatch)>,
-}
-
-impl AssemblyFile {
-    pub fn new(holdings: Holdings, settings: &Settings) -> (PathBuf, Self) {
-        let Holdings { path, text, kernels, mismatches } = holdings;
-        let mut snapshot = Snapshot { kernels, settings: settings.clone(), ..Snapshot::default() };
-        snapshot.files.saved.insert(path.clone(), text);
-        (path, Self { snapshot, mismatches })
-    }
 }
 
 /// The files that the shown captures name.

@@ -21,7 +21,7 @@ use super::documents::Documents;
 use super::load::tasks::Loader;
 use super::load::tracked_capture::Tracked;
 use super::settings::{self, Settings};
-use super::snapshot::{AssemblyFile, NamedFiles, Snapshot};
+use super::snapshot::{NamedFiles, Snapshot};
 use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
@@ -299,8 +299,7 @@ impl State {
         let kernels = crate::kernel::join::profiles(choices, entries, &self.documents.alignments, &mut failures);
         let unread = self.unread().chain(failures.iter().map(|failure| failure.path.clone())).collect();
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
-        let holdings = self.assemblies.holdings(&kernels, &mut failures).into_iter();
-        let assemblies = holdings.map(|holdings| AssemblyFile::new(holdings, &self.settings)).collect();
+        let assemblies = self.assemblies.holdings(&kernels, &mut failures);
         Snapshot {
             assemblies,
             revision: self.revision,

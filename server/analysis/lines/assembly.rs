@@ -4,7 +4,10 @@
 //! and every instruction must be the same, as must the place that each branch leads to. Only padding and data may
 //! stand for rows that the file does not spell out. One difference means another build, and the kernel gets no lines.
 
-use super::costs::{Costs, Kernel, LoadedTrace};
+use rustc_hash::FxHashMap;
+
+use super::costs::{Kernel, LoadedTrace};
+use super::placement::Placement;
 use crate::gpu::spelling::{encoded_bytes, is_spelling_of};
 use crate::gpu::{Flow, Opcode};
 use crate::program::assembly::{Assembly, Content, Label, Statement};
@@ -36,47 +39,23 @@ pub enum Difference {
     NoSequence,
 }
 
-/// A trace whose lines are those of one assembly file.
-pub struct Relocated {
-    /// `None` if no kernel matches. Its kernels and rows are numbered as the original's.
-    pub loaded: Option<LoadedTrace>,
-    /// For each kernel: the line of its symbol, or why it has no lines. `None` if the file lacks the symbol.
-    pub kernels: Vec<Option<Result<Line, Mismatch>>>,
-}
-
 /// Rows with the statements that they came from.
 pub type Pairs<'a> = Vec<(RowIndex, &'a Statement)>;
 
-pub fn relocate(original: &LoadedTrace, assembly: &Assembly, file: &FileName) -> Relocated {
-    let code = &original.trace.code;
-    let mut pairs = Vec::new();
-    let mut kernels = Vec::new();
-    for kernel in &original.costs.kernels {
-        let Some(label) = assembly.labels.get(&kernel.symbol).filter(|_| !kernel.rows.is_empty()) else {
-            kernels.push(None);
-            continue;
-        };
-        let matched = match_kernel(code, kernel, assembly).map(|found| pairs.extend(found));
-        kernels.push(Some(matched.map(|()| Line::from_index(label.line))));
-    }
-    if pairs.is_empty() {
-        return Relocated { loaded: None, kernels };
-    }
-    let place = |line: Line| RecordedLine { file: file.clone(), line };
-    let mut trace = original.trace.clone();
-    let nowhere = Chain::default();
-    for row in &mut trace.code.program_mut().rows {
-        row.chain = nowhere.clone();
-    }
-    for (row, statement) in pairs {
-        trace.code.program_mut().rows[row].chain =
-            statement.lines.iter().map(|&line| Some(place(Line::from_index(line)))).collect();
-    }
-    let mut costs = Costs::new(&trace);
-    for (kernel, start) in costs.kernels.iter_mut().zip(&kernels) {
-        kernel.home = start.clone().and_then(Result::ok).map(place);
-    }
-    Relocated { loaded: Some(LoadedTrace { trace, costs }), kernels }
+/// `None` if the file lacks the kernel.
+pub fn place(
+    loaded: &LoadedTrace,
+    kernel: &Kernel,
+    assembly: &Assembly,
+    file: &FileName,
+) -> Result<Option<Placement>, Mismatch> {
+    let Some(label) = assembly.labels.get(&kernel.symbol) else { return Ok(None) };
+    let place = |line: usize| Some(RecordedLine { file: file.clone(), line: Line::from_index(line) });
+    let pairs = match_kernel(&loaded.trace.code, kernel, assembly)?;
+    let mut chains: FxHashMap<RowIndex, Chain> = kernel.rows.iter().map(|&row| (row, Chain::default())).collect();
+    chains.extend(pairs.iter().map(|&(row, statement)| (row, statement.lines.iter().copied().map(place).collect())));
+    let (code, causes) = (&loaded.trace.code, &loaded.costs.causes);
+    Ok((!pairs.is_empty()).then(|| Placement::new(code, &kernel.rows, causes, place(label.line), Some(chains))))
 }
 
 /// A called function that the file lacks was linked from elsewhere, and is left without lines.

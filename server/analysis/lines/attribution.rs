@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::costs::Kernel;
+use super::placement::Placement;
 use crate::source::{FileName, Line, RecordedLine, path};
 use crate::trace::RowIndex;
 
@@ -15,9 +15,9 @@ use crate::trace::RowIndex;
 pub struct Callers<'a>(FxHashMap<&'a RecordedLine, Option<u64>>);
 
 impl<'a> Callers<'a> {
-    pub fn new(kernels: impl IntoIterator<Item = &'a Kernel>) -> Self {
+    pub fn new(placements: impl IntoIterator<Item = &'a Placement>) -> Self {
         let mut callers = FxHashMap::default();
-        for (chain, _) in kernels.into_iter().flat_map(|kernel| &kernel.chains) {
+        for (chain, _) in placements.into_iter().flat_map(|placement| &placement.chains) {
             let mut outer = FxHasher::default();
             for place in chain.places().rev() {
                 let known = callers.entry(place).or_insert(Some(outer.finish()));
@@ -37,9 +37,9 @@ impl<'a> Callers<'a> {
 struct Inlined<'a>(FxHashMap<(&'a RecordedLine, &'a FileName), BTreeSet<Line>>);
 
 impl<'a> Inlined<'a> {
-    fn new(kernel: &'a Kernel) -> Self {
+    fn new(placement: &'a Placement) -> Self {
         let mut lines: FxHashMap<_, BTreeSet<Line>> = FxHashMap::default();
-        for (chain, _) in &kernel.chains {
+        for (chain, _) in &placement.chains {
             for (place, caller) in chain.places().zip(chain.places().skip(1)) {
                 lines.entry((caller, &place.file)).or_default().insert(place.line);
             }
@@ -71,10 +71,10 @@ pub struct Attributions {
 }
 
 impl Attributions {
-    pub fn new(kernel: &Kernel, callers: &Callers<'_>, is_system: &dyn Fn(&FileName) -> bool) -> Self {
+    pub fn new(placement: &Placement, callers: &Callers<'_>, is_system: &dyn Fn(&FileName) -> bool) -> Self {
         let mut rows: BTreeMap<(&RecordedLine, bool), Vec<RowIndex>> = BTreeMap::new();
-        let inlined = Inlined::new(kernel);
-        for (chain, own) in &kernel.chains {
+        let inlined = Inlined::new(placement);
+        for (chain, own) in &placement.chains {
             // The call site that makes the difference. There is none when the chain lies wholly in system headers.
             let mut frames = chain.places().zip(chain.places().skip(1)).filter(|(place, _)| !is_system(&place.file));
             let inner =

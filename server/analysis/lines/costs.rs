@@ -1,17 +1,17 @@
-//! Kernels, and the cost of their lines. The instructions' totals are enough for this.
+//! Kernels and their costs. The instructions' totals are enough for this.
 
-use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
-use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
 use super::cause::Cause;
+use super::placement::Placement;
 use crate::analysis::markers::decode::code::MarkerCode;
 use crate::analysis::schedule::loops::Loops;
 use crate::gpu::{Cycles, Flow};
 use crate::program::metadata::KernelMetadata;
-use crate::source::{Chain, FileName, Line, RecordedLine, path};
+use crate::source::{RecordedLine, path};
 use crate::trace::{Code, Function, RowIndex, Trace, Unit, demangle};
 
 /// How much a build's own timing is disturbed.
@@ -51,32 +51,17 @@ pub struct Kernel {
     /// The waves that began. More than `waves` means that the trace was cut short.
     pub started: u64,
     pub cost: Cycles,
-    pub unattributed: Cycles,
-    /// The samples among `unattributed` that have no instruction either.
+    /// The samples that have no instruction.
     pub undecoded: Cycles,
     pub marker_cost: Cycles,
     pub instrumentation: Instrumentation,
-    /// Marker instructions are in neither of these.
-    pub lines: BTreeMap<RecordedLine, LineCost>,
-    pub chains: Vec<(Chain, Vec<RowIndex>)>,
-    /// Its first line.
-    pub home: Option<RecordedLine>,
-    /// The lines that each of its functions spans, inlined ones included.
-    pub extent: Vec<(FileName, RangeInclusive<Line>)>,
+    /// On the lines that it was compiled from.
+    pub compiled: Arc<Placement>,
     /// Tells kernels of one name but different code apart.
     pub fingerprint: u64,
     pub metadata: Option<KernelMetadata>,
     /// It can run a call to a function that was not inlined.
     pub makes_calls: bool,
-}
-
-#[derive(Debug, Default)]
-pub struct LineCost {
-    /// Every instruction that has the line in its chain.
-    pub rows: Vec<RowIndex>,
-    pub total: Cycles,
-    /// The cost of the instructions whose innermost line this is.
-    pub own: Cycles,
 }
 
 impl Costs {
@@ -170,45 +155,11 @@ impl Kernel {
     fn new(code: &Code, functions: &[&Function], causes: &[Cause], markers: &MarkerCode) -> Self {
         let entry = functions[0];
         let rows: Vec<RowIndex> = functions.iter().flat_map(|function| function.rows.clone()).collect();
-        let mut chains: Vec<(Chain, Vec<RowIndex>)> = Vec::new();
-        let mut positions: FxHashMap<&Chain, usize> = FxHashMap::default();
         let mut fingerprint = FxHasher::default();
-        let mut marker_cost = Cycles::ZERO;
-        for &index in &rows {
-            let row = &code.rows[index];
-            // Sampled rows are whichever happened to be hit.
-            if code.unit == Unit::Cycles && entry.rows.contains(&index) {
-                row.instruction.text().hash(&mut fingerprint);
-            }
-            if causes[index] == Cause::Instrumentation {
-                marker_cost += code.cost(index);
-                continue;
-            }
-            let position = *positions.entry(&row.chain).or_insert_with(|| {
-                chains.push((row.chain.clone(), Vec::new()));
-                chains.len() - 1
-            });
-            chains[position].1.push(index);
+        // Sampled rows are whichever happened to be hit.
+        if code.unit == Unit::Cycles {
+            code.rows[entry.rows.clone()].iter().for_each(|row| row.instruction.text().hash(&mut fingerprint));
         }
-
-        let mut lines: BTreeMap<RecordedLine, LineCost> = BTreeMap::new();
-        let mut unattributed = Cycles::ZERO;
-        for (chain, rows) in &chains {
-            let cost: Cycles = rows.iter().map(|&row| code.cost(row)).sum();
-            if chain.innermost().is_none() {
-                unattributed += cost;
-            }
-            for (depth, place) in chain.places().enumerate() {
-                let line = lines.entry(place.clone()).or_default();
-                line.rows.extend(rows);
-                line.total += cost;
-                line.own += if depth == 0 { cost } else { Cycles::ZERO };
-            }
-        }
-        for line in lines.values_mut() {
-            line.rows.sort_unstable();
-        }
-
         let all = || rows.iter().copied();
         let ends = functions.iter().flat_map(|function| code.with_flow(function, Flow::End));
         let waves = ends.map(|row| code.totals(row).hits).fold(0, u64::saturating_add);
@@ -229,17 +180,13 @@ impl Kernel {
             started: if waves > 0 { waves } else { first_run.map_or(0, |row| code.totals(row).hits) },
             first_run,
             cost: all().map(|row| code.cost(row)).sum(),
-            unattributed,
             undecoded: all().filter(|&row| code.is_undecoded(row)).map(|row| code.cost(row)).sum(),
-            marker_cost,
+            marker_cost: all().filter(|&row| causes[row] == Cause::Instrumentation).map(|row| code.cost(row)).sum(),
             instrumentation,
-            home: home(code, entry),
-            extent: extent(&chains),
+            compiled: Arc::new(Placement::new(code, &rows, causes, home(code, entry), None)),
             fingerprint: fingerprint.finish(),
             metadata: None,
             makes_calls: calls(code, entry),
-            lines,
-            chains,
             rows,
         }
     }
@@ -257,11 +204,6 @@ impl Kernel {
     pub fn share(&self, cost: Cycles) -> f64 {
         cost.share_of(self.cost)
     }
-
-    /// The part of the cost that has a source line, of that which a build with line tables could give one.
-    pub fn mapped_share(&self) -> f64 {
-        1.0 - (self.unattributed - self.undecoded).share_of(self.cost - self.marker_cost - self.undecoded)
-    }
 }
 
 fn home(code: &Code, entry: &Function) -> Option<RecordedLine> {
@@ -273,28 +215,12 @@ fn home(code: &Code, entry: &Function) -> Option<RecordedLine> {
     outermost().filter(|place| has_chains && place.file == first.file).min().or(Some(first)).cloned()
 }
 
-/// The frames that share a caller and a file lie in one function.
-fn extent(chains: &[(Chain, Vec<RowIndex>)]) -> Vec<(FileName, RangeInclusive<Line>)> {
-    let mut spans: BTreeMap<(&FileName, Option<&RecordedLine>), (Line, Line)> = BTreeMap::new();
-    for (chain, _) in chains {
-        let places: Vec<&RecordedLine> = chain.places().collect();
-        for (depth, place) in places.iter().enumerate() {
-            let span = spans.entry((&place.file, places.get(depth + 1).copied())).or_insert((place.line, place.line));
-            *span = (span.0.min(place.line), span.1.max(place.line));
-        }
-    }
-    let mut spans: Vec<_> = spans.into_iter().map(|((file, _), (first, last))| (file.clone(), first, last)).collect();
-    spans.sort();
-    spans.dedup();
-    spans.into_iter().map(|(file, first, last)| (file, first..=last)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn lines(kernel: &Kernel) -> Vec<(String, u64, u64)> {
-        kernel.lines.iter().map(|(place, line)| (place.to_string(), line.own.0, line.total.0)).collect()
+        kernel.compiled.lines.iter().map(|(place, line)| (place.to_string(), line.own.0, line.total.0)).collect()
     }
 
     #[test]
@@ -310,7 +236,10 @@ mod tests {
         let kernel = &Costs::of_code(&code).kernels[0];
         let expected = [("k.hip:9", 8, 118), ("k.hip:10", 4, 4), ("r.h:3", 110, 110), ("r.h:5", 0, 110)];
         assert_eq!(lines(kernel), expected.map(|(place, own, total)| (place.to_owned(), own, total)));
-        assert_eq!((kernel.cost.0, kernel.unattributed.0, kernel.marker_cost.0, kernel.waves), (149, 7, 20, 2));
+        assert_eq!(
+            (kernel.cost.0, kernel.compiled.unattributed.0, kernel.marker_cost.0, kernel.waves),
+            (149, 7, 20, 2)
+        );
     }
 
     #[test]

@@ -57,7 +57,7 @@ pub struct ChainTree<'a> {
 impl<'a> ChainTree<'a> {
     pub fn new(kernel: &'a Kernel) -> Self {
         let mut root = Self::default();
-        for (chain, rows) in &kernel.chains {
+        for (chain, rows) in &kernel.compiled.chains {
             let mut node = &mut root;
             for place in chain.places().rev() {
                 node = node.callees.entry(place).or_default();
@@ -136,7 +136,7 @@ fn of_chains(open: &OpenTrace<'_>, kernel: &Kernel, costs: &[Cycles]) -> Option<
         (_, Instrumentation::Addresses) => StackSource::DistortedChains,
         _ => StackSource::Chains,
     };
-    let root = Frame { name: kernel.name.clone(), place: kernel.home.clone() };
+    let root = Frame { name: kernel.name.clone(), place: kernel.compiled.home.clone() };
     KernelStacks::new(&open.trace.code, &kernel.symbol, root, basis, stacks)
 }
 

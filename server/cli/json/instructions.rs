@@ -112,7 +112,7 @@ impl<'a> Kernel<'a> {
             target: summary.target.as_ref().map(ToString::to_string),
             unit: summary.unit,
             waves: (!facts.is_sampled()).then(|| kernel.traced_waves()),
-            waves_read: facts.timing.wave_costs().count(),
+            waves_read: facts.timing.waves().len(),
             cost: kernel.cost,
             hot: facts.hot().into_iter().filter_map(|row| Some(facts.vaddr(row)?.0)).collect(),
             loops: Loop::all(&facts.profile.costs),

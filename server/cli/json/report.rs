@@ -150,7 +150,7 @@ impl Capture {
             waves: (summary.unit == Unit::Cycles && waves > 0).then_some(waves),
             marker_waves: None,
             cost: kernels.iter().map(|it| it.kernel().cost).sum(),
-            unattributed: kernels.iter().map(|it| it.kernel().unattributed).sum(),
+            unattributed: kernels.iter().map(|it| it.placement.unattributed).sum(),
             undecoded: kernels.iter().map(|it| it.kernel().undecoded).sum(),
             instrumentation: kernels.iter().map(|it| it.kernel().marker_cost).sum(),
             summaries: kernels.iter().map(Summary::new).collect(),
@@ -192,7 +192,7 @@ impl Summary {
         Self {
             kernel: kernel.name.clone(),
             waves: (timing.code.unit == Unit::Cycles).then(|| kernel.traced_waves()),
-            waves_read: timing.wave_costs().count(),
+            waves_read: timing.waves().len(),
             duration: capture.duration().cycles(),
             cu_span: capture.duration().traced.map(|span| span.cycles),
             cost: kernel.cost,
@@ -222,7 +222,7 @@ impl Line {
     fn all(capture: &KernelCapture) -> Vec<Self> {
         let timing = capture.timing();
         let mut lines = Vec::new();
-        for (place, line) in &timing.kernel.lines {
+        for (place, line) in &capture.placement.lines {
             let tally = timing.tally(&line.rows);
             let reasons = STALL_REASONS.into_iter().zip(tally.reasons).filter(|&(_, samples)| samples > 0);
             lines.push(Self {

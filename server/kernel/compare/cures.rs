@@ -58,7 +58,7 @@ impl Transition<'_> {
 
     fn has_fallen(&self, found: &LocatedFinding, place: Option<&RecordedLine>) -> bool {
         let timing = self.to.costs.timing();
-        let line = place.and_then(|place| timing.kernel.lines.get(place));
+        let line = place.and_then(|place| self.to.costs.placement.lines.get(place));
         let rows = line.map_or(&[][..], |line| &line.rows);
         match found.finding.kind {
             FindingKind::MemoryWait { share, .. } => {

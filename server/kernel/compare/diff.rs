@@ -215,9 +215,9 @@ impl Diff {
     /// `follow` takes a line of the old capture across the edit between the two.
     pub fn add_lines(&mut self, old: &Kernel, new: &Kernel, follow: &dyn Fn(&RecordedLine) -> Option<RecordedLine>) {
         let mut unmatched: BTreeMap<&RecordedLine, Cycles> =
-            new.lines.iter().map(|(place, line)| (place, line.total)).collect();
+            new.compiled.lines.iter().map(|(place, line)| (place, line.total)).collect();
         let mut lines = Vec::new();
-        for (place, line) in &old.lines {
+        for (place, line) in &old.compiled.lines {
             let now = follow(place);
             let cost = now.as_ref().and_then(|now| unmatched.remove(now)).unwrap_or_default();
             let part = self.part_of_costs((old, line.total), (new, cost));

@@ -1,5 +1,4 @@
-//! Assembly files. One that holds a traced kernel has a snapshot of its own, in which the kernel's lines are the
-//! file's. The other views switch to that and go on as for any source. Here is what only assembly has.
+//! What only assembly files have. All else in them is shown as for any source.
 
 use std::path::Path;
 
@@ -24,25 +23,9 @@ pub struct Unmatched<'a> {
     pub message: String,
 }
 
-impl<'a> View<'a> {
-    /// The view in which a file has its lines.
-    pub fn of_file(self, path: &Path) -> Self {
-        self.snapshot.assemblies.get(path).map_or(self, |file| Self { snapshot: &file.snapshot, ..self })
-    }
-
-    /// A kernel as a file has it. That is the kernel itself unless the file is assembly that holds it.
-    pub fn in_file(self, profile: &'a KernelProfile, path: &Path) -> (Self, &'a KernelProfile) {
-        let view = self.of_file(path);
-        view.kernels().find(|other| other.id == profile.id).map_or((self, profile), |found| (view, found))
-    }
-}
-
 pub fn refusals<'a>(view: View<'a>, path: &Path) -> Vec<Unmatched<'a>> {
     let Some(file) = view.snapshot.assemblies.get(path) else { return Vec::new() };
-    let texts = file.snapshot.files.saved.get(path).zip(view.of_file(path).text(path));
-    let Some(alignment) = texts.map(|(saved, live)| view.documents.alignments.align(saved, &live)) else {
-        return Vec::new();
-    };
+    let alignment = view.documents.alignments.align(&file.text, view.text(path).as_ref().unwrap_or(&file.text));
     let now = |line: Line| alignment.map_line(line).line();
     let refusal = |(id, mismatch): &(String, Mismatch)| {
         let profile = view.snapshot.kernel(id)?;
@@ -89,15 +72,14 @@ fn explain(profile: &KernelProfile, difference: &Difference, line: Line, unfollo
 
 /// The line of an instruction in an assembly file. For one in a macro, it is that of the call.
 pub fn line_of(profile: &KernelProfile, row: RowIndex) -> Option<&RecordedLine> {
-    profile.compiled_from.as_ref().and(profile.costs.code().rows[row].chain.outermost())
+    profile.costs.placement.in_assembly(row)?.outermost()
 }
 
 /// For a hover: the address of a line's instruction, and the source that it was compiled from.
 pub fn provenance(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> Option<Vec<Span>> {
-    let (own_view, own) = view.in_file(profile, &at.path);
-    let original = own.compiled_from.as_ref()?;
-    let rows = own_view.origin(&own.costs, at).rows(&own.costs);
-    let [row] = rows[..] else { return None };
+    let [row] = view.origin(&profile.costs, at).rows(&profile.costs)[..] else { return None };
+    profile.costs.placement.in_assembly(row)?;
+    let original = &view.snapshot.kernel(&profile.id)?.costs;
     let row = &original.code().rows[row];
     let mut line = spans![format!("At {:#x}", row.vaddr.0)];
     let place = row.chain.places().find(|place| !original.sources.is_system(&place.file)).or(row.chain.innermost());

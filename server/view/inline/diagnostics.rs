@@ -72,8 +72,12 @@ impl Diagnostic<'_> {
 
 /// The gravest first.
 pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
+    of_kernels(view, view.kernels())
+}
+
+fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfile>) -> Vec<Diagnostic<'a>> {
     let mut all: Vec<Diagnostic<'_>> = Vec::new();
-    for profile in view.kernels() {
+    for profile in kernels {
         let edited: Vec<&KernelCapture> =
             profile.captures().into_iter().filter(|capture| view.is_edited(capture)).collect();
         let is_edited = |found: &LocatedFinding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
@@ -108,9 +112,8 @@ pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
 pub fn in_assembly(view: View<'_>) -> Vec<Diagnostic<'_>> {
     let mut all = Vec::new();
     for path in view.snapshot.assemblies.keys() {
-        let own = view.of_file(path);
-        for mut diagnostic in diagnostics(own) {
-            let of_row = || own.live_line(diagnostic.capture, assembly::line_of(diagnostic.profile, diagnostic.row?)?);
+        for mut diagnostic in of_kernels(view, view.kernels_in(path)) {
+            let of_row = || view.live_line(diagnostic.capture, assembly::line_of(diagnostic.profile, diagnostic.row?)?);
             diagnostic.live_line = diagnostic.live_line.clone().or_else(of_row);
             all.push(diagnostic);
         }

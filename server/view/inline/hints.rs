@@ -41,10 +41,9 @@ struct Candidate<'a> {
 
 /// In line order.
 pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
-    let view = view.of_file(path);
     let least = view.snapshot.settings.min_share / 100.0;
     let kernels: Vec<_> =
-        view.kernels().map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
+        view.kernels_in(path).map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
     let mut likely = BTreeSet::new();
     for (profile, timing, flaws) in &kernels {
         likely.extend(heavy_lines(view, profile, timing, path, least));
@@ -75,7 +74,7 @@ fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, pat
     let spellings = view.alignments(&profile.costs, path);
     let mut heavy = Vec::new();
     for (file, alignment) in &spellings {
-        for (place, line) in timing.kernel.lines.range(RecordedLine::all_of(file)) {
+        for (place, line) in profile.costs.placement.lines.range(RecordedLine::all_of(file)) {
             let own = timing.kernel.share(line.total);
             if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
                 heavy.extend(alignment.map_line(place.line).line());

@@ -31,13 +31,11 @@ pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
     let mut page = Page::default();
     let refusals = assembly::refusals(view, &at.path).into_iter();
     page.paragraph(refusals.filter(|refusal| refusal.start == at.line).map(|refusal| spans![refusal.message]));
-    let workspace = view;
-    let view = view.of_file(&at.path);
     let kernels = view.kernels_at(at);
     let is_home = |profile: &&KernelProfile| {
         summary::home(profile).is_some_and(|(capture, home)| view.line_in(capture, &home, &at.path) == Some(at.line))
     };
-    if let Some(profile) = view.kernels().find(is_home) {
+    if let Some(profile) = view.kernels_in(&at.path).find(is_home) {
         page.paragraph(
             [vec![Span::Code(summary::title(profile))]]
                 .into_iter()
@@ -127,17 +125,17 @@ pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
         !capture.is_same_capture(&profile.costs) && !on_line::markers_at(view, capture, at).is_empty()
     };
     if origin.total(&profile.costs).0 > 0 || !profile.scopes.as_ref().is_some_and(is_named) {
-        page.paragraph(assembly::provenance(workspace, profile, at).into_iter().chain(provenance(view, profile, at)));
+        page.paragraph(assembly::provenance(view, profile, at).into_iter().chain(provenance(view, profile, at)));
     }
     Some(page)
 }
 
 /// Explains the absence of a number where one would have been.
 fn unplaceable(view: View<'_>, at: &LiveLine) -> Option<&'static str> {
-    view.kernels().find_map(|profile| {
+    view.kernels_in(&at.path).find_map(|profile| {
         view.sources_at(&profile.costs, &at.path).into_iter().find_map(|(file, source)| {
             let was_traced =
-                profile.costs.kernel().lines.keys().any(|place| place.file == *file && place.line == at.line);
+                profile.costs.placement.lines.keys().any(|place| place.file == *file && place.line == at.line);
             view.unplaceable(source, &at.path).filter(|_| was_traced)
         })
     })

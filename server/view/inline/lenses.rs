@@ -38,7 +38,6 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
         kernel: refusal.profile.id.clone(),
     };
     let mut lenses: Vec<Lens> = assembly::refusals(view, path).into_iter().map(refused).collect();
-    let view = view.of_file(path);
     let mut add = |line: Option<Line>, profile: &KernelProfile, title: &dyn Fn() -> String| {
         let Some(line) = line else { return };
         let title = match lenses.iter().filter(|lens| lens.line == line).count() {
@@ -48,7 +47,7 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
         };
         lenses.push(Lens { line, title, kernel: profile.id.clone() });
     };
-    for profile in view.kernels() {
+    for profile in view.kernels_in(path) {
         let home = summary::home(profile).and_then(|(capture, home)| view.line_in(capture, &home, path));
         add(home.filter(|_| !profile.is_unnamed()), profile, &|| summary::headline(view, profile));
 

@@ -18,7 +18,6 @@ pub struct Selection {
 
 /// The cost of some lines together, with each instruction counted once.
 pub fn selection(view: View<'_>, path: &Path, lines: RangeInclusive<Line>) -> Result<Selection, Missing> {
-    let view = view.of_file(path);
     let sum = |profile: &KernelProfile| {
         let origins = view
             .origins(&profile.costs, path)
@@ -35,6 +34,6 @@ pub fn selection(view: View<'_>, path: &Path, lines: RangeInclusive<Line>) -> Re
         let text = format!("{} of {}{causes}", labels::figure(&profile.costs, cost), labels::kernel(profile));
         (cost.0 > 0).then_some((profile.run_rank, Selection { text, share: timing.kernel.share(cost) }))
     };
-    let best = view.kernels().filter_map(sum).min_by(|a, b| a.0.cmp(&b.0).then(b.1.share.total_cmp(&a.1.share)));
+    let best = view.kernels_in(path).filter_map(sum).min_by(|a, b| a.0.cmp(&b.0).then(b.1.share.total_cmp(&a.1.share)));
     best.map(|(_, selection)| selection).ok_or_else(|| Missing::new("No traced instruction lies on these lines."))
 }

@@ -8,7 +8,6 @@ use rustc_hash::FxHashSet;
 
 use self::chains::Chains;
 use super::hot::{listed_address, scope_address, scope_figure, scope_note, scopes_of};
-use crate::analysis::lines::timing::Timing;
 use crate::analysis::markers::scopes::Scope;
 use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::schedule::loops::LoopIndex;
@@ -136,7 +135,7 @@ pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Nod
     }
     let timing = profile.costs.timing();
     let shown = loops::shown(view, profile);
-    let by_loop = chains_by_loop(timing, &shown);
+    let by_loop = chains_by_loop(&profile.costs, &shown);
     let mut is_cut = false;
     let mut chain_nodes = |within: Option<LoopIndex>, parent: &str| {
         let Some(chains) = by_loop.get(&within) else { return Vec::new() };
@@ -157,11 +156,14 @@ pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Nod
 }
 
 /// Each instruction goes with the innermost of the shown loops around it.
-fn chains_by_loop<'a>(timing: Timing<'a>, shown: &[LoopFigures<'_>]) -> BTreeMap<Option<LoopIndex>, Chains<'a>> {
+fn chains_by_loop<'a>(
+    capture: &'a KernelCapture,
+    shown: &[LoopFigures<'_>],
+) -> BTreeMap<Option<LoopIndex>, Chains<'a>> {
     let is_shown = |index: &LoopIndex| shown.binary_search_by_key(index, |figures| figures.index).is_ok();
-    let within = |row: RowIndex| timing.costs.loops.all_around(row).find(is_shown);
+    let within = |row: RowIndex| capture.timing().costs.loops.all_around(row).find(is_shown);
     let mut by_loop: BTreeMap<_, Chains<'_>> = BTreeMap::new();
-    for (chain, rows) in &timing.kernel.chains {
+    for (chain, rows) in &capture.placement.chains {
         for rows in rows.chunk_by(|&a, &b| within(a) == within(b)) {
             by_loop.entry(within(rows[0])).or_default().push((chain, rows.to_vec()));
         }

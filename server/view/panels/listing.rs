@@ -91,7 +91,7 @@ impl Aim {
             return row_at(facts.profile, vaddr).into_iter().collect();
         }
         if let Some(source) = &self.source {
-            let named = capture.kernel().lines.iter().filter(|(place, _)| view.name(capture, place) == *source);
+            let named = capture.placement.lines.iter().filter(|(place, _)| view.name(capture, place) == *source);
             return named.flat_map(|(_, line)| line.rows.iter().copied()).collect();
         }
         self.line.iter().flat_map(|at| view.origin(capture, at).rows(capture)).collect()
@@ -106,7 +106,7 @@ pub fn listing<L: Default>(
     locate: impl Fn(Option<&LiveLine>) -> L,
 ) -> Listing<L> {
     let kernel = profile.id.clone();
-    let (view, profile) = aim.live_line().map_or((view, profile), |at| view.in_file(profile, &at.path));
+    let profile = aim.live_line().map_or(profile, |at| view.in_file(profile, &at.path));
     let facts = Facts::new(profile);
     let table = Table::new(view, &facts).with_loops();
     let current = aim.rows(view, &facts);

@@ -28,7 +28,7 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         files.iter().map(|path| file(view, path, &diagnostics, wanted.is_some())).collect();
     // Without its source, a kernel still has numbers.
     for profile in view.kernels().filter(|_| wanted.is_none()) {
-        let is_in_assembly = view.snapshot.assemblies.values().any(|file| file.snapshot.kernel(&profile.id).is_some());
+        let is_in_assembly = is_in_assembly(view, &profile.id);
         let has_file = profile
             .costs
             .sources
@@ -60,6 +60,10 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
     Ok(parts.join(&String::new()))
 }
 
+fn is_in_assembly(view: View<'_>, id: &str) -> bool {
+    view.snapshot.assemblies.values().flat_map(|file| &file.kernels).any(|profile| profile.id == id)
+}
+
 /// Those that hold a kernel first.
 fn own_files(view: View<'_>) -> Vec<PathBuf> {
     let mut files = BTreeSet::new();
@@ -75,10 +79,8 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = files.into_iter().map(Path::to_owned).collect();
     files.sort_by_key(|file| !homes.contains(file));
     // A cache holds many builds of a kernel. The others matter only when none is the traced one.
-    let assemblies = &view.snapshot.assemblies;
-    let is_held = |id: &str| assemblies.values().any(|file| file.snapshot.kernel(id).is_some());
-    for (path, file) in assemblies {
-        if !file.snapshot.kernels.is_empty() || file.mismatches.iter().any(|(id, _)| !is_held(id)) {
+    for (path, file) in &view.snapshot.assemblies {
+        if !file.kernels.is_empty() || file.mismatches.iter().any(|(id, _)| !is_in_assembly(view, id)) {
             files.push(path.clone());
         }
     }
@@ -86,7 +88,7 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
 }
 
 fn file(view: View<'_>, path: &Path, diagnostics: &[Diagnostic<'_>], is_whole: bool) -> Vec<String> {
-    let Some(text) = view.of_file(path).text(path) else { return Vec::new() };
+    let Some(text) = view.text(path) else { return Vec::new() };
     let hints: BTreeMap<Line, String> =
         hints::hints(view, path).into_iter().map(|hint| (hint.line, hint.label)).collect();
     let lenses = lenses::lenses(view, path);

@@ -71,7 +71,8 @@ fn missing(view: View<'_>, computer: &Computer) -> Vec<(String, Vec<String>)> {
     let mut without_lines = BTreeSet::new();
     for entry in entries {
         let captures = (0..entry.summary.kernels.len()).filter_map(|index| KernelCapture::new(entry, index));
-        without_lines.extend(captures.filter(|it| it.kernel().mapped_share() < 0.5).map(|it| Toolchain::of(&it)));
+        without_lines
+            .extend(captures.filter(|it| it.placement.mapped_share(it.kernel()) < 0.5).map(|it| Toolchain::of(&it)));
     }
     if !without_lines.is_empty() {
         add("A kernel has no line information.", without_lines.into_iter().map(advice::line_info).collect());

@@ -92,7 +92,7 @@ pub fn hot_lines(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<St
 /// Names the files that are quoted as they are now, although they may have changed since the capture.
 pub fn unverified(capture: &KernelCapture) -> Option<String> {
     const MOST_FILES: usize = 3;
-    let has_lines = |name| capture.kernel().lines.range(RecordedLine::all_of(name)).next().is_some();
+    let has_lines = |name| capture.placement.lines.range(RecordedLine::all_of(name)).next().is_some();
     let is_quoted = |source: &SourceFile| !source.is_system && source.text.is_some();
     let mut names: Vec<String> = (capture.sources.files.iter())
         .filter(|(name, source)| source.status == SourceStatus::Unverified && is_quoted(source) && has_lines(name))

@@ -202,7 +202,7 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     if !causes.is_empty() {
         lines.push(format!("By cause: {causes}."));
     }
-    let read = timing.wave_costs().count() as u64;
+    let read = timing.waves().len() as u64;
     match timing.waits {
         Some(_) if read < kernel.traced_waves() => {
             lines.push(format!("Waits rest on {read} of {} waves.", kernel.traced_waves()));
@@ -218,7 +218,7 @@ fn timing_lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
         lines.push(format!("{}: {}", count(kernel.undecoded.0, "undecoded sample"), advice::UNDECODED));
     }
     let mut homeless = Vec::new();
-    let without_line = kernel.share(kernel.unattributed - kernel.undecoded);
+    let without_line = kernel.share(profile.costs.placement.unattributed - kernel.undecoded);
     if without_line >= VISIBLE_SHARE {
         homeless.push(format!("{} has no source line", percent(without_line)));
     }

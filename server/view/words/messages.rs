@@ -23,8 +23,11 @@ pub fn message(view: View<'_>, profile: &KernelProfile, capture: &KernelCapture,
             let amount = labels::amount(capture, *cost);
             let message = format!("{share} of {name} is spent here ({amount}), mostly {}.", labels::activity(*cause));
             // The hint beside the finding shows the line's total.
-            let total =
-                finding.place.as_ref().and_then(|place| kernel.lines.get(place)).map_or(*cost, |line| line.total);
+            let total = finding
+                .place
+                .as_ref()
+                .and_then(|place| capture.placement.lines.get(place))
+                .map_or(*cost, |line| line.total);
             let total_share = percent(kernel.share(total));
             if total_share == share {
                 message

@@ -20,7 +20,7 @@ impl Toolchain {
         let kernel = capture.kernel();
         let home = capture.home().map(|home| &home.file);
         let text = home.and_then(|file| capture.sources.content(file));
-        let mut files: Vec<&str> = kernel.lines.keys().map(|place| &*place.file).collect();
+        let mut files: Vec<&str> = capture.placement.lines.keys().map(|place| &*place.file).collect();
         files.dedup();
         Self::guess(&kernel.symbol, &files, text.as_deref().unwrap_or(""))
     }

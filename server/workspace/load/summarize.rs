@@ -47,7 +47,7 @@ pub fn summarize(
         let mut lines = Vec::new();
         if text.is_none() && checksum.is_none() {
             for kernel in &costs.kernels {
-                lines.extend(kernel.lines.range(RecordedLine::all_of(name)).map(|(place, _)| place.line));
+                lines.extend(kernel.compiled.lines.range(RecordedLine::all_of(name)).map(|(place, _)| place.line));
             }
         }
         let copy = copy.filter(|_| text.is_some()).cloned();
@@ -59,7 +59,7 @@ pub fn summarize(
         waves: kernel.traced_waves(),
         instrumentation: kernel.instrumentation,
         fingerprint: kernel.fingerprint,
-        home: kernel.home.clone(),
+        home: kernel.compiled.home.clone(),
     });
     CaptureSummary {
         path: trace.path.clone(),
@@ -85,7 +85,7 @@ pub fn summarize(
 fn file_names<'a>(capture: &'a Capture, costs: &'a Costs) -> Vec<&'a FileName> {
     let trace = &capture.trace;
     let mut names: Vec<&FileName> =
-        costs.kernels.iter().flat_map(|kernel| kernel.lines.keys()).map(|place| &place.file).collect();
+        costs.kernels.iter().flat_map(|kernel| kernel.compiled.lines.keys()).map(|place| &place.file).collect();
     // Marker code has no cost of its own, but its files hold the scopes.
     if trace.has_markers() {
         names.extend(trace.code.rows.iter().flat_map(|row| row.chain.places()).map(|place| &place.file));

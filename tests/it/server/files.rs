@@ -144,7 +144,7 @@ fn figures(snapshot: &Snapshot) -> Vec<String> {
         let timing = capture.timing();
         let tally = timing.tally(&capture.kernel().rows);
         lines.push(format!("{} from {} on {:?}", capture.kernel().name, capture.summary.id(), capture.summary.target));
-        lines.push(format!("{tally:?} in waves of {:?}", timing.wave_costs().collect::<Vec<_>>()));
+        lines.push(format!("{tally:?} in waves of {:?}", timing.waves().map(|wave| wave.cost).collect::<Vec<_>>()));
         lines.push(format!("{:?}", capture.resources()));
         lines.push(format!("{:?}", profile.scopes.as_ref().map(|capture| (capture.summary.id(), capture.scopes()))));
         for (name, source) in &capture.sources.files {

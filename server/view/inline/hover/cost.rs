@@ -299,8 +299,12 @@ impl Subject<'_> {
     }
 
     fn breakdown(&self) -> Vec<Vec<Span>> {
-        let own: Cycles =
-            self.places.iter().filter_map(|place| self.timing.kernel.lines.get(place)).map(|line| line.own).sum();
+        let own: Cycles = self
+            .places
+            .iter()
+            .filter_map(|place| self.profile.costs.placement.lines.get(place))
+            .map(|line| line.own)
+            .sum();
         let mut text = format!("Self {}, total {}.", self.per_wave(own), self.per_wave(self.tally.cost));
         let executions = self.tally.executions;
         if executions > 0 && executions == self.timing.kernel.traced_waves() {
@@ -323,7 +327,7 @@ impl Subject<'_> {
     fn calls(&self) -> Vec<Vec<Span>> {
         let neighbours = |step: isize| {
             let weights = self.rows.iter().filter_map(move |&row| {
-                let chain: Vec<&RecordedLine> = self.timing.code.rows[row].chain.places().collect();
+                let chain: Vec<&RecordedLine> = self.profile.costs.chain(row).places().collect();
                 let depth = chain.iter().position(|place| self.places.contains(place))?;
                 Some((Some(*chain.get(depth.checked_add_signed(step)?)?), self.timing.code.cost(row)))
             });

@@ -65,13 +65,13 @@ fn named<'a>(view: View<'a>, kernel: Option<&str>) -> impl Iterator<Item = &'a K
 
 fn rows_at(view: View<'_>, profile: &KernelProfile, file: &str, line: Line) -> Vec<RowIndex> {
     if let Ok(path) = file_argument::find(view, file.as_ref()) {
-        let (view, profile) = view.in_file(profile, &path);
+        let profile = view.in_file(profile, &path);
         return view.origin(&profile.costs, &LiveLine { path, line }).rows(&profile.costs);
     }
     // With no source at hand, the line is as it was recorded.
     let name = path::best_match(file, profile.costs.sources.files.keys());
     let lines =
-        profile.costs.kernel().lines.iter().filter(|(place, _)| Some(&place.file) == name && place.line == line);
+        profile.costs.placement.lines.iter().filter(|(place, _)| Some(&place.file) == name && place.line == line);
     lines.flat_map(|(_, cost)| cost.rows.clone()).collect()
 }
 
