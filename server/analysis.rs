@@ -71,7 +71,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
     let launch_log = &open.launches.launch_log;
     let interruptions = interruptions::by_kernel(launch_log);
     let mut kernels = Vec::new();
-    for kernel in loaded.costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
+    for kernel in loaded.line_costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
         let mut own = Interruptions::default();
         for (_, more) in interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == kernel.symbol) {
             own.lost_packets += more.lost_packets;

@@ -38,7 +38,7 @@ pub enum Outcome {
 
 impl<'a> OpenTrace<'a> {
     pub fn new(loaded: &'a LoadedTrace, texts: TextLookup<'a>, job: &'a Job, problems: &mut Vec<Problem>) -> Self {
-        let LoadedTrace { trace, costs } = loaded;
+        let LoadedTrace { trace, line_costs: costs } = loaded;
         Self { trace, costs, launches: trace.streams.launches(trace, problems), texts, job }
     }
 

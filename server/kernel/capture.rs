@@ -40,10 +40,10 @@ pub struct KernelCapture {
 
 impl KernelCapture {
     pub fn new(entry: &CaptureEntry, kernel: usize) -> Option<Self> {
-        let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.costs.kernels.len())?;
+        let loaded = entry.loaded.clone().filter(|loaded| kernel < loaded.line_costs.kernels.len())?;
         Some(Self {
             summary: entry.summary.clone(),
-            placement: loaded.costs.kernels[kernel].compiled.clone(),
+            placement: loaded.line_costs.kernels[kernel].compiled.clone(),
             sources: entry.sources.clone(),
             loaded,
             analysis: entry.analysis.clone(),
@@ -62,7 +62,7 @@ impl KernelCapture {
     }
 
     pub fn kernel(&self) -> &Kernel {
-        &self.loaded.costs.kernels[self.index]
+        &self.loaded.line_costs.kernels[self.index]
     }
 
     pub fn code(&self) -> &Code {
@@ -71,14 +71,15 @@ impl KernelCapture {
 
     pub fn timing(&self) -> Timing<'_> {
         let waits = self.analysis.as_ref().and_then(|analysis| analysis.waits.as_ref());
-        Timing::new(&self.loaded.trace.code, &self.loaded.costs, self.kernel(), waits)
+        Timing::new(&self.loaded.trace.code, &self.loaded.line_costs, self.kernel(), waits)
     }
 
     pub fn scopes(&self) -> Option<&KernelScopes> {
         let scopes = &self.analysis.as_ref()?.scopes;
         // Without launches, nothing names the markers' kernel.
-        let only =
-            || scopes.kernels.first().filter(|_| scopes.kernels.len() == 1 && self.loaded.costs.kernels.len() == 1);
+        let only = || {
+            scopes.kernels.first().filter(|_| scopes.kernels.len() == 1 && self.loaded.line_costs.kernels.len() == 1)
+        };
         scopes.kernel(&self.kernel().symbol).or_else(only)
     }
 
@@ -122,7 +123,7 @@ impl KernelCapture {
             return None;
         }
         let lifetimes =
-            duration::traced_lifetimes(&self.loaded.trace, &self.loaded.costs, self.kernel(), self.timing().waits);
+            duration::traced_lifetimes(&self.loaded.trace, &self.loaded.line_costs, self.kernel(), self.timing().waits);
         Unrepresentative::find(self.code(), self.kernel(), self.duration(), &lifetimes)
     }
 
@@ -133,7 +134,7 @@ impl KernelCapture {
 
     /// Counters are polled for whole CUs, so they are a kernel's only when it is alone in its capture.
     pub fn counters(&self) -> Option<&Counters> {
-        self.analysis.as_ref()?.counters.as_ref().filter(|_| self.loaded.costs.kernels.len() == 1)
+        self.analysis.as_ref()?.counters.as_ref().filter(|_| self.loaded.line_costs.kernels.len() == 1)
     }
 
     /// The user's line that a loop is written on.

@@ -56,7 +56,7 @@ fn write(
         symbols.push(String::new());
         symbols.extend(capture.scopes().map(|scopes| scopes.symbol.clone()));
     }
-    let variants = capture.loaded.costs.kernels.iter().filter(|kernel| kernel.symbol == symbols[0]).count();
+    let variants = capture.loaded.line_costs.kernels.iter().filter(|kernel| kernel.symbol == symbols[0]).count();
     let codeobj = capture.kernel().rows.first().filter(|_| variants > 1).map(|&row| capture.code().rows[row].codeobj);
     let request = Request { filter: Filter { symbols, codeobj, ..request.filter }, ..request };
     let input = Input { loaded: capture.loaded.clone(), sources: capture.sources.clone() };

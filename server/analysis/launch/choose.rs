@@ -70,7 +70,7 @@ impl KernelLaunch {
         waves: &[&WaveLaunch],
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let LoadedTrace { trace, costs } = loaded;
+        let LoadedTrace { trace, line_costs: costs } = loaded;
         let is_alone = costs.kernels.len() == 1;
         let log = &records.launch_log;
         // An autotuner's variants share a name, so the address is the surer sign.

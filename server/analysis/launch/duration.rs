@@ -101,7 +101,7 @@ impl KernelDuration {
         let lifetime = |launch: &&WaveLaunch| (launch.slot.se, launch.begin, launch.end.unwrap_or(launch.begin));
         Self {
             launched: Span::of_sorted(launches, lifetime),
-            traced: Span::of(traced_lifetimes(&loaded.trace, &loaded.costs, kernel, waits)),
+            traced: Span::of(traced_lifetimes(&loaded.trace, &loaded.line_costs, kernel, waits)),
         }
     }
 
@@ -121,7 +121,7 @@ pub fn launches_of<'a>(loaded: &LoadedTrace, kernel: &Kernel, launch_log: &'a La
     if own.is_empty() {
         own = ids.iter().copied().filter(|&id| launch_log.symbol(id) == Some(&kernel.symbol)).collect();
     }
-    if own.is_empty() && loaded.costs.kernels.len() == 1 {
+    if own.is_empty() && loaded.line_costs.kernels.len() == 1 {
         let may_be_own = |&id: &u32| launch_log.symbol(id).is_none() || kernel.symbol.is_empty();
         if ids.len() == 1 && ids.iter().all(may_be_own) {
             own = ids;

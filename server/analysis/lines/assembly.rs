@@ -40,7 +40,7 @@ pub enum Difference {
 }
 
 /// Rows with the statements that they came from.
-pub type Pairs<'a> = Vec<(RowIndex, &'a Statement)>;
+type Pairs<'a> = Vec<(RowIndex, &'a Statement)>;
 
 /// `None` if the file lacks the kernel.
 pub fn place(
@@ -54,7 +54,7 @@ pub fn place(
     let pairs = match_kernel(&loaded.trace.code, kernel, assembly)?;
     let mut chains: FxHashMap<RowIndex, Chain> = kernel.rows.iter().map(|&row| (row, Chain::default())).collect();
     chains.extend(pairs.iter().map(|&(row, statement)| (row, statement.lines.iter().copied().map(place).collect())));
-    let (code, causes) = (&loaded.trace.code, &loaded.costs.causes);
+    let (code, causes) = (&loaded.trace.code, &loaded.line_costs.causes);
     Ok((!pairs.is_empty()).then(|| Placement::new(code, &kernel.rows, causes, place(label.line), Some(chains))))
 }
 

@@ -26,13 +26,12 @@ pub enum Instrumentation {
 #[derive(Debug)]
 pub struct LoadedTrace {
     pub trace: Trace,
-    pub costs: Costs,
+    pub line_costs: Costs,
 }
 
 #[derive(Debug)]
 pub struct Costs {
     pub kernels: Vec<Kernel>,
-
     /// By row.
     pub causes: Vec<Cause>,
     pub loops: Loops,

@@ -182,7 +182,7 @@ impl Kernel {
             at: Location::of(line.new.as_ref()),
         });
         let header = |capture: &KernelCapture, index: usize| {
-            capture.code().rows[capture.loaded.costs.loops.all[index].header].vaddr.0
+            capture.code().rows[capture.loaded.line_costs.loops.all[index].header].vaddr.0
         };
         let loops = diff.loops.iter().map(|change| Loop {
             header: header(&profile.costs, change.new),
@@ -190,7 +190,7 @@ impl Kernel {
             mean: change.per_pass.new,
             old_mean: change.per_pass.old,
             part: Part::new(diff, &change.part),
-            at: Location::of(profile.costs.loop_line(&profile.costs.loaded.costs.loops.all[change.new])),
+            at: Location::of(profile.costs.loop_line(&profile.costs.loaded.line_costs.loops.all[change.new])),
         });
         let scopes = comparison.marked.iter().flat_map(|marked| {
             marked.scopes.iter().map(|scope| Scope { stack: scope.stack.clone(), part: Part::new(marked, &scope.part) })

@@ -161,7 +161,7 @@ fn chains_by_loop<'a>(
     shown: &[LoopFigures<'_>],
 ) -> BTreeMap<Option<LoopIndex>, Chains<'a>> {
     let is_shown = |index: &LoopIndex| shown.binary_search_by_key(index, |figures| figures.index).is_ok();
-    let within = |row: RowIndex| capture.timing().costs.loops.all_around(row).find(is_shown);
+    let within = |row: RowIndex| capture.loaded.line_costs.loops.all_around(row).find(is_shown);
     let mut by_loop: BTreeMap<_, Chains<'_>> = BTreeMap::new();
     for (chain, rows) in &capture.placement.chains {
         for rows in rows.chunk_by(|&a, &b| within(a) == within(b)) {

@@ -28,14 +28,9 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
         files.iter().map(|path| file(view, path, &diagnostics, wanted.is_some())).collect();
     // Without its source, a kernel still has numbers.
     for profile in view.kernels().filter(|_| wanted.is_none()) {
+        let mut own = profile.costs.sources.files.values().filter(|source| !source.is_system);
         let is_in_assembly = is_in_assembly(view, &profile.id);
-        let has_file = profile
-            .costs
-            .sources
-            .files
-            .values()
-            .any(|source| !source.is_system && view.snapshot.files.path(source).is_some())
-            || is_in_assembly;
+        let has_file = is_in_assembly || own.any(|source| view.snapshot.files.path(source).is_some());
         let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, profile, usize::MAX) };
         if !lines.is_empty() {
             lines.push("The source was not found. Say where it is with --source-root.".to_owned());

@@ -27,7 +27,7 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     let opcodes = diff.opcodes.iter().map(|(opcode, part)| (*part, clip(opcode, 40), None));
     let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
     let loop_row = |change: &LoopChange| {
-        let found = &profile.costs.timing().costs.loops.all[change.new];
+        let found = &profile.costs.loaded.line_costs.loops.all[change.new];
         let passes = format!("{} → {} cycles per pass", mean(change.per_pass.old), mean(change.per_pass.new));
         (change.part, loops::place(view, profile, found), Some(passes))
     };

@@ -128,7 +128,11 @@ impl ReadTask {
         let costs = Costs::new(&capture.trace);
         let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);
         if self.depth == Depth::Lines {
-            return Ok(Content { summary, outline: None, loaded: Some(LoadedTrace { trace: capture.trace, costs }) });
+            return Ok(Content {
+                summary,
+                outline: None,
+                loaded: Some(LoadedTrace { trace: capture.trace, line_costs: costs }),
+            });
         }
         if let Some(inferred) = capture.inferred_target(target.as_ref()) {
             summary.target = Some(inferred);

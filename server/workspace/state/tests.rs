@@ -16,7 +16,7 @@ fn a_panic_in_one_kernel_is_a_problem_and_spares_the_others() {
     let mut trace = entry.loaded.as_ref().unwrap().trace.clone();
     let costs = Costs::new(&trace);
     trace.code.program_mut().rows.clear();
-    entry.loaded = Some(Arc::new(LoadedTrace { trace, costs }));
+    entry.loaded = Some(Arc::new(LoadedTrace { trace, line_costs: costs }));
     let path = entry.summary.path.clone();
 
     let snapshot = state.snapshot();

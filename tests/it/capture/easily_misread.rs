@@ -36,7 +36,7 @@ fn a_buffer_descriptor_leads_to_scratch_only_where_it_is_the_stacks() {
     let summary = &summaries(&spilling)[0];
     assert!(summary["causes"]["scratch access"].as_f64().unwrap() > 0.9 * summary["cost"].as_f64().unwrap());
 
-    let first_cause = |name| load(&case(name), &mut Vec::new()).loaded.costs.causes[0];
+    let first_cause = |name| load(&case(name), &mut Vec::new()).loaded.line_costs.causes[0];
     assert_eq!(first_cause("scratch-offen"), Cause::Scratch);
     assert_eq!(first_cause("buffer-s0-3"), Cause::Global);
 }

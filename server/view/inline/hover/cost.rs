@@ -299,12 +299,8 @@ impl Subject<'_> {
     }
 
     fn breakdown(&self) -> Vec<Vec<Span>> {
-        let own: Cycles = self
-            .places
-            .iter()
-            .filter_map(|place| self.profile.costs.placement.lines.get(place))
-            .map(|line| line.own)
-            .sum();
+        let lines = &self.profile.costs.placement.lines;
+        let own: Cycles = self.places.iter().filter_map(|place| lines.get(place)).map(|line| line.own).sum();
         let mut text = format!("Self {}, total {}.", self.per_wave(own), self.per_wave(self.tally.cost));
         let executions = self.tally.executions;
         if executions > 0 && executions == self.timing.kernel.traced_waves() {

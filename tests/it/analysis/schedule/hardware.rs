@@ -153,7 +153,7 @@ fn analysed(set: &str, check: impl FnOnce(Timing<'_>, &Waits)) {
     let input = load(&shared("real").join(set), &mut Vec::new());
     let loaded = &input.loaded;
     let waits = analyze(loaded, &|_| None, &Job::default(), &|_| ()).waits.unwrap();
-    check(Timing::new(&loaded.trace.code, &loaded.costs, &loaded.costs.kernels[0], Some(&waits)), &waits);
+    check(Timing::new(&loaded.trace.code, &loaded.line_costs, &loaded.line_costs.kernels[0], Some(&waits)), &waits);
 }
 
 #[test]

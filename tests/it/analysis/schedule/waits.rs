@@ -15,7 +15,7 @@ use wavelens::trace::Job;
 /// Gives the number of waves.
 fn check_links(path: &Path) -> usize {
     let input = crate::support::load(path, &mut Vec::new());
-    let LoadedTrace { trace, costs } = &*input.loaded;
+    let LoadedTrace { trace, line_costs: costs } = &*input.loaded;
     let code = &trace.code;
     let job = Job::default();
     let open = |id| trace.streams.open_wave(id, &job);
