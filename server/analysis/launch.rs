@@ -7,4 +7,3 @@ pub(crate) mod interruptions;
 pub(crate) mod occupancy;
 pub(crate) mod peak_waves;
 pub(crate) mod unrepresentative;
-pub(crate) mod work;

@@ -4,14 +4,15 @@ mod cures;
 pub mod diff;
 mod loop_pairs;
 pub mod speed;
+pub(crate) mod work;
 
 use self::cures::Transition;
 use self::diff::Diff;
 use self::loop_pairs::Follow;
+use self::work::DifferentWork;
 use super::capture::KernelCapture;
 use super::profile::{Comparison, KernelProfile, LineGap, Side};
 use crate::analysis::launch::unrepresentative::Unrepresentative;
-use crate::analysis::launch::work::DifferentWork;
 use crate::analysis::lines::cause::Cause;
 use crate::findings::FindingCode;
 use crate::gpu::Cycles;

@@ -1,10 +1,10 @@
 //! The words for a kernel's duration, and for a comparison with its baseline.
 
 use super::{labels, names, unchecked, unrepresentative};
-use crate::analysis::launch::work::{DifferentWork, WorkKind};
 use crate::analysis::lines::costs::Instrumentation;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{Basis, Change, Measure};
+use crate::kernel::compare::work::{DifferentWork, WorkKind};
 use crate::kernel::profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Side};
 use crate::source::RecordedLine;
 use crate::text::format::{count, grouped, mean, percent, short_name};

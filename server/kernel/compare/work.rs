@@ -1,9 +1,9 @@
 //! How much work a kernel did, which tells a faster kernel from a smaller problem.
 
-use super::duration::KernelDuration;
+use super::diff::Change;
+use crate::analysis::launch::duration::KernelDuration;
 use crate::analysis::lines::timing::Timing;
 use crate::gpu::Class;
-use crate::kernel::compare::diff::Change;
 
 /// Padding to another tile size, and the luck of which waves were traced, explain less than this factor.
 const DIFFERENT: f64 = 1.4;
