@@ -1,7 +1,7 @@
 //! The parameters and results of the `wavelens/*` methods, which `docs/protocol.md` describes.
 //!
-//! These are released: a field may be added, but never renamed or removed. A test writes them out as the
-//! TypeScript types of the VS Code extension.
+//! They hold types of `view`, which are sent as they are. A client that follows the manual must keep working. A test
+//! writes them all out as the TypeScript types of the VS Code extension.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-// Generated from server/lsp/protocol.rs by `UPDATE_EXPECT=1 cargo test`. Do not edit.
+// Generated from the types of the server by `UPDATE_EXPECT=1 cargo test`. Do not edit.
 
 export type Access = { title: string, verdict: Array<string>, axis: Axis,
 /**

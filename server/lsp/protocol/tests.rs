@@ -61,7 +61,7 @@ fn declarations() -> BTreeMap<String, String> {
 #[test]
 fn the_typescript_types_are_the_servers() {
     let mut file =
-        "// Generated from server/lsp/protocol.rs by `UPDATE_EXPECT=1 cargo test`. Do not edit.\n".to_owned();
+        "// Generated from the types of the server by `UPDATE_EXPECT=1 cargo test`. Do not edit.\n".to_owned();
     for declaration in declarations().values() {
         file.push('\n');
         for line in declaration.lines() {
