@@ -110,7 +110,7 @@ fn read_markers(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec
     if !open.trace.has_markers() {
         return Default::default();
     }
-    let mut accesses = AccessCollector::new(&open.trace.code, open.trace.target.as_ref(), &open.launches.funcmaps);
+    let mut accesses = AccessCollector::new(&open.trace.code, open.trace.code.target.as_ref(), &open.launches.funcmaps);
     let (scopes, _) =
         open.fold_markers(&Filter::default(), announce, &mut |symbol, block| accesses.add(symbol, block), problems);
     (scopes, accesses.finish())
@@ -133,7 +133,7 @@ fn derive(
     Some(DerivedAccesses::new(&ReplayInput {
         code: &trace.code,
         kernel,
-        target: trace.target.as_ref(),
+        target: trace.code.target.as_ref(),
         waves: &waves,
         paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
         launches: &launch_log.launches,

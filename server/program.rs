@@ -1,10 +1,13 @@
 //! A kernel's code and what its compiler says of it, with no measurement.
 
 pub mod assembly;
+pub mod graph;
+pub mod loops;
 pub(crate) mod metadata;
 
 use std::ops::Range;
 
+use self::metadata::Objects;
 use crate::gpu::{Address, Family, Flow, Generation, Instruction, Target, inference};
 use crate::source::Chain;
 
@@ -18,9 +21,11 @@ pub struct Program {
     pub functions: Vec<Function>,
     /// A sampling CSV has none.
     pub has_addresses: bool,
+    pub target: Option<Target>,
     pub generation: Generation,
     /// The GPUs that the code may be for: one if the target is known, and none if its memory rules are not.
     pub families: Vec<Family>,
+    pub objects: Objects,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +36,8 @@ pub struct Row {
     pub chain: Chain,
     pub codeobj: u64,
     pub vaddr: Address,
+    /// Read it through [`Program::branch_target`].
+    pub(crate) leads_to: Option<u32>,
 }
 
 impl Row {
@@ -66,11 +73,31 @@ impl Program {
             rows: 0..rows.len(),
             ..Function::default()
         };
-        Self { rows, functions: vec![function], has_addresses: true, ..Self::default() }
+        let mut program = Self { has_addresses: true, ..Self::default() };
+        program.set_rows(rows, vec![function]);
+        program
+    }
+
+    pub fn set_rows(&mut self, rows: Vec<Row>, functions: Vec<Function>) {
+        (self.rows, self.functions) = (rows, functions);
+        self.resolve_branches();
+    }
+
+    fn resolve_branches(&mut self) {
+        for function in &self.functions {
+            let rows = &mut self.rows[function.rows.clone()];
+            for row in 0..rows.len() {
+                let Some(distance) = rows[row].instruction.branch_distance() else { continue };
+                let address = rows[row].vaddr.0.checked_add_signed(distance);
+                let index = address.and_then(|address| rows.binary_search_by_key(&address, |row| row.vaddr.0).ok());
+                rows[row].leads_to = index.map(|index| (function.rows.start + index) as u32);
+            }
+        }
     }
 
     /// Completes the instructions for their GPU. What no file tells of it is inferred from the opcodes.
     pub fn set_target(&mut self, target: Option<&Target>, generation: Option<Generation>) {
+        self.target = target.cloned();
         let known = generation.or(target.and_then(Target::generation));
         self.generation = known.unwrap_or_else(|| inference::guess_generation(self.instructions()));
         self.families = inference::possible_families(self.generation, self.instructions());
@@ -92,10 +119,7 @@ impl Program {
 
     /// The row that a jump or a branch leads to, within its function.
     pub fn branch_target(&self, row: RowIndex) -> Option<RowIndex> {
-        let address = self.rows[row].vaddr.0.checked_add_signed(self.rows[row].instruction.branch_distance()?)?;
-        let function = self.function_of(row)?.rows.clone();
-        let index = self.rows[function.clone()].binary_search_by_key(&address, |row| row.vaddr.0).ok()?;
-        Some(function.start + index)
+        self.rows[row].leads_to.map(|target| target as RowIndex)
     }
 
     /// A function's calls, say, or its ends.
@@ -124,6 +148,7 @@ impl Program {
                 self.functions.insert(index + 1, label);
             }
         }
+        self.resolve_branches();
     }
 
     /// The ids of the code objects that the rows come from, ascending.

@@ -30,7 +30,7 @@ pub use self::workgroup::{GivenWorkgroups, WorkgroupSize};
 pub use crate::program::metadata::Objects;
 pub use crate::program::{Function, Row, RowIndex};
 
-use crate::gpu::{Generation, Target};
+use crate::gpu::Generation;
 use crate::source::FileName;
 
 /// One traced dispatch.
@@ -39,7 +39,6 @@ pub struct Trace {
     /// What messages call the capture.
     pub path: PathBuf,
     pub origin: Option<Origin>,
-    pub target: Option<Target>,
     /// The GPU's generation, if the capture states it.
     pub generation: Option<Generation>,
     pub code: Code,
@@ -50,7 +49,6 @@ pub struct Trace {
     /// The mangled names of kernels that wrote markers, and may have left no instructions.
     pub marked_kernels: Vec<String>,
     pub counter_names: Vec<String>,
-    pub objects: Objects,
     /// The source files of which the capture has a copy.
     pub copied_files: BTreeSet<FileName>,
     /// The MD5 of each source file as it was compiled.

@@ -85,14 +85,12 @@ impl Capture {
         let trace = Trace {
             path: path.to_owned(),
             origin: run_files::origin(path),
-            target,
             generation: streams.index.generation,
             code,
             waves: streams.waves(),
             marker_engines: streams.index.shaderdata.keys().copied().collect(),
             marked_kernels: Vec::new(),
             counter_names: streams.index.counter_names.clone(),
-            objects: BTreeMap::new(),
             copied_files: copies.keys().cloned().collect(),
             checksums: BTreeMap::new(),
             given_workgroups: GivenWorkgroups::default(),
@@ -119,7 +117,6 @@ impl Capture {
         }
         if let Some(target) = self.inferred_target(fallback) {
             self.trace.code.set_target(Some(&target), self.trace.generation);
-            self.trace.target = Some(target);
         }
         problems.extend(fallback.and_then(|given| self.refusal_of(given)));
         self.trace.marked_kernels = self.find_marked_kernels();
@@ -127,7 +124,7 @@ impl Capture {
 
     /// Where no file names the target, the opcodes may, and otherwise the user's `fallback` does.
     pub fn inferred_target(&self, fallback: Option<&Target>) -> Option<Target> {
-        let Trace { code, target, .. } = &self.trace;
+        let (code, target) = (&self.trace.code, &self.trace.code.target);
         if target.as_ref().is_some_and(|target| !target.is_generic()) {
             return None;
         }
@@ -144,7 +141,8 @@ impl Capture {
 
     /// Why the target that the user gave was not taken.
     fn refusal_of(&self, given: &Target) -> Option<Problem> {
-        let Trace { code, target, path, .. } = &self.trace;
+        let Trace { code, path, .. } = &self.trace;
+        let target = &code.target;
         let possible: Vec<&str> = code.families.iter().map(|family| family.name()).collect();
         let fault = if given.is_known() { "cannot run this code" } else { "wavelens does not know" };
         let cause = match target {
@@ -176,7 +174,7 @@ impl Capture {
         let launched = launch_log.launches.iter().map(|launch| launch_log.symbol(launch.kernel).unwrap_or(""));
         let mut symbols: BTreeSet<&str> = launched.collect();
         if has_instructions {
-            let funcmaps = Funcmaps::new(&trace.code, &trace.objects, &mut Vec::new());
+            let funcmaps = Funcmaps::new(&trace.code, &trace.code.objects, &mut Vec::new());
             symbols.retain(|symbol| funcmaps.by_object.values().any(|funcmap| funcmap.module_of(symbol).is_some()));
         } else if symbols.is_empty() {
             symbols.insert("");

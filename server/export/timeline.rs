@@ -39,7 +39,7 @@ impl<C: Canvas> Timeline<C> {
 /// Names the GPU and the capture.
 fn title(open: &OpenTrace<'_>, clock: &Clock) -> String {
     let trace = open.trace;
-    let gpu = trace.target.as_ref().map_or("GPU", |target| target.name());
+    let gpu = trace.code.target.as_ref().map_or("GPU", |target| target.name());
     let name = match trace.origin {
         Some(Origin { agent, dispatch }) => format!("agent {agent}, dispatch {dispatch}"),
         None => trace.path.file_name().unwrap_or_default().display().to_string(),

@@ -48,6 +48,8 @@ pub struct Code {
     pub program: Arc<Program>,
     /// By row. `None` for code that nothing measured.
     pub totals: Option<Vec<Totals>>,
+    /// By row, for code without totals: whether a path leads there.
+    pub reachable: Vec<bool>,
     pub unit: Unit,
     /// The 8-column layout and host-trap sampling record no stall.
     pub has_stall: bool,
@@ -89,7 +91,11 @@ impl Deref for Code {
 
 impl Code {
     pub fn unmeasured(program: Program) -> Self {
-        Self { program: Arc::new(program), ..Self::default() }
+        let mut reachable = vec![false; program.rows.len()];
+        for block in program.functions.iter().flat_map(|function| program.graph(function).blocks) {
+            reachable[block.rows].fill(true);
+        }
+        Self { program: Arc::new(program), reachable, ..Self::default() }
     }
 
     /// Copies the program if it is shared.
@@ -120,7 +126,7 @@ impl Code {
 
     /// Whether waves get there, as far as is known: a trace rules out what it did not run.
     pub fn can_run(&self, row: RowIndex) -> bool {
-        self.totals.is_none() || self.ran(row)
+        if self.totals.is_some() { self.ran(row) } else { self.reachable[row] }
     }
 
     /// Whether it ran, or samples fell on it.
@@ -180,7 +186,8 @@ pub fn demangle(symbol: &str) -> String {
 /// ends, since one writer lists whole libraries.
 #[derive(Default)]
 pub struct Builder {
-    program: Program,
+    rows: Vec<Row>,
+    functions: Vec<Function>,
     totals: Vec<Totals>,
     open: Function,
     labels: Vec<Function>,
@@ -197,7 +204,7 @@ impl Builder {
                 name: if named { source.to_owned() } else { demangle(symbol) },
                 codeobj: row.codeobj,
                 vaddr: row.vaddr,
-                rows: self.program.rows.len()..self.program.rows.len(),
+                rows: self.rows.len()..self.rows.len(),
                 ..Function::default()
             };
             let is_inside = !self.open.symbol.is_empty() && self.open.codeobj == row.codeobj;
@@ -214,10 +221,10 @@ impl Builder {
         if totals.stall > totals.latency {
             return Err(format!("`{}` has more stall than latency", row.instruction));
         }
-        if self.program.rows.len() >= limits::INSTRUCTIONS {
+        if self.rows.len() >= limits::INSTRUCTIONS {
             return Err(format!("it exceeds the limit of {} instructions", limits::INSTRUCTIONS));
         }
-        if self.open.symbol.is_empty() && self.open.rows.start == self.program.rows.len() {
+        if self.open.symbol.is_empty() && self.open.rows.start == self.rows.len() {
             self.open.codeobj = row.codeobj;
             self.open.vaddr = row.vaddr;
         }
@@ -225,7 +232,7 @@ impl Builder {
             Some(chain) => chain.clone(),
             None => self.chains.entry(source.into()).or_insert(Chain::parse(source)).clone(),
         };
-        self.program.rows.push(row);
+        self.rows.push(row);
         self.totals.push(totals);
         Ok(())
     }
@@ -240,27 +247,28 @@ impl Builder {
     /// att_tool gives labels header rows too. Those whose names could be a label's are left to the caller to judge.
     pub fn finish_with_labels(mut self) -> (Code, Vec<Function>) {
         self.begin(Function::default());
-        self.program.rows.shrink_to_fit();
+        self.rows.shrink_to_fit();
         self.totals.shrink_to_fit();
-        let program = Program { has_addresses: true, ..self.program };
-        (Code { totals: Some(self.totals), ..Code::unmeasured(program) }, self.labels)
+        let mut program = Program { has_addresses: true, ..Program::default() };
+        program.set_rows(self.rows, self.functions);
+        (Code { program: Arc::new(program), totals: Some(self.totals), ..Code::default() }, self.labels)
     }
 
     fn begin(&mut self, next: Function) {
         let mut ended = std::mem::replace(&mut self.open, next);
-        ended.rows.end = self.program.rows.len();
+        ended.rows.end = self.rows.len();
         // Markers come from more CUs than instructions do, so code without hits can still own some.
         let matters =
             |(row, totals): (&Row, &Totals)| totals.hits > 0 || totals.cost().0 > 0 || row.instruction.writes_trace();
-        if self.program.rows[ended.rows.clone()].iter().zip(&self.totals[ended.rows.clone()]).any(matters) {
-            self.program.functions.push(ended);
+        if self.rows[ended.rows.clone()].iter().zip(&self.totals[ended.rows.clone()]).any(matters) {
+            self.functions.push(ended);
         } else {
-            self.program.rows.truncate(ended.rows.start);
+            self.rows.truncate(ended.rows.start);
             self.totals.truncate(ended.rows.start);
             self.labels.truncate(self.labels.partition_point(|label| label.rows.start < ended.rows.start));
             self.chains.clear();
         }
-        self.open.rows.start = self.program.rows.len();
+        self.open.rows.start = self.rows.len();
     }
 }
 

@@ -5,6 +5,7 @@ mod launch;
 pub mod line_costs;
 pub mod markers;
 mod mnemonics;
+mod program;
 mod replay;
 mod schedule;
 mod stats_tables;

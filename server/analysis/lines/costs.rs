@@ -83,8 +83,6 @@ impl Costs {
             }
         }
         for kernel in &mut costs.kernels {
-            let codeobj = kernel.rows.first().map(|&row| trace.code.rows[row].codeobj);
-            kernel.metadata = codeobj.and_then(|id| trace.objects.get(&id)?.kernel(&kernel.symbol)).cloned();
             if kernel.rows.is_empty() {
                 kernel.instrumentation = Instrumentation::Markers;
             }
@@ -184,7 +182,10 @@ impl Kernel {
             instrumentation,
             compiled: Arc::new(Placement::new(code, &rows, causes, home(code, entry), None)),
             fingerprint: fingerprint.finish(),
-            metadata: None,
+            metadata: rows
+                .first()
+                .and_then(|&row| code.objects.get(&code.rows[row].codeobj)?.kernel(&entry.symbol))
+                .cloned(),
             makes_calls: calls(code, entry),
             rows,
         }

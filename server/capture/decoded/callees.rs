@@ -103,8 +103,7 @@ pub fn separate<'a>(
         }
         moves.sort_by_key(|each| each.from.start);
     }
-    code.program_mut().rows = rows;
-    code.program_mut().functions = functions;
+    code.program_mut().set_rows(rows, functions);
     code.totals = Some(totals);
     Ok(Some(Moves { kernel_of, by_kernel }))
 }

@@ -125,7 +125,7 @@ impl Streams for FileStreams {
             }
             Arc::default()
         });
-        let mut objects = trace.objects.clone();
+        let mut objects = trace.code.objects.clone();
         if let Some(run_files) = &self.run_files {
             for (id, file) in join::launched_objects(trace, &occupancy, run_files) {
                 objects.insert(id, file.object.clone());

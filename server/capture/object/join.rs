@@ -54,8 +54,9 @@ pub fn add_launched_objects(trace: &mut Trace, launch_log: &LaunchLog, run_files
 /// thousands, and a day's captures each come from another build of it.
 pub fn forget_other_functions(trace: &mut Trace, launch_log: &LaunchLog) {
     let kernels = launch_log.launched_kernels();
-    for (&id, object) in &mut trace.objects {
-        let mut symbols: BTreeSet<&str> = trace.code.functions.iter().map(|function| &*function.symbol).collect();
+    let program = trace.code.program_mut();
+    for (&id, object) in &mut program.objects {
+        let mut symbols: BTreeSet<&str> = program.functions.iter().map(|function| &*function.symbol).collect();
         for &kernel in &kernels {
             match (launch_log.symbol(kernel), launch_log.entry(kernel)) {
                 (Some(symbol), _) => symbols.extend([symbol]),
@@ -85,13 +86,13 @@ pub fn launched_objects(trace: &Trace, launch_log: &LaunchLog, run_files: &RunFi
             }
             None => symbol.is_some_and(|symbol| object.functions.contains_key(symbol)),
         };
-        let mut known = trace.objects.iter().chain(found.iter().map(|(id, file)| (id, &file.object)));
+        let mut known = trace.code.objects.iter().chain(found.iter().map(|(id, file)| (id, &file.object)));
         if known.any(|(&id, object)| holds(id, object)) {
             continue;
         }
         // An id of the instructions that is still unpaired was refused for a reason.
         let is_open = |id: u64| {
-            !found.contains_key(&id) && !trace.objects.contains_key(&id) && !trace.code.codeobjs().contains(&id)
+            !found.contains_key(&id) && !trace.code.objects.contains_key(&id) && !trace.code.codeobjs().contains(&id)
         };
         let files = run_files
             .candidates(&trace.path)
@@ -149,14 +150,13 @@ fn confirm(trace: &Trace, id: u64, file: &ElfFile, problems: &mut Vec<Problem>) 
 
 fn adopt(trace: &mut Trace, id: u64, file: &ElfFile, chains: Vec<Chain>) {
     // A generic target says less than the GPU in the file's name.
-    let is_better = |target: &&Target| !target.is_generic() || trace.target.is_none();
+    let is_better = |target: &&Target| !target.is_generic() || trace.code.target.is_none();
     if let Some(target) = file.object.target.as_ref().filter(is_better)
-        && trace.target.as_ref() != Some(target)
+        && trace.code.target.as_ref() != Some(target)
     {
         trace.code.set_target(Some(target), trace.generation);
-        trace.target = Some(target.clone());
     }
-    trace.objects.insert(id, file.object.clone());
+    trace.code.program_mut().objects.insert(id, file.object.clone());
     if chains.iter().all(|chain| chain.innermost().is_none()) {
         return;
     }

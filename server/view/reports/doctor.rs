@@ -168,7 +168,7 @@ fn objects<'a>(entry: &'a CaptureEntry, described: &mut BTreeSet<&'a Path>) -> V
     let mut lines = Vec::new();
     for id in ids.into_iter().filter(|_| capture.code.has_addresses) {
         let funcmap = funcmaps.and_then(|funcmaps| funcmaps.get(&id));
-        match capture.objects.get(&id) {
+        match capture.code.objects.get(&id) {
             Some(object) => {
                 let name = object.path.file_name().unwrap_or_default().to_string_lossy();
                 lines.push(format!(

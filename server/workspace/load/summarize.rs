@@ -71,7 +71,7 @@ pub fn summarize(
         dispatch: trace.origin.map(|origin| origin.dispatch),
         modified,
         future_time: None,
-        target: trace.target.clone(),
+        target: trace.code.target.clone(),
         unit: trace.code.unit,
         kernels: kernels.collect(),
         files,

@@ -147,7 +147,7 @@ impl Tracked {
 
 /// Whether the same capture now has a code object, a source copy or a target that it lacked.
 fn has_gained(old: &CaptureEntry, new: &CaptureEntry) -> bool {
-    let objects = |entry: &CaptureEntry| entry.loaded.as_ref().map(|loaded| loaded.trace.objects.len());
+    let objects = |entry: &CaptureEntry| entry.loaded.as_ref().map(|loaded| loaded.trace.code.objects.len());
     let copies = |entry: &CaptureEntry| entry.summary.files.values().filter(|file| file.text.is_some()).count();
     let has_new_target = new.summary.target.is_some() && old.summary.target.is_none();
     objects(new) > objects(old) || copies(new) > copies(old) || has_new_target

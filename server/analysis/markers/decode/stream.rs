@@ -21,7 +21,7 @@ impl<'a> MarkerStream<'a> {
             code: &trace.code,
             launch_log,
             funcmaps,
-            generation: trace.generation.or_else(|| trace.target.as_ref()?.generation()),
+            generation: trace.generation.or_else(|| trace.code.target.as_ref()?.generation()),
             executed: &|kernel| executed(trace, launch_log, kernel),
         });
         Self { trace, launch_log, funcmaps, kernels }

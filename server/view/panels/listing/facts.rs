@@ -73,7 +73,7 @@ impl<'a> Facts<'a> {
 
     /// Whether the capture shows that no traced wave ran it, or for samples that none fell on it.
     pub fn is_unexecuted(&self, row: RowIndex) -> bool {
-        self.has_no_record(row) && self.is_recorded(row)
+        self.has_no_record(row) && self.is_recorded(row) && !self.timing.code.can_run(row)
     }
 
     pub fn is_recorded(&self, row: RowIndex) -> bool {

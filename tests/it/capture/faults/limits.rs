@@ -176,7 +176,7 @@ fn the_manual_gives_each_limit() {
         ("Instructions", grouped(limits::INSTRUCTIONS)),
         ("A count or a time", format!("2^{}", limits::COUNT.ilog2())),
         ("One wave's lifetime", format!("2^{} cycles", limits::WAVE_CYCLES.ilog2())),
-        ("Loops inside each other", grouped(wavelens::analysis::schedule::loops::MOST_DEPTH)),
+        ("Loops inside each other", grouped(wavelens::program::loops::MOST_DEPTH)),
         ("Scopes open", grouped(limits::SCOPE_DEPTH)),
         ("Distinct stacks", grouped(limits::SCOPE_STACKS)),
         ("Payload words", grouped(limits::PAYLOAD_WORDS)),
