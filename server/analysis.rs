@@ -28,7 +28,7 @@ use self::open_trace::OpenTrace;
 use self::schedule::wave_pass::{Waits, Wave};
 use self::schedule::wave_paths::Paths;
 use crate::gpu::Generation;
-use crate::trace::funcmap::Funcmap;
+use crate::program::funcmap::Funcmap;
 use crate::trace::{Job, Problem, Stream, Unit, WaveLaunch};
 
 #[derive(Debug, Default)]

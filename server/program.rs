@@ -1,9 +1,11 @@
 //! A kernel's code and what its compiler says of it, with no measurement.
 
 pub mod assembly;
+pub mod funcmap;
 pub mod graph;
 pub mod loops;
-pub(crate) mod metadata;
+pub mod metadata;
+pub mod names;
 
 use std::ops::Range;
 
@@ -19,7 +21,7 @@ pub struct Program {
     pub rows: Vec<Row>,
     /// Together they cover `rows`, in order.
     pub functions: Vec<Function>,
-    /// A sampling CSV has none.
+    /// A sampling CSV has none, and nor has assembly text.
     pub has_addresses: bool,
     pub target: Option<Target>,
     pub generation: Generation,
@@ -62,19 +64,26 @@ pub struct Function {
 }
 
 impl Program {
-    /// One function, from its instructions in the order of their addresses.
-    pub fn new(symbol: &str, rows: Vec<Row>) -> Self {
-        let (codeobj, vaddr) = rows.first().map(|row| (row.codeobj, row.vaddr)).unwrap_or_default();
-        let function = Function {
-            symbol: symbol.into(),
-            name: symbol.into(),
-            codeobj,
-            vaddr,
-            rows: 0..rows.len(),
-            ..Function::default()
-        };
-        let mut program = Self { has_addresses: true, ..Self::default() };
-        program.set_rows(rows, vec![function]);
+    /// From each function's mangled name and instructions. A branch leads to the row that `label` gives for its
+    /// operand, counted over all functions, or by its distance if the rows have addresses, which must then ascend.
+    pub fn new<'a>(
+        functions: impl IntoIterator<Item = (&'a str, Vec<Row>)>,
+        label: impl Fn(&str) -> Option<RowIndex>,
+    ) -> Self {
+        let mut program = Self::default();
+        for (symbol, own) in functions {
+            let (codeobj, vaddr) = own.first().map(|row| (row.codeobj, row.vaddr)).unwrap_or_default();
+            let (name, rows) = (names::demangle(symbol), program.rows.len()..program.rows.len() + own.len());
+            for mut row in own {
+                let target = row.instruction.branch_operand().and_then(&label);
+                row.leads_to = target.filter(|target| rows.contains(target)).map(|target| target as u32);
+                program.has_addresses |= row.vaddr.0 != 0;
+                program.rows.push(row);
+            }
+            let symbol = symbol.into();
+            program.functions.push(Function { symbol, name, codeobj, vaddr, rows, ..Function::default() });
+        }
+        program.resolve_branches();
         program
     }
 
@@ -84,7 +93,7 @@ impl Program {
     }
 
     fn resolve_branches(&mut self) {
-        for function in &self.functions {
+        for function in self.functions.iter().filter(|_| self.has_addresses) {
             let rows = &mut self.rows[function.rows.clone()];
             for row in 0..rows.len() {
                 let Some(distance) = rows[row].instruction.branch_distance() else { continue };

@@ -4,7 +4,7 @@
 //! [`Streams`], which `capture` implements for each of AMD's layouts.
 
 mod code;
-pub mod funcmap;
+mod funcmaps;
 mod job;
 mod launches;
 pub mod limits;
@@ -18,8 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::code::{Builder, Code, STALL_REASONS, Totals, UNDECODED, UNNAMED_KERNELS, Unit, demangle};
-pub use self::funcmap::Funcmaps;
+pub use self::code::{Builder, Code, STALL_REASONS, Totals, UNDECODED, UNNAMED_KERNELS, Unit};
+pub use self::funcmaps::Funcmaps;
 pub use self::job::Job;
 pub use self::launches::{Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
 pub use self::problem::{Problem, ProblemKind};
@@ -27,7 +27,7 @@ pub use self::realtime::Realtime;
 pub use self::streams::{Batch, Launches, Record, Sample, Stream, Streams};
 pub use self::waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};
 pub use self::workgroup::{GivenWorkgroups, WorkgroupSize};
-pub use crate::program::metadata::Objects;
+pub use crate::program::names::demangle;
 pub use crate::program::{Function, Row, RowIndex};
 
 use crate::gpu::Generation;

@@ -6,15 +6,13 @@ use wavelens::analysis::lines::assembly::match_function;
 use wavelens::gpu::Address;
 use wavelens::program::Program;
 use wavelens::program::assembly::{Assembly, Content, Statement};
-use wavelens::trace::{Code, Row, Totals};
+use wavelens::trace::{Code, Row};
 
 const MOST_OWN_ROWS: usize = 2_000;
 
 fn code<'a>(instructions: impl Iterator<Item = &'a str>) -> Code {
     let rows = instructions.zip((0..).step_by(4)).map(|(text, address)| Row::new(text, 1, Address(address)));
-    let program = Program::new("k", rows.collect());
-    let totals = vec![Totals { hits: 1, ..Totals::default() }; program.rows.len()];
-    Code { totals: Some(totals), ..Code::unmeasured(program) }
+    Code::unmeasured(Program::new([("k", rows.collect())], |_| None))
 }
 
 fn written(statement: &Statement) -> Option<&str> {

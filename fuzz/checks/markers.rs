@@ -8,7 +8,7 @@ use wavelens::analysis::markers::decode::{Block, Clocks, Decoder, KernelResolver
 use wavelens::analysis::markers::scopes::{Fold, Placer};
 use wavelens::capture::object::funcmap;
 use wavelens::gpu::{Address, Target};
-use wavelens::trace::funcmap::Funcmap;
+use wavelens::program::funcmap::Funcmap;
 use wavelens::trace::{Builder, Code, Funcmaps, LaunchLog, Record, Row, Slot, Totals, WaveLaunch};
 use wavelens::view::words::lanes;
 

@@ -51,8 +51,8 @@ fn walk(code: &Code, decisions: &mut impl Iterator<Item = bool>) -> Vec<RowIndex
     while rows.len() < MOST_STEPS {
         let target = code.branch_target(row);
         row = match (code.rows[row].instruction.flow, target) {
-            (Flow::End | Flow::Return, _) | (Flow::Jump { .. }, None) => break,
-            (Flow::Jump { .. }, Some(target)) => target,
+            (Flow::End | Flow::Return, _) | (Flow::Jump, None) => break,
+            (Flow::Jump, Some(target)) => target,
             (Flow::Branch { .. }, Some(target)) if decisions.next() == Some(true) => target,
             _ => row + 1,
         };

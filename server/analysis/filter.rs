@@ -6,7 +6,7 @@ use super::lines::costs::Kernel;
 use super::markers::decode::{Block, Ending, Exit, Mark, MarkedKernels, MarkedWave, Sink};
 use super::window::Window;
 use crate::gpu::Time;
-use crate::trace::funcmap::Marker;
+use crate::program::funcmap::Marker;
 use crate::trace::{Code, Slot, demangle};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

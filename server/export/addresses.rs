@@ -13,8 +13,8 @@ use crate::analysis::markers::decode::{Block, Damage, Ending, MarkedKernel, Mark
 use crate::analysis::open_trace::{OpenTrace, Outcome, kernel_name};
 use crate::analysis::window::Window;
 use crate::gpu::{AccessKind, Space};
+use crate::program::funcmap::{Funcmap, Marker};
 use crate::trace::Problem;
-use crate::trace::funcmap::{Funcmap, Marker};
 
 const NO_BLOCKS: &str = "The capture holds no recorded lane addresses. Compile with AMD's marker plugin and \
                          SQTT_TRACE_ADDRESSES=memory,lds, then capture again with `rocprofv3 --att`.";

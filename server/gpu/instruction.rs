@@ -37,12 +37,8 @@ pub struct Instruction {
 pub enum Flow {
     #[default]
     Next,
-    /// The distance is in bytes from the instruction's own address.
-    Jump {
-        distance: i32,
-    },
+    Jump,
     Branch {
-        distance: i32,
         condition: BranchCondition,
     },
     Call,
@@ -127,12 +123,16 @@ impl Instruction {
         self.operands.get(index).copied().unwrap_or_default()
     }
 
-    /// How far a jump or a branch goes, in bytes from its own address.
+    /// A jump's or a branch's operand as it is written: a label or a number.
+    pub fn branch_operand(&self) -> Option<&str> {
+        matches!(self.flow, Flow::Jump | Flow::Branch { .. }).then(|| self.words().next())?
+    }
+
+    /// How far a jump or a branch by a number goes, in bytes from its own address.
     pub fn branch_distance(&self) -> Option<i64> {
-        match self.flow {
-            Flow::Jump { distance } | Flow::Branch { distance, .. } => Some(distance.into()),
-            _ => None,
-        }
+        // The operand is a signed count of words, printed unsigned.
+        let words = self.branch_operand().and(self.operand(0).constant())?;
+        Some(4 + 4 * i64::from((words as u16).cast_signed()))
     }
 
     /// The disassembler lists a word as data when it is older than the compiler.
@@ -182,22 +182,20 @@ impl Instruction {
     }
 
     fn find_flow(&self) -> Flow {
-        // The operand is a signed count of words, printed unsigned.
-        let distance = self.operand(0).constant().map(|words| 4 + 4 * i32::from((words as u16).cast_signed()));
         let mnemonic = self.mnemonic();
-        if let (Some(condition), Some(distance)) = (mnemonic.strip_prefix("s_cbranch_"), distance) {
+        if let Some(condition) = mnemonic.strip_prefix("s_cbranch_").filter(|_| self.operand(0).scalar().is_none()) {
             let condition = match condition {
                 "scc0" | "scc1" => BranchCondition::Scc(condition == "scc1"),
                 "vccz" | "vccnz" => BranchCondition::Vcc(condition == "vccnz"),
                 "execz" | "execnz" => BranchCondition::Exec(condition == "execnz"),
                 _ => BranchCondition::Other,
             };
-            return Flow::Branch { distance, condition };
+            return Flow::Branch { condition };
         }
-        match (mnemonic, distance) {
-            ("s_branch", Some(distance)) => Flow::Jump { distance },
-            ("s_swappc_b64" | "s_swap_pc_i64" | "s_call_b64" | "s_call_i64", _) => Flow::Call,
-            ("s_setpc_b64" | "s_set_pc_i64" | "s_add_pc_i64", _) => Flow::Return,
+        match mnemonic {
+            "s_branch" => Flow::Jump,
+            "s_swappc_b64" | "s_swap_pc_i64" | "s_call_b64" | "s_call_i64" => Flow::Call,
+            "s_setpc_b64" | "s_set_pc_i64" | "s_add_pc_i64" => Flow::Return,
             _ if starts_with_any(mnemonic, &["s_trap", "s_rfe"]) => Flow::Trap,
             _ if self.class == Class::End => Flow::End,
             _ => Flow::Next,

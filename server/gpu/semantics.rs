@@ -56,7 +56,7 @@ impl Semantics {
         let writes = match instruction.class {
             Class::Vector => vector::writes(instruction, generation),
             Class::Matrix => Some(vector::cross_lane(instruction.operand(0))),
-            Class::Scalar if matches!(instruction.flow, Flow::Jump { .. } | Flow::Branch { .. }) => Some(Vec::new()),
+            Class::Scalar if matches!(instruction.flow, Flow::Jump | Flow::Branch { .. }) => Some(Vec::new()),
             Class::Scalar | Class::ScalarMemory => scalar::writes(instruction),
             // Swizzles, counters and the like return something in their first operand, if they have one.
             Class::Lds if instruction.mnemonic().contains("bvh") => None,

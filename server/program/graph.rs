@@ -36,8 +36,9 @@ impl Program {
         while let Some(edge) = open.pop() {
             let block = &all.blocks[edge.to];
             let last = &self.rows[block.rows.end - 1].instruction;
-            // A long branch can lead anywhere.
-            if last.flow == Flow::Return && last.operand(0).scalar() != Some(RETURN_ADDRESS) {
+            let is_long = last.flow == Flow::Return && last.operand(0).scalar() != Some(RETURN_ADDRESS);
+            // A long branch can lead anywhere, and so can one whose target is unknown.
+            if is_long || (last.branch_operand().is_some() && self.branch_target(block.rows.end - 1).is_none()) {
                 return all;
             }
             if !std::mem::replace(&mut is_reached[block.rows.start - function.rows.start], true) {
@@ -68,8 +69,7 @@ impl Graph {
         }
         for from in 0..graph.blocks.len() {
             let last = graph.blocks[from].rows.end - 1;
-            let falls_through =
-                !matches!(program.rows[last].instruction.flow, Flow::Jump { .. } | Flow::Return | Flow::End);
+            let falls_through = !matches!(program.rows[last].instruction.flow, Flow::Jump | Flow::Return | Flow::End);
             let next = falls_through.then_some(last + 1);
             let target = program.branch_target(last).filter(|&target| Some(target) != next);
             for row in [next, target].into_iter().flatten() {

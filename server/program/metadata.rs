@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::funcmap::Funcmap;
 use crate::gpu::{Address, Target};
-use crate::trace::funcmap::Funcmap;
 
 /// By id.
 pub type Objects = BTreeMap<u64, Arc<CodeObject>>;

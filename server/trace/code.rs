@@ -1,16 +1,16 @@
 //! A program with the totals that a capture measured, whichever file they came from.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::funcmap::Funcmap;
 use super::limits;
 use crate::gpu::{Class, Cycles, Generation, Target};
+use crate::program::funcmap::Funcmap;
+use crate::program::names::demangle;
 use crate::program::{Function, Program, Row, RowIndex};
 use crate::source::Chain;
 
@@ -72,6 +72,10 @@ pub struct Totals {
 }
 
 impl Totals {
+    pub fn ran(&self) -> bool {
+        self.hits > 0
+    }
+
     pub fn cost(&self) -> Cycles {
         self.latency + self.idle
     }
@@ -121,7 +125,7 @@ impl Code {
 
     /// Whether a traced wave was seen to run it.
     pub fn ran(&self, row: RowIndex) -> bool {
-        self.totals(row).hits > 0
+        self.totals(row).ran()
     }
 
     /// Whether waves get there, as far as is known: a trace rules out what it did not run.
@@ -162,24 +166,6 @@ impl Code {
             totals[row].is_doubled = doubled.contains(&rows[row].instruction.opcode);
         }
     }
-}
-
-/// For display only: lookups must use the mangled name.
-pub fn demangle(symbol: &str) -> String {
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > limits::NAME_BYTES { Err(fmt::Error) } else { Ok(()) }
-        }
-    }
-    let demangled = || {
-        let mut name = Bounded(String::new());
-        cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &Default::default()).ok()?;
-        Some(name.0)
-    };
-    let mangled = symbol.starts_with("_Z") && symbol.len() <= limits::SYMBOL_BYTES;
-    mangled.then(demangled).flatten().unwrap_or_else(|| symbol.to_owned())
 }
 
 /// Collects rows in file order. It forgets each function that never ran as soon as the function
@@ -259,7 +245,7 @@ impl Builder {
         ended.rows.end = self.rows.len();
         // Markers come from more CUs than instructions do, so code without hits can still own some.
         let matters =
-            |(row, totals): (&Row, &Totals)| totals.hits > 0 || totals.cost().0 > 0 || row.instruction.writes_trace();
+            |(row, totals): (&Row, &Totals)| totals.ran() || totals.cost().0 > 0 || row.instruction.writes_trace();
         if self.rows[ended.rows.clone()].iter().zip(&self.totals[ended.rows.clone()]).any(matters) {
             self.functions.push(ended);
         } else {
@@ -300,18 +286,6 @@ impl Code {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// `f(P<int, int>, P<P<int, int>, P<int, int>>, …)`, each parameter twice as long as the last.
-    fn doubling(levels: u32) -> String {
-        let back = |level: u32| char::from_digit(level, 36).unwrap().to_ascii_uppercase();
-        (0..levels).fold("_Z1f1PIiiE".to_owned(), |symbol, level| format!("{symbol}S_IS{0}_S{0}_E", back(level)))
-    }
-
-    #[test]
-    fn a_name_that_would_be_endless_stays_mangled() {
-        assert_eq!(demangle(&doubling(1)), "f(P<int, int>, P<P<int, int>, P<int, int> >)");
-        assert_eq!(demangle(&doubling(35)), doubling(35));
-    }
 
     #[test]
     fn a_barrier_that_is_recorded_twice_ran_once() {

@@ -20,10 +20,6 @@ pub const INSTRUCTIONS: usize = 2_000_000;
 pub const COUNT: u64 = 1 << 53;
 /// One wave's lifetime, in cycles: about eight seconds.
 pub const WAVE_CYCLES: i64 = 1 << 34;
-/// A mangled name. Demangling a longer one can take very long.
-pub const SYMBOL_BYTES: usize = 16 * 1024;
-/// The same once demangled. A few hundred bytes of back-references can stand for terabytes.
-pub const NAME_BYTES: usize = 256 * 1024;
 /// A recorded source path.
 pub const PATH_BYTES: usize = 4096;
 /// Scopes open at once in one wave.

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use super::Trace;
-use super::funcmap::Funcmaps;
+use super::funcmaps::Funcmaps;
 use super::job::Job;
 use super::launches::{LaunchLog, RawDispatch};
 use super::problem::Problem;

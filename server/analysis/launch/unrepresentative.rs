@@ -61,7 +61,7 @@ impl Unrepresentative {
 
 /// A disassembler lists what it does not know as data. The decoder cannot follow a wave past that.
 pub fn undisassembled(code: &Code, kernel: &Kernel) -> Option<Unrepresentative> {
-    let is_data = |row: usize| !code.ran(row) && code.rows[row].instruction.text().starts_with(".long");
+    let is_data = |row: usize| !code.ran(row) && code.rows[row].instruction.is_data();
     let runs_into = |row: usize| row > 0 && code.ran(row - 1) && code.rows[row - 1].instruction.flow == Flow::Next;
     let data = || kernel.rows.iter().copied().filter(|&row| is_data(row));
     // A branch can lead there too, and then no wave is seen to end.

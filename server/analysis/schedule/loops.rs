@@ -42,7 +42,7 @@ impl Loops {
     /// `causes` is by row.
     pub fn find(code: &Code, causes: &[Cause]) -> Self {
         let mut loops = Self::default();
-        if code.unit != Unit::Cycles || !code.has_addresses {
+        if code.unit != Unit::Cycles {
             return loops;
         }
         for function in &code.functions {

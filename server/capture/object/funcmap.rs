@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::program::funcmap::{Funcmap, Marker, MarkerKind, Module, Packing, is_built_in};
 use crate::source::{Chain, decode};
-use crate::trace::funcmap::{Funcmap, Marker, MarkerKind, Module, Packing, is_built_in};
 
 /// Reads the section. Rows that make no sense are passed over.
 pub fn parse(bytes: &[u8]) -> Funcmap {

@@ -40,7 +40,7 @@ pub fn parse(path: &Path, input: impl BufRead) -> Result<Code, Problem> {
     // Undoes any sorting in a spreadsheet. A header row shares its address with an instruction.
     rows.sort_by_key(|(row, ..)| (row.codeobj, row.vaddr, !row.instruction.text().starts_with(';')));
     if rows.last().is_some_and(|(last, totals, _)| {
-        totals.hits > 0 && matches!(last.instruction.flow, Flow::Next | Flow::Branch { .. })
+        totals.ran() && matches!(last.instruction.flow, Flow::Next | Flow::Branch { .. })
     }) || !(rows.is_empty() || rows.iter().any(|(row, ..)| row.instruction.flow == Flow::End))
     {
         // Every kernel ends, so the file was cut between two rows.

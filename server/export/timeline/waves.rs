@@ -14,8 +14,8 @@ use crate::analysis::markers::decode::{
 use crate::analysis::markers::scopes::{Kind, Label, Placer};
 use crate::analysis::open_trace::kernel_name;
 use crate::gpu::Time;
+use crate::program::funcmap::Marker;
 use crate::source::RecordedLine;
-use crate::trace::funcmap::Marker;
 use crate::trace::{Dispatch, LaunchLog, Slot, limits};
 
 /// The launches that the filter takes.

@@ -1,7 +1,10 @@
 //! Code that nothing measured has control flow, loops, kernels and lines.
 
+use std::sync::Arc;
+
 use wavelens::analysis::lines::costs::Costs;
 use wavelens::gpu::Address;
+use wavelens::program::metadata::{CodeObject, KernelMetadata};
 use wavelens::program::{Program, Row};
 use wavelens::source::Chain;
 use wavelens::trace::Code;
@@ -24,7 +27,7 @@ fn program(listing: &[&str]) -> Program {
         row.chain = Chain::parse(&format!("k.hip:{}", index + 1));
         row
     };
-    Program::new("k", (0..).zip(listing).map(row).collect())
+    Program::new([("k", (0..).zip(listing).map(row).collect())], |_| None)
 }
 
 #[test]
@@ -47,6 +50,7 @@ fn what_can_run_has_not_run() {
     assert_eq!(can_run(&["s_branch 1", "s_nop 0", "s_endpgm"]), [0, 2]);
     assert_eq!(can_run(&["s_setpc_b64 s[30:31]", "s_endpgm"]), [0], "a return");
     assert_eq!(can_run(&["s_setpc_b64 s[4:5]", "s_endpgm"]), [0, 1], "a long branch");
+    assert_eq!(can_run(&["s_branch elsewhere", "s_endpgm"]), [0, 1], "an unknown target");
 }
 
 #[test]
@@ -57,4 +61,32 @@ fn kernels_lines_and_loops_need_no_totals() {
     assert_eq!(Vec::from_iter(kernel.compiled.lines.values().flat_map(|line| line.rows.clone())), Vec::from_iter(0..7));
     let loops: Vec<_> = costs.loops.all.iter().map(|it| (it.header, it.parent, it.entries)).collect();
     assert_eq!(loops, [(1, None, None), (2, Some(0), None)]);
+}
+
+#[test]
+fn labels_serve_where_there_are_no_addresses() {
+    let rows = |listing: &[&str]| Vec::from_iter(listing.iter().map(|text| Row::new(text, 1, Address(0))));
+    let functions = [
+        ("_Z1av", rows(&["s_swappc_b64 s[30:31], s[0:1]", "s_endpgm"])),
+        ("_Z1fv", rows(&["s_cbranch_scc0 .Lbody", "s_cbranch_scc0 65535", "s_setpc_b64 s[30:31]"])),
+        ("_Z1bv", rows(&["s_branch .Ltest", "v_mov_b32 v0, 0", "s_cbranch_scc1 .Lbody", "s_endpgm"])),
+    ];
+    let labels = [(".Lbody", 6), (".Ltest", 7)];
+    let mut program = Program::new(functions, |name| Some(labels.iter().find(|label| label.0 == name)?.1));
+    assert_eq!([2, 3, 5, 7].map(|row| program.branch_target(row)), [None, None, Some(7), Some(6)]);
+
+    let object = CodeObject {
+        path: "k.s".into(),
+        target: None,
+        functions: [].into(),
+        kernels: vec![KernelMetadata { symbol: "_Z1bv".into(), vgprs: Some(12), ..KernelMetadata::default() }],
+        funcmap: None,
+        has_debug_info: false,
+    };
+    program.objects.insert(1, Arc::new(object));
+    let costs = Costs::of_code(&Code::unmeasured(program));
+    let kernels =
+        costs.kernels.iter().map(|it| (&*it.name, it.rows.len(), it.metadata.as_ref().and_then(|it| it.vgprs)));
+    assert_eq!(Vec::from_iter(kernels), [("a()", 5, None), ("b()", 4, Some(12))]);
+    assert_eq!(Vec::from_iter(costs.loops.all.iter().map(|it| (it.header, it.rows.clone()))), [(7, vec![6, 7])]);
 }

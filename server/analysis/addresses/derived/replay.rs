@@ -123,7 +123,7 @@ impl<'a> Replayer<'a> {
     #[inline]
     pub fn follow(&mut self, row: RowIndex, next: RowIndex) -> bool {
         let code = self.program.code;
-        let Flow::Branch { condition, .. } = code.rows[row].instruction.flow else { return true };
+        let Flow::Branch { condition } = code.rows[row].instruction.flow else { return true };
         let may_be_taken = code.branch_target(row).is_some_and(|target| route::leads_to(code, target, next));
         may_be_taken == route::leads_to(code, row + 1, next) || self.machine.follow_branch(condition, may_be_taken)
     }

@@ -28,7 +28,7 @@ pub fn find_gap(code: &Code, path: &WavePath) -> Option<RowIndex> {
             // Newer decoders record a barrier twice.
             Flow::Next => leads_to(code, row + 1, next) || (row == next && instruction.class == Class::Barrier),
             Flow::Branch { .. } => leads_to(code, row + 1, next) || jumps_to(row, next),
-            Flow::Jump { .. } => jumps_to(row, next),
+            Flow::Jump => jumps_to(row, next),
             Flow::Call | Flow::Return | Flow::Trap => true,
             Flow::End => false,
         }
@@ -56,7 +56,7 @@ pub fn common_start(code: &Code, rows: &[RowIndex]) -> WavePath {
     let end = code.function_of(row).map_or(row, |function| function.rows.end);
     let next_traced =
         |from: RowIndex| (from..end).find(|row| ran(row) || !code.rows[*row].instruction.may_be_untraced());
-    let hits = |from: RowIndex| next_traced(from).map_or(0, |row| code.totals(row).hits);
+    let ran_on = |from: RowIndex| next_traced(from).is_some_and(|row| code.ran(row));
     loop {
         let instruction = &code.rows[row].instruction;
         if code.totals(row).executions() != waves {
@@ -66,12 +66,10 @@ pub fn common_start(code: &Code, rows: &[RowIndex]) -> WavePath {
         let target = code.branch_target(row).filter(|&target| target > row);
         let next = match instruction.flow {
             Flow::Next => Some(row + 1),
-            Flow::Jump { .. } => target,
-            Flow::Branch { .. } if hits(row + 1) == 0 => target,
+            Flow::Jump => target,
+            Flow::Branch { .. } if !ran_on(row + 1) => target,
             // A wave could take the branch and come back from a block that lies elsewhere.
-            Flow::Branch { .. } if targets.contains(&(row + 1)) && target.is_some_and(|target| hits(target) > 0) => {
-                None
-            }
+            Flow::Branch { .. } if targets.contains(&(row + 1)) && target.is_some_and(ran_on) => None,
             Flow::Branch { .. } => Some(row + 1),
             _ => None,
         };

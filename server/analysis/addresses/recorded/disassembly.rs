@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::markers::decode::code::MarkerCode;
 use crate::gpu::{AccessKind, Class, Direction, Flow, Memory, Opcode, Operand, Space};
+use crate::program::funcmap::ACCESS_PREFIX;
 use crate::source::{Chain, FileName, Frame, RecordedLine, path};
-use crate::trace::funcmap::ACCESS_PREFIX;
 use crate::trace::{Code, Funcmaps, Row, RowIndex};
 
 /// How many instructions past its block an access is looked for.
@@ -112,7 +112,7 @@ impl<'a> Disassembly<'a> {
                 break;
             };
             match row.instruction.flow {
-                Flow::Jump { .. } => {
+                Flow::Jump => {
                     let Some(target) = self.code.branch_target(at) else { break };
                     at = target;
                     continue;

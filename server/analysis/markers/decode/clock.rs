@@ -2,8 +2,8 @@
 //! tells how long that was, compared with the promptest word of the same SIMD.
 
 use crate::gpu::Time;
+use crate::program::funcmap::Packing;
 use crate::trace::Record;
-use crate::trace::funcmap::Packing;
 
 /// The clocks of one shader engine. All words must be observed before any is corrected.
 #[derive(Clone, Debug, Default)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::gpu::{Class, Instruction, Opcode, Register};
-use crate::trace::funcmap::Packing;
+use crate::program::funcmap::Packing;
 use crate::trace::{Row, RowIndex};
 
 /// How far apart the instructions of one marker can lie, with waits and hints between them.

@@ -5,8 +5,8 @@ use std::ops::AddAssign;
 use super::table::Mark;
 use super::{Block, MarkedKernel};
 use crate::gpu::Time;
+use crate::program::funcmap::Marker;
 use crate::trace::Slot;
-use crate::trace::funcmap::Marker;
 
 /// A wave that wrote at least one word.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::code::{self, Write};
 use crate::gpu::AccessKind;
-use crate::trace::funcmap::{Funcmap, Marker, MarkerKind, Packing};
+use crate::program::funcmap::{Funcmap, Marker, MarkerKind, Packing};
 use crate::trace::{Record, Row, limits};
 
 /// Bit 0 of a word leaves the current scope.

@@ -10,7 +10,7 @@ use crate::analysis::markers::decode::{
     Block, Damage, Ending, Exit, Mark, MarkedKernel, MarkedKernels, MarkedWave, Sink,
 };
 use crate::gpu::{Cycles, Time};
-use crate::trace::funcmap::Marker;
+use crate::program::funcmap::Marker;
 use crate::trace::{demangle, limits};
 
 /// Stands for a stack that no longer fitted.

@@ -11,8 +11,8 @@ use crate::analysis::markers::decode::code::{MarkerCode, Write};
 use crate::analysis::markers::decode::table::{ENTER, EXIT, Payload};
 use crate::analysis::markers::decode::{Mark, MarkedKernel};
 use crate::gpu::Class;
+use crate::program::funcmap::MarkerKind;
 use crate::source::{Chain, FileName, Line, RecordedLine, path, scan};
-use crate::trace::funcmap::MarkerKind;
 use crate::trace::{Code, Function, RowIndex, demangle};
 
 /// Gives a recorded file's text as it was when captured.

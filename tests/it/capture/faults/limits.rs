@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
+use wavelens::program::names;
+
 use super::{BINARY, Project, Ran, Report};
 use crate::support::marker_capture::{Constructed, EXIT, enter, point, slot};
 use crate::support::{edit_json, write};
@@ -181,10 +183,7 @@ fn the_manual_gives_each_limit() {
         ("Distinct stacks", grouped(limits::SCOPE_STACKS)),
         ("Payload words", grouped(limits::PAYLOAD_WORDS)),
         ("Frames in an inline chain", grouped(wavelens::source::Chain::MAX_DEPTH)),
-        (
-            "A C++ name",
-            format!("{} KiB mangled, {} KiB demangled", limits::SYMBOL_BYTES >> 10, limits::NAME_BYTES >> 10),
-        ),
+        ("A C++ name", format!("{} KiB mangled, {} KiB demangled", names::SYMBOL_BYTES >> 10, names::NAME_BYTES >> 10)),
         ("A source copy's recorded folder", format!("{} bytes", grouped(limits::PATH_BYTES))),
         ("Folders searched", grouped(limits::FOLDERS)),
     ];

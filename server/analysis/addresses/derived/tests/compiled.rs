@@ -9,7 +9,8 @@ use crate::analysis::addresses::derived::workgroup::ids::IdUse;
 use crate::analysis::lines::costs::Costs;
 use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Address, Target, members};
-use crate::trace::{Builder, Code, Row, Totals};
+use crate::program::{Program, Row};
+use crate::trace::Code;
 
 #[derive(Deserialize)]
 struct Expected {
@@ -35,16 +36,17 @@ macro_rules! listings {
 }
 
 fn parse(listing: &str, target: &str) -> Code {
-    let mut builder = Builder::default();
     let mut vaddr = 0;
-    for line in listing.lines() {
-        let (size, text) = line.split_once(' ').filter(|_| !line.starts_with(';')).unwrap_or(("0", line));
-        builder.push(Row::new(text, 0, Address(vaddr)), Totals { hits: 1, ..Totals::default() }, "").unwrap();
-        vaddr += size.parse::<u64>().unwrap();
-    }
-    let mut code = builder.finish();
-    code.set_target(Target::parse(target).as_ref(), None);
-    code
+    let mut row = |line: &str| {
+        let (size, text) = line.split_once(' ').unwrap();
+        let next = vaddr + size.parse::<u64>().unwrap();
+        Row::new(text, 0, Address(std::mem::replace(&mut vaddr, next)))
+    };
+    let functions = listing.split("; ").filter_map(|function| function.split_once('\n'));
+    let mut program =
+        Program::new(functions.map(|(name, text)| (name, text.lines().map(&mut row).collect())), |_| None);
+    program.set_target(Target::parse(target).as_ref(), None);
+    Code::unmeasured(program)
 }
 
 #[test]

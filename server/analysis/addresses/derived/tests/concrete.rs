@@ -88,8 +88,8 @@ pub fn run(program: &Prepared<'_>, start: &WaveStart, seed: u64, argument: impl 
         }
         row = match instruction.flow {
             Flow::End => return run,
-            Flow::Branch { condition, .. } if !machine.predict_branch(condition).unwrap() => row + 1,
-            Flow::Branch { .. } | Flow::Jump { .. } => program.code.branch_target(row).unwrap(),
+            Flow::Branch { condition } if !machine.predict_branch(condition).unwrap() => row + 1,
+            Flow::Branch { .. } | Flow::Jump => program.code.branch_target(row).unwrap(),
             _ => row + 1,
         };
     }
