@@ -133,7 +133,9 @@ def test_completion_and_help_cover_every_subcommand(project: Project, start: Sta
     nvim.see(rf"^{' '.join(names)}\.")
     nvim.type(":Wavelens exp\t sp\t")
     nvim.see("^:Wavelens export speedscope")
-    nvim.press("C-c")
+    # Not CTRL-C, which also drops the keys that follow it.
+    nvim.press("C-u")
+    nvim.press("BSpace")
     nvim.command("Wavelens export pdf")
     nvim.see("`export` takes one of perfetto")
     nvim.command("help :Wavelens-lanes")

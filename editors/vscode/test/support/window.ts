@@ -255,7 +255,8 @@ export class Window {
     // A view that is still opening can show the bar again, so the state is checked on each try.
     await eventually(async (soon) => {
       if (visible) await this.command("wavelens: Focus on Captures View");
-      else if (await bar.isVisible()) await this.command("View: Toggle Primary Side Bar Visibility");
+      else if (await bar.isVisible())
+        await this.command("View: Toggle Primary Side Bar Visibility");
       await bar.waitFor({ state: visible ? "visible" : "hidden", ...soon });
     });
   }
