@@ -1,29 +1,78 @@
-//! What is worth acting on, with its evidence. `docs/numbers.md` gives users the thresholds.
+//! What is worth acting on. Each finding is a file with a [`Rule`]. `docs/numbers.md` gives users the thresholds.
 
 mod accesses;
-mod costs;
+mod atomic_contention;
+mod bank_conflict;
+mod barrier_wait;
+mod coarse_line_info;
 pub(crate) mod gather;
-mod line_info;
-mod scopes;
+mod hot_line;
+mod idle_lanes;
+mod memory_wait;
+mod misaligned;
+mod no_line_info;
+pub(crate) mod partial_trace;
+mod register_spill;
+mod stale_source;
+mod unbalanced_scope;
+mod uncoalesced;
+pub(crate) mod unrepresentative_trace;
+pub mod words;
+
+use std::sync::Arc;
 
 use serde::Serialize;
 
-pub use self::accesses::{of_accesses, of_derived};
-pub use self::costs::of_costs;
-pub use self::line_info::of_line_info;
-pub use self::scopes::of_scopes;
-
-use crate::analysis::addresses::model::AccessIssueKind;
-use crate::analysis::launch::unrepresentative::Unrepresentative;
-use crate::analysis::lines::cause::Cause;
-use crate::analysis::lines::timing::{Shares, Timing, WaitDistance};
-use crate::analysis::markers::decode::Damage;
+pub(crate) use self::accesses::Access;
+use self::gather::Subject;
+use self::words::Words;
+use crate::analysis::lines::timing::{Shares, Timing};
 use crate::gpu::Cycles;
-use crate::source::{Chain, FileName, RecordedLine};
+use crate::kernel::capture::KernelCapture;
+use crate::kernel::compare::cures::Transition;
+use crate::kernel::evidence::Gap;
+use crate::kernel::profile::KernelProfile;
+use crate::source::{Chain, RecordedLine};
 use crate::trace::{RowIndex, Unit};
+
+macro_rules! codes {
+    ($($code:ident = $precedence:literal in $file:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum FindingCode { $($code = $precedence,)* }
+
+        impl FindingCode {
+            pub const ALL: [Self; [$($precedence),*].len()] = [$(Self::$code),*];
+
+            fn rule(self) -> &'static Rule {
+                match self { $(Self::$code => &$file::RULE,)* }
+            }
+        }
+    };
+}
+
+// In the manual's order. A lower number explains a line's cost more specifically, and its rule runs earlier.
+codes! {
+    HotLine = 100 in hot_line,
+    MemoryWait = 80 in memory_wait,
+    BarrierWait = 90 in barrier_wait,
+    Uncoalesced = 20 in uncoalesced,
+    BankConflict = 40 in bank_conflict,
+    Misaligned = 30 in misaligned,
+    IdleLanes = 50 in idle_lanes,
+    AtomicContention = 10 in atomic_contention,
+    RegisterSpill = 60 in register_spill,
+    UnbalancedScope = 110 in unbalanced_scope,
+    PartialTrace = 120 in partial_trace,
+    UnrepresentativeTrace = 130 in unrepresentative_trace,
+    NoLineInfo = 140 in no_line_info,
+    CoarseLineInfo = 70 in coarse_line_info,
+    StaleSource = 150 in stale_source,
+}
 
 /// Below this, other waves have hidden nearly all that matters.
 const EXPOSED_SHARE: f64 = 0.05;
+/// From this share of the kernel, the waiting that some instructions cause is a finding.
+const CAUSED_SHARE: f64 = 0.1;
 /// From this share of measured cost, a flaw is a warning.
 const WARNING_SHARE: f64 = 0.1;
 /// Old decoders add up to 4 cycles of stall or idle to an instruction.
@@ -31,72 +80,43 @@ const CYCLES_PER_EXECUTION: f64 = 16.0;
 /// A handful of samples prove nothing.
 const SAMPLES: u64 = 20;
 
-/// In the order in which they explain a line's cost: the most specific first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum FindingCode {
-    Access(AccessIssueKind),
-    RegisterSpill,
-    CoarseLineInfo,
-    MemoryWait,
-    BarrierWait,
-    HotLine,
-    UnbalancedScope,
-    PartialTrace,
-    UnrepresentativeTrace,
-    NoLineInfo,
-    StaleSource,
+struct Rule {
+    name: &'static str,
+    topic: Topic,
+    find: fn(&Subject<'_>) -> Vec<Finding>,
+    /// The first piece of evidence that the rule needs and the kernel lacks.
+    gap: fn(&KernelProfile, FindingCode) -> Option<Gap>,
+    /// Whether a finding's own cost fell, given its line afterwards. Without this it is never called cured.
+    has_fallen: Option<HasFallen>,
+}
+
+type HasFallen = fn(&Transition<'_>, &Finding, Option<&RecordedLine>) -> bool;
+
+enum Topic {
+    /// A flaw in lane addresses. A line shows all that it has.
+    Access(&'static accesses::Issue),
+    /// Where the cycles go. A line shows only the most specific.
+    Cost,
+    Capture,
 }
 
 impl FindingCode {
-    pub const ALL: [Self; 15] = [
-        Self::HotLine,
-        Self::MemoryWait,
-        Self::BarrierWait,
-        Self::Access(AccessIssueKind::Uncoalesced),
-        Self::Access(AccessIssueKind::BankConflict),
-        Self::Access(AccessIssueKind::Misaligned),
-        Self::Access(AccessIssueKind::IdleLanes),
-        Self::Access(AccessIssueKind::AtomicContention),
-        Self::RegisterSpill,
-        Self::UnbalancedScope,
-        Self::PartialTrace,
-        Self::UnrepresentativeTrace,
-        Self::NoLineInfo,
-        Self::CoarseLineInfo,
-        Self::StaleSource,
-    ];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Access(kind) => kind.code(),
-            Self::RegisterSpill => "register-spill",
-            Self::CoarseLineInfo => "coarse-line-info",
-            Self::MemoryWait => "memory-wait",
-            Self::BarrierWait => "barrier-wait",
-            Self::HotLine => "hot-line",
-            Self::UnbalancedScope => "unbalanced-scope",
-            Self::PartialTrace => "partial-trace",
-            Self::UnrepresentativeTrace => "unrepresentative-trace",
-            Self::NoLineInfo => "no-line-info",
-            Self::StaleSource => "stale-source",
-        }
+        self.rule().name
     }
 
     pub fn is_about_cost(self) -> bool {
-        matches!(
-            self,
-            Self::Access(_)
-                | Self::RegisterSpill
-                | Self::CoarseLineInfo
-                | Self::MemoryWait
-                | Self::BarrierWait
-                | Self::HotLine
-        )
+        !matches!(self.rule().topic, Topic::Capture)
     }
 
     /// Whether this finding makes `other` redundant on the same line.
     pub fn replaces(self, other: Self) -> bool {
-        self < other && other.is_about_cost() && !matches!(other, Self::Access(_))
+        self < other && matches!(other.rule().topic, Topic::Cost)
+    }
+
+    /// `None` when the finding would have been raised if it applied.
+    pub(crate) fn gap(self, profile: &KernelProfile) -> Option<Gap> {
+        profile.evidence.waves.filter(|_| self.is_about_cost()).or_else(|| (self.rule().gap)(profile, self))
     }
 }
 
@@ -109,108 +129,98 @@ pub enum Severity {
     Hint,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Finding {
-    pub kind: FindingKind,
+    pub code: FindingCode,
+    /// The capture in whose terms its places and rows are.
+    pub capture: KernelCapture,
     pub severity: Severity,
     /// `None` when no line of the user's is known. The finding then sits on its instruction.
     pub place: Option<RecordedLine>,
     /// The instruction that it is most about.
     pub row: Option<RowIndex>,
-    pub related: Vec<(Relation, RecordedLine)>,
-    /// Orders findings of one severity. It is a share of the kernel where that was measured.
-    pub rank: f64,
+    pub access: Option<Access>,
+    /// Other lines, each with what happens there.
+    pub related: Vec<(&'static str, RecordedLine)>,
+    /// Its share of the kernel, where that was measured.
+    pub weight: Option<f64>,
+    /// Stands in for the weight in ordering findings of one severity.
+    priority: f64,
+    /// It is worded when it is shown, since edits move the lines that it names.
+    message: Arc<dyn Fn(&Words<'_>) -> String + Send + Sync>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Callee,
-    Caller,
-    Wait,
-    Barrier,
-    Exit,
+impl Finding {
+    fn new(
+        code: FindingCode,
+        capture: &KernelCapture,
+        place: Option<&RecordedLine>,
+        message: impl Fn(&Words<'_>) -> String + Send + Sync + 'static,
+    ) -> Self {
+        let (capture, place, message) = (capture.clone(), place.cloned(), Arc::new(message));
+        let (severity, related) = (Severity::Information, Vec::new());
+        Self { code, capture, severity, place, row: None, access: None, related, weight: None, priority: 0.0, message }
+    }
+
+    fn on(self, row: RowIndex) -> Self {
+        let chain = self.capture.code().rows[row].chain.clone();
+        Self { row: Some(row), ..self }.along(&chain)
+    }
+
+    /// Adds the other frames of a chain that runs through the finding's line.
+    fn along(mut self, chain: &Chain) -> Self {
+        let mut relation = "inlined from here";
+        for place in chain.places() {
+            if Some(place) == self.place.as_ref() {
+                relation = "called from here";
+            } else {
+                self.related.push((relation, place.clone()));
+            }
+        }
+        self
+    }
+
+    pub fn rank(&self) -> f64 {
+        self.weight.unwrap_or(self.priority)
+    }
+
+    /// `name_line` names a line of the profile's costs as it is now.
+    pub fn message(&self, profile: &KernelProfile, name_line: &dyn Fn(&RecordedLine) -> String) -> String {
+        // "24% of kernels" would read as a count of kernels.
+        let kernel = if profile.is_unnamed() { "the " } else { "" }.to_owned() + &words::labels::kernel(profile);
+        (self.message)(&Words { profile, finding: self, kernel, name_line })
+    }
+
+    /// Whether the later captures could have shown it on `place`, and its own cost fell.
+    pub fn is_cured(&self, transition: &Transition<'_>, place: Option<&RecordedLine>) -> bool {
+        let rule = self.code.rule();
+        let is_ruled_out = match rule.topic {
+            Topic::Access(issue) => accesses::rules_out(transition.to, issue.kind, place),
+            _ => self.code.gap(transition.to).is_none(),
+        };
+        is_ruled_out && rule.has_fallen.is_some_and(|has_fallen| has_fallen(transition, self, place))
+    }
 }
 
-#[derive(Clone, Debug)]
-pub enum FindingKind {
-    HotLine {
-        cost: Cycles,
-        cause: Cause,
-        /// The cost of its instructions that no edit of the line shortens, and that `cost` leaves out.
-        unavoidable: Cycles,
-    },
-    MemoryWait {
-        share: f64,
-        hidden: f64,
-        distance: WaitDistance,
-        cause: Cause,
-        /// How many instructions of that kind the waiting is charged to.
-        operations: usize,
-        /// The wait that charges the finding's instruction most.
-        wait: RowIndex,
-    },
-    BarrierWait {
-        share: f64,
-        hidden: f64,
-        /// The barrier at which the finding's instructions keep other waves waiting most.
-        barrier: RowIndex,
-        instructions: usize,
-    },
-    /// Indexes of the access's group and of its flaw.
-    Access {
-        kind: AccessIssueKind,
-        group: usize,
-        flaw: usize,
-        share: Option<Weight>,
-    },
-    /// `access` is an index into the merged derived accesses. For a bank conflict, `share` is that of its
-    /// extra cycles in the CU's time, and otherwise that of the instructions and their waits in the kernel.
-    DerivedAccess {
-        kind: AccessIssueKind,
-        access: usize,
-        instructions: usize,
-        /// The first of those instructions.
-        first: RowIndex,
-        /// On how many of them the cure of `access` was checked.
-        cured: usize,
-        share: f64,
-    },
-    RegisterSpill {
-        instructions: usize,
-        vgprs: u32,
-        sgprs: u32,
-    },
-    CoarseLineInfo {
-        instructions: usize,
-        of: usize,
-        cost: Cycles,
-    },
-    NoLineInfo {
-        mapped: f64,
-    },
-    UnbalancedScope {
-        name: String,
-        unclosed: u64,
-        entries: u64,
-    },
-    PartialTrace(Losses),
-    UnrepresentativeTrace(Unrepresentative),
-    StaleSource,
+impl Severity {
+    fn warning_if(is_grave: bool) -> Self {
+        if is_grave { Self::Warning } else { Self::Information }
+    }
 }
 
 /// A line's shares of its kernel in a timing capture.
-#[derive(Clone, Copy, Debug)]
-pub struct Weight {
-    pub own: f64,
+#[derive(Clone, Copy)]
+struct Weight {
+    own: f64,
     /// In waits on other lines.
-    pub caused: f64,
+    caused: f64,
     /// The part of both that no other wave covered.
     exposed: f64,
 }
 
 impl Weight {
     /// `rows` is sorted.
-    pub fn of(timing: Timing<'_>, rows: &[RowIndex]) -> Self {
+    fn of(timing: Timing<'_>, rows: &[RowIndex]) -> Self {
         let tally = timing.tally(rows);
         let Shares { own, caused } = timing.shares(rows);
         Self { own, caused, exposed: timing.exposed_share(&tally) + caused * tally.exposed_part_of_caused() }
@@ -220,64 +230,6 @@ impl Weight {
         self.own + self.caused >= WARNING_SHARE && self.exposed >= EXPOSED_SHARE
     }
 }
-
-/// The signs that a capture is incomplete.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Losses {
-    pub started: u64,
-    pub ended: u64,
-    pub packets: u64,
-    /// Launches without an end, on any CU.
-    pub unfinished: u64,
-    pub markers: Damage,
-}
-
-impl Losses {
-    pub fn any(&self) -> bool {
-        self.started > self.ended || self.packets > 0 || self.unfinished > 0 || !self.markers.is_none()
-    }
-}
-
-impl Finding {
-    pub fn new(kind: FindingKind, severity: Severity, place: Option<&RecordedLine>, rank: f64) -> Self {
-        Self { kind, severity, place: place.cloned(), row: None, related: Vec::new(), rank }
-    }
-
-    pub fn code(&self) -> FindingCode {
-        match self.kind {
-            FindingKind::HotLine { .. } => FindingCode::HotLine,
-            FindingKind::MemoryWait { .. } => FindingCode::MemoryWait,
-            FindingKind::BarrierWait { .. } => FindingCode::BarrierWait,
-            FindingKind::Access { kind, .. } | FindingKind::DerivedAccess { kind, .. } => FindingCode::Access(kind),
-            FindingKind::RegisterSpill { .. } => FindingCode::RegisterSpill,
-            FindingKind::CoarseLineInfo { .. } => FindingCode::CoarseLineInfo,
-            FindingKind::NoLineInfo { .. } => FindingCode::NoLineInfo,
-            FindingKind::UnbalancedScope { .. } => FindingCode::UnbalancedScope,
-            FindingKind::PartialTrace(_) => FindingCode::PartialTrace,
-            FindingKind::UnrepresentativeTrace(_) => FindingCode::UnrepresentativeTrace,
-            FindingKind::StaleSource => FindingCode::StaleSource,
-        }
-    }
-
-    fn on(self, row: RowIndex) -> Self {
-        Self { row: Some(row), ..self }
-    }
-
-    /// Adds the other frames of a chain that runs through the finding's line.
-    fn along(mut self, chain: &Chain) -> Self {
-        let mut relation = Relation::Callee;
-        for place in chain.places() {
-            if Some(place) == self.place.as_ref() {
-                relation = Relation::Caller;
-            } else {
-                self.related.push((relation, place.clone()));
-            }
-        }
-        self
-    }
-}
-
-pub type IsSystem<'a> = &'a dyn Fn(&FileName) -> bool;
 
 /// Whether a cost is too small to be told from what the decoder or chance adds.
 fn is_noise(timing: Timing<'_>, cost: Cycles, executions: u64) -> bool {

@@ -8,10 +8,11 @@ mod live;
 mod on_line;
 pub(crate) mod panels;
 pub(crate) mod reports;
-pub mod words;
+pub(crate) mod words;
 
 pub(crate) use self::focus::Focus;
 pub(crate) use self::live::View;
+pub use self::panels::lane_grid::grid;
 
 /// Why there is nothing to show, and how to get it.
 #[derive(Debug)]

@@ -7,10 +7,10 @@ use wavelens::analysis::addresses::recorded::{AccessCollector, Accesses};
 use wavelens::analysis::markers::decode::{Block, Clocks, Decoder, KernelResolver, MarkedKernels};
 use wavelens::analysis::markers::scopes::{Fold, Placer};
 use wavelens::capture::object::funcmap;
+use wavelens::findings::words::lanes;
 use wavelens::gpu::{Address, Target};
 use wavelens::program::funcmap::Funcmap;
 use wavelens::trace::{Builder, Code, Funcmaps, LaunchLog, Record, Row, Slot, Totals, WaveLaunch};
-use wavelens::view::words::lanes;
 
 const TARGETS: [&str; 6] = ["gfx942", "gfx950", "gfx1201", "gfx1100", "gfx908", "gfx1250"];
 const MOST_RECORDS: usize = 8192;
@@ -144,8 +144,8 @@ fn check_accesses(accesses: &Accesses, blocks: u64) {
         let table = lanes::table(group).lines();
         assert!(table.len() <= 10);
         assert!(table[1..].iter().all(|line| line.chars().count() <= 80));
-        let grid = lanes::grid(group);
-        let messages = group.issues.iter().map(|issue| lanes::message(group, issue.kind, None));
+        let grid = wavelens::view::grid(group);
+        let messages = group.issues.iter().map(|issue| lanes::message(group, issue.kind, None, ""));
         let mut texts = [grid.title, lanes::brief(group)].into_iter().chain(grid.verdict).chain(messages);
         assert!(texts.all(|text| !text.contains(char::is_control)));
         assert!(group.issues.iter().all(|issue| lanes::tag(group, issue).len() <= 10 && issue.factor >= 1.0));

@@ -6,9 +6,9 @@ use wavelens::analysis::launch::duration::CuTime;
 use wavelens::analysis::lines::costs::Costs;
 use wavelens::analysis::schedule::wave_pass::Wave;
 use wavelens::analysis::schedule::wave_paths::{Paths, WavePath};
+use wavelens::findings::words::lanes;
 use wavelens::gpu::Cycles;
 use wavelens::trace::{Code, RowIndex, Slot, WaveId, WaveLaunch, WorkgroupSize};
-use wavelens::view::words::lanes;
 
 use super::program::{self, Program};
 
@@ -68,6 +68,6 @@ fn check_accesses(code: &Code, derived: &DerivedAccesses) {
         assert!(derived.failure.is_none(), "a failed replay claims nothing");
         assert!(group.totals.ideal <= group.totals.requests);
         assert!(lanes::table(group).lines().len() <= 10);
-        assert!(lanes::grid(group).verdict.iter().all(|text| !text.contains(char::is_control)));
+        assert!(wavelens::view::grid(group).verdict.iter().all(|text| !text.contains(char::is_control)));
     }
 }

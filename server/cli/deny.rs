@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::gate::{Gate, listed};
-use crate::findings::FindingCode;
+use crate::findings::{Finding, FindingCode};
 use crate::kernel::evidence::Gap;
-use crate::kernel::profile::LocatedFinding;
 use crate::view::View;
 use crate::view::inline::diagnostics;
-use crate::view::words::{labels, unchecked};
+use crate::view::words::labels;
 
 pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
     let mut gate = Gate::default();
@@ -18,8 +17,8 @@ pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
     for profile in view.kernels() {
         let kernel = labels::kernel(profile);
         // These are all of the findings. A line displays only its most specific one.
-        for found in profile.findings.iter().filter(|found| denied.contains(&found.finding.code())) {
-            gate.deny(&format!("denied: {}{} in {kernel}", found.finding.code().name(), site(view, found)));
+        for found in profile.findings.iter().filter(|found| denied.contains(&found.code)) {
+            gate.deny(&format!("denied: {}{} in {kernel}", found.code.name(), site(view, found)));
         }
         // That a file was rewritten shows only against its present text.
         if denied.contains(&FindingCode::StaleSource) {
@@ -35,9 +34,9 @@ pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
 }
 
 /// ` on k.hip:9`, or ` at 0x247c` for a finding without a line.
-fn site(view: View<'_>, found: &LocatedFinding) -> String {
+fn site(view: View<'_>, found: &Finding) -> String {
     let code = found.capture.code();
-    match (&found.finding.place, found.finding.row) {
+    match (&found.place, found.row) {
         (Some(place), _) => format!(" on {}", view.name(&found.capture, place)),
         (None, Some(row)) if code.has_addresses => format!(" at {:#x}", code.rows[row].vaddr.0),
         (None, _) => String::new(),
@@ -47,12 +46,12 @@ fn site(view: View<'_>, found: &LocatedFinding) -> String {
 fn tell_unchecked(gate: &mut Gate, view: View<'_>, code: FindingCode) {
     let mut by_gap: BTreeMap<Gap, Vec<String>> = BTreeMap::new();
     for profile in view.kernels().filter(|profile| !profile.has_finding(code)) {
-        if let Some(gap) = profile.gap(code, &view.documents.alignments) {
+        if let Some(gap) = code.gap(profile) {
             by_gap.entry(gap).or_default().push(labels::kernel(profile));
         }
     }
     for (gap, kernels) in by_gap {
         let kernels = listed(kernels, "kernel");
-        gate.leave_unchecked(&format!("{} was not checked in {kernels}: {}.", code.name(), unchecked::gap(gap)));
+        gate.leave_unchecked(&format!("{} was not checked in {kernels}: {}.", code.name(), gap.reason()));
     }
 }

@@ -7,7 +7,7 @@ use crate::kernel::compare::diff::{Basis, Measure};
 use crate::kernel::compare::speed::{self, Doubt};
 use crate::kernel::profile::{Comparison, KernelProfile};
 use crate::text::format::count;
-use crate::view::words::{labels, unchecked};
+use crate::view::words::labels;
 use crate::view::{Missing, View};
 
 /// `removed` are the kernels of `old` that have no counterpart. `limit` is a percentage.
@@ -59,7 +59,7 @@ fn check_kernel(gate: &mut Gate, profile: &KernelProfile, comparison: &Compariso
             1 => String::new(),
             all => format!(" in {number} of {}", count(all as u64, "dispatch")),
         };
-        gate.leave_unchecked(&format!("{name} was not checked{part}: {}.", unchecked::doubt(doubt)));
+        gate.leave_unchecked(&format!("{name} was not checked{part}: {}.", doubt.reason()));
     }
     if pairs.len() < before.len().max(after.len()) {
         gate.leave_unchecked(&format!(

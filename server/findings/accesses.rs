@@ -1,14 +1,17 @@
-//! Findings about lane addresses, recorded or derived.
+//! What the findings about lane addresses share. Their thresholds are in `analysis/addresses/model/issue.rs`.
+
+mod evidence;
 
 use std::collections::BTreeMap;
 
-use super::{Finding, FindingKind, IsSystem, Severity, WARNING_SHARE, Weight};
-use crate::analysis::addresses::derived::{self, DerivedAccesses};
-use crate::analysis::addresses::model::AccessIssueKind;
-use crate::analysis::addresses::recorded::RecordedAccesses;
-use crate::analysis::lines::attribution::Attributions;
-use crate::analysis::lines::timing::Timing;
+pub use self::evidence::rules_out;
+use super::words::lanes::{self, derived::Derived};
+use super::words::{Words, places};
+use super::{Finding, FindingCode, Rule, Severity, Subject, Topic, WARNING_SHARE, Weight};
+use crate::analysis::addresses::derived;
+use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind};
 use crate::source::RecordedLine;
+use crate::text::format::{VISIBLE_SHARE, count, percent};
 use crate::trace::RowIndex;
 
 /// Without a measurement, a flaw is a warning from this many times the ideal's work.
@@ -16,56 +19,95 @@ const WARNING_FACTOR: f64 = 4.0;
 /// A flaw that rests on a premise is a finding when its instructions and the waits that they cause take this share.
 const BACKING_SHARE: f64 = 0.1;
 
-/// `measured` weighs a line in a timing capture of the same source.
-pub fn of_accesses(
-    accesses: &RecordedAccesses,
-    measured: &dyn Fn(&RecordedLine) -> Option<Weight>,
-    is_system: IsSystem<'_>,
-) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (index, group) in accesses.groups.iter().enumerate() {
-        let place = group.place(is_system);
-        let share = place.and_then(measured);
-        for (flaw_index, flaw) in group.issues.iter().enumerate() {
-            let is_grave = share.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
-            let severity = if is_grave && flaw.kind != AccessIssueKind::IdleLanes {
-                Severity::Warning
-            } else {
-                Severity::Information
-            };
-            let kind = FindingKind::Access { kind: flaw.kind, group: index, flaw: flaw_index, share };
-            let by_excess = flaw.excess as f64 / (flaw.excess as f64 + 1000.0);
-            findings.push(
-                Finding::new(kind, severity, place, share.map_or(by_excess, |share| share.own + share.caused))
-                    .along(&group.chain),
-            );
-        }
-    }
-    findings
+/// The access that a finding is about, by its index among the recorded groups or the merged derived accesses.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Recorded { group: usize, flaw: usize },
+    Derived { kind: AccessIssueKind, access: usize },
 }
 
-/// Weighs each line's derived issues by what they cost. `is_recorded` tells the lines for which recorded
-/// addresses speak.
-pub fn of_derived(
-    derived: &DerivedAccesses,
-    timing: Timing<'_>,
-    attributions: &Attributions,
-    is_recorded: &dyn Fn(RowIndex) -> bool,
-) -> Vec<Finding> {
+/// The words for one kind of issue.
+pub struct Issue {
+    pub kind: AccessIssueKind,
+    /// `Misaligned LDS read`, given `LDS read`.
+    pub name: fn(&AccessGroup, &str) -> String,
+    /// At most ten characters, for a line's hint.
+    pub tag: fn(&AccessGroup) -> String,
+    /// The message's clause, given on how many instructions the cure was checked if the finding covers others too.
+    pub details: fn(&AccessGroup, Option<usize>) -> String,
+    /// The verdict's sentences, given one on what the issue costs.
+    pub statement: fn(&AccessGroup, Option<&str>) -> Vec<String>,
+}
+
+impl Issue {
+    pub fn of(kind: AccessIssueKind) -> &'static Self {
+        FindingCode::ALL.into_iter().filter_map(issue).find(|it| it.kind == kind).expect("each kind has a finding")
+    }
+
+    pub(super) const fn rule(&'static self) -> Rule {
+        Rule {
+            name: self.kind.code(),
+            topic: Topic::Access(self),
+            find: |subject| [recorded(subject), derived(subject)].into_iter().flatten().flatten().collect(),
+            gap: |profile, code| evidence::gap(profile, issue(code)?.kind),
+            has_fallen: Some(|change, it, _| {
+                issue(it.code).is_some_and(|it| evidence::has_less_excess(change, it.kind))
+            }),
+        }
+    }
+}
+
+fn issue(code: FindingCode) -> Option<&'static Issue> {
+    if let Topic::Access(issue) = code.rule().topic { Some(issue) } else { None }
+}
+
+fn recorded(&Subject { code, profile, costs, timing, alignments, .. }: &Subject<'_>) -> Option<Vec<Finding>> {
+    let (kind, capture) = (issue(code)?.kind, profile.current(&profile.accesses)?);
+    let measured = |place: &RecordedLine| {
+        let line = costs.placement.lines.get(&capture.sources.translate(place, &costs.sources, alignments)?)?;
+        profile.evidence.trusts_timing().then(|| Weight::of(timing, &line.rows))
+    };
+    let mut findings = Vec::new();
+    for (index, group) in capture.recorded()?.groups.iter().enumerate() {
+        let Some((at, flaw)) = group.issues.iter().enumerate().find(|(_, flaw)| flaw.kind == kind) else { continue };
+        let place = group.place(&|file| capture.sources.is_system(file));
+        let (weight, message) = (place.and_then(measured), lanes::message(group, kind, None, ""));
+        let finding = Finding::new(code, capture, place, move |Words { kernel, .. }| match weight {
+            Some(Weight { own, caused, .. }) if caused >= VISIBLE_SHARE => {
+                let (own, caused) = (percent(own), percent(caused));
+                format!("{message} The line is {own} of {kernel}, and causes {caused} more in waits.")
+            }
+            Some(weight) => format!("{message} The line is {} of {kernel}.", percent(weight.own)),
+            None => message.clone(),
+        });
+        let is_grave = weight.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
+        findings.push(Finding {
+            severity: Severity::warning_if(is_grave && kind != AccessIssueKind::IdleLanes),
+            access: Some(Access::Recorded { group: index, flaw: at }),
+            weight: weight.map(|weight| weight.own + weight.caused),
+            priority: flaw.excess as f64 / (flaw.excess as f64 + 1000.0),
+            ..finding.along(&group.chain)
+        });
+    }
+    Some(findings)
+}
+
+/// Weighs each line's derived issues by what they cost, unless recorded addresses speak for the line.
+fn derived(&Subject { code, profile, costs, timing, .. }: &Subject<'_>) -> Option<Vec<Finding>> {
+    let (kind, derived) = (issue(code)?.kind, profile.derived()?);
     // Where there is no line, each access stands alone. Each member of a set is an access and its excess.
     let mut sets: BTreeMap<_, Vec<(usize, Option<u64>)>> = BTreeMap::new();
-    for (index, access) in derived.merged.iter().enumerate().filter(|(_, access)| !is_recorded(access.rows[0])) {
-        let place = attributions
-            .of(access.rows[0])
-            .filter(|attribution| !attribution.is_system)
-            .map(|attribution| &attribution.place);
-        for flaw in access.flaws(timing.code) {
-            let key = (flaw.kind, place.ok_or(index), flaw.premises.is_empty(), flaw.group.is_some());
+    for (index, access) in derived.merged.iter().enumerate() {
+        let place = profile.attributions.of(access.rows[0]).filter(|line| !line.is_system).map(|line| &line.place);
+        if let Some(flaw) = access.flaw(timing.code, kind)
+            && !profile.evidence.recorded.cover(&timing.code.rows[access.rows[0]])
+        {
+            let key = (place.ok_or(index), flaw.premises.is_empty(), flaw.group.is_some());
             sets.entry(key).or_default().push((index, flaw.excess()));
         }
     }
     let mut findings = Vec::new();
-    for ((kind, place, is_sure, _), set) in sets {
+    for ((place, is_sure, is_exact), set) in sets {
         let Some(&(worst, _)) = set.iter().rev().max_by_key(|(_, excess)| *excess) else { continue };
         let mut rows: Vec<RowIndex> =
             set.iter().flat_map(|&(index, _)| derived.merged[index].rows.iter().copied()).collect();
@@ -79,21 +121,36 @@ pub fn of_derived(
             _ => (weight.own + weight.caused, weight.is_grave() && kind != AccessIssueKind::IdleLanes),
         };
         if share >= derived::COSTLY_SHARE && (is_sure || weight.own + weight.caused >= BACKING_SHARE) {
-            let severity = if is_sure && is_grave { Severity::Warning } else { Severity::Information };
-            let row = derived.merged[worst].rows[0];
             let cure = |index: usize| derived.merged[index].exact()?.fix.map(|fix| fix.change);
             let alike = set.iter().filter(|&&(index, _)| cure(index) == cure(worst));
-            let cured = alike.map(|&(index, _)| derived.merged[index].rows.len()).sum();
-            let kind = FindingKind::DerivedAccess {
-                kind,
-                access: worst,
-                instructions: rows.len(),
-                first: rows[0],
-                cured,
-                share,
-            };
-            findings.push(Finding::new(kind, severity, place.ok(), share).on(row).along(&timing.code.rows[row].chain));
+            let cured =
+                Some(alike.map(|&(index, _)| derived.merged[index].rows.len()).sum()).filter(|&it| it < rows.len());
+            let finding = Finding::new(code, costs, place.ok(), move |words| {
+                let (first, share) = (places::address(words.profile, rows[0]), percent(share));
+                let what = match rows.len() {
+                    1 => words.instructions_from(rows[0], 1),
+                    many => format!("{} from {first} on", count(many as u64, "instruction")),
+                };
+                let flaw = derived_flaw(words, kind, worst, cured).unwrap_or_default();
+                if kind == AccessIssueKind::BankConflict && is_exact {
+                    let verb = if is_sure { "are" } else { "are then" };
+                    format!("{flaw} The extra cycles of {what} {verb} {share} of the CU's time.")
+                } else {
+                    format!("{flaw} With the waiting caused, {share} of {} goes to {what}.", words.kernel)
+                }
+            });
+            let (severity, access) =
+                (Severity::warning_if(is_sure && is_grave), Access::Derived { kind, access: worst });
+            let finding = finding.on(derived.merged[worst].rows[0]);
+            findings.push(Finding { severity, access: Some(access), weight: Some(share), ..finding });
         }
     }
-    findings
+    Some(findings)
+}
+
+fn derived_flaw(words: &Words<'_>, kind: AccessIssueKind, access: usize, cured: Option<usize>) -> Option<String> {
+    let (kernel, code) = (words.finding.capture.derived()?, words.finding.capture.code());
+    let access = &kernel.merged[access];
+    let line_of = |row| words.profile.attributions.of(row).map(|line| (words.name_line)(&line.place));
+    Some(Derived { access, kernel, code }.message(&access.flaw(code, kind)?, cured, &line_of))
 }

@@ -1,6 +1,7 @@
 //! A kernel on the lines of an assembly file, so that every view of a source file serves for that too.
 
 use super::capture::KernelCapture;
+use super::evidence::Evidence;
 use super::profile::{Comparison, KernelProfile};
 use crate::analysis::lines::attribution::{Attributions, Callers};
 use crate::findings::{FindingCode, gather};
@@ -11,18 +12,18 @@ pub fn in_assembly(kernel: &KernelProfile, costs: KernelCapture) -> KernelProfil
     let comparison = kernel.comparison.clone();
     let mut profile = KernelProfile {
         standing: kernel.standing.clone(),
+        evidence: Evidence::new(&costs, None, None, &AlignmentCache::default()),
         costs,
         scopes: None,
         accesses: None,
         // One instruction of many is seldom worth a finding. Without lines they are grouped, as the loads of one wait.
         attributions: Attributions::default(),
-        unrepresentative: kernel.unrepresentative,
         findings: Vec::new(),
         comparison: comparison.map(|all| Comparison { cured: Vec::new(), appeared: Vec::new(), ..all }),
     };
     for mut found in gather::gather(&profile, &AlignmentCache::default()) {
-        found.finding.related.clear();
-        if !matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo) {
+        found.related.clear();
+        if !matches!(found.code, FindingCode::NoLineInfo | FindingCode::CoarseLineInfo) {
             profile.findings.push(found);
         }
     }

@@ -18,7 +18,7 @@ use crate::analysis::markers::scopes::KernelScopes;
 use crate::analysis::schedule::loops::Loop;
 use crate::analysis::schedule::matrix::MatrixUse;
 use crate::analysis::{Analysis, KernelAnalysis};
-use crate::findings::Losses;
+use crate::findings::partial_trace::Losses;
 use crate::gpu::occupancy::{Residency, Resources};
 use crate::select::capture_entry::{CaptureEntry, CaptureSummary};
 use crate::source::{AlignmentCache, Chain, RecordedLine, SourceFiles};
@@ -212,6 +212,10 @@ impl KernelCapture {
     /// The kernel's first line.
     pub fn home(&self) -> Option<&RecordedLine> {
         self.placement.home.as_ref().or_else(|| self.scopes()?.place.as_ref())
+    }
+
+    pub fn users_home(&self) -> Option<&RecordedLine> {
+        self.home().filter(|home| !self.sources.is_system(&home.file))
     }
 
     /// Whether a later capture's kernel is defined on the same line, allowing for the edit between them.

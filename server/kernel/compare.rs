@@ -1,6 +1,6 @@
 //! What changed between a kernel and its baseline, as far as the two captures can tell.
 
-mod cures;
+pub mod cures;
 pub mod diff;
 mod loop_pairs;
 pub mod speed;
@@ -29,7 +29,7 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
     let measure = speed::measure(&old.costs, &new.costs);
     let mut comparison = Comparison {
         baseline: old.costs.clone(),
-        baseline_unrepresentative: old.unrepresentative,
+        baseline_unrepresentative: old.evidence.unrepresentative,
         baseline_dispatches: old.dispatch_captures.clone(),
         other_simds: speed::other_simds(&old.costs, &new.costs),
         diff: Diff { measure: measure.ok(), ..Diff::new(&old.costs.length(), &new.costs.length()) },
@@ -40,7 +40,7 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
         cured: Vec::new(),
         appeared: Vec::new(),
     };
-    let signs = [old.unrepresentative, new.unrepresentative];
+    let signs = [old.evidence.unrepresentative, new.evidence.unrepresentative];
     if comparison.other_simds.is_some() || signs.into_iter().flatten().any(Unrepresentative::hides_the_kernel) {
         return Some(comparison);
     }

@@ -1,45 +1,120 @@
-//! Which findings a kernel's captures could have shown, and why not the others. Gates and cures both ask here.
+//! What a kernel's captures can tell, and why not the rest. Findings, gates, cures and views all ask here.
 
 use std::collections::BTreeSet;
 
 use super::capture::KernelCapture;
-use super::profile::KernelProfile;
-use crate::analysis::addresses::derived::{Blocker, DerivedAccess, Knowledge};
-use crate::analysis::addresses::model::AccessIssueKind;
-use crate::findings::FindingCode;
-use crate::gpu::{AccessKind, Class, Direction, Space};
-use crate::source::{AlignmentCache, RecordedLine, SourceStatus};
+use crate::analysis::launch::unrepresentative::Unrepresentative;
+use crate::gpu::{AccessKind, Direction, Space};
+use crate::source::{AlignmentCache, RecordedLine};
 use crate::trace::{Row, Unit};
 
-/// Why the absence of a finding proves nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
-    NoInstructions,
-    Distorted,
-    Unrepresentative,
-    CutShort,
-    DamagedFiles,
-    Sampled,
-    NoLaunches,
-    NoWaveList,
-    NoWaveFiles,
-    NoLines,
-    CoarseLines,
-    UnknownLanes,
-    SomeExecutions,
-    PartlyReplayed,
-    NoCodeObject,
-    NoMarkers,
-    NoSourceNamed,
-    SourceNotFound,
-    SourceUnverified,
+/// Each `Option<Gap>` is `None` where the kernel has that evidence, and else the first reason why it does not.
+pub struct Evidence {
+    /// A thread trace, and not samples.
+    pub trace: Option<Gap>,
+    /// Instructions with a cost.
+    pub instructions: Option<Gap>,
+    /// Such costs, of a build without address tracing.
+    pub timing: Option<Gap>,
+    /// Whole waves that stand for the kernel. Every finding about cost needs them.
+    pub waves: Option<Gap>,
+    /// Waits that are charged to what they wait for.
+    pub waits: Option<Gap>,
+    pub markers: Option<Gap>,
+    /// Usable files in the capture of the costs, and in that of the recorded addresses as well.
+    pub files: Option<Gap>,
+    pub address_files: Option<Gap>,
+    pub recorded: RecordedSites,
+    pub is_distorted: bool,
+    /// Why the traced waves do not stand for the kernel. Findings about cost are then held back.
+    pub unrepresentative: Option<Unrepresentative>,
+}
+
+impl Evidence {
+    pub fn new(
+        costs: &KernelCapture,
+        scopes: Option<&KernelCapture>,
+        accesses: Option<&KernelCapture>,
+        alignments: &AlignmentCache,
+    ) -> Self {
+        let [scopes, accesses] = [scopes, accesses].map(|it| it.filter(|it| it.sources.agrees_with(&costs.sources)));
+        let damage = |capture: &KernelCapture| capture.has_damaged_streams().then_some(Gap::DamagedFiles);
+        let (is_distorted, unrepresentative, files) = (costs.is_distorted(), costs.unrepresentative(), damage(costs));
+        let trace = (costs.summary.unit == Unit::Samples).then_some(Gap::Sampled);
+        let instructions = (costs.kernel().cost.0 == 0).then_some(Gap::NoInstructions);
+        let timing = instructions.or(is_distorted.then_some(Gap::Distorted));
+        let cut = costs.lacks_instructions().then_some(Gap::CutShort);
+        Self {
+            trace,
+            instructions,
+            timing,
+            waves: unrepresentative.map(|_| Gap::Unrepresentative).or(cut),
+            waits: trace.or(timing).or(files).or(costs.timing().waits.is_none().then_some(Gap::NoWaveFiles)),
+            markers: scopes.filter(|it| it.scopes().is_some()).map_or(Some(Gap::NoMarkers), damage),
+            files,
+            address_files: files.or(accesses.and_then(damage)),
+            recorded: accesses.map(|it| RecordedSites::new(it, costs, alignments)).unwrap_or_default(),
+            is_distorted,
+            unrepresentative,
+        }
+    }
+
+    /// Whether shares of the cost say something about the kernel as it is built to run.
+    pub fn trusts_timing(&self) -> bool {
+        !self.is_distorted && self.unrepresentative.is_none()
+    }
+}
+
+macro_rules! gaps {
+    ($($gap:ident: $reason:literal,)*) => {
+        /// Why the absence of a finding proves nothing.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Gap { $($gap,)* }
+
+        impl Gap {
+            /// The cause, then the remedy.
+            pub fn reason(self) -> &'static str {
+                match self { $(Self::$gap => $reason,)* }
+            }
+        }
+    };
+}
+
+gaps! {
+    NoInstructions: "no instruction was traced. Trace another CU with --att-target-cu",
+    Distorted: "the only timing is of a build with address tracing. Capture a build without it as well",
+    Unrepresentative: "its trace does not stand for it. Its unrepresentative-trace finding has the remedy",
+    CutShort: "its trace is partial. Raise --att-buffer-size",
+    DamagedFiles: "some of its capture's files could not be used. Copy them again",
+    Sampled: "that takes a thread trace, and these are PC samples. Capture with rocprofv3 --att",
+    NoLaunches: "the capture lacks its launches. Copy its occupancy.json too",
+    NoWaveList: "the capture does not list its waves. Copy its whole folder",
+    NoWaveFiles: "the capture has no wave files. Copy its whole folder",
+    NoLines: "most of its cost has no source line. wavelens doctor says how to get lines",
+    CoarseLines: "its line information is too coarse",
+    UnknownLanes: "the lane addresses or the GPU's rules are not known for every access. wavelens doctor says what is missing",
+    SomeExecutions: "only some executions were replayed. Keep every wave file, and trace a smaller problem",
+    PartlyReplayed: "its waves ran too long to derive all their addresses. Trace a smaller problem",
+    NoCodeObject: "its code object, which counts the spills, is missing. Copy the whole run",
+    NoMarkers: "the capture has no markers. wavelens doctor says how to build with them",
+    NoSourceNamed: "the capture names no source file. wavelens doctor says how to get lines",
+    SourceNotFound: "a source file was not found. Say where it is with --source-root",
+    SourceUnverified: "the capture has no copy or checksum of a source file. Copy the whole run",
 }
 
 /// The accesses for which recorded addresses speak, in the terms of the costs. The plugin can record LDS or global
 /// memory alone, and one line can access both.
+#[derive(Default)]
 pub struct RecordedSites(BTreeSet<(Option<RecordedLine>, bool, Direction)>);
 
 impl RecordedSites {
+    fn new(capture: &KernelCapture, costs: &KernelCapture, alignments: &AlignmentCache) -> Self {
+        let follow = |place| capture.sources.translate(place, &costs.sources, alignments);
+        let groups = capture.recorded().into_iter().flat_map(|accesses| &accesses.groups);
+        let judged = groups.filter(|group| group.totals.judged > 0 && !group.is_sample());
+        Self(judged.map(|group| Self::key(group.chain.outermost().and_then(follow), group.kind())).collect())
+    }
+
     fn key(place: Option<RecordedLine>, kind: AccessKind) -> (Option<RecordedLine>, bool, Direction) {
         (place, kind.space == Space::Lds, kind.direction)
     }
@@ -47,174 +122,5 @@ impl RecordedSites {
     pub fn cover(&self, row: &Row) -> bool {
         let key = |kind| Self::key(row.chain.outermost().cloned(), kind);
         row.instruction.memory.is_some_and(|memory| self.0.contains(&key(memory.kind())))
-    }
-}
-
-impl KernelProfile {
-    pub fn recorded_sites(&self, alignments: &AlignmentCache) -> RecordedSites {
-        let mut sites = BTreeSet::new();
-        if let Some(capture) = self.current(&self.accesses) {
-            let groups = capture.recorded().into_iter().flat_map(|accesses| &accesses.groups);
-            for group in groups.filter(|group| group.totals.judged > 0 && !group.is_sample()) {
-                let follow = |place| capture.sources.translate(place, &self.costs.sources, alignments);
-                sites.insert(RecordedSites::key(group.chain.outermost().and_then(follow), group.kind()));
-            }
-        }
-        RecordedSites(sites)
-    }
-
-    /// The accesses that could have an issue of this kind, each with its first instruction.
-    fn candidates(&self, kind: AccessIssueKind) -> impl Iterator<Item = (&DerivedAccess, &Row)> {
-        let merged = self.costs.derived().into_iter().flat_map(|derived| &derived.merged);
-        merged.map(|access| (access, &self.costs.code().rows[access.rows[0]])).filter(move |(access, row)| {
-            let may_be_in_lds = matches!(access.lanes, Knowledge::Unknown(Blocker::Aperture(_)));
-            row.instruction.memory.is_some_and(|memory| {
-                kind.applies_to(memory.kind())
-                    || (may_be_in_lds && kind.applies_to(AccessKind { space: Space::Lds, ..memory.kind() }))
-            })
-        })
-    }
-
-    fn has_recording_for(&self, kind: AccessIssueKind) -> bool {
-        let recorded = self.current(&self.accesses).and_then(KernelCapture::recorded);
-        let mut groups = recorded.into_iter().flat_map(|accesses| &accesses.groups);
-        groups.any(|group| group.totals.judged > 0 && !group.is_sample() && kind.applies_to(group.kind()))
-    }
-
-    /// Whether the captures show that a line is free of something. An issue that is merely cheap, or that
-    /// hides behind unknown lanes, is not gone.
-    pub fn rules_out(&self, code: FindingCode, place: Option<&RecordedLine>, alignments: &AlignmentCache) -> bool {
-        let FindingCode::Access(kind) = code else { return self.gap(code, alignments).is_none() };
-        if self.unrepresentative.is_some() {
-            return false;
-        }
-        if self.costs.derived().is_none() {
-            return self.has_recording_for(kind);
-        }
-        let is_clean = |access: &DerivedAccess| match &access.lanes {
-            Knowledge::Exact(group) => {
-                group.totals.judged > 0
-                    && !group.is_sample()
-                    && !group.has(kind)
-                    && (kind != AccessIssueKind::Misaligned || group.kind().space == Space::Lds)
-            }
-            Knowledge::Inactive => true,
-            Knowledge::Runs(_) | Knowledge::Unknown(_) => false,
-        };
-        let is_there = |row: &Row| row.chain.places().any(|own| Some(own) == place);
-        // An access that has left its line may have moved anywhere.
-        let has_left = !self.candidates(kind).any(|(_, row)| is_there(row));
-        let recorded = self.recorded_sites(alignments);
-        self.candidates(kind)
-            .filter(|(_, row)| has_left || is_there(row))
-            .all(|(access, row)| recorded.cover(row) || (!self.costs.is_distorted() && is_clean(access)))
-    }
-
-    /// `None` when the finding would have been raised if it applied.
-    pub fn gap(&self, code: FindingCode, alignments: &AlignmentCache) -> Option<Gap> {
-        let capture = &self.costs;
-        let is_sampled = capture.summary.unit == Unit::Samples;
-        let has_costs = capture.kernel().cost.0 > 0;
-        if code.is_about_cost() && self.unrepresentative.is_some() {
-            return Some(Gap::Unrepresentative);
-        }
-        if code.is_about_cost() && capture.lacks_instructions() {
-            return Some(Gap::CutShort);
-        }
-        match code {
-            FindingCode::Access(kind) => self.access_gap(kind, alignments),
-            FindingCode::UnbalancedScope => match self.current(&self.scopes).filter(|it| it.scopes().is_some()) {
-                Some(marked) => damage(marked),
-                None => Some(Gap::NoMarkers),
-            },
-            FindingCode::StaleSource => source_gap(capture),
-            FindingCode::PartialTrace
-            | FindingCode::UnrepresentativeTrace
-            | FindingCode::MemoryWait
-            | FindingCode::BarrierWait
-            | FindingCode::CoarseLineInfo
-                if is_sampled && (code != FindingCode::CoarseLineInfo || !capture.code().has_addresses) =>
-            {
-                Some(Gap::Sampled)
-            }
-            FindingCode::PartialTrace if capture.loaded.trace.waves.is_empty() => Some(Gap::NoWaveList),
-            FindingCode::PartialTrace => damage(capture),
-            _ if !has_costs => Some(Gap::NoInstructions),
-            FindingCode::NoLineInfo => None,
-            FindingCode::CoarseLineInfo => self.has_finding(FindingCode::NoLineInfo).then_some(Gap::NoLines),
-            _ if capture.is_distorted() => Some(Gap::Distorted),
-            FindingCode::UnrepresentativeTrace if capture.duration().traced.is_none() => Some(Gap::NoWaveList),
-            FindingCode::UnrepresentativeTrace => capture.duration().launched.is_none().then_some(Gap::NoLaunches),
-            FindingCode::HotLine if self.has_finding(FindingCode::NoLineInfo) => Some(Gap::NoLines),
-            FindingCode::HotLine => self.has_finding(FindingCode::CoarseLineInfo).then_some(Gap::CoarseLines),
-            FindingCode::MemoryWait | FindingCode::BarrierWait => {
-                damage(capture).or(capture.timing().waits.is_none().then_some(Gap::NoWaveFiles))
-            }
-            FindingCode::RegisterSpill => {
-                let mut rows = capture.kernel().rows.iter().filter(|&&row| capture.code().can_run(row));
-                let may_spill =
-                    is_sampled || rows.any(|&row| capture.code().rows[row].instruction.class == Class::Scratch);
-                (may_spill && capture.kernel().metadata.is_none()).then_some(Gap::NoCodeObject)
-            }
-        }
-    }
-
-    /// Every access must be judged, by its recorded addresses or by its derived ones.
-    fn access_gap(&self, kind: AccessIssueKind, alignments: &AlignmentCache) -> Option<Gap> {
-        let capture = &self.costs;
-        if let Some(gap) = damage(capture).or_else(|| damage(self.current(&self.accesses)?)) {
-            return Some(gap);
-        }
-        let Some(derived) = capture.derived() else {
-            let gap = match capture.summary.unit {
-                Unit::Samples => Gap::Sampled,
-                Unit::Cycles if capture.kernel().cost.0 == 0 => Gap::NoInstructions,
-                Unit::Cycles => Gap::UnknownLanes,
-            };
-            return (!self.has_recording_for(kind)).then_some(gap);
-        };
-        let recorded = self.recorded_sites(alignments);
-        let mut open = self.candidates(kind).filter(|(_, row)| !recorded.cover(row)).map(|(access, _)| access);
-        if capture.is_distorted() {
-            return open.next().map(|_| Gap::Distorted);
-        }
-        open.find_map(|access| {
-            let Some(group) = access.exact().filter(|group| group.totals.judged > 0) else {
-                return (!matches!(access.lanes, Knowledge::Inactive)).then_some(Gap::UnknownLanes);
-            };
-            if derived.cap.is_some() && access.replayed < access.executions {
-                return Some(Gap::PartlyReplayed);
-            }
-            // Switching lanes off can leave gaps between the others, but cannot make them collide.
-            let is_free_for_any_lanes = !group.has(kind)
-                && group.kind().space != Space::Flat
-                && !matches!(kind, AccessIssueKind::Uncoalesced | AccessIssueKind::IdleLanes);
-            let is_conditional = access.flaw(capture.code(), kind).is_some_and(|flaw| !flaw.premises.is_empty());
-            if group.is_sample() {
-                Some(Gap::SomeExecutions)
-            } else if is_free_for_any_lanes {
-                None
-            } else if is_conditional || !access.may_raise_findings() {
-                Some(Gap::UnknownLanes)
-            } else {
-                (kind == AccessIssueKind::BankConflict && derived.cu_time.is_none()).then_some(Gap::NoWaveList)
-            }
-        })
-    }
-}
-
-fn damage(capture: &KernelCapture) -> Option<Gap> {
-    capture.has_damaged_streams().then_some(Gap::DamagedFiles)
-}
-
-fn source_gap(capture: &KernelCapture) -> Option<Gap> {
-    let own: Vec<_> = capture.sources.files.values().filter(|source| !source.is_system).collect();
-    if own.is_empty() {
-        Some(Gap::NoSourceNamed)
-    } else if own.iter().any(|source| source.local.is_none()) {
-        Some(Gap::SourceNotFound)
-    } else {
-        let is_unverified = |status| matches!(status, SourceStatus::Unverified | SourceStatus::Outdated);
-        own.iter().any(|source| is_unverified(source.status)).then_some(Gap::SourceUnverified)
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::capture::KernelCapture;
 use super::compare;
+use super::evidence::Evidence;
 use super::profile::{KernelProfile, Peer, Standing};
 use crate::analysis::lines::attribution::{Attributions, Callers};
 use crate::findings::gather;
@@ -36,12 +37,13 @@ pub fn profiles(
             Attributions::new(&costs.placement, own.map_or(&Callers::default(), |(_, callers)| callers), &|file| {
                 costs.sources.is_system(file)
             });
+        let [scopes, accesses] = [roles.scopes, roles.accesses].map(|role| role.and_then(capture));
         let mut profile = KernelProfile {
             standing: Arc::default(),
-            unrepresentative: costs.unrepresentative(),
+            evidence: Evidence::new(&costs, scopes.as_ref(), accesses.as_ref(), alignments),
             costs,
-            scopes: roles.scopes.and_then(capture),
-            accesses: roles.accesses.and_then(capture),
+            scopes,
+            accesses,
             attributions,
             findings: Vec::new(),
             comparison: None,

@@ -8,6 +8,8 @@ use super::capture::KernelCapture;
 use super::compare::diff::Diff;
 use super::compare::speed::Doubt;
 use super::compare::work::DifferentWork;
+use super::evidence::Evidence;
+use crate::analysis::addresses::derived::DerivedAccesses;
 use crate::analysis::launch::unrepresentative::Unrepresentative;
 use crate::analysis::lines::attribution::Attributions;
 use crate::findings::{Finding, FindingCode};
@@ -16,13 +18,6 @@ use crate::select::capture_entry::{CaptureSummary, Device};
 use crate::select::choose::PassedOver;
 use crate::source::RecordedLine;
 use crate::trace::UNNAMED_KERNELS;
-
-/// A finding, and the capture in whose terms its places are.
-#[derive(Clone)]
-pub struct LocatedFinding {
-    pub finding: Finding,
-    pub capture: KernelCapture,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -61,7 +56,7 @@ pub struct Comparison {
     pub marked: Option<Diff>,
     /// Findings of the baseline that the new captures could have repeated and did not, and where
     /// their lines are now.
-    pub cured: Vec<(LocatedFinding, Option<RecordedLine>)>,
+    pub cured: Vec<(Finding, Option<RecordedLine>)>,
     /// Indexes into [`KernelProfile::findings`].
     pub appeared: Vec<usize>,
 }
@@ -105,10 +100,9 @@ pub struct KernelProfile {
     pub scopes: Option<KernelCapture>,
     pub accesses: Option<KernelCapture>,
     pub attributions: Attributions,
-    /// Why the waves of `costs` do not stand for the kernel. Findings about cost are then held back.
-    pub unrepresentative: Option<Unrepresentative>,
+    pub evidence: Evidence,
     /// The gravest first.
-    pub findings: Vec<LocatedFinding>,
+    pub findings: Vec<Finding>,
     pub comparison: Option<Comparison>,
 }
 
@@ -127,7 +121,7 @@ impl KernelProfile {
     }
 
     pub fn has_finding(&self, code: FindingCode) -> bool {
-        self.findings.iter().any(|found| found.finding.code() == code)
+        self.findings.iter().any(|found| found.code == code)
     }
 
     /// Whether it stands for all the kernels of samples that name none.
@@ -143,6 +137,15 @@ impl KernelProfile {
     /// The captures that give findings and tags.
     pub fn current<'a>(&self, capture: &'a Option<KernelCapture>) -> Option<&'a KernelCapture> {
         capture.as_ref().filter(|capture| !self.is_before_edit(capture))
+    }
+
+    pub fn current_captures(&self) -> impl Iterator<Item = &KernelCapture> {
+        self.captures().into_iter().filter(|capture| !self.is_before_edit(capture))
+    }
+
+    /// The derived accesses, unless address tracing has changed the code.
+    pub fn derived(&self) -> Option<&DerivedAccesses> {
+        self.costs.derived().filter(|_| !self.evidence.is_distorted)
     }
 
     /// Each capture once.

@@ -10,7 +10,6 @@ use tower_lsp_server::ls_types::{
 
 use super::convert::{self, Converter};
 use super::session::Options;
-use crate::analysis::addresses::model::AccessIssueKind;
 use crate::findings::FindingCode;
 use crate::view::inline::quick_fix::{self, QuickFix};
 
@@ -24,7 +23,7 @@ pub fn code_actions(
     if !client.takes_actions || params.context.only.as_ref().is_some_and(|kinds| !kinds.iter().any(is_wanted)) {
         return Vec::new();
     }
-    let code = NumberOrString::String(FindingCode::Access(AccessIssueKind::BankConflict).name().to_owned());
+    let code = NumberOrString::String(FindingCode::BankConflict.name().to_owned());
     let mut conflicts = params.context.diagnostics.clone();
     conflicts.retain(|diagnostic| diagnostic.code.as_ref() == Some(&code));
     let lines = convert::line(params.range.start.line)..=convert::line(params.range.end.line);

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use super::on_line::recorded_at;
-use super::panels::lane_grid::AccessGrid;
+use super::panels::lane_grid::{self, AccessGrid};
 use super::words::lanes::derived::Derived;
 use super::words::toolchain::Toolchain;
 use super::words::{advice, lanes};
@@ -89,7 +89,7 @@ pub fn grids_on_line(view: View<'_>, live_line: &LiveLine) -> Result<Vec<AccessG
         }
         let Some(capture) = profile.accesses.as_ref().filter(|_| grids.len() == before) else { continue };
         for group in recorded_at(view, capture, live_line).into_iter().take(MOST_GRIDS) {
-            let mut grid = lanes::grid(group);
+            let mut grid = lane_grid::grid(group);
             if profile.is_before_edit(capture) || view.is_edited(capture) {
                 grid.verdict.push(BEFORE_EDIT.to_owned());
             }
@@ -109,7 +109,7 @@ const BEFORE_EDIT: &str = "These addresses are from before an edit.";
 
 fn derived_grid(view: View<'_>, profile: &KernelProfile, derived: Derived<'_>) -> Result<AccessGrid, Missing> {
     let line_of = line_namer(view, profile);
-    let Some(mut grid) = derived.grid(&line_of) else {
+    let Some(mut grid) = lane_grid::of_derived(derived, &line_of) else {
         let advice = recording_advice(profile, derived)
             .map(|command| format!(" {} {command}", advice::RECORD))
             .unwrap_or_default();

@@ -5,10 +5,10 @@ use serde::Serialize;
 use super::{Location, Problem, SCHEMA, cause_key};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{self, Basis, Change};
-use crate::kernel::profile::{Comparison, KernelProfile, LocatedFinding};
+use crate::kernel::profile::{Comparison, KernelProfile};
 use crate::source::{FileName, RecordedLine};
 use crate::view::View;
-use crate::view::words::{change, unchecked};
+use crate::view::words::change;
 
 #[derive(Serialize)]
 pub struct Diff {
@@ -195,14 +195,14 @@ impl Kernel {
         let scopes = comparison.marked.iter().flat_map(|marked| {
             marked.scopes.iter().map(|scope| Scope { stack: scope.stack.clone(), part: Part::new(marked, &scope.part) })
         });
-        let finding = |found: &LocatedFinding, place: Option<&RecordedLine>| Finding {
-            code: found.finding.code().name(),
+        let finding = |found: &crate::findings::Finding, place: Option<&RecordedLine>| Finding {
+            code: found.code.name(),
             at: Location::of(place),
         };
         let appeared = comparison.appeared.iter().map(|&index| &profile.findings[index]);
         let mut warnings = change::warnings(profile, comparison);
         if let Some(doubt) = comparison.doubt {
-            warnings.push(format!("There is no verdict, since {}.", unchecked::doubt(doubt)));
+            warnings.push(format!("There is no verdict, since {}.", doubt.reason()));
         }
         warnings.extend(comparison.line_gap.map(change::line_gap));
         Self {
@@ -223,7 +223,7 @@ impl Kernel {
             loops: loops.collect(),
             scopes: scopes.collect(),
             cured: comparison.cured.iter().map(|(cured, now)| finding(cured, now.as_ref())).collect(),
-            appeared: appeared.map(|new| finding(new, new.finding.place.as_ref())).collect(),
+            appeared: appeared.map(|new| finding(new, new.place.as_ref())).collect(),
             warnings,
             per_wave: diff.per_wave.into(),
         }

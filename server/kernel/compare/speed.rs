@@ -24,6 +24,24 @@ pub enum Doubt {
     Target,
 }
 
+impl Doubt {
+    /// The cause, then the remedy.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NoWork => "waves that did no work say nothing of the kernel's speed",
+            Self::UnlikeWaves => "the traced waves are not alike, and a duration needs occupancy.json in both captures",
+            Self::WaveCounts => {
+                "the wave counts differ, and a duration needs occupancy.json or filenames.json in both captures"
+            }
+            Self::Incomparable => "one of the captures has no instructions",
+            Self::CutShort => "a trace is partial, so its kernel may have run longer. Raise --att-buffer-size",
+            Self::DamagedFiles => "some of a capture's files could not be used. Copy them again",
+            Self::Instrumentation => "the builds differ in instrumentation",
+            Self::Target => "the runs are from different kinds of GPU",
+        }
+    }
+}
+
 /// Sample counts cannot be compared: they follow the sampling interval and the length of the run.
 pub fn are_comparable(old: &KernelCapture, new: &KernelCapture) -> bool {
     // Before its launches are read, a capture would give one verdict and then another.

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::assembly;
-use crate::findings::{FindingCode, Relation, Severity};
+use crate::findings::{Finding, FindingCode, Severity};
 use crate::kernel::capture::KernelCapture;
-use crate::kernel::profile::{KernelProfile, LocatedFinding};
+use crate::kernel::profile::KernelProfile;
 use crate::source::{Line, LiveLine, RecordedLine};
 use crate::text::format::plain;
 use crate::trace::RowIndex;
 use crate::view::View;
-use crate::view::words::messages::message;
 
 pub struct Diagnostic<'a> {
     pub code: FindingCode,
@@ -24,6 +23,7 @@ pub struct Diagnostic<'a> {
     pub row: Option<RowIndex>,
     pub message: String,
     pub related: Vec<Related>,
+    rank: f64,
 }
 
 pub struct Related {
@@ -80,7 +80,7 @@ fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfil
     for profile in kernels {
         let edited: Vec<&KernelCapture> =
             profile.captures().into_iter().filter(|capture| view.is_edited(capture)).collect();
-        let is_edited = |found: &LocatedFinding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
+        let is_edited = |found: &Finding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
         all.extend(profile.findings.iter().map(|found| diagnostic(view, profile, found, is_edited(found))));
         all.extend(rewritten(view, profile));
     }
@@ -95,16 +95,7 @@ fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfil
             kept.push(diagnostic);
         }
     }
-    let rank = |diagnostic: &Diagnostic<'_>| {
-        diagnostic
-            .profile
-            .findings
-            .iter()
-            .map(|found| &found.finding)
-            .find(|it| it.code() == diagnostic.code && it.place == diagnostic.place && it.row == diagnostic.row)
-            .map_or(0.0, |finding| finding.rank)
-    };
-    kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((rank(diagnostic) * 1e6) as u64)));
+    kept.sort_by_cached_key(|diagnostic| (diagnostic.severity, std::cmp::Reverse((diagnostic.rank * 1e6) as u64)));
     kept
 }
 
@@ -117,30 +108,16 @@ pub fn in_assembly(view: View<'_>) -> Vec<Diagnostic<'_>> {
             diagnostic.live_line = diagnostic.live_line.clone().or_else(of_row);
             all.push(diagnostic);
         }
-        all.extend(assembly::refusals(view, path).into_iter().map(|refusal| Diagnostic {
-            code: FindingCode::StaleSource,
-            severity: Severity::Information,
-            profile: refusal.profile,
-            capture: &refusal.profile.costs,
-            place: None,
-            live_line: Some(LiveLine { path: path.clone(), line: refusal.line }),
-            row: None,
-            message: refusal.message,
-            related: Vec::new(),
-        }));
+        all.extend(
+            assembly::refusals(view, path).into_iter().map(|it| stale(it.profile, None, path, it.line, it.message)),
+        );
     }
     all.retain(|diagnostic| diagnostic.live_line.is_some() && view.snapshot.settings.reports(diagnostic.code));
     all
 }
 
-fn diagnostic<'a>(
-    view: View<'a>,
-    profile: &'a KernelProfile,
-    found: &'a LocatedFinding,
-    is_edited: bool,
-) -> Diagnostic<'a> {
-    let LocatedFinding { finding, capture } = found;
-    let code = finding.code();
+fn diagnostic<'a>(view: View<'a>, profile: &'a KernelProfile, finding: &'a Finding, is_edited: bool) -> Diagnostic<'a> {
+    let (code, capture) = (finding.code, &finding.capture);
     let top_of_file = |place: &RecordedLine| {
         let path = view.snapshot.files.path(capture.sources.files.get(&place.file)?)?;
         Some(LiveLine { path: path.to_owned(), line: Line::FIRST })
@@ -148,20 +125,14 @@ fn diagnostic<'a>(
     let live_line = finding.place.as_ref().and_then(|place| {
         if code == FindingCode::StaleSource { top_of_file(place) } else { view.live_line(capture, place) }
     });
-    let relate = |(relation, place): &(Relation, RecordedLine)| Related {
-        message: match relation {
-            Relation::Callee => "inlined from here",
-            Relation::Caller => "called from here",
-            Relation::Wait => "waited for here",
-            Relation::Barrier => "other waves wait here",
-            Relation::Exit => "the exit that was not reached",
-        },
+    let relate = |(relation, place): &(&'static str, RecordedLine)| Related {
+        message: relation,
         place: place.clone(),
         live_line: view.live_line(capture, place),
     };
     // The usual cure changes a declaration, so any edit in the kernel may have been one.
     let is_dated = is_edited && (code.is_about_cost() || code == FindingCode::UnbalancedScope);
-    let message = plain(&message(view, profile, capture, finding));
+    let message = plain(&finding.message(profile, &|place| view.name(&profile.costs, place)));
     Diagnostic {
         code,
         severity: if is_dated { Severity::Hint } else { finding.severity },
@@ -176,6 +147,7 @@ fn diagnostic<'a>(
             message
         },
         related: finding.related.iter().map(relate).collect(),
+        rank: finding.rank(),
     }
 }
 
@@ -184,16 +156,19 @@ pub fn rewritten<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Iterato
     let own = profile.costs.sources.files.iter().filter(|(_, source)| !source.is_system && source.text.is_some());
     own.filter_map(move |(file, source)| {
         let path = source.local.as_ref()?;
-        Some(Diagnostic {
-            message: view.unplaceable(source, path)?.to_owned(),
-            code: FindingCode::StaleSource,
-            severity: Severity::Information,
-            profile,
-            capture: &profile.costs,
-            place: Some(RecordedLine { file: file.clone(), line: Line::FIRST }),
-            live_line: Some(LiveLine { path: path.clone(), line: Line::FIRST }),
-            row: None,
-            related: Vec::new(),
-        })
+        let top = RecordedLine { file: file.clone(), line: Line::FIRST };
+        Some(stale(profile, Some(top), path, Line::FIRST, view.unplaceable(source, path)?.to_owned()))
     })
+}
+
+fn stale<'a>(
+    of: &'a KernelProfile,
+    place: Option<RecordedLine>,
+    path: &Path,
+    line: Line,
+    why: String,
+) -> Diagnostic<'a> {
+    let (code, severity, related) = (FindingCode::StaleSource, Severity::Information, Vec::new());
+    let (capture, live_line) = (&of.costs, Some(LiveLine { path: path.to_owned(), line }));
+    Diagnostic { code, severity, profile: of, capture, place, live_line, row: None, message: why, related, rank: 0.0 }
 }

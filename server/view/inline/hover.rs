@@ -12,7 +12,7 @@ use crate::source::{LiveLine, SourceStatus};
 use crate::text::format::{more, percent};
 use crate::text::page::{Page, Span, spans};
 use crate::view::reports::summary;
-use crate::view::words::{advice, labels, loops};
+use crate::view::words::{advice, age, labels, loops};
 use crate::view::{View, on_line};
 
 const MOST_OTHER_KERNELS: usize = 6;
@@ -59,7 +59,7 @@ pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
     let cured = profile.comparison.iter().flat_map(|comparison| crate::view::words::change::cured(view, comparison));
     let cured = cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place)));
     page.paragraph(cured.map(|(found, _)| {
-        spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.finding.code().name())]
+        spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.code.name())]
     }));
     let is_recorded = crate::view::accesses::has_current_recording(view, profile, at);
     let derived = if is_recorded {
@@ -144,9 +144,8 @@ fn unplaceable(view: View<'_>, at: &LiveLine) -> Option<&'static str> {
 fn provenance(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> Vec<Vec<Span>> {
     let summary = &profile.costs.summary;
     let target = summary.target.as_ref().map(|target| format!(" · {target}")).unwrap_or_default();
-    let mut lines =
-        vec![spans![Span::Code(labels::capture(summary)), format!("{target} · {}", labels::age(summary.modified))]];
-    if profile.costs.is_distorted() {
+    let mut lines = vec![spans![Span::Code(labels::capture(summary)), format!("{target} · {}", age(summary.modified))]];
+    if profile.evidence.is_distorted {
         lines.push(spans![advice::DISTORTED]);
     }
     if view.sources_at(&profile.costs, &at.path).iter().any(|(_, source)| source.status == SourceStatus::Unverified) {

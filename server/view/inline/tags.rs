@@ -4,10 +4,10 @@ use super::assembly;
 use crate::analysis::addresses::model::{AccessGroup, AccessIssue, AccessIssueKind, Pattern};
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::timing::Shares;
-use crate::findings::FindingKind;
+use crate::findings::{Access, Finding, FindingCode};
 use crate::gpu::Space;
 use crate::kernel::capture::KernelCapture;
-use crate::kernel::profile::{KernelProfile, LocatedFinding};
+use crate::kernel::profile::KernelProfile;
 use crate::source::RecordedLine;
 use crate::text::format::{VISIBLE_SHARE, percent};
 use crate::trace::RowIndex;
@@ -57,11 +57,11 @@ pub fn flaws<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelC
     for found in &profile.findings {
         let Some(flaw) = flaw(view, found) else { continue };
         // In assembly, each copy of an access has a line of its own.
-        let rows = match (&found.finding.kind, found.capture.derived()) {
-            (FindingKind::DerivedAccess { access, .. }, Some(derived)) => &derived.merged[*access].rows,
-            _ => found.finding.row.as_slice(),
+        let rows = match (found.access, found.capture.derived()) {
+            (Some(Access::Derived { access, .. }), Some(derived)) => &derived.merged[access].rows,
+            _ => found.row.as_slice(),
         };
-        let places = found.finding.place.iter().chain(rows.iter().filter_map(|&row| assembly::line_of(profile, row)));
+        let places = found.place.iter().chain(rows.iter().filter_map(|&row| assembly::line_of(profile, row)));
         all.extend(places.map(|place| (&found.capture, place, flaw.clone())));
     }
     all
@@ -69,26 +69,27 @@ pub fn flaws<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<(&'a KernelC
 
 /// The flaw of one instruction, which needs no line.
 pub fn flaw_of_row(view: View<'_>, profile: &KernelProfile, row: RowIndex) -> Option<Flaw> {
-    let is_about_row = |found: &&LocatedFinding| match found.finding.kind {
-        FindingKind::DerivedAccess { access, .. } => {
+    let is_about_row = |found: &&Finding| match found.access {
+        Some(Access::Derived { access, .. }) => {
             found.capture.derived().is_some_and(|derived| derived.merged[access].rows.contains(&row))
         }
-        _ => found.finding.row == Some(row),
+        _ => found.row == Some(row),
     };
     let own = profile.findings.iter().filter(|found| found.capture.is_same_capture(&profile.costs));
     own.filter(is_about_row).find_map(|found| flaw(view, found))
 }
 
-fn flaw(view: View<'_>, LocatedFinding { finding, capture }: &LocatedFinding) -> Option<Flaw> {
-    if !view.snapshot.settings.reports(finding.code()) {
+fn flaw(view: View<'_>, finding: &Finding) -> Option<Flaw> {
+    let capture = &finding.capture;
+    if !view.snapshot.settings.reports(finding.code) {
         return None;
     }
-    match finding.kind {
-        FindingKind::Access { group, flaw, .. } => {
+    match finding.access {
+        Some(Access::Recorded { group, flaw }) => {
             let group = &capture.recorded()?.groups[group];
             Some(of_access(group, &group.issues[flaw]))
         }
-        FindingKind::DerivedAccess { kind, access, .. } => {
+        Some(Access::Derived { kind, access }) => {
             let access = &capture.derived()?.merged[access];
             let flaw = access.flaw(capture.code(), kind)?;
             let space = capture.code().rows[access.rows[0]].instruction.memory?.space;
@@ -96,7 +97,7 @@ fn flaw(view: View<'_>, LocatedFinding { finding, capture }: &LocatedFinding) ->
             let sure = of_access(group, group.issues.iter().find(|issue| issue.kind == kind)?);
             Some(if flaw.premises.is_empty() { sure } else { likely(sure.tag.text + "?", space) })
         }
-        FindingKind::RegisterSpill { .. } => {
+        None if finding.code == FindingCode::RegisterSpill => {
             Some(Flaw { tag: Tag::new("spill", "registers are kept in scratch memory"), implies: Some(Cause::Scratch) })
         }
         _ => None,
@@ -109,7 +110,7 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
     let least = (view.snapshot.settings.min_share / 100.0).max(VISIBLE_SHARE);
     let Shares { own, caused } = timing.shares(rows);
     let flaw = flaw.or_else(|| doubtful(profile, rows));
-    if profile.costs.is_distorted() {
+    if profile.evidence.is_distorted {
         let distorted = Tag::new("distorted", "address tracing slowed this capture down");
         return flaw.map(|flaw| flaw.tag).into_iter().chain([distorted]).collect();
     }

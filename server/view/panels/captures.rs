@@ -8,7 +8,7 @@ use crate::select::{self, CaptureEntry, CaptureSummary, KernelSummary};
 use crate::source::path;
 use crate::text::format::{count, mean, plain};
 use crate::trace::Unit;
-use crate::view::words::{labels, names};
+use crate::view::words::{age, labels, names};
 use crate::view::{Missing, View, results};
 
 results! {
@@ -128,7 +128,7 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
         entry.is_retired.then(|| "no longer on disk".to_owned()),
         Some(if kernel.home.is_some() { "lines" } else { "no lines" }.to_owned()),
-        Some(labels::age(summary.modified)),
+        Some(age(summary.modified)),
         Some(describe(&contents)),
     ];
     Capture {

@@ -44,7 +44,7 @@ pub fn status(view: View<'_>) -> Status {
         detail.push(view.nothing().missing);
     }
     let mut findings = view.kernels().flat_map(|profile| &profile.findings);
-    if let Some(found) = findings.find(|found| found.finding.code() == FindingCode::NoLineInfo) {
+    if let Some(found) = findings.find(|found| found.code == FindingCode::NoLineInfo) {
         detail.push(format!("A capture has no line information. {}", advice::line_info(Toolchain::of(&found.capture))));
     }
     let capture = || view.kernels().flat_map(|profile| profile.captures());

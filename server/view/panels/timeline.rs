@@ -93,7 +93,7 @@ pub fn timeline(view: View<'_>, profile: &KernelProfile, request: &Request, job:
     let shares = shares(&simds);
     let rows = rows(simds, grid);
     let engines: BTreeSet<u32> = timing.waves().map(|wave| wave.slot.se).collect();
-    let distorted = if profile.costs.is_distorted() { " · distorted" } else { "" };
+    let distorted = if profile.evidence.is_distorted { " · distorted" } else { "" };
     Ok(Timeline {
         title: format!("Timeline of {} · {}{distorted}", summary::title(profile), unit_name(profile, se)),
         detail: subject.unwrap_or_else(|| describe(window)),

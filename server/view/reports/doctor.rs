@@ -15,7 +15,7 @@ use crate::text::format::{count, short_name};
 use crate::trace::{Unit, demangle};
 use crate::view::panels::captures::{self, Content};
 use crate::view::words::toolchain::Toolchain;
-use crate::view::words::{advice, labels, lanes};
+use crate::view::words::{advice, age, lanes};
 use crate::view::{View, accesses};
 use crate::workspace::computer::Computer;
 
@@ -106,7 +106,7 @@ fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
         view.kernels().flat_map(|profile| profile.captures()).any(|capture| capture.summary.path == summary.path);
     let mut lines = vec![format!(
         "{format} · {target} · {} · {}",
-        labels::age(summary.modified),
+        age(summary.modified),
         if is_shown { "shown" } else { "not shown: another capture goes first" }
     )];
     for (index, kernel) in summary.kernels.iter().enumerate() {

@@ -32,10 +32,7 @@ pub fn report(view: View<'_>, most: usize) -> Vec<String> {
 
         let own: Vec<&Diagnostic<'_>> =
             diagnostics.iter().filter(|diagnostic| diagnostic.profile.id == profile.id).collect();
-        let is_vague = profile
-            .findings
-            .iter()
-            .any(|found| matches!(found.finding.code(), FindingCode::NoLineInfo | FindingCode::CoarseLineInfo));
+        let is_vague = profile.has_finding(FindingCode::NoLineInfo) || profile.has_finding(FindingCode::CoarseLineInfo);
         if is_vague {
             lines.extend(wrap(&format!("By opcode: {}.", listing::by_opcode(profile, 6)), "  ", "    "));
         }
@@ -111,7 +108,7 @@ pub fn unverified(capture: &KernelCapture) -> Option<String> {
 fn derived_accesses(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
     let Some(kernel) = profile.costs.derived().filter(|kernel| kernel.failure.is_none()) else { return Vec::new() };
     let code = profile.costs.timing().code;
-    let recorded = profile.recorded_sites(&view.documents.alignments);
+    let recorded = &profile.evidence.recorded;
     let mut rows = profile.costs.kernel().rows.clone();
     rows.retain(|&row| !recorded.cover(&code.rows[row]));
     rows.sort_unstable();

@@ -48,7 +48,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
     let timing = profile.costs.timing();
     let kernel = profile.costs.kernel();
     let mut parts = Vec::new();
-    parts.extend(profile.unrepresentative.map(|sign| unrepresentative::tag(sign).to_owned()));
+    parts.extend(profile.evidence.unrepresentative.map(|sign| unrepresentative::tag(sign).to_owned()));
     parts.extend(change::duration(profile));
     if let Some(scopes) = profile.costs.scopes().filter(|_| kernel.cost.0 == 0) {
         parts.push(format!("{} · {} with markers", change::per_wave(profile), count(scopes.waves, "wave")));
@@ -68,7 +68,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
     parts.extend(occupancy::figure(&profile.costs));
     let warns = profile.comparison.as_ref().is_some_and(|comparison| !change::warnings(profile, comparison).is_empty());
     let flags = [
-        (profile.costs.is_distorted(), "distorted"),
+        (profile.evidence.is_distorted, "distorted"),
         (warns, "baseline differs"),
         (profile.passed_over.is_some(), "a newer capture is not shown"),
         (view.is_edited(&profile.costs), "edited since"),
@@ -80,7 +80,7 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
 /// The whole summary, a sentence or two to a line.
 pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     let mut lines = Vec::new();
-    lines.extend(profile.unrepresentative.map(unrepresentative::opening));
+    lines.extend(profile.evidence.unrepresentative.map(unrepresentative::opening));
     if profile.costs.kernel().cost.0 > 0 {
         lines.extend(timing_lines(view, profile));
     } else {
@@ -89,7 +89,7 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
                 .to_owned(),
         );
     }
-    if let Some(derived) = profile.costs.derived().filter(|_| !profile.costs.is_distorted()) {
+    if let Some(derived) = profile.derived() {
         lines.extend(lanes::derived::lds_use(derived));
         let code = profile.costs.code();
         let wants_shape = |access: &&_| lanes::derived::Derived { access, kernel: derived, code }.wants_shape();

@@ -1,11 +1,12 @@
 //! The words for a kernel's duration, and for a comparison with its baseline.
 
-use super::{labels, names, unchecked, unrepresentative};
+use super::{labels, names, unrepresentative};
 use crate::analysis::lines::costs::Instrumentation;
+use crate::findings::Finding;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{Basis, Change, Measure};
 use crate::kernel::compare::work::{DifferentWork, WorkKind};
-use crate::kernel::profile::{Comparison, KernelProfile, LineGap, LocatedFinding, Side};
+use crate::kernel::profile::{Comparison, KernelProfile, LineGap, Side};
 use crate::source::RecordedLine;
 use crate::text::format::{count, grouped, mean, percent, short_name};
 use crate::view::View;
@@ -101,7 +102,9 @@ fn side_name(side: Side) -> &'static str {
 /// The warnings that must be read before any figure.
 pub fn unrepresentative_sides(profile: &KernelProfile, comparison: &Comparison) -> Vec<String> {
     let mut lines = Vec::new();
-    for (sign, side) in [(profile.unrepresentative, Side::New), (comparison.baseline_unrepresentative, Side::Old)] {
+    for (sign, side) in
+        [(profile.evidence.unrepresentative, Side::New), (comparison.baseline_unrepresentative, Side::Old)]
+    {
         let waves = format!("The traced waves of the {}", side_name(side));
         lines.extend(sign.map(|sign| unrepresentative::evidence(&waves, sign)));
     }
@@ -199,7 +202,7 @@ fn verdict(profile: &KernelProfile, comparison: &Comparison) -> String {
     }
     let (_, baseline) = folder_names(profile, comparison);
     let Some(Measure { basis, cycles }) = comparison.diff.measure else {
-        let cause = comparison.doubt.map(|doubt| format!(", since {}", unchecked::doubt(doubt))).unwrap_or_default();
+        let cause = comparison.doubt.map(|doubt| format!(", since {}", doubt.reason())).unwrap_or_default();
         return format!("Against {baseline}: no verdict{cause}. Waves: {waves}.");
     };
     let basis = match basis {
@@ -263,23 +266,23 @@ pub fn line_gap(gap: LineGap) -> String {
 pub fn cured<'a>(
     view: View<'a>,
     comparison: &'a Comparison,
-) -> impl Iterator<Item = &'a (LocatedFinding, Option<RecordedLine>)> {
-    comparison.cured.iter().filter(move |(found, _)| view.snapshot.settings.reports(found.finding.code()))
+) -> impl Iterator<Item = &'a (Finding, Option<RecordedLine>)> {
+    comparison.cured.iter().filter(move |(found, _)| view.snapshot.settings.reports(found.code))
 }
 
 fn finding_lines(view: View<'_>, profile: &KernelProfile, comparison: &Comparison) -> Vec<String> {
-    let item = |found: &LocatedFinding, place: Option<String>| {
-        format!("{}{}", found.finding.code().name(), place.map(|place| format!(" on {place}")).unwrap_or_default())
+    let item = |found: &Finding, place: Option<String>| {
+        format!("{}{}", found.code.name(), place.map(|place| format!(" on {place}")).unwrap_or_default())
     };
     let mut gone = Vec::new();
     for (found, now) in cured(view, comparison) {
-        let then = || found.finding.place.as_ref().map(|place| format!("{place} (now deleted)"));
+        let then = || found.place.as_ref().map(|place| format!("{place} (now deleted)"));
         gone.push(item(found, now.as_ref().map(|now| view.name(&profile.costs, now)).or_else(then)));
     }
     let mut appeared = Vec::new();
     for found in comparison.appeared.iter().map(|&index| &profile.findings[index]) {
-        if view.snapshot.settings.reports(found.finding.code()) {
-            appeared.push(item(found, found.finding.place.as_ref().map(|place| view.name(&found.capture, place))));
+        if view.snapshot.settings.reports(found.code) {
+            appeared.push(item(found, found.place.as_ref().map(|place| view.name(&found.capture, place))));
         }
     }
     let lists = [("Cured", gone), ("Appeared", appeared)].into_iter().filter(|(_, items)| !items.is_empty());

@@ -13,7 +13,7 @@ use crate::view::inline::assembly;
 
 /// The loops that are worth showing. Each comes right before those inside it.
 pub fn shown<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<LoopFigures<'a>> {
-    if profile.costs.is_distorted() {
+    if profile.evidence.is_distorted {
         return Vec::new();
     }
     let least = view.snapshot.settings.min_share / 100.0;

@@ -23,7 +23,7 @@ struct Subject<'a> {
 
 /// `None` where the timing does not stand for the kernel.
 pub fn verdict(view: View<'_>, profile: &KernelProfile) -> Option<String> {
-    if profile.unrepresentative.is_some() || profile.costs.is_distorted() {
+    if !profile.evidence.trusts_timing() {
         return None;
     }
     let timing = profile.costs.timing();
@@ -78,7 +78,7 @@ pub fn counters(profile: &KernelProfile) -> Option<String> {
 
 impl Subject<'_> {
     fn at(&self, row: RowIndex) -> String {
-        places::name(self.view, self.profile, row)
+        places::name(self.profile, row, &|place| self.view.name(&self.profile.costs, place))
     }
 
     fn speed(&self) -> Option<String> {

@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use wavelens::analysis::addresses::model::{AccessGroup, LayoutChange, Pattern};
 use wavelens::analysis::addresses::recorded::RecordedAccesses;
 use wavelens::analysis::markers::decode::Block;
+use wavelens::findings::words::lanes;
 use wavelens::gpu::Grade;
 use wavelens::source::{Chain, path};
 use wavelens::trace::Job;
-use wavelens::view::words::lanes;
 
 fn load(path: &Path) -> (RecordedAccesses, Vec<Block>) {
     let mut problems = Vec::new();
@@ -139,7 +139,7 @@ fn the_fixtures_read_well() {
             group
                 .issues
                 .iter()
-                .map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue.kind, None))),
+                .map(|issue| format!("[{}] {}", lanes::tag(group, issue), lanes::message(group, issue.kind, None, ""))),
         );
         lines.push(String::new());
     }

@@ -34,7 +34,7 @@ impl AccessIssueKind {
         }
     }
 
-    pub fn code(self) -> &'static str {
+    pub const fn code(self) -> &'static str {
         match self {
             Self::AtomicContention => "atomic-contention",
             Self::Uncoalesced => "uncoalesced",

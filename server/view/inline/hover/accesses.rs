@@ -23,7 +23,7 @@ pub fn worst_tag(view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) 
 /// Whether the editor shows the bank conflict's finding in the same window. That has the verdict and the fix.
 fn is_told(group: &AccessGroup, findings: &[String]) -> bool {
     let is_conflict = matches!(&group.issues[..], [only] if only.kind == AccessIssueKind::BankConflict);
-    is_conflict && findings.iter().any(|code| code == FindingCode::Access(AccessIssueKind::BankConflict).name())
+    is_conflict && findings.iter().any(|code| code == FindingCode::BankConflict.name())
 }
 
 /// An access in full. The table comes early, since an editor may show only a dozen lines at once.

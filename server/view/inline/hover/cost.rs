@@ -280,7 +280,7 @@ impl Subject<'_> {
             self.rows.iter().filter(|&&row| loops.all_around(row).any(|it| it == index)).map(cost).sum();
         let figures = LoopFigures::new(self.timing, index);
         let name = loops::name(self.view, self.profile, figures.found);
-        (inside.0 > 0 && !self.profile.costs.is_distorted()).then(|| {
+        (inside.0 > 0 && !self.profile.evidence.is_distorted).then(|| {
             format!("{} of the {} cycles per pass of the {name}.", mean(inside.per(figures.passes)), mean(figures.mean))
         })
     }

@@ -138,7 +138,7 @@ fn passes(view: View<'_>, profile: &KernelProfile) -> Vec<Pass> {
 
 /// A line that holds most of the kernel, such as a decorator's, would not tell its loops apart.
 fn loop_name(view: View<'_>, profile: &KernelProfile, found: &Loop) -> String {
-    let is_coarse = profile.findings.iter().any(|it| it.finding.code() == FindingCode::CoarseLineInfo);
+    let is_coarse = profile.has_finding(FindingCode::CoarseLineInfo);
     match profile.attributions.of(found.branch).filter(|_| !is_coarse) {
         Some(attribution) => format!("the loop at {}", view.name(&profile.costs, &attribution.place)),
         None => format!("the loop at {:#x}", profile.costs.code().rows[found.header].vaddr.0),

@@ -1,15 +1,14 @@
 //! The words for a traced access. All of it is plain text, for the caller to escape.
 
 pub mod derived;
-mod flaw;
 pub(crate) mod table;
 pub(crate) mod verdict;
 
 pub use self::table::table;
-pub use self::verdict::notes;
-pub use crate::view::panels::lane_grid::grid;
+pub use self::verdict::{message, notes};
 
 use crate::analysis::addresses::model::{AccessGroup, AccessIssue, AccessIssueKind, CostRule, Pattern};
+use crate::findings::{accesses::Issue, bank_conflict};
 use crate::gpu::{AccessKind, Direction, Space};
 use crate::text::format;
 
@@ -38,7 +37,7 @@ pub fn verdict(group: &AccessGroup) -> Vec<String> {
 /// The verdict without its notes. `weight` is a sentence on what a bank conflict costs.
 pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
     let mut all: Vec<String> =
-        group.issues.iter().flat_map(|issue| verdict::of_issue(group, issue.kind, weight.as_deref())).collect();
+        group.issues.iter().flat_map(|issue| (Issue::of(issue.kind).statement)(group, weight.as_deref())).collect();
     if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
         all.push(verdict::plain(group));
     }
@@ -48,7 +47,7 @@ pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
 /// What a bank conflict's finding leaves unsaid: the instruction, and its extra cycles.
 pub fn conflict_cost(group: &AccessGroup) -> String {
     let instruction = group.mnemonic.as_ref().map_or_else(|| "The access".to_owned(), |name| format::clip(name, 40));
-    format!("{instruction} takes {}.", verdict::extra_cycles(group))
+    format!("{instruction} takes {}.", bank_conflict::extra_cycles(group))
 }
 
 /// Whether [`brief`] says all that matters, so that a hover can leave out the rest.
@@ -96,20 +95,7 @@ fn target(group: &AccessGroup) -> String {
 
 /// At most ten characters, for a line's hint.
 pub fn tag(group: &AccessGroup, issue: &AccessIssue) -> String {
-    match issue.kind {
-        AccessIssueKind::BankConflict => format!("{}-way", group.totals.degree),
-        AccessIssueKind::Uncoalesced if group.pattern == Pattern::Scattered => "scattered".to_owned(),
-        AccessIssueKind::Uncoalesced => "strided".to_owned(),
-        AccessIssueKind::Misaligned => "misaligned".to_owned(),
-        AccessIssueKind::IdleLanes => "idle lanes".to_owned(),
-        AccessIssueKind::AtomicContention => "contended".to_owned(),
-    }
-}
-
-/// A finding's message: one sentence that stands alone. `cured` is how many instructions the group's cure was
-/// checked on, if the finding covers others too.
-pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>) -> String {
-    verdict::message(group, kind, cured, "")
+    (Issue::of(issue.kind).tag)(group)
 }
 
 fn heading(group: &AccessGroup) -> String {
@@ -145,14 +131,7 @@ fn heading(group: &AccessGroup) -> String {
 }
 
 fn issue_name(group: &AccessGroup, kind: AccessIssueKind) -> String {
-    let noun = noun(group.kind());
-    match kind {
-        AccessIssueKind::BankConflict => format!("{}-way LDS bank conflict", group.totals.degree),
-        AccessIssueKind::Uncoalesced => format!("Uncoalesced {noun}"),
-        AccessIssueKind::Misaligned => format!("Misaligned {noun}"),
-        AccessIssueKind::IdleLanes => format!("Mostly idle {noun}"),
-        AccessIssueKind::AtomicContention => format!("Contended {noun}"),
-    }
+    (Issue::of(kind).name)(group, &noun(group.kind()))
 }
 
 /// `global load`, `LDS write`.
@@ -174,14 +153,14 @@ pub fn noun(kind: AccessKind) -> String {
     format!("{space} {action}")
 }
 
-fn capitalised(text: &str) -> String {
+pub(crate) fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(characters).collect()
 }
 
-fn bytes(count: u64) -> String {
+pub(crate) fn bytes(count: u64) -> String {
     format!("{} B", format::grouped(count))
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

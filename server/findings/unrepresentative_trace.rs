@@ -1,7 +1,28 @@
-//! The words for traced waves that do not stand for their kernel.
+//! Traced waves that do not stand for their kernel.
 
+use super::{Finding, Rule, Severity, Subject, Topic};
 use crate::analysis::launch::unrepresentative::Unrepresentative;
+use crate::kernel::evidence::Gap;
 use crate::text::format::{count, grouped, mean};
+
+pub(super) const RULE: Rule = Rule {
+    name: "unrepresentative-trace",
+    topic: Topic::Capture,
+    find,
+    gap: |profile, _| {
+        let (evidence, duration) = (&profile.evidence, profile.costs.duration());
+        let unlisted = duration.traced.is_none().then_some(Gap::NoWaveList);
+        evidence.trace.or(evidence.timing).or(unlisted).or(duration.launched.is_none().then_some(Gap::NoLaunches))
+    },
+    has_fallen: None,
+};
+
+fn find(&Subject { code, profile, costs, .. }: &Subject<'_>) -> Vec<Finding> {
+    let Some(sign) = profile.evidence.unrepresentative else { return Vec::new() };
+    let finding = Finding::new(code, costs, costs.users_home(), move |_| message(sign));
+    // Uneven waves can be what the author meant. The priority is above every share.
+    vec![Finding { severity: Severity::warning_if(sign.hides_the_kernel()), priority: 2.0, ..finding }]
+}
 
 /// For a lens.
 pub fn tag(sign: Unrepresentative) -> &'static str {
@@ -46,7 +67,7 @@ pub fn opening(sign: Unrepresentative) -> String {
 }
 
 /// The same with the remedy, for the finding.
-pub fn message(sign: Unrepresentative) -> String {
+fn message(sign: Unrepresentative) -> String {
     let remedy = match sign {
         Unrepresentative::Undisassembled { .. } => {
             "The profiler's disassembler is probably older than the compiler. Capture with a newer ROCm, or build with the compiler of this one."

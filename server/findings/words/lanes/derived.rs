@@ -3,15 +3,15 @@
 use super::verdict::{self, signed};
 use super::{bytes, capitalised, noun, table};
 use crate::analysis::addresses::derived::{
-    Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Knowledge, Runs, Spacing, UnknownCause, WorkgroupBasis,
+    Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Flaw, Knowledge, Premise, Runs, Spacing, UnknownCause,
+    WorkgroupBasis,
 };
 use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind};
-use crate::gpu::{Space, members};
+use crate::findings::words::advice;
+use crate::gpu::Space;
 use crate::text::format::{VISIBLE_SHARE, clip, count, grouped, ordinal, percent};
 use crate::text::page::Table;
 use crate::trace::{Code, RowIndex};
-use crate::view::panels::lane_grid::{AccessGrid, Axis, Grid, Lane, grid};
-use crate::view::words::advice;
 
 /// Says where an instruction is: by its line as it is now, if it has one.
 pub type LineOf<'a> = &'a dyn Fn(RowIndex) -> Option<String>;
@@ -28,7 +28,7 @@ impl Derived<'_> {
         self.access.rows[0]
     }
 
-    pub(super) fn noun(self) -> String {
+    fn noun(self) -> String {
         self.code.rows[self.row()].instruction.memory.map_or_else(|| "access".to_owned(), |memory| noun(memory.kind()))
     }
 
@@ -143,6 +143,31 @@ impl Derived<'_> {
         lines
     }
 
+    /// A finding's message: one sentence that stands alone. `cured` is how many instructions the cure was checked on,
+    /// if the finding covers others too.
+    pub fn message(self, flaw: &Flaw<'_>, cured: Option<usize>, line_of: LineOf<'_>) -> String {
+        let is_conflict = flaw.kind == AccessIssueKind::BankConflict;
+        let clause = |premise: &Premise| match *premise {
+            Premise::Test(test) => format!("all lanes pass the test at {}", locate(self.code, test, line_of)),
+            Premise::InBounds => "every lane passes its bounds check".to_owned(),
+            Premise::BufferIsLarge => "the lanes lie within the buffer".to_owned(),
+            Premise::Global => "the pointer leads to global memory".to_owned(),
+            Premise::Distance if is_conflict => "its run-time stride is a multiple of 128 B".to_owned(),
+            Premise::Distance => "its run-time stride is 64 B or more".to_owned(),
+        };
+        let clauses: Vec<String> = flaw.premises.iter().map(clause).collect();
+        let condition = if clauses.is_empty() { String::new() } else { format!(", if {}", clauses.join(" and ")) };
+        match (flaw.group, &self.access.lanes) {
+            (Some(group), _) => verdict::message(group, flaw.kind, cured, &condition),
+            (None, Knowledge::Runs(runs)) => {
+                let name =
+                    if is_conflict { "LDS bank conflict".to_owned() } else { format!("Uncoalesced {}", self.noun()) };
+                format!("{name} (derived){condition}: {}.", self.distance(runs, line_of))
+            }
+            (None, _) => String::new(),
+        }
+    }
+
     /// What the statement rests on.
     pub fn notes(self, line_of: LineOf<'_>) -> Vec<String> {
         let mut lines = self.access.exact().map(verdict::notes).unwrap_or_default();
@@ -237,7 +262,7 @@ impl Derived<'_> {
         }
     }
 
-    pub(super) fn distance(self, runs: &Runs, line_of: LineOf<'_>) -> String {
+    fn distance(self, runs: &Runs, line_of: LineOf<'_>) -> String {
         let subject = if runs.is_symbolic() && runs.separates_neighbours() { "neighbouring lanes" } else { "the runs" };
         match &runs.spacing {
             Spacing::Even { factor, plus, argument } => {
@@ -318,39 +343,6 @@ impl Derived<'_> {
             _ => Table::default(),
         }
     }
-
-    pub fn grid(self, line_of: LineOf<'_>) -> Option<AccessGrid> {
-        let drawn = match (&self.access.lanes, &self.access.in_bounds) {
-            (Knowledge::Exact(group), _) => grid(group),
-            (Knowledge::Runs(runs), _) => runs_grid(runs),
-            (_, Some(group)) => grid(group),
-            _ => return None,
-        };
-        Some(AccessGrid { title: self.title(), verdict: self.verdict(line_of), ..drawn })
-    }
-}
-
-fn runs_grid(runs: &Runs) -> AccessGrid {
-    let mut lanes: Vec<Lane> = (0..runs.offsets.count()).map(Lane::inactive).collect();
-    for (run, &mask) in runs.masks.iter().enumerate() {
-        for lane in members(mask) {
-            lanes[lane].address = runs.offsets.get(lane).map(|offset| format!("{offset:#06x}"));
-            lanes[lane].columns = vec![run];
-        }
-    }
-    let execution = Grid {
-        label: format!("offsets within each run: wave {} of its workgroup", runs.wave),
-        legend: String::new(),
-        columns: (0..runs.masks.len()).map(|run| format!("run {}", table::run_name(run))).collect(),
-        lanes,
-    };
-    AccessGrid {
-        title: String::new(),
-        verdict: Vec::new(),
-        axis: Axis::Line,
-        column_title: "run",
-        executions: vec![execution],
-    }
 }
 
 /// `4 runs of 256 B`.
@@ -367,7 +359,7 @@ fn argument_name(argument: &Argument) -> String {
     }
 }
 
-pub(super) fn locate(code: &Code, row: RowIndex, line_of: LineOf<'_>) -> String {
+fn locate(code: &Code, row: RowIndex, line_of: LineOf<'_>) -> String {
     let address = format!("{:#x}", code.rows[row].vaddr.0);
     line_of(row).map_or_else(|| address.clone(), |line| format!("{line} ({address})"))
 }

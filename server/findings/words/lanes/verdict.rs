@@ -1,71 +1,16 @@
 //! The sentences of a verdict.
 
 use super::{bytes, capitalised, issue_name};
-use crate::analysis::addresses::model::{
-    AccessGroup, AccessIssueKind, Collision, CostRule, LayoutChange, LayoutFix, Pattern, Permutation,
-};
-use crate::gpu::{Direction, Grade, Lanes, members};
-use crate::text::format::{count, grouped, mean, percent};
-use crate::view::words::advice;
+use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind, CostRule, Pattern, Permutation};
+use crate::findings::accesses::Issue;
+use crate::findings::words::advice;
+use crate::gpu::{Direction, Grade, Lanes};
+use crate::text::format::{count, grouped, mean};
 
-pub fn of_issue(group: &AccessGroup, kind: AccessIssueKind, weight: Option<&str>) -> Vec<String> {
-    let totals = &group.totals;
-    match kind {
-        AccessIssueKind::BankConflict => {
-            let cost = extra_cycles(group);
-            let fix = group.fix.map(|fix| fix_sentence(&fix));
-            let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
-            [format!("{}: {cost}.{weight}", capitalised(&collision(group)))].into_iter().chain(fix).collect()
-        }
-        AccessIssueKind::Uncoalesced if !has_figures(group) => {
-            vec![format!("{}: {}.", capitalised(&walk(group)), requests(group))]
-        }
-        AccessIssueKind::Uncoalesced => vec![
-            format!("{}.", capitalised(&walk(group))),
-            format!("{} {}: {}.", capitalised(&requests(group)), in_all(group), unused(group)),
-        ],
-        AccessIssueKind::Misaligned => {
-            let fact = format!("{}, {}.", capitalised(&misalignment(group)), among(totals.misaligned, group));
-            let cost = misaligned_cycles(group).map(|cycles| format!("It {cycles}, whatever its banks."));
-            [fact].into_iter().chain(cost).collect()
-        }
-        AccessIssueKind::IdleLanes => vec![format!("Only {}, {}.", activity(group), in_all(group))],
-        AccessIssueKind::AtomicContention => vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
-    }
-}
-
-/// `62 extra cycles each time, in 48 of 48 executions`.
-pub fn extra_cycles(group: &AccessGroup) -> String {
-    let totals = &group.totals;
-    let extra = group.executions.iter().filter_map(|execution| execution.cost.banks).map(|cost| cost.extra).max();
-    let extra = u64::from(extra.unwrap_or(0));
-    let bound = match extra * totals.conflicted == totals.extra {
-        true if !has_figures(group) => "at least ",
-        true => "",
-        false => "up to ",
-    };
-    format!("{bound}{} each time, {}", count(extra, "extra cycle"), among(totals.conflicted, group))
-}
-
-/// `condition` follows the name of the issue.
+/// A finding's message: one sentence that stands alone. `cured` is how many instructions the group's cure was
+/// checked on, if the finding covers others too. `condition` follows the name of the issue.
 pub fn message(group: &AccessGroup, kind: AccessIssueKind, cured: Option<usize>, condition: &str) -> String {
-    let details = match kind {
-        AccessIssueKind::BankConflict => match group.fix {
-            Some(fix) => format!("{}; {}", collision(group), fix_clause(&fix, cured)),
-            None => collision(group),
-        },
-        AccessIssueKind::Uncoalesced => {
-            let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
-            let unused = if has_figures(group) { format!("; {}", unused(group)) } else { String::new() };
-            format!("{} ({how}){unused}", requests(group))
-        }
-        AccessIssueKind::Misaligned => match misaligned_cycles(group) {
-            Some(cycles) => format!("{}, so it {cycles}", misalignment(group)),
-            None => misalignment(group),
-        },
-        AccessIssueKind::IdleLanes => format!("only {}", activity(group)),
-        AccessIssueKind::AtomicContention => contention(group),
-    };
+    let details = (Issue::of(kind).details)(group, cured);
     let mut doubts = Vec::new();
     if group.derivation.is_some() {
         doubts.push("derived");
@@ -206,11 +151,11 @@ pub fn notes(group: &AccessGroup) -> Vec<String> {
     notes
 }
 
-fn in_all(group: &AccessGroup) -> String {
+pub fn in_all(group: &AccessGroup) -> String {
     format!("over {}{}", count(group.totals.executions, "execution"), copies(group))
 }
 
-fn among(some: u64, group: &AccessGroup) -> String {
+pub fn among(some: u64, group: &AccessGroup) -> String {
     format!("in {} of {}{}", grouped(some), count(group.totals.executions, "execution"), copies(group))
 }
 
@@ -226,12 +171,12 @@ fn copies(group: &AccessGroup) -> String {
 }
 
 /// It is false when the possible GPUs agree on the verdict alone.
-fn has_figures(group: &AccessGroup) -> bool {
+pub fn has_figures(group: &AccessGroup) -> bool {
     group.derivation.as_ref().is_none_or(|derivation| derivation.has_figures)
 }
 
 /// Whether the base is unknown, so that the costs are the least that any base gives.
-fn is_relative(group: &AccessGroup) -> bool {
+pub fn is_relative(group: &AccessGroup) -> bool {
     group.derivation.as_ref().is_some_and(|derivation| !derivation.is_absolute)
 }
 
@@ -312,7 +257,7 @@ pub fn walk(group: &AccessGroup) -> String {
 }
 
 /// `48 requests against an ideal 12`.
-fn requests(group: &AccessGroup) -> String {
+pub fn requests(group: &AccessGroup) -> String {
     let lines = matches!(group.model.rule, CostRule::Traffic(rule) if rule.counts_lines);
     let made = count(group.totals.requests, if lines { "cache line" } else { "request" });
     if !has_figures(group) {
@@ -331,17 +276,7 @@ fn requests(group: &AccessGroup) -> String {
     }
 }
 
-fn unused(group: &AccessGroup) -> String {
-    let block = if let CostRule::Traffic(rule) = group.model.rule { rule.bytes } else { 0 };
-    let moved = group.totals.requests * block;
-    let unused = moved.saturating_sub(group.totals.used);
-    let verb = if group.kind().direction == Direction::Load { "fetched" } else { "touched" };
-    // Rounding must not claim that nothing is used.
-    let share = (unused as f64 / moved.max(1) as f64).min(0.99);
-    format!("{} of the {} {verb} go unused by this access", percent(share), bytes(moved))
-}
-
-fn activity(group: &AccessGroup) -> String {
+pub fn activity(group: &AccessGroup) -> String {
     let on_average = if group.totals.active == u64::from(group.totals.most_active) * group.totals.executions {
         ""
     } else {
@@ -349,126 +284,6 @@ fn activity(group: &AccessGroup) -> String {
     };
     let active = mean(group.totals.mean_active());
     format!("{active} of {} lanes {} active{on_average}", group.lanes(), if active == "1" { "is" } else { "are" })
-}
-
-fn contention(group: &AccessGroup) -> String {
-    let totals = &group.totals;
-    let bound = if totals.lanes_per_address == u64::from(totals.max_lanes_per_address) * totals.executions {
-        ""
-    } else {
-        "up to "
-    };
-    format!("{bound}{} lanes update one address and must take turns", totals.max_lanes_per_address)
-}
-
-fn misalignment(group: &AccessGroup) -> String {
-    let model = &group.model;
-    let mut pieces =
-        group.executions.iter().flat_map(|execution| execution.lanes.active()).flat_map(|(lane, address)| {
-            model
-                .pieces
-                .iter()
-                .map(move |piece| (lane, address.wrapping_add(piece.start.into()), model.alignment(piece)))
-        });
-    // Which lanes are off depends on the base.
-    match pieces.find(|(_, address, alignment)| address % alignment != 0).filter(|_| !is_relative(group)) {
-        Some((lane, address, alignment)) => {
-            format!("lane {lane} starts {} past a multiple of {}", bytes(address % alignment), bytes(alignment))
-        }
-        None => format!("some addresses are no multiple of {}", bytes(model.widest_alignment())),
-    }
-}
-
-/// `takes 64 cycles instead of 4`, where that is known.
-fn misaligned_cycles(group: &AccessGroup) -> Option<String> {
-    let totals = &group.totals;
-    let is_known = totals.misaligned_priced == totals.misaligned && has_figures(group);
-    let extra = totals.misaligned_extra.checked_div(totals.misaligned).filter(|_| is_known)?;
-    let ideal = group.model.phases(group.lanes());
-    Some(format!("takes {} cycles instead of {ideal}", ideal + extra))
-}
-
-fn collision(group: &AccessGroup) -> String {
-    let Collision { depth, banks, lanes: mask } = Collision::worst(group);
-    let what = match mask.count_ones() {
-        lanes if lanes > u32::from(depth) => format!("want {depth} words of"),
-        2 => "both fall in".to_owned(),
-        _ => "all fall in".to_owned(),
-    };
-    let place = match (is_relative(group), banks.start() == banks.end()) {
-        (true, true) => "one bank".to_owned(),
-        (true, false) => "the same banks".to_owned(),
-        (false, true) => format!("bank {}", banks.start()),
-        (false, false) => format!("banks {}-{}", banks.start(), banks.end()),
-    };
-    format!("lanes {} {what} {place} ({})", listed(mask), shape(group))
-}
-
-/// `0-31`, `0 and 16`, `0, 4, … 28`.
-fn listed(mask: u64) -> String {
-    const MOST: usize = 5;
-    let lanes: Vec<usize> = members(mask).collect();
-    let even = lanes.windows(3).all(|three| three[1] - three[0] == three[2] - three[1]);
-    if even && lanes.len() > 4 && lanes[1] > lanes[0] + 1 {
-        return format!("{}, {}, … {}", lanes[0], lanes[1], lanes[lanes.len() - 1]);
-    }
-    let run = |run: &[usize]| match run {
-        [first, _, .., last] => vec![format!("{first}-{last}")],
-        _ => run.iter().map(usize::to_string).collect(),
-    };
-    let mut parts: Vec<String> = lanes.chunk_by(|a, b| a + 1 == *b).flat_map(run).collect();
-    if parts.len() > MOST {
-        parts.splice(MOST - 1.., ["others".to_owned()]);
-    }
-    match parts.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => parts.concat(),
-    }
-}
-
-fn remedy(change: LayoutChange) -> String {
-    match change {
-        // The lanes may step over several of the array's rows, so their stride is not called one.
-        LayoutChange::Padding { row, pad } => format!("padding of {} after every {}", bytes(pad), bytes(row)),
-        LayoutChange::Swizzle { row, chunk, ways, every } => {
-            let index = if every > 1 { format!("(row / {every})") } else { "row".to_owned() };
-            format!(
-                "the XOR swizzle col ^ ({index} % {ways}), on a view of {} rows and {} columns,",
-                bytes(row),
-                bytes(chunk)
-            )
-        }
-    }
-}
-
-fn fix_clause(fix: &LayoutFix, cured: Option<usize>) -> String {
-    let mut clause = format!("{} removes it", remedy(fix.change));
-    if let Some(instructions) = cured {
-        clause += &format!(" from {} of the instructions", grouped(instructions as u64));
-    }
-    if fix.sampled.is_some() {
-        clause += " in a sample of executions";
-    }
-    if fix.needs_new_fills {
-        clause += ", if the loads into LDS are swizzled to match";
-    }
-    clause
-}
-
-fn fix_sentence(fix: &LayoutFix) -> String {
-    let checked = match fix.sampled {
-        None => "on these addresses".to_owned(),
-        Some(executions) => format!("in a sample of {}", count(executions as u64, "execution")),
-    };
-    let shared = if fix.shared { ", and adds none to the array's other accesses" } else { "" };
-    let mut sentence = format!("{} leaves no conflict {checked}{shared}.", capitalised(&remedy(fix.change)));
-    if fix.needs_new_fills {
-        sentence += " Loads straight into LDS were not checked: swizzle their global addresses to match.";
-    }
-    if fix.has_unchecked_accesses {
-        sentence += " LDS accesses with unknown lanes were not checked.";
-    }
-    sentence
 }
 
 fn permutation(group: &AccessGroup) -> String {

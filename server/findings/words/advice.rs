@@ -67,14 +67,6 @@ pub fn markers(toolchain: Toolchain) -> String {
     }
 }
 
-pub fn spills(toolchain: Toolchain) -> &'static str {
-    match toolchain {
-        Toolchain::Clang => "Keep fewer values live, or allow more registers with __launch_bounds__.",
-        Toolchain::Triton => "Use smaller tiles, or allow more registers with a lower waves_per_eu.",
-        _ => "Keep fewer values live, as with smaller tiles.",
-    }
-}
-
 /// AMD has deprecated CSV output, but its default is a database, from which samples are not read.
 /// Every GPU that can sample has `host_trap`. MI300 and MI350 have the more exact `stochastic` too.
 pub fn sampling(target: Option<&Target>) -> String {

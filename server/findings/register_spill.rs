@@ -1,0 +1,62 @@
+//! Scratch accesses in a kernel whose metadata counts spills.
+
+use super::words::{places, toolchain::Toolchain};
+use super::{Finding, FindingCode, Rule, Severity, Subject, Topic, Weight};
+use crate::analysis::lines::cause::Cause;
+use crate::analysis::lines::timing::Timing;
+use crate::gpu::Class;
+use crate::kernel::evidence::Gap;
+use crate::source::RecordedLine;
+use crate::text::format::count;
+use crate::trace::RowIndex;
+
+pub(super) const RULE: Rule = Rule {
+    name: "register-spill",
+    topic: Topic::Cost,
+    find: |subject| subject.sites(|_| Some(0)).iter().filter_map(|(place, rows)| at(subject, *place, rows)).collect(),
+    gap: |profile, _| {
+        let (code, kernel) = (profile.costs.code(), profile.costs.kernel());
+        let is_scratch = |&row: &RowIndex| code.can_run(row) && code.rows[row].instruction.class == Class::Scratch;
+        let may_spill = profile.evidence.trace.is_some() || kernel.rows.iter().any(is_scratch);
+        profile.evidence.timing.or((may_spill && kernel.metadata.is_none()).then_some(Gap::NoCodeObject))
+    },
+    has_fallen: Some(|transition, finding, place| {
+        let now = scratch_share(transition.to.costs.timing(), transition.rows(place));
+        transition.has_left_the_kernel(finding, now, |timing| scratch_share(timing, &timing.kernel.rows))
+    }),
+};
+
+fn at(
+    &Subject { costs, timing, .. }: &Subject<'_>,
+    place: Option<&RecordedLine>,
+    rows: &[RowIndex],
+) -> Option<Finding> {
+    let metadata = timing.kernel.metadata.as_ref().filter(|it| it.vgpr_spills > 0 || it.sgpr_spills > 0)?;
+    let is_scratch = |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.cost(*row).0 > 0;
+    let rows: Vec<RowIndex> = rows.iter().copied().filter(is_scratch).collect();
+    let (first, instructions) = (*rows.first()?, count(rows.len() as u64, "scratch instruction"));
+    let (vgprs, sgprs) = (count(metadata.vgpr_spills.into(), "VGPR"), count(metadata.sgpr_spills.into(), "SGPR"));
+    let finding = Finding::new(FindingCode::RegisterSpill, costs, place, move |words| {
+        let at = match words.finding.place {
+            None => format!("from {} on", places::address(words.profile, first)),
+            Some(_) => "here".to_owned(),
+        };
+        let cure = match Toolchain::of(&words.finding.capture) {
+            Toolchain::Clang => "Keep fewer values live, or allow more registers with __launch_bounds__.",
+            Toolchain::Triton => "Use smaller tiles, or allow more registers with a lower waves_per_eu.",
+            _ => "Keep fewer values live, as with smaller tiles.",
+        };
+        format!("{instructions} {at}: {} spills {vgprs} and {sgprs}. {cure}", words.kernel)
+    });
+    let weight = Weight::of(timing, &rows);
+    let severity = Severity::warning_if(weight.is_grave());
+    Some(Finding { severity, weight: Some(weight.own + weight.caused), ..finding }.on(first))
+}
+
+/// Of the scratch instructions among `rows`, with the waiting that they cause.
+fn scratch_share(timing: Timing<'_>, rows: &[RowIndex]) -> f64 {
+    let mut scratch: Vec<RowIndex> = rows.iter().copied().filter(|&row| timing.cause(row) == Cause::Scratch).collect();
+    scratch.sort_unstable();
+    let weight = Weight::of(timing, &scratch);
+    weight.own + weight.caused
+}
