@@ -12,7 +12,7 @@ mod schedule;
 
 use serde::Serialize;
 
-use crate::analysis::lines::cause::Cause;
+use crate::gpu::Cycles;
 use crate::source::{Chain, FileName, Line, RecordedLine};
 use crate::view::View;
 
@@ -46,29 +46,10 @@ fn problems(views: &[View<'_>]) -> Vec<Problem> {
     all.map(|it| Problem { path: it.path.to_string_lossy().into_owned(), message: it.message.clone() }).collect()
 }
 
-fn cause_key(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Vector => "vector ALU",
-        Cause::Matrix => "matrix",
-        Cause::Scalar => "scalar",
-        Cause::Global => "global memory",
-        Cause::Scratch => "scratch access",
-        Cause::Lds => "LDS access",
-        Cause::Barrier => "barrier",
-        Cause::LoadWait => "load wait",
-        Cause::StoreWait => "store wait",
-        Cause::AtomicWait => "atomic wait",
-        Cause::ScratchWait => "scratch wait",
-        Cause::LdsWait => "LDS wait",
-        Cause::ScalarWait => "scalar wait",
-        Cause::OtherWait => "wait",
-        Cause::Idle => "idle",
-        Cause::WaveStart => "wave start",
-        Cause::WaveEnd => "wave end",
-        Cause::Instrumentation => "instrumentation",
-        Cause::Sleep => "sleep",
-        Cause::Other => "other",
-    }
+#[derive(Serialize)]
+struct Delay {
+    vaddr: u64,
+    cycles: Cycles,
 }
 
 /// Keys with their values, written as an object in this order.

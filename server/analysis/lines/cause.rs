@@ -35,6 +35,32 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Its name in JSON documents, which programs rely on.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Vector => "vector ALU",
+            Self::Matrix => "matrix",
+            Self::Scalar => "scalar",
+            Self::Global => "global memory",
+            Self::Scratch => "scratch access",
+            Self::Lds => "LDS access",
+            Self::Barrier => "barrier",
+            Self::LoadWait => "load wait",
+            Self::StoreWait => "store wait",
+            Self::AtomicWait => "atomic wait",
+            Self::ScratchWait => "scratch wait",
+            Self::LdsWait => "LDS wait",
+            Self::ScalarWait => "scalar wait",
+            Self::OtherWait => "wait",
+            Self::Idle => "idle",
+            Self::WaveStart => "wave start",
+            Self::WaveEnd => "wave end",
+            Self::Instrumentation => "instrumentation",
+            Self::Sleep => "sleep",
+            Self::Other => "other",
+        }
+    }
+
     /// From the code alone. The wave files can tell better what a wait was for.
     pub fn of(code: &Code, row: RowIndex) -> Self {
         match code.rows[row].instruction.class {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Location, Problem, SCHEMA, cause_key};
+use super::{Location, Problem, SCHEMA};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{self, Basis, Change};
 use crate::kernel::profile::{Comparison, KernelProfile};
@@ -171,8 +171,7 @@ impl Kernel {
         let diff = &comparison.diff;
         let old = comparison.baseline.length();
         let new = profile.costs.length();
-        let causes =
-            diff.causes.iter().map(|(cause, part)| Cause { cause: cause_key(*cause), part: Part::new(diff, part) });
+        let causes = diff.causes.iter().map(|(cause, part)| Cause { cause: cause.key(), part: Part::new(diff, part) });
         let opcodes =
             diff.opcodes.iter().map(|(name, part)| Opcode { opcode: name.clone(), part: Part::new(diff, part) });
         let lines = diff.lines.iter().map(|line| Line {

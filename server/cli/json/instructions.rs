@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::accesses::DerivedAccess;
 use super::schedule::Loop;
-use super::{Location, Map, Problem, SCHEMA, cause_key};
+use super::{Delay, Location, Map, Problem, SCHEMA};
 use crate::analysis::schedule::wave_pass;
 use crate::gpu::Cycles;
 use crate::trace::{RowIndex, STALL_REASONS, Unit};
@@ -77,12 +77,6 @@ struct Link {
     vaddr: u64,
     cycles: Cycles,
     count: u64,
-}
-
-#[derive(Serialize)]
-struct Delay {
-    vaddr: u64,
-    cycles: Cycles,
 }
 
 #[derive(Serialize)]
@@ -163,7 +157,7 @@ impl<'a> Instruction<'a> {
             in_loop: facts.loop_around(index).map(|(_, found)| facts.row(found.header).vaddr.0),
             at: Location::of(facts.profile.attributions.of(index).map(|attribution| &attribution.place)),
             chain: Location::chain(&row.chain),
-            cause: cause_key(timing.cause(index)),
+            cause: timing.cause(index).key(),
             hits: (is_recorded && !facts.is_sampled()).then_some(totals.hits),
             executions: facts.executions(index),
             cost: is_recorded.then(|| totals.cost()),

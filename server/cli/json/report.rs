@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::accesses::{DerivedAccess, RecordedAccess};
 use super::markers::{Point, Scope};
 use super::schedule::{self, Barriers, LoadLatency, Loop, Matrix};
-use super::{Location, Map, Problem, SCHEMA, cause_key};
+use super::{Location, Map, Problem, SCHEMA};
 use crate::analysis::launch::choose::LaunchSource;
 use crate::findings::Severity;
 use crate::gpu::Cycles;
@@ -198,7 +198,7 @@ impl Summary {
             cost: kernel.cost,
             caused: timing.waits.map(|_| tally.caused),
             hidden: timing.waits.map(|_| tally.hidden),
-            causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause_key(cause), cost)).collect()),
+            causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause.key(), cost)).collect()),
             vgprs: resources.vgprs,
             sgprs: resources.sgprs,
             lds_bytes: resources.lds_bytes,

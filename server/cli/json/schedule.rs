@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Location, Map, cause_key};
+use super::{Delay, Location, Map};
 use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::schedule::matrix;
 use crate::analysis::schedule::wave_pass::Readiness;
@@ -55,12 +55,6 @@ pub struct Barriers {
 }
 
 #[derive(Serialize)]
-struct Delay {
-    vaddr: u64,
-    cycles: Cycles,
-}
-
-#[derive(Serialize)]
 pub struct LoadLatency {
     vaddr: u64,
     wait: u64,
@@ -100,7 +94,7 @@ impl Matrix {
         let describe = |gap: matrix::Gap| Gap {
             vaddr: address(capture, gap.row),
             cycles: gap.cycles,
-            causes: Map(gap.split.ranked().into_iter().map(|(cause, cycles)| (cause_key(cause), cycles)).collect()),
+            causes: Map(gap.split.ranked().into_iter().map(|(cause, cycles)| (cause.key(), cycles)).collect()),
         };
         let gaps =
             timing.has_all_waves().then(|| matrix::gaps(timing).into_iter().take(MOST_LISTED).map(describe).collect());

@@ -14,28 +14,7 @@ use crate::text::format::{clip, compact, count, mean, percent, short_name};
 use crate::trace::Unit;
 
 pub fn cause(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Vector => "vector ALU",
-        Cause::Matrix => "matrix issue",
-        Cause::Scalar => "scalar",
-        Cause::Global => "global memory",
-        Cause::Scratch => "scratch access",
-        Cause::Lds => "LDS access",
-        Cause::Barrier => "barrier",
-        Cause::LoadWait => "load wait",
-        Cause::StoreWait => "store wait",
-        Cause::AtomicWait => "atomic wait",
-        Cause::ScratchWait => "scratch wait",
-        Cause::LdsWait => "LDS wait",
-        Cause::ScalarWait => "scalar wait",
-        Cause::OtherWait => "wait",
-        Cause::Idle => "idle",
-        Cause::WaveStart => "wave start",
-        Cause::WaveEnd => "wave end",
-        Cause::Instrumentation => "instrumentation",
-        Cause::Sleep => "sleep",
-        Cause::Other => "other",
-    }
+    if cause == Cause::Matrix { "matrix issue" } else { cause.key() }
 }
 
 /// What a wave is doing meanwhile.
