@@ -22,7 +22,7 @@ use self::arguments::{Arguments, Command};
 use crate::view::Missing;
 use crate::view::reports::{annotate, doctor, report};
 use crate::workspace;
-use crate::workspace::computer::Computer;
+use crate::workspace::installation::Computer;
 use crate::workspace::state::Load;
 
 /// How a command ended.

@@ -3,13 +3,13 @@
 //! The framework runs handlers concurrently, so three rules hold here: an edit is applied before the
 //! first await, requests to the client come from spawned tasks, and panics are caught.
 
+mod background;
 mod buffers;
 mod code_actions;
 mod convert;
 mod encoding;
 mod export;
 mod extensions;
-mod heavy;
 mod protocol;
 mod publish;
 mod session;

@@ -7,9 +7,9 @@
 
 pub mod assemblies;
 pub mod batch;
-pub mod computer;
 pub mod documents;
 pub mod export;
+pub mod installation;
 mod load;
 pub mod service;
 pub mod settings;

@@ -8,7 +8,7 @@ use tower_lsp_server::ls_types::MessageType;
 use super::protocol::{
     Answer, ExportChoice, ExportChoices, ExportChoicesParams, ExportParams, Exported, Missing, Where,
 };
-use super::{Backend, heavy};
+use super::{Backend, background};
 use crate::analysis::filter::Filter;
 use crate::analysis::window::Window;
 use crate::export::{self, Format, Input, Request};
@@ -88,7 +88,7 @@ impl Backend {
             Ok(all) => all,
             Err(missing) => return Ok(Answer::Missing(Missing { missing })),
         };
-        let work = heavy::run(move |job| {
+        let work = background::run(move |job| {
             let mut captures = Vec::new();
             let mut first_obstacle = None;
             for Candidate { capture, label, detail, file_stem, is_shown } in all {
@@ -131,7 +131,7 @@ impl Backend {
             chosen.cloned().ok_or_else(|| failed("That capture is no longer in use. Choose again."))?;
         let path = output.clone();
         let kept = self.0.with(|to| to.view.snapshot.entries.clone());
-        let work = heavy::run(move |job| {
+        let work = background::run(move |job| {
             let request = Request {
                 filter: Filter { se, window, ..Filter::default() },
                 instructions,

@@ -6,7 +6,7 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 
 use super::convert::{self, Converter};
 use super::protocol::{self, Answer, HoverParams, LimitParams, PinParams, SelectionParams, Where};
-use super::{Backend, heavy};
+use super::{Backend, background};
 use crate::gpu::Address;
 use crate::select::PinKind;
 use crate::source::LiveLine;
@@ -63,11 +63,11 @@ impl Backend {
     }
 
     /// For a view whose work grows with the capture.
-    pub(super) async fn answer_heavy<T: Send + 'static>(
+    pub(super) async fn answer_in_background<T: Send + 'static>(
         &self,
         find: impl FnOnce(Converter<'_>, &Job) -> Lookup<T> + Send + 'static,
     ) -> Result<Answer<T>> {
-        heavy::view(&self.0, find).await.map(answer_of)
+        background::view(&self.0, find).await.map(answer_of)
     }
 
     async fn status(&self, _: Value) -> Result<protocol::Status> {
@@ -104,7 +104,7 @@ impl Backend {
         list: fn(View<'_>) -> Lookup<Vec<Item>>,
     ) -> Result<Answer<protocol::Items>> {
         const DEFAULT_LIMIT: usize = 200;
-        self.answer_heavy(move |to, _| {
+        self.answer_in_background(move |to, _| {
             let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
             Ok(to.items(hot::by_kernel(to.view, items)))
         })
@@ -120,7 +120,7 @@ impl Backend {
     }
 
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
-        self.answer_heavy(|to, _| {
+        self.answer_in_background(|to, _| {
             to.view.focus(&Focus::default())?;
             let trees = to.view.kernels().map(|profile| to.node(flame::scope_tree(to.view, profile)));
             Ok(protocol::Scopes { kernels: trees.collect() })
@@ -130,7 +130,7 @@ impl Backend {
 
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
-        self.answer_heavy(move |to, job| {
+        self.answer_in_background(move |to, job| {
             let (title, root) = flame::flame(to.view, to.view.focus(&focus)?, job);
             Ok(protocol::Flame { title, root: to.node(root) })
         })
@@ -139,7 +139,7 @@ impl Backend {
 
     async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
         let focus = self.0.focus(params);
-        self.answer_heavy(move |to, _| {
+        self.answer_in_background(move |to, _| {
             let profile = to.view.focus(&focus)?;
             Ok(protocol::Summary { title: summary::title(profile), text: summary::text(to.view, profile) })
         })
@@ -154,7 +154,7 @@ impl Backend {
             line: None,
         };
         let focus = self.0.focus(params);
-        self.answer_heavy(move |to, _| {
+        self.answer_in_background(move |to, _| {
             let profile = to.view.focus(&focus)?;
             aim.line = live_line(&focus);
             Ok(listing::listing(to.view, profile, &aim, |at| to.location(at)))

@@ -32,7 +32,7 @@ impl Backend {
             Some(TimelineShow::All) => Show::All,
         };
         let mut request = Request { show, se, from, to, columns: columns.unwrap_or(DEFAULT_COLUMNS) };
-        self.answer_heavy(move |converter, job| {
+        self.answer_in_background(move |converter, job| {
             let profile = converter.view.focus(&focus)?;
             loop {
                 let answer = convert(converter, profile, &view::timeline(converter.view, profile, &request, job)?);

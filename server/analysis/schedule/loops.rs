@@ -1,4 +1,4 @@
-//! A program's loops, weighed by the instructions' totals. The wave files add each pass's time, in `wave_pass/passes.rs`.
+//! A program's loops, weighed by the instructions' totals. The wave files add each pass's time, in `wave_pass/loop_passes.rs`.
 
 mod weights;
 

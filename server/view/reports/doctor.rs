@@ -1,6 +1,6 @@
 //! What was found and paired, what is missing, and how to capture it.
 
-mod computer;
+mod installation;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -17,7 +17,7 @@ use crate::view::panels::captures::{self, Content};
 use crate::view::words::toolchain::Toolchain;
 use crate::view::words::{advice, age, lanes};
 use crate::view::{View, accesses};
-use crate::workspace::computer::Computer;
+use crate::workspace::installation::Computer;
 
 pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
     let entries = &view.snapshot.entries;
@@ -36,7 +36,7 @@ pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
         lines.extend(how.into_iter().map(|line| format!("  {line}")));
     }
     lines.extend([String::new(), "This computer".to_owned()]);
-    lines.extend(computer::lines(computer).into_iter().map(|line| format!("  {line}")));
+    lines.extend(installation::lines(computer).into_iter().map(|line| format!("  {line}")));
     lines
 }
 

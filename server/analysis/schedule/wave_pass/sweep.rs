@@ -3,7 +3,7 @@
 use super::arrivals::{Arrival, Arrivals, Stretch};
 use super::cover::Cover;
 use super::links::{Links, Wait};
-use super::passes::{OpenLoop, PassTimer};
+use super::loop_passes::{OpenLoop, PassTimer};
 use super::pipe::{Issue, Pipe};
 use super::table::{Role, Table};
 use super::{OpenWave, Sums, Wave};

@@ -1,7 +1,7 @@
 //! Whether this computer can take a thread trace, and what to do where it cannot.
 
 use crate::view::words::advice;
-use crate::workspace::computer::Computer;
+use crate::workspace::installation::Computer;
 
 /// The ROCm that brought the marker plugin, `rocprofv3 --doctor`, and thread traces under WSL 2.
 const ROCM_10_2: (u32, u32) = (10, 2);
