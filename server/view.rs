@@ -15,7 +15,8 @@ pub(crate) use self::live::View;
 pub use self::panels::lane_grid::grid;
 
 /// Why there is nothing to show, and how to get it.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Missing {
     pub missing: String,
 }

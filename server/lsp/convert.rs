@@ -17,8 +17,7 @@ use crate::view::View;
 use crate::view::inline::diagnostics::Diagnostic;
 use crate::view::panels::flame::Node;
 use crate::view::panels::hot::{Group, Item};
-use crate::view::panels::status::Status;
-use crate::view::words::{labels, names};
+use crate::view::words::labels;
 
 pub fn line(index: u32) -> Line {
     Line::from_index(index as usize)
@@ -82,41 +81,6 @@ impl Converter<'_> {
             converted["relatedInformation"] = related.into();
         }
         converted
-    }
-
-    pub fn status(self, status: Status) -> protocol::Status {
-        let snapshot = self.view.snapshot;
-        let names = names::files(&snapshot.problems.iter().map(|problem| &*problem.path).collect::<Vec<_>>());
-        let problems = snapshot.problems.iter().map(|problem| protocol::Problem {
-            name: names[&*problem.path].clone(),
-            path: plain(&problem.path.to_string_lossy()),
-            message: plain(&problem.message),
-        });
-        let spell = |path: &Path| self.buffers.spelled(path).to_string_lossy().into_owned();
-        let mut files: Vec<String> = status.files.iter().map(|path| spell(path)).collect();
-        files.sort();
-        files.dedup();
-        protocol::Status {
-            state: if snapshot.is_loading { protocol::State::Loading } else { protocol::State::Ready },
-            revision: snapshot.revision,
-            text: status.text,
-            detail: status.detail,
-            captures: status.captures,
-            modified: status.modified,
-            problems: problems.collect(),
-            files,
-            pins: self.pins(),
-        }
-    }
-
-    fn pins(self) -> Vec<protocol::Pin> {
-        let snapshot = self.view.snapshot;
-        let pin = |id: &String, baseline: bool| {
-            let entry = snapshot.entries.iter().find(|entry| entry.summary.id() == *id)?;
-            Some(protocol::Pin { capture: id.clone(), name: labels::capture(&entry.summary), baseline })
-        };
-        let shown = snapshot.pins.shown.iter().filter_map(|id| pin(id, false));
-        shown.chain(snapshot.pins.baselines.iter().filter_map(|id| pin(id, true))).collect()
     }
 
     pub fn blocks(self, page: &Page) -> Vec<protocol::HoverBlock> {

@@ -5,9 +5,7 @@ use std::io::{self, Write};
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp_server::ls_types::MessageType;
 
-use super::protocol::{
-    Answer, ExportChoice, ExportChoices, ExportChoicesParams, ExportParams, Exported, Missing, Where,
-};
+use super::protocol::{Answer, ExportChoices, ExportChoicesParams, ExportParams, Exported, Where};
 use super::{Backend, background};
 use crate::analysis::filter::Filter;
 use crate::analysis::window::Window;
@@ -15,6 +13,7 @@ use crate::export::{self, Format, Input, Request};
 use crate::kernel::capture::KernelCapture;
 use crate::text::format::plain;
 use crate::trace::{Job, Problem};
+use crate::view::Missing;
 use crate::view::panels::export::{Candidate, candidates};
 use crate::workspace::export::to_file;
 
@@ -91,16 +90,10 @@ impl Backend {
         let work = background::run(move |job| {
             let mut captures = Vec::new();
             let mut first_obstacle = None;
-            for Candidate { capture, label, detail, file_stem, is_shown } in all {
+            for (capture, choice) in all {
                 match obstacle(&capture, format, job) {
                     Some(why) => first_obstacle = first_obstacle.or(Some(why)),
-                    None => captures.push(ExportChoice {
-                        id: capture.summary.id(),
-                        label,
-                        detail,
-                        file_stem,
-                        shown: is_shown,
-                    }),
+                    None => captures.push(choice),
                 }
             }
             match first_obstacle.filter(|_| captures.is_empty()) {
@@ -121,13 +114,13 @@ impl Backend {
         }
         let all = self.candidates(at).map_err(|why| failed(&why))?;
         let chosen = match id {
-            Some(id) => all.iter().find(|candidate| candidate.capture.summary.id() == id),
+            Some(id) => all.iter().find(|(_, choice)| choice.id == id),
             None if format == Format::Addresses => {
-                all.iter().find(|candidate| candidate.capture.is_distorted()).or(all.first())
+                all.iter().find(|(capture, _)| capture.is_distorted()).or(all.first())
             }
             None => all.first(),
         };
-        let Candidate { capture, label, .. } =
+        let (capture, choice) =
             chosen.cloned().ok_or_else(|| failed("That capture is no longer in use. Choose again."))?;
         let path = output.clone();
         let kept = self.0.with(|to| to.view.snapshot.entries.clone());
@@ -148,6 +141,6 @@ impl Backend {
         }
         let cause = problems.first().map(|problem| format!(" {problem}")).unwrap_or_default();
         result.map_err(|error| failed(&format!("{error}{cause}")))?;
-        Ok(Exported { path: output.to_string_lossy().into_owned(), capture: label })
+        Ok(Exported { path: output.to_string_lossy().into_owned(), capture: choice.label })
     }
 }

@@ -50,16 +50,9 @@ fn no_file() -> Missing {
     Missing::new("This needs a line of a file on disk.")
 }
 
-fn answer_of<T>(lookup: Lookup<T>) -> Answer<T> {
-    match lookup {
-        Ok(found) => Answer::Found(found),
-        Err(why) => Answer::Missing(protocol::Missing { missing: why.missing }),
-    }
-}
-
 impl Backend {
     fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Lookup<T>) -> Result<Answer<T>> {
-        Ok(answer_of(self.0.with(find)))
+        Ok(self.0.with(find).into())
     }
 
     /// For a view whose work grows with the capture.
@@ -67,7 +60,7 @@ impl Backend {
         &self,
         find: impl FnOnce(Converter<'_>, &Job) -> Lookup<T> + Send + 'static,
     ) -> Result<Answer<T>> {
-        background::view(&self.0, find).await.map(answer_of)
+        background::view(&self.0, find).await.map(Answer::from)
     }
 
     async fn status(&self, _: Value) -> Result<protocol::Status> {
@@ -183,15 +176,14 @@ impl Backend {
         })
     }
 
-    async fn selection(&self, params: SelectionParams) -> Result<Answer<protocol::Selection>> {
+    async fn selection(&self, params: SelectionParams) -> Result<Answer<range_cost::Selection>> {
         let path = self.0.focus(params.at).path;
         let protocol::Range { start, end } = params.range;
         // A selection of whole lines ends at the start of the next.
         let last = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
         self.answer(|to| {
             let lines = convert::line(start.line)..=convert::line(last);
-            let selection = range_cost::selection(to.view, &path.ok_or_else(no_file)?, lines)?;
-            Ok(protocol::Selection { text: selection.text, share: selection.share })
+            range_cost::selection(to.view, &path.ok_or_else(no_file)?, lines)
         })
     }
 

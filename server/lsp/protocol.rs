@@ -11,8 +11,10 @@ use crate::text::page::Cell;
 use crate::view::inline::hints::Hint;
 use crate::view::inline::lenses::Lens;
 use crate::view::panels::captures::Capture;
+use crate::view::panels::export::ExportChoice;
 use crate::view::panels::lane_grid::AccessGrid;
-use crate::view::results;
+pub use crate::view::panels::status::Status;
+use crate::view::{Missing, results};
 
 /// Declares parameters, in which an `Option` may be left out.
 macro_rules! params {
@@ -110,53 +112,22 @@ pub type Listing = crate::view::panels::listing::Listing<Option<Location>>;
 /// A result, or the reason why there is none.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Answer<T> {
+pub(crate) enum Answer<T> {
     Found(T),
     Missing(Missing),
 }
 
-results! {
-    /// Why there is nothing to show, and how to get it.
-    pub struct Missing {
-        pub missing: String,
+impl<T> From<Result<T, Missing>> for Answer<T> {
+    fn from(lookup: Result<T, Missing>) -> Self {
+        lookup.map_or_else(Self::Missing, Self::Found)
     }
+}
 
+results! {
     pub struct Location {
         /// In the client's own spelling, which need not be a valid URI.
         pub uri: String,
         pub range: Range,
-    }
-
-    pub enum State {
-        Loading,
-        Ready,
-    }
-
-    pub struct Status {
-        pub state: State,
-        pub revision: u64,
-        pub text: String,
-        pub detail: Vec<String>,
-        pub captures: usize,
-        /// In seconds since 1970.
-        pub modified: Option<u64>,
-        pub problems: Vec<Problem>,
-        pub files: Vec<String>,
-        /// The latest last. A client that restarts the server can set them again.
-        pub pins: Vec<Pin>,
-    }
-
-    pub struct Pin {
-        pub capture: String,
-        pub name: String,
-        pub baseline: bool,
-    }
-
-    pub struct Problem {
-        /// As much of the path as tells it from the others.
-        pub name: String,
-        pub path: String,
-        pub message: String,
     }
 
     pub struct Lines {
@@ -249,27 +220,12 @@ results! {
         pub accesses: Vec<AccessGrid>,
     }
 
-    pub struct Selection {
-        pub text: String,
-        pub share: f64,
-    }
-
     pub struct Captures {
         pub captures: Vec<Capture>,
     }
 
     pub struct ExportChoices {
         pub captures: Vec<ExportChoice>,
-    }
-
-    pub struct ExportChoice {
-        pub id: String,
-        pub label: String,
-        pub detail: String,
-        /// A file name without an extension, which names the kernel and the capture.
-        pub file_stem: String,
-        /// Whether the figures on the source come from it.
-        pub shown: bool,
     }
 
     pub struct Exported {

@@ -171,7 +171,7 @@ impl Session {
     }
 
     pub fn status(&self) -> Status {
-        let mut status = self.with(|to| to.status(status::status(to.view)));
+        let mut status = self.with(|to| status::status(to.view, |path| to.buffers.spelled(path)));
         status.revision += self.revision.load(Relaxed);
         status
     }

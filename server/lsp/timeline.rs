@@ -8,7 +8,7 @@ use super::Backend;
 use super::convert::Converter;
 use super::protocol::timeline::{
     Timeline, TimelineAwaited, TimelineEngine, TimelineInstruction, TimelineParams, TimelinePass, TimelineRow,
-    TimelineShow, TimelineSpan, TimelineState,
+    TimelineSpan, TimelineState,
 };
 use super::protocol::{Answer, Location};
 use crate::analysis::schedule::chart::Span;
@@ -16,7 +16,7 @@ use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
 use crate::trace::RowIndex;
 use crate::view::panels::timeline as view;
-use crate::view::panels::timeline::{Request, Show, states, text};
+use crate::view::panels::timeline::{Request, states, text};
 use crate::view::words::labels;
 
 const DEFAULT_COLUMNS: usize = 1000;
@@ -26,11 +26,7 @@ impl Backend {
     pub(super) async fn timeline(&self, params: TimelineParams) -> Result<Answer<Timeline>> {
         let TimelineParams { at, show, se, from, to, columns } = params;
         let focus = self.0.focus(at);
-        let show = match show {
-            None | Some(TimelineShow::Typical) => Show::Typical,
-            Some(TimelineShow::Slowest) => Show::Slowest,
-            Some(TimelineShow::All) => Show::All,
-        };
+        let show = show.unwrap_or_default();
         let mut request = Request { show, se, from, to, columns: columns.unwrap_or(DEFAULT_COLUMNS) };
         self.answer_in_background(move |converter, job| {
             let profile = converter.view.focus(&focus)?;
@@ -49,7 +45,7 @@ impl Backend {
 
 fn convert(converter: Converter<'_>, profile: &KernelProfile, timeline: &view::Timeline) -> Timeline {
     let passes = timeline.passes.iter().map(|pass| TimelinePass {
-        kind: if pass.kind == Show::Slowest { TimelineShow::Slowest } else { TimelineShow::Typical },
+        kind: pass.kind,
         label: pass.label.clone(),
         row: timeline.row_of(pass),
         from: pass.window.from,
@@ -57,15 +53,8 @@ fn convert(converter: Converter<'_>, profile: &KernelProfile, timeline: &view::T
     });
     let legend = timeline.shares.iter().map(|&(cause, share)| {
         let states::State { name, glyph, is_waiting } = states::of(cause);
-        let label = labels::cause(cause).to_owned();
-        TimelineState {
-            name: name.to_owned(),
-            label,
-            glyph,
-            waiting: is_waiting,
-            share,
-            figure: view::legend_share(share),
-        }
+        let (name, label) = (name.to_owned(), labels::cause(cause).to_owned());
+        TimelineState { name, label, glyph, waiting: is_waiting, share, figure: view::legend_share(share) }
     });
     let named: Vec<RowIndex> = timeline.instructions.keys().copied().collect();
     let rows = timeline.rows.iter().map(|row| TimelineRow {

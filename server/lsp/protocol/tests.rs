@@ -52,7 +52,7 @@ fn declarations() -> BTreeMap<String, String> {
         Summary,
         crate::view::panels::listing::Listing<()>,
         Accesses,
-        Selection,
+        crate::view::inline::range_cost::Selection,
         Captures,
         Exported
     )

@@ -1,26 +1,17 @@
 //! The types of `wavelens/timeline`. Times are cycles on one shader engine's clock.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Location, Where};
+use crate::view::panels::timeline::Show;
 use crate::view::results;
-
-/// A window that has a name.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub enum TimelineShow {
-    Typical,
-    Slowest,
-    All,
-}
 
 params! {
     pub struct TimelineParams {
         #[serde(flatten)]
         pub at: Where,
         /// It counts only when neither `from` nor `to` is given.
-        pub show: Option<TimelineShow>,
+        pub show: Option<Show>,
         pub se: Option<u32>,
         pub from: Option<i64>,
         pub to: Option<i64>,
@@ -62,7 +53,7 @@ results! {
     }
 
     pub struct TimelinePass {
-        pub kind: TimelineShow,
+        pub kind: Show,
         pub label: String,
         /// Its wave's row, unless it ran in another shader engine.
         pub row: Option<usize>,

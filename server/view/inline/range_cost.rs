@@ -8,12 +8,13 @@ use crate::source::Line;
 use crate::text::format::{VISIBLE_SHARE, percent};
 use crate::view::live::RecordedOrigin;
 use crate::view::words::labels;
-use crate::view::{Missing, View};
+use crate::view::{Missing, View, results};
 
-#[derive(Debug)]
-pub struct Selection {
-    pub text: String,
-    pub share: f64,
+results! {
+    pub struct Selection {
+        pub text: String,
+        pub share: f64,
+    }
 }
 
 /// The cost of some lines together, with each instruction counted once.

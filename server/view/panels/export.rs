@@ -5,25 +5,31 @@ use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::text::format::mean;
 use crate::trace::Unit;
+use crate::view::results;
 use crate::view::words::labels;
 
-#[derive(Clone)]
-pub struct Candidate {
-    pub capture: KernelCapture,
-    /// `transpose_tiled · timing/ui_output_agent_1_dispatch_2`.
-    pub label: String,
-    /// `shown · 2,112 cyc/wave`.
-    pub detail: String,
-    pub file_stem: String,
-    pub is_shown: bool,
+results! {
+    pub struct ExportChoice {
+        pub id: String,
+        /// `transpose_tiled · timing/ui_output_agent_1_dispatch_2`.
+        pub label: String,
+        /// `shown · 2,112 cyc/wave`.
+        pub detail: String,
+        /// A file name without an extension, which names the kernel and the capture.
+        pub file_stem: String,
+        /// Whether the figures on the source come from it.
+        pub shown: bool,
+    }
 }
+
+pub type Candidate = (KernelCapture, ExportChoice);
 
 /// The one whose costs are shown, then those that give scopes and addresses, then the baseline.
 pub fn candidates(profile: &KernelProfile) -> Vec<Candidate> {
     let mut all: Vec<Candidate> = Vec::new();
     let baseline = profile.comparison.as_ref().map(|comparison| &comparison.baseline);
     for capture in profile.captures().into_iter().chain(baseline) {
-        if all.iter().any(|known| known.capture.is_same_capture(capture)) {
+        if all.iter().any(|(known, _)| known.is_same_capture(capture)) {
             continue;
         }
         let is_shown = all.is_empty();
@@ -42,13 +48,14 @@ pub fn candidates(profile: &KernelProfile) -> Vec<Candidate> {
             (!contents.is_empty()).then(|| format!("with {}", captures::describe(&contents))),
         ];
         let name = labels::kernel_name(&kernel.name, None);
-        all.push(Candidate {
+        let choice = ExportChoice {
+            id: capture.summary.id(),
             label: format!("{name} · {}", labels::capture(&capture.summary)),
             detail: detail.into_iter().flatten().collect::<Vec<_>>().join(" · "),
             file_stem: file_stem(&name, capture),
-            capture: capture.clone(),
-            is_shown,
-        });
+            shown: is_shown,
+        };
+        all.push((capture.clone(), choice));
     }
     all
 }

@@ -1,28 +1,54 @@
 //! What a status bar shows.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::findings::FindingCode;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::text::format::{count, more, plain};
-use crate::view::View;
 use crate::view::reports::summary;
 use crate::view::words::toolchain::Toolchain;
-use crate::view::words::{advice, labels};
+use crate::view::words::{advice, labels, names};
+use crate::view::{View, results};
 
-pub struct Status {
-    pub text: String,
-    pub detail: Vec<String>,
-    pub captures: usize,
-    /// When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
-    pub modified: Option<u64>,
-    /// The files that the shown captures name.
-    pub files: BTreeSet<PathBuf>,
+results! {
+    pub enum State {
+        Loading,
+        Ready,
+    }
+
+    pub struct Status {
+        pub state: State,
+        pub revision: u64,
+        pub text: String,
+        pub detail: Vec<String>,
+        pub captures: usize,
+        /// When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
+        pub modified: Option<u64>,
+        pub problems: Vec<Problem>,
+        /// The files that the shown captures name.
+        pub files: Vec<String>,
+        /// The latest last. A client that restarts the server can set them again.
+        pub pins: Vec<Pin>,
+    }
+
+    pub struct Pin {
+        pub capture: String,
+        pub name: String,
+        pub baseline: bool,
+    }
+
+    pub struct Problem {
+        /// As much of the path as tells it from the others.
+        pub name: String,
+        pub path: String,
+        pub message: String,
+    }
 }
 
-pub fn status(view: View<'_>) -> Status {
+/// `spell` gives a path as the client writes it.
+pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
     const MOST_KERNELS: usize = 6;
     let snapshot = view.snapshot;
     let text = match (view.kernels().next(), view.kernels().count()) {
@@ -64,13 +90,34 @@ pub fn status(view: View<'_>) -> Status {
     let paths = capture()
         .flat_map(|capture| capture.sources.files.values())
         .flat_map(|source| [snapshot.files.path(source), source.copy.as_deref().filter(|_| source.local.is_none())]);
+    let paths = paths.flatten().chain(snapshot.assemblies.keys().map(PathBuf::as_path));
+    let files: BTreeSet<String> = paths.map(|path| spell(path).to_string_lossy().into_owned()).collect();
+    let names = names::files(&snapshot.problems.iter().map(|problem| &*problem.path).collect::<Vec<_>>());
+    let problems = snapshot.problems.iter().map(|problem| Problem {
+        name: names[&*problem.path].clone(),
+        path: plain(&problem.path.to_string_lossy()),
+        message: plain(&problem.message),
+    });
     Status {
+        state: if snapshot.is_loading { State::Loading } else { State::Ready },
+        revision: snapshot.revision,
         text,
+        detail,
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
         modified: dated.map(|capture| labels::seconds(capture.summary.modified)),
-        files: paths.flatten().map(|path| path.to_owned()).chain(snapshot.assemblies.keys().cloned()).collect(),
-        detail,
+        problems: problems.collect(),
+        files: files.into_iter().collect(),
+        pins: pins(view),
     }
+}
+
+fn pins(View { snapshot, .. }: View<'_>) -> Vec<Pin> {
+    let pin = |id: &String, baseline: bool| {
+        let entry = snapshot.entries.iter().find(|entry| entry.summary.id() == *id)?;
+        Some(Pin { capture: id.clone(), name: labels::capture(&entry.summary), baseline })
+    };
+    let shown = snapshot.pins.shown.iter().filter_map(|id| pin(id, false));
+    shown.chain(snapshot.pins.baselines.iter().filter_map(|id| pin(id, true))).collect()
 }
 
 fn pinned<'a>(view: View<'_>, profile: &'a KernelProfile) -> Option<&'a KernelCapture> {

@@ -13,7 +13,9 @@ use crate::trace::{Slot, limits};
 use crate::view::{Missing, View};
 
 /// A window that has a name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "TimelineShow"))]
+#[serde(rename_all = "camelCase")]
 pub enum Show {
     #[default]
     Typical,
