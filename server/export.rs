@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use strum::{IntoStaticStr, VariantArray};
 
-use self::timeline::{Canvas, Timeline};
+use self::timeline::Timeline;
 use crate::analysis::filter::Filter;
 use crate::analysis::lines::costs::LoadedTrace;
 use crate::analysis::open_trace::{OpenTrace, Outcome};
@@ -36,10 +36,6 @@ pub enum Format {
 impl Format {
     pub fn name(self) -> &'static str {
         self.into()
-    }
-
-    pub fn is_timeline(self) -> bool {
-        matches!(self, Self::Perfetto | Self::Chrome)
     }
 }
 
@@ -113,21 +109,6 @@ trait Exporter {
     fn finish(self: Box<Self>, problems: &mut Vec<Problem>) -> io::Result<()>;
 }
 
-impl<C: Canvas> Exporter for Timeline<C> {
-    fn add(
-        &mut self,
-        open: &mut OpenTrace<'_>,
-        request: &Request<'_>,
-        problems: &mut Vec<Problem>,
-    ) -> io::Result<Outcome> {
-        self.draw(open, &request.filter, request.instructions, request.announce, problems)
-    }
-
-    fn finish(self: Box<Self>, _: &mut Vec<Problem>) -> io::Result<()> {
-        self.close()
-    }
-}
-
 /// A timeline shows `inputs` in their order. What cannot be used goes to `problems`, and the rest is still
 /// exported.
 pub fn write(
@@ -142,7 +123,7 @@ pub fn write(
         Format::Chrome => Box::new(Timeline::new(chrome::Chrome::new(&mut out))),
         Format::Folded => Box::new(flame::Flame::new(&mut out, folded::write)),
         Format::Speedscope => Box::new(flame::Flame::new(&mut out, speedscope::write)),
-        Format::Addresses => Box::new(addresses::Addresses::new(&mut out)),
+        Format::Addresses => Box::new(addresses::Addresses { out: &mut out, written: 0 }),
     };
     let mut best = None;
     let mut lacking = Vec::new();

@@ -58,30 +58,11 @@ struct KernelNote {
     #[serde(rename = ".reqd_workgroup_size")]
     required_size: Option<[u32; 3]>,
     #[serde(rename = ".args")]
-    arguments: Vec<ArgumentNote>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ArgumentNote {
-    #[serde(rename = ".name")]
-    name: Option<String>,
-    #[serde(rename = ".offset")]
-    offset: u32,
-    #[serde(rename = ".size")]
-    size: u32,
-    #[serde(rename = ".value_kind")]
-    kind: String,
+    arguments: Vec<ArgumentMetadata>,
 }
 
 impl KernelNote {
     fn convert(self, descriptor: Option<KernelDescriptor>) -> KernelMetadata {
-        let arguments = self.arguments.into_iter().map(|ArgumentNote { name, offset, size, kind }| ArgumentMetadata {
-            name,
-            offset,
-            size,
-            kind,
-        });
         KernelMetadata {
             symbol: self.symbol,
             wave_size: self.wave_size,
@@ -93,7 +74,7 @@ impl KernelNote {
             max_threads: self.max_threads,
             wgp_mode: self.wgp_mode.map(Flag::is_set),
             required_size: self.required_size,
-            arguments: arguments.collect(),
+            arguments: self.arguments,
             descriptor,
         }
     }

@@ -64,8 +64,7 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
 fn choose_kernels(old: &mut Loaded, new: &mut Loaded, wanted: &[String]) -> Result<(), Missing> {
     let is_alone = |side: &Loaded| side.view().kernels().count() == 1;
     match (old.keep_kernels(wanted), new.keep_kernels(wanted)) {
-        (Err(_), Ok(())) if is_alone(old) && is_alone(new) => Ok(()),
-        (Ok(()), Err(_)) if is_alone(old) && is_alone(new) => Ok(()),
+        (Err(_), Ok(())) | (Ok(()), Err(_)) if is_alone(old) && is_alone(new) => Ok(()),
         (of_old, of_new) => of_old.and(of_new),
     }
 }

@@ -52,17 +52,9 @@ struct Delay {
     cycles: Cycles,
 }
 
-/// Keys with their values, written as an object in this order.
-struct Map<V>(Vec<(&'static str, V)>);
+/// An object, whose keys keep their order.
+type Map = serde_json::Map<String, serde_json::Value>;
 
-impl<V> Map<V> {
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl<V: Serialize> Serialize for Map<V> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
-    }
+fn map<V: Serialize>(pairs: impl Iterator<Item = (&'static str, V)>) -> Map {
+    pairs.map(|(key, value)| (key.to_owned(), serde_json::json!(value))).collect()
 }

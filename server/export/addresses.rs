@@ -20,8 +20,8 @@ const NO_BLOCKS: &str = "The capture holds no recorded lane addresses. Compile w
                          SQTT_TRACE_ADDRESSES=memory,lds, then capture again with `rocprofv3 --att`.";
 
 pub(super) struct Addresses<'w> {
-    out: &'w mut dyn Write,
-    written: u64,
+    pub out: &'w mut dyn Write,
+    pub written: u64,
 }
 
 #[derive(Serialize)]
@@ -57,12 +57,6 @@ impl Serialize for Hex {
             *digit = b"0123456789abcdef"[(self.0 >> (4 * place)) as usize & 15];
         }
         serializer.serialize_str(str::from_utf8(&text[..2 + self.1]).unwrap_or_default())
-    }
-}
-
-impl<'w> Addresses<'w> {
-    pub fn new(out: &'w mut dyn Write) -> Self {
-        Self { out, written: 0 }
     }
 }
 

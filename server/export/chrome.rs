@@ -34,10 +34,10 @@ struct TraceEvent<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     loc: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
-    args: Vec<(&'a str, Note<'a>)>,
+    args: Vec<(&'a str, Note<&'a str>)>,
 }
 
-fn as_map<S: Serializer>(args: &[(&str, Note<'_>)], serializer: S) -> Result<S::Ok, S::Error> {
+fn as_map<S: Serializer>(args: &[(&str, Note<&str>)], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(args.iter().copied())
 }
 

@@ -13,7 +13,8 @@ pub use self::event::{Canvas, Event, Note, Phase, Track};
 pub use self::time_axis::WriteFailure;
 
 use self::time_axis::{Clock, Pen};
-use crate::analysis::filter::{Filter, Filtered};
+use super::{Exporter, Request};
+use crate::analysis::filter::Filtered;
 use crate::analysis::open_trace::{OpenTrace, Outcome};
 use crate::trace::{Origin, Problem, Stream};
 
@@ -44,19 +45,18 @@ fn title(open: &OpenTrace<'_>, clock: &Clock) -> String {
         Some(Origin { agent, dispatch }) => format!("agent {agent}, dispatch {dispatch}"),
         None => trace.path.file_name().unwrap_or_default().display().to_string(),
     };
-    format!("{gpu} {name} ({})", if clock.is_real() { "real time" } else { "cycles, shown as ns" })
+    format!("{gpu} {name} ({})", if clock.realtime.is_some() { "real time" } else { "cycles, shown as ns" })
 }
 
-impl<C: Canvas> Timeline<C> {
-    /// Draws one capture after those before it. `announce` is told of bytes before they are read.
-    pub fn draw(
+impl<C: Canvas> Exporter for Timeline<C> {
+    /// Draws one capture after those before it.
+    fn add(
         &mut self,
         open: &mut OpenTrace<'_>,
-        filter: &Filter,
-        has_instructions: bool,
-        announce: &dyn Fn(u64),
+        request: &Request<'_>,
         problems: &mut Vec<Problem>,
     ) -> io::Result<Outcome> {
+        let &Request { ref filter, instructions: has_instructions, announce, .. } = request;
         let mut unlaunched = open.trace.marker_engines.clone();
         unlaunched.retain(|&se| open.launches.launch_log.launches.iter().all(|launch| launch.slot.se != se));
         open.infer_launches(problems);
@@ -115,7 +115,7 @@ impl<C: Canvas> Timeline<C> {
         Ok(Outcome::Found)
     }
 
-    pub fn close(mut self) -> io::Result<()> {
+    fn finish(mut self: Box<Self>, _: &mut Vec<Problem>) -> io::Result<()> {
         self.canvas.finish()
     }
 }

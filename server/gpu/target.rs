@@ -8,12 +8,14 @@ use std::sync::Arc;
 pub struct Target(Arc<str>);
 
 /// Targets that share their memory rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Family {
     Gfx908,
     Gfx90a,
     Gfx942,
     Gfx950,
+    #[strum(serialize = "gfx10.3")]
     Gfx103,
     Gfx11,
     Gfx12,
@@ -129,15 +131,7 @@ impl Target {
 
 impl Family {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Gfx908 => "gfx908",
-            Self::Gfx90a => "gfx90a",
-            Self::Gfx942 => "gfx942",
-            Self::Gfx950 => "gfx950",
-            Self::Gfx103 => "gfx10.3",
-            Self::Gfx11 => "gfx11",
-            Self::Gfx12 => "gfx12",
-        }
+        self.into()
     }
 
     /// The target, for a family that has only one.

@@ -14,6 +14,7 @@ use super::session::Session;
 use super::transport::internal_error;
 use crate::trace::Job;
 use crate::view::View;
+use crate::workspace::documents::Documents;
 use crate::workspace::yield_to_others;
 
 /// As much as the request thread has, since trees are built by recursion.
@@ -53,7 +54,7 @@ pub async fn view<T: Send + 'static>(
 ) -> Result<T> {
     let session = session.clone();
     let snapshot = session.snapshot.borrow().clone();
-    let documents = session.buffers.documents.frozen();
+    let documents = Documents::clone(&session.buffers.documents);
     run(move |job| answer(session.converter(View { snapshot: &snapshot, documents: &documents }), job)).await
 }
 

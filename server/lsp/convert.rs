@@ -15,8 +15,7 @@ use crate::text::format::plain;
 use crate::text::page::{Block, Cell, Page};
 use crate::view::View;
 use crate::view::inline::diagnostics::Diagnostic;
-use crate::view::panels::flame::Node;
-use crate::view::panels::hot::{Group, Item};
+use crate::view::panels::hot::Item;
 use crate::view::words::labels;
 
 pub fn line(index: u32) -> Line {
@@ -95,16 +94,7 @@ impl Converter<'_> {
         page.blocks().iter().map(convert).collect()
     }
 
-    pub fn items(self, groups: Vec<Group>) -> protocol::Items {
-        let mut all = protocol::Items { items: Vec::new(), kernels: Vec::new() };
-        for Group { kernel, name, detail, items } in groups {
-            all.kernels.push(protocol::KernelHeading { id: kernel, name, detail });
-            all.items.extend(items.into_iter().map(|item| self.item(item)));
-        }
-        all
-    }
-
-    fn item(self, item: Item) -> protocol::Item {
+    pub fn item(self, item: Item) -> protocol::Item {
         protocol::Item {
             remark: item.remark(),
             brief: item.brief(),
@@ -122,20 +112,6 @@ impl Converter<'_> {
             kernel: item.kernel,
             kernel_name: item.kernel_name,
             share: item.share,
-        }
-    }
-
-    pub fn node(self, node: Node) -> protocol::Node {
-        protocol::Node {
-            id: node.id,
-            name: node.name,
-            detail: node.detail,
-            value: node.value,
-            share: node.share,
-            heat: labels::heat(node.share),
-            location: self.location(node.live_line.as_ref()),
-            vaddr: node.vaddr.map(|vaddr| vaddr.0),
-            children: node.children.into_iter().map(|child| self.node(child)).collect(),
         }
     }
 }

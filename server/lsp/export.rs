@@ -42,7 +42,8 @@ fn write(
     problems: &mut Vec<Problem>,
 ) -> std::result::Result<(), export::Error> {
     let is_windowed = request.filter.se.is_some() || request.filter.window.is_bounded();
-    let needs_streams = request.format.is_timeline() || capture.summary.has_markers || is_windowed;
+    let is_timeline = matches!(request.format, Format::Perfetto | Format::Chrome);
+    let needs_streams = is_timeline || capture.summary.has_markers || is_windowed;
     if needs_streams && !capture.loaded.trace.streams.is_intact() {
         return Err(export::Error::Nothing(format!(
             "{} was overwritten or deleted after it was loaded, so it cannot be exported. Capture it again, or choose another.",
@@ -76,16 +77,16 @@ fn obstacle(capture: &KernelCapture, format: Format, job: &Job) -> Option<String
 }
 
 impl Backend {
-    fn candidates(&self, at: Where) -> std::result::Result<Vec<Candidate>, String> {
+    fn candidates(&self, at: Where) -> std::result::Result<Vec<Candidate>, Missing> {
         let focus = self.0.focus(at);
-        self.0.with(|to| to.view.focus(&focus).map(candidates)).map_err(|why| why.missing)
+        self.0.with(|to| to.view.focus(&focus).map(candidates))
     }
 
     pub(super) async fn export_choices(&self, params: ExportChoicesParams) -> Result<Answer<ExportChoices>> {
         let format: Format = params.format.parse().map_err(Error::invalid_params)?;
         let all = match self.candidates(params.at) {
             Ok(all) => all,
-            Err(missing) => return Ok(Answer::Missing(Missing { missing })),
+            Err(missing) => return Ok(Answer::Missing(missing)),
         };
         let work = background::run(move |job| {
             let mut captures = Vec::new();
@@ -112,7 +113,7 @@ impl Backend {
         if !output.is_absolute() {
             return Err(Error::invalid_params("The output must be an absolute path."));
         }
-        let all = self.candidates(at).map_err(|why| failed(&why))?;
+        let all = self.candidates(at).map_err(|why| failed(&why.missing))?;
         let chosen = match id {
             Some(id) => all.iter().find(|(_, choice)| choice.id == id),
             None if format == Format::Addresses => {

@@ -98,8 +98,10 @@ impl Backend {
     ) -> Result<Answer<protocol::Items>> {
         const DEFAULT_LIMIT: usize = 200;
         self.answer_in_background(move |to, _| {
-            let items = list(to.view)?.into_iter().take(params.limit.unwrap_or(DEFAULT_LIMIT));
-            Ok(to.items(hot::by_kernel(to.view, items)))
+            let mut items = list(to.view)?;
+            items.truncate(params.limit.unwrap_or(DEFAULT_LIMIT));
+            let kernels = hot::by_kernel(to.view, &mut items);
+            Ok(protocol::Items { items: items.into_iter().map(|item| to.item(item)).collect(), kernels })
         })
         .await
     }
@@ -115,7 +117,8 @@ impl Backend {
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
         self.answer_in_background(|to, _| {
             to.view.focus(&Focus::default())?;
-            let trees = to.view.kernels().map(|profile| to.node(flame::scope_tree(to.view, profile)));
+            let trees =
+                to.view.kernels().map(|profile| flame::scope_tree(to.view, &|at| to.location(at.as_ref()), profile));
             Ok(protocol::Scopes { kernels: trees.collect() })
         })
         .await
@@ -124,8 +127,8 @@ impl Backend {
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, job| {
-            let (title, root) = flame::flame(to.view, to.view.focus(&focus)?, job);
-            Ok(protocol::Flame { title, root: to.node(root) })
+            let (title, root) = flame::flame(to.view, &|at| to.location(at.as_ref()), to.view.focus(&focus)?, job);
+            Ok(protocol::Flame { title, root })
         })
         .await
     }

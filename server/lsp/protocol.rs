@@ -12,6 +12,8 @@ use crate::view::inline::hints::Hint;
 use crate::view::inline::lenses::Lens;
 use crate::view::panels::captures::Capture;
 use crate::view::panels::export::ExportChoice;
+use crate::view::panels::flame::Node;
+use crate::view::panels::hot::KernelHeading;
 use crate::view::panels::lane_grid::AccessGrid;
 pub use crate::view::panels::status::Status;
 use crate::view::{Missing, results};
@@ -154,12 +156,6 @@ results! {
         pub kernels: Vec<KernelHeading>,
     }
 
-    pub struct KernelHeading {
-        pub id: String,
-        pub name: String,
-        pub detail: String,
-    }
-
     pub struct Item {
         pub label: String,
         pub detail: String,
@@ -188,25 +184,14 @@ results! {
     }
 
     pub struct Scopes {
-        pub kernels: Vec<Node>,
-    }
-
-    pub struct Node {
-        pub id: String,
-        pub name: String,
-        pub detail: String,
-        pub value: f64,
-        pub share: f64,
-        pub heat: u8,
-        pub location: Option<Location>,
-        /// Where to open the listing: a loop's header, a scope's start, or a frame's costliest instruction.
-        pub vaddr: Option<u64>,
-        pub children: Vec<Node>,
+        #[cfg_attr(test, ts(as = "Vec<Node<()>>"))]
+        pub kernels: Vec<Node<Option<Location>>>,
     }
 
     pub struct Flame {
         pub title: String,
-        pub root: Node,
+        #[cfg_attr(test, ts(as = "Node<()>"))]
+        pub root: Node<Option<Location>>,
     }
 
     pub struct Summary {

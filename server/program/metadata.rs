@@ -64,11 +64,16 @@ pub struct KernelMetadata {
     pub descriptor: Option<KernelDescriptor>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(default)]
 pub struct ArgumentMetadata {
+    #[serde(rename = ".name")]
     pub name: Option<String>,
+    #[serde(rename = ".offset")]
     pub offset: u32,
+    #[serde(rename = ".size")]
     pub size: u32,
+    #[serde(rename = ".value_kind")]
     pub kind: String,
 }
 

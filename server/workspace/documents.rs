@@ -13,7 +13,8 @@ pub struct Document {
     pub version: i32,
 }
 
-#[derive(Default)]
+/// A clone shares the alignments, and later edits leave it alone.
+#[derive(Clone, Default)]
 pub struct Documents {
     /// By canonical path, whatever their language.
     open: DashMap<PathBuf, Document>,
@@ -21,11 +22,6 @@ pub struct Documents {
 }
 
 impl Documents {
-    /// A copy that later edits leave alone. It shares the alignments.
-    pub fn frozen(&self) -> Self {
-        Self { open: self.open.clone(), alignments: self.alignments.clone() }
-    }
-
     pub fn set(&self, path: PathBuf, document: Document) {
         self.open.insert(path, document);
     }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 pub use self::columns::{Grid, Piece, Span, Strip};
 
 use self::columns::Columns;
-use self::slot_reader::{RowFacts, SlotReader};
+use self::slot_reader::{Facts, SlotReader};
 use super::wave_pass::Wave;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::timing::Timing;
@@ -46,7 +46,8 @@ pub fn read(trace: &Trace, timing: Timing<'_>, se: u32, grid: Grid, job: &Job) -
             queue.push(wave);
         }
     }
-    let facts = RowFacts::new(trace, timing);
+    let facts = Facts::by_row(trace, timing);
+    let has_pipe = facts.iter().any(|facts| facts.pipe_cycles > 0);
     let mut chart = Vec::new();
     for slots in simds.into_values() {
         let mut readers = Vec::new();
@@ -56,7 +57,7 @@ pub fn read(trace: &Trace, timing: Timing<'_>, se: u32, grid: Grid, job: &Job) -
         }
         let pipe = read_side_by_side(&mut readers, grid)?;
         let slots = places.into_iter().zip(readers.into_iter().map(SlotReader::finish)).collect();
-        chart.push(Simd { slots, pipe: facts.has_pipe().then_some(pipe) });
+        chart.push(Simd { slots, pipe: has_pipe.then_some(pipe) });
     }
     Ok(chart)
 }

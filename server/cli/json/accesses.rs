@@ -21,8 +21,8 @@ pub struct RecordedAccess {
     executions: u64,
     width: Option<u32>,
     stride: Option<i64>,
-    lds: Option<Lds>,
-    global: Option<Global>,
+    lds: Option<LdsFigures>,
+    global: Option<GlobalFigures>,
 }
 
 #[derive(Serialize)]
@@ -36,8 +36,8 @@ pub struct DerivedAccess {
     stride: Option<i64>,
     known: Known,
     assumptions: Vec<String>,
-    lds: Option<Lds>,
-    global: Option<Global>,
+    lds: Option<LdsFigures>,
+    global: Option<GlobalFigures>,
     runs: Option<Runs>,
     reason: Option<String>,
 }
@@ -52,33 +52,9 @@ enum Known {
 }
 
 #[derive(Serialize)]
-struct Lds {
-    degree: u32,
-    extra: u64,
-}
-
-#[derive(Serialize)]
-struct Global {
-    requests: u64,
-    ideal: u64,
-}
-
-#[derive(Serialize)]
 struct Runs {
     count: usize,
     bytes: Option<u64>,
-}
-
-impl From<LdsFigures> for Lds {
-    fn from(figures: LdsFigures) -> Self {
-        Self { degree: figures.degree, extra: figures.extra }
-    }
-}
-
-impl From<GlobalFigures> for Global {
-    fn from(figures: GlobalFigures) -> Self {
-        Self { requests: figures.requests, ideal: figures.ideal }
-    }
 }
 
 impl RecordedAccess {
@@ -93,8 +69,8 @@ impl RecordedAccess {
             executions: site.executions,
             width: site.width,
             stride: site.stride,
-            lds: site.lds.map(Lds::from),
-            global: site.global.map(Global::from),
+            lds: site.lds,
+            global: site.global,
         }
     }
 }
@@ -130,8 +106,8 @@ impl DerivedAccess {
                     json.stride = group.pattern.stride();
                 }
                 if let Some(derivation) = group.derivation.as_ref().filter(|derivation| derivation.has_figures) {
-                    json.lds = group.totals.lds_figures(&group.model).map(Lds::from);
-                    json.global = derivation.alone.or(group.totals.global_figures(&group.model)).map(Global::from);
+                    json.lds = group.totals.lds_figures(&group.model);
+                    json.global = derivation.alone.or(group.totals.global_figures(&group.model));
                 }
             }
             Knowledge::Inactive => {}

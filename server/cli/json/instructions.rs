@@ -3,8 +3,8 @@
 use serde::{Serialize, Serializer};
 
 use super::accesses::DerivedAccess;
-use super::schedule::Loop;
-use super::{Delay, Location, Map, Problem, SCHEMA};
+use super::schedule::{Loop, Ready};
+use super::{Delay, Location, Map, Problem, SCHEMA, map};
 use crate::analysis::schedule::wave_pass;
 use crate::gpu::Cycles;
 use crate::trace::{RowIndex, STALL_REASONS, Unit};
@@ -68,7 +68,7 @@ struct Instruction<'a> {
     delayed_by: Option<Vec<Delay>>,
     matrix_gap: Option<Cycles>,
     #[serde(skip_serializing_if = "Map::is_empty")]
-    reasons: Map<u64>,
+    reasons: Map,
     access: Option<DerivedAccess>,
 }
 
@@ -77,14 +77,6 @@ struct Link {
     vaddr: u64,
     cycles: Cycles,
     count: u64,
-}
-
-#[derive(Serialize)]
-struct Ready {
-    wait: u64,
-    executions: u64,
-    stalled: u64,
-    median: Cycles,
 }
 
 impl<'a> Instructions<'a> {
@@ -139,12 +131,7 @@ impl<'a> Instruction<'a> {
             let delay = |delay: &wave_pass::Delay| Delay { vaddr: facts.row(delay.row).vaddr.0, cycles: delay.charged };
             timing.waits.map(|_| delays.iter().map(delay).collect())
         };
-        let ready = |&wave_pass::Readiness { wait, median, executions, stalled }: &wave_pass::Readiness| Ready {
-            wait: facts.row(wait).vaddr.0,
-            executions,
-            stalled,
-            median,
-        };
+        let ready = |&ready| Ready::new(&facts.profile.costs, ready);
         let callee = code.function_of(index).filter(|function| !function.rows.contains(&facts.rows()[0]));
         let totals = code.totals(index);
         let reasons = STALL_REASONS.into_iter().zip(totals.reasons.iter().flat_map(|reasons| **reasons));
@@ -172,7 +159,7 @@ impl<'a> Instruction<'a> {
             delays_at: delays(facts.delays(index)),
             delayed_by: delays(facts.delayed_by(index)),
             matrix_gap: facts.matrix_gap(index).map(|(cycles, _)| cycles),
-            reasons: Map(reasons.filter(|(_, samples)| *samples > 0).collect()),
+            reasons: map(reasons.filter(|(_, samples)| *samples > 0)),
             access: accesses::derived_at(facts.profile, index)
                 .map(|derived| DerivedAccess::new(&timing.kernel.name, derived)),
         }

@@ -1,14 +1,13 @@
 //! `wavelens report --json`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use std::collections::BTreeMap;
 
 use super::accesses::{DerivedAccess, RecordedAccess};
 use super::markers::{Point, Scope};
-use super::schedule::{self, Barriers, LoadLatency, Loop, Matrix};
-use super::{Location, Map, Problem, SCHEMA};
+use super::schedule::{Barriers, LoadLatency, Loop, Matrix};
+use super::{Location, Map, Problem, SCHEMA, map};
 use crate::analysis::launch::choose::LaunchSource;
 use crate::findings::Severity;
 use crate::gpu::Cycles;
@@ -58,7 +57,7 @@ struct Summary {
     cost: Cycles,
     caused: Option<Cycles>,
     hidden: Option<Cycles>,
-    causes: Map<Cycles>,
+    causes: Map,
     vgprs: Option<u32>,
     sgprs: Option<u32>,
     lds_bytes: Option<u32>,
@@ -99,7 +98,7 @@ struct Line {
     hidden: Option<Cycles>,
     delays: Option<Cycles>,
     #[serde(skip_serializing_if = "Map::is_empty")]
-    reasons: Map<u64>,
+    reasons: Map,
     #[serde(flatten)]
     at: Location,
 }
@@ -198,7 +197,7 @@ impl Summary {
             cost: kernel.cost,
             caused: timing.waits.map(|_| tally.caused),
             hidden: timing.waits.map(|_| tally.hidden),
-            causes: Map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause.key(), cost)).collect()),
+            causes: map(tally.split.ranked().into_iter().map(|(cause, cost)| (cause.key(), cost))),
             vgprs: resources.vgprs,
             sgprs: resources.sgprs,
             lds_bytes: resources.lds_bytes,
@@ -213,7 +212,7 @@ impl Summary {
             matrix: Matrix::new(capture),
             barriers: Barriers::new(capture),
             loads: LoadLatency::all(capture),
-            counters: schedule::counters(capture),
+            counters: capture.counters().map(|counters| counters.totals.iter().cloned().collect()),
         }
     }
 }
@@ -234,7 +233,7 @@ impl Line {
                 caused: timing.waits.map(|_| tally.caused),
                 hidden: timing.waits.map(|_| tally.hidden),
                 delays: timing.waits.map(|_| tally.delays),
-                reasons: Map(reasons.collect()),
+                reasons: map(reasons),
                 at: Location::of(Some(place)),
             });
         }

@@ -1,10 +1,8 @@
 //! Loops, the matrix pipe, barriers and counters in `wavelens report --json`.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
-use super::{Delay, Location, Map};
+use super::{Delay, Location, Map, map};
 use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::schedule::matrix;
 use crate::analysis::schedule::wave_pass::Readiness;
@@ -43,7 +41,7 @@ pub struct Matrix {
 struct Gap {
     vaddr: u64,
     cycles: Cycles,
-    causes: Map<Cycles>,
+    causes: Map,
 }
 
 #[derive(Serialize)]
@@ -57,6 +55,12 @@ pub struct Barriers {
 #[derive(Serialize)]
 pub struct LoadLatency {
     vaddr: u64,
+    #[serde(flatten)]
+    ready: Ready,
+}
+
+#[derive(Serialize)]
+pub struct Ready {
     wait: u64,
     executions: u64,
     stalled: u64,
@@ -94,7 +98,7 @@ impl Matrix {
         let describe = |gap: matrix::Gap| Gap {
             vaddr: address(capture, gap.row),
             cycles: gap.cycles,
-            causes: Map(gap.split.ranked().into_iter().map(|(cause, cycles)| (cause.key(), cycles)).collect()),
+            causes: map(gap.split.ranked().into_iter().map(|(cause, cycles)| (cause.key(), cycles))),
         };
         let gaps =
             timing.has_all_waves().then(|| matrix::gaps(timing).into_iter().take(MOST_LISTED).map(describe).collect());
@@ -115,6 +119,12 @@ impl Barriers {
     }
 }
 
+impl Ready {
+    pub fn new(capture: &KernelCapture, Readiness { wait, median, executions, stalled }: Readiness) -> Self {
+        Self { wait: address(capture, wait), executions, stalled, median }
+    }
+}
+
 impl LoadLatency {
     /// Those whose waits cost most come first.
     pub fn all(capture: &KernelCapture) -> Option<Vec<Self>> {
@@ -125,17 +135,7 @@ impl LoadLatency {
             all.extend(waits.rows[load].readiness.iter().map(|&ready| (load, ready)));
         }
         all.sort_by_key(|(_, ready)| std::cmp::Reverse((timing.code.cost(ready.wait), ready.executions)));
-        let describe = |(load, ready): (RowIndex, Readiness)| Self {
-            vaddr: address(capture, load),
-            wait: address(capture, ready.wait),
-            executions: ready.executions,
-            stalled: ready.stalled,
-            median: ready.median,
-        };
+        let describe = |(load, ready)| Self { vaddr: address(capture, load), ready: Ready::new(capture, ready) };
         Some(all.into_iter().take(MOST_LISTED).map(describe).collect())
     }
-}
-
-pub fn counters(capture: &KernelCapture) -> Option<BTreeMap<String, u64>> {
-    Some(capture.counters()?.totals.iter().cloned().collect())
 }

@@ -79,42 +79,23 @@ struct HeldEvent {
     category: &'static str,
     name: String,
     place: Option<RecordedLine>,
-    notes: Vec<(&'static str, HeldNote)>,
-}
-
-enum HeldNote {
-    Number(i64),
-    Text(String),
-    Flag(bool),
+    notes: Vec<(&'static str, Note<String>)>,
 }
 
 impl HeldEvent {
     fn new(event: &Event<'_>) -> Self {
-        let hold = |note: Note<'_>| match note {
-            Note::Number(number) => HeldNote::Number(number),
-            Note::Text(text) => HeldNote::Text(text.to_owned()),
-            Note::Flag(flag) => HeldNote::Flag(flag),
-        };
         Self {
             track: event.track,
             phase: event.phase,
             category: event.category,
             name: event.name.to_owned(),
             place: event.place.cloned(),
-            notes: event.notes.iter().map(|&(key, note)| (key, hold(note))).collect(),
+            notes: event.notes.iter().map(|&(key, note)| (key, note.map(|&text| text.to_owned()))).collect(),
         }
     }
 
     fn draw(&self, time: Time, draw: Draw<'_>) {
-        let mut notes = Vec::new();
-        for (key, held) in &self.notes {
-            let note = match held {
-                HeldNote::Number(number) => Note::Number(*number),
-                HeldNote::Text(text) => Note::Text(text),
-                HeldNote::Flag(flag) => Note::Flag(*flag),
-            };
-            notes.push((*key, note));
-        }
+        let notes: Vec<_> = self.notes.iter().map(|(key, note)| (*key, note.map(String::as_str))).collect();
         let event = Event::new(self.track, self.phase, self.category, &self.name);
         draw(time, &Event { place: self.place.as_ref(), notes: &notes, ..event });
     }

@@ -45,10 +45,20 @@ pub enum Phase {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(untagged)]
-pub enum Note<'a> {
+pub enum Note<T> {
     Number(i64),
-    Text(&'a str),
+    Text(T),
     Flag(bool),
+}
+
+impl<T> Note<T> {
+    pub fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> Note<U> {
+        match self {
+            Self::Number(number) => Note::Number(*number),
+            Self::Text(text) => Note::Text(convert(text)),
+            Self::Flag(flag) => Note::Flag(*flag),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +68,7 @@ pub struct Event<'a> {
     pub category: &'static str,
     pub name: &'a str,
     pub place: Option<&'a RecordedLine>,
-    pub notes: &'a [(&'static str, Note<'a>)],
+    pub notes: &'a [(&'static str, Note<&'a str>)],
     /// The arrows that start here.
     pub flows_out: &'a [u64],
     pub flows_in: &'a [u64],
@@ -74,8 +84,9 @@ impl<'a> Event<'a> {
     }
 
     /// The notes, and the place as `file` and `line`.
-    pub fn annotations(&self) -> impl Iterator<Item = (&'static str, Note<'a>)> {
-        let place = self.place.map(|at| [("file", Note::Text(&at.file)), ("line", Note::Number(at.line.get().into()))]);
+    pub fn annotations(&self) -> impl Iterator<Item = (&'static str, Note<&'a str>)> {
+        let place =
+            self.place.map(|at| [("file", Note::Text(&*at.file)), ("line", Note::Number(at.line.get().into()))]);
         place.into_iter().flatten().chain(self.notes.iter().copied())
     }
 }

@@ -14,7 +14,7 @@ use crate::trace::Realtime;
 const LATEST: u64 = 1 << 62;
 
 pub struct Clock {
-    realtime: Option<Realtime>,
+    pub realtime: Option<Realtime>,
     /// What is added to the capture's own nanoseconds or cycles.
     offset: i64,
     /// No timestamp is earlier.
@@ -35,10 +35,6 @@ impl Clock {
         let earliest = firsts.iter().map(|(&se, first)| clock.own(se, first.saturating_sub(margin))).min().unwrap_or(0);
         let offset = (clock.start as i64).saturating_sub(earliest);
         Self { offset: if latest.is_some() { offset } else { offset.max(0) }, ..clock }
-    }
-
-    pub fn is_real(&self) -> bool {
-        self.realtime.is_some()
     }
 
     fn own(&self, se: u32, time: Time) -> i64 {

@@ -84,7 +84,7 @@ impl<'a> Plan<'a> {
         for ((se, time, kernel), flows) in flows {
             let name = &self.names[self.kernels.get(Some(kernel)).index];
             let dispatch = recorded.get(&(se, kernel, time));
-            let mut notes = vec![("kernel", Note::Text(name)), ("inferred", Note::Flag(dispatch.is_none()))];
+            let mut notes = vec![("kernel", Note::Text(name.as_str())), ("inferred", Note::Flag(dispatch.is_none()))];
             if let Some(it) = dispatch {
                 let sizes =
                     [("vgprs", it.vgprs), ("sgprs", it.sgprs), ("lds_bytes", it.lds_bytes), ("threads", it.threads())];
@@ -176,7 +176,7 @@ impl<'a, 'p, 'c> Drawing<'a, 'p, 'c> {
         let begin = wave.begin.max(self.row(slot).floor);
         let name = &self.plan.names[kernel.index];
         let numbers = [("se", slot.se), ("cu", slot.cu.into()), ("simd", slot.simd.into()), ("slot", slot.slot.into())];
-        let mut notes = vec![("kernel", Note::Text(name)), ("cycle", Note::Number(begin))];
+        let mut notes = vec![("kernel", Note::Text(name.as_str())), ("cycle", Note::Number(begin))];
         notes.extend(numbers.map(|(key, number)| (key, Note::Number(number.into()))));
         match launch {
             None => notes.push(("inferred", Note::Flag(true))),
@@ -213,12 +213,12 @@ impl<'a, 'p, 'c> Drawing<'a, 'p, 'c> {
         mark: Mark<'_>,
         time: Time,
         category: &'static str,
-        more: &[(&'static str, Note<'_>)],
+        more: &[(&'static str, Note<&str>)],
     ) {
         let phase = if category == "scope" { Phase::Begin } else { Phase::Instant };
         let label = self.label(wave.kernel, mark, phase == Phase::Begin);
         let mut notes = vec![
-            ("kernel", Note::Text(&self.plan.names[wave.kernel.index])),
+            ("kernel", Note::Text(self.plan.names[wave.kernel.index].as_str())),
             ("marker_id", Note::Number(mark.id.into())),
         ];
         notes.extend(more);
@@ -260,7 +260,7 @@ impl<'a> Sink<'a> for Drawing<'a, '_, '_> {
 
     fn data(&mut self, open: &mut OpenSlice<'a>, mark: Mark<'a>, time: Time, values: &[u32]) {
         let several = if values.len() > 1 { format!("{values:?}") } else { String::new() };
-        let payload = if let [value] = values { Note::Number((*value).into()) } else { Note::Text(&several) };
+        let payload = if let [value] = values { Note::Number((*value).into()) } else { Note::Text(several.as_str()) };
         self.draw_mark(open.wave, mark, time, "data", &[("payload", payload)]);
     }
 

@@ -9,7 +9,7 @@ use crate::view::words::labels;
 /// Kernels and then scopes, each hottest first, whose names hold the query's letters in order.
 pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
     let kernel = |profile: &KernelProfile| {
-        let node = kernel_node(view, profile);
+        let node = kernel_node(view, &|at| at, profile);
         let cost = profile.costs.kernel().cost;
         vec![Item {
             amount: labels::amount(&profile.costs, cost),
@@ -18,7 +18,7 @@ pub fn symbols(view: View<'_>, query: &str) -> Vec<Item> {
             name: node.name,
             share: 1.0,
             weight: node.value,
-            live_line: node.live_line,
+            live_line: node.location,
             is_kernel: true,
             ..Item::default()
         }]

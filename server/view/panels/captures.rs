@@ -36,7 +36,8 @@ results! {
     }
 
     /// Something that a capture holds.
-    #[derive(Copy, Eq)]
+    #[derive(Copy, Eq, strum::IntoStaticStr)]
+    #[strum(serialize_all = "lowercase")]
     pub enum Content {
         Costs,
         Samples,
@@ -48,14 +49,7 @@ results! {
 
 /// `costs, waits`.
 pub fn describe(contents: &[Content]) -> String {
-    let name = |content: &Content| match content {
-        Content::Costs => "costs",
-        Content::Samples => "samples",
-        Content::Waits => "waits",
-        Content::Scopes => "scopes",
-        Content::Addresses => "addresses",
-    };
-    contents.iter().map(name).collect::<Vec<_>>().join(", ")
+    contents.iter().map(<&str>::from).collect::<Vec<_>>().join(", ")
 }
 
 /// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.

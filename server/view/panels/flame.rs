@@ -11,53 +11,60 @@ use super::hot::{listed_address, scope_address, scope_figure, scope_note, scopes
 use crate::analysis::markers::scopes::Scope;
 use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::schedule::loops::LoopIndex;
-use crate::gpu::{Address, Cycles};
+use crate::gpu::Cycles;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
 use crate::text::format::{count, plain, short_name};
 use crate::trace::{Job, RowIndex};
-use crate::view::View;
 use crate::view::reports::summary;
 use crate::view::words::{labels, loops};
+use crate::view::{View, results};
 
 /// More than a screen can show, even zoomed in.
 const MOST_FRAMES: usize = 2000;
 
-#[derive(Clone, Debug)]
-pub struct Node {
-    pub id: String,
-    pub name: String,
-    pub detail: String,
-    pub value: f64,
-    pub share: f64,
-    pub live_line: Option<LiveLine>,
-    /// Where a listing opens: a loop's header, a scope's start, or a frame's costliest instruction.
-    pub vaddr: Option<Address>,
-    pub children: Vec<Node>,
+results! {
+    #[cfg_attr(test, ts(concrete(L = ())))]
+    pub struct Node<L> {
+        pub id: String,
+        pub name: String,
+        pub detail: String,
+        pub value: f64,
+        pub share: f64,
+        pub heat: u8,
+        #[cfg_attr(test, ts(type = "Location | null"))]
+        pub location: L,
+        /// Where to open the listing: a loop's header, a scope's start, or a frame's costliest instruction.
+        pub vaddr: Option<u64>,
+        pub children: Vec<Node<L>>,
+    }
 }
 
+type Locate<'a, L> = &'a dyn Fn(Option<LiveLine>) -> L;
+
 /// A kernel with its scopes and its loops.
-pub fn scope_tree(view: View<'_>, profile: &KernelProfile) -> Node {
-    let mut root = marker_tree(view, profile);
-    root.children.extend(loop_nodes(view, profile, &loops::shown(view, profile), &mut |_, _| Vec::new()));
+pub fn scope_tree<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile) -> Node<L> {
+    let mut root = marker_tree(view, locate, profile);
+    root.children.extend(loop_nodes(view, locate, profile, &loops::shown(view, profile), &mut |_, _| Vec::new()));
     root
 }
 
 /// The outermost of some loops, with those inside them. `fill` gives a loop's other children, from its index and id.
-fn loop_nodes(
+fn loop_nodes<L>(
     view: View<'_>,
+    locate: Locate<'_, L>,
     profile: &KernelProfile,
     mut all: &[LoopFigures<'_>],
-    fill: &mut dyn FnMut(LoopIndex, &str) -> Vec<Node>,
-) -> Vec<Node> {
+    fill: &mut dyn FnMut(LoopIndex, &str) -> Vec<Node<L>>,
+) -> Vec<Node<L>> {
     let capture = &profile.costs;
     let mut nodes = Vec::new();
     while let Some((figures, rest)) = all.split_first() {
         let inner = rest.iter().take_while(|other| other.found.depth > figures.found.depth).count();
         let header = capture.code().rows[figures.found.header].vaddr;
         let id = format!("{}/loop {}", profile.id, figures.index);
-        let mut children = loop_nodes(view, profile, &rest[..inner], fill);
+        let mut children = loop_nodes(view, locate, profile, &rest[..inner], fill);
         children.extend(fill(figures.index, &id));
         children.sort_by(|a, b| b.value.total_cmp(&a.value));
         nodes.push(Node {
@@ -66,8 +73,9 @@ fn loop_nodes(
             // Called functions have frames of their own.
             value: capture.kernel().per_wave(figures.found.cost),
             share: capture.kernel().share(figures.found.cost),
-            live_line: loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place)),
-            vaddr: Some(header),
+            heat: labels::heat(capture.kernel().share(figures.found.cost)),
+            location: locate(loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place))),
+            vaddr: Some(header.0),
             children,
             id,
         });
@@ -77,10 +85,16 @@ fn loop_nodes(
     nodes
 }
 
-fn marker_tree(view: View<'_>, profile: &KernelProfile) -> Node {
-    fn children(view: View<'_>, profile: &KernelProfile, scopes: &[Scope], parent: &str) -> Vec<Node> {
+fn marker_tree<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile) -> Node<L> {
+    fn children<L>(
+        view: View<'_>,
+        locate: Locate<'_, L>,
+        profile: &KernelProfile,
+        scopes: &[Scope],
+        parent: &str,
+    ) -> Vec<Node<L>> {
         let Some((capture, kernel)) = scopes_of(profile) else { return Vec::new() };
-        let mut nodes: Vec<Node> = Vec::new();
+        let mut nodes: Vec<Node<L>> = Vec::new();
         let mut ids = FxHashSet::default();
         for scope in scopes {
             let mut id = format!("{parent}/{}", plain(&scope.label.symbol));
@@ -92,24 +106,25 @@ fn marker_tree(view: View<'_>, profile: &KernelProfile) -> Node {
                 detail: format!("{} · {}", scope_figure(kernel, scope), scope_note(profile, capture, scope)),
                 value: scope.total.per(kernel.waves),
                 share: kernel.share(scope),
-                live_line: scope.label.place().and_then(|place| view.live_line(capture, place)),
-                vaddr: scope_address(profile, capture, scope),
-                children: children(view, profile, &scope.children, &id),
+                heat: labels::heat(kernel.share(scope)),
+                location: locate(scope.label.place().and_then(|place| view.live_line(capture, place))),
+                vaddr: scope_address(profile, capture, scope).map(|vaddr| vaddr.0),
+                children: children(view, locate, profile, &scope.children, &id),
                 id,
             });
         }
         nodes.sort_by(|a, b| b.value.total_cmp(&a.value));
         nodes
     }
-    let mut root = kernel_node(view, profile);
+    let mut root = kernel_node(view, locate, profile);
     if let Some((_, scopes)) = scopes_of(profile) {
         root.value = scopes.wave_time.per(scopes.waves);
-        root.children = children(view, profile, &scopes.roots, &profile.id);
+        root.children = children(view, locate, profile, &scopes.roots, &profile.id);
     }
     root
 }
 
-pub fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
+pub fn kernel_node<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile) -> Node<L> {
     let name = labels::kernel(profile);
     let kernel = profile.costs.kernel();
     Node {
@@ -117,7 +132,8 @@ pub fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
         detail: summary::key_figures(view, profile),
         value: kernel.per_wave(kernel.cost),
         share: 1.0,
-        live_line: summary::home(profile).and_then(|(capture, home)| view.live_line(capture, &home)),
+        heat: labels::heat(1.0),
+        location: locate(summary::home(profile).and_then(|(capture, home)| view.live_line(capture, &home))),
         vaddr: None,
         children: Vec::new(),
         name,
@@ -125,13 +141,13 @@ pub fn kernel_node(view: View<'_>, profile: &KernelProfile) -> Node {
 }
 
 /// A title, and a tree of scopes, or else of loops and inline chains.
-pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Node) {
+pub fn flame<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile, job: &Job) -> (String, Node<L>) {
     let title = summary::title(profile);
     let kernel = profile.costs.kernel();
     if let Some((capture, scopes)) = scopes_of(profile)
         && (!profile.is_before_edit(capture) || kernel.cost == Cycles::ZERO)
     {
-        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), marker_tree(view, profile));
+        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), marker_tree(view, locate, profile));
     }
     let timing = profile.costs.timing();
     let shown = loops::shown(view, profile);
@@ -144,15 +160,15 @@ pub fn flame(view: View<'_>, profile: &KernelProfile, job: &Job) -> (String, Nod
         let most = if shown.is_empty() { MOST_FRAMES } else { (MOST_FRAMES as f64 * kernel.share(cost)) as usize + 16 };
         let frames = chains::costliest(timing, chains, most, job);
         is_cut |= frames.is_cut;
-        callees(view, &profile.costs, &frames.all, &frames.outermost, parent)
+        callees(view, locate, &profile.costs, &frames.all, &frames.outermost, parent)
     };
-    let mut children = loop_nodes(view, profile, &shown, &mut |index, id| chain_nodes(Some(index), id));
+    let mut children = loop_nodes(view, locate, profile, &shown, &mut |index, id| chain_nodes(Some(index), id));
     children.extend(chain_nodes(None, &profile.id));
     children.sort_by(|a, b| b.value.total_cmp(&a.value));
     let cut =
         if is_cut { format!(" · the {} that cost most", count(MOST_FRAMES as u64, "frame")) } else { String::new() };
     let content = if shown.is_empty() { "Inline chains" } else { "Loops and inline chains" };
-    (format!("{content} of {title}{cut}"), Node { children, ..kernel_node(view, profile) })
+    (format!("{content} of {title}{cut}"), Node { children, ..kernel_node(view, locate, profile) })
 }
 
 /// Each instruction goes with the innermost of the shown loops around it.
@@ -172,13 +188,14 @@ fn chains_by_loop<'a>(
 }
 
 /// The nodes of the frames `among`, the costliest first.
-fn callees(
+fn callees<L>(
     view: View<'_>,
+    locate: Locate<'_, L>,
     capture: &KernelCapture,
     frames: &[chains::Frame<'_>],
     among: &[usize],
     parent: &str,
-) -> Vec<Node> {
+) -> Vec<Node<L>> {
     let kernel = capture.kernel();
     let mut nodes = Vec::new();
     for &index in among {
@@ -190,9 +207,10 @@ fn callees(
             detail: format!("{} · {}{quote}", labels::figure(capture, *cost), labels::cause(*cause)),
             value: kernel.per_wave(*cost),
             share: kernel.share(*cost),
-            live_line: view.live_line(capture, place),
-            vaddr: costliest.and_then(|row| listed_address(capture, row)),
-            children: callees(view, capture, frames, inner, &id),
+            heat: labels::heat(kernel.share(*cost)),
+            location: locate(view.live_line(capture, place)),
+            vaddr: costliest.and_then(|row| listed_address(capture, row)).map(|vaddr| vaddr.0),
+            children: callees(view, locate, capture, frames, inner, &id),
             id,
         });
     }

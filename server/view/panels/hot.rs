@@ -15,7 +15,7 @@ use crate::view::inline::tags::{self, Flaw, Tag};
 use crate::view::reports::summary;
 use crate::view::words::toolchain::Toolchain;
 use crate::view::words::{advice, change, labels, loops};
-use crate::view::{Missing, View};
+use crate::view::{Missing, View, results};
 use crate::workspace::settings::Rank;
 
 /// How many instructions without a line are listed for each kernel.
@@ -175,32 +175,28 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
     }
 }
 
-/// The items of one kernel. Shares of different kernels cannot be compared, so a list keeps them apart.
-pub struct Group {
-    pub kernel: String,
-    pub name: String,
-    /// The kernel's key figures.
-    pub detail: String,
-    pub items: Vec<Item>,
+results! {
+    pub struct KernelHeading {
+        pub id: String,
+        pub name: String,
+        /// The kernel's key figures.
+        pub detail: String,
+    }
 }
 
-/// Each kernel takes the place of its first item.
-pub fn by_kernel(view: View<'_>, items: impl Iterator<Item = Item>) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
-    for item in items {
-        if let Some(group) = groups.iter_mut().find(|group| group.kernel == item.kernel) {
-            group.items.push(item);
-            continue;
+/// Sorts items by kernel, since shares of different kernels cannot be compared. Each kernel takes the place of its
+/// first item.
+pub fn by_kernel(view: View<'_>, items: &mut [Item]) -> Vec<KernelHeading> {
+    let mut kernels: Vec<KernelHeading> = Vec::new();
+    for item in &*items {
+        if kernels.iter().all(|kernel| kernel.id != item.kernel) {
+            let detail =
+                view.snapshot.kernel(&item.kernel).map_or_else(String::new, |it| summary::key_figures(view, it));
+            kernels.push(KernelHeading { id: item.kernel.clone(), name: item.kernel_name.clone(), detail });
         }
-        let detail = view.snapshot.kernel(&item.kernel).map(|profile| summary::key_figures(view, profile));
-        groups.push(Group {
-            kernel: item.kernel.clone(),
-            name: item.kernel_name.clone(),
-            detail: detail.unwrap_or_default(),
-            items: vec![item],
-        });
     }
-    groups
+    items.sort_by_cached_key(|item| kernels.iter().position(|kernel| kernel.id == item.kernel));
+    kernels
 }
 
 /// The newest run's first.

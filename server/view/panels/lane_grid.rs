@@ -36,18 +36,13 @@ results! {
         pub lanes: Vec<Lane>,
     }
 
+    #[derive(Default)]
     pub struct Lane {
         pub lane: usize,
         pub address: Option<String>,
         pub columns: Vec<usize>,
         pub phase: Option<usize>,
         pub collides: bool,
-    }
-}
-
-impl Lane {
-    pub fn inactive(lane: usize) -> Self {
-        Self { lane, address: None, columns: Vec::new(), phase: None, collides: false }
     }
 }
 
@@ -118,7 +113,7 @@ pub(crate) fn of_derived(derived: Derived<'_>, line_of: LineOf<'_>) -> Option<Ac
 }
 
 fn runs_grid(runs: &Runs) -> AccessGrid {
-    let mut lanes: Vec<Lane> = (0..runs.offsets.count()).map(Lane::inactive).collect();
+    let mut lanes: Vec<Lane> = (0..runs.offsets.count()).map(|lane| Lane { lane, ..Lane::default() }).collect();
     for (run, &mask) in runs.masks.iter().enumerate() {
         for lane in members(mask) {
             lanes[lane].address = runs.offsets.get(lane).map(|offset| format!("{offset:#06x}"));

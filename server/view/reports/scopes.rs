@@ -6,6 +6,7 @@ use crate::kernel::compare::diff::{Basis, Change};
 use crate::kernel::profile::KernelProfile;
 use crate::text::format::{clip, count, grouped, mean, more, percent, short_name};
 use crate::view::View;
+use crate::view::panels::hot::scopes_of;
 use crate::view::words::change::arrow;
 
 /// The summed change of some stacks of scopes, and what it is measured by.
@@ -24,9 +25,7 @@ pub fn change<'a>(
 
 /// The scope tree as a table, with its heading. What would make a row longer than `width` goes below its name.
 pub fn table(view: View<'_>, profile: &KernelProfile, most: usize, width: usize) -> Vec<String> {
-    let Some((capture, scopes)) = profile.scopes.as_ref().and_then(|capture| Some((capture, capture.scopes()?))) else {
-        return Vec::new();
-    };
+    let Some((capture, scopes)) = scopes_of(profile) else { return Vec::new() };
     let mut stacks = scopes.stacks();
     let mut totals: Vec<Cycles> = stacks.iter().filter_map(|stack| stack.last()).map(|scope| scope.total).collect();
     totals.sort_unstable_by(|a, b| b.cmp(a));

@@ -74,7 +74,8 @@ pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blo
         _ => None,
     });
     let is_flat = |row: RowIndex| program.code.rows[row].instruction.memory.is_some_and(|it| it.space == Space::Flat);
-    let aperture = program.sites.iter().any(|&row| is_flat(row)).then(|| find_aperture(program)).flatten();
+    let find_aperture = || program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction));
+    let aperture = program.sites.iter().any(|&row| is_flat(row)).then(find_aperture).flatten();
     let sure_parts = search.scenarios.first().and_then(|scenario| search.sure_parts(scenario));
     let measure = |measurer: &mut Measurer<'_>, index: usize| {
         let row = program.sites[index];
@@ -129,10 +130,6 @@ pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blo
     measurer.joint_pieces = None;
     add_in_bounds(&mut sites, &mut measurer, search, program.code);
     sites
-}
-
-fn find_aperture(program: &Prepared<'_>) -> Option<RowIndex> {
-    program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction))
 }
 
 /// How an access is wasteful, in terms that do not grow with the number of waves.

@@ -259,7 +259,7 @@ impl AccessTally {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct LdsFigures {
     /// The degree of the worst execution.
     pub degree: u32,
@@ -268,7 +268,7 @@ pub struct LdsFigures {
 }
 
 /// Sums. On RDNA they count cache lines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct GlobalFigures {
     pub requests: u64,
     pub ideal: u64,

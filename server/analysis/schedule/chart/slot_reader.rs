@@ -11,20 +11,18 @@ use crate::gpu::{Class, Time, matrix};
 use crate::trace::{Job, Problem, RowIndex, Step, Steps, Trace};
 
 /// What is looked up for each step, by row.
-pub struct RowFacts(Vec<Facts>);
-
 #[derive(Clone, Copy)]
-struct Facts {
+pub struct Facts {
     cause: Cause,
     /// That of the gap before the instruction.
     gap_cause: Cause,
     uses_counters: bool,
     /// 0 for an instruction that does not use the matrix pipe.
-    pipe_cycles: u32,
+    pub pipe_cycles: u32,
 }
 
-impl RowFacts {
-    pub fn new(trace: &Trace, timing: Timing<'_>) -> Self {
+impl Facts {
+    pub fn by_row(trace: &Trace, timing: Timing<'_>) -> Vec<Self> {
         let mut facts = Vec::new();
         let mut is_pipe_known = true;
         for (index, row) in trace.code.rows.iter().enumerate() {
@@ -45,11 +43,7 @@ impl RowFacts {
         if !is_pipe_known {
             facts.iter_mut().for_each(|facts| facts.pipe_cycles = 0);
         }
-        Self(facts)
-    }
-
-    pub fn has_pipe(&self) -> bool {
-        self.0.iter().any(|facts| facts.pipe_cycles > 0)
+        facts
     }
 }
 
@@ -79,11 +73,11 @@ pub struct SlotReader<'a> {
 }
 
 impl<'a> SlotReader<'a> {
-    pub fn new(trace: &'a Trace, facts: &'a RowFacts, mut waves: Vec<&'a Wave>, grid: Grid, job: &'a Job) -> Self {
+    pub fn new(trace: &'a Trace, facts: &'a [Facts], mut waves: Vec<&'a Wave>, grid: Grid, job: &'a Job) -> Self {
         waves.sort_by_key(|wave| std::cmp::Reverse(wave.begin));
         Self {
             trace,
-            facts: &facts.0,
+            facts,
             job,
             window: grid.window,
             waves,
