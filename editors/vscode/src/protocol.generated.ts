@@ -41,7 +41,15 @@ export type Execution = { label: string,
  */
 legend: string, columns: Array<string>, lanes: Array<Lane>, };
 
-export type ExportChoice = { id: string, label: string, detail: string,
+export type ExportChoice = { id: string,
+/**
+ * `transpose_tiled · timing/ui_output_agent_1_dispatch_2`.
+ */
+label: string,
+/**
+ * `shown · 2,112 cyc/wave`.
+ */
+detail: string,
 /**
  * A file name without an extension, which names the kernel and the capture.
  */
@@ -170,7 +178,11 @@ export type Items = {
  */
 items: Array<Item>, kernels: Array<KernelHeading>, };
 
-export type KernelHeading = { id: string, name: string, detail: string, };
+export type KernelHeading = { id: string, name: string,
+/**
+ * The kernel's key figures.
+ */
+detail: string, };
 
 export type Lane = { lane: number, address: string | null, columns: Array<number>, phase: number | null, collides: boolean, };
 
@@ -279,9 +291,13 @@ export type State = "loading" | "ready";
 
 export type Status = { state: State, revision: number, text: string, detail: Array<string>, captures: number,
 /**
- * In seconds since 1970.
+ * When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
  */
-modified: number | null, problems: Array<Problem>, files: Array<string>,
+modified: number | null, problems: Array<Problem>,
+/**
+ * The files that the shown captures name.
+ */
+files: Array<string>,
 /**
  * The latest last. A client that restarts the server can set them again.
  */
