@@ -13,6 +13,12 @@ from typing import Any, Self
 from results import require
 
 
+def processor_seconds(pid: int) -> float:
+    clock = ctypes.c_int()
+    require(ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0, "the process ended")
+    return time.clock_gettime(clock.value)
+
+
 class Editor:
     """Starts a server on a folder, and opens one file."""
 
@@ -116,6 +122,4 @@ class Editor:
         return self.account("io", "rchar")
 
     def processor_seconds(self) -> float:
-        clock = ctypes.c_int()
-        require(ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)) == 0, "the server ended")
-        return time.clock_gettime(clock.value)
+        return processor_seconds(self.process.pid)

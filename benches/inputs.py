@@ -14,7 +14,7 @@ FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 TIMING = FIXTURES / "transpose/traces/timing/ui_output_agent_30211_dispatch_2"
 CAPTURE = "out/ui_output_agent_1_dispatch_1"
 # Hardware wave files of a few thousand instructions are about this large.
-WAVE_FILE_BYTES = 200_000
+WAVE_FILE_BYTES = {"waves": 200_000, "short-waves": 14_600}
 RECORDS_A_FILE = 4096
 HIT, LATENCY, STALL, IDLE = 6, 7, 8, 9
 
@@ -64,7 +64,7 @@ def copy_project(capture: Path, root: Path) -> Path:
     return root / CAPTURE
 
 
-def waves(root: Path, size: int, one_file: bool) -> None:
+def waves(root: Path, size: int, one_file: bool, file_bytes: int = WAVE_FILE_BYTES["waves"]) -> None:
     """The tiled transpose with a long loop at its end, as workgroups of four waves, or as a single wave."""
     folder = copy_project(TIMING, root)
     document, code = read(TIMING / "se0_sm0_sl0_wv0.json"), read(TIMING / "code.json")
@@ -77,7 +77,7 @@ def waves(root: Path, size: int, one_file: bool) -> None:
     tables = [Table(body) for body in bodies]
     unused = {name: compact(wave[name])[1:-1] for name in ("timeline", "waitcnt")}
     turn_bytes = len(tables[0].at(size if one_file else size // 5)) + sum(map(len, unused.values())) // 2
-    turns = (size if one_file else min(size, WAVE_FILE_BYTES)) // turn_bytes + 1
+    turns = (size if one_file else min(size, file_bytes)) // turn_bytes + 1
     lifetime = first + turns * period + last[3]
     index: dict[int, Any] = {}
     changes, written, count = [], 0, 0
@@ -174,6 +174,9 @@ def project(inputs: Path, kind: str, megabytes: int, one_file: bool = False) -> 
     if not root.exists():
         partial = root.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
-        (MARKERS[kind].build if kind in MARKERS else waves)(partial, megabytes * 10**6, one_file)
+        if kind in MARKERS:
+            MARKERS[kind].build(partial, megabytes * 10**6, one_file)
+        else:
+            waves(partial, megabytes * 10**6, one_file, WAVE_FILE_BYTES[kind])
         partial.rename(root)
     return root

@@ -14,10 +14,11 @@ import inputs
 import reports
 import sessions
 import timeline
+import viewer
 from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["report", "real", "growth", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
+PARTS = ["viewer", "report", "real", "growth", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
 CASES = [*reports.CASES, *growth.CASES]
 
 
@@ -46,6 +47,10 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
         return inputs.project(folder, "waves", size)
 
     match part:
+        case "viewer" if arguments.viewer:
+            viewer.run(binary, arguments.viewer.resolve(), folder, results)
+        case "viewer":
+            print("\nThe part `viewer` is skipped, since --viewer names no program.")
         case "report":
             reports.reports(binary, folder, arguments.case or CASES, sizes, arguments.inputs is not None, results)
         case "real" if "WAVELENS_TRACES" in os.environ:
@@ -77,6 +82,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--binary", type=Path, help="measure this one instead of building")
     parser.add_argument("--against", type=Path, help="another binary to compare with, in the part `real`")
+    parser.add_argument("--viewer", type=Path, help="a built ROCprof Compute Viewer, for the part `viewer`")
     parser.add_argument("--case", action="append", choices=CASES, help="only this case of `report` or `growth`")
     parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
     parser.add_argument("--inputs", type=Path, help="keep the inputs in this folder, and reuse them")
