@@ -10,6 +10,7 @@ mod hot_line;
 mod idle_lanes;
 mod memory_wait;
 mod misaligned;
+mod needless_wait;
 mod no_line_info;
 pub(crate) mod partial_trace;
 mod register_spill;
@@ -55,6 +56,7 @@ codes! {
     HotLine = 100 in hot_line,
     MemoryWait = 80 in memory_wait,
     BarrierWait = 90 in barrier_wait,
+    NeedlessWait = 65 in needless_wait,
     Uncoalesced = 20 in uncoalesced,
     BankConflict = 40 in bank_conflict,
     Misaligned = 30 in misaligned,

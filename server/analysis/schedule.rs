@@ -1,6 +1,7 @@
 //! How waves spend their time together: waits, barriers, the matrix pipe and the passes of loops.
 
 pub(crate) mod chart;
+pub mod drains;
 pub(crate) mod loop_figures;
 pub mod loops;
 pub mod matrix;

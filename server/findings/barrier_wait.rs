@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::words::hidden_part;
 use super::{CAUSED_SHARE, EXPOSED_SHARE, Finding, FindingCode, Rule, Subject, Topic, is_noise};
 use crate::analysis::lines::cause::Cause;
+use crate::analysis::schedule::drains::is_drain;
 use crate::gpu::Cycles;
 use crate::kernel::compare::cures::cause_share;
 use crate::source::RecordedLine;
@@ -30,6 +31,8 @@ pub(super) const RULE: Rule = Rule {
 fn at(subject: &Subject<'_>, place: Option<&RecordedLine>, rows: &[RowIndex]) -> Option<Finding> {
     let timing = subject.timing;
     let waits = timing.waits?;
+    // A needless wait is a finding of its own, which counts what it delays.
+    let rows = &Vec::from_iter(rows.iter().copied().filter(|&row| !is_drain(timing, row)));
     let mut by_barrier: BTreeMap<RowIndex, Cycles> = BTreeMap::new();
     for delay in timing.delays(rows) {
         *by_barrier.entry(delay.row).or_default() += delay.charged;

@@ -7,6 +7,7 @@ use super::{CAUSED_SHARE, EXPOSED_SHARE, Finding, FindingCode, Rule, Subject, To
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::first_use::first_use;
 use crate::analysis::lines::timing::WaitDistance;
+use crate::analysis::schedule::drains::is_drain;
 use crate::gpu::Cycles;
 use crate::kernel::compare::cures::cause_share;
 use crate::source::RecordedLine;
@@ -33,7 +34,12 @@ pub fn at(subject: &Subject<'_>, place: Option<&RecordedLine>, rows: &[RowIndex]
     let timing = subject.timing;
     // A line can hold operations of several kinds. The finding is about the kind that is waited for most.
     let mut by_kind: BTreeMap<Cause, Vec<RowIndex>> = BTreeMap::new();
-    for &row in rows.iter().filter(|&&row| timing.caused(&[row]).0 > 0) {
+    // A load that is drained is not late: the wait is early, and has a finding of its own.
+    let is_late = |row: RowIndex| {
+        let wait = timing.retired_by(&[row]).max_by_key(|link| link.charged);
+        wait.is_some_and(|wait| wait.charged.0 > 0 && !is_drain(timing, wait.row))
+    };
+    for &row in rows.iter().filter(|&&row| is_late(row)) {
         by_kind.entry(Cause::waiting_for(&timing.code.rows[row].instruction)).or_default().push(row);
     }
     let (&cause, rows) = by_kind.iter().max_by_key(|(_, rows)| timing.caused(rows))?;

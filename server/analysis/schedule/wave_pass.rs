@@ -9,6 +9,7 @@ mod arrivals;
 mod barriers;
 mod charge;
 mod cover;
+mod draining;
 mod links;
 mod loop_passes;
 mod pipe;
@@ -22,6 +23,7 @@ use rustc_hash::FxHashMap;
 use self::arrivals::Arrivals;
 use self::barriers::Matcher;
 pub use self::barriers::{BarrierWaiting, Barriers};
+use self::draining::Draining;
 use self::links::Links;
 pub use self::links::{Link, Readiness};
 pub use self::loop_passes::{Pass, Passes};
@@ -40,6 +42,8 @@ const ROUND: Time = 1 << 18;
 const TURN: Time = ROUND / 8;
 /// How many shader engines are read at once. Each keeps a file open for every wave slot of its CU.
 const MOST_ENGINES: usize = 4;
+/// One execution that takes this long can by itself make a short pass unlike the others.
+pub const LONG_STEP: Cycles = Cycles(128);
 
 #[derive(Clone, Debug, Default)]
 pub struct Waits {
@@ -80,6 +84,10 @@ pub struct RowWaits {
     pub delayed_by: Vec<Delay>,
     /// For a store: how many waves ended with it as their last one outstanding.
     pub outstanding_at_end: u64,
+    /// For a wait in code with barriers and direct-to-LDS loads.
+    pub draining: Draining,
+    /// How many of its executions took [`LONG_STEP`] or more, and their cost.
+    pub long_steps: (u64, Cycles),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,6 +135,8 @@ struct Sums {
     /// By row.
     hidden: Vec<Cycles>,
     outstanding_at_end: FxHashMap<RowIndex, u64>,
+    draining: FxHashMap<RowIndex, Draining>,
+    long_steps: FxHashMap<RowIndex, (u64, Cycles)>,
     links: Links,
     passes: Vec<Passes>,
     gaps: Gaps,
@@ -140,7 +150,19 @@ impl Sums {
         Self { hidden: vec![Cycles::ZERO; code.rows.len()], ..Self::default() }
     }
 
+    #[inline(never)]
+    fn add_long_steps(&mut self, row: RowIndex, count: u64, cost: Cycles) {
+        let sum = self.long_steps.entry(row).or_default();
+        *sum = (sum.0 + count, sum.1 + cost);
+    }
+
     fn absorb(&mut self, other: Self) {
+        for (row, more) in other.draining {
+            self.draining.entry(row).or_default().absorb(more);
+        }
+        for (row, (count, cost)) in other.long_steps {
+            self.add_long_steps(row, count, cost);
+        }
         for (hidden, more) in self.hidden.iter_mut().zip(other.hidden) {
             *hidden += more;
         }
@@ -184,6 +206,12 @@ impl Waits {
         }
         for (row, count) in sums.outstanding_at_end {
             rows[row].outstanding_at_end = count;
+        }
+        for (row, draining) in sums.draining {
+            rows[row].draining = draining;
+        }
+        for (row, long_steps) in sums.long_steps {
+            rows[row].long_steps = long_steps;
         }
         let decided = sums.links.decide(&table.operations);
         for (operation, link) in decided.links {

@@ -53,6 +53,13 @@ impl CounterEffect {
     }
 }
 
+impl Instruction {
+    /// What a wait is for, as it is written: `vmcnt(0)`, or `loadcnt 0x0`.
+    pub fn awaited(&self) -> &str {
+        self.text().trim_start_matches("s_waitcnt").trim_start_matches("s_wait").trim_start_matches([' ', '_'])
+    }
+}
+
 pub(super) fn effect(instruction: &Instruction, generation: Generation) -> CounterEffect {
     if instruction.class == Class::Wait {
         return CounterEffect::Wait(limits(instruction).into());

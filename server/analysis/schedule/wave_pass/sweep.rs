@@ -2,11 +2,12 @@
 
 use super::arrivals::{Arrival, Arrivals, Stretch};
 use super::cover::Cover;
+use super::draining::OpenDrains;
 use super::links::{Links, Wait};
 use super::loop_passes::{OpenLoop, PassTimer};
 use super::pipe::{Issue, Pipe};
 use super::table::{Role, Table};
-use super::{OpenWave, Sums, Wave};
+use super::{LONG_STEP, OpenWave, Sums, Wave};
 use crate::analysis::schedule::waitcnt_replay::WaitcntReplay;
 use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::{Class, Cycles, Direction, Time};
@@ -32,6 +33,7 @@ struct Running<'t> {
     /// [`super::table::RowFacts::in_loop`] of its latest step.
     in_loop: u32,
     open_loops: Vec<OpenLoop>,
+    open_drains: OpenDrains,
     stretch: Stretch,
     barriers_passed: u64,
     last_barrier: Option<RowIndex>,
@@ -176,6 +178,7 @@ impl<'t> Sweep<'t> {
             cost: Cycles::ZERO,
             in_loop: 0,
             open_loops: Vec::new(),
+            open_drains: OpenDrains::default(),
             stretch: self.spare_stretches.pop().unwrap_or_else(|| Stretch::new(rows)),
             barriers_passed: 0,
             last_barrier: None,
@@ -260,6 +263,9 @@ impl<'t> Sweep<'t> {
             let start = if has_idle { horizon.min(step.time) } else { step.time };
             let mut cost = Cycles((step.done - start) as u64);
             sum += cost;
+            if cost >= LONG_STEP {
+                self.sums.add_long_steps(step.row, 1, cost);
+            }
 
             let is_second_record = wave.unfinished.is_some() && self.finish_previous(wave, step, horizon, &mut cost);
             if (facts.in_loop != wave.in_loop || facts.is_loop_header) && !is_second_record {
@@ -290,7 +296,10 @@ impl<'t> Sweep<'t> {
                 Role::Matrix(cycles) => self.issue_matrix(wave, step, cycles.into()),
                 Role::Barrier if is_second_record => wave.replay.pass(),
                 Role::Barrier => Self::arrive(wave, step, horizon),
-                Role::Memory => wave.replay.raise(step),
+                Role::Memory => {
+                    wave.replay.raise(step);
+                    wave.open_drains.access(table.code, step.row, &mut self.sums.draining);
+                }
                 Role::Wait | Role::End => self.replay(wave, step, role, cost),
             }
             horizon = horizon.max(step.done);
@@ -356,6 +365,7 @@ impl<'t> Sweep<'t> {
         wave.stretch.add(step.row, Cycles::between(horizon, step.time));
         wave.unfinished = Some(Unfinished::Barrier(wave.arrival(step.row, step.time, step.done, false)));
         wave.barriers_passed += 1;
+        wave.open_drains.barrier();
         wave.last_barrier = Some(step.row);
     }
 
@@ -367,6 +377,9 @@ impl<'t> Sweep<'t> {
         if role == Role::Wait {
             let wait = Wait { row: step.row, cost, begin: step.time, end: step.done, position };
             self.links.charge(&self.table.operations, retired, wait);
+            if self.table.can_drain {
+                wave.open_drains.wait(code, step.row, retired, &mut self.sums.draining);
+            }
             if code.generation.books_waits_as_idle() {
                 wave.unfinished = Some(Unfinished::Wait(wait));
             } else {

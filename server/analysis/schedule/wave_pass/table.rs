@@ -5,7 +5,7 @@ use super::pipe::Activity;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::costs::Costs;
 use crate::analysis::schedule::loops::Loops;
-use crate::gpu::{self, Class, Opcode};
+use crate::gpu::{self, Class, Generation, Opcode};
 use crate::trace::{Code, RowIndex};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +41,8 @@ pub struct Table<'a> {
     /// By row. It is empty unless matrix instructions ran.
     pub activities: Vec<Activity>,
     pub has_barriers: bool,
+    /// Barriers and direct-to-LDS loads ran, on a GPU for which the rule of needless drains was checked.
+    pub can_drain: bool,
 }
 
 impl<'a> Table<'a> {
@@ -63,7 +65,9 @@ impl<'a> Table<'a> {
             }
         }
         let has_barriers = roles_that_ran().any(|role| role == Role::Barrier);
-        Self { code, loops, operations: Operations::new(code), rows, activities, has_barriers }
+        let fills_lds = |row| code.ran(row) && code.rows[row].instruction.memory.is_some_and(|it| it.fills_lds);
+        let can_drain = has_barriers && code.generation == Generation::Gfx9 && (0..rows.len()).any(fills_lds);
+        Self { code, loops, operations: Operations::new(code), rows, activities, has_barriers, can_drain }
     }
 
     pub fn has_matrix(&self) -> bool {
