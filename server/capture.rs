@@ -11,6 +11,7 @@ mod raw;
 mod read;
 mod run_files;
 pub mod tables;
+pub mod tool;
 
 pub use self::read::Capture;
 pub use self::run_files::{RunFiles, RunFilesCache};

@@ -1,6 +1,7 @@
 //! Code objects: the ELF files that rocprofv3 dumps beside a capture.
 
 pub(crate) mod cache;
+pub mod disassembler;
 mod dwarf;
 pub mod funcmap;
 pub(crate) mod join;

@@ -1,5 +1,7 @@
 //! Bounds on input, each well above real use. `docs/limits.md` lists them for users.
 
+use std::time::Duration;
+
 const MIB: u64 = 1 << 20;
 
 /// A file that is streamed: waves, marker words, samples.
@@ -7,6 +9,12 @@ pub const STREAM_BYTES: u64 = 256 * 1024 * MIB;
 /// `code.json`, a stats CSV, `occupancy.json` and other files whose content is kept.
 pub const TABLE_BYTES: u64 = 1024 * MIB;
 pub const CODE_OBJECT_BYTES: u64 = 2048 * MIB;
+/// The machine code of one call of the disassembler.
+pub const DISASSEMBLED_BYTES: u64 = 8 * MIB;
+/// What the disassembler gets for each MiB of it.
+pub const DISASSEMBLER_TIME: Duration = Duration::from_secs(20);
+/// What the disassembler or the compiler prints.
+pub const TOOL_OUTPUT_BYTES: u64 = 256 * MIB;
 pub const SOURCE_BYTES: u64 = 32 * MIB;
 /// What a streamed file holds besides its rows.
 pub const ENVELOPE_BYTES: usize = 4 * MIB as usize;

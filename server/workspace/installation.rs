@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::capture::tool::places::{self, installation, starting_with};
 use crate::gpu::Target;
 
 #[derive(Debug, Default)]
@@ -33,9 +34,7 @@ impl Computer {
         let find = |folders: &[PathBuf], name: &str| folders.iter().map(|it| it.join(name)).find(|it| it.is_file());
 
         let on_path = find(&folders("PATH"), "rocprofv3");
-        let mut usual = ["ROCM_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"].map(folders).concat();
-        usual.push(root.join("opt/rocm"));
-        usual.extend(starting_with(&root.join("opt/rocm"), "core-"));
+        let usual = places::rocm_prefixes(root, variable);
         let rocprofv3 = on_path.clone().or_else(|| find(&usual, "bin/rocprofv3"));
         let real = rocprofv3.as_ref().and_then(|path| path.canonicalize().ok());
         let rocm = real.as_ref().and_then(|path| path.parent()?.parent()).map(installation).unwrap_or_default();
@@ -62,31 +61,6 @@ impl Computer {
         let mut numbers = self.version.as_ref()?.split(|letter: char| !letter.is_ascii_digit());
         Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
     }
-}
-
-/// The folders of the ROCm whose `rocprofv3` is in `prefix/bin`. With pip, that is only a launcher, and ROCm itself
-/// lies among Python's packages.
-fn installation(prefix: &Path) -> Vec<PathBuf> {
-    let pythons = starting_with(&prefix.join("lib"), "python3");
-    let mut sites: Vec<PathBuf> =
-        pythons.iter().flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name))).collect();
-    // The launcher can be passed over for the program in the package.
-    sites.extend(prefix.parent().filter(|_| prefix.ends_with("_rocm_sdk_core")).map(Path::to_owned));
-    let packages = sites.iter().flat_map(|site| ["_rocm_sdk_core", "_rocm_sdk_devel"].map(|name| site.join(name)));
-    [prefix.to_owned(), prefix.join("core")].into_iter().chain(packages).collect()
-}
-
-/// What a folder holds whose name is `start` and then perhaps a version, the latest version first.
-fn starting_with(folder: &Path, start: &str) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if let Some(version) = entry.file_name().to_string_lossy().strip_prefix(start) {
-            let numbers: Vec<u32> = version.split('.').filter_map(|number| number.parse().ok()).collect();
-            found.push((numbers, entry.path()));
-        }
-    }
-    found.sort();
-    found.into_iter().rev().map(|(_, path)| path).collect()
 }
 
 /// Some packages hold the library only under a name that ends in its version.

@@ -26,6 +26,8 @@ pub struct Settings {
     pub target: String,
     /// For kernels whose captures do not record their shape.
     pub workgroups: GivenWorkgroups,
+    /// The `llvm-objdump` to run. It is empty by default.
+    pub objdump: String,
     pub findings: BTreeMap<String, bool>,
 }
 
@@ -48,6 +50,7 @@ impl Default for Settings {
             file_events: true,
             target: String::new(),
             workgroups: GivenWorkgroups::default(),
+            objdump: String::new(),
             findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
         }
     }

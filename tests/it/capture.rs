@@ -2,6 +2,7 @@
 
 mod archives_and_copies;
 mod broken_streams;
+mod disassembler;
 mod easily_misread;
 mod faults;
 mod fuzzed;
