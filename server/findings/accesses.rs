@@ -35,6 +35,8 @@ pub struct Issue {
     pub tag: fn(&AccessGroup) -> String,
     /// The message's clause, given on how many instructions the cure was checked if the finding covers others too.
     pub details: fn(&AccessGroup, Option<usize>) -> String,
+    /// For a hover: what the lanes do, as a clause, and the cure as a sentence.
+    pub diagnosis: fn(&AccessGroup) -> (String, Option<String>),
     /// The verdict's sentences, given one on what the issue costs.
     pub statement: fn(&AccessGroup, Option<&str>) -> Vec<String>,
 }

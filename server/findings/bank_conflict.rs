@@ -15,6 +15,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         Some(fix) => format!("{}; {}", collision(group), fix_clause(&fix, cured)),
         None => collision(group),
     },
+    diagnosis: |group| (collision(group), group.fix.map(|fix| capitalised(&fix_clause(&fix, None)) + ".")),
     statement: |group, weight| {
         let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
         let fact = format!("{}: {}.{weight}", capitalised(&collision(group)), extra_cycles(group));

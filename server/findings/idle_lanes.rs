@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
     name: |_, noun| format!("Mostly idle {noun}"),
     tag: |_| "idle lanes".to_owned(),
     details: |group, _| format!("only {}", activity(group)),
+    diagnosis: |group| (format!("only {}", activity(group)), None),
     statement: |group, _| vec![format!("Only {}, {}.", activity(group), in_all(group))],
 });
 

@@ -13,6 +13,10 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         Some(cycles) => format!("{}, so it {cycles}", misalignment(group)),
         None => misalignment(group),
     },
+    diagnosis: |group| {
+        let width = bytes(group.model.widest_alignment());
+        (misalignment(group), Some(format!("Make the base and the row length multiples of {width}.")))
+    },
     statement: |group, _| {
         let fact = format!("{}, {}.", capitalised(&misalignment(group)), among(group.totals.misaligned, group));
         let cost = misaligned_cycles(group).map(|cycles| format!("It {cycles}, whatever its banks."));

@@ -12,10 +12,10 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
     name: |_, noun| format!("Uncoalesced {noun}"),
     tag: |group| if group.pattern == Pattern::Scattered { "scattered" } else { "strided" }.to_owned(),
     details: |group, _| {
-        let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
         let unused = if has_figures(group) { format!("; {}", unused(group)) } else { String::new() };
-        format!("{} ({how}){unused}", requests(group))
+        waste(group) + &unused
     },
+    diagnosis: |group| (waste(group), cure(group).map(str::to_owned)),
     statement: |group, _| {
         let (walk, requests) = (capitalised(&walk(group)), requests(group));
         if !has_figures(group) {
@@ -24,6 +24,17 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         vec![format!("{walk}."), format!("{} {}: {}.", capitalised(&requests), in_all(group), unused(group))]
     },
 });
+
+fn waste(group: &AccessGroup) -> String {
+    let how = group.pattern.stride().map_or_else(|| "scattered".to_owned(), |_| shape(group));
+    format!("{} ({how})", requests(group))
+}
+
+/// Scattered addresses follow the data, and have no cure in the code.
+fn cure(group: &AccessGroup) -> Option<&'static str> {
+    let advice = "Give neighbouring lanes neighbouring addresses: change the layout, or transpose through LDS.";
+    group.pattern.stride().map(|_| advice)
+}
 
 fn unused(group: &AccessGroup) -> String {
     let block = if let CostRule::Traffic(rule) = group.model.rule { rule.bytes } else { 0 };

@@ -11,7 +11,7 @@ use crate::gpu::Address;
 use crate::select::PinKind;
 use crate::source::LiveLine;
 use crate::trace::Job;
-use crate::view::inline::{hints, hover, lenses, range_cost};
+use crate::view::inline::{hints, hover, lenses, quick_fix, range_cost};
 use crate::view::panels::hot::{self, Item};
 use crate::view::panels::{captures, flame, listing};
 use crate::view::reports::summary;
@@ -78,16 +78,16 @@ impl Backend {
 
     async fn hover_blocks(&self, params: HoverParams) -> Result<Answer<protocol::Hover>> {
         let focus = self.0.focus(params.at);
-        let context = hover::Context {
-            findings: params.findings.unwrap_or_default(),
-            is_on_hint: params.on_hint.unwrap_or(false),
-        };
         self.answer(|to| {
             let at = live_line(&focus).ok_or_else(no_file)?;
-            let page =
-                hover::hover(to.view, &at, &context).ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
-            let has_lanes = accesses::grids_on_line(to.view, &at).is_ok();
-            Ok(protocol::Hover { blocks: to.blocks(&page), has_lanes })
+            let page = hover::hover(to.view, &at, params.on_hint.unwrap_or(false))
+                .ok_or_else(|| Missing::new("Nothing was traced on this line."))?;
+            Ok(protocol::Hover {
+                blocks: to.blocks(&page),
+                has_lanes: accesses::grids_on_line(to.view, &at).is_ok(),
+                has_quick_fix: !quick_fix::on_lines(to.view, &at.path, &(at.line..=at.line)).is_empty(),
+                has_timeline: to.view.focus(&focus).is_ok_and(|profile| profile.costs.summary.has_waves),
+            })
         })
     }
 

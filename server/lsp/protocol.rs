@@ -65,8 +65,6 @@ params! {
     pub struct HoverParams {
         #[serde(flatten)]
         pub at: Where,
-        /// The codes of the findings that the editor shows in the same window.
-        pub findings: Option<Vec<String>>,
         /// Whether the pointer rests on the line's hint.
         pub on_hint: Option<bool>,
     }
@@ -140,8 +138,11 @@ results! {
 
     /// The standard hover in parts, for clients that style it or add to it.
     pub struct Hover {
+        /// A client's links go after the first.
         pub blocks: Vec<HoverBlock>,
         pub has_lanes: bool,
+        pub has_quick_fix: bool,
+        pub has_timeline: bool,
     }
 
     pub struct HoverBlock {

@@ -143,7 +143,7 @@ impl LanguageServer for Backend {
         let Some(path) = self.0.buffers.focus(asked.text_document.uri.as_str()) else { return Ok(None) };
         Ok(self.0.with(|to| {
             let at = LiveLine { path, line: convert::line(asked.position.line) };
-            let page = hover::hover(to.view, &at, &hover::Context::default())?;
+            let page = hover::hover(to.view, &at, false)?;
             let (kind, value) = if options.markdown {
                 (MarkupKind::Markdown, page.markdown(&|at| to.link(at)))
             } else {

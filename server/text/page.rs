@@ -131,10 +131,6 @@ impl Page {
         &self.0
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn plain(&self) -> String {
         self.0.iter().map(Block::plain).collect::<Vec<_>>().join("\n\n")
     }

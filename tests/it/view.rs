@@ -2,5 +2,6 @@
 
 mod advice;
 mod assembly;
+mod hover;
 mod listing;
 mod timeline;

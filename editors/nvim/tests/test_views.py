@@ -75,11 +75,14 @@ def test_next_prev_and_the_cost_of_a_range(nvim: Neovim) -> None:
 
 def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -> None:
     nvim.command("Wavelens hover")
-    nvim.see(r"│ 32-way LDS bank conflict · ds_read")
-    nvim.see(r"│.*[Pp]adding .* 4 B")
+    nvim.see(
+        r"│ 31% of transpose_tiled(.*\n){1,3}.*│ 32-way LDS bank conflict: .*\n.*│ Padding of 4 B.*\n.*\n.*│ :Wavelens lanes"
+    )
     nvim.see_only(r"│.*0x0080", r"```|\*\*|\\_|Type: ")
 
-    nvim.until("marked addresses in colour", lambda: colour_of(nvim, "0x0080*") not in (None, colour_of(nvim, "Lanes")))
+    nvim.until(
+        "marked addresses in colour", lambda: colour_of(nvim, "0x0080*") not in (None, colour_of(nvim, "Padding"))
+    )
 
     nvim.type("$")
     nvim.see_only(line(39, "value"), "│")
@@ -94,6 +97,15 @@ def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -
     nvim.type("7G")
     nvim.command("Wavelens hover")
     nvim.see("wavelens: the captures hold nothing about this line")
+
+
+def test_enter_follows_a_link_in_the_hover(nvim: Neovim) -> None:
+    nvim.command("Wavelens hover")
+    nvim.see(r"│ :Wavelens lanes · instructions · timeline")
+    nvim.command("Wavelens hover")
+    nvim.until("the cursor in the hover", lambda: nvim.command("echo 'in' &buftype") or nvim.shows_soon("^in nofile"))
+    nvim.type("/instructions\r\r")
+    nvim.see_only(r"0x1c34.*ds_read2_b32", ":Wavelens lanes")
 
 
 def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:

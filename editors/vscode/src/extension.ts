@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { Annotations } from "./editor/annotations";
 import { Findings } from "./editor/findings";
-import { hoverWithLinks } from "./editor/hover";
+import { hoverWithLinks, showQuickFix } from "./editor/hover";
 import { stepHotLine } from "./editor/navigation";
 import { SelectionCost } from "./editor/selection";
 import { greetInExample, openExample } from "./example";
@@ -85,6 +85,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showSelectionCost: () => selection.tell(),
     showSummary: (argument) => summary.open(kernelOf(argument)),
     showInstructions: (argument) => listing.open(target(argument)),
+    showQuickFix: (argument) => showQuickFix(target(argument)),
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),

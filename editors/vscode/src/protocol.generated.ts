@@ -108,7 +108,11 @@ export type Flame = { title: string, root: Node, };
 /**
  * The standard hover in parts, for clients that style it or add to it.
  */
-export type Hover = { blocks: Array<HoverBlock>, hasLanes: boolean, };
+export type Hover = {
+/**
+ * A client's links go after the first.
+ */
+blocks: Array<HoverBlock>, hasLanes: boolean, hasQuickFix: boolean, hasTimeline: boolean, };
 
 export type HoverBlock = { markdown: string,
 /**
@@ -117,10 +121,6 @@ export type HoverBlock = { markdown: string,
 table: Array<Array<Cell>> | null, };
 
 export type HoverParams = {
-/**
- * The codes of the findings that the editor shows in the same window.
- */
-findings?: Array<string>,
 /**
  * Whether the pointer rests on the line's hint.
  */

@@ -44,7 +44,34 @@ pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
     all
 }
 
-/// What a bank conflict's finding leaves unsaid: the instruction, and its extra cycles.
+/// A flaw as a hover tells it.
+pub struct Diagnosis {
+    pub name: String,
+    /// The rest of the name's sentence.
+    pub fact: String,
+    pub cure: Option<String>,
+}
+
+/// `condition` follows the name of the issue.
+pub fn diagnosis(group: &AccessGroup, kind: AccessIssueKind, condition: &str) -> Diagnosis {
+    let (fact, cure) = (Issue::of(kind).diagnosis)(group);
+    let doubt = match kind {
+        AccessIssueKind::BankConflict | AccessIssueKind::Uncoalesced => verdict::doubt(group),
+        _ => "",
+    };
+    Diagnosis { name: issue_name(group, kind), fact: format!("{doubt}{condition}: {fact}."), cure }
+}
+
+/// One line for an access that needs no attention: `Coalesced global load (derived): contiguous.`
+pub fn health(group: &AccessGroup) -> String {
+    let fact = if group.is_permute() { verdict::permutation(group) } else { verdict::shortfall(group, "") };
+    let basis = if group.derivation.is_some() { " (derived)" } else { "" };
+    let unjudged = verdict::rule_note(group).filter(|_| group.totals.judged == 0 && !group.is_permute());
+    let unjudged = unjudged.map(|note| format!(" {note}")).unwrap_or_default();
+    format!("{}{basis}: {fact}{}.{unjudged}", heading(group), verdict::doubt(group))
+}
+
+/// What a bank conflict's diagnosis leaves unsaid: the instruction, and its extra cycles.
 pub fn conflict_cost(group: &AccessGroup) -> String {
     let instruction = group.mnemonic.as_ref().map_or_else(|| "The access".to_owned(), |name| format::clip(name, 40));
     format!("{instruction} takes {}.", bank_conflict::extra_cycles(group))

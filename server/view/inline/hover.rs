@@ -1,133 +1,152 @@
-//! The hover: the verdict, then the evidence, within a screen.
+//! The hover: why a line costs what it does, then any flaw with its cure, then as much evidence as fits.
 
 mod accesses;
 mod cost;
+mod draft;
 mod scopes;
 
-use super::tags::Tag;
+use self::draft::{Draft, Need, Section};
 use super::{assembly, hints};
+use crate::findings::{Finding, FindingCode};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
-use crate::source::{LiveLine, SourceStatus};
-use crate::text::format::{more, percent};
-use crate::text::page::{Page, Span, spans};
+use crate::source::{FileName, LiveLine, SourceStatus, path};
+use crate::text::format::{count, more, percent};
+use crate::text::page::{Page, Span, listed, spans};
+use crate::trace::Unit;
+use crate::view::live::RecordedOrigin;
 use crate::view::reports::summary;
-use crate::view::words::{advice, age, labels, loops};
+use crate::view::words::{advice, age, change, labels, loops};
 use crate::view::{View, on_line};
 
-const MOST_OTHER_KERNELS: usize = 6;
+const MOST_OTHER_KERNELS: usize = 3;
 
-/// What the editor knows of where a hover appears.
-#[derive(Default)]
-pub struct Context {
-    /// The codes of the findings that it shows in the same window. Their verdicts are not repeated.
-    pub findings: Vec<String>,
-    /// The pointer rests on the line's hint, so the meanings of its tags come first.
-    pub is_on_hint: bool,
+/// The first block is the lead, after which an editor puts its links. `is_on_hint` adds the meanings of the hint's
+/// tags. `None` where there is nothing to say, so that other servers' hovers stand alone.
+pub fn hover(view: View<'_>, at: &LiveLine, is_on_hint: bool) -> Option<Page> {
+    let kernels = view.kernels_at(at);
+    let home = view.kernels_in(&at.path).find(|profile| {
+        summary::home(profile).is_some_and(|(capture, home)| view.line_in(capture, &home, &at.path) == Some(at.line))
+    });
+    let mut draft = Draft::new(kernels.first().copied().or(home).and_then(|it| own_file(view, &it.costs, at)));
+    for refusal in assembly::refusals(view, &at.path).into_iter().filter(|refusal| refusal.start == at.line) {
+        draft.lead(Need::Must, spans![refusal.message]);
+    }
+    match kernels.split_first() {
+        Some((profile, others)) => {
+            line(&mut draft, view, profile, at, is_on_hint);
+            other_kernels(&mut draft, view, others, at);
+        }
+        None => draft.add(Section::Lead, Need::Must, unplaceable(view, at).map(|why| spans![why])),
+    }
+    if let Some(profile) = home {
+        kernel(&mut draft, view, profile, !kernels.is_empty());
+    }
+    draft.finish()
 }
 
-/// `None` where there is nothing to say, so that other servers' hovers stand alone.
-pub fn hover(view: View<'_>, at: &LiveLine, context: &Context) -> Option<Page> {
-    let mut page = Page::default();
-    let refusals = assembly::refusals(view, &at.path).into_iter();
-    page.paragraph(refusals.filter(|refusal| refusal.start == at.line).map(|refusal| spans![refusal.message]));
-    let kernels = view.kernels_at(at);
-    let is_home = |profile: &&KernelProfile| {
-        summary::home(profile).is_some_and(|(capture, home)| view.line_in(capture, &home, &at.path) == Some(at.line))
-    };
-    if let Some(profile) = view.kernels_in(&at.path).find(is_home) {
-        page.paragraph(
-            [vec![Span::Code(summary::title(profile))]]
-                .into_iter()
-                .chain(summary::lines(view, profile).into_iter().map(|line| spans![line])),
-        );
+/// The name of the hovered file, unless the capture has another of that name.
+fn own_file(view: View<'_>, capture: &KernelCapture, at: &LiveLine) -> Option<String> {
+    let here = view.sources_at(capture, &at.path);
+    let name = path::file_name(here.first()?.0);
+    let is_namesake = |file: &FileName| path::file_name(file) == name && here.iter().all(|(own, _)| *own != file);
+    (!capture.sources.files.keys().any(is_namesake)).then(|| name.to_owned())
+}
+
+/// The kernel's summary, on the line that names it. A cost of the line's own goes first.
+fn kernel(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, has_cost: bool) {
+    let mut lines = summary::lines(view, profile).into_iter().map(|line| spans![line]);
+    let opening = [vec![Span::Code(summary::title(profile))]].into_iter().chain(lines.next());
+    if has_cost {
+        return draft.add(Section::Facts, Need::Medium, opening);
     }
-    let Some((&profile, others)) = kernels.split_first() else {
-        page.paragraph(unplaceable(view, at).map(|why| spans![why]));
-        return Some(page).filter(|page| !page.is_empty());
-    };
+    for line in opening {
+        draft.lead(Need::Must, line);
+    }
+    for line in lines {
+        draft.fact(Need::Medium, line);
+    }
+}
+
+fn line(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, at: &LiveLine, is_on_hint: bool) {
     let origin = view.origin(&profile.costs, at);
+    let has_cost = origin.total(&profile.costs).0 > 0;
     if origin.is_edited {
-        page.paragraph([spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]]);
-    }
-    let has_tags = !origin.is_edited && origin.total(&profile.costs).0 > 0;
-    let tags = if has_tags { hints::tags_at(view, profile, at) } else { Vec::new() };
-    let explain = |tag: &Tag| spans![Span::Code(tag.text.clone()), format!(": {}.", tag.meaning)];
-    if context.is_on_hint {
-        page.paragraph(tags.iter().map(explain));
-    }
-    let cured = profile.comparison.iter().flat_map(|comparison| crate::view::words::change::cured(view, comparison));
-    let cured = cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place)));
-    page.paragraph(cured.map(|(found, _)| {
-        spans![Span::Strong("Cured:".into()), format!(" the baseline's {} is gone.", found.code.name())]
-    }));
-    let is_recorded = crate::view::accesses::has_current_recording(view, profile, at);
-    let derived = if is_recorded {
-        Vec::new()
-    } else {
-        crate::view::accesses::derived_among(profile, &origin.rows(&profile.costs))
-    };
-    // An access with an issue is the line's news. A sound one comes after its cost.
-    let derived_lead = derived.first().is_some_and(|first| crate::view::accesses::is_notable(*first));
-    if is_recorded {
-        accesses::write(&mut page, view, profile, at, &context.findings);
-    } else if derived_lead {
-        accesses::write_derived(&mut page, view, profile, &derived, &context.findings);
+        draft.lead(Need::Must, spans![Span::Strong("Out of date:".into()), " this line was edited after the capture."]);
     }
     // On a barrier, its cost says more than the point that the compiler put there.
     let is_asked_for = |capture| on_line::markers_at(view, capture, at).iter().any(on_line::Marker::is_users);
     let markers_lead = profile.scopes.as_ref().is_some_and(is_asked_for);
     if markers_lead {
-        scopes::write(&mut page, view, profile, at);
+        scopes::write(draft, Section::Lead, view, profile, at);
     }
-    for figures in loops::shown(view, profile) {
-        if loops::line(profile, figures.found).is_some_and(|place| origin.places.contains(place)) {
-            let share = spans![
-                Span::Strong("Loop:".into()),
-                format!(" {} of the kernel, with all that it holds.", percent(figures.share))
-            ];
-            page.paragraph(
-                [share].into_iter().chain(loops::sentences(profile, &figures).into_iter().map(|line| spans![line])),
-            );
-        }
+    let tags = if has_cost && !origin.is_edited { hints::tags_at(view, profile, at) } else { Vec::new() };
+    cost::write(draft, view, profile, &origin, &tags);
+    if profile.evidence.is_distorted && has_cost {
+        draft.lead(Need::High, spans![advice::DISTORTED]);
     }
-    cost::write(&mut page, view, profile, &origin);
-    if !derived_lead {
-        accesses::write_derived(&mut page, view, profile, &derived, &context.findings);
+    let cured = profile.comparison.iter().flat_map(|comparison| change::cured(view, comparison));
+    for (found, _) in cured.filter(|(_, place)| place.as_ref().is_some_and(|place| origin.places.contains(place))) {
+        let gone = format!(" the baseline's {} is gone.", found.code.name());
+        draft.lead(Need::Must, spans![Span::Strong("Cured:".into()), gone]);
     }
+    accesses::write(draft, view, profile, at, &origin);
+    other_flaws(draft, view, profile, &origin);
+    loops_at(draft, view, profile, &origin);
     if !markers_lead {
-        scopes::write(&mut page, view, profile, at);
+        scopes::write(draft, Section::Facts, view, profile, at);
     }
-    // Addresses of older text add nothing to exact ones of this text.
-    let is_settled = !derived.is_empty() && derived.iter().all(|derived| derived.access.exact().is_some());
-    if profile.current(&profile.accesses).is_none() && !is_settled {
-        accesses::write_stale(&mut page, view, profile, at);
+    for tag in tags.into_iter().filter(|tag| is_on_hint && !tag.is_plain) {
+        draft.fact(Need::Must, spans![Span::Code(tag.text), format!(": {}.", tag.meaning)]);
     }
-
-    if !context.is_on_hint {
-        page.paragraph(tags.iter().filter(|tag| !tag.is_plain).map(explain));
-    }
-
-    let other = |profile: &&KernelProfile| {
-        let total = view.origin(&profile.costs, at).total(&profile.costs);
-        let flaw = accesses::worst_tag(view, profile, at).map(|tag| format!(" · {tag}")).unwrap_or_default();
-        spans![
-            "Also in ",
-            Span::Code(labels::kernel(profile)),
-            format!(": {}{flaw}", labels::figure(&profile.costs, total))
-        ]
-    };
-    let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
-    let others_line = (rest > 0).then(|| spans![format!("And in {}.", more(rest, "kernel"))]);
-    page.paragraph(others.iter().take(MOST_OTHER_KERNELS).map(other).chain(others_line));
     // A marker call alone has said where its figures are from.
     let is_named = |capture: &KernelCapture| {
         !capture.is_same_capture(&profile.costs) && !on_line::markers_at(view, capture, at).is_empty()
     };
-    if origin.total(&profile.costs).0 > 0 || !profile.scopes.as_ref().is_some_and(is_named) {
-        page.paragraph(assembly::provenance(view, profile, at).into_iter().chain(provenance(view, profile, at)));
+    if has_cost || !profile.scopes.as_ref().is_some_and(is_named) {
+        provenance(draft, view, profile, at);
     }
-    Some(page)
+}
+
+fn loops_at(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, origin: &RecordedOrigin) {
+    for figures in loops::shown(view, profile) {
+        if loops::line(profile, figures.found).is_some_and(|place| origin.places.contains(place)) {
+            let share = format!(" {} of the kernel, with all that it holds.", percent(figures.share));
+            let sentences = loops::sentences(profile, &figures).into_iter().map(|line| spans![line]);
+            let opening = spans![Span::Strong("Loop:".into()), share];
+            draft.add(Section::Lead, Need::High, [opening].into_iter().chain(sentences));
+        }
+    }
+}
+
+/// The findings that neither the cost nor the lanes have told, such as a spill.
+fn other_flaws(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, origin: &RecordedOrigin) {
+    use FindingCode::{BarrierWait, CoarseLineInfo, HotLine, MemoryWait};
+    let is_flaw = |found: &&Finding| {
+        let is_told =
+            found.access.is_some() || matches!(found.code, HotLine | MemoryWait | BarrierWait | CoarseLineInfo);
+        found.code.is_about_cost() && !is_told && view.snapshot.settings.reports(found.code)
+    };
+    for found in profile.findings.iter().filter(is_flaw) {
+        let place = found.place.as_ref().or_else(|| assembly::line_of(profile, found.row?));
+        if place.is_some_and(|place| origin.places.contains(place)) {
+            draft.lead(Need::Must, spans![found.message(profile, &|place| view.name(&profile.costs, place))]);
+        }
+    }
+}
+
+fn other_kernels(draft: &mut Draft, view: View<'_>, others: &[&KernelProfile], at: &LiveLine) {
+    let other = |profile: &&KernelProfile| {
+        let share = profile.costs.kernel().share(view.origin(&profile.costs, at).total(&profile.costs));
+        let flaw = accesses::worst_tag(view, profile, at).map(|tag| format!(" ({tag})")).unwrap_or_default();
+        spans![format!("{} of ", percent(share)), Span::Code(labels::kernel(profile)), flaw]
+    };
+    let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
+    let end = if rest > 0 { format!(", and in {}.", more(rest, "kernel")) } else { ".".to_owned() };
+    if !others.is_empty() {
+        let shares = listed(others.iter().take(MOST_OTHER_KERNELS).map(other));
+        draft.add(Section::Origin, Need::High, [[spans!["Also "], shares, spans![end]].concat()]);
+    }
 }
 
 /// Explains the absence of a number where one would have been.
@@ -141,17 +160,15 @@ fn unplaceable(view: View<'_>, at: &LiveLine) -> Option<&'static str> {
     })
 }
 
-fn provenance(view: View<'_>, profile: &KernelProfile, at: &LiveLine) -> Vec<Vec<Span>> {
+fn provenance(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, at: &LiveLine) {
     let summary = &profile.costs.summary;
-    let target = summary.target.as_ref().map(|target| format!(" · {target}")).unwrap_or_default();
-    let mut lines = vec![spans![Span::Code(labels::capture(summary)), format!("{target} · {}", age(summary.modified))]];
-    if profile.evidence.is_distorted {
-        lines.push(spans![advice::DISTORTED]);
-    }
+    let waves = (summary.unit == Unit::Cycles).then(|| count(profile.costs.kernel().traced_waves(), "wave"));
+    let facts = [waves, summary.target.as_ref().map(ToString::to_string), Some(age(summary.modified))];
+    let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
+    draft.add(Section::Origin, Need::High, assembly::provenance(view, profile, at));
+    draft.add(Section::Origin, Need::Must, [spans![Span::Code(labels::capture(summary)), facts]]);
     if view.sources_at(&profile.costs, &at.path).iter().any(|(_, source)| source.status == SourceStatus::Unverified) {
-        lines.push(spans![
-            "The match with this file is unverified: the capture has neither a copy of it nor a checksum."
-        ]);
+        let doubt = "The match with this file is unverified: the capture has neither a copy of it nor a checksum.";
+        draft.add(Section::Origin, Need::Must, [spans![doubt]]);
     }
-    lines
 }

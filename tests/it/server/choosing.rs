@@ -96,7 +96,7 @@ fn a_renamed_kernel_is_compared_with_the_one_defined_at_its_place() {
     let text = summary(&mut editor, 39);
     assert!(text.contains("▼50%"), "{text}");
     assert!(text.contains("another name: transpose_tiled<16>"), "{text}");
-    assert!(!editor.hover(MAIN, 39).contains("Also in"));
+    assert!(!editor.hover(MAIN, 39).contains("Also "));
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn on_a_shared_line_the_newest_run_goes_first_and_then_the_greatest_weight() {
     let project = Project::new("transpose", &["timing"]);
     let mut editor = Editor::start(&project.root);
     editor.until_hint("matrix.h", 15, "70%");
-    assert!(editor.hover("matrix.h", 15).contains("Also in `transpose_tiled`: 15%"));
+    assert!(editor.hover("matrix.h", 15).contains("Also 15% of `transpose_tiled`"));
     copy(&capture_in(&project.path("out/timing"), 2), &project.path("later/ui_output_agent_7_dispatch_1"));
     editor.until_hint("matrix.h", 15, "15%");
 }

@@ -35,9 +35,7 @@ fn findings_are_diagnostics_and_a_load_links_to_its_wait() {
     assert_eq!(lines(&editor, "matrix.h", "hot-line"), Some((26, 4)));
     assert_eq!(lines(&editor, "matrix.h", "memory-wait"), Some((25, 3)));
     assert_eq!(line_of(&editor.finding("matrix.h", "memory-wait").unwrap()["relatedInformation"][0]["location"]), 26);
-    assert!(
-        editor.hover(MAIN, 40).contains(&format!("Waits for [`transpose.hip:39`]({}#L39)", uri(&project.path(MAIN))))
-    );
+    assert!(editor.hover(MAIN, 40).contains(&format!("Waits for [`line 39`]({}#L39)", uri(&project.path(MAIN)))));
     assert!(editor.hover(MAIN, 39).contains("#L40)"));
 }
 

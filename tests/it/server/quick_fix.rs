@@ -60,7 +60,7 @@ fn the_conflict_and_the_declaration_offer_the_edit_until_it_is_made() {
         assert!(actions(&mut editor, 41, Value::Null).is_empty());
         assert!(actions(&mut editor, 40, json!(["refactor"])).is_empty());
         let hover = editor.hover(MAIN, 40);
-        assert!(hover.contains("**Quick fix:** declare `tile[TILE][TILE + 1]` at [`transpose.hip:25`]"), "{hover}");
+        assert!(hover.contains("**Quick fix:** declare `tile[TILE][TILE + 1]` at [`line 25`]"), "{hover}");
 
         editor.change(MAIN, json!({ "range": range, "text": "TILE + 1" }));
         assert!(actions(&mut editor, 40, Value::Null).is_empty());
@@ -135,21 +135,4 @@ fn an_unsafe_use_withholds_the_edit_and_the_hover_says_what_to_change() {
         assert!(hover.contains("No quick fix: ") && hover.contains(why), "{hover}");
         assert!(actions(&mut editor, 39, Value::Null).is_empty(), "{new}");
     }
-}
-
-#[test]
-fn a_hover_beside_the_finding_starts_with_the_addresses() {
-    let project = Project::new("transpose", &["timing"]);
-    let mut editor = start(&project);
-    let mut blocks = |more: Value| {
-        let mut params = json!({ "textDocument": editor.document(MAIN), "line": 38 });
-        params.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        editor.request("wavelens/hover", params)["blocks"].clone()
-    };
-    assert!(blocks(json!({ "findings": ["hot-line"] }))[0].to_string().contains("32-way LDS bank conflict"));
-    let beside = blocks(json!({ "findings": ["bank-conflict"] }));
-    assert!(beside[0]["table"].is_array() && !beside.to_string().contains("all fall in"), "{beside}");
-    assert!(beside[1].to_string().contains("124 extra cycles"), "{beside}");
-    let legend = blocks(json!({ "onHint": true }))[0].to_string();
-    assert!(legend.contains("`32-way`: ") && legend.contains("`causes 14%`: "), "{legend}");
 }

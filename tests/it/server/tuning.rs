@@ -41,13 +41,13 @@ fn one_plain_rerun_shows_the_drop_and_the_cure() {
     assert!(hints.values().all(|label| !label.contains("32-way")), "{hints:?}");
     assert!(hints[&44].contains("▼48%"), "{hints:?}");
     assert!(!hints[&19].contains(['▲', '▼']));
-    for part in ["▼99% (3,143 → 18", "Conflict-free LDS read", "Derived from the code"] {
+    for part in ["▼99% (3,143 → 18", "Conflict-free LDS read (derived)"] {
         assert!(hover.contains(part), "{part}: {hover}");
     }
 
     // Recorded addresses of the current text go before derived ones.
     project.put_run("transpose-padded", "addresses", "out/padded-addresses", 0);
-    editor.until(|editor| !editor.hover(MAIN, 43).contains("Derived from the code"));
+    editor.until(|editor| !editor.hover(MAIN, 43).contains("(derived)"));
     assert!(editor.hover(MAIN, 43).contains("bank-conflict is gone"));
     assert!(editor.hover(MAIN, 43).contains("Conflict-free LDS read"));
     let lenses = editor.lenses(MAIN);

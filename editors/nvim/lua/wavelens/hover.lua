@@ -21,6 +21,35 @@ local function spans_of(row)
   return spans
 end
 
+local links_start = ':Wavelens '
+
+--- The subcommands that show more of the line.
+---@param hover wavelens.Hover
+---@return wavelens.Span[]
+local function links(hover)
+  local row = { { links_start, 'WavelensMuted' } }
+  if hover.hasLanes then
+    vim.list_extend(row, { { 'lanes', 'WavelensCode' }, { ' · ', 'WavelensMuted' } })
+  end
+  table.insert(row, { 'instructions', 'WavelensCode' })
+  if hover.hasTimeline then
+    vim.list_extend(row, { { ' · ', 'WavelensMuted' }, { 'timeline', 'WavelensCode' } })
+  end
+  return row
+end
+
+--- Runs the subcommand under the cursor, for the line that the hover is about.
+---@param source integer That line's window.
+local function follow(source)
+  local word = vim.fn.expand('<cword>')
+  local is_link = vim.list_contains({ 'lanes', 'instructions', 'timeline' }, word)
+  if is_link and vim.startswith(vim.trim(vim.api.nvim_get_current_line()), links_start) then
+    vim.api.nvim_win_close(0, true)
+    vim.api.nvim_set_current_win(source)
+    vim.cmd.Wavelens(word)
+  end
+end
+
 ---@param hover wavelens.Hover
 ---@return wavelens.Text
 local function render(hover)
@@ -34,6 +63,9 @@ local function render(hover)
     else
       vim.list_extend(text, markdown.render(block.markdown))
     end
+    if index == 1 then
+      table.insert(text, links(hover))
+    end
   end
   return text
 end
@@ -46,6 +78,10 @@ local function preview(text, options)
   if win ~= vim.api.nvim_get_current_win() then
     vim.wo[win].linebreak = true
     ui.fill(buf, text)
+    local source = vim.api.nvim_get_current_win()
+    vim.keymap.set('n', '<CR>', function()
+      follow(source)
+    end, { buffer = buf, desc = 'Follow the link' })
   end
 end
 

@@ -38,6 +38,8 @@
 
 ---@class wavelens.Hover
 ---@field blocks wavelens.HoverBlock[]
+---@field hasLanes boolean
+---@field hasTimeline boolean
 
 ---@class wavelens.Item
 ---@field figures string[]

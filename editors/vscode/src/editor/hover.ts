@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient";
-import { doc } from "../places";
-import { type HoverBlock, isMissing, type Where } from "../protocol";
+import { doc, reveal } from "../places";
+import { type Hover, type HoverBlock, isMissing, type Where } from "../protocol";
 import type { Server } from "../server";
 import type { Annotations } from "./annotations";
 
@@ -13,27 +13,21 @@ export function hoverWithLinks(
   return async (document, position) => {
     if (!annotations.enabled) return null;
     const where = { ...doc(document), line: position.line };
-    const findings = vscode.languages
-      .getDiagnostics(document.uri)
-      .filter(({ source, range }) => source === "wavelens" && range.contains(position))
-      .flatMap(({ code }) => (typeof code === "string" ? [code] : []));
     const onHint = position.character >= document.lineAt(position).text.length;
-    const hover = await server.ask("hover", { ...where, findings, onHint });
+    const hover = await server.ask("hover", { ...where, onHint });
     if (isMissing(hover)) return null;
 
-    const { blocks, hasLanes } = hover;
-    const links = linkRow(where, hasLanes);
-    // A hover shows about twelve lines before it scrolls, so the links go next to the first table.
-    const table = blocks.findIndex((block) => block.table !== null);
-    if (table === 0)
-      return new vscode.Hover([markdown(blocks.slice(0, 1)), links, markdown(blocks.slice(1))]);
-    if (table < 0) return new vscode.Hover([markdown(blocks), links]);
-    return new vscode.Hover([
-      markdown(blocks.slice(0, table)),
-      links,
-      markdown(blocks.slice(table)),
-    ]);
+    const [lead, rest] = [hover.blocks.slice(0, 1), hover.blocks.slice(1)];
+    return new vscode.Hover([markdown(lead), linkRow(where, hover), markdown(rest)]);
   };
+}
+
+/** The editor offers fixes at its cursor, which is seldom on the hovered line. */
+export async function showQuickFix(where: Where): Promise<void> {
+  if (!where.textDocument || typeof where.line !== "number") return;
+  const start = { line: where.line, character: 0 };
+  await reveal({ uri: where.textDocument.uri, range: { start, end: start } });
+  await vscode.commands.executeCommand("editor.action.quickFix");
 }
 
 /** The server's text quotes captures, so it stays untrusted and cannot run commands. */
@@ -41,10 +35,12 @@ function markdown(blocks: HoverBlock[]): vscode.MarkdownString {
   return new vscode.MarkdownString(blocks.map((block) => block.markdown).join("\n\n"));
 }
 
-function linkRow(where: Where, hasLanes: boolean): vscode.MarkdownString {
+function linkRow(where: Where, hover: Hover): vscode.MarkdownString {
   const links = new Map<string, string>();
-  if (hasLanes) links.set("wavelens.showLanes", "Show lanes");
-  links.set("wavelens.showInstructions", "Show instructions");
+  if (hover.hasLanes) links.set("wavelens.showLanes", "Lanes");
+  if (hover.hasQuickFix) links.set("wavelens.showQuickFix", "Quick fix");
+  links.set("wavelens.showInstructions", "Instructions");
+  if (hover.hasTimeline) links.set("wavelens.showTimeline", "Timeline");
 
   // Parentheses in a path would end the Markdown link.
   const query = encodeURIComponent(JSON.stringify([{ where }]))

@@ -48,10 +48,13 @@ export function annotations(): void {
 
   check("the plain capture alone shows the conflict, its lanes and the padding", async (window) => {
     await window.label(39, /31% 1\.3k cyc.*32-way/);
-    await window.hover(39, /^32-way LDS.*[Pp]ad.* 4 B.*0x0080.*Derived from the code/s, "indent");
-    await window.hover(39, /32-way: an LDS bank conflict.*causes 14%: that much.*0x0080/s, "label");
-    const beside = await window.hover(39, /wavelens\(bank-conflict\).*0x0080.*Quick fix: declare/s);
-    assert.equal((await beside.innerText()).match(/all fall in/g)?.length, 1);
+    const lead = /31% of.*32-way LDS.*Padding of 4 B.*Lanes · Quick fix · Instructions · Timeline/s;
+    await window.hover(39, new RegExp(`^${lead.source}.*0x0080.*Derived from the`, "s"), "indent");
+    await window.hover(39, /32-way: an LDS bank conflict/, "label");
+    await window.hover(39, new RegExp(`wavelens\\(bank-conflict\\).*${lead.source}`, "s"));
+    await window.followLink(39, "Quick fix");
+    await window.page.locator(".action-widget").getByText("Pad the rows").waitFor();
+    await window.page.keyboard.press("Escape");
     await window.sideBar(true);
     await screenshot(window, "hover", {
       publish: true,
@@ -60,7 +63,7 @@ export function annotations(): void {
     });
     await window.sideBar(false);
 
-    await window.followLink(39, "Show lanes");
+    await window.followLink(39, "Lanes");
     await shows(window.webview.locator("h1"), /32-way LDS bank conflict/);
     await shows(window.webview.locator(".verdict"), /[Pp]ad.* 4 B.*Derived from the code/s);
     // ds_read2_b32 reads two words in each lane.
@@ -71,7 +74,7 @@ export function annotations(): void {
   });
 
   check("a stride that an argument sets is drawn as runs of lanes", async (window) => {
-    await window.followLink(16, "Show lanes");
+    await window.followLink(16, "Lanes");
     await shows(window.webview.locator("h1"), /^Strided global store/);
     await shows(window.webview.locator(".verdict"), /neighbouring lanes are .* bytes apart/i);
     await shows(window.webview.locator(".readout"), /^lane 0 · 0x\w+ · run \w+$/);
@@ -79,7 +82,7 @@ export function annotations(): void {
   });
 
   check("a row of the listing opens its lanes, if it is an access", async (window) => {
-    await window.followLink(39, "Show instructions");
+    await window.followLink(39, "Instructions");
     await window.showsBeside(/ds_read2_b32.*32-way conflict/);
     await window.page.keyboard.press("ArrowDown");
     await window.page.keyboard.press("Shift+Enter");

@@ -79,7 +79,7 @@ export function views(): void {
   });
 
   check("the listing opens at the line's instructions, and leads back", async (window) => {
-    await window.followLink(39, "Show instructions");
+    await window.followLink(39, "Instructions");
     await window.showsBeside(/24% +979 +979 +975 +0 +16 +ds_read2_b32.*transpose\.hip:39/);
     const follows = (line: number) =>
       eventually(async () => {

@@ -7,7 +7,7 @@ export function webviews(): void {
   check(
     "the hover opens the lane view, which steps through executions and lanes",
     async (window) => {
-      await window.followLink(39, "Show lanes");
+      await window.followLink(39, "Lanes");
       const view = window.webview;
       await shows(view.locator("h1"), /32-way LDS bank conflict/);
 

@@ -111,7 +111,7 @@ export class Window {
   async followLink(line: number, link: string): Promise<void> {
     await eventually(async (soon) => {
       const hover = await this.hover(line, new RegExp(link));
-      await hover.getByText(link).first().click(soon);
+      await hover.locator("a", { hasText: link }).first().click(soon);
     });
   }
 
@@ -196,7 +196,7 @@ export class Window {
       assert.ok(shown && box, `line ${line} is not on screen`);
       const x = { indent: box.x + 12, code: box.x + 110, label: shown.right - 40 }[on];
       await this.page.mouse.move(x, shown.top + 8, { steps: 2 });
-      await hover.getByText("Show instructions").waitFor(soon);
+      await hover.locator("a", { hasText: "Instructions" }).waitFor(soon);
       // Its tables are drawn a moment after its words.
       await eventually(
         async () => assert.match(await hover.innerText(soon), expected),

@@ -1,7 +1,7 @@
 //! The words for derived lanes: what is known of an access, what that rests on, and what blocks the rest.
 
 use super::verdict::{self, signed};
-use super::{bytes, capitalised, noun, table};
+use super::{Diagnosis, bytes, capitalised, noun, table};
 use crate::analysis::addresses::derived::{
     Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Flaw, Knowledge, Premise, Runs, Spacing, UnknownCause,
     WorkgroupBasis,
@@ -146,6 +146,63 @@ impl Derived<'_> {
     /// A finding's message: one sentence that stands alone. `cured` is how many instructions the cure was checked on,
     /// if the finding covers others too.
     pub fn message(self, flaw: &Flaw<'_>, cured: Option<usize>, line_of: LineOf<'_>) -> String {
+        let condition = self.condition(flaw, line_of);
+        match (flaw.group, &self.access.lanes) {
+            (Some(group), _) => verdict::message(group, flaw.kind, cured, &condition),
+            (None, Knowledge::Runs(runs)) => {
+                format!("{} (derived){condition}: {}.", self.likely_name(flaw), self.distance(runs, line_of))
+            }
+            (None, _) => String::new(),
+        }
+    }
+
+    fn likely_name(self, flaw: &Flaw<'_>) -> String {
+        match flaw.kind {
+            AccessIssueKind::BankConflict => "LDS bank conflict".to_owned(),
+            _ => format!("Uncoalesced {}", self.noun()),
+        }
+    }
+
+    /// Its flaws, sure or likely, for a hover.
+    pub fn diagnoses(self, line_of: LineOf<'_>) -> Vec<Diagnosis> {
+        let flaws = self.access.flaws(self.code);
+        let of_runs = |name, condition: &str, runs| {
+            let fact = format!("{condition}: {}.", self.distance(runs, line_of));
+            vec![Diagnosis { name, fact, cure: None }]
+        };
+        match (&self.access.lanes, flaws.first()) {
+            (Knowledge::Runs(runs), Some(flaw @ Flaw { group: None, .. })) => {
+                of_runs(self.likely_name(flaw), &self.condition(flaw, line_of), runs)
+            }
+            (Knowledge::Runs(runs), None) => of_runs(format!("Strided {}", self.noun()), "", runs),
+            (Knowledge::Exact(group), None) => {
+                let lanes = if self.access.needs_full_wave { "the last wave is full" } else { "all lanes are active" };
+                group.issues.iter().map(|issue| super::diagnosis(group, issue.kind, &format!(", if {lanes}"))).collect()
+            }
+            _ => {
+                let tell = |it: &Flaw<'_>| Some(super::diagnosis(it.group?, it.kind, &self.condition(it, line_of)));
+                flaws.iter().filter_map(tell).collect()
+            }
+        }
+    }
+
+    /// One line for an access that needs no attention.
+    pub fn health(self, line_of: LineOf<'_>) -> String {
+        let noun = capitalised(&self.noun());
+        match &self.access.lanes {
+            Knowledge::Exact(group) if group.issues.is_empty() => super::health(group),
+            Knowledge::Exact(group) => format!("{} It costs too little to matter.", super::health(group)),
+            Knowledge::Runs(runs) if matches!(runs.spacing, Spacing::Even { .. }) || self.follows_data() => {
+                format!("{noun} in {} (derived): {}.", run_count(runs), self.distance(runs, line_of))
+            }
+            Knowledge::Runs(runs) => format!("{noun} in {} (derived), an unknown distance apart.", run_count(runs)),
+            Knowledge::Inactive => format!("{noun} with no active lane."),
+            Knowledge::Unknown(blocker) => format!("{noun} with unknown lanes: {}.", self.obstacle(*blocker, line_of)),
+        }
+    }
+
+    /// `, if all lanes pass the test at k.hip:7 (0x1a40)`.
+    fn condition(self, flaw: &Flaw<'_>, line_of: LineOf<'_>) -> String {
         let is_conflict = flaw.kind == AccessIssueKind::BankConflict;
         let clause = |premise: &Premise| match *premise {
             Premise::Test(test) => format!("all lanes pass the test at {}", locate(self.code, test, line_of)),
@@ -156,16 +213,7 @@ impl Derived<'_> {
             Premise::Distance => "its run-time stride is 64 B or more".to_owned(),
         };
         let clauses: Vec<String> = flaw.premises.iter().map(clause).collect();
-        let condition = if clauses.is_empty() { String::new() } else { format!(", if {}", clauses.join(" and ")) };
-        match (flaw.group, &self.access.lanes) {
-            (Some(group), _) => verdict::message(group, flaw.kind, cured, &condition),
-            (None, Knowledge::Runs(runs)) => {
-                let name =
-                    if is_conflict { "LDS bank conflict".to_owned() } else { format!("Uncoalesced {}", self.noun()) };
-                format!("{name} (derived){condition}: {}.", self.distance(runs, line_of))
-            }
-            (None, _) => String::new(),
-        }
+        if clauses.is_empty() { String::new() } else { format!(", if {}", clauses.join(" and ")) }
     }
 
     /// What the statement rests on.

@@ -60,12 +60,15 @@ pub fn gist(group: &AccessGroup) -> String {
         }
         _ => format!("in {sample}{executions}"),
     });
-    let doubt = match group.grade() {
+    parts.join(", ") + doubt(group)
+}
+
+pub fn doubt(group: &AccessGroup) -> &'static str {
+    match group.grade() {
         Some(Grade::Inferred) => " (inferred rule)",
         Some(Grade::Disputed) => " (disputed rule)",
         _ => "",
-    };
-    parts.join(", ") + doubt
+    }
 }
 
 /// What keeps an access from being routine, after its `label`, in a few words.
@@ -96,7 +99,6 @@ fn needs_target(what_depends: &str) -> String {
 pub fn notes(group: &AccessGroup) -> Vec<String> {
     let totals = &group.totals;
     let mut notes = Vec::new();
-    let target = group.target.as_ref().map_or("this GPU", |target| target.name());
     let (_, usual) = totals.pattern();
     if usual * 10 < totals.executions * 9 {
         notes.push(format!("That is the most common pattern, seen {}.", among(usual, group)));
@@ -119,7 +121,15 @@ pub fn notes(group: &AccessGroup) -> Vec<String> {
     if group.half_recorded {
         notes.push("This is a wave64 build, of which the marker pass records lanes 0-31 only.".to_owned());
     }
-    notes.extend(match (&group.model.rule, group.grade()) {
+    notes.extend(rule_note(group));
+    notes
+}
+
+/// Why there is no verdict, or how sure its rule is.
+pub fn rule_note(group: &AccessGroup) -> Option<String> {
+    let totals = &group.totals;
+    let target = group.target.as_ref().map_or("this GPU", |target| target.name());
+    match (&group.model.rule, group.grade()) {
         (CostRule::UnknownTarget, _) if group.derivation.is_some() => Some(needs_target("The verdict depends")),
         _ if !has_figures(group) => Some(needs_target("The counts depend")),
         (CostRule::UnknownTarget, _) if group.target.is_none() => Some(NO_TARGET.to_owned()),
@@ -147,8 +157,7 @@ pub fn notes(group: &AccessGroup) -> Vec<String> {
             Some(format!("The rule for {target} is disputed: this takes 32 banks, and 64 would give {rival}."))
         }
         _ => None,
-    });
-    notes
+    }
 }
 
 pub fn in_all(group: &AccessGroup) -> String {
@@ -286,7 +295,7 @@ pub fn activity(group: &AccessGroup) -> String {
     format!("{active} of {} lanes {} active{on_average}", group.lanes(), if active == "1" { "is" } else { "are" })
 }
 
-fn permutation(group: &AccessGroup) -> String {
+pub fn permutation(group: &AccessGroup) -> String {
     let verb = if group.kind().direction == Direction::Load { "reads" } else { "writes to" };
     let describe = |lanes: &Lanes| {
         Some(match Permutation::of(group, lanes)? {

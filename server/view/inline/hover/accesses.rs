@@ -1,18 +1,20 @@
-//! The lanes of a line's loads and stores.
+//! The lanes of a line's loads and stores: a flaw with its cure and its grid, and a line for each other access.
 
+use super::draft::{Draft, Need, Section};
 use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind};
-use crate::findings::FindingCode;
+use crate::findings::Access;
+use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
-use crate::text::format::more;
-use crate::text::page::{Page, Span, Table, spans};
+use crate::text::page::{Span, spans};
 use crate::view::inline::{quick_fix, tags};
+use crate::view::live::RecordedOrigin;
 use crate::view::words::lanes::derived::Derived;
-use crate::view::words::{advice, labels, lanes};
+use crate::view::words::lanes::{self, Diagnosis};
+use crate::view::words::{advice, labels};
 use crate::view::{View, accesses, on_line};
 
-const MOST_IN_FULL: usize = 2;
-const MOST_IN_BRIEF: usize = 4;
+const MOST_IN_BRIEF: usize = 3;
 
 pub fn worst_tag(view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) -> Option<String> {
     let mut flaws = tags::flaws(view, profile).into_iter();
@@ -20,124 +22,101 @@ pub fn worst_tag(view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) 
     found.map(|(_, _, flaw)| flaw.tag.text)
 }
 
-/// Whether the editor shows the bank conflict's finding in the same window. That has the verdict and the fix.
-fn is_told(group: &AccessGroup, findings: &[String]) -> bool {
-    let is_conflict = matches!(&group.issues[..], [only] if only.kind == AccessIssueKind::BankConflict);
-    is_conflict && findings.iter().any(|code| code == FindingCode::BankConflict.name())
-}
-
-/// An access in full. The table comes early, since an editor may show only a dozen lines at once.
-struct Account {
-    /// The title and the verdict. They are empty when a finding has given them.
-    lead: Vec<Vec<Span>>,
-    table: Table,
-    quick_fix: Option<Vec<Span>>,
-    notes: Vec<String>,
-}
-
-impl Account {
-    fn write(self, page: &mut Page) {
-        let rest = self.quick_fix.into_iter().chain(self.notes.into_iter().map(|note| spans![note]));
-        if self.table.rows.is_empty() {
-            return page.paragraph(self.lead.into_iter().chain(rest));
-        }
-        page.paragraph(self.lead);
-        page.table(self.table);
-        page.paragraph(rest);
+pub fn write(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, at: &LiveLine, origin: &RecordedOrigin) {
+    if let Some(capture) = profile.accesses.as_ref().filter(|_| accesses::has_current_recording(view, profile, at)) {
+        return recorded(draft, view, capture, at, origin);
+    }
+    let all = accesses::derived_among(profile, &origin.rows(&profile.costs));
+    derived(draft, view, profile, &all, origin);
+    // Addresses of older text add nothing to exact ones of this text.
+    let is_settled = !all.is_empty() && all.iter().all(|derived| derived.access.exact().is_some());
+    if let Some(capture) =
+        profile.accesses.as_ref().filter(|_| profile.current(&profile.accesses).is_none() && !is_settled)
+    {
+        overtaken(draft, view, capture, at);
     }
 }
 
-fn lead(title: String, sentences: Vec<String>) -> Vec<Vec<Span>> {
-    [vec![Span::Strong(title)]].into_iter().chain(sentences.into_iter().map(|sentence| spans![sentence])).collect()
+fn recorded(draft: &mut Draft, view: View<'_>, capture: &KernelCapture, at: &LiveLine, origin: &RecordedOrigin) {
+    let groups = on_line::recorded_at(view, capture, at);
+    let (flawed, sound): (Vec<&AccessGroup>, _) = groups.into_iter().partition(|group| !group.issues.is_empty());
+    for (index, group) in flawed.iter().enumerate() {
+        let diagnoses = group.issues.iter().map(|issue| lanes::diagnosis(group, issue.kind, "")).collect();
+        flaw(draft, index, diagnoses, quick_fix::advice(view, capture, group));
+    }
+    if let Some(group) = flawed.first() {
+        draft.table(Section::Lanes, Need::High, lanes::table(group));
+        evidence(draft, Some(group), lanes::notes(group));
+    }
+    briefs(draft, sound.into_iter().map(lanes::health));
+    warn_of_edit(draft, view.is_edited(capture) && !origin.is_edited, !flawed.is_empty());
 }
 
-/// What the code alone shows of a line's accesses.
-pub fn write_derived(
-    page: &mut Page,
-    view: View<'_>,
-    profile: &KernelProfile,
-    all: &[Derived<'_>],
-    findings: &[String],
-) {
+/// What the code alone shows.
+fn derived(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, all: &[Derived<'_>], origin: &RecordedOrigin) {
     let line_of = accesses::line_namer(view, profile);
-    let is_unknown = |derived: &Derived<'_>| derived.table().rows.is_empty();
-    let notable = all.iter().take(MOST_IN_FULL).filter(|derived| accesses::is_notable(**derived)).count();
-    let in_full = if all.first().is_none_or(is_unknown) { 0 } else { notable.max(1) };
-    if in_full > 0 && view.is_edited(&profile.costs) {
-        page.paragraph([spans![Span::Strong("From before an edit:".into()), " these addresses may no longer hold."]]);
+    let has_finding = |derived: &Derived<'_>| {
+        let is_about_it = |index: usize| derived.kernel.merged[index].rows.contains(&derived.access.rows[0]);
+        let mut found = profile.findings.iter().filter_map(|found| found.access);
+        found.any(|found| matches!(found, Access::Derived { access, .. } if is_about_it(access)))
+    };
+    let (flawed, sound): (Vec<Derived<'_>>, _) =
+        all.iter().partition(|derived| accesses::is_notable(**derived) || has_finding(derived));
+    for (index, derived) in flawed.iter().enumerate() {
+        let quick_fix = derived.access.exact().and_then(|group| quick_fix::advice(view, &profile.costs, group));
+        flaw(draft, index, derived.diagnoses(&line_of), quick_fix);
     }
-    for (index, derived) in all[..in_full].iter().enumerate() {
-        let group = derived.access.exact();
-        let has_table = index == 0 && (all.len() == 1 || !accesses::is_routine(*derived));
-        let mut account = Account {
-            lead: lead(derived.title(), derived.statement(&line_of)),
-            table: if has_table { derived.table() } else { Table::default() },
-            quick_fix: group.and_then(|group| quick_fix::advice(view, &profile.costs, group)),
-            notes: derived.notes(&line_of),
-        };
-        if let Some(group) = group.filter(|group| index == 0 && is_told(group, findings)) {
-            account.lead.clear();
-            account.notes.insert(0, lanes::conflict_cost(group));
-        }
-        account.write(page);
+    if let Some(derived) = flawed.first() {
+        draft.table(Section::Lanes, Need::High, derived.table());
+        evidence(draft, derived.access.exact(), derived.notes(&line_of));
     }
-    page.paragraph(briefs(all[in_full..].iter().map(|derived| format!("{}.", derived.brief(&line_of)))));
+    briefs(draft, sound.iter().map(|derived| derived.health(&line_of)));
     if let Some(command) = all.iter().find_map(|derived| accesses::recording_advice(profile, *derived)) {
-        page.paragraph([spans![advice::RECORD], vec![Span::Code(command.into())]]);
+        draft.add(Section::Facts, Need::Medium, [spans![advice::RECORD], vec![Span::Code(command.into())]]);
+    }
+    warn_of_edit(draft, !all.is_empty() && !origin.is_edited && view.is_edited(&profile.costs), !flawed.is_empty());
+}
+
+/// `index` counts the line's flawed accesses, the gravest first.
+fn flaw(draft: &mut Draft, index: usize, diagnoses: Vec<Diagnosis>, quick_fix: Option<Vec<Span>>) {
+    for (rank, Diagnosis { name, fact, cure }) in diagnoses.into_iter().enumerate() {
+        let lines = [spans![Span::Strong(name), fact]].into_iter().chain(cure.map(|cure| spans![cure]));
+        draft.add(Section::Lead, if index + rank == 0 { Need::Must } else { Need::Medium }, lines);
+    }
+    draft.add(Section::Lead, Need::Must, quick_fix.filter(|_| index == 0));
+}
+
+fn evidence(draft: &mut Draft, group: Option<&AccessGroup>, notes: Vec<String>) {
+    if let Some(group) = group.filter(|group| group.has(AccessIssueKind::BankConflict)) {
+        draft.fact(Need::Medium, spans![lanes::conflict_cost(group)]);
+    }
+    for note in notes {
+        draft.fact(Need::High, spans![note]);
     }
 }
 
-fn briefs(all: impl ExactSizeIterator<Item = String>) -> Vec<Vec<Span>> {
-    let rest = all.len().saturating_sub(MOST_IN_BRIEF);
-    let mut lines: Vec<Vec<Span>> = all.take(MOST_IN_BRIEF).map(|brief| spans![brief]).collect();
-    if rest > 0 {
-        lines.push(spans![format!("And {}.", more(rest, "access"))]);
+/// The copies of an access in an unrolled loop read alike, and are told once.
+fn briefs(draft: &mut Draft, all: impl Iterator<Item = String>) {
+    let mut told: Vec<String> = Vec::new();
+    for brief in all {
+        if told.len() < MOST_IN_BRIEF && !told.contains(&brief) {
+            draft.fact(if told.is_empty() { Need::High } else { Need::Medium }, spans![brief.clone()]);
+            told.push(brief);
+        }
     }
-    lines
+}
+
+fn warn_of_edit(draft: &mut Draft, is_edited: bool, has_flaw: bool) {
+    let warning = spans![Span::Strong("From before an edit:".into()), " these addresses may no longer hold."];
+    draft.add(if has_flaw { Section::Lead } else { Section::Facts }, Need::Must, is_edited.then_some(warning));
 }
 
 /// The gist of addresses that a newer capture of other text has overtaken.
-pub fn write_stale(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
-    let Some(capture) = &profile.accesses else { return };
-    let briefs: Vec<_> = on_line::recorded_at(view, capture, live_line)
-        .into_iter()
-        .take(MOST_IN_BRIEF)
-        .map(|group| spans![lanes::brief(group)])
-        .collect();
+fn overtaken(draft: &mut Draft, view: View<'_>, capture: &KernelCapture, at: &LiveLine) {
+    let groups = on_line::recorded_at(view, capture, at);
     let source = Span::Code(labels::capture(&capture.summary));
     let heading =
         spans![Span::Strong("From before an edit".into()), " (", source, "). Record addresses again to check:"];
-    page.paragraph((!briefs.is_empty()).then_some(heading).into_iter().chain(briefs));
-}
-
-pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine, findings: &[String]) {
-    let Some(capture) = &profile.accesses else { return };
-    let groups = on_line::recorded_at(view, capture, live_line);
-    if !groups.is_empty() && view.is_edited(capture) {
-        let source = Span::Code(labels::capture(&capture.summary));
-        page.paragraph([spans![
-            Span::Strong("From before an edit:".into()),
-            " these addresses may no longer hold (",
-            source,
-            ")."
-        ]]);
-    }
-    let in_full =
-        groups.iter().take(MOST_IN_FULL).filter(|group| !lanes::is_routine(group)).count().max(1).min(groups.len());
-    for (index, group) in groups[..in_full].iter().enumerate() {
-        // Several sound accesses under one call are told well enough in words.
-        let has_table = index == 0 && (groups.len() == 1 || !lanes::is_routine(group));
-        let mut account = Account {
-            lead: lead(lanes::title(group), lanes::statement(group, None)),
-            table: if has_table { lanes::table(group) } else { Table::default() },
-            quick_fix: quick_fix::advice(view, capture, group),
-            notes: lanes::notes(group),
-        };
-        if index == 0 && is_told(group, findings) {
-            account.lead.clear();
-            account.notes.insert(0, lanes::conflict_cost(group));
-        }
-        account.write(page);
-    }
-    page.paragraph(briefs(groups[in_full..].iter().map(|group| lanes::brief(group))));
+    let briefs = groups.iter().take(MOST_IN_BRIEF).map(|group| spans![lanes::health(group)]);
+    draft.add(Section::Facts, Need::High, (!groups.is_empty()).then_some(heading).into_iter().chain(briefs));
 }

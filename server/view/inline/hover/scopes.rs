@@ -1,10 +1,11 @@
 //! What a marker call measured.
 
+use super::draft::{Draft, Need, Section};
 use crate::analysis::markers::scopes::{KernelScopes, Label, Point, Scope};
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
 use crate::text::format::{count, grouped, mean, percent, short_name};
-use crate::text::page::{Page, Span, listed, spans};
+use crate::text::page::{Span, listed, spans};
 use crate::view::View;
 use crate::view::on_line::{Marker, markers_at};
 use crate::view::reports::scopes;
@@ -14,25 +15,25 @@ const MOST_MARKERS: usize = 3;
 const MOST_CHILDREN: usize = 5;
 const MOST_VALUES: usize = 8;
 
-pub fn write(page: &mut Page, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
+pub fn write(draft: &mut Draft, section: Section, view: View<'_>, profile: &KernelProfile, live_line: &LiveLine) {
     let Some((capture, scopes)) = profile.scopes.as_ref().and_then(|capture| Some((capture, capture.scopes()?))) else {
         return;
     };
     let markers = markers_at(view, capture, live_line);
-    for marker in markers.iter().take(MOST_MARKERS) {
-        page.paragraph(match marker {
+    for (index, marker) in markers.iter().take(MOST_MARKERS).enumerate() {
+        let lines = match marker {
             Marker::Scope(stack) => scope(profile, scopes, stack),
             Marker::Point(marked) => point(scopes, marked),
-        });
+        };
+        // The first marker is told in full, and the others by their share.
+        let (need, most) = if index == 0 { (Need::High, lines.len()) } else { (Need::Medium, 1) };
+        draft.add(section, need, lines.into_iter().take(most));
     }
     if !markers.is_empty() && (!capture.is_same_capture(&profile.costs) || profile.is_before_edit(capture)) {
         let edit = if profile.is_before_edit(capture) { ", from before an edit" } else { "" };
         let distorted = if capture.is_distorted() { ", distorted by address tracing" } else { "" };
-        page.paragraph([spans![
-            "Markers from ",
-            Span::Code(labels::capture(&capture.summary)),
-            format!("{edit}{distorted}.")
-        ]]);
+        let source = Span::Code(labels::capture(&capture.summary));
+        draft.add(Section::Origin, Need::Must, [spans!["Markers from ", source, format!("{edit}{distorted}.")]]);
     }
 }
 
@@ -49,9 +50,7 @@ fn scope(profile: &KernelProfile, scopes: &KernelScopes, stack: &[&Scope]) -> Ve
         Span::Code(labels::kernel(profile))
     ]);
     let total = mean(scope.total.per(scopes.waves));
-    let own = mean(scope.own.per(scopes.waves));
-    let mut lines =
-        vec![first, spans![format!("{total} cycles per wave (self {own}) over {}.", count(scopes.waves, "wave"))]];
+    let mut lines = vec![first, spans![format!("{total} cycles per wave over {}.", count(scopes.waves, "wave"))]];
 
     let spread = scope.spread.map(|spread| {
         let about = if spread.exact { "" } else { "about " };

@@ -121,9 +121,9 @@ fn an_editor_shows_the_loop_everywhere_that_it_shows_scopes() {
     assert!(hot.contains("loop at gemm.hip:6"), "{hot}");
 
     let barrier = editor.hover(SOURCE, 9);
-    assert!(barrier.contains("held up at [`gemm.hip:8`]"), "{barrier}");
+    assert!(barrier.contains("held up at [`line 8`]"), "{barrier}");
     let late = editor.hover(SOURCE, 8);
-    assert!(late.contains("the barrier on [`gemm.hip:9`]"), "{late}");
+    assert!(late.contains("the barrier on [`line 9`]"), "{late}");
     assert!(editor.finding(SOURCE, "barrier-wait").is_some());
     let load = editor.hover(SOURCE, 7);
     assert!(load.contains("4 of the 782 cycles per pass") && load.contains("ready after 104 cycles"), "{load}");
