@@ -8,6 +8,7 @@ pub mod launch;
 pub mod lines;
 pub mod markers;
 pub mod open_trace;
+pub mod registers;
 pub mod schedule;
 pub mod window;
 

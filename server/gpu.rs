@@ -7,15 +7,18 @@ mod lanes;
 pub mod lds;
 pub mod matrix;
 pub mod occupancy;
+mod register_set;
 pub mod semantics;
 pub(crate) mod spelling;
 mod target;
 mod units;
+pub mod vector_use;
 
 pub use self::instruction::{
     AccessKind, BranchCondition, Class, Direction, Flow, Instruction, Memory, Modifier, Opcode, Operand, OperandKind,
     Register, Space, waitcnt,
 };
 pub use self::lanes::{Grade, Lanes, members};
+pub use self::register_set::RegisterSet;
 pub use self::target::{Family, Generation, Target};
 pub use self::units::{Address, Cycles, Time};

@@ -1,6 +1,7 @@
 //! A kernel's code and what its compiler says of it, with no measurement.
 
 pub mod assembly;
+pub mod data_flow;
 pub mod funcmap;
 pub mod graph;
 pub mod loops;
@@ -129,6 +130,18 @@ impl Program {
     /// The row that a jump or a branch leads to, within its function.
     pub fn branch_target(&self, row: RowIndex) -> Option<RowIndex> {
         self.rows[row].leads_to.map(|target| target as RowIndex)
+    }
+
+    /// The rows that can run right after one: the next, and then a branch's target. A call is passed over.
+    pub fn successors(&self, row: RowIndex) -> impl Iterator<Item = RowIndex> {
+        let falls_through = !matches!(self.rows[row].instruction.flow, Flow::Jump | Flow::Return | Flow::End);
+        let next = falls_through.then_some(row + 1);
+        next.into_iter().chain(self.branch_target(row).filter(move |&target| Some(target) != next))
+    }
+
+    /// Whether all work-item ids are in the first vector register. They are taken to be if the GPU is not sure.
+    pub fn packs_ids(&self) -> bool {
+        !matches!(self.families[..], [Family::Gfx908 | Family::Gfx103])
     }
 
     /// A function's calls, say, or its ends.

@@ -3,6 +3,7 @@
 pub(crate) mod chart;
 pub mod drains;
 pub(crate) mod loop_figures;
+pub mod loop_mix;
 pub mod loops;
 pub mod matrix;
 pub mod waitcnt_replay;

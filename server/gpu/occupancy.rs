@@ -147,9 +147,69 @@ impl Residency {
     }
 }
 
+/// What it takes to fit more waves on a SIMD. Each resource that must fall has the most that it may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NextWave {
+    /// Workgroups start whole, so this can be several more than now.
+    pub waves: u32,
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    pub lds_bytes: Option<u32>,
+}
+
+impl NextWave {
+    /// `None` when no more would fit, however little they asked for.
+    pub fn of(target: &Target, asked: &Resources) -> Option<Self> {
+        let waves = |asked: Resources| Residency::of(target, &asked, None).map_or(0, |residency| residency.waves);
+        let now = waves(*asked);
+        let bare = Resources { vgprs: None, sgprs: None, lds_bytes: None, ..*asked };
+        if waves(bare) <= now {
+            return None;
+        }
+        let most = |used: Option<u32>, alone: &dyn Fn(Option<u32>) -> Resources| {
+            let (mut enough, mut too_much) = (0, used.filter(|_| waves(alone(used)) <= now)?);
+            while too_much - enough > 1 {
+                let middle = u32::midpoint(enough, too_much);
+                if waves(alone(Some(middle))) > now { enough = middle } else { too_much = middle }
+            }
+            Some(enough)
+        };
+        let vgprs = most(asked.vgprs, &|vgprs| Resources { vgprs, ..bare });
+        let sgprs = most(asked.sgprs, &|sgprs| Resources { sgprs, ..bare });
+        let lds_bytes = most(asked.lds_bytes, &|lds_bytes| Resources { lds_bytes, ..bare });
+        let waves = waves(Resources {
+            vgprs: vgprs.or(asked.vgprs),
+            sgprs: sgprs.or(asked.sgprs),
+            lds_bytes: lds_bytes.or(asked.lds_bytes),
+            ..bare
+        });
+        Some(Self { waves, vgprs, sgprs, lds_bytes })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_next_wave_needs_all_that_keeps_it_out_to_fall() {
+        let next = |asked| {
+            let next = NextWave::of(&Target::parse("gfx942").unwrap(), &asked)?;
+            Some((next.waves, next.vgprs, next.sgprs, next.lds_bytes))
+        };
+        // 512 / 3 is 170, and registers come in eights.
+        assert_eq!(next(vgprs(207)), Some((3, Some(168), None, None)));
+        // A second workgroup of 8 waves makes 4 on a SIMD.
+        assert_eq!(
+            next(Resources { vgprs: Some(207), ..lds(48 << 10, 512) }),
+            Some((4, Some(128), None, Some(32 << 10)))
+        );
+        // 64 KiB / 3 is 21,845, and LDS comes in blocks of 512 B.
+        assert_eq!(next(Resources { vgprs: Some(100), ..lds(32 << 10, 256) }), Some((3, None, None, Some(21_504))));
+        assert_eq!(next(Resources { sgprs: Some(90), ..vgprs(8) }), Some((8, None, Some(80), None)));
+        assert_eq!(next(vgprs(64)), None);
+        assert_eq!(next(Resources { threads: Some(768), ..vgprs(8) }), None);
+    }
 
     fn fit(target: &str, asked: Resources) -> (u32, Limit) {
         let residency = Residency::of(&Target::parse(target).unwrap(), &asked, None).unwrap();

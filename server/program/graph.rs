@@ -68,11 +68,7 @@ impl Graph {
             graph.add_edge(None, 0);
         }
         for from in 0..graph.blocks.len() {
-            let last = graph.blocks[from].rows.end - 1;
-            let falls_through = !matches!(program.rows[last].instruction.flow, Flow::Jump | Flow::Return | Flow::End);
-            let next = falls_through.then_some(last + 1);
-            let target = program.branch_target(last).filter(|&target| Some(target) != next);
-            for row in [next, target].into_iter().flatten() {
+            for row in program.successors(graph.blocks[from].rows.end - 1) {
                 if let Ok(to) = graph.blocks.binary_search_by_key(&row, |block| block.rows.start) {
                     graph.add_edge(Some(from), to);
                 }

@@ -9,3 +9,4 @@ mod program;
 mod replay;
 mod schedule;
 mod stats_tables;
+mod untraced;

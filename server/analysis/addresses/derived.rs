@@ -6,6 +6,8 @@
 //! branches check the replay, and rule out workgroup shapes (`search`). Footprints with exact lanes are then
 //! measured like recorded addresses (`measure`), and merged into what a reader sees (`assemble`).
 //!
+//! Code without a trace is walked instead (`walk`), on the same machine and with the same results.
+//!
 //! The replay is sound: whatever it does not model becomes an unknown, and is never guessed.
 
 mod flaws;
@@ -18,6 +20,7 @@ mod prepared;
 mod replay;
 mod route;
 mod symbolic;
+mod walk;
 mod workgroup;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,7 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::flaws::{Flaw, Premise};
 pub use self::footprint::{Blocker, Caveats};
 pub use self::lane_groups::{Argument, Runs, Spacing};
-use self::merge::{Assembler, ReplayedSite};
+use self::merge::{Assembler, ReplayedSite, Replays};
 use self::prepared::Prepared;
 pub use self::symbolic::value::SymbolKind as UnknownCause;
 use self::workgroup::LaunchOrder;
@@ -43,6 +46,8 @@ use crate::trace::{Code, RowIndex, WaveLaunch};
 
 /// An issue that costs less than this share stays in the hover.
 pub const COSTLY_SHARE: f64 = 0.02;
+/// So do a walked kernel's conflicts, if they weigh less than this.
+pub const COSTLY_WEIGHT: f64 = 0.1;
 
 /// All that is derived for one kernel.
 #[derive(Debug, Default)]
@@ -59,6 +64,8 @@ pub struct DerivedAccesses {
     pub failure: Option<Failure>,
     pub lds: Option<LdsUse>,
     pub cu_time: Option<CuTime>,
+    /// Nothing traced the kernel, so executions and their sums are only those of the walks.
+    pub is_walked: bool,
 }
 
 #[derive(Debug)]
@@ -76,6 +83,8 @@ pub struct DerivedAccess {
     pub has_one_pattern: bool,
     /// It has a flaw that only a workgroup's last wave shows, and that wave may lack the lanes for it.
     pub needs_full_wave: bool,
+    /// In a walked kernel: its conflicts' extra cycles, against the work of the busiest unit. It is no share of time.
+    pub weight: Option<f64>,
 }
 
 #[derive(Debug)]
@@ -146,7 +155,8 @@ impl DerivedAccesses {
             return Self::default();
         }
         let mut derived = Self { cu_time: input.cu_time, ..Self::default() };
-        let unknown = |blocker: Blocker| sites.iter().map(|&row| ReplayedSite::unknown(row, blocker)).collect();
+        let unknown =
+            |blocker| Vec::from_iter(sites.iter().map(|&row| ReplayedSite::unknown(input.code, row, blocker)));
         let (sites, wave_size) = match derived.replay(input) {
             Ok(Some(replayed)) => replayed,
             Ok(None) => (unknown(Blocker::Workgroup), 0),
@@ -155,13 +165,17 @@ impl DerivedAccesses {
                 (unknown(Blocker::Failure), 0)
             }
         };
-        let assembler = Assembler { code: input.code, target: input.target, sites: &sites };
-        (derived.sites, derived.merged) = assembler.accesses();
-        derived.lds = assembler.lds_use(wave_size);
+        derived.assemble(input.code, input.target, &sites, wave_size);
         if let Some(lds) = &mut derived.lds {
             lds.is_whole &= input.cu_time.is_none_or(|time| time.waves.is_some());
         }
         derived
+    }
+
+    fn assemble(&mut self, code: &Code, target: Option<&Target>, sites: &[ReplayedSite], wave_size: usize) {
+        let assembler = Assembler { code, target, sites };
+        (self.sites, self.merged) = assembler.accesses();
+        self.lds = assembler.lds_use(wave_size);
     }
 
     /// Gives each access and the wave size, or `None` when there are too many workgroups to try.
@@ -201,13 +215,25 @@ impl DerivedAccesses {
         self.workgroup = search.workgroup();
         self.assumed_wave_size = program.wave_size_is_assumed.then_some(program.wave_size);
         self.cap = search.is_capped().then_some(search.length);
-        let unreached = if waves.is_empty() { Blocker::NoWaveFiles } else { Blocker::NotReplayed };
-        Ok(Some((merge::measure_sites(&program, &search, unreached), program.wave_size)))
+        let replays = Replays {
+            scenarios: &search.scenarios,
+            replays: &search.replays,
+            sure_parts: search.sure_parts(),
+            in_bounds: &|index| search.replay(index, true),
+            unreached: if waves.is_empty() { Blocker::NoWaveFiles } else { Blocker::NotReplayed },
+        };
+        Ok(Some((merge::measure_sites(&program, &replays), program.wave_size)))
     }
 
     /// Whether the workgroup's shape was recorded or given.
     pub fn knows_shape(&self) -> bool {
-        self.workgroup.is_some_and(|it| matches!(it.basis, WorkgroupBasis::Stated | WorkgroupBasis::Given))
+        use WorkgroupBasis::{Captured, Given, Stated};
+        self.workgroup.is_some_and(|it| matches!(it.basis, Stated | Given | Captured))
+    }
+
+    /// The weight of all of a walked kernel's conflicts.
+    pub fn conflict_weight(&self) -> f64 {
+        self.sites.iter().filter_map(|site| site.weight).fold(0.0, |sum, weight| sum + weight)
     }
 
     /// What is known of one instruction.

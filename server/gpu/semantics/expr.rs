@@ -66,7 +66,7 @@ pub enum BinaryOp {
     MaxSigned,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Comparison {
     Equal,
     LessUnsigned,

@@ -192,6 +192,8 @@ pub struct Footprints {
     pub seen: Vec<(Footprint, u64)>,
     /// Some executions were counted with one at another position, or not at all.
     pub is_sample: bool,
+    /// A walk cannot tell that the access has no other kind of execution.
+    pub is_partial: bool,
     /// Once `KEPT` are seen: where in `seen` a footprint of each cost is.
     by_cost: FxHashMap<Footprint, usize>,
 }
@@ -218,9 +220,33 @@ impl Footprints {
             None => self.seen.push((footprint, 1)),
         }
     }
+
+    /// Takes in the footprints that stand for any pass of a loop. They count only where no real pass showed a lane.
+    pub fn generalise(&mut self, general: Self) {
+        let has_lanes = |(footprint, _): &&(Footprint, u64)| footprint.active != 0;
+        if !general.seen.is_empty() && !self.seen.iter().any(|seen| has_lanes(&seen)) {
+            *self = general;
+            return;
+        }
+        for (footprint, _) in general.seen.iter().filter(has_lanes) {
+            self.is_sample |= !self.seen.iter().any(|(seen, _)| seen.lanes == footprint.lanes);
+            self.is_partial |= !self.seen.iter().any(|(seen, _)| seen.has_pattern_of(footprint));
+        }
+    }
 }
 
 impl Footprint {
+    /// Whether it has all of the other's lanes, at the same distances from each other.
+    fn has_pattern_of(&self, other: &Self) -> bool {
+        let offsets = |footprint: &Self| match &footprint.lanes {
+            LaneFacts::Absolute(offsets) | LaneFacts::Relative { offsets, .. } => Some(offsets.lanes()),
+            _ => None,
+        };
+        let (Some(own), Some(theirs)) = (offsets(self), offsets(other)) else { return false };
+        let mut shifts = members(other.active).map(|lane| own[lane].wrapping_sub(theirs[lane]));
+        other.active & !self.active == 0 && shifts.next().is_none_or(|first| shifts.all(|shift| shift == first))
+    }
+
     /// It is equal for footprints that differ only by a move that keeps their cost.
     fn for_cost(&self) -> Self {
         match &self.lanes {

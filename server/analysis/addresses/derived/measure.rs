@@ -19,6 +19,8 @@ pub struct Measured {
     pub caveats: Caveats,
     /// How many of the traced executions the replays stand for.
     pub executions: u64,
+    /// Walks may have missed some kind of execution.
+    pub is_partial: bool,
 }
 
 pub enum MeasuredLanes {
@@ -89,10 +91,12 @@ impl<'a> Measurer<'a> {
         seen.retain(|(footprint, ..)| footprint.active != 0);
         let caveats = seen.iter().fold(Caveats::default(), |all, (footprint, ..)| all.with(footprint.caveats));
         let mut lanes = self.inexact(instruction, &seen).unwrap_or_else(|| self.exact(instruction, &seen));
+        let is_partial = parts.iter().any(|part| replays[part.replay].footprints[site].is_partial);
         if let MeasuredLanes::Exact(exact) = &mut lanes {
+            exact.is_sample = is_partial;
             exact.tally.complete &= parts.iter().all(|part| !replays[part.replay].footprints[site].is_sample);
         }
-        Some(Measured { lanes, caveats, executions })
+        Some(Measured { lanes, caveats, executions, is_partial })
     }
 
     /// The least that is known of any execution is all that is known of the access.

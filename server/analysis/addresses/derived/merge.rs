@@ -5,17 +5,31 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::footprint::{Blocker, Caveats};
 use super::measure::{Agreement, Exact, Measured, MeasuredLanes, Measurer};
 use super::prepared::Prepared;
-use super::replay::ReplayEnd;
-use super::workgroup::search::{Part, Search};
+use super::replay::{Replay, ReplayEnd};
+use super::workgroup::search::{Part, Scenario};
 use super::{DerivedAccess, Knowledge, LdsUse, neighbours};
 use crate::analysis::addresses::model::{AccessGroup, AccessTally, Derivation, GlobalFigures, LdsLayout};
 use crate::gpu::semantics::reads_aperture;
 use crate::gpu::{Space, Target};
 use crate::trace::{Code, RowIndex};
 
+/// A kernel's replays or walks, and what they stand for.
+pub struct Replays<'a> {
+    pub scenarios: &'a [Scenario],
+    pub replays: &'a [Replay],
+    /// The parts of the first scenario whose waves surely have the lanes that they ran with. It is `None` if all do.
+    pub sure_parts: Option<Vec<Part>>,
+    /// Runs one of the replays again, with every bounds check passing.
+    pub in_bounds: &'a dyn Fn(usize) -> Replay,
+    /// What to say of an access that none of them reached.
+    pub unreached: Blocker,
+}
+
 /// One access, while its tally is still at hand.
 pub struct ReplayedSite {
     row: RowIndex,
+    /// Those that were traced, or else those that were walked.
+    executions: u64,
     measured: Measured,
     in_bounds: Option<Box<Exact>>,
     /// Every scenario gives the lanes the same pattern, and not only the same cost.
@@ -35,9 +49,22 @@ struct Joint {
 }
 
 impl ReplayedSite {
-    pub fn unknown(row: RowIndex, blocker: Blocker) -> Self {
-        let measured = Measured { lanes: MeasuredLanes::Unknown(blocker), caveats: Caveats::default(), executions: 0 };
-        Self { row, measured, in_bounds: None, has_one_pattern: true, rests_on_last_wave: false, joint: None }
+    fn new(code: &Code, row: RowIndex, measured: Measured) -> Self {
+        let executions = if code.totals.is_some() { code.totals(row).hits } else { measured.executions };
+        Self {
+            row,
+            executions,
+            measured,
+            in_bounds: None,
+            has_one_pattern: true,
+            rests_on_last_wave: false,
+            joint: None,
+        }
+    }
+
+    pub fn unknown(code: &Code, row: RowIndex, blocker: Blocker) -> Self {
+        let lanes = MeasuredLanes::Unknown(blocker);
+        Self::new(code, row, Measured { lanes, caveats: Caveats::default(), executions: 0, is_partial: false })
     }
 
     fn exact(&self) -> Option<&Exact> {
@@ -66,55 +93,48 @@ impl ReplayedSite {
 }
 
 /// Measures every access under every scenario, and keeps what they agree on.
-pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blocker) -> Vec<ReplayedSite> {
+pub fn measure_sites(program: &Prepared<'_>, all: &Replays<'_>) -> Vec<ReplayedSite> {
+    let Replays { ref sure_parts, unreached, .. } = *all;
+    let unknown = |row, blocker| ReplayedSite::unknown(program.code, row, blocker);
     let mut measurer = Measurer::new(program);
-    let parts = search.scenarios.iter().flat_map(|scenario| &scenario.parts);
-    let stop = parts.map(|part| search.replays[part.replay].ending).find_map(|ending| match ending {
+    let parts = all.scenarios.iter().flat_map(|scenario| &scenario.parts);
+    let stop = parts.map(|part| all.replays[part.replay].ending).find_map(|ending| match ending {
         ReplayEnd::UnknownOpcode(row) => Some(Blocker::UnknownOpcode(row)),
         _ => None,
     });
     let is_flat = |row: RowIndex| program.code.rows[row].instruction.memory.is_some_and(|it| it.space == Space::Flat);
     let find_aperture = || program.rows().into_iter().find(|&row| reads_aperture(&program.code.rows[row].instruction));
     let aperture = program.sites.iter().any(|&row| is_flat(row)).then(find_aperture).flatten();
-    let sure_parts = search.scenarios.first().and_then(|scenario| search.sure_parts(scenario));
     let measure = |measurer: &mut Measurer<'_>, index: usize| {
         let row = program.sites[index];
         // Such a pointer can pass through memory and other waves, so any flat access may be using it.
         if let Some(aperture) = aperture.filter(|_| is_flat(row)) {
-            return ReplayedSite::unknown(row, Blocker::Aperture(aperture));
+            return unknown(row, Blocker::Aperture(aperture));
         }
-        let mut results =
-            search.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, &search.replays));
+        let mut results = all.scenarios.iter().map(|scenario| measurer.measure(index, &scenario.parts, all.replays));
         let hits = program.code.totals(row).hits;
         // Executions after an unknown opcode could be anything.
         let first = results.next().flatten().filter(|first| stop.is_none() || first.executions >= hits);
         let Some(measured) = first else {
-            return ReplayedSite::unknown(row, stop.unwrap_or(unreached));
+            return unknown(row, stop.unwrap_or(unreached));
         };
-        if matches!(measured.lanes, MeasuredLanes::Inactive) && measured.executions < hits {
-            return ReplayedSite::unknown(row, unreached);
+        if matches!(measured.lanes, MeasuredLanes::Inactive) && (measured.executions < hits || measured.is_partial) {
+            return unknown(row, unreached);
         }
-        let mut site = ReplayedSite {
-            row,
-            measured,
-            in_bounds: None,
-            has_one_pattern: true,
-            rests_on_last_wave: false,
-            joint: None,
-        };
+        let mut site = ReplayedSite::new(program.code, row, measured);
         for other in results {
             if !other.is_some_and(|other| site.reconcile(other)) {
-                site = ReplayedSite::unknown(row, Blocker::Workgroup);
+                site = unknown(row, Blocker::Workgroup);
                 break;
             }
         }
         site.rests_on_last_wave = sure_parts.as_ref().is_some_and(Vec::is_empty);
         if let Some((sure, exact)) = sure_parts.as_ref().zip(site.exact().filter(|exact| flaws(exact) != [0; 3])) {
             let shows_the_same = |measured: Measured| matches!(measured.lanes, MeasuredLanes::Exact(other) if flaws(&other) == flaws(exact));
-            site.rests_on_last_wave = !measurer.measure(index, sure, &search.replays).is_some_and(shows_the_same);
+            site.rests_on_last_wave = !measurer.measure(index, sure, all.replays).is_some_and(shows_the_same);
         }
         if let MeasuredLanes::Exact(exact) = &mut site.measured.lanes {
-            exact.extend_to(hits, site.measured.executions);
+            exact.extend_to(site.executions, site.measured.executions);
         }
         site
     };
@@ -128,7 +148,7 @@ pub fn measure_sites(program: &Prepared<'_>, search: &Search<'_>, unreached: Blo
         }
     }
     measurer.joint_pieces = None;
-    add_in_bounds(&mut sites, &mut measurer, search, program.code);
+    add_in_bounds(&mut sites, &mut measurer, all);
     sites
 }
 
@@ -172,20 +192,20 @@ impl ReplayedSite {
 }
 
 /// Replays one wave again with every bounds check passing, for the accesses that such checks obscure.
-fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, search: &Search<'_>, code: &Code) {
+fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, all: &Replays<'_>) {
     let is_obscured = |site: &ReplayedSite| {
         matches!(site.measured.lanes, MeasuredLanes::Runs(_) | MeasuredLanes::Unknown(Blocker::Value(_)))
     };
-    let [scenario] = &search.scenarios[..] else { return };
-    let Some(part) = scenario.parts.iter().find(|part| search.replays[part.replay].saw_bounds_check) else { return };
+    let [scenario] = all.scenarios else { return };
+    let Some(part) = scenario.parts.iter().find(|part| all.replays[part.replay].saw_bounds_check) else { return };
     if !sites.iter().any(is_obscured) {
         return;
     }
-    let replays = [search.replay(part.replay, true)];
+    let replays = [(all.in_bounds)(part.replay)];
     for (index, site) in sites.iter_mut().enumerate().filter(|(_, site)| is_obscured(site)) {
         let measured = measurer.measure(index, &[Part { replay: 0, waves: 1, ..*part }], &replays);
         if let Some(Measured { lanes: MeasuredLanes::Exact(mut exact), executions, .. }) = measured {
-            exact.extend_to(code.totals(site.row).hits, executions);
+            exact.extend_to(site.executions, executions);
             site.in_bounds = Some(exact);
         }
     }
@@ -283,10 +303,11 @@ impl Assembler<'_> {
         let group = if let Knowledge::Exact(group) = &lanes { Some(group) } else { in_bounds.as_ref() };
         DerivedAccess {
             rows: set.iter().map(|site| site.row).collect(),
-            executions: set.iter().map(|site| self.code.totals(site.row).hits).fold(0, u64::saturating_add),
+            executions: set.iter().map(|site| site.executions).fold(0, u64::saturating_add),
             replayed: set.iter().map(|site| site.measured.executions).fold(0, u64::saturating_add),
             needs_full_wave: lead.rests_on_last_wave && group.is_some_and(|group| !group.issues.is_empty()),
             has_one_pattern: set.iter().all(|site| site.has_one_pattern),
+            weight: None,
             in_bounds,
             caveats,
             lanes,
@@ -323,7 +344,7 @@ impl Assembler<'_> {
             };
             let totals = &exact.tally.totals;
             let extra = totals.extra;
-            let phases = exact.tally.model.phases(wave_size).saturating_mul(self.code.totals(site.row).hits);
+            let phases = exact.tally.model.phases(wave_size).saturating_mul(site.executions);
             let cycles = phases.saturating_add(extra).saturating_add(totals.misaligned_extra);
             total.is_whole &= totals.misaligned_priced == totals.misaligned;
             total.busy =

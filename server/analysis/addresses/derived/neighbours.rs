@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::prepared::Prepared;
 use crate::analysis::addresses::model::AccessTally;
 use crate::analysis::addresses::model::bundle::{Bundle, Member};
 use crate::gpu::semantics::{Semantics, Write};
 use crate::gpu::{Class, Flow, Instruction, Operand, Register, Space};
+use crate::trace::RowIndex;
 
 /// Instructions that together move one stretch of each lane's bytes.
 pub struct Neighbours {
@@ -48,7 +51,14 @@ fn sharing_an_address(program: &Prepared<'_>, is_wanted: impl Fn(usize) -> bool)
     let rows = &program.code.rows;
     let mut open: Vec<(&Instruction, Vec<usize>)> = Vec::new();
     let mut closed = Vec::new();
+    // Without hits, any branch that can enter between two accesses may do so.
+    let is_walked = program.code.totals.is_none();
+    let joins: FxHashSet<RowIndex> =
+        program.rows().into_iter().filter_map(|row| program.code.branch_target(row).filter(|_| is_walked)).collect();
     for row in program.rows() {
+        if joins.contains(&row) {
+            closed.append(&mut open);
+        }
         let instruction = &rows[row].instruction;
         let step = program.step(row);
         let is_plain = instruction.memory.is_some_and(|it| matches!(it.space, Space::Global | Space::Buffer));

@@ -9,7 +9,7 @@ use super::symbolic::value::{SymbolKind, Value};
 use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::lines::costs::Kernel;
 use crate::gpu::semantics::Semantics;
-use crate::gpu::{self, Class, Family, Register, Space};
+use crate::gpu::{self, Class, Register, Space};
 use crate::program::metadata::KernelMetadata;
 use crate::trace::{Code, RowIndex};
 
@@ -73,7 +73,7 @@ impl<'a> Prepared<'a> {
             wave_size: wave_size.unwrap_or(32) as usize,
             wave_size_is_assumed: wave_size.is_none(),
             // Where gfx908 is one possibility of several, its other ids stay unknown.
-            packs_ids: !matches!(code.families[..], [Family::Gfx908 | Family::Gfx103]),
+            packs_ids: code.packs_ids(),
             argument_pointer: metadata
                 .and_then(|it| it.descriptor?.argument_pointer)
                 .or_else(|| guess_argument_pointer(code, kernel)),

@@ -31,6 +31,8 @@ pub enum WorkgroupBasis {
     Stated,
     /// The user gave it.
     Given,
+    /// A build takes it from a capture of its kernel.
+    Captured,
     /// Launches give the number of waves, and the code reads only x. The last wave may be partial.
     Launches,
     /// The code reads only x, and the results hold for any number of waves.

@@ -452,6 +452,7 @@ fn workgroup(kernel: &DerivedAccesses) -> Option<String> {
     Some(match workgroup.basis {
         WorkgroupBasis::Stated => format!("a workgroup of {size}"),
         WorkgroupBasis::Given => format!("a workgroup of {size} (as you gave it)"),
+        WorkgroupBasis::Captured => format!("a workgroup of {size} (as in the kernel's capture)"),
         WorkgroupBasis::Launches => {
             format!("a workgroup of up to {size} (from wave launches, taken as one-dimensional)")
         }

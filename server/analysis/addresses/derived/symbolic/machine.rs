@@ -1,12 +1,16 @@
 //! Runs instructions on what is known of one wave.
 
+mod comparisons;
 mod evaluate;
+mod widen;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
+use self::comparisons::Comparisons;
 use self::evaluate::Evaluator;
+pub use self::widen::{Snapshot, Widening};
 use super::known::Known;
 use super::mask::{Mask, MaskWord, Merger};
 use super::partition::Partition;
@@ -37,6 +41,7 @@ pub struct Machine<'a> {
     exec_is_nonzero: bool,
     lane_numbers: Known,
     pending: Vec<(Register, Word)>,
+    comparisons: Option<RefCell<Comparisons>>,
 }
 
 impl Machine<'_> {
@@ -58,12 +63,17 @@ impl Machine<'_> {
             exec_is_nonzero: true,
             lane_numbers: Known::from_fn(|lane| (lane % wave_size) as u32),
             pending: Vec::new(),
+            comparisons: None,
         };
         machine.scc = machine.unknown_test(Partition::Uniform).0[0].clone();
         let lanes = u64::MAX >> (64 - active.clamp(1, wave_size));
         machine.write(Register::EXEC, Word::Number(Value::uniform(lanes as u32)));
         machine.write(Register::EXEC.plus(1), Word::Number(Value::uniform((lanes >> 32) as u32)));
         machine
+    }
+
+    pub fn remember_comparisons(&mut self) {
+        self.comparisons = Some(RefCell::default());
     }
 
     pub fn activate_all(&mut self) {
@@ -194,9 +204,11 @@ impl Machine<'_> {
     }
 
     /// Which way a branch goes, if that is known.
-    #[cfg(test)]
     pub fn predict_branch(&self, condition: BranchCondition) -> Option<bool> {
         match self.branch_input(condition)? {
+            (_, taken_when_set) if self.exec_is_nonzero && matches!(condition, BranchCondition::Exec(_)) => {
+                Some(taken_when_set)
+            }
             (MaskWord::Known(bits), taken_when_set) => Some((bits != 0) == taken_when_set),
             _ => None,
         }

@@ -97,6 +97,15 @@ impl MaskWord {
         TruthTable { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
     }
 
+    /// Whether the two are one word, and not only alike.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Known(a), Self::Known(b)) => a == b,
+            (Self::TruthTable(a), Self::TruthTable(b)) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
     fn variables(&self) -> &[Variable] {
         match self {
             Self::Known(_) => &[],

@@ -46,6 +46,14 @@ impl Word {
         }
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Number(a), Self::Number(b)) => a.is_same(b),
+            (Self::Mask(a), Self::Mask(b)) => a.is_same(b),
+            _ => false,
+        }
+    }
+
     pub fn mask_mut(&mut self) -> Option<&mut MaskWord> {
         if let Self::Mask(word) = self { Some(word) } else { None }
     }
@@ -124,6 +132,31 @@ impl VectorRegister {
             self.base = select(&mask, &oldest, &self.base, row);
         }
         self.layers.push((active.clone(), value));
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_same_layer = |(a, b): (&(Mask, Value), &(Mask, Value))| {
+            a.0.0.iter().zip(&b.0.0).all(|(a, b)| a.is_same(b)) && a.1.is_same(&b.1)
+        };
+        self.base.is_same(&other.base)
+            && (self.layers.len(), self.spilled.len()) == (other.layers.len(), other.spilled.len())
+            && self.layers.iter().zip(&other.layers).all(is_same_layer)
+            && self.spilled.iter().all(|spill| other.holds(spill))
+    }
+
+    fn holds(&self, (lane, word): &(usize, Word)) -> bool {
+        self.spilled.iter().any(|own| own.0 == *lane && own.1.is_same(word))
+    }
+
+    /// Forgets all but a value for the active lanes, and the spills that are as they were. It is true if all are.
+    pub fn widen(&mut self, earlier: &Self, active: &Mask, value: Value, row: RowIndex) -> bool {
+        self.spilled.retain(|spill| earlier.holds(spill));
+        (self.base, self.layers) = match value {
+            Value::Data(_) => (value, Vec::new()),
+            _ if active.sure() == u64::MAX => (value, Vec::new()),
+            _ => (Value::Data(SymbolKind::Computed(row)), vec![(active.clone(), value)]),
+        };
+        self.spilled.len() == earlier.spilled.len()
     }
 
     pub fn masks_mut(&mut self) -> impl Iterator<Item = &mut MaskWord> {

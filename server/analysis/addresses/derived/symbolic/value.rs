@@ -193,6 +193,21 @@ impl Value {
         inputs.fold(Partition::Uniform, |partition, input| partition.meet(&input.partition()))
     }
 
+    /// Whether the two say the same, of the same unknowns.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_same_term = |(a, b): (&Term, &Term)| a.factor == b.factor && Rc::ptr_eq(&a.symbol, &b.symbol);
+        match (self, other) {
+            (Self::Known(a), Self::Known(b)) => a == b,
+            (Self::Sum(a), Self::Sum(b)) => {
+                a.constant == b.constant
+                    && a.terms.len() == b.terms.len()
+                    && a.terms.iter().zip(&b.terms).all(is_same_term)
+            }
+            (Self::Data(a), Self::Data(b)) => a == b,
+            _ => false,
+        }
+    }
+
     pub fn as_known(&self) -> Option<&Known> {
         if let Self::Known(known) = self { Some(known) } else { None }
     }

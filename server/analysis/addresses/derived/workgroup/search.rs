@@ -133,8 +133,9 @@ impl<'a> Search<'a> {
         size.iter().product::<u32>().div_ceil(self.program.wave_size as u32)
     }
 
-    /// The parts of a scenario whose waves surely have the lanes that they were replayed with. It is `None` if all do.
-    pub fn sure_parts(&self, scenario: &Scenario) -> Option<Vec<Part>> {
+    /// The parts of the first scenario that cannot be a workgroup's last wave, unless its size is known.
+    pub fn sure_parts(&self) -> Option<Vec<Part>> {
+        let scenario = self.scenarios.first()?;
         // Where nothing tells the number of waves, the first may be the last.
         let whole_waves = if self.knows_size { self.waves_in(scenario.size) - 1 } else { 0 };
         let is_open = self.stated.is_none() && !self.uses.y && !self.uses.z;

@@ -161,7 +161,11 @@ impl Evaluator<'_> {
                         (0..64).map(|lane| holds(lane) << lane).sum()
                     })
                 }
-                (a, b) => self.machine.unknown_test(Value::common_partition([&a, &b].into_iter())),
+                (a, b) => {
+                    let new = || self.machine.unknown_test(Value::common_partition([&a, &b].into_iter()));
+                    let remembered = self.machine.comparisons.as_ref();
+                    remembered.and_then(|it| it.borrow_mut().outcome(*comparison, &a, &b, new)).unwrap_or_else(new)
+                }
             },
             Test::Mask(register) => self.machine.mask_in(*register),
             Test::Scc => Mask([self.machine.scc.updated(), self.machine.scc.updated()]),
