@@ -10,6 +10,7 @@ mod convert;
 mod encoding;
 mod export;
 mod extensions;
+mod focus;
 mod protocol;
 mod publish;
 mod session;

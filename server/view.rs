@@ -8,6 +8,7 @@ mod live;
 mod on_line;
 pub(crate) mod panels;
 pub(crate) mod reports;
+pub(crate) mod subject;
 pub(crate) mod words;
 
 pub(crate) use self::focus::Focus;

@@ -14,8 +14,8 @@ use crate::kernel::capture::KernelCapture;
 use crate::text::format::plain;
 use crate::trace::{Job, Problem};
 use crate::view::Missing;
-use crate::view::panels::export::{Candidate, candidates};
-use crate::workspace::export::to_file;
+use crate::view::panels::export::{Candidate, candidates, other};
+use crate::workspace::export::{to_file, with_lines};
 
 fn failed(why: &str) -> Error {
     const REQUEST_FAILED: i64 = -32803;
@@ -77,14 +77,27 @@ fn obstacle(capture: &KernelCapture, format: Format, job: &Job) -> Option<String
 }
 
 impl Backend {
-    fn candidates(&self, at: Where) -> std::result::Result<Vec<Candidate>, Missing> {
+    /// The kernel's captures in use, or else only the one that `id` names, which may be any that is listed.
+    async fn candidates(&self, at: Where, id: Option<String>) -> Result<std::result::Result<Vec<Candidate>, Missing>> {
         let focus = self.0.focus(at);
-        self.0.with(|to| to.view.focus(&focus).map(candidates))
+        let work = background::view(&self.0, move |to, job| {
+            let profile = to.view.focus(&focus)?;
+            let all = candidates(to.view, profile);
+            let Some(id) = id else { return Ok(all) };
+            if let Some(named) = all.into_iter().find(|(_, choice)| choice.id == id) {
+                return Ok(vec![named]);
+            }
+            let gone = || Missing::new("That capture is gone, or does not hold the kernel. Choose again.");
+            let entry = to.view.snapshot.entries.iter().find(|entry| entry.summary.id() == id).ok_or_else(gone)?;
+            let entry = with_lines(entry, job).map_err(|problem| Missing::new(plain(&problem.to_string())))?;
+            Ok(vec![other(to.view, profile, &entry).ok_or_else(gone)?])
+        });
+        work.await
     }
 
     pub(super) async fn export_choices(&self, params: ExportChoicesParams) -> Result<Answer<ExportChoices>> {
         let format: Format = params.format.parse().map_err(Error::invalid_params)?;
-        let all = match self.candidates(params.at) {
+        let all = match self.candidates(params.at, params.capture).await? {
             Ok(all) => all,
             Err(missing) => return Ok(Answer::Missing(missing)),
         };
@@ -113,16 +126,9 @@ impl Backend {
         if !output.is_absolute() {
             return Err(Error::invalid_params("The output must be an absolute path."));
         }
-        let all = self.candidates(at).map_err(|why| failed(&why.missing))?;
-        let chosen = match id {
-            Some(id) => all.iter().find(|(_, choice)| choice.id == id),
-            None if format == Format::Addresses => {
-                all.iter().find(|(capture, _)| capture.is_distorted()).or(all.first())
-            }
-            None => all.first(),
-        };
-        let (capture, choice) =
-            chosen.cloned().ok_or_else(|| failed("That capture is no longer in use. Choose again."))?;
+        let all = self.candidates(at, id).await?.map_err(|why| failed(&why.missing))?;
+        let recorded = all.iter().find(|(capture, _)| format == Format::Addresses && capture.is_distorted());
+        let (capture, choice) = recorded.unwrap_or(&all[0]).clone();
         let path = output.clone();
         let kept = self.0.with(|to| to.view.snapshot.entries.clone());
         let work = background::run(move |job| {

@@ -15,6 +15,7 @@ use crate::view::inline::{hints, hover, lenses, quick_fix, range_cost};
 use crate::view::panels::hot::{self, Item};
 use crate::view::panels::{captures, flame, listing};
 use crate::view::reports::summary;
+use crate::view::subject::Subject;
 use crate::view::words::labels;
 use crate::view::{Focus, Missing, View, accesses};
 use crate::workspace::service::Message;
@@ -22,6 +23,7 @@ use crate::workspace::service::Message;
 pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
     builder
         .custom_method("wavelens/status", Backend::status)
+        .custom_method("wavelens/focus", Backend::focus)
         .custom_method("wavelens/lines", Backend::lines)
         .custom_method("wavelens/hover", Backend::hover_blocks)
         .custom_method("wavelens/hotLines", Backend::hot_lines)
@@ -51,7 +53,7 @@ fn no_file() -> Missing {
 }
 
 impl Backend {
-    fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Lookup<T>) -> Result<Answer<T>> {
+    pub(super) fn answer<T>(&self, find: impl FnOnce(Converter<'_>) -> Lookup<T>) -> Result<Answer<T>> {
         Ok(self.0.with(find).into())
     }
 
@@ -127,8 +129,9 @@ impl Backend {
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, job| {
-            let (title, root) = flame::flame(to.view, &|at| to.location(at.as_ref()), to.view.focus(&focus)?, job);
-            Ok(protocol::Flame { title, root })
+            let profile = to.view.focus(&focus)?;
+            let (title, root) = flame::flame(to.view, &|at| to.location(at.as_ref()), profile, job);
+            Ok(protocol::Flame { title, subject: Subject::of(to.view, profile), root })
         })
         .await
     }
@@ -142,8 +145,10 @@ impl Backend {
         .await
     }
 
-    async fn instructions(&self, params: Where) -> Result<Answer<protocol::Listing>> {
+    async fn instructions(&self, params: protocol::ListingParams) -> Result<Answer<protocol::Listing>> {
+        let protocol::ListingParams { at: params, follow } = params;
         let mut aim = listing::Aim {
+            earlier: follow.map(|bookmark| (bookmark.instructions, bookmark.position)),
             index: params.index,
             vaddr: params.vaddr.map(Address),
             source: params.source.clone(),
@@ -162,20 +167,24 @@ impl Backend {
         let vaddr = params.vaddr.map(Address);
         let focus = self.0.focus(params);
         self.answer(|to| {
-            let (place, grids) = match vaddr {
+            let (place, profile, grids) = match vaddr {
                 None => {
                     let at = live_line(&focus).ok_or_else(no_file)?;
-                    (labels::line(&at), accesses::grids_on_line(to.view, &at)?)
+                    let kernels = to.view.kernels_at(&at);
+                    let only = kernels.first().copied().filter(|_| kernels.len() == 1);
+                    (labels::line(&at), only, accesses::grids_on_line(to.view, &at)?)
                 }
                 Some(vaddr) => {
                     let profile = to.view.focus(&focus)?;
                     let row = listing::row_at(profile, vaddr)
                         .ok_or_else(|| Missing::new(format!("The kernel has no instruction at {:#x}.", vaddr.0)))?;
-                    let place = format!("{:#x} in {}", vaddr.0, labels::kernel(profile));
-                    (place, vec![accesses::grid_of_instruction(to.view, profile, row)?])
+                    let grid = accesses::grid_of_instruction(to.view, profile, row)?;
+                    (format!("{:#x}", vaddr.0), Some(profile), vec![grid])
                 }
             };
-            Ok(protocol::Accesses { place, accesses: grids })
+            let subject = profile.map(|profile| Subject::of(to.view, profile));
+            let place = subject.iter().fold(place, |place, subject| format!("{place} in {}", subject.title));
+            Ok(protocol::Accesses { place, subject, accesses: grids })
         })
     }
 

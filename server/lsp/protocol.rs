@@ -16,6 +16,7 @@ use crate::view::panels::flame::Node;
 use crate::view::panels::hot::KernelHeading;
 use crate::view::panels::lane_grid::AccessGrid;
 pub use crate::view::panels::status::Status;
+use crate::view::subject::Subject;
 use crate::view::{Missing, results};
 
 /// Declares parameters, in which an `Option` may be left out.
@@ -60,6 +61,29 @@ params! {
         pub source: Option<String>,
         /// One of the kernel's instructions, by its `index` in a listing.
         pub index: Option<usize>,
+        /// The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+        pub focus: Option<String>,
+    }
+
+    pub struct FocusParams {
+        #[serde(flatten)]
+        pub at: Where,
+        /// The id of the capture that the client has shown so far.
+        pub shown: Option<String>,
+    }
+
+    pub struct ListingParams {
+        #[serde(flatten)]
+        pub at: Where,
+        pub follow: Option<Bookmark>,
+    }
+
+    /// An instruction of a listing, by which to find it in another run's.
+    pub struct Bookmark {
+        /// The `instruction` of each row that has one.
+        pub instructions: Vec<String>,
+        /// Which of those is meant.
+        pub position: usize,
     }
 
     pub struct HoverParams {
@@ -90,6 +114,8 @@ params! {
         #[serde(flatten)]
         pub at: Where,
         pub format: String,
+        /// The id of any capture of the kernel, which is then the only choice.
+        pub capture: Option<String>,
     }
 
     pub struct ExportParams {
@@ -189,8 +215,15 @@ results! {
         pub kernels: Vec<Node<Option<Location>>>,
     }
 
+    pub struct Focused {
+        pub subject: Subject,
+        /// What to tell the user, if the capture that was shown went away and an older one took its place.
+        pub notice: Option<String>,
+    }
+
     pub struct Flame {
         pub title: String,
+        pub subject: Subject,
         #[cfg_attr(test, ts(as = "Node<()>"))]
         pub root: Node<Option<Location>>,
     }
@@ -203,6 +236,8 @@ results! {
     pub struct Accesses {
         /// The line or the instruction that they belong to.
         pub place: String,
+        /// A line that several kernels share has none.
+        pub subject: Option<Subject>,
         pub accesses: Vec<AccessGrid>,
     }
 

@@ -178,7 +178,7 @@ impl Session {
 
     pub fn focus(&self, at: Where) -> Focus {
         let path = at.text_document.and_then(|document| self.buffers.focus(&document.uri));
-        Focus { kernel: at.kernel, path, line: at.line.map(convert::line) }
+        Focus { kernel: at.kernel, path, line: at.line.map(convert::line), preferred: at.focus }
     }
 
     /// Notes what the framework hides from the handlers: a URI's own spelling, and `exit`.

@@ -7,16 +7,17 @@ use tower_lsp_server::jsonrpc::Result;
 use super::Backend;
 use super::convert::Converter;
 use super::protocol::timeline::{
-    Timeline, TimelineAwaited, TimelineEngine, TimelineInstruction, TimelineParams, TimelinePass, TimelineRow,
-    TimelineSpan, TimelineState,
+    Timeline, TimelineAwaited, TimelineEngine, TimelineInstruction, TimelineLastWave, TimelineParams, TimelinePass,
+    TimelineRow, TimelineSpan, TimelineState,
 };
 use super::protocol::{Answer, Location};
-use crate::analysis::schedule::chart::Span;
+use crate::analysis::schedule::chart::{LastWave, Span};
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
 use crate::trace::RowIndex;
 use crate::view::panels::timeline as view;
 use crate::view::panels::timeline::{Request, states, text};
+use crate::view::subject::Subject;
 use crate::view::words::labels;
 
 const DEFAULT_COLUMNS: usize = 1000;
@@ -65,8 +66,10 @@ fn convert(converter: Converter<'_>, profile: &KernelProfile, timeline: &view::T
         spans: row.spans.iter().map(|it| span(timeline, it, &named)).collect(),
     });
     let (instructions, locations) = instructions(converter, timeline);
+    let subject = Subject::of(converter.view, profile);
     Timeline {
-        title: timeline.title.clone(),
+        title: format!("{} · {}", timeline.title, subject.run),
+        subject,
         detail: timeline.detail.clone(),
         notes: timeline.notes.clone(),
         kernel: profile.id.clone(),
@@ -101,6 +104,13 @@ fn span(timeline: &view::Timeline, span: &Span, named: &[RowIndex]) -> TimelineS
         stall: piece.stall,
         instruction: index(piece.row),
         waits_for: piece.awaited.map(|it| TimelineAwaited { instruction: index(it.row), issued: it.issued }),
+        last_wave: span.last_wave.map(|last| match last {
+            LastWave::Traced { slot, arrived } => TimelineLastWave {
+                row: timeline.rows.iter().position(|row| row.slot == Some(slot)),
+                arrived: Some(arrived),
+            },
+            LastWave::Untraced => TimelineLastWave { row: None, arrived: None },
+        }),
     }
 }
 

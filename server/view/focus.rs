@@ -14,6 +14,8 @@ pub struct Focus {
     pub kernel: Option<String>,
     pub path: Option<PathBuf>,
     pub line: Option<Line>,
+    /// The kernel that the user is looking at. It goes first wherever the place leaves a choice.
+    pub preferred: Option<String>,
 }
 
 impl<'a> View<'a> {
@@ -41,14 +43,18 @@ impl<'a> View<'a> {
         kernels.into_iter().map(|(profile, _)| profile).collect()
     }
 
+    pub fn gone(self, id: &str) -> Missing {
+        Missing::new(format!("No capture in use holds the kernel {}. Choose again.", clip(id, 120)))
+    }
+
     /// The kernel named. If none is, the one that weighs most on the line, or the nearest in the file, or the first.
     pub fn focus(self, focus: &Focus) -> Result<&'a KernelProfile, Missing> {
         if let Some(id) = focus.kernel.as_ref().filter(|_| !self.snapshot.kernels.is_empty()) {
-            let gone = || Missing::new(format!("No capture in use holds the kernel {}. Choose again.", clip(id, 120)));
-            return self.snapshot.kernel(id).ok_or_else(gone);
+            return self.snapshot.kernel(id).ok_or_else(|| self.gone(id));
         }
         let at = focus.path.clone().map(|path| LiveLine { path, line: focus.line.unwrap_or(Line::FIRST) });
-        let on_line = || self.kernels_at(at.as_ref()?).first().copied();
+        let is_other = |profile: &KernelProfile| focus.preferred.as_ref() != Some(&profile.id);
+        let on_line = || self.kernels_at(at.as_ref()?).into_iter().min_by_key(|profile| is_other(profile));
         let nearest = || {
             let at = at.as_ref()?;
             let distance = |profile: &KernelProfile| {
@@ -56,12 +62,13 @@ impl<'a> View<'a> {
             };
             self.kernels_in(&at.path)
                 .filter_map(|profile| Some((profile, distance(profile)?)))
-                .min_by_key(|(_, distance)| *distance)
+                .min_by_key(|(profile, distance)| (*distance, is_other(profile)))
                 .map(|(profile, _)| profile)
         };
         let first_in_file = || self.kernels_in(focus.path.as_ref()?).next();
         let refused = || Some(&self.snapshot.assemblies.get(focus.path.as_ref()?)?.mismatches.first()?.0);
         let id = on_line().or_else(nearest).or_else(first_in_file).map(|profile| &profile.id).or_else(refused);
-        self.kernels().find(|profile| id.is_none_or(|id| *id == profile.id)).ok_or_else(|| self.nothing())
+        let fitting = self.kernels().filter(|profile| id.is_none_or(|id| *id == profile.id));
+        fitting.min_by_key(|profile| is_other(profile)).ok_or_else(|| self.nothing())
     }
 }

@@ -3,15 +3,18 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use atomic_write_file::AtomicWriteFile;
 
+use super::load::summarize::Depth;
+use super::load::tasks::{Loader, ReadTask};
 use super::state::State;
 use crate::capture::discover;
 use crate::export::{self, Error, Input, Request};
 use crate::select::CaptureEntry;
 use crate::source::path;
-use crate::trace::Problem;
+use crate::trace::{Job, Problem};
 
 /// Exports every capture of a survey, run by run. They are loaded one at a time.
 pub fn write_all(
@@ -31,6 +34,22 @@ pub fn write_all(
     problems.sort();
     problems.dedup();
     result
+}
+
+/// A listed capture with its line costs, which are read now if no kernel shows it.
+pub fn with_lines(entry: &CaptureEntry, job: &Job) -> Result<CaptureEntry, Problem> {
+    if entry.loaded.is_some() {
+        return Ok(entry.clone());
+    }
+    let path = &entry.summary.path;
+    let mut loader = Loader::default();
+    loader.target = entry.summary.target.clone();
+    let task =
+        ReadTask { path: path.clone(), depth: Depth::Lines, outline: None, loader, job: job.clone(), is_slow: false };
+    let content = task.run().result?;
+    let loaded = content.loaded.filter(|_| content.summary.digest == entry.summary.digest);
+    let loaded = loaded.ok_or_else(|| Problem::new(path, "It has been overwritten. Choose again."))?;
+    Ok(CaptureEntry { loaded: Some(Arc::new(loaded)), ..entry.clone() })
 }
 
 /// On any failure, a file that was already there stays as it was. No source is overwritten, nor any part of

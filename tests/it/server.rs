@@ -3,6 +3,7 @@
 mod choosing;
 mod editing;
 mod files;
+mod focus;
 mod heavy;
 mod lifetime;
 mod lists;

@@ -47,7 +47,9 @@ def test_the_timeline_follows_the_cursor_jumps_zooms_and_measures(project: Proje
     nvim.at(load[1], int(load[2]))
 
     nvim.type("\x17ba")
-    nvim.see("traced waves")
+    nvim.see_only("traced waves", "Measured")
+    nvim.type("0f·")
+    nvim.see(r"^SIMD \d slot \d came last, [\d,]+ cycles after this wave")
     nvim.type("0+")
     half = nvim.see(rf"^{(whole + 1) // 2:,} cycles, from ([\d,]+) to")
     nvim.type("L")

@@ -76,7 +76,8 @@ def test_next_prev_and_the_cost_of_a_range(nvim: Neovim) -> None:
 def test_the_hover_explains_the_conflict_alone_and_beside_clangd(nvim: Neovim) -> None:
     nvim.command("Wavelens hover")
     nvim.see(
-        r"│ 31% of transpose_tiled(.*\n){1,3}.*│ 32-way LDS bank conflict: .*\n.*│ Padding of 4 B.*\n.*\n.*│ :Wavelens lanes"
+        r"│ 31% of transpose_tiled(.*\n){1,3}.*│ 32-way LDS bank conflict: .*\n"
+        r".*│ Padding of 4 B.*\n.*\n.*│ :Wavelens lanes"
     )
     nvim.see_only(r"│.*0x0080", r"```|\*\*|\\_|Type: ")
 
@@ -151,7 +152,7 @@ def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovi
     nvim.type("q")
 
     nvim.command("Wavelens instructions")
-    nvim.see(r"^▶ .* 979 .*ds_read")  # 15,664 cycles over 16 waves
+    nvim.see(r"^▶ .* 24% ████ +ds_read.* 979 ")  # 15,664 cycles over 16 waves
     # The names of the columns stay above their figures although the listing opens scrolled.
     assert nvim.see(r"^.* stall")[0].index("stall") + 2 == nvim.see(r"^▶ .* 975")[0].index("975")
     nvim.press("C-w", "p")
@@ -209,7 +210,9 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
     assert "exec_mask" in json.loads(output.read_text())[0]
 
     nvim.command("Wavelens export perfetto no/such/folder.pftrace")
-    nvim.until("the server's reason", lambda: "/transpose/no/such" in nvim.text().replace("\n", ""))
+    nvim.see(r"Create the folder no/such\?")
+    nvim.type("y")
+    nvim.see(r"wrote no/such/folder\.pftrace")
 
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")

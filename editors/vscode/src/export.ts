@@ -43,13 +43,13 @@ const FORMATS: Format[] = [
   },
 ];
 
-/** A kernel, or a window of the capture that its timeline shows. */
+/** A kernel, one of its captures, or a window of that. */
 type Subject = Where & Pick<ExportParams, "capture" | "se" | "from" | "to">;
 
 /** Asks for a format, a capture and a file, and has the server write the kernel's capture there. */
 export async function exportCapture(server: Server, where: Subject): Promise<void> {
   // This names the kernel that the server will pick, or says why there is none.
-  const kernel = await server.ask("summary", where);
+  const kernel = await server.ask("focus", where);
   if (isMissing(kernel)) {
     explain(server, kernel);
     return;
@@ -60,10 +60,15 @@ export async function exportCapture(server: Server, where: Subject): Promise<voi
   // A window is chosen for its instructions, so the format that has them comes first.
   const formats = cycles ? [...new Set([WITH_INSTRUCTIONS, ...FORMATS])] : FORMATS;
   const format = await vscode.window.showQuickPick(formats, {
-    placeHolder: `Export ${part}${kernel.title}`,
+    placeHolder: `Export ${part}${kernel.subject.name}`,
   });
   if (!format) return;
-  const request = { ...where, format: format.label, ...format.request };
+  const request = {
+    kernel: kernel.subject.kernel,
+    ...where,
+    format: format.label,
+    ...format.request,
+  };
   const capture = await chooseCapture(server, request);
   if (!capture) return;
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(os.homedir());
@@ -78,6 +83,8 @@ export async function exportCapture(server: Server, where: Subject): Promise<voi
     void vscode.window.showErrorMessage("Choose a file on the computer that holds the captures.");
     return;
   }
+  // The dialog asks whether to create a missing folder, and leaves the doing to us.
+  await vscode.workspace.fs.createDirectory(vscode.Uri.joinPath(output, ".."));
   const result = await vscode.window.withProgress(
     { location: vscode.ProgressLocation.Window, title: `Exporting ${format.label}` },
     () => server.ask("export", { ...request, capture: capture.id, output: output.fsPath }),
@@ -100,15 +107,8 @@ async function chooseCapture(
     explain(server, result);
     return undefined;
   }
-  if (request.capture !== undefined) {
-    const named = result.captures.find(({ id }) => id === request.capture);
-    if (!named)
-      explain(server, {
-        missing: `The timeline's capture has nothing to export as ${request.format}.`,
-      });
-    return named;
-  }
-  if (result.captures.every(({ shown }) => shown)) return result.captures[0];
+  if (request.capture !== undefined || result.captures.every(({ shown }) => shown))
+    return result.captures[0];
   const choices = result.captures.map((capture) => ({
     label: noIcons(capture.label),
     detail: noIcons(capture.detail),

@@ -14,6 +14,7 @@ import { Server } from "./server";
 import { Tracer } from "./tasks";
 import { noLinks, reason } from "./text";
 import { keepPins, pickCapture, pin, unpin } from "./views/captures";
+import { Focus } from "./views/focus";
 import { ListingView, loadLanes } from "./views/listing";
 import { PanelView } from "./views/panel";
 import { pickHot, showMenu } from "./views/pickers";
@@ -29,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
     context.subscriptions.push(part);
     return part;
   };
-  const server = own(new Server(context.extensionPath));
+  const server = own(new Server(context));
   active = server;
 
   const annotations = own(new Annotations(server));
@@ -41,30 +42,29 @@ export function activate(context: vscode.ExtensionContext): void {
   own(sideBar(server));
   own(keepPins(server));
   const selection = own(new SelectionCost(server, annotations));
-  const summary = own(summaryView(server));
-  const listing = own(new ListingView(server));
-  const timeline = own(new TimelineView(server, context.extensionUri, () => listing.instruction));
-  const problems = own(problemsView(server));
+  const focus = own(new Focus(server));
+  const summary = own(summaryView(focus));
+  const listing = own(new ListingView(focus));
+  const timeline = own(new TimelineView(focus, context.extensionUri, () => listing.instruction));
+  const problems = own(problemsView(focus));
   const tracer = own(new Tracer(server, context.workspaceState));
   const flame = own(
-    new PanelView(server, context.extensionUri, {
+    new PanelView(focus, context.extensionUri, {
       name: "flame",
       title: "Flame graph",
-      load: (where) => server.ask("flame", where),
+      load: (where, signal) => server.ask("flame", where, signal),
     }),
   );
   const lanes = own(
-    new PanelView(server, context.extensionUri, {
+    new PanelView(focus, context.extensionUri, {
       name: "lanes",
       title: "Lanes",
       needsItsLine: true,
-      load: (where) => loadLanes(server, where),
+      load: (where, signal) => loadLanes(server, where, signal),
     }),
   );
 
   const accessOfCursor = () => (listing.hasCursor ? (listing.accessOfCursor() ?? {}) : target());
-
-  const kernelOf = (argument: unknown) => aimedAt(argument) ?? listing.subject ?? target();
 
   const stepHot = (direction: 1 | -1) =>
     listing.hasCursor ? listing.stepHot(direction) : stepHotLine(server, annotations, direction);
@@ -83,16 +83,16 @@ export function activate(context: vscode.ExtensionContext): void {
     followNewest: (row) => unpin(server, "pin", row),
     unpinBaseline: (row) => unpin(server, "pinBaseline", row),
     showSelectionCost: () => selection.tell(),
-    showSummary: (argument) => summary.open(kernelOf(argument)),
-    showInstructions: (argument) => listing.open(target(argument)),
-    showQuickFix: (argument) => showQuickFix(target(argument)),
+    showSummary: (argument) => summary.open(focus.aim(argument)),
+    showInstructions: (argument) => listing.open(focus.aim(argument)),
+    showQuickFix: (argument) => showQuickFix(aimedAt(argument) ?? target()),
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),
     showTimeline: (argument) =>
-      timeline.open(aimedAt(argument) ?? listing.instruction ?? kernelOf(argument)),
-    showFlameGraph: (argument) => flame.open(kernelOf(argument)),
-    export: (argument) => exportCapture(server, kernelOf(argument)),
+      timeline.open(aimedAt(argument) ?? listing.instruction ?? focus.aim()),
+    showFlameGraph: (argument) => flame.open(focus.aim(argument)),
+    export: (argument) => exportCapture(server, focus.aim(argument)),
     trace: () => tracer.trace(),
     openExample: () => openExample(context),
     rescan: () => server.rescan(),

@@ -20,10 +20,8 @@ export function aimedAt(argument: unknown): Where | undefined {
   return isAimed ? (argument.where as Where) : undefined;
 }
 
-/** Returns the place that was passed to a command, or else the cursor's. */
-export function target(argument?: unknown): Where {
-  const aimed = aimedAt(argument);
-  if (aimed) return aimed;
+/** The place of the cursor in the source. */
+export function target(): Where {
   const editor = sourceEditor();
   return editor ? { ...doc(editor.document), line: editor.selection.active.line } : {};
 }

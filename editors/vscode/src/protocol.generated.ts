@@ -10,15 +10,36 @@ export type Accesses = {
 /**
  * The line or the instruction that they belong to.
  */
-place: string, accesses: Array<Access>, };
+place: string,
+/**
+ * A line that several kernels share has none.
+ */
+subject: Subject | null, accesses: Array<Access>, };
 
 export type Axis = "bank" | "line" | "lane";
+
+/**
+ * An instruction of a listing, by which to find it in another run's.
+ */
+export type Bookmark = {
+/**
+ * The `instruction` of each row that has one.
+ */
+instructions: Array<string>,
+/**
+ * Which of those is meant.
+ */
+position: number, };
 
 export type Capture = { id: string, label: string, detail: string, path: string,
 /**
  * No two runs have the same.
  */
 run: string, kernel: string,
+/**
+ * The id of the kernel in use that it is a capture of.
+ */
+kernelId: string | null,
 /**
  * What tells it from the other captures of its kernel in its run.
  */
@@ -61,7 +82,11 @@ shown: boolean, };
 
 export type ExportChoices = { captures: Array<ExportChoice>, };
 
-export type ExportChoicesParams = { format: string, textDocument?: TextDocument, line?: number, kernel?: string,
+export type ExportChoicesParams = { format: string,
+/**
+ * The id of any capture of the kernel, which is then the only choice.
+ */
+capture?: string, textDocument?: TextDocument, line?: number, kernel?: string,
 /**
  * The address of one of the kernel's instructions.
  */
@@ -73,7 +98,11 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type ExportParams = { format: string, output: string, instructions?: boolean,
 /**
@@ -95,7 +124,11 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type Exported = { path: string,
 /**
@@ -103,7 +136,35 @@ export type Exported = { path: string,
  */
 capture: string, };
 
-export type Flame = { title: string, root: Node, };
+export type Flame = { title: string, subject: Subject, root: Node, };
+
+export type FocusParams = {
+/**
+ * The id of the capture that the client has shown so far.
+ */
+shown?: string, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
+
+export type Focused = { subject: Subject,
+/**
+ * What to tell the user, if the capture that was shown went away and an older one took its place.
+ */
+notice: string | null, };
 
 /**
  * The standard hover in parts, for clients that style it or add to it.
@@ -136,7 +197,11 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type Item = { label: string, detail: string, name: string,
 /**
@@ -198,7 +263,7 @@ explanation: Array<string>, share: number, heat: number, stale: boolean, };
 
 export type Lines = { version: number | null, lines: Array<Line>, lenses: Array<Lens>, };
 
-export type Listing = { title: string, kernel: string, rows: Array<ListingRow>,
+export type Listing = { title: string, kernel: string, subject: Subject, rows: Array<ListingRow>,
 /**
  * The row that names the columns.
  */
@@ -207,6 +272,24 @@ header: number, focus: number,
  * The `index` of each hot instruction of the whole kernel, ascending.
  */
 hot: Array<number>, };
+
+export type ListingParams = { follow?: Bookmark, textDocument?: TextDocument, line?: number, kernel?: string,
+/**
+ * The address of one of the kernel's instructions.
+ */
+vaddr?: number,
+/**
+ * A line by the name that an item or a listing gives it, such as `gemm.hip:88`. It needs no local file.
+ */
+source?: string,
+/**
+ * One of the kernel's instructions, by its `index` in a listing.
+ */
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type ListingRow = { text: string,
 /**
@@ -285,7 +368,11 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type State = "loading" | "ready";
 
@@ -301,7 +388,28 @@ files: Array<string>,
 /**
  * The latest last. A client that restarts the server can set them again.
  */
-pins: Array<Pin>, };
+pins: Array<Pin>,
+/**
+ * The baselines that are gone from disk and not pinned. A restart loses them.
+ */
+remembered: Array<string>, };
+
+/**
+ * The kernel and the run that a view is of.
+ */
+export type Subject = {
+/**
+ * The kernel's id.
+ */
+kernel: string,
+/**
+ * The id of the capture whose costs are shown.
+ */
+capture: string, name: string, run: string,
+/**
+ * `gemm · run7`.
+ */
+title: string, };
 
 export type Summary = { title: string, text: string, };
 
@@ -315,7 +423,7 @@ detail: string,
 /**
  * What the rows leave out.
  */
-notes: Array<string>, kernel: string,
+notes: Array<string>, kernel: string, subject: Subject,
 /**
  * The id of the capture. A window means nothing in another.
  */
@@ -347,6 +455,11 @@ source: string | null,
  */
 location: number | null, chain: Array<number>, };
 
+/**
+ * Both are `null` for a wave that was not traced.
+ */
+export type TimelineLastWave = { row: number | null, arrived: number | null, };
+
 export type TimelineParams = {
 /**
  * It counts only when neither `from` nor `to` is given.
@@ -363,7 +476,11 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };
 
 export type TimelinePass = { kind: TimelineShow, label: string,
 /**
@@ -397,7 +514,11 @@ share: number, from: number, to: number, stall: number,
 /**
  * An index into `instructions`. An `idle` span is the gap before it.
  */
-instruction: number, waitsFor: TimelineAwaited | null, };
+instruction: number, waitsFor: TimelineAwaited | null,
+/**
+ * At a barrier, the wave that came last, where that is known.
+ */
+lastWave: TimelineLastWave | null, };
 
 /**
  * Something that waves do in the window.
@@ -423,4 +544,8 @@ source?: string,
 /**
  * One of the kernel's instructions, by its `index` in a listing.
  */
-index?: number, };
+index?: number,
+/**
+ * The id of the kernel in focus. It is chosen unless `kernel` or the document's line means another.
+ */
+focus?: string, };

@@ -13,6 +13,7 @@ type Nothing = Record<string, never>;
 
 /** Each request's parameters and result, by its name after `wavelens/`. */
 export interface Requests {
+  focus: [generated.FocusParams, generated.Focused];
   lines: [Doc, generated.Lines];
   hover: [generated.HoverParams, generated.Hover];
   hotLines: [generated.LimitParams, generated.Items];
@@ -20,7 +21,7 @@ export interface Requests {
   scopes: [Nothing, generated.Scopes];
   flame: [generated.Where, generated.Flame];
   summary: [generated.Where, generated.Summary];
-  instructions: [generated.Where, generated.Listing];
+  instructions: [generated.ListingParams, generated.Listing];
   timeline: [generated.TimelineParams, generated.Timeline];
   lanes: [generated.Where, generated.Accesses];
   selection: [Doc & generated.SelectionParams, generated.Selection];

@@ -2,9 +2,12 @@
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
+import * as path from "node:path";
 import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
+import { Lull } from "./pace";
 import { findServer } from "./programs";
 import type { Missing, Requests, Status } from "./protocol";
 import { programSearch, serverSettings } from "./settings";
@@ -46,6 +49,10 @@ export class Server implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when any answer may have changed: ask again for whatever is drawn. */
   readonly onDidChange = this.changed.event;
+  private readonly settled = new vscode.EventEmitter<void>();
+  /** The same for views that are much work: it waits until typing has stopped. */
+  readonly onDidSettle = this.settled.event;
+  private readonly lull = new Lull(() => this.settled.fire());
   private readonly stopped = new vscode.EventEmitter<Status | undefined>();
   /** Gives the last status of the server that stopped. */
   readonly onDidStop = this.stopped.event;
@@ -57,10 +64,15 @@ export class Server implements vscode.Disposable {
   private settling: NodeJS.Timeout | undefined;
   private readonly listeners: vscode.Disposable[];
 
-  constructor(private readonly extensionPath: string) {
+  constructor(private readonly context: vscode.ExtensionContext) {
     this.listeners = [
+      this.lull,
+      this.settled,
+      this.onDidChange(() => this.lull.changed()),
       vscode.workspace.onDidChangeTextDocument((event) => {
-        if (event.contentChanges.length > 0 && this.names(event.document)) this.announce();
+        if (event.contentChanges.length === 0 || !this.names(event.document)) return;
+        this.lull.typed();
+        this.announce();
       }),
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (event.affectsConfiguration("wavelens.server.path")) void this.restart();
@@ -78,18 +90,27 @@ export class Server implements vscode.Disposable {
     return document.uri.scheme === "file" && this.files.has(document.uri.fsPath);
   }
 
-  /** Never rejects: a stopped server and a failed request are `Missing` too. */
+  /** Never rejects: a stopped server and a failed or cancelled request are `Missing` too. */
   async ask<M extends keyof Requests>(
     method: M,
     params: Requests[M][0],
+    signal?: AbortSignal,
   ): Promise<Requests[M][1] | Missing> {
     await this.restarts;
     if (!this.running) return { missing: this.failure ?? "The server is not running." };
+    const source = new vscode.CancellationTokenSource();
+    const cancel = () => source.cancel();
+    signal?.addEventListener("abort", cancel);
     try {
-      return await this.running.client.sendRequest<Requests[M][1]>(`wavelens/${method}`, params);
+      signal?.throwIfAborted();
+      const { client } = this.running;
+      return await client.sendRequest<Requests[M][1]>(`wavelens/${method}`, params, source.token);
     } catch (error) {
-      this.log.warn(`wavelens/${method} failed: ${reason(error)}`);
+      if (!signal?.aborted) this.log.warn(`wavelens/${method} failed: ${reason(error)}`);
       return { missing: reason(error) };
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+      source.dispose();
     }
   }
 
@@ -132,7 +153,12 @@ export class Server implements vscode.Disposable {
   }
 
   private async start(): Promise<void> {
-    const program = findServer(programSearch("server"), this.extensionPath);
+    const program = findServer(programSearch("server"), this.context.extensionPath);
+    // Messages advise commands such as `wavelens doctor`, so the editor's terminals must find them.
+    const bundled = path.join(this.context.extensionPath, "bin");
+    const terminals = this.context.environmentVariableCollection;
+    if (existsSync(bundled)) terminals.append("PATH", path.delimiter + bundled);
+    else terminals.clear();
     this.log.info(`Starting ${program} serve`);
     const child = spawn(program, ["serve"], { windowsHide: true });
     await once(child, "spawn");

@@ -8,9 +8,34 @@ import * as path from "node:path";
 import { after, describe, it } from "node:test";
 import { contributes } from "../package.json";
 import { type Anchor, follow } from "../src/anchor";
+import { Latest, Lull } from "../src/pace";
 import { findProfiler, findServer, type Search } from "../src/programs";
 import { invocation } from "../src/rocprofv3";
 import { abridge, age, noIcons, noLinks } from "../src/text";
+
+describe("pacing requests", () => {
+  it("cancels each request when the next is made", () => {
+    const latest = new Latest();
+    const [first, second] = [latest.next(), latest.next()];
+    assert.deepEqual([first.aborted, second.aborted], [true, false]);
+  });
+
+  it("passes on one change for a burst of keys, and any other at once", ({ mock }) => {
+    mock.timers.enable({ apis: ["setTimeout"] });
+    const fire = mock.fn();
+    const lull = new Lull(fire);
+    for (let key = 0; key < 10; key++) {
+      lull.typed();
+      lull.changed();
+      mock.timers.tick(200);
+    }
+    assert.equal(fire.mock.callCount(), 0);
+    mock.timers.tick(200);
+    assert.equal(fire.mock.callCount(), 1);
+    lull.changed();
+    assert.equal(fire.mock.callCount(), 2);
+  });
+});
 
 describe("finding programs", () => {
   const root = fs.mkdtempSync(path.join(os.tmpdir(), "wavelens-"));

@@ -13,7 +13,7 @@ let chart: Chart | undefined;
 let columns = 0;
 
 const title = element("h1");
-const detail = element("span", "detail");
+const detail = element("p", "detail");
 const engines = element("select");
 const typical = button("Typical pass", () => chart?.ask({ show: "typical" }));
 const slowest = button("Slowest pass", () => chart?.ask({ show: "slowest" }));
@@ -23,7 +23,7 @@ const exporter = button("Export…", () => {
   const { from, to } = chart.view;
   host.postMessage({ type: "export", wanted: { se: chart.timeline.se, from, to } });
 });
-const heading = element("div", "heading", title, detail, engines, typical, slowest, all, exporter);
+const heading = element("div", "heading", title, engines, typical, slowest, all, exporter);
 const notes = element("p", "notes");
 const what = element("p", "readout what");
 const why = element("p", "readout why");
@@ -45,7 +45,7 @@ onContent((message: ToTimeline) => {
     chart.receive(message.timeline, message.serial, message.moves);
     surround(message.timeline);
     const isNew = !chart.frame.isConnected;
-    mount(heading, notes, chart.frame, footer);
+    mount(heading, detail, notes, chart.frame, footer);
     if (isNew && document.hasFocus()) chart.canvas.focus();
   }
   light(message.lit);

@@ -6,11 +6,13 @@
 //! later. Everything goes straight into columns, so memory follows the size of the chart and not that of the files.
 
 mod columns;
+mod last_wave;
 mod slot_reader;
 
 use std::collections::BTreeMap;
 
 pub use self::columns::{Grid, Piece, Span, Strip};
+pub use self::last_wave::LastWave;
 
 use self::columns::Columns;
 use self::slot_reader::{Facts, SlotReader};
@@ -49,6 +51,7 @@ pub fn read(trace: &Trace, timing: Timing<'_>, se: u32, grid: Grid, job: &Job) -
     let facts = Facts::by_row(trace, timing);
     let has_pipe = facts.iter().any(|facts| facts.pipe_cycles > 0);
     let mut chart = Vec::new();
+    let mut stays = Vec::new();
     for slots in simds.into_values() {
         let mut readers = Vec::new();
         let places: Vec<Slot> = slots.keys().copied().collect();
@@ -56,9 +59,12 @@ pub fn read(trace: &Trace, timing: Timing<'_>, se: u32, grid: Grid, job: &Job) -
             readers.push(SlotReader::new(trace, &facts, waves, grid, job));
         }
         let pipe = read_side_by_side(&mut readers, grid)?;
-        let slots = places.into_iter().zip(readers.into_iter().map(SlotReader::finish)).collect();
-        chart.push(Simd { slots, pipe: has_pipe.then_some(pipe) });
+        let (strips, at_barriers): (Vec<_>, Vec<_>) = readers.into_iter().map(SlotReader::finish).unzip();
+        stays.extend(places.iter().copied().zip(at_barriers));
+        chart.push(Simd { slots: places.into_iter().zip(strips).collect(), pipe: has_pipe.then_some(pipe) });
     }
+    let largest_workgroup = timing.waits.and_then(|waits| waits.barriers.workgroups.keys().last().copied());
+    last_wave::mark(&mut chart, &stays, grid.window, largest_workgroup.unwrap_or(0));
     Ok(chart)
 }
 

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 use self::arrivals::Arrivals;
 use self::barriers::Matcher;
-pub use self::barriers::{BarrierWaiting, Barriers};
+pub use self::barriers::{BarrierWaiting, Barriers, LONGEST_RELEASE, RELEASE_SPREAD};
 use self::draining::Draining;
 use self::links::Links;
 pub use self::links::{Link, Readiness};

@@ -33,6 +33,9 @@ fn declarations() -> BTreeMap<String, String> {
     }
     declare!(
         Where,
+        FocusParams,
+        Focused,
+        ListingParams,
         HoverParams,
         SelectionParams,
         LimitParams,

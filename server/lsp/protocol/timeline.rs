@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{Location, Where};
 use crate::view::panels::timeline::Show;
 use crate::view::results;
+use crate::view::subject::Subject;
 
 params! {
     pub struct TimelineParams {
@@ -27,6 +28,7 @@ results! {
         /// What the rows leave out.
         pub notes: Vec<String>,
         pub kernel: String,
+        pub subject: Subject,
         /// The id of the capture. A window means nothing in another.
         pub capture: String,
         pub se: u32,
@@ -95,6 +97,14 @@ results! {
         /// An index into `instructions`. An `idle` span is the gap before it.
         pub instruction: usize,
         pub waits_for: Option<TimelineAwaited>,
+        /// At a barrier, the wave that came last, where that is known.
+        pub last_wave: Option<TimelineLastWave>,
+    }
+
+    /// Both are `null` for a wave that was not traced.
+    pub struct TimelineLastWave {
+        pub row: Option<usize>,
+        pub arrived: Option<i64>,
     }
 
     pub struct TimelineAwaited {

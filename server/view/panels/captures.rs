@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::lines::costs::Instrumentation;
 use crate::kernel::capture::KernelCapture;
+use crate::kernel::profile::KernelProfile;
 use crate::select::{self, CaptureEntry, CaptureSummary, KernelSummary};
 use crate::source::path;
 use crate::text::format::{count, mean, plain};
@@ -20,6 +21,8 @@ results! {
         /// No two runs have the same.
         pub run: String,
         pub kernel: String,
+        /// The id of the kernel in use that it is a capture of.
+        pub kernel_id: Option<String>,
         /// What tells it from the other captures of its kernel in its run.
         pub distinction: Option<String>,
         pub has_lines: bool,
@@ -54,12 +57,7 @@ pub fn describe(contents: &[Content]) -> String {
 
 /// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.
 pub fn list(view: View<'_>) -> Result<Vec<Capture>, Missing> {
-    let is_baseline = |entry: &CaptureEntry| {
-        let mut comparisons = view.kernels().filter_map(|profile| profile.comparison.as_ref());
-        comparisons.any(|comparison| std::ptr::eq(&*comparison.baseline.summary, &*entry.summary))
-    };
-    let mut entries: Vec<&CaptureEntry> = view.snapshot.entries.iter().collect();
-    entries.retain(|entry| !entry.is_retired || view.snapshot.pins.holds(entry) || is_baseline(entry));
+    let entries = names::listed(view);
     let runs = names::runs(&entries);
     let telling = select::telling_arguments(&view.snapshot.entries);
     let mut items = Vec::new();
@@ -91,6 +89,18 @@ fn distinguish(items: &mut [Capture]) {
             row.distinction = dispatch.or(Some(folder));
         }
     }
+}
+
+/// The kernel in use that has the same code, or else the same name, or else has it as its baseline.
+fn owner<'a>(view: View<'a>, summary: &CaptureSummary, kernel: &KernelSummary) -> Option<&'a KernelProfile> {
+    let named = view.snapshot.kernels.iter().filter(|profile| profile.costs.kernel().name == kernel.name);
+    let unlike = |profile: &&KernelProfile| {
+        (profile.costs.summary.target != summary.target, profile.costs.kernel().fingerprint != kernel.fingerprint)
+    };
+    let is_compared = |profile: &&KernelProfile| {
+        profile.comparison.as_ref().is_some_and(|comparison| comparison.baseline.kernel().name == kernel.name)
+    };
+    named.min_by_key(unlike).or_else(|| view.kernels().find(is_compared))
 }
 
 pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content> {
@@ -134,6 +144,7 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         has_lines: kernel.home.is_some(),
         on_disk: !entry.is_retired,
         kernel: name,
+        kernel_id: owner(view, summary, kernel).map(|profile| profile.id.clone()),
         dispatch: summary.dispatch,
         target: summary.target.as_ref().map(ToString::to_string),
         modified: labels::seconds(summary.modified),

@@ -18,7 +18,7 @@ use crate::source::LiveLine;
 use crate::text::format::{count, plain, short_name};
 use crate::trace::{Job, RowIndex};
 use crate::view::reports::summary;
-use crate::view::words::{labels, loops};
+use crate::view::words::{labels, loops, names};
 use crate::view::{View, results};
 
 /// More than a screen can show, even zoomed in.
@@ -147,7 +147,8 @@ pub fn flame<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile, 
     if let Some((capture, scopes)) = scopes_of(profile)
         && (!profile.is_before_edit(capture) || kernel.cost == Cycles::ZERO)
     {
-        return (format!("Scopes of {title} · {}", count(scopes.waves, "wave")), marker_tree(view, locate, profile));
+        let (run, waves) = (names::run(view, &capture.summary), count(scopes.waves, "wave"));
+        return (format!("Scopes of {title} · {run} · {waves}"), marker_tree(view, locate, profile));
     }
     let timing = profile.costs.timing();
     let shown = loops::shown(view, profile);
@@ -168,7 +169,8 @@ pub fn flame<L>(view: View<'_>, locate: Locate<'_, L>, profile: &KernelProfile, 
     let cut =
         if is_cut { format!(" · the {} that cost most", count(MOST_FRAMES as u64, "frame")) } else { String::new() };
     let content = if shown.is_empty() { "Inline chains" } else { "Loops and inline chains" };
-    (format!("{content} of {title}{cut}"), Node { children, ..kernel_node(view, locate, profile) })
+    let run = names::run(view, &profile.costs.summary);
+    (format!("{content} of {title} · {run}{cut}"), Node { children, ..kernel_node(view, locate, profile) })
 }
 
 /// Each instruction goes with the innermost of the shown loops around it.

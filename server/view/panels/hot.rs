@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::listing::facts::leading_row;
 use crate::analysis::lines::timing::Shares;
 use crate::analysis::markers::scopes::{KernelScopes, Scope};
 use crate::analysis::schedule::loop_figures::LoopFigures;
@@ -159,7 +160,6 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
     }
     let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
     explanation.extend(tags.iter().map(Tag::explanation));
-    let costliest = rows.iter().max_by_key(|&&row| timing.code.cost(row).max(timing.caused(&[row])));
     Item {
         amount: labels::short_amount(&profile.costs, tally.cost),
         reason: tags.iter().map(|tag| tag.text.as_str()).collect::<Vec<_>>().join(", "),
@@ -167,7 +167,7 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
         leading_caused: (caused > share && tags.iter().any(|tag| tag.is_caused)).then_some(caused),
         kernel: profile.id.clone(),
         kernel_name: labels::kernel(profile),
-        vaddr: costliest.and_then(|&row| listed_address(&profile.costs, row)),
+        vaddr: leading_row(timing, rows).and_then(|row| listed_address(&profile.costs, row)),
         explanation,
         share,
         weight,

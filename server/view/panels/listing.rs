@@ -1,6 +1,7 @@
 //! A kernel's instructions. This works with no line information at all.
 
 pub mod facts;
+mod follow;
 mod notes;
 mod outline;
 mod table;
@@ -13,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::facts::Facts;
 pub use self::facts::row_at;
+use self::follow::Followed;
 use self::outline::{Entry, outline};
 use self::table::Table;
 use crate::analysis::lines::cause::Cause;
@@ -22,6 +24,7 @@ use crate::source::LiveLine;
 use crate::text::format::{clip, count, percent};
 use crate::trace::RowIndex;
 use crate::view::reports::summary;
+use crate::view::subject::Subject;
 use crate::view::words::labels;
 use crate::view::{View, accesses, results};
 
@@ -33,6 +36,7 @@ results! {
     pub struct Listing<L> {
         pub title: String,
         pub kernel: String,
+        pub subject: Subject,
         pub rows: Vec<ListingRow<L>>,
         /// The row that names the columns.
         pub header: usize,
@@ -68,6 +72,8 @@ results! {
 /// What a listing opens at. The first of these that is given counts.
 #[derive(Default)]
 pub struct Aim {
+    /// The instructions of an earlier listing, and a position among them. `index` then says where that one was.
+    pub earlier: Option<(Vec<String>, usize)>,
     /// A position among the kernel's instructions.
     pub index: Option<usize>,
     pub vaddr: Option<Address>,
@@ -80,6 +86,38 @@ impl Aim {
     /// The line whose instructions are asked for, if nothing more exact is.
     fn live_line(&self) -> Option<&LiveLine> {
         self.line.as_ref().filter(|_| self.index.is_none() && self.vaddr.is_none() && self.source.is_none())
+    }
+
+    /// The rows that are asked for, and the index of the instruction to open at.
+    fn find(&self, view: View<'_>, facts: &Facts<'_>) -> (FxHashSet<RowIndex>, Option<usize>) {
+        match self.followed(facts) {
+            Some(Followed::Same(index)) => return (FxHashSet::from_iter([facts.rows()[index]]), Some(index)),
+            Some(Followed::Near(index)) => return (FxHashSet::default(), Some(index)),
+            None => {}
+        }
+        let current = self.rows(view, facts);
+        let mut sorted = Vec::from_iter(current.iter().copied());
+        sorted.sort_unstable();
+        // Of equals it is the first.
+        let heaviest =
+            || facts.rows().iter().copied().rev().max_by(|&a, &b| facts.weight(a).total_cmp(&facts.weight(b)));
+        let opening = facts::leading_row(facts.timing, &sorted).or_else(heaviest);
+        (current, facts.rows().iter().position(|&row| Some(row) == opening))
+    }
+
+    /// Gives an index among the kernel's instructions.
+    fn followed(&self, facts: &Facts<'_>) -> Option<Followed> {
+        let (old, position) = self.earlier.as_ref().filter(|(old, _)| old.len() <= MOST_ROWS)?;
+        let is_instruction = |entry: &&Entry| matches!(entry, Entry::Instruction(_));
+        let listed: Vec<usize> = outline(facts, |_| false).iter().filter(is_instruction).map(Entry::position).collect();
+        let start = listed.partition_point(|&index| index < self.index.unwrap_or(0)).saturating_sub(*position);
+        let part = &listed[start.min(listed.len().saturating_sub(MOST_ROWS))..];
+        let new: Vec<&str> =
+            part.iter().take(MOST_ROWS).map(|&index| facts.row(facts.rows()[index]).instruction.text()).collect();
+        Some(match follow::follow(&Vec::from_iter(old.iter().map(String::as_str)), *position, &new)? {
+            Followed::Same(found) => Followed::Same(part[found]),
+            Followed::Near(found) => Followed::Near(part[found]),
+        })
     }
 
     fn rows(&self, view: View<'_>, facts: &Facts<'_>) -> FxHashSet<RowIndex> {
@@ -105,19 +143,15 @@ pub fn listing<L: Default>(
     aim: &Aim,
     locate: impl Fn(Option<&LiveLine>) -> L,
 ) -> Listing<L> {
-    let kernel = profile.id.clone();
+    let subject = Subject::of(view, profile);
     let profile = aim.live_line().map_or(profile, |at| view.in_file(profile, &at.path));
     let facts = Facts::new(profile);
-    let table = Table::new(view, &facts).with_loops();
-    let current = aim.rows(view, &facts);
-    // The costliest of the instructions asked for, or else of all. Of equals it is the first.
-    let candidates =
-        facts.rows().iter().copied().enumerate().filter(|(_, row)| current.is_empty() || current.contains(row));
-    let opening = candidates.rev().max_by(|a, b| facts.weight(a.1).total_cmp(&facts.weight(b.1)));
-    let entries = outline(&facts, |row| opening.is_some_and(|(_, opening)| opening == row));
-    let focus = opening.and_then(|(index, _)| entries.iter().position(|entry| *entry == Entry::Instruction(index)));
+    let (current, opening) = aim.find(view, &facts);
+    let entries = outline(&facts, |row| opening.is_some_and(|index| facts.rows()[index] == row));
+    let focus = opening.and_then(|index| entries.iter().position(|entry| *entry == Entry::Instruction(index)));
     let start = focus.unwrap_or(0).saturating_sub(MOST_ROWS / 2).min(entries.len().saturating_sub(MOST_ROWS));
     let end = entries.len().min(start + MOST_ROWS);
+    let table = Table::new(view, &facts).with_loops().for_editor(&entries[start..end]);
 
     let heading = |text: String| ListingRow { text, ..ListingRow::default() };
     let mut rows = vec![heading(summary::headline(view, profile)), heading(table.legend()), heading(table.header())];
@@ -159,7 +193,8 @@ pub fn listing<L: Default>(
     }
     let mut hot: Vec<usize> = facts.hot().into_iter().filter_map(|row| indexes.of(row)).collect();
     hot.sort_unstable();
-    Listing { title: format!("Instructions of {}", summary::title(profile)), kernel, rows, header, focus, hot }
+    let title = format!("Instructions of {} · {}", summary::title(profile), subject.run);
+    Listing { title, kernel: subject.kernel.clone(), subject, rows, header, focus, hot }
 }
 
 /// Gives a row's position among its kernel's instructions, which lie together in each function.

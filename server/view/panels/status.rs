@@ -31,6 +31,8 @@ results! {
         pub files: Vec<String>,
         /// The latest last. A client that restarts the server can set them again.
         pub pins: Vec<Pin>,
+        /// The baselines that are gone from disk and not pinned. A restart loses them.
+        pub remembered: Vec<String>,
     }
 
     pub struct Pin {
@@ -108,7 +110,15 @@ pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
         problems: problems.collect(),
         files: files.into_iter().collect(),
         pins: pins(view),
+        remembered: remembered(view),
     }
+}
+
+fn remembered(view: View<'_>) -> Vec<String> {
+    let baselines = view.kernels().filter_map(|profile| Some(&profile.comparison.as_ref()?.baseline));
+    let is_pinned = |capture: &KernelCapture| view.snapshot.pins.baselines.contains(&capture.summary.id());
+    let gone = baselines.filter(|baseline| baseline.is_retired && !is_pinned(baseline));
+    Vec::from_iter(gone.map(|baseline| labels::run(&baseline.summary)).collect::<BTreeSet<_>>())
 }
 
 fn pins(View { snapshot, .. }: View<'_>) -> Vec<Pin> {

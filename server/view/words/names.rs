@@ -58,6 +58,21 @@ pub fn runs<'a>(newest_first: &[&'a CaptureEntry]) -> BTreeMap<&'a Run, String> 
     names
 }
 
+/// The captures that lists name, newest first. One that is gone from disk is among them only while it is in use.
+pub fn listed(view: View<'_>) -> Vec<&CaptureEntry> {
+    let is_baseline = |entry: &CaptureEntry| {
+        let mut comparisons = view.kernels().filter_map(|profile| profile.comparison.as_ref());
+        comparisons.any(|comparison| std::ptr::eq(&*comparison.baseline.summary, &*entry.summary))
+    };
+    let entries = view.snapshot.entries.iter();
+    entries.filter(|entry| !entry.is_retired || view.snapshot.pins.holds(entry) || is_baseline(entry)).collect()
+}
+
+/// A capture's run, by the name that the list of captures gives it.
+pub fn run(view: View<'_>, summary: &CaptureSummary) -> String {
+    runs(&listed(view)).remove(&summary.run).unwrap_or_else(|| labels::run(summary))
+}
+
 /// A name for each file with a problem. It has the folder, since every capture's files are named alike.
 pub fn files<'a>(paths: &[&'a Path]) -> BTreeMap<&'a Path, String> {
     let folders = tell_apart(paths.iter().filter_map(|path| path.parent()));

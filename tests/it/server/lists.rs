@@ -149,6 +149,7 @@ fn export_writes_the_shown_capture_and_offers_the_others() {
     assert_eq!(crate::support::read_json(&output)["name"], "addresses/ui_output_agent_61473_dispatch_2");
 
     params["format"] = json!("addresses");
+    params["capture"] = Value::Null;
     let choices = editor.request("wavelens/exportChoices", params.clone())["captures"].as_array().unwrap().clone();
     assert_eq!(texts(&choices, "fileStem"), ["transpose_tiled-addresses-dispatch2"]);
     fs::remove_dir_all(project.path("out/addresses")).unwrap();

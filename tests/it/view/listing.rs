@@ -216,3 +216,35 @@ fn the_listing_explains_a_tuned_kernel_that_has_no_lines() {
     assert_eq!((&ready["stalled"], &ready["executions"]), (&json!(3121), &json!(7112)));
     assert!(ready["median"].as_u64().unwrap().abs_diff(1112) <= 22, "{ready}");
 }
+
+#[test]
+fn an_editor_gets_the_share_its_bar_and_the_instruction_before_the_other_figures() {
+    let project = sketched("v_mov_b32_e32 v0, 0 | 2 50 0 0\n s_sleep 9 | 2 100 0 0\n s_endpgm | 2 50 0 0");
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(1);
+    let (rows, ..) = opened(&mut editor, json!({}));
+    let text: String = rows[2..].iter().map(|row| format!("{}\n", row["text"].as_str().unwrap())).collect();
+    expect![[r#"
+        address share       instruction           cyc/wave each stall idle hits
+          0x100   25% ██    v_mov_b32_e32 v0, 0         25   25     0    0    2
+          0x104   50% ████  s_sleep 9                   50   50     0    0    2
+          0x108   25% ██    s_endpgm                    25   25     0    0    2
+    "#]]
+    .assert_eq(&text);
+}
+
+#[test]
+fn a_hot_line_leads_to_the_costliest_row_of_the_cause_that_it_names() {
+    // Vector work takes 70% of the line, in rows that each cost less than the wave's end.
+    let project = sketched(
+        "v_mov_b32_e32 v0, 0 | 1 200 0 0\n v_mov_b32_e32 v1, 0 | 1 250 0 0\n v_mov_b32_e32 v2, 0 | 1 250 0 0\n s_endpgm | 1 300 0 0",
+    );
+    crate::support::edit_json(&project.path("ui_output_agent_1_dispatch_1/code.json"), |json| {
+        json["code"].as_array_mut().unwrap().iter_mut().skip(1).for_each(|row| row[3] = json!("/src/k.hip:7"));
+    });
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(1);
+    let line = editor.request("wavelens/hotLines", json!({}))["items"][0].clone();
+    assert_eq!((&line["reason"], &line["vaddr"]), (&json!("vector ALU"), &json!(0x104)));
+    assert_eq!(opened(&mut editor, json!({ "source": line["name"] })).1["vaddr"], 0x104);
+}

@@ -277,3 +277,34 @@ fn an_answer_stays_under_four_megabytes_when_every_span_has_its_own_line() {
     assert!(list(&answer["locations"]).len() > 1000);
     assert!(answer.to_string().len() < 4_000_000);
 }
+
+#[test]
+fn a_barrier_names_the_wave_that_came_last() {
+    let code = ["v_mov_b32_e32 v0, 0", "s_barrier", "s_endpgm"].map(|text| (text.to_owned(), 1)).into();
+    let wave = |se, slot, work, waiting| Wave { se, slot, begin: 0, steps: vec![(0, work), (1, waiting), (2, 4)] };
+    // The second engine's wave waits for one that has no file.
+    let waves = vec![wave(0, 0, 20, 284), wave(0, 1, 300, 4), wave(0, 2, 100, 204), wave(1, 0, 20, 284)];
+    let project = Project::empty();
+    Waves { code, waves }.write(&project);
+    let mut editor = start(&project);
+    let mut last_waves = |params: Value| -> Vec<Value> {
+        let timeline = editor.request("wavelens/timeline", params);
+        let spans = list(&timeline["rows"]).iter().flat_map(|row| list(&row["spans"]));
+        spans.filter(|span| span["state"] == "barrier").map(|span| span["lastWave"].clone()).collect()
+    };
+    assert_eq!(last_waves(json!({ "se": 0 })), vec![json!({ "row": 1, "arrived": 300 }); 3]);
+    assert_eq!(last_waves(json!({ "se": 1 })), [json!({ "row": null, "arrived": null })]);
+    assert_eq!(last_waves(json!({ "se": 0, "from": 0, "to": 200 })), [Value::Null, Value::Null]);
+}
+
+#[test]
+fn a_slowest_pass_that_is_a_waves_first_says_so() {
+    let project = Project::empty();
+    Waves::of_loop(vec![looping(0, 0, 0, &[388, 88, 88])]).write(&project);
+    let slowest = start(&project).request("wavelens/timeline", json!({ "show": "slowest" }));
+    assert_eq!(
+        slowest["detail"],
+        "The slowest pass of the loop at k.hip:2, a wave's first: 400 cycles. A typical one of 3 passes takes 100"
+    );
+    assert_eq!(slowest["passes"][1]["label"], "slowest pass, a wave's first, 400 cycles");
+}

@@ -1,5 +1,6 @@
 --- `:Wavelens` and its completion.
 local Float = require('wavelens.float')
+local config = require('wavelens.config')
 local export = require('wavelens.export')
 local hover = require('wavelens.hover')
 local listing = require('wavelens.listing')
@@ -45,6 +46,15 @@ local function rescan(server)
   server:ask('workspace/executeCommand', { command = 'wavelens.server.rescan' }, function() end)
 end
 
+--- Runs the program that `cmd` names, which need not be on PATH.
+---@param server wavelens.Server
+local function doctor(server)
+  local show = vim.schedule_wrap(function(ran)
+    Float.message('wavelens doctor', vim.split(ran.stdout .. ran.stderr, '\n', { trimempty = true }))
+  end)
+  vim.system(config.command_for('doctor'), { cwd = server.root, text = true }, show)
+end
+
 local function restart()
   session.restart()
   session.require_server()
@@ -68,6 +78,7 @@ local subcommands = {
   baseline = { run = lists.baseline },
   captures = { run = lists.captures },
   cost = { run = cost },
+  doctor = { run = doctor },
   export = {
     choices = vim.tbl_map(function(format)
       return format.label

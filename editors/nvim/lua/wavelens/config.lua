@@ -89,6 +89,15 @@ function M.command()
   return cmd
 end
 
+--- The server's program, with another argument in the place of `serve`.
+---@param argument string
+---@return string[]
+function M.command_for(argument)
+  local cmd = M.command()
+  cmd[cmd[#cmd] == 'serve' and #cmd or #cmd + 1] = argument
+  return cmd
+end
+
 --- The settings without empty tables, which Lua would send as lists even where an object is wanted.
 ---@return table<string, any>
 function M.server_settings()

@@ -24,6 +24,15 @@ local function write(server, params, path, overwrite)
   if vim.uv.fs_stat(output) and not overwrite then
     return ui.warn(('%s exists; `:Wavelens! export` overwrites it'):format(path))
   end
+  local folder = vim.fs.dirname(output)
+  if not vim.uv.fs_stat(folder) then
+    local question = ('Create the folder %s?'):format(vim.fn.fnamemodify(folder, ':~:.'))
+    if not overwrite and vim.fn.confirm(question, '&Yes\n&No', 2) ~= 1 then
+      return
+    end
+    -- If this fails, the server says that the folder is missing.
+    pcall(vim.fn.mkdir, folder, 'p')
+  end
   server:ask('wavelens/export', vim.tbl_extend('force', params, { output = output }), function(result)
     local part = params.from and ('cycles %d-%d of '):format(params.from, params.to) or ''
     ui.say(('wrote %s from %s%s'):format(vim.fn.fnamemodify(result.path, ':~:.'), part, result.capture))
@@ -59,15 +68,7 @@ function M.run(server, name, file, overwrite, where)
     end
 
     server:ask('wavelens/exportChoices', params, function(result)
-      if where.capture then
-        local named = vim.iter(result.captures):find(function(capture)
-          return capture.id == where.capture
-        end)
-        if not named then
-          return ui.say("the timeline's capture has nothing to export as " .. format.label)
-        end
-        return with_capture(named)
-      elseif #result.captures == 1 and result.captures[1].shown then
+      if where.capture or (#result.captures == 1 and result.captures[1].shown) then
         return with_capture(result.captures[1])
       end
       ui.pick('Capture to export', result.captures, with_capture)

@@ -16,14 +16,10 @@ local function check_installation()
     vim.health.error(mistake)
   end
 
-  local cmd = config.command()
+  local cmd = config.command_for('--version')
   if vim.fn.executable(cmd[1]) == 0 then
     return vim.health.error(('cannot run `%s`'):format(cmd[1]), 'Install it, or set `cmd`. See :help wavelens-install')
   end
-  if cmd[#cmd] == 'serve' then
-    table.remove(cmd)
-  end
-  table.insert(cmd, '--version')
   local version = vim.system(cmd, { text = true }):wait(10000)
   if version.code == 0 then
     vim.health.ok(('%s at %s'):format(vim.trim(version.stdout), vim.fn.exepath(cmd[1])))

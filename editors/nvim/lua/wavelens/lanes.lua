@@ -1,5 +1,6 @@
 --- The lane grid: one column for each lane, and one row for each bank, cache line or run that the wave touches.
 local Float = require('wavelens.float')
+local focus = require('wavelens.focus')
 local ui = require('wavelens.ui')
 
 local M = {}
@@ -178,6 +179,7 @@ end
 ---@param where table A source line, or a kernel and the address of an instruction.
 function M.show_at(server, where)
   server:ask('wavelens/lanes', where, function(result)
+    focus.take(server, result.subject)
     open(result.place, result.accesses)
   end)
 end

@@ -1,4 +1,5 @@
 --- A window of rows that jump to the source: a kernel's instructions, or the scope tree.
+local focus = require('wavelens.focus')
 local highlights = require('wavelens.highlights')
 local lanes = require('wavelens.lanes')
 local marks = require('wavelens.marks')
@@ -56,13 +57,10 @@ local function anchor(rows)
   end
 end
 
-local function close()
-  if listing_buf and vim.api.nvim_buf_is_valid(listing_buf) then
-    vim.api.nvim_buf_delete(listing_buf, { force = true })
-  end
-  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
-    vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
-  end
+--- The listing's window, in any tab page.
+---@return integer?
+local function window()
+  return listing_buf and vim.fn.win_findbuf(listing_buf)[1]
 end
 
 --- The next or previous hot instruction, wrapping around at the ends of the kernel.
@@ -126,7 +124,7 @@ local function map_instruction_keys(buf, listing, actions)
   end)
 end
 
---- Half of the source's window, or nearly all of it if that is empty.
+--- Half of the source's window, or nearly all of it if that is empty. A small one, such as a list's, sets no limit.
 ---@param source integer
 ---@param rows wavelens.ListingRow[]
 ---@return integer
@@ -135,23 +133,43 @@ local function height_for(source, rows)
   local buf = vim.api.nvim_win_get_buf(source)
   local is_empty = vim.api.nvim_buf_get_name(buf) == ''
     and vim.api.nvim_buf_get_offset(buf, vim.api.nvim_buf_line_count(buf)) <= 1
-  return math.min(#rows + 1, is_empty and room - 2 or math.floor(room / 2))
+  return math.min(#rows + 1, math.max(is_empty and room - 2 or math.floor(room / 2), math.floor(vim.o.lines / 3)))
 end
 
+--- Replaces any listing with an empty window, and enters it.
 ---@param filetype string
----@param listing wavelens.Listing
----@param actions? wavelens.ListingActions
----@param without_source? fun(number: integer) What Enter does on a row that no local file has.
-local function open(filetype, listing, actions, without_source)
+---@param rows wavelens.ListingRow[]
+---@return integer win
+local function open(filetype, rows)
   local is_reopened = vim.api.nvim_get_current_buf() == listing_buf
-  close()
+  if listing_buf and vim.api.nvim_buf_is_valid(listing_buf) then
+    vim.api.nvim_buf_delete(listing_buf, { force = true })
+  end
   if not (is_reopened and source_win and vim.api.nvim_win_is_valid(source_win)) then
     source_win = vim.api.nvim_get_current_win()
   end
-  local source, buf = source_win, ui.scratch(filetype)
-  listing_buf, listed = buf, listing
+  listing_buf = ui.scratch(filetype)
+  local height = height_for(source_win, rows)
+  local win = vim.api.nvim_open_win(listing_buf, true, { split = 'below', win = -1, height = math.max(height, 2) })
+  local options = vim.wo[win][0]
+  options.number, options.relativenumber, options.wrap, options.spell, options.list = false, false, false, false, false
+  options.cursorline, options.signcolumn, options.foldenable, options.winfixbuf = true, 'yes:1', false, true
+  options.foldcolumn, options.statuscolumn = '0', ''
+  return win
+end
+
+---@param win integer
+---@param listing wavelens.Listing
+---@param actions? wavelens.ListingActions
+---@param without_source? fun(number: integer) What Enter does on a row that no local file has.
+local function draw(win, listing, actions, without_source)
+  for _, other in ipairs(vim.api.nvim_list_bufs()) do
+    vim.api.nvim_buf_clear_namespace(other, namespace, 0, -1)
+  end
+  local buf = vim.api.nvim_win_get_buf(win)
+  listed = listing
   local header = listing.header and table.remove(listing.rows, listing.header + 1).text or listing.title
-  local focus = listing.header and listing.focus > listing.header and listing.focus - 1 or listing.focus
+  local opening = listing.header and listing.focus > listing.header and listing.focus - 1 or listing.focus
   ui.fill(
     buf,
     vim.tbl_map(function(row)
@@ -165,25 +183,20 @@ local function open(filetype, listing, actions, without_source)
     end
   end
 
-  local height = height_for(source, listing.rows)
-  local win = vim.api.nvim_open_win(buf, true, { split = 'below', win = -1, height = math.max(height, 2) })
-  local options = vim.wo[win][0]
-  options.number, options.relativenumber, options.wrap, options.spell, options.list = false, false, false, false, false
-  options.cursorline, options.signcolumn, options.foldenable, options.winfixbuf = true, 'yes:1', false, true
-  options.foldcolumn, options.statuscolumn = '0', ''
-  -- The names of the columns stay in sight, and scroll sideways with the rows.
-  vim.b[buf].wavelens_header = header
-  options.winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}'
-    .. '  %<%=%#WavelensMuted#Enter source · '
-    .. (actions and 'K lanes · gd follow · ]h hot · ' or '')
-    .. 'q close '
+  -- The names of the columns stay in sight, and scroll sideways with the rows. The keys fill the gap among them.
+  local keys = '   Enter source · ' .. (actions and 'K lanes · gd follow · ]h hot · ' or '') .. 'q close  '
+  local before, after = header:match('^(.*instruction)' .. (' '):rep(vim.fn.strchars(keys)) .. '(.*)$')
+  vim.b[buf].wavelens_header = before and before .. keys .. after or header .. keys
+  vim.wo[win][0].winbar = '  %{strcharpart(b:wavelens_header, winsaveview().leftcol)}%<'
   vim.api.nvim_buf_set_name(buf, 'wavelens://' .. listing.title:gsub('[/\\]', ' '))
-  vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(focus + 1, #listing.rows)), 0 })
+  vim.api.nvim_win_set_cursor(win, { math.max(1, math.min(opening + 1, #listing.rows)), 0 })
   -- This centres the row as `zz` does, but leaves no empty rows below the last.
-  local top = math.min(focus + 1 - math.floor(height / 2), #listing.rows - height + 2)
-  vim.fn.winrestview({ topline = math.max(top, 1) })
+  local height = vim.api.nvim_win_get_height(win)
+  local top = math.min(opening + 1 - math.floor(height / 2), #listing.rows - height + 2)
+  vim.api.nvim_win_call(win, function()
+    vim.fn.winrestview({ topline = math.max(top, 1) })
+  end)
 
-  vim.b[buf].wavelens_kernel = listing.kernel
   commands = nil
   if actions then
     map_instruction_keys(buf, listing, actions)
@@ -205,30 +218,68 @@ local function open(filetype, listing, actions, without_source)
     if not line then
       return ui.say('that line has been deleted')
     end
-    if not vim.api.nvim_win_is_valid(source) then
-      source = vim.api.nvim_open_win(vim.uri_to_bufnr(location.uri), false, { split = 'above', win = win })
+    -- One of our other views cannot show a file.
+    if not (source_win and vim.api.nvim_win_is_valid(source_win)) or vim.wo[source_win].winfixbuf then
+      source_win = vim.api.nvim_open_win(vim.uri_to_bufnr(location.uri), false, { split = 'above', win = win })
     end
-    vim.api.nvim_set_current_win(source)
+    vim.api.nvim_set_current_win(source_win)
     ui.jump(location.uri, line)
   end)
 end
 
----@param server wavelens.Server
----@param kernel string
----@param row wavelens.ListingRow
-local function lanes_of(server, kernel, row)
-  if not (row.hasLanes and row.vaddr) then
-    return ui.say('this row has no lanes: put the cursor on a load or a store')
-  end
-  -- A listing is not redrawn, and after a rebuild the address may be another instruction's.
-  server:ask('wavelens/instructions', { kernel = kernel, vaddr = row.vaddr }, function(now)
-    local is_listed = vim.iter(now.rows):any(function(other)
-      return other.vaddr == row.vaddr and other.text == row.text
-    end)
-    if not is_listed then
-      return ui.say('this listing is out of date: run :Wavelens instructions again')
+--- The instruction of a row, or the one after a heading, as a request that finds it in another run.
+---@param listing wavelens.Listing
+---@param number integer
+---@return table
+local function bookmark(listing, number)
+  local request = { follow = { instructions = {}, position = 0 } }
+  local is_found = false
+  for at, row in ipairs(listing.rows) do
+    if row.instruction then
+      if not is_found then
+        request.index, request.follow.position, is_found = row.index, #request.follow.instructions, at >= number
+      end
+      table.insert(request.follow.instructions, row.instruction)
     end
-    lanes.show_at(server, { kernel = kernel, vaddr = row.vaddr })
+  end
+  return request
+end
+
+---@param server wavelens.Server
+---@param listing wavelens.Listing
+---@return wavelens.ListingActions
+local function actions_of(server, listing)
+  return {
+    lanes = function(row)
+      if not (row.hasLanes and row.vaddr) then
+        return ui.say('this row has no lanes: put the cursor on a load or a store')
+      end
+      server:ask('wavelens/focus', { kernel = listing.kernel }, function(now)
+        -- In another run, the address may be another instruction's.
+        if now.subject.capture ~= listing.subject.capture then
+          return ui.say('another run is loading: try again when the listing shows it')
+        end
+        lanes.show_at(server, { kernel = listing.kernel, vaddr = row.vaddr })
+      end)
+    end,
+    reopen = function(index)
+      M.show_at(server, { kernel = listing.kernel, index = index })
+    end,
+  }
+end
+
+--- Redraws the open listing for the kernel and run in focus. In another run, the cursor stays on its instruction.
+---@param server wavelens.Server
+---@param subject wavelens.Subject
+---@param is_successor boolean
+local function follow(server, subject, is_successor)
+  local where = is_successor and bookmark(assert(listed), vim.api.nvim_win_get_cursor(assert(window()))[1]) or {}
+  where.kernel = subject.kernel
+  server:latest('listing', 'wavelens/instructions', where, function(_, listing)
+    local win = window()
+    if win and listing and listing.rows then
+      draw(win, listing, actions_of(server, listing))
+    end
   end)
 end
 
@@ -237,13 +288,14 @@ end
 ---@param where table The protocol's `Where`.
 function M.show_at(server, where)
   server:ask('wavelens/instructions', where, function(listing)
-    open('wavelens-instructions', listing, {
-      lanes = function(row)
-        lanes_of(server, listing.kernel, row)
+    server:cancel('listing')
+    draw(open('wavelens-instructions', listing.rows), listing, actions_of(server, listing))
+    local buf = listing_buf
+    focus.take(server, listing.subject, 'listing', {
+      is_open = function()
+        return buf == listing_buf and window() ~= nil
       end,
-      reopen = function(index)
-        M.show_at(server, { kernel = listing.kernel, index = index })
-      end,
+      follow = follow,
     })
   end)
 end
@@ -301,9 +353,14 @@ function M.tree(server)
     for index, row in ipairs(rows) do
       row.text = ui.pad(names[index], width) .. '  ' .. row.text
     end
-    open('wavelens-tree', { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} }, nil, function(number)
+    server:cancel('listing')
+    local tree = { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} }
+    draw(open('wavelens-tree', rows), tree, nil, function(number)
       M.show_at(server, places[number])
     end)
+    vim.b.wavelens_kernels = vim.tbl_map(function(place)
+      return place.kernel
+    end, places)
   end)
 end
 

@@ -12,6 +12,14 @@
 ---@field problems { path: string, message: string }[]
 ---@field files string[]
 ---@field pins wavelens.Pin[]
+---@field remembered string[] The baselines that are gone from disk, which a restart loses.
+
+---@class wavelens.Subject
+---@field kernel string
+---@field capture string
+---@field name string
+---@field run string
+---@field title string
 
 ---@class wavelens.Pin
 ---@field capture string
@@ -73,6 +81,7 @@
 ---@field children wavelens.Node[]
 
 ---@class wavelens.ListingRow
+---@field instruction? string
 ---@field text string
 ---@field heat integer
 ---@field current? boolean
@@ -86,6 +95,7 @@
 ---@class wavelens.Listing
 ---@field title string
 ---@field kernel? string Absent in the scope tree, which reuses this type.
+---@field subject? wavelens.Subject Likewise.
 ---@field rows wavelens.ListingRow[]
 ---@field focus integer
 ---@field hot integer[] The `index` of each hot instruction.
@@ -101,6 +111,7 @@
 ---@field stall integer
 ---@field instruction integer
 ---@field waitsFor? { instruction: integer, issued: integer }
+---@field lastWave? { row?: integer, arrived?: integer }
 
 ---@class wavelens.TimelineRow
 ---@field label string
@@ -120,6 +131,7 @@
 ---@field detail string
 ---@field notes string[]
 ---@field kernel string
+---@field subject wavelens.Subject
 ---@field capture string
 ---@field se integer
 ---@field engines { se: integer }[]

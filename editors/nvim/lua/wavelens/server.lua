@@ -14,6 +14,8 @@ local patience = 1500
 ---@field status? wavelens.Status
 ---@field failure? string Why it is not running.
 ---@field pins wavelens.Pin[] They outlast the process, so that the next can be given them.
+---@field remembered string[] The baselines that only this process has.
+---@field package pending table<string, { id: integer? }?> The request that each view is waiting for.
 ---@field package files table<string, true>
 ---@field package waiting fun()[]
 ---@field package spell? table Identifies the load in progress, so that an earlier load's timer does nothing.
@@ -41,7 +43,8 @@ end
 ---@param on_change fun(server: wavelens.Server) Called when what the server shows has changed, or it has died.
 ---@return wavelens.Server
 function Server.start(folder, on_change)
-  local self = setmetatable({ root = folder, files = {}, waiting = {}, pins = {} }, Server)
+  local self =
+    setmetatable({ root = folder, files = {}, waiting = {}, pins = {}, remembered = {}, pending = {} }, Server)
   local cmd = config.command()
   if vim.fn.executable(cmd[1]) == 0 then
     self.failure = ('cannot run `%s`; see :help wavelens-install'):format(cmd[1])
@@ -121,7 +124,7 @@ function Server:update(status, on_change)
       end
     end, patience)
   end
-  self.status = status
+  self.status, self.remembered = status, status.remembered
   self:track_pins()
   on_change(self)
   self:resume()
@@ -131,6 +134,9 @@ end
 ---@param old wavelens.Server
 function Server:inherit_pins(old)
   self.pins, self.inherits = old.pins, true
+  if #old.remembered > 0 then
+    ui.warn('the restart dropped a baseline that is no longer on disk: ' .. table.concat(old.remembered, ', '))
+  end
 end
 
 ---@package
@@ -211,6 +217,7 @@ end
 ---@param params table
 ---@param buf integer
 ---@param on_reply fun(err?: lsp.ResponseError, result: any)
+---@return integer? id
 function Server:request(method, params, buf, on_reply)
   local client = self:client()
   if not client then
@@ -221,10 +228,40 @@ function Server:request(method, params, buf, on_reply)
   end
   params = next(params) and params or vim.empty_dict()
   if modern then
-    client:request(method, params, handler, buf)
-  else
-    client.request(method, params, handler, buf) ---@diagnostic disable-line: param-type-mismatch
+    return (select(2, client:request(method, params, handler, buf)))
   end
+  return (select(2, client.request(method, params, handler, buf))) ---@diagnostic disable-line: param-type-mismatch
+end
+
+--- Withdraws the request that a view is waiting for.
+---@param view string
+function Server:cancel(view)
+  local client, id = self:client(), (self.pending[view] or {}).id
+  self.pending[view] = nil
+  if not (client and id and client.requests[id]) then
+    return
+  elseif modern then
+    client:cancel_request(id)
+  else
+    client.cancel_request(id) ---@diagnostic disable-line: missing-parameter, param-type-mismatch
+  end
+end
+
+--- Like `request`, for a view that has no use for any earlier answer.
+---@param view string
+---@param method string
+---@param params table
+---@param on_reply fun(err?: lsp.ResponseError, result: any)
+function Server:latest(view, method, params, on_reply)
+  self:cancel(view)
+  local request = {}
+  self.pending[view] = request
+  request.id = self:request(method, params, vim.api.nvim_get_current_buf(), function(err, result)
+    if self.pending[view] == request then
+      self.pending[view] = nil
+      on_reply(err, result)
+    end
+  end)
 end
 
 --- Sends a request on the user's behalf. When there is no answer, they are told why.

@@ -1,6 +1,7 @@
 --- The servers of this editor, one for each workspace, and the buffers that belong to them.
 local Server = require('wavelens.server')
 local config = require('wavelens.config')
+local focus = require('wavelens.focus')
 local marks = require('wavelens.marks')
 local root = require('wavelens.root')
 local ui = require('wavelens.ui')
@@ -93,6 +94,7 @@ end
 ---@param server wavelens.Server
 local function on_change(server)
   draw_all()
+  focus.check(server)
   if server.failure then
     ui.warn(server.failure)
   end

@@ -1,6 +1,7 @@
 --- `:Wavelens timeline`: a text chart of the traced waves, and its keys.
 local Chart = require('wavelens.timeline.chart')
 local export = require('wavelens.export')
+local focus = require('wavelens.focus')
 local listing = require('wavelens.listing')
 local ui = require('wavelens.ui')
 
@@ -208,6 +209,15 @@ function M.show(server)
     vim.wo[chart.win][0].winbar = '%#WavelensMuted#' .. help .. '%<'
     map_keys(chart)
     watch(chart)
+    focus.take(server, timeline.subject, 'timeline', {
+      is_open = function()
+        return chart:is_open()
+      end,
+      follow = function(now, subject)
+        chart.server, chart.kernel, chart.wanted = now, subject.kernel, {}
+        chart:load()
+      end,
+    })
     vim.api.nvim_win_call(opener, function()
       follow_cursor(chart)
     end)

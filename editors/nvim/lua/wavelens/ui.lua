@@ -16,14 +16,15 @@ function M.warn(message)
   vim.notify('wavelens: ' .. message, vim.log.levels.WARN)
 end
 
---- The cursor's place, as the protocol's `Where`. In a listing, that is its kernel.
----@return { kernel?: string, textDocument?: lsp.TextDocumentIdentifier, line?: integer }
+--- The cursor's place and the kernel in focus, as the protocol's `Where`. In the tree, the place is the row's kernel.
+---@return { kernel?: string, focus?: string, textDocument?: lsp.TextDocumentIdentifier, line?: integer }
 function M.where()
   local buf = vim.api.nvim_get_current_buf()
+  local focus = (require('wavelens.focus').subject or {}).kernel
   if not require('wavelens.root').file(buf) then
-    return { kernel = vim.b[buf].wavelens_kernel }
+    return { kernel = (vim.b[buf].wavelens_kernels or {})[vim.fn.line('.')], focus = focus }
   end
-  return { textDocument = { uri = vim.uri_from_bufnr(buf) }, line = vim.fn.line('.') - 1 }
+  return { textDocument = { uri = vim.uri_from_bufnr(buf) }, line = vim.fn.line('.') - 1, focus = focus }
 end
 
 --- Shows a line in the current window. CTRL-O comes back.

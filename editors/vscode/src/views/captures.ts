@@ -45,8 +45,14 @@ export async function unpin(
 /** The server keeps pins in memory only, so they are set again once a new one has loaded. */
 export function keepPins(server: Server): vscode.Disposable {
   let pending: Pinned[] = [];
+  let remembered: string[] = [];
   const restore = async () => {
     if (server.status?.state !== "ready") return;
+    if (remembered.length > 0) {
+      const runs = remembered.splice(0).join(", ");
+      const message = `The restart dropped a baseline that is no longer on disk: ${runs}`;
+      void vscode.window.showWarningMessage(noLinks(message));
+    }
     const lost = [];
     for (const { capture, name, baseline } of pending.splice(0)) {
       if (isMissing(await server.ask(baseline ? "pinBaseline" : "pin", { capture })))
@@ -57,7 +63,10 @@ export function keepPins(server: Server): vscode.Disposable {
     void vscode.window.showWarningMessage(noLinks(message));
   };
   return vscode.Disposable.from(
-    server.onDidStop((last) => (pending = [...pending, ...(last?.pins ?? [])])),
+    server.onDidStop((last) => {
+      pending = [...pending, ...(last?.pins ?? [])];
+      remembered = [...remembered, ...(last?.remembered ?? [])];
+    }),
     server.onDidChange(restore),
   );
 }

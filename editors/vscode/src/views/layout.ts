@@ -11,7 +11,12 @@ const ROWS = 1;
 
 /** A column as wide as the window: the only one if that is empty, or else a new one below all. */
 export async function wideColumn(): Promise<vscode.ViewColumn> {
-  const groups = vscode.window.tabGroups.all;
+  // A reload leaves the groups of views that it could not restore.
+  const { tabGroups } = vscode.window;
+  const empty = tabGroups.all.filter(({ tabs }) => tabs.length === 0);
+  const spare = empty.slice(empty.length === tabGroups.all.length ? 1 : 0);
+  for (const group of spare.reverse()) await tabGroups.close(group);
+  const groups = tabGroups.all;
   const count = groups.length;
   if (count === 1 && groups[0]?.tabs.length === 0) return vscode.ViewColumn.One;
 

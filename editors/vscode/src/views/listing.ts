@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { HeatMarks } from "../editor/heat";
-import { reveal, sourceEditor } from "../places";
+import { reveal } from "../places";
 import {
   isMissing,
   type Accesses,
+  type Bookmark,
   type Listing,
   type ListingRow,
   type Missing,
@@ -11,6 +12,7 @@ import {
 } from "../protocol";
 import type { Server } from "../server";
 import { noIcons } from "../text";
+import type { Focus } from "./focus";
 import { wideColumn } from "./layout";
 import { LiveView } from "./live";
 import { Page } from "./page";
@@ -21,30 +23,43 @@ const HELP =
   "Enter: source · Shift+Enter: lanes · F12: follow a branch or wait · F8, Shift+F8: next, previous hot";
 const NOTICE_MS = 6000;
 
-/** An instruction, and its row's text when it was chosen. */
+/** An instruction, and what it takes to find it in another run. */
 interface ListedAccess extends Where {
-  text?: string;
+  origin?: { capture: string; follow: Bookmark };
+}
+
+/** A listing, and the row that the cursor is to be on. */
+type Placed = Listing & { cursor?: number };
+
+/** The instruction of a row, or the one after a heading, as a request that finds it in another run. */
+function bookmark({ rows }: Listing, row: number): { index?: number; follow: Bookmark } {
+  const listed = rows.filter(({ instruction }) => instruction !== null);
+  const before = rows.slice(0, row).filter(({ instruction }) => instruction !== null).length;
+  const position = Math.max(Math.min(before, listed.length - 1), 0);
+  const instructions = listed.map(({ instruction }) => instruction ?? "");
+  return { index: listed[position]?.index ?? undefined, follow: { instructions, position } };
 }
 
 /** The lanes of a source line or of a listed instruction. */
 export async function loadLanes(
   server: Server,
-  { text, ...where }: ListedAccess,
+  { origin, ...where }: ListedAccess,
+  signal?: AbortSignal,
 ): Promise<Accesses | Missing> {
-  if (where.vaddr !== undefined) {
-    // After a rebuild, the address may be another instruction's.
-    const now = await server.ask("instructions", where);
-    if (isMissing(now)) return now;
-    if (!now.rows.some((row) => row.vaddr === where.vaddr && row.text === text))
-      return { missing: "The listing has changed. Show the lanes from there again." };
-  } else if (where.line === undefined) {
-    return { missing: "Put the cursor on a load or a store first." };
-  }
-  return server.ask("lanes", where);
+  if (where.vaddr === undefined && where.line === undefined)
+    return { missing: "Put the cursor on a load or a store, and show its lanes." };
+  const lanes = await server.ask("lanes", where, signal);
+  if (!origin || (!isMissing(lanes) && lanes.subject?.capture === origin.capture)) return lanes;
+  // In another run, the address may be another instruction's.
+  const now = await server.ask("instructions", { ...where, follow: origin.follow }, signal);
+  if (isMissing(now)) return now;
+  const vaddr = now.rows.find(({ current }) => current)?.vaddr ?? undefined;
+  if (vaddr === undefined) return { missing: `This access is not in ${now.subject.title}.` };
+  return server.ask("lanes", { kernel: now.kernel, vaddr }, signal);
 }
 
 /** A kernel's instructions, with a jump back to the source of each. */
-export class ListingView extends LiveView<Listing> {
+export class ListingView extends LiveView<Placed> {
   private readonly page = new Page("wavelens-listing", "Instructions", "wavelens-listing");
   private readonly heat = new HeatMarks();
   private readonly current = highlight();
@@ -53,9 +68,12 @@ export class ListingView extends LiveView<Listing> {
   private rows: ListingRow[] = [];
   private hot: number[] = [];
   private columnNames = 0;
+  /** The last listing that had rows, and the cursor's row in it. They outlast a gap between runs. */
+  private shown: Listing | undefined;
+  private cursor = 0;
 
-  constructor(server: Server) {
-    super(server);
+  constructor(focus: Focus) {
+    super(focus);
     this.owned.push(
       this.page,
       this.heat,
@@ -67,7 +85,11 @@ export class ListingView extends LiveView<Listing> {
       vscode.languages.registerHoverProvider("wavelens-listing", {
         provideHover: (_, { line }) => this.hover(line),
       }),
-      vscode.window.onDidChangeTextEditorSelection(() => this.followCursor()),
+      vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
+        if (this.page.is(textEditor.document) && this.rows.length > 0)
+          this.cursor = Math.max(textEditor.selection.active.line - HEADER_LINES, 0);
+        this.followCursor();
+      }),
       vscode.window.onDidChangeActiveTextEditor(() => this.followCursor()),
       vscode.window.onDidChangeVisibleTextEditors(() => {
         this.decorate();
@@ -123,57 +145,78 @@ export class ListingView extends LiveView<Listing> {
   /** The load or store under the cursor. */
   accessOfCursor(): ListedAccess | undefined {
     const row = this.rowOfCursor();
-    if (!row?.hasLanes || row.vaddr === null) return undefined;
-    return { kernel: this.kernel, vaddr: row.vaddr, text: row.text };
+    if (!row?.hasLanes || row.vaddr === null || !this.shown) return undefined;
+    const { index, follow } = bookmark(this.shown, this.rows.indexOf(row));
+    const origin = { capture: this.shown.subject.capture, follow };
+    return { kernel: this.kernel, vaddr: row.vaddr, index, origin };
   }
 
-  /** The listed kernel, while the cursor is in it or no source is in sight. */
-  get subject(): Where | undefined {
-    const isMeant = this.hasCursor || (this.visible() && !sourceEditor());
-    return isMeant ? { kernel: this.kernel } : undefined;
+  override follow(kernel: string, isSuccessor: boolean): void {
+    if (!isSuccessor && kernel !== this.where?.kernel) this.shown = undefined;
+    super.follow(kernel, isSuccessor);
   }
 
-  protected load(where: Where): Promise<Listing | Missing> {
-    return this.server.ask("instructions", where);
+  visible(): boolean {
+    return this.page.editors.length > 0;
   }
 
-  protected async draw(listing: Listing | Missing): Promise<void> {
+  protected load(where: Where, signal?: AbortSignal): Promise<Listing | Missing> {
+    return this.server.ask("instructions", where, signal);
+  }
+
+  /** In another run, the cursor stays on its instruction, wherever that now is. */
+  protected override async reload(where: Where, signal: AbortSignal): Promise<Placed | Missing> {
+    const now = await this.load(where, signal);
+    if (isMissing(now) || now.subject.capture === this.shown?.subject.capture) return now;
+    if (!this.shown) return { ...now, cursor: now.focus };
+    const { kernel } = now;
+    const request = { kernel, ...bookmark(this.shown, this.cursor) };
+    const found = await this.server.ask("instructions", request, signal);
+    if (isMissing(found) || signal.aborted) return found;
+    const index = found.rows[found.focus]?.index ?? undefined;
+    const cursor = now.rows.findIndex((row) => row.index === index);
+    // A line's instructions stay marked. An address means nothing any more.
+    if (where.line !== undefined && cursor >= 0) return { ...now, cursor };
+    this.where = { ...this.where, vaddr: undefined, index };
+    return { ...found, cursor: found.focus };
+  }
+
+  protected async draw(listing: Placed | Missing): Promise<void> {
+    if (!isMissing(listing)) this.shown = listing;
+    const cursor = isMissing(listing) ? undefined : listing.cursor;
+    const isBack = this.rows.length === 0 && !isMissing(listing);
+    const row = cursor ?? (isBack ? this.cursor : undefined);
     this.kernel = isMissing(listing) ? undefined : listing.kernel;
     this.rows = isMissing(listing) ? [] : listing.rows;
     this.hot = isMissing(listing) ? [] : listing.hot;
     this.columnNames = isMissing(listing) ? 0 : listing.header;
     const header = isMissing(listing) ? [listing.missing] : [listing.title, HELP, ""];
     await this.page.set([...header, ...this.rows.map(({ text }) => text)].join("\n"));
+    if (row !== undefined) for (const editor of this.page.editors) this.select(editor, row);
     this.decorate();
   }
 
+  /** The listing can be the active editor while the side bar has the keys, so it is always shown anew. */
   protected async reveal({ focus }: Listing): Promise<void> {
-    await this.showRow(focus);
+    const viewColumn = this.page.editors[0]?.viewColumn ?? (await this.place());
+    const selection = new vscode.Range(focus + HEADER_LINES, 0, focus + HEADER_LINES, 0);
+    this.select(await this.page.show({ selection, viewColumn }), focus);
     this.decorate();
-  }
-
-  protected visible(): boolean {
-    return this.page.editors.length > 0;
   }
 
   /** Asks for the instruction if it is folded, or lies outside the part that is listed. */
   private async goTo(index: number): Promise<void> {
     const row = this.rows.findIndex((row) => row.index === index);
-    if (row >= 0) await this.showRow(row);
+    const editor = vscode.window.activeTextEditor;
+    // Set directly, the cursor is already in place for a key that follows at once.
+    if (row >= 0 && editor && this.hasCursor) this.select(editor, row);
     else await this.open({ kernel: this.kernel, index });
   }
 
-  private async showRow(row: number): Promise<void> {
-    const selection = new vscode.Range(row + HEADER_LINES, 0, row + HEADER_LINES, 0);
-    let editor = vscode.window.activeTextEditor;
-    // Set directly, the cursor is already in place for a key that follows at once.
-    if (editor && this.hasCursor) {
-      editor.selection = new vscode.Selection(selection.start, selection.end);
-    } else {
-      const viewColumn = this.page.editors[0]?.viewColumn ?? (await this.place());
-      editor = await this.page.show({ selection, viewColumn });
-    }
-    editor.revealRange(selection, vscode.TextEditorRevealType.InCenter);
+  private select(editor: vscode.TextEditor, row: number): void {
+    this.cursor = row;
+    editor.selection = new vscode.Selection(row + HEADER_LINES, 0, row + HEADER_LINES, 0);
+    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
   }
 
   /** The group that has the listing's tab, or else one as wide as the window. */
@@ -213,13 +256,18 @@ export class ListingView extends LiveView<Listing> {
     );
   }
 
-  /** Sticky scroll keeps a symbol's first line in sight, which here names the columns. */
+  /** Sticky scroll keeps a symbol's first line in sight: here the title, and the names of the columns. */
   private stickyHeading({ lineCount }: vscode.TextDocument): vscode.DocumentSymbol[] {
     const line = HEADER_LINES + this.columnNames;
     if (line >= lineCount) return [];
-    const rows = new vscode.Range(line, 0, lineCount - 1, 0);
-    const start = new vscode.Range(rows.start, rows.start);
-    return [new vscode.DocumentSymbol("Instructions", "", vscode.SymbolKind.Function, rows, start)];
+    const from = (first: number, name: string) => {
+      const rows = new vscode.Range(first, 0, lineCount - 1, 0);
+      const start = new vscode.Range(rows.start, rows.start);
+      return new vscode.DocumentSymbol(name, "", vscode.SymbolKind.Function, rows, start);
+    };
+    const title = from(0, this.shown?.subject.title ?? "Kernel");
+    title.children = [from(line, "Instructions")];
+    return [title];
   }
 
   private decorate(): void {

@@ -1,20 +1,30 @@
 import * as vscode from "vscode";
 import { type Anchor, follow } from "../anchor";
 import { explain } from "../messages";
-import { isMissing, type Missing, type Where } from "../protocol";
+import { Latest } from "../pace";
+import { isMissing, type Missing, type Subject, type Where } from "../protocol";
 import type { Server } from "../server";
+import type { Focus, Follower } from "./focus";
+
+export interface Content {
+  subject: Subject | null;
+}
 
 /** A view of one place, which stays on that place through edits and is redrawn for new captures. */
-export abstract class LiveView<T> implements vscode.Disposable {
+export abstract class LiveView<T extends Content> implements Follower, vscode.Disposable {
+  protected readonly server: Server;
   protected readonly owned: vscode.Disposable[];
-  private where: Where | undefined;
+  protected where: Where | undefined;
   private anchor: Anchor | undefined;
   private drawn = "";
   private turns = Promise.resolve();
+  private readonly refreshes = new Latest();
 
-  constructor(protected readonly server: Server) {
+  constructor(private readonly focus: Focus) {
+    this.server = focus.server;
+    focus.add(this);
     this.owned = [
-      server.onDidChange(() => this.refresh()),
+      this.server.onDidSettle(() => this.refresh()),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (!this.anchor || !isIn(this.where, document)) return;
         this.anchor = follow(this.anchor, contentChanges, (line) => lineText(document, line));
@@ -24,33 +34,48 @@ export abstract class LiveView<T> implements vscode.Disposable {
   }
 
   open(where: Where): Promise<void> {
+    this.refreshes.next();
     return this.inTurn(async () => {
       const content = await this.load(where);
       if (isMissing(content)) {
         explain(this.server, content);
+        this.refresh();
         return;
       }
-      this.where = where;
+      this.where = { ...where, kernel: content.subject?.kernel };
       this.anchor = anchorOf(where);
       this.drawn = JSON.stringify(content);
+      if (content.subject) this.focus.take(content.subject);
       await this.draw(content);
       await this.reveal(content);
     });
+  }
+
+  follow(kernel: string, isSuccessor: boolean): void {
+    if (this.where?.kernel === undefined || this.where.kernel === kernel) return;
+    this.where = { ...(isSuccessor ? this.where : {}), kernel };
+    if (!isSuccessor) this.anchor = undefined;
+    this.refresh();
   }
 
   dispose(): void {
     vscode.Disposable.from(...this.owned).dispose();
   }
 
+  abstract visible(): boolean;
+
   /** Call this when the view comes back into sight: a hidden one is not kept up to date. */
   protected refresh(): void {
+    const signal = this.refreshes.next();
+    const isStale = () => signal.aborted;
     void this.inTurn(async () => {
-      if (!this.where || !this.visible()) return;
+      if (isStale() || !this.where || !this.visible()) return;
       const content =
-        (this.anchor?.deleted ? this.withoutLine() : undefined) ?? (await this.load(this.where));
+        (this.anchor?.deleted ? this.withoutLine() : undefined) ??
+        (await this.reload(this.where, signal));
       const json = JSON.stringify(content);
       // Redrawing the same content would lose the reader's place in it.
-      if (json === this.drawn) return;
+      if (isStale() || json === this.drawn) return;
       this.drawn = json;
       await this.draw(content);
     });
@@ -61,10 +86,14 @@ export abstract class LiveView<T> implements vscode.Disposable {
     return undefined;
   }
 
-  protected abstract load(where: Where): Promise<T | Missing>;
+  /** Loads the open view again. */
+  protected reload(where: Where, signal: AbortSignal): Promise<T | Missing> {
+    return this.load(where, signal);
+  }
+
+  protected abstract load(where: Where, signal?: AbortSignal): Promise<T | Missing>;
   protected abstract draw(content: T | Missing): Promise<void>;
   protected abstract reveal(content: T): Promise<void> | void;
-  protected abstract visible(): boolean;
 
   /** Runs one update at a time, so that a slow answer never replaces a newer one. */
   private inTurn(update: () => Promise<void>): Promise<void> {

@@ -3,10 +3,14 @@
 import * as vscode from "vscode";
 import { type FromPanel, OPENED } from "../../webview/messages";
 import { besideSource, reveal } from "../places";
-import type { Missing, Where } from "../protocol";
-import type { Server } from "../server";
+import { isMissing, type Missing, type Where } from "../protocol";
+import { abridge } from "../text";
+import type { Focus } from "./focus";
 import { pageHtml } from "./html";
-import { LiveView } from "./live";
+import { type Content, LiveView } from "./live";
+
+/** These many characters of a kernel's name and of a run's keep a tab narrow. */
+const TAB_NAME = 20;
 
 export interface PanelKind<T> {
   /** Names the script and the style sheet in dist/webview. */
@@ -14,20 +18,20 @@ export interface PanelKind<T> {
   title: string;
   /** It is about one line, and not about the kernel around it. */
   needsItsLine?: boolean;
-  load(where: Where): Promise<T | Missing>;
+  load(where: Where, signal?: AbortSignal): Promise<T | Missing>;
 }
 
-export class PanelView<T> extends LiveView<T> {
+export class PanelView<T extends Content> extends LiveView<T> {
   private panel: vscode.WebviewPanel | undefined;
   private content: T | Missing | undefined;
   private readonly assets: vscode.Uri;
 
   constructor(
-    server: Server,
+    focus: Focus,
     extension: vscode.Uri,
     private readonly kind: PanelKind<T>,
   ) {
-    super(server);
+    super(focus);
     this.assets = vscode.Uri.joinPath(extension, "dist", "webview");
   }
 
@@ -36,8 +40,12 @@ export class PanelView<T> extends LiveView<T> {
     super.dispose();
   }
 
-  protected load(where: Where): Promise<T | Missing> {
-    return this.kind.load(where);
+  visible(): boolean {
+    return this.panel?.visible ?? false;
+  }
+
+  protected load(where: Where, signal?: AbortSignal): Promise<T | Missing> {
+    return this.kind.load(where, signal);
   }
 
   protected draw(content: T | Missing): Promise<void> {
@@ -57,18 +65,21 @@ export class PanelView<T> extends LiveView<T> {
     return this.kind.needsItsLine ? { missing } : undefined;
   }
 
-  protected visible(): boolean {
-    return this.panel?.visible ?? false;
+  private title(): string {
+    const subject = this.content && !isMissing(this.content) ? this.content.subject : null;
+    if (!subject) return this.kind.title;
+    return `${this.kind.title}: ${abridge(subject.name, TAB_NAME)} · ${abridge(subject.run, TAB_NAME)}`;
   }
 
   private send(): void {
+    if (this.panel) this.panel.title = this.title();
     void this.panel?.webview.postMessage(this.content);
   }
 
   private create(): vscode.WebviewPanel {
     const panel = vscode.window.createWebviewPanel(
       `wavelens.${this.kind.name}`,
-      this.kind.title,
+      this.title(),
       besideSource(),
       {
         enableScripts: true,

@@ -2,37 +2,47 @@
 
 import * as vscode from "vscode";
 import { isMissing, type Missing, type Where } from "../protocol";
-import type { Server } from "../server";
-import { LiveView } from "./live";
+import type { Focus } from "./focus";
+import { type Content, LiveView } from "./live";
 import { Page } from "./page";
 
-export function summaryView(server: Server): LiveView<string> {
-  return new Report(server, "wavelens-summary", "Kernel summary", async (where) => {
-    const summary = await server.ask("summary", where);
-    return isMissing(summary) ? summary : `${summary.title}\n\n${summary.text}`;
+type Text = Content & { text: string };
+
+export function summaryView(focus: Focus): LiveView<Text> {
+  return new Report(focus, "wavelens-summary", "Kernel summary", async (where) => {
+    const focused = await focus.server.ask("focus", where);
+    if (isMissing(focused)) return focused;
+    const { subject } = focused;
+    const summary = await focus.server.ask("summary", { kernel: subject.kernel });
+    if (isMissing(summary)) return summary;
+    return { subject, text: `${summary.title} · ${subject.run}\n\n${summary.text}` };
   });
 }
 
 /** Shows problems in full, because a tree row or a tooltip cuts off the remedy. */
-export function problemsView(server: Server): LiveView<string> {
-  return new Report(server, "wavelens-problems", "Capture problems", () => {
+export function problemsView(focus: Focus): LiveView<Text> {
+  const { server } = focus;
+  return new Report(focus, "wavelens-problems", "Capture problems", () => {
     const text = (server.status?.problems ?? [])
       .map(({ path, message }) => `${path}\n  ${message}`)
       .join("\n\n");
-    return Promise.resolve(server.failure ?? (text || "No capture has a problem."));
+    return Promise.resolve({
+      subject: null,
+      text: server.failure ?? (text || "No capture has a problem."),
+    });
   });
 }
 
-class Report extends LiveView<string> {
+class Report extends LiveView<Text> {
   private readonly page: Page;
 
   constructor(
-    server: Server,
+    focus: Focus,
     scheme: string,
     name: string,
-    protected readonly load: (where: Where) => Promise<string | Missing>,
+    protected readonly load: (where: Where) => Promise<Text | Missing>,
   ) {
-    super(server);
+    super(focus);
     this.page = new Page(scheme, name, "wavelens-report");
     this.owned.push(
       this.page,
@@ -40,15 +50,15 @@ class Report extends LiveView<string> {
     );
   }
 
-  protected draw(text: string | Missing): Promise<void> {
-    return this.page.set(isMissing(text) ? text.missing : text);
+  protected draw(content: Text | Missing): Promise<void> {
+    return this.page.set(isMissing(content) ? content.missing : content.text);
   }
 
   protected async reveal(): Promise<void> {
     await this.page.show();
   }
 
-  protected visible(): boolean {
+  visible(): boolean {
     return this.page.editors.length > 0;
   }
 }

@@ -12,6 +12,7 @@ import {
   type Problem,
   type Where,
 } from "../protocol";
+import { Latest } from "../pace";
 import { jumpTo } from "../places";
 import type { Server } from "../server";
 import { abridge, clip, count } from "../text";
@@ -28,35 +29,39 @@ const { Expanded, Collapsed, None } = vscode.TreeItemCollapsibleState;
 /** A row. Its buttons' commands get it as their argument, and read `where` or `capture`. */
 interface Row extends vscode.TreeItem {
   children?: Row[];
-  where?: Where;
+  where?: Where & { capture?: string };
   capture?: string;
   pins?: Pin[];
 }
 
 export function sideBar(server: Server): vscode.Disposable {
   return vscode.Disposable.from(
-    tree(server, "wavelens.captures", async () => {
-      const result = await server.ask("captures", {});
+    tree(server, "wavelens.captures", async (signal) => {
+      const result = await server.ask("captures", {}, signal);
       return [
         ...problemRows(server.status?.problems ?? []),
         ...(isMissing(result) ? [] : runRows(result.captures)),
       ];
     }),
-    tree(server, "wavelens.scopes", async () => {
-      const result = await server.ask("scopes", {});
+    tree(server, "wavelens.scopes", async (signal) => {
+      const result = await server.ask("scopes", {}, signal);
       return isMissing(result) ? result : result.kernels.map(kernelRow);
     }),
-    tree(server, "wavelens.hotLines", async () => {
-      const result = await server.ask("hotLines", { limit: HOT_LINES });
+    tree(server, "wavelens.hotLines", async (signal) => {
+      const result = await server.ask("hotLines", { limit: HOT_LINES }, signal);
       return isMissing(result) ? result : hotRows(result);
     }),
   );
 }
 
-function tree(server: Server, id: string, load: () => Promise<Row[] | Missing>): vscode.Disposable {
+function tree(
+  server: Server,
+  id: string,
+  load: (signal: AbortSignal) => Promise<Row[] | Missing>,
+): vscode.Disposable {
   const changed = new vscode.EventEmitter<void>();
   let roots: Row[] = [];
-  let updates = 0;
+  const updates = new Latest();
   const view = vscode.window.createTreeView<Row>(id, {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
@@ -66,19 +71,19 @@ function tree(server: Server, id: string, load: () => Promise<Row[] | Missing>):
   });
   const update = async () => {
     if (!view.visible) return;
-    const turn = ++updates;
-    const result = await load();
-    if (turn !== updates) return;
+    const signal = updates.next();
+    const result = await load(signal);
+    if (signal.aborted) return;
     // With no capture at all, the first-use text comes from package.json.
     view.message = isMissing(result) && server.status?.captures ? result.missing : undefined;
     const rows = isMissing(result) ? [] : result;
-    // This runs on every keystroke, and rebuilding an unchanged tree would flicker and drop clicks.
+    // Rebuilding an unchanged tree would flicker and drop clicks.
     if (JSON.stringify(rows) === JSON.stringify(roots)) return;
     roots = rows;
     changed.fire();
   };
   return vscode.Disposable.from(
-    server.onDidChange(update),
+    server.onDidSettle(update),
     view.onDidChangeVisibility(update),
     changed,
     view,
@@ -113,6 +118,7 @@ function runRows(captures: Capture[]): Row[] {
   return [...runs].map(([run, members]) => ({
     id: `run ${run}`,
     label: run,
+    where: aimOf(members.find(({ shown }) => shown) ?? members[0]),
     description: runContents(members),
     tooltip: `${run}\n${runContents(members)}`,
     collapsibleState: members.some((capture) => captureRoles(capture).length > 0)
@@ -120,6 +126,11 @@ function runRows(captures: Capture[]): Row[] {
       : Collapsed,
     children: members.sort((a, b) => (a.dispatch ?? 0) - (b.dispatch ?? 0)).map(captureRow),
   }));
+}
+
+/** What Export is about when this capture's row is selected. */
+function aimOf(capture: Capture | undefined): Row["where"] {
+  return capture && { kernel: capture.kernelId ?? undefined, capture: capture.id };
 }
 
 function runContents(members: Capture[]): string {
@@ -152,6 +163,7 @@ function captureRow(capture: Capture): Row {
     iconPath: captureIcon(capture),
     contextValue: `capture${capture.pinned ? ":pinned" : ""}${capture.baselinePinned ? ":baseline" : ""}`,
     capture: capture.id,
+    where: aimOf(capture),
     pins: [capture.pinned && "pin", capture.baselinePinned && "pinBaseline"].filter(
       (pin): pin is Pin => pin !== false,
     ),

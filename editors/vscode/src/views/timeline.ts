@@ -4,9 +4,11 @@
 import * as vscode from "vscode";
 import type { FromTimeline, Lit, ToTimeline, Wanted } from "../../webview/timeline/messages";
 import { explain } from "../messages";
-import { reveal, sourceEditor, target } from "../places";
+import { Latest } from "../pace";
+import { reveal, sourceEditor } from "../places";
 import { isMissing, type Missing, type Timeline, type Where } from "../protocol";
 import type { Server } from "../server";
+import type { Focus, Follower } from "./focus";
 import { pageHtml } from "./html";
 
 const VIEW = "wavelens.timeline";
@@ -14,7 +16,11 @@ const VIEW = "wavelens.timeline";
 /** The instruction under the cursor, while that is in a listing. */
 type ListedInstruction = () => Pick<Where, "kernel" | "vaddr"> | undefined;
 
-export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposable {
+export class TimelineView implements Follower, vscode.WebviewViewProvider, vscode.Disposable {
+  private readonly server: Server;
+  private readonly requests = new Latest();
+  /** The user asked for this kernel, so its answer takes the focus. */
+  private isOpening = true;
   private readonly owned: vscode.Disposable[];
   private readonly assets: vscode.Uri;
   private view: vscode.WebviewView | undefined;
@@ -29,16 +35,18 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
   private isOutdated = false;
 
   constructor(
-    private readonly server: Server,
+    private readonly focus: Focus,
     extension: vscode.Uri,
     private readonly listed: ListedInstruction,
   ) {
+    this.server = focus.server;
+    focus.add(this);
     this.assets = vscode.Uri.joinPath(extension, "dist", "webview");
     this.owned = [
       vscode.window.registerWebviewViewProvider(VIEW, this, {
         webviewOptions: { retainContextWhenHidden: true },
       }),
-      server.onDidChange(() => void this.load()),
+      this.server.onDidSettle(() => this.loadAnew()),
       vscode.window.onDidChangeTextEditorSelection(() => this.followCursor()),
       vscode.window.onDidChangeActiveTextEditor(() => this.followCursor()),
     ];
@@ -55,8 +63,20 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
     }
     this.where = where;
     this.wanted = {};
+    this.isOpening = true;
     await vscode.commands.executeCommand(`${VIEW}.focus`);
-    await this.load();
+    await this.loadAnew();
+  }
+
+  follow(kernel: string): void {
+    if (!this.where || this.where.kernel === kernel) return;
+    this.where = { kernel };
+    this.wanted = {};
+    void this.loadAnew();
+  }
+
+  visible(): boolean {
+    return this.view?.visible ?? false;
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -102,6 +122,12 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
     }
   }
 
+  /** The answer that is on its way would be of no use. */
+  private loadAnew(): Promise<void> {
+    this.requests.next();
+    return this.load();
+  }
+
   /** One request runs at a time. Of the wishes that come meanwhile, as in a drag, only the last is asked for. */
   private async load(): Promise<void> {
     this.isOutdated = true;
@@ -109,14 +135,11 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
     this.isLoading = true;
     while (this.isOutdated && this.view?.visible && this.columns !== undefined) {
       this.isOutdated = false;
-      const where = (this.where ??= target());
-      const wanted = this.wanted;
-      const answer = await this.server.ask("timeline", {
-        ...where,
-        ...wanted,
-        columns: this.columns,
-      });
-      if (where === this.where) this.accept(answer, wanted);
+      const where = (this.where ??= this.focus.aim());
+      const { wanted, columns } = this;
+      const signal = this.requests.next();
+      const answer = await this.server.ask("timeline", { ...where, ...wanted, columns }, signal);
+      if (where === this.where && !signal.aborted) this.accept(answer, wanted);
     }
     this.isLoading = false;
   }
@@ -131,6 +154,8 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
       this.send(answer);
     } else if (wanted === this.wanted || wanted.from !== undefined) {
       this.where = { kernel: answer.kernel };
+      if (this.isOpening) this.focus.take(answer.subject);
+      this.isOpening = false;
       [this.previous, this.shown] = [this.shown, answer];
       const moves = wanted.from === undefined;
       this.send({

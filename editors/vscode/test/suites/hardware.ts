@@ -128,7 +128,7 @@ export function hardware(): void {
       copyRun(path.join(TRACES, "real", "asm-no-source"), "asm-no-source");
       await shows(window.status, /nanobench_global_load/);
       await openListing(window, /^nanobench_global_load/);
-      await window.showsBeside(/\d+% +[\d,.]+ .* global_load_dwordx[23] /);
+      await window.showsBeside(/\d+% █.* global_load_dwordx[23] /);
       await shows(window.beside.locator(".sticky-widget"), /address.*instruction/);
       await window.sideBar(false);
       await screenshot(window, "asm-no-source");

@@ -80,7 +80,7 @@ export function views(): void {
 
   check("the listing opens at the line's instructions, and leads back", async (window) => {
     await window.followLink(39, "Instructions");
-    await window.showsBeside(/24% +979 +979 +975 +0 +16 +ds_read2_b32.*transpose\.hip:39/);
+    await window.showsBeside(/24% ████ +ds_read2_b32.*transpose\.hip:39 +979 +979 +975 +0 +16/);
     const follows = (line: number) =>
       eventually(async () => {
         const followed = [...(await window.lines())].filter(([, shown]) => shown.followed);

@@ -34,8 +34,12 @@ export class Chart {
   }
 
   receive(timeline: Timeline, serial: number, moves: boolean): void {
-    const { capture, se } = this.timeline;
-    if (timeline.capture !== capture || timeline.se !== se) this.clear();
+    const { kernel, capture, se, from, to } = this.timeline;
+    if (timeline.kernel !== kernel || timeline.capture !== capture || timeline.se !== se)
+      this.clear();
+    // A measure outlasts a zoom or a pan, but not a jump to another window.
+    if (moves && (timeline.from !== from || timeline.to !== to))
+      this.measured = this.anchor = undefined;
     this.timeline = timeline;
     this.serial = serial;
     if (moves) {

@@ -29,7 +29,11 @@ export function describe(timeline: Timeline, point: Point): [string, string] {
   const stall = span.stall > 0 ? ` (${grouped(span.stall)} stalled)` : "";
   const time = `${cycles(span.to - span.from)}${stall} from ${grouped(span.from)}`;
   const instruction = `${isGap ? "before " : ""}${name(timeline.instructions[span.instruction])}`;
-  const more = [awaited(timeline, span), mixture(timeline, span, isPipe ? "busy" : label)];
+  const more = [
+    awaited(timeline, span),
+    lastWave(timeline, span, point.row),
+    mixture(timeline, span, isPipe ? "busy" : label),
+  ];
   return [
     [row.label, state, time, instruction].join(" · "),
     more.filter((text) => text !== "").join(" "),
@@ -48,6 +52,15 @@ function awaited(timeline: Timeline, { waitsFor, to }: TimelineSpan): string {
   if (!waitsFor) return "";
   const operation = name(timeline.instructions[waitsFor.instruction]);
   return `Waits for ${operation}, issued ${cycles(to - waitsFor.issued)} before the wait ended.`;
+}
+
+function lastWave(timeline: Timeline, { lastWave, from }: TimelineSpan, own: number): string {
+  if (!lastWave) return "";
+  const { row, arrived } = lastWave;
+  if (row === null || arrived === null) return "The wave that came last was not traced.";
+  if (row === own) return "This wave came last.";
+  const label = timeline.rows[row]?.label ?? "";
+  return `${label} came last, ${cycles(Math.max(arrived - from, 0))} after this wave.`;
 }
 
 /** Says so when the columns hold much more than the one instruction that stands for them. */

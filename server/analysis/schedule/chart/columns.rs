@@ -6,6 +6,7 @@
 
 use strum::VariantArray;
 
+use super::LastWave;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::window::Window;
 use crate::gpu::Time;
@@ -73,6 +74,8 @@ pub struct Span {
     /// How many cycles of these columns have the piece's cause. In a matrix pipe, how many are busy.
     pub filled: Time,
     pub piece: Piece,
+    /// For a barrier, the wave that all waited for, where that is known.
+    pub last_wave: Option<LastWave>,
 }
 
 /// One row.
@@ -160,7 +163,7 @@ impl Columns {
                 last.width = self.column + 1 - last.column;
                 last.filled += filled;
             }
-            _ => self.strip.spans.push(Span { column: self.column, width: 1, filled, piece }),
+            _ => self.strip.spans.push(Span { column: self.column, width: 1, filled, piece, last_wave: None }),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reads the waves of one slot, one after another, into the columns of its row.
 
 use super::columns::{Awaited, Columns, Grid, Piece, Strip};
+use super::last_wave::Stay;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::schedule::waitcnt_replay::{Pending, WaitcntReplay};
@@ -70,6 +71,7 @@ pub struct SlotReader<'a> {
     horizon: Time,
     last_row: RowIndex,
     columns: Columns,
+    stays: Vec<Stay>,
 }
 
 impl<'a> SlotReader<'a> {
@@ -88,6 +90,7 @@ impl<'a> SlotReader<'a> {
             horizon: Time::MIN,
             last_row: 0,
             columns: Columns::of_slot(grid),
+            stays: Vec::new(),
         }
     }
 
@@ -110,8 +113,8 @@ impl<'a> SlotReader<'a> {
         Ok(None)
     }
 
-    pub fn finish(self) -> Strip {
-        self.columns.finish()
+    pub fn finish(self) -> (Strip, Vec<Stay>) {
+        (self.columns.finish(), self.stays)
     }
 
     /// False when the slot has no more waves.
@@ -168,6 +171,13 @@ impl<'a> SlotReader<'a> {
             if let Some(newest) = retired.max_by_key(|pending| (kind(pending) == piece.cause, pending.position)) {
                 piece.cause = kind(newest);
                 piece.awaited = Some(Awaited { row: newest.row, issued: newest.issued });
+            }
+        }
+        if piece.cause == Cause::Barrier {
+            match self.stays.last_mut() {
+                // Newer decoders write two records for one barrier.
+                Some(stay) if stay.row == piece.row && stay.released >= piece.begin => stay.released = piece.end,
+                _ => self.stays.push(Stay { row: piece.row, arrived: piece.begin, released: piece.end }),
             }
         }
         self.columns.add(piece);

@@ -14,9 +14,9 @@ use crate::gpu::{Cycles, Time};
 use crate::trace::{RowIndex, WaveId};
 
 /// The waves of a workgroup are released within this many cycles of each other.
-const RELEASE_SPREAD: Time = 8;
+pub const RELEASE_SPREAD: Time = 8;
 /// A release that comes later than this after the last arrival was waiting for a wave that is not in the trace.
-const LONGEST_RELEASE: Time = 64;
+pub const LONGEST_RELEASE: Time = 64;
 /// No CU holds this many waves, so no more arrivals need be searched for one barrier.
 const MOST_ARRIVALS: usize = 256;
 

@@ -13,6 +13,8 @@ pub struct Pass {
     pub wave: WaveId,
     pub begin: Time,
     pub end: Time,
+    /// It began when the wave entered the loop.
+    pub is_first: bool,
 }
 
 impl Pass {
@@ -89,6 +91,13 @@ pub struct OpenLoop {
     trips: u64,
 }
 
+impl OpenLoop {
+    /// The current pass, if it ends now.
+    fn pass(&self, wave: WaveId, now: Time) -> Pass {
+        Pass { wave, begin: self.begin, end: now, is_first: self.trips == 0 }
+    }
+}
+
 pub struct PassTimer<'a> {
     code: &'a Code,
     loops: &'a Loops,
@@ -110,7 +119,7 @@ impl<'a> PassTimer<'a> {
         }
         let innermost = open.last().map(|top| top.index);
         if let Some(top) = open.last_mut().filter(|top| loops.all[top.index].header == row) {
-            if let Some(pass) = top.previous.replace(Pass { wave, begin: top.begin, end: now }) {
+            if let Some(pass) = top.previous.replace(top.pass(wave, now)) {
                 self.passes[top.index].add(pass);
             }
             top.begin = now;
@@ -146,7 +155,7 @@ impl<'a> PassTimer<'a> {
             if let Some(previous) = left.previous {
                 passes.add(previous);
             }
-            passes.add(Pass { wave, begin: left.begin, end: now });
+            passes.add(left.pass(wave, now));
             trips += 1;
         }
         passes.add_entries(1, trips, trips);

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::lines::timing::Timing;
+use crate::analysis::lines::timing::{Shares, Timing};
 use crate::analysis::schedule::loops::{Loop, LoopIndex};
 use crate::analysis::schedule::matrix;
 use crate::analysis::schedule::wave_pass::{Delay, Link, Readiness};
@@ -191,6 +191,17 @@ impl<'a> Facts<'a> {
         }
         unrecorded
     }
+}
+
+/// Of a line's sorted rows, the one to look at: the costliest of the cause that the line is tagged with.
+pub fn leading_row(timing: Timing<'_>, rows: &[RowIndex]) -> Option<RowIndex> {
+    let Shares { own, caused } = timing.shares(rows);
+    let cause = timing.tally(rows).split.ranked().first().map(|&(cause, _)| cause);
+    let part = |&row: &RowIndex| match cause {
+        Some(cause) if own >= caused => timing.tally(&[row]).split.get(cause),
+        _ => timing.caused(&[row]),
+    };
+    rows.iter().copied().rev().max_by_key(part)
 }
 
 /// The instruction at an address.

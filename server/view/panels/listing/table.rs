@@ -1,5 +1,5 @@
-//! The listing's text. Figures come first, in columns as narrow as the kernel allows. What explains an instruction
-//! follows it as a comment, so that a narrow window cuts off the source before that.
+//! The listing's text, in columns as narrow as the kernel allows. What explains an instruction follows it as a comment.
+//! A terminal wraps long rows, so there all figures come first. An editor cuts them off, so there only the share does.
 
 use super::facts::Facts;
 use super::notes;
@@ -8,6 +8,7 @@ use crate::gpu::Cycles;
 use crate::text::format::{VISIBLE_SHARE, clip, count, grouped, mean, percent, short_name};
 use crate::trace::RowIndex;
 use crate::view::View;
+use crate::view::words::labels;
 
 const WIDEST_INSTRUCTION: usize = 120;
 /// Sources line up after instructions of up to this width.
@@ -15,6 +16,10 @@ const INSTRUCTION_COLUMN: usize = 44;
 /// Deeper loops get no further bar.
 const MOST_BARS: usize = 4;
 const UNRECORDED: &str = "·";
+/// In an editor, what follows the notes lines up after at most this width.
+const WIDEST_NOTES: usize = 96;
+/// The bar of the costliest instruction has this many cells.
+const COST_BAR: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Column {
@@ -34,6 +39,12 @@ pub struct Table<'a> {
     columns: Vec<(Column, usize)>,
     /// The room for marks of loops, between the figures and the instruction.
     most_bars: usize,
+    /// The figures that follow the source. They are taken out of `columns`.
+    trailing: Vec<(Column, usize)>,
+    instruction_width: usize,
+    source_width: usize,
+    /// The share that fills a cost bar, if there are any.
+    full_bar: Option<f64>,
 }
 
 impl<'a> Table<'a> {
@@ -49,7 +60,16 @@ impl<'a> Table<'a> {
             (Column::Idle, code.has_idle && is_traced),
             (Column::Hits, is_traced),
         ];
-        let mut table = Self { view, facts, columns: Vec::new(), most_bars: 0 };
+        let mut table = Self {
+            view,
+            facts,
+            columns: Vec::new(),
+            most_bars: 0,
+            trailing: Vec::new(),
+            instruction_width: INSTRUCTION_COLUMN,
+            source_width: 0,
+            full_bar: None,
+        };
         for (column, _) in offered.into_iter().filter(|(_, is_recorded)| *is_recorded) {
             let largest = facts.rows().iter().filter_map(|&row| table.value(column, row)).fold(0.0, f64::max);
             table.columns.push((column, spell(column, largest).len().max(table.name(column).len())));
@@ -63,11 +83,37 @@ impl<'a> Table<'a> {
         Self { most_bars: deepest.unwrap_or(0).min(MOST_BARS), ..self }
     }
 
+    /// For an editor that shows these entries, perhaps in half a window.
+    pub fn for_editor(mut self, entries: &[Entry]) -> Self {
+        let rows = || entries.iter().map(|entry| self.facts.rows()[entry.position()]);
+        let noted = rows().map(|row| self.noted(row).chars().count()).max().unwrap_or(0);
+        let source = rows().filter_map(|row| self.source(row)).map(|source| source.chars().count()).max();
+        self.instruction_width = noted.clamp("instruction".len(), WIDEST_NOTES);
+        self.source_width = source.map_or(0, |width| width.max("source".len()));
+        let largest = self.facts.rows().iter().map(|&row| self.facts.share(row)).fold(0.0, f64::max);
+        self.full_bar = Some(largest).filter(|&share| share >= VISIBLE_SHARE);
+        (self.columns, self.trailing) =
+            self.columns.iter().copied().partition(|(column, _)| matches!(column, Column::Address | Column::Share));
+        self
+    }
+
     /// The row that names the columns.
     pub fn header(&self) -> String {
-        let names = self.figures(|column| self.name(column).to_owned());
         let source = if self.facts.profile.attributions.all.is_empty() { "" } else { "source" };
-        format!("{names}{}{:<INSTRUCTION_COLUMN$}  {source}", self.margin(""), "instruction").trim_end().to_owned()
+        self.line(|column| self.name(column).to_owned(), 0.0, &self.margin(""), "instruction", source)
+    }
+
+    fn line(&self, cell: impl Fn(Column) -> String, share: f64, margin: &str, text: &str, source: &str) -> String {
+        let Self { instruction_width, source_width, .. } = *self;
+        let bar = self.full_bar.map(|full| {
+            // A label's bar has eight cells for a share of 1.
+            let bar = (share >= VISIBLE_SHARE).then(|| labels::bar(share / full * COST_BAR as f64 / 8.0));
+            format!(" {:<COST_BAR$}", bar.unwrap_or_default())
+        });
+        let (leading, trailing) = (figures(&self.columns, &cell), figures(&self.trailing, &cell));
+        let bar = bar.unwrap_or_default();
+        let line = format!("{leading}{bar}{margin}{text:<instruction_width$}  {source:<source_width$} {trailing}");
+        line.trim_end().to_owned()
     }
 
     /// Says what the columns hold, and which are missing.
@@ -113,22 +159,26 @@ impl<'a> Table<'a> {
             Entry::Instruction(_) => self.instruction(row),
             Entry::Fold(positions) => {
                 let fate = if self.facts.is_sampled() { "without a sample" } else { "that no traced wave ran" };
-                let first = self
-                    .figures(|column| if column == Column::Address { self.cell(column, row) } else { String::new() });
-                format!("{first}{}⋯ {} {fate}", self.margin(""), count(positions.len() as u64, "instruction"))
+                let address = |column| if column == Column::Address { self.cell(column, row) } else { String::new() };
+                let text = format!("⋯ {} {fate}", count(positions.len() as u64, "instruction"));
+                self.line(address, 0.0, &self.margin(""), &text, "")
             }
         }
     }
 
     pub fn instruction(&self, row: RowIndex) -> String {
+        let source = self.source(row).unwrap_or_default();
+        self.line(|column| self.cell(column, row), self.facts.share(row), &self.bars(row), &self.noted(row), &source)
+    }
+
+    /// The instruction with its notes.
+    fn noted(&self, row: RowIndex) -> String {
         let mut text = self.code(row);
         let notes = notes::of_row(self.facts, row);
         if !notes.is_empty() {
             text += &format!("  ; {}", notes.join(" · "));
         }
-        let figures = self.figures(|column| self.cell(column, row));
-        let source = self.source(row).unwrap_or_default();
-        format!("{figures}{}{text:<INSTRUCTION_COLUMN$}  {source}", self.bars(row)).trim_end().to_owned()
+        text
     }
 
     /// `file:line`.
@@ -154,10 +204,6 @@ impl<'a> Table<'a> {
 
     fn margin(&self, bars: &str) -> String {
         if self.most_bars == 0 { "  ".to_owned() } else { format!(" {bars:<0$} ", self.most_bars) }
-    }
-
-    fn figures(&self, cell: impl Fn(Column) -> String) -> String {
-        self.columns.iter().map(|&(column, width)| format!("{:>width$}", cell(column))).collect::<Vec<_>>().join(" ")
     }
 
     fn cell(&self, column: Column, row: RowIndex) -> String {
@@ -197,6 +243,10 @@ impl<'a> Table<'a> {
             Column::Hits => "hits",
         }
     }
+}
+
+fn figures(columns: &[(Column, usize)], cell: impl Fn(Column) -> String) -> String {
+    columns.iter().map(|&(column, width)| format!("{:>width$}", cell(column))).collect::<Vec<_>>().join(" ")
 }
 
 fn spell(column: Column, value: f64) -> String {

@@ -115,13 +115,16 @@ fn passes(view: View<'_>, profile: &KernelProfile) -> Vec<Pass> {
     let name = loop_name(view, profile, &timing.costs.loops.all[index]);
     let describe = |pass: wave_pass::Pass| count(pass.cycles().0, "cycle");
     let among = count(timed.count, "pass");
+    // It finds the caches cold and no load under way, so it tells little about the others.
+    let first = if slowest.is_first && timed.most_trips > 1 { ", a wave's first," } else { "" };
     let typical_subject = format!(
-        "A typical pass of {name}: {}. The slowest of {among} takes {}",
+        "A typical pass of {name}: {}. The slowest of {among}{first} takes {}",
         describe(typical),
         grouped(slowest.cycles().0)
     );
     let slowest_subject = format!(
-        "The slowest pass of {name}: {}. A typical one of {among} takes {}",
+        "The slowest pass of {name}{}: {}. A typical one of {among} takes {}",
+        first.trim_end_matches(','),
         describe(slowest),
         grouped(typical.cycles().0)
     );
@@ -133,7 +136,12 @@ fn passes(view: View<'_>, profile: &KernelProfile) -> Vec<Pass> {
             continue;
         };
         let window = Window { from: pass.begin, to: pass.end.max(pass.begin + 1) };
-        passes.push(Pass { kind, slot: wave.slot, window, label: format!("{word} pass, {}", describe(pass)), subject });
+        let label = format!(
+            "{word} pass,{} {}",
+            if kind == Show::Slowest { first.trim_start_matches(',') } else { "" },
+            describe(pass)
+        );
+        passes.push(Pass { kind, slot: wave.slot, window, label, subject });
     }
     passes
 }

@@ -11,6 +11,7 @@ local lit = vim.api.nvim_create_namespace('wavelens.timeline.lit')
 ---@field server wavelens.Server
 ---@field buf integer
 ---@field win integer
+---@field kernel string The one to show. Its timeline may be on its way.
 ---@field timeline wavelens.Timeline
 ---@field wanted wavelens.Wanted What was last asked for. Its answer may be on its way.
 ---@field anchor? { from: integer, to: integer } What is measured from.
@@ -39,6 +40,7 @@ function Chart.open(server, timeline)
   options.scrolloff, options.sidescrolloff = 0, 0
   vim.api.nvim_buf_set_name(buf, 'wavelens://Timeline')
   local self = setmetatable({ server = server, buf = buf, win = win, timeline = timeline, wanted = {} }, Chart)
+  self.kernel = timeline.kernel
   self.is_lit = function()
     return false
   end
@@ -100,13 +102,15 @@ function Chart:load(wanted)
   local asked = vim.deepcopy(wanted or self.wanted)
   self.wanted = asked
   local columns = Chart.columns(vim.api.nvim_win_get_width(self.win))
-  local params = vim.tbl_extend('force', asked, { kernel = self.timeline.kernel, columns = columns })
-  self.server:request('wavelens/timeline', params, vim.api.nvim_get_current_buf(), function(err, result)
-    if self.wanted ~= asked or not self:is_open() then
+  local params = vim.tbl_extend('force', asked, { kernel = self.kernel, columns = columns })
+  self.server:latest('timeline', 'wavelens/timeline', params, function(err, result)
+    if not self:is_open() then
       return
     end
     local why = err and err.message or result.missing
-    local is_other_capture = why ~= nil or result.capture ~= self.timeline.capture
+    local is_other_capture = why ~= nil
+      or result.capture ~= self.timeline.capture
+      or result.kernel ~= self.timeline.kernel
     if is_other_capture and asked.se then
       -- Another capture has another clock, and may have traced other CUs.
       self:load({})
@@ -123,10 +127,9 @@ end
 ---@param moves boolean
 function Chart:draw(timeline, moves)
   local row, time = self:cursor(), self:time()
-  if timeline.capture ~= self.timeline.capture or timeline.se ~= self.timeline.se then
-    self.anchor = nil
-  end
   if moves then
+    -- A measure outlasts a zoom or a pan, but not a jump to another window.
+    self.anchor = nil
     local kind = self.wanted.show or 'typical'
     for _, pass in ipairs(timeline.passes) do
       if pass.kind == kind and pass.row then

@@ -18,8 +18,8 @@ local groups = {
   barrier = 'WavelensBarrier',
 }
 
---- The title and the detail come before the ruler.
-local heading_lines = 2
+--- The title and the detail come before the ruler. In a narrow window they need all of these lines.
+local heading_lines = 3
 --- The ruler's cycles and one pass. It keeps this height, so that the rows stay under the cursor.
 local ruler_lines = 2
 
@@ -97,7 +97,8 @@ end
 ---@param width integer
 ---@return wavelens.Text
 function M.lines(timeline, width)
-  local text = { { { timeline.title, 'WavelensTitle' } }, { { timeline.detail } } }
+  local detail = ui.wrap({ { timeline.detail } }, width)
+  local text = { { { timeline.title, 'WavelensTitle' } }, detail[1], detail[2] or {} }
   for index = 1, ruler_lines do
     table.insert(text, { { (' '):rep(M.left) .. (timeline.ruler[index] or ''), 'WavelensMuted' } })
   end
@@ -116,6 +117,23 @@ end
 local function name(instruction)
   local address = instruction.vaddr and ('0x%x'):format(instruction.vaddr) or 'another kernel'
   return ('%s%s %s'):format(instruction.source and instruction.source .. ' · ' or '', address, instruction.text)
+end
+
+---@param timeline wavelens.Timeline
+---@param own wavelens.TimelineRow
+---@param span wavelens.TimelineSpan
+---@return string
+local function last_wave(timeline, own, span)
+  local row = span.lastWave.row and timeline.rows[span.lastWave.row + 1]
+  if not row then
+    return 'The wave that came last was not traced.'
+  elseif row == own then
+    return 'This wave came last.'
+  end
+  return ('%s came last, %s after this wave.'):format(
+    row.label,
+    M.cycles(math.max(span.lastWave.arrived - span.from, 0))
+  )
 end
 
 --- What a row is doing in a span, and why.
@@ -145,6 +163,8 @@ function M.describe(timeline, row, span)
   if span.waitsFor then
     local operation = name(timeline.instructions[span.waitsFor.instruction + 1])
     why = ('Waits for %s, issued %s before the wait ended.'):format(operation, M.cycles(span.to - span.waitsFor.issued))
+  elseif span.lastWave then
+    why = last_wave(timeline, row, span)
   elseif 2 * (math.min(to, span.to) - math.max(from, span.from)) < to - from then
     local words = 'It stands for %s, which are %.0f%% %s. Zoom in for the rest.'
     why = words:format(M.cycles(to - from), span.share * 100, label)
