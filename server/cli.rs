@@ -10,6 +10,7 @@ mod json;
 mod load;
 mod log;
 mod regression;
+mod schedule;
 mod terminal;
 mod timeline;
 
@@ -75,6 +76,7 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
         }
         Command::Instructions(arguments) => instructions::run(arguments, options),
         Command::Timeline(arguments) => timeline::run(&arguments, options),
+        Command::Schedule { path, kernel, header, json } => schedule::run(&path, &kernel, header, json, options),
         Command::Diff(arguments) => diff::run(&arguments, options),
         Command::Export(arguments) => export::run(&arguments, options),
         Command::Doctor { path } => {

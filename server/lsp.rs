@@ -13,6 +13,7 @@ mod extensions;
 mod focus;
 mod protocol;
 mod publish;
+mod schedule;
 mod session;
 mod standard;
 mod timeline;

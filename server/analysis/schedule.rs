@@ -6,6 +6,7 @@ pub(crate) mod loop_figures;
 pub mod loop_mix;
 pub mod loops;
 pub mod matrix;
+pub(crate) mod outline;
 pub mod waitcnt_replay;
 pub mod wave_pass;
 pub mod wave_paths;

@@ -89,6 +89,19 @@ pub enum Command {
     Instructions(Instructions),
     /// Chart what the traced waves did, on a typical pass of the hottest loop
     Timeline(Timeline),
+    /// Show one pass of the hottest loop: its loads, waits, barriers and matrix runs
+    Schedule {
+        path: PathBuf,
+        /// Only kernels whose name contains this. It can be given several times
+        #[arg(long, value_name = "TEXT")]
+        kernel: Vec<String>,
+        /// Show the loop whose header is at this address instead
+        #[arg(long = "loop", value_name = "ADDRESS", value_parser = address)]
+        header: Option<Address>,
+        /// The rows, for scripts
+        #[arg(long)]
+        json: bool,
+    },
     /// Show what changed between two runs, by kernel, cause, opcode, line and scope
     Diff(Diff),
     /// Write a timeline, a flame graph or lane addresses for another tool

@@ -9,6 +9,7 @@ pub mod instructions;
 mod markers;
 pub mod report;
 mod schedule;
+pub mod schedules;
 
 use serde::Serialize;
 

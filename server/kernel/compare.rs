@@ -3,6 +3,7 @@
 pub mod cures;
 pub mod diff;
 mod loop_pairs;
+pub(crate) mod schedules;
 pub mod speed;
 pub(crate) mod work;
 

@@ -33,6 +33,7 @@ pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backen
         .custom_method("wavelens/summary", Backend::summary)
         .custom_method("wavelens/instructions", Backend::instructions)
         .custom_method("wavelens/timeline", Backend::timeline)
+        .custom_method("wavelens/schedule", Backend::schedule)
         .custom_method("wavelens/lanes", Backend::lanes)
         .custom_method("wavelens/selection", Backend::selection)
         .custom_method("wavelens/captures", Backend::captures)

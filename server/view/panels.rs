@@ -6,5 +6,6 @@ pub mod flame;
 pub mod hot;
 pub mod lane_grid;
 pub mod listing;
+pub mod schedule;
 pub mod status;
 pub mod timeline;

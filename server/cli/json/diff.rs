@@ -8,6 +8,7 @@ use crate::kernel::compare::diff::{self, Basis, Change};
 use crate::kernel::profile::{Comparison, KernelProfile};
 use crate::source::{FileName, RecordedLine};
 use crate::view::View;
+use crate::view::panels::schedule::difference::difference;
 use crate::view::words::change;
 
 #[derive(Serialize)]
@@ -37,6 +38,7 @@ struct Kernel {
     opcodes: Vec<Opcode>,
     lines: Vec<Line>,
     loops: Vec<Loop>,
+    schedule: Option<super::schedules::Difference>,
     scopes: Vec<Scope>,
     cured: Vec<Finding>,
     appeared: Vec<Finding>,
@@ -157,7 +159,7 @@ impl Diff {
             schema: SCHEMA,
             kernels: new
                 .kernels()
-                .filter_map(|profile| Some(Kernel::new(profile, profile.comparison.as_ref()?)))
+                .filter_map(|profile| Some(Kernel::new(new, profile, profile.comparison.as_ref()?)))
                 .collect(),
             added: new.kernels().filter(|profile| profile.comparison.is_none()).map(name).collect(),
             removed: removed.iter().copied().map(name).collect(),
@@ -167,7 +169,7 @@ impl Diff {
 }
 
 impl Kernel {
-    fn new(profile: &KernelProfile, comparison: &Comparison) -> Self {
+    fn new(view: View<'_>, profile: &KernelProfile, comparison: &Comparison) -> Self {
         let diff = &comparison.diff;
         let old = comparison.baseline.length();
         let new = profile.costs.length();
@@ -220,6 +222,7 @@ impl Kernel {
             opcodes: opcodes.collect(),
             lines: lines.collect(),
             loops: loops.collect(),
+            schedule: difference(view, profile, comparison).map(Into::into),
             scopes: scopes.collect(),
             cured: comparison.cured.iter().map(|(cured, now)| finding(cured, now.as_ref())).collect(),
             appeared: appeared.map(|new| finding(new, new.place.as_ref())).collect(),

@@ -45,6 +45,7 @@ fn declarations() -> BTreeMap<String, String> {
         ExportParams,
         timeline::TimelineParams,
         timeline::Timeline,
+        crate::view::panels::schedule::Schedule,
         Missing,
         Status,
         Lines,

@@ -1,13 +1,15 @@
 //! The text of `wavelens diff`.
 
 use super::{report, summary};
+use crate::gpu::{Class, Instruction};
 use crate::kernel::capture::KernelCapture;
-use crate::kernel::compare::diff::{Diff, LineChange, LoopChange, Part};
+use crate::kernel::compare::diff::{Diff, LineChange, LoopChange, NOTABLE, Part};
 use crate::kernel::profile::{Comparison, KernelProfile};
 use crate::source::{SourceStatus, path};
 use crate::text::format::{clip, mean, short_name};
 use crate::text::layout;
 use crate::view::View;
+use crate::view::panels::schedule::difference::difference;
 use crate::view::words::{change, labels, loops, other_captures};
 
 /// A part of the kernel, its name, and any source text.
@@ -22,9 +24,14 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     sentences.extend(caveat(profile, comparison));
     let mut text = vec![summary::heading(view, profile)];
     text.extend(sentences.iter().flat_map(|line| layout::wrap(line, "  ", "    ")));
+    if let Some(difference) = difference(view, profile, comparison) {
+        text.push(String::new());
+        text.extend(difference.lines(most).iter().map(|line| format!("  {line}")));
+    }
 
     let causes = diff.causes.iter().map(|(cause, part)| (*part, labels::cause(*cause).to_owned(), None));
-    let opcodes = diff.opcodes.iter().map(|(opcode, part)| (*part, clip(opcode, 40), None));
+    let opcodes = diff.opcodes.iter().filter(|(opcode, part)| !repeats_a_cause(diff, opcode, part));
+    let opcodes = opcodes.map(|(opcode, part)| (*part, clip(opcode, 40), None));
     let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
     let loop_row = |change: &LoopChange| {
         let found = &profile.costs.loaded.line_costs.loops.all[change.new];
@@ -44,13 +51,20 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
         tables.extend(section(marked, "scope", scopes, most));
     }
     if let Some(measure) = diff.measure.filter(|_| !tables.is_empty()) {
-        text.push(format!(
-            "  Below, old and new are {}, by each part's share of the cost.",
-            change::unit(measure.basis)
-        ));
+        let unit = change::unit(measure.basis);
+        text.extend([String::new(), format!("  Below, figures are {unit}, by each part's share of the cost.")]);
+        tables.remove(0);
     }
     text.extend(tables);
     text
+}
+
+/// Whether the table of causes has the same figures: those of waits in more detail, or of a cause that is all this opcode.
+fn repeats_a_cause(diff: &Diff, opcode: &str, part: &Part) -> bool {
+    let is_near = |a: f64, b: f64| (a - b).abs() <= NOTABLE * part.share.delta().abs();
+    let is_alike = |cause: &Part| is_near(cause.share.old, part.share.old) && is_near(cause.share.new, part.share.new);
+    matches!(Instruction::parse(opcode).class, Class::Wait | Class::Barrier | Class::End | Class::Sleep)
+        || diff.causes.iter().any(|(_, cause)| is_alike(cause))
 }
 
 /// What to know before reading a cause into the tables.
@@ -104,12 +118,14 @@ fn section(diff: &Diff, heading: &str, rows: impl Iterator<Item = Row>, most: us
         Some(_) => part.is_notable,
         None => part.share.delta().abs() >= NOTABLE_POINTS,
     };
-    let figures: &[&str] = if diff.measure.is_some() { &["change", "old", "new", "share"] } else { &["share"] };
+    let figures: &[&str] =
+        if diff.measure.is_some() { &["moved", "change", "old", "new", "share"] } else { &["share"] };
     let mut table: Vec<Vec<String>> = vec![figures.iter().chain([&heading]).map(|&title| title.to_owned()).collect()];
     for (part, name, quote) in rows.filter(|(part, ..)| has_moved(part)).take(most) {
         let mut cells = Vec::new();
         if let Some(cycles) = part.cycles {
-            cells.extend([change::arrow(cycles), mean(cycles.old), mean(cycles.new)]);
+            let moved = format!("{}{}", if cycles.delta() < 0.0 { '-' } else { '+' }, mean(cycles.delta().abs()));
+            cells.extend([moved, change::arrow(cycles), mean(cycles.old), mean(cycles.new)]);
         }
         cells.extend([change::shares(part.share), name, quote.unwrap_or_default()]);
         table.push(cells);

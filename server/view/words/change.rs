@@ -14,11 +14,13 @@ use crate::view::View;
 /// From this share of a duration without a wave, the capture holds several dispatches.
 const GAP_SHARE: f64 = 0.1;
 
-/// `▼41%`.
+/// `▼41%`, or from tenfold `▲12×`.
 pub fn arrow(change: Change) -> String {
     match change.ratio() {
         _ if change.is_noise() => "unchanged".to_owned(),
-        Some(ratio) => format!("{}{}", if ratio > 0.0 { '▲' } else { '▼' }, percent(ratio.abs())),
+        Some(ratio @ ..9.0) => format!("{}{}", if ratio > 0.0 { '▲' } else { '▼' }, percent(ratio.abs())),
+        Some(ratio @ ..99.0) => format!("▲{:.0}×", ratio + 1.0),
+        Some(_) => "▲over 100×".to_owned(),
         None => "▲new".to_owned(),
     }
 }
@@ -286,7 +288,17 @@ fn finding_lines(view: View<'_>, profile: &KernelProfile, comparison: &Compariso
         }
     }
     let lists = [("Cured", gone), ("Appeared", appeared)].into_iter().filter(|(_, items)| !items.is_empty());
-    lists.map(|(heading, items)| format!("{heading}: {}.", items.join(", "))).collect()
+    lists.map(|(heading, items)| format!("{heading}: {}.", without_repeats(&items))).collect()
+}
+
+/// `barrier-wait (2 places), hot-line`.
+fn without_repeats(items: &[String]) -> String {
+    let firsts = items.iter().enumerate().filter(|&(index, item)| !items[..index].contains(item));
+    let counted = firsts.map(|(_, item)| match items.iter().filter(|&other| other == item).count() {
+        1 => item.clone(),
+        places => format!("{item} ({places} places)"),
+    });
+    counted.collect::<Vec<_>>().join(", ")
 }
 
 /// The kernel's change, how the runs differ otherwise, and its cured and new findings.
