@@ -4,4 +4,5 @@ mod advice;
 mod assembly;
 mod hover;
 mod listing;
+mod schedule;
 mod timeline;
