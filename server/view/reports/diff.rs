@@ -1,7 +1,6 @@
 //! The text of `wavelens diff`.
 
 use super::{report, summary};
-use crate::gpu::{Class, Instruction};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{Diff, LineChange, LoopChange, NOTABLE, Part};
 use crate::kernel::profile::{Comparison, KernelProfile};
@@ -30,7 +29,7 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     }
 
     let causes = diff.causes.iter().map(|(cause, part)| (*part, labels::cause(*cause).to_owned(), None));
-    let opcodes = diff.opcodes.iter().filter(|(opcode, part)| !repeats_a_cause(diff, opcode, part));
+    let opcodes = diff.opcodes.iter().filter(|(opcode, part)| !repeats_a_cause(profile, comparison, opcode, part));
     let opcodes = opcodes.map(|(opcode, part)| (*part, clip(opcode, 40), None));
     let lines = diff.lines.iter().filter_map(|line| line_row(view, profile, comparison, line));
     let loop_row = |change: &LoopChange| {
@@ -60,11 +59,15 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
 }
 
 /// Whether the table of causes has the same figures: those of waits in more detail, or of a cause that is all this opcode.
-fn repeats_a_cause(diff: &Diff, opcode: &str, part: &Part) -> bool {
-    let is_near = |a: f64, b: f64| (a - b).abs() <= NOTABLE * part.share.delta().abs();
+fn repeats_a_cause(profile: &KernelProfile, comparison: &Comparison, opcode: &str, part: &Part) -> bool {
+    let cause_in = |capture: &KernelCapture| {
+        let row = capture.kernel().rows.iter().find(|&&row| capture.code().rows[row].instruction.mnemonic() == opcode);
+        Some(capture.timing().cause(*row?))
+    };
+    let Some(own) = cause_in(&profile.costs).or_else(|| cause_in(&comparison.baseline)) else { return false };
+    let is_near = |a: f64, b: f64| (a - b).abs() <= NOTABLE * part.share.old.max(part.share.new);
     let is_alike = |cause: &Part| is_near(cause.share.old, part.share.old) && is_near(cause.share.new, part.share.new);
-    matches!(Instruction::parse(opcode).class, Class::Wait | Class::Barrier | Class::End | Class::Sleep)
-        || diff.causes.iter().any(|(_, cause)| is_alike(cause))
+    own.is_wait() || comparison.diff.causes.iter().any(|(cause, whole)| *cause == own && is_alike(whole))
 }
 
 /// What to know before reading a cause into the tables.

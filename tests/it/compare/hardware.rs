@@ -19,7 +19,7 @@ fn triton_builds_change_in_the_direction_of_their_measured_throughput() {
     let kernel = only_kernel(&large, &no_lines);
     assert!(kernel["duration_change"].as_f64().unwrap() < -0.02, "{kernel}");
     assert_eq!([&kernel["lines"], &kernel["cured"], &kernel["appeared"]], [&json!([]); 3]);
-    says(&diff(&large, &no_lines, &[]).stdout, &["%  barrier"]);
+    says(&diff(&large, &no_lines, &[]).stdout, &["5% → 3% barrier"]);
 }
 
 #[test]

@@ -73,7 +73,8 @@ fn a_call_has_the_cycles_of_its_function() {
 fn a_long_pass_keeps_its_costly_waits_within_about_twenty_rows() {
     let mut steps = [("ds_read_b32 v1, v2", 4), ("s_waitcnt lgkmcnt(0)", 40)].repeat(100);
     steps[101].1 = 900;
-    let expected = ["2204 51 ds_read_b32, 50 waits", "900 wait lgkmcnt(0): for 0x100", "2160 49 ds_read_b32, 49 waits +1"];
+    let expected =
+        ["2204 51 ds_read_b32, 50 waits", "900 wait lgkmcnt(0): for 0x100", "2160 49 ds_read_b32, 49 waits +1"];
     assert_eq!(rows(&schedule(sketch(&steps).path())), expected);
 }
 
@@ -88,7 +89,8 @@ fn what_has_no_schedule_says_why() {
 
 #[test]
 fn a_diff_aligns_rows_by_kind_and_not_by_address() {
-    let (load, read, barrier) = (("global_load_dword v1, v[2:3], off", 8), ("ds_read_b32 v4, v5", 40), ("s_barrier", 20));
+    let (load, read, barrier) =
+        (("global_load_dword v1, v[2:3], off", 8), ("ds_read_b32 v4, v5", 40), ("s_barrier", 20));
     let old = sketch(&[barrier, read, load, ("s_waitcnt vmcnt(0)", 300), ("v_nop", 100), barrier, ("v_nop", 400)]);
     let new = sketch(&[("v_nop", 4), barrier, load, read, barrier, ("v_nop", 400)]);
     let diff = wavelens(&[&"diff", &old.path(), &new.path(), &"--json"]).json();
@@ -102,7 +104,12 @@ fn a_diff_aligns_rows_by_kind_and_not_by_address() {
 #[test]
 fn a_diff_has_no_opcode_that_repeats_a_cause_and_no_endless_percentage() {
     let run = |wait, read| {
-        sketch(&[("v_nop", 900), ("ds_read_b32 v1, v2", read), ("s_waitcnt lgkmcnt(0)", wait), ("v_add_f32 v0, v0, v0", read)])
+        sketch(&[
+            ("v_nop", 900),
+            ("ds_read_b32 v1, v2", read),
+            ("s_waitcnt lgkmcnt(0)", wait),
+            ("v_add_f32 v0, v0, v0", read),
+        ])
     };
     let text = wavelens(&[&"diff", &run(1, 20).path(), &run(2000, 400).path()]).stdout;
     assert!(text.contains("▲over 100×") && text.contains("▲20×") && text.contains("v_add_f32"), "{text}");
