@@ -352,6 +352,38 @@ name: string, path: string, message: string, };
 
 export type Range = { start: Position, end: Position, };
 
+export type Schedule = { kernel: string, title: string,
+/**
+ * The address of the loop's header. `None` for a wave's run through the whole kernel.
+ */
+header: number | null,
+/**
+ * Of one pass.
+ */
+cycles: number, rows: Array<ScheduleRow>, remarks: Array<string>,
+/**
+ * The rows and the remarks, for a fixed-width font.
+ */
+text: string, };
+
+export type ScheduleRow = {
+/**
+ * Of its first instruction.
+ */
+vaddr: number, kind: StepKind, cycles: number,
+/**
+ * Of the pass.
+ */
+share: number, label: string, note: string,
+/**
+ * Its line, such as `gemm.hip:88`.
+ */
+source: string | null,
+/**
+ * It is a needless drain.
+ */
+isFlagged: boolean, };
+
 export type Scopes = { kernels: Array<Node>, };
 
 export type Selection = { text: string, share: number, };
@@ -410,6 +442,8 @@ capture: string, name: string, run: string,
  * `gemm · run7`.
  */
 title: string, };
+
+export type StepKind = "other" | "lds" | "matrix" | "global" | "wait" | "barrier" | "call" | "loop";
 
 export type Summary = { title: string, text: string, };
 
