@@ -2,6 +2,7 @@
 //! [`analyze`] reads the streams, which can be gigabytes, once. Nothing here touches the disk or the clock.
 
 pub mod addresses;
+mod build;
 pub mod filter;
 mod histogram;
 pub mod launch;
@@ -59,6 +60,9 @@ pub struct KernelAnalysis {
 /// `announce` is told of bytes before the job reads them. After a cancelled job, the result is partial and
 /// must be dropped.
 pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Analysis {
+    if loaded.trace.code.totals.is_none() {
+        return build::analyze(loaded, job);
+    }
     let mut problems = Vec::new();
     let open = OpenTrace::new(loaded, texts, job, &mut problems);
     let mut wave_problems = Vec::new();

@@ -1,6 +1,7 @@
 //! Finds AMD's files and reads them into a `trace`. No other module knows their names or formats, and
 //! this one analyses nothing.
 
+pub mod build;
 pub mod decoded;
 pub mod discover;
 pub mod file;

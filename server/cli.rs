@@ -1,6 +1,7 @@
 //! Arguments and printing. Results go to standard output, problems and progress to standard error.
 
 mod arguments;
+mod build_diff;
 mod deny;
 mod diff;
 mod export;

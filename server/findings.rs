@@ -4,6 +4,7 @@ mod accesses;
 mod atomic_contention;
 mod bank_conflict;
 mod barrier_wait;
+pub(crate) mod builds;
 mod coarse_line_info;
 pub(crate) mod gather;
 mod hot_line;
@@ -118,6 +119,9 @@ impl FindingCode {
 
     /// `None` when the finding would have been raised if it applied.
     pub(crate) fn gap(self, profile: &KernelProfile) -> Option<Gap> {
+        if profile.is_build() {
+            return builds::gap(profile, self);
+        }
         profile.evidence.waves.filter(|_| self.is_about_cost()).or_else(|| (self.rule().gap)(profile, self))
     }
 }

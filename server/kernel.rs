@@ -1,6 +1,7 @@
 //! A kernel as it is shown: its chosen captures joined, what they can tell, and what changed since the baseline.
 
 pub mod assembly;
+pub mod builds;
 pub mod capture;
 pub mod compare;
 pub mod evidence;

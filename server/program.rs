@@ -7,7 +7,9 @@ pub mod graph;
 pub mod loops;
 pub mod metadata;
 pub mod names;
+pub mod same_code;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use self::metadata::Objects;
@@ -22,13 +24,15 @@ pub struct Program {
     pub rows: Vec<Row>,
     /// Together they cover `rows`, in order.
     pub functions: Vec<Function>,
-    /// A sampling CSV has none, and nor has assembly text.
+    /// A sampling CSV has none.
     pub has_addresses: bool,
     pub target: Option<Target>,
     pub generation: Generation,
     /// The GPUs that the code may be for: one if the target is known, and none if its memory rules are not.
     pub families: Vec<Family>,
     pub objects: Objects,
+    /// The rows that spill or reload, where the compiler has marked them.
+    pub spills: Option<BTreeSet<RowIndex>>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -3,6 +3,7 @@
 //! `history` orders the captures, `grouping` groups them, and `choose` and `baseline` pick among them by their summaries.
 
 mod baseline;
+pub mod builds;
 pub mod capture_entry;
 pub mod choose;
 pub mod grouping;

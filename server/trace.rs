@@ -24,7 +24,7 @@ pub use self::job::Job;
 pub use self::launches::{Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
 pub use self::problem::{Problem, ProblemKind};
 pub use self::realtime::Realtime;
-pub use self::streams::{Batch, Launches, Record, Sample, Stream, Streams};
+pub use self::streams::{Batch, Launches, NoStreams, Record, Sample, Stream, Streams};
 pub use self::waves::{Step, Steps, WaveHeader, WaveId, WaveInfo};
 pub use self::workgroup::{GivenWorkgroups, WorkgroupSize};
 pub use crate::program::names::demangle;
@@ -33,7 +33,7 @@ pub use crate::program::{Function, Row, RowIndex};
 use crate::gpu::Generation;
 use crate::source::FileName;
 
-/// One traced dispatch.
+/// One traced dispatch, or a build, whose code has no totals.
 #[derive(Clone, Debug)]
 pub struct Trace {
     /// What messages call the capture.
@@ -55,6 +55,10 @@ pub struct Trace {
     pub checksums: BTreeMap<FileName, [u8; 16]>,
     /// The user's word, for kernels whose launch is not recorded.
     pub given_workgroups: GivenWorkgroups,
+    /// For a build: the shapes that captures of its kernels record, by symbol.
+    pub captured_workgroups: BTreeMap<String, WorkgroupSize>,
+    /// For a capture: the builds that gave it lines or metadata.
+    pub lenders: BTreeSet<PathBuf>,
     pub streams: Arc<dyn Streams>,
 }
 

@@ -7,6 +7,7 @@
 
 pub mod assemblies;
 pub mod batch;
+pub mod builds;
 pub mod documents;
 pub mod export;
 pub mod installation;

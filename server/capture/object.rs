@@ -37,7 +37,7 @@ pub struct ElfFile {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct KernelNote {
+pub(crate) struct KernelNote {
     #[serde(rename = ".name")]
     symbol: String,
     #[serde(rename = ".wavefront_size")]
@@ -63,7 +63,7 @@ struct KernelNote {
 }
 
 impl KernelNote {
-    fn convert(self, descriptor: Option<KernelDescriptor>) -> KernelMetadata {
+    pub fn convert(self, descriptor: Option<KernelDescriptor>) -> KernelMetadata {
         KernelMetadata {
             symbol: self.symbol,
             wave_size: self.wave_size,
@@ -77,6 +77,7 @@ impl KernelNote {
             required_size: self.required_size,
             arguments: self.arguments,
             descriptor,
+            triton: None,
         }
     }
 }
@@ -97,11 +98,11 @@ impl Flag {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+pub(crate) struct Metadata {
     #[serde(rename = "amdhsa.target")]
-    target: String,
+    pub target: String,
     #[serde(rename = "amdhsa.kernels")]
-    kernels: Vec<KernelNote>,
+    pub kernels: Vec<KernelNote>,
 }
 
 impl ElfFile {

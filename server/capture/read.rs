@@ -94,6 +94,8 @@ impl Capture {
             copied_files: copies.keys().cloned().collect(),
             checksums: BTreeMap::new(),
             given_workgroups: GivenWorkgroups::default(),
+            captured_workgroups: BTreeMap::new(),
+            lenders: BTreeSet::new(),
             streams: streams.clone(),
         };
         let activity = run_files.activity(path);

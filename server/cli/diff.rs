@@ -14,6 +14,9 @@ pub fn run(arguments: &Diff, options: &Options) -> Result<Outcome, Missing> {
     let mut new = load::load(&arguments.new, options, depth)?;
     old.usable().and(new.usable())?;
     choose_kernels(&mut old, &mut new, &arguments.kernel)?;
+    if super::build_diff::applies(&old, &new) {
+        return super::build_diff::run(arguments, &old, &mut new);
+    }
     let removed = crate::kernel::join::attach_baselines(
         &old.snapshot.kernels,
         &mut new.snapshot.kernels,

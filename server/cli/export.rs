@@ -19,6 +19,9 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     let window = Window::new(arguments.window.from, arguments.window.to).map_err(Missing::new)?;
     let mut state = load::survey(&arguments.path, options, Load::Visible)?;
     let captures = state.entries().to_vec();
+    if captures.is_empty() && !state.builds().is_empty() {
+        return Err(Missing::no_time());
+    }
     if captures.is_empty() {
         let problems = state.problems();
         terminal::problems(&problems);

@@ -4,6 +4,7 @@
 //! depends on how a hint or a report is worded.
 
 mod accesses;
+pub mod builds;
 pub mod diff;
 pub mod instructions;
 mod markers;

@@ -31,7 +31,7 @@ pub fn load_for(path: &Path, options: &Options, load: Load, file: Option<&Path>)
     if let Some(file) = file.filter(|file| file.is_file()).map(canonical) {
         let local = file.to_string_lossy();
         let mut settings = state.settings().clone();
-        let all = || state.entries().iter().map(|entry| &entry.sources.files);
+        let all = || state.entries().iter().chain(state.builds()).map(|entry| &entry.sources.files);
         let is_named = all().flat_map(|sources| sources.values()).any(|source| source.is_at(&file));
         for sources in all() {
             // If the file has captures of its own, those of another file of its name stay with that one.
@@ -154,6 +154,11 @@ impl Loaded {
             kernels.iter_mut().for_each(|profile| Arc::make_mut(&mut profile.standing).is_superseded = false);
         }
         Ok(())
+    }
+
+    /// For a command about time.
+    pub fn measured(&self) -> Result<View<'_>, Missing> {
+        if self.snapshot.kernels.iter().any(KernelProfile::is_build) { Err(Missing::no_time()) } else { self.usable() }
     }
 
     pub fn usable(&self) -> Result<View<'_>, Missing> {

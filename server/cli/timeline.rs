@@ -18,7 +18,7 @@ const FEWEST_COLUMNS: usize = 20;
 
 pub fn run(arguments: &arguments::Timeline, options: &Options) -> Result<Outcome, Missing> {
     let loaded = load::load(&arguments.path, options, Load::Chosen)?;
-    let view = loaded.usable()?;
+    let view = loaded.measured()?;
     let request = request(arguments);
     let is_named = |profile: &&KernelProfile| arguments.kernel.as_ref().is_none_or(|part| profile.name_contains(part));
     let mut lines: Vec<text::Painted> = Vec::new();

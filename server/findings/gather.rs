@@ -59,7 +59,7 @@ pub fn gather(profile: &KernelProfile, alignments: &AlignmentCache) -> Vec<Findi
         Subject { code: codes[0], profile, costs, timing, alignments, lines, without_line, found: vec![] };
     for code in codes {
         subject.code = code;
-        let found = (code.rule().find)(&subject);
+        let found = if profile.is_build() { super::builds::find(&subject) } else { (code.rule().find)(&subject) };
         subject.found.extend(found);
     }
     let mut all = subject.found;

@@ -21,6 +21,12 @@ pub fn guess_generation<'a>(instructions: impl Iterator<Item = &'a Instruction>)
     instructions.map(generation).max().unwrap_or(Generation::Gfx9)
 }
 
+/// Without optimisation, a kernel begins by setting up a frame pointer, and reaches its variables by flat addresses.
+pub fn is_unoptimised<'a>(mut instructions: impl Iterator<Item = &'a Instruction> + Clone) -> bool {
+    instructions.clone().take(8).any(|instruction| instruction.text() == "s_mov_b32 s33, 0")
+        && instructions.any(|instruction| instruction.text().ends_with("src_private_base"))
+}
+
 /// The families of a generation that have all of these instructions. It is empty for a GPU whose
 /// memory rules are unknown.
 pub fn possible_families<'a>(

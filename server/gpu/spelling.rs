@@ -44,16 +44,35 @@ pub fn is_spelling_of(written: &str, traced: &Instruction, generation: Generatio
     written.len() == traced.len() && written.iter().zip(traced).all(is_same)
 }
 
-/// The length of a compiler's instruction, for one that the profiler's disassembler listed as data.
-pub fn encoded_bytes(written: &str, generation: Generation) -> u64 {
-    let instruction = Instruction::parse(written);
+/// The length of an instruction as a compiler spells it.
+pub fn encoded_bytes(instruction: &Instruction, generation: Generation) -> u64 {
+    /// These have only the short encoding, and so no suffix.
+    const SHORT: [&str; 9] = [
+        "v_readfirstlane",
+        "v_nop",
+        "v_swap",
+        "v_accvgpr_mov",
+        "v_fmaak",
+        "v_fmamk",
+        "v_madak",
+        "v_madmk",
+        "v_pk_fmac",
+    ];
+    const UNPACKED: [&str; 7] =
+        ["s_set", "s_getreg", "s_sendmsg", "s_sleep", "s_clause", "s_delay", "s_ttracedata_imm"];
     let is_literal = |operand: &Operand| matches!(operand.kind, OperandKind::Integer([low, _]) if !(-16..=64).contains(&low.cast_signed()));
-    let literal = if instruction.operands().iter().any(is_literal) { 4 } else { 0 };
+    let halves = instruction.text().split("::").skip(1).map(Instruction::parse);
+    let has_literal = instruction.operands().iter().any(is_literal)
+        || halves.into_iter().any(|half| half.operands().iter().any(is_literal))
+        || ["@", "maak_", "mamk_", "madak_", "madmk_", "_imm32"].iter().any(|sign| instruction.text().contains(sign));
+    let literal = if has_literal { 4 } else { 0 };
     match instruction.mnemonic() {
         name if name.starts_with("v_mfma_scale") => 16,
         name if name.starts_with("s_") && instruction.memory.is_some() => 8,
-        name if has_short_immediate(name) => 4,
-        name if name.starts_with("s_") || name.ends_with("_e32") => 4 + literal,
+        name if starts_with_any(name, &["s_dcache", "s_memtime", "s_memrealtime", "s_prefetch", "s_setreg_imm32"]) => 8,
+        name if has_short_immediate(name) || starts_with_any(name, &UNPACKED) => 4,
+        name if name.starts_with("s_") || name.ends_with("_e32") || starts_with_any(name, &SHORT) => 4 + literal,
+        name if name.ends_with("_e64_dpp") => 12,
         name if name.starts_with("v_") => 8 + literal,
         name if generation == Generation::Gfx12 && !name.starts_with("ds_") => 12,
         _ => 8,

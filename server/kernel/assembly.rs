@@ -1,8 +1,10 @@
 //! A kernel on the lines of an assembly file, so that every view of a source file serves for that too.
 
+use std::sync::Arc;
+
 use super::capture::KernelCapture;
 use super::evidence::Evidence;
-use super::profile::{Comparison, KernelProfile};
+use super::profile::{Comparison, KernelProfile, Standing};
 use crate::analysis::lines::attribution::{Attributions, Callers};
 use crate::findings::{FindingCode, gather};
 use crate::source::AlignmentCache;
@@ -11,7 +13,8 @@ use crate::source::AlignmentCache;
 pub fn in_assembly(kernel: &KernelProfile, costs: KernelCapture) -> KernelProfile {
     let comparison = kernel.comparison.clone();
     let mut profile = KernelProfile {
-        standing: kernel.standing.clone(),
+        // Findings are gathered anew, so indexes of them do not carry over.
+        standing: Arc::new(Standing { build_change: None, answered: Vec::new(), ..(*kernel.standing).clone() }),
         evidence: Evidence::new(&costs, None, None, &AlignmentCache::default()),
         costs,
         scopes: None,

@@ -15,6 +15,7 @@ use crate::analysis::lines::placement::Placement;
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::markers::decode::Damage;
 use crate::analysis::markers::scopes::KernelScopes;
+use crate::analysis::registers::LiveRegisters;
 use crate::analysis::schedule::loops::Loop;
 use crate::analysis::schedule::matrix::MatrixUse;
 use crate::analysis::{Analysis, KernelAnalysis};
@@ -63,6 +64,15 @@ impl KernelCapture {
 
     pub fn kernel(&self) -> &Kernel {
         &self.loaded.line_costs.kernels[self.index]
+    }
+
+    /// Nothing of it was measured.
+    pub fn is_build(&self) -> bool {
+        self.summary.is_build
+    }
+
+    pub fn live_registers(&self) -> Option<&LiveRegisters> {
+        self.kernel().live_registers(self.code())
     }
 
     pub fn code(&self) -> &Code {
@@ -119,7 +129,7 @@ impl KernelCapture {
 
     /// Why the traced waves do not stand for the kernel. Address tracing distorts their lifetimes too much to tell.
     pub fn unrepresentative(&self) -> Option<Unrepresentative> {
-        if self.is_distorted() {
+        if self.is_distorted() || self.is_build() {
             return None;
         }
         let lifetimes =

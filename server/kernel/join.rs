@@ -166,6 +166,19 @@ pub fn attach_baselines<'a>(
     new: &mut [KernelProfile],
     alignments: &AlignmentCache,
 ) -> Vec<&'a KernelProfile> {
+    pair(old, new, alignments, |old, new| {
+        new.comparison = old.and_then(|old| compare::compare(old, new, alignments));
+        new.comparison.is_some()
+    })
+}
+
+/// `attach` gets each kernel of `new` with its counterpart, and tells whether they could be compared.
+pub(super) fn pair<'a>(
+    old: &'a [KernelProfile],
+    new: &mut [KernelProfile],
+    alignments: &AlignmentCache,
+    attach: impl Fn(Option<&KernelProfile>, &mut KernelProfile) -> bool,
+) -> Vec<&'a KernelProfile> {
     let old: Vec<&KernelProfile> = old.iter().filter(|profile| !profile.is_superseded).collect();
     let mut new: Vec<&mut KernelProfile> = new.iter_mut().filter(|profile| !profile.is_superseded).collect();
     let same_place = |a: usize, b: usize| old[a].costs.is_defined_with(&new[b].costs, alignments);
@@ -179,8 +192,8 @@ pub fn attach_baselines<'a>(
 
     let mut left: Vec<Option<&KernelProfile>> = old.iter().copied().map(Some).collect();
     for (profile, counterpart) in new.iter_mut().zip(found) {
-        profile.comparison = counterpart.and_then(|index| compare::compare(old[index], profile, alignments));
-        if let Some(index) = counterpart.filter(|_| profile.comparison.is_some()) {
+        let is_compared = attach(counterpart.map(|index| old[index]), profile);
+        if let Some(index) = counterpart.filter(|_| is_compared) {
             left[index] = None;
         }
     }

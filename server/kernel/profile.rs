@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::builds::BuildChange;
 use super::capture::KernelCapture;
 use super::compare::diff::Diff;
 use super::compare::speed::Doubt;
@@ -91,6 +92,12 @@ pub struct Standing {
     pub run_rank: usize,
     /// A newer capture shows this kernel under another name.
     pub is_superseded: bool,
+    /// For a build, which has no [`Comparison`].
+    pub build_change: Option<Arc<BuildChange>>,
+    /// For a capture: a build of other text and other code stands beside it, so its cycles are out of date.
+    pub is_rebuilt: bool,
+    /// Indexes of a capture's findings that such a build has ruled out or repeats.
+    pub answered: Vec<usize>,
 }
 
 /// A kernel on one set of lines, which are those of `costs`.
@@ -118,6 +125,11 @@ impl KernelProfile {
     /// Whether its name, mangled or not, holds some text.
     pub fn name_contains(&self, part: &str) -> bool {
         self.costs.kernel().name.contains(part) || self.costs.kernel().symbol.contains(part)
+    }
+
+    /// It has facts, and no time.
+    pub fn is_build(&self) -> bool {
+        self.costs.is_build()
     }
 
     pub fn has_finding(&self, code: FindingCode) -> bool {

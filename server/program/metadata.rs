@@ -11,7 +11,7 @@ use crate::gpu::{Address, Target};
 /// By id.
 pub type Objects = BTreeMap<u64, Arc<CodeObject>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct CodeObject {
     /// What messages call it.
     pub path: PathBuf,
@@ -62,6 +62,16 @@ pub struct KernelMetadata {
     pub required_size: Option<[u32; 3]>,
     pub arguments: Vec<ArgumentMetadata>,
     pub descriptor: Option<KernelDescriptor>,
+    pub triton: Option<TritonLaunch>,
+}
+
+/// How Triton launches a kernel. Its workgroups are one-dimensional, and as long as the kernel allows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TritonLaunch {
+    /// It is dynamic, and so in no other metadata.
+    pub lds_bytes: u32,
+    /// Such as `num_warps`, which tell variants apart.
+    pub options: Vec<(&'static str, u32)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize)]

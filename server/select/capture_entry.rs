@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::analysis::Analysis;
-use crate::analysis::lines::costs::{Instrumentation, LoadedTrace};
+use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
 use crate::gpu::{Cycles, Target};
 use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
 use crate::trace::{ProcessTimes, Run, Unit};
@@ -32,6 +32,8 @@ pub struct CaptureSummary {
     pub main_file: PathBuf,
     /// It is a table that repeats the totals of a whole capture.
     pub is_stats_csv: bool,
+    /// It is a compiler's product, and nothing of it was measured.
+    pub is_build: bool,
     pub run: Run,
     pub device: Device,
     pub activity: Option<ProcessTimes>,
@@ -78,6 +80,19 @@ pub struct RecordedFile {
     pub checksum: Option<[u8; 16]>,
     /// The lines with instructions, when nothing else can show that a text is the compiled one.
     pub lines: Vec<Line>,
+}
+
+impl KernelSummary {
+    pub fn of(kernel: &Kernel) -> Self {
+        Self {
+            name: kernel.name.clone(),
+            cost: kernel.cost,
+            waves: kernel.traced_waves(),
+            instrumentation: kernel.instrumentation,
+            fingerprint: kernel.fingerprint,
+            home: kernel.compiled.home.clone(),
+        }
+    }
 }
 
 impl CaptureSummary {

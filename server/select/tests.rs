@@ -45,6 +45,7 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         path: PathBuf::from(words[0]),
         main_file: PathBuf::new(),
         is_stats_csv: false,
+        is_build: false,
         run: Run { folder: run.into(), tag: value("pid").unwrap_or("").to_owned() },
         device: Device {
             process: value("pid").unwrap_or("").to_owned(),

@@ -18,9 +18,11 @@ pub enum SourceStatus {
     Verified,
     /// It is the capture's copy, taken when the trace was decoded.
     Copied,
+    /// It is the file as it was last saved before a build that has no checksum.
+    Dated,
     /// It is the file as first seen after the capture.
     Unverified,
-    /// The file cannot be the compiled text, and other captures know it better.
+    /// The file cannot be the compiled text: other captures know it better, or it is newer than its build.
     Outdated,
     /// No text at hand has the compiler's checksum.
     Stale,
@@ -46,7 +48,7 @@ impl SourceFile {
         self.text.as_ref().map(|text| text.digest())
     }
 
-    fn is_lost(&self) -> bool {
+    pub fn is_lost(&self) -> bool {
         matches!(self.status, SourceStatus::Outdated | SourceStatus::Stale)
     }
 

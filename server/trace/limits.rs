@@ -16,6 +16,9 @@ pub const DISASSEMBLER_TIME: Duration = Duration::from_secs(20);
 /// What the disassembler or the compiler prints.
 pub const TOOL_OUTPUT_BYTES: u64 = 256 * MIB;
 pub const SOURCE_BYTES: u64 = 32 * MIB;
+pub const ASSEMBLY_BYTES: u64 = 256 * MIB;
+/// The builds that an editor takes from a search of the workspace, and as many from Triton's cache.
+pub const FOUND_BUILDS: usize = 64;
 /// What a streamed file holds besides its rows.
 pub const ENVELOPE_BYTES: usize = 4 * MIB as usize;
 /// One row of a streamed file.

@@ -39,6 +39,52 @@ pub trait Streams: Debug + Send + Sync {
     fn is_intact(&self) -> bool;
 }
 
+/// Those of a build.
+#[derive(Debug)]
+pub struct NoStreams;
+
+impl NoStreams {
+    fn no_waves() -> Problem {
+        Problem::new("".as_ref(), "A build has no waves.")
+    }
+}
+
+impl Streams for NoStreams {
+    fn launches(&self, _: &Trace, _: &mut Vec<Problem>) -> Launches {
+        Launches::default()
+    }
+
+    fn wave_header(&self, _: WaveId) -> Result<WaveHeader, Problem> {
+        Err(Self::no_waves())
+    }
+
+    fn open_wave(&self, _: WaveId, _: &Job) -> Result<Box<dyn Steps + '_>, Problem> {
+        Err(Self::no_waves())
+    }
+
+    fn read_markers(&self, _: u32, _: &Job, _: &mut dyn FnMut(Batch) -> bool) {}
+
+    fn counter_engines(&self) -> Vec<u32> {
+        Vec::new()
+    }
+
+    fn read_counters(&self, _: u32, _: &Job, _: &mut dyn FnMut(Sample)) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    fn realtime(&self) -> Result<Option<Realtime>, Problem> {
+        Ok(None)
+    }
+
+    fn size(&self, _: Stream) -> u64 {
+        0
+    }
+
+    fn is_intact(&self) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Stream {
     Wave(WaveId),

@@ -94,12 +94,26 @@ impl GivenWorkgroups {
     /// The most exact key wins: the symbol, then the name with its parameters, without them, without its template
     /// arguments, and without its namespaces.
     pub fn of(&self, symbol: &str, name: &str) -> Option<WorkgroupSize> {
+        Self::keys(symbol, name).into_iter().chain([Self::ANY]).find_map(|key| self.0.get(key).copied())
+    }
+
+    /// Whether the shape is meant for this kernel, and not just for any.
+    pub fn names(&self, symbol: &str, name: &str) -> bool {
+        Self::keys(symbol, name).into_iter().any(|key| self.0.contains_key(key))
+    }
+
+    /// The key that holds for one instantiation, whatever its parameters become.
+    pub fn key(name: &str) -> &str {
+        Self::keys("", name)[2]
+    }
+
+    fn keys<'a>(symbol: &'a str, name: &'a str) -> [&'a str; 5] {
         let name = name.strip_prefix("void ").unwrap_or(name);
         let local = name.trim_start_matches("(anonymous namespace)::");
         let instance = local.split('(').next().unwrap_or(local);
         let template = instance.split('<').next().unwrap_or(instance);
         let bare = template.rsplit("::").next().unwrap_or(template);
-        [symbol, name, instance, template, bare, Self::ANY].into_iter().find_map(|key| self.0.get(key).copied())
+        [symbol, name, instance, template, bare]
     }
 }
 

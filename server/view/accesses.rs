@@ -51,7 +51,8 @@ pub fn derived_at(profile: &KernelProfile, row: RowIndex) -> Option<Derived<'_>>
 /// Whether an access has an issue, sure or likely, that should lead a hover.
 pub fn is_notable(derived: Derived<'_>) -> bool {
     let has_issue = derived.access.exact().is_some_and(|group| {
-        !group.issues.is_empty() && (group.totals.extra == 0 || derived.kernel.is_costly(group.totals.extra))
+        let matters = group.totals.extra == 0 || derived.kernel.is_walked;
+        !group.issues.is_empty() && (matters || derived.kernel.is_costly(group.totals.extra))
     });
     has_issue || derived.doubtful_tag().is_some()
 }
@@ -74,7 +75,7 @@ pub fn line_namer<'a>(view: View<'a>, profile: &'a KernelProfile) -> impl Fn(Row
 pub fn grids_on_line(view: View<'_>, live_line: &LiveLine) -> Result<Vec<AccessGrid>, Missing> {
     let mut grids = Vec::new();
     let mut why_none = None;
-    for profile in view.kernels_at(live_line) {
+    for profile in super::inline::build::kernels_at(view, live_line) {
         let before = grids.len();
         if !has_current_recording(view, profile, live_line) {
             for derived in derived_among(profile, &view.origin(&profile.costs, live_line).rows(&profile.costs))

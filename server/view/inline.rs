@@ -1,6 +1,7 @@
 //! What an editor draws on the source.
 
 pub mod assembly;
+pub mod build;
 pub mod diagnostics;
 pub mod hints;
 pub mod hover;

@@ -1,5 +1,6 @@
 //! The words that several views share, so that each thing has one name. Those that findings use too come from there.
 
+pub(crate) mod build;
 pub(crate) mod change;
 pub(crate) mod loops;
 pub(crate) mod names;

@@ -113,6 +113,9 @@ impl Parsed {
         let mut holdings = AssemblyFile { text: self.text.clone(), kernels: Vec::new(), mismatches: Vec::new() };
         for profile in kernels.iter().filter(|profile| !profile.is_superseded) {
             let costs = &profile.costs;
+            if profile.is_build() && costs.summary.path != path {
+                continue;
+            }
             let found = match known.iter().position(|(compiled, _)| Arc::ptr_eq(compiled, &costs.placement)) {
                 Some(index) => known.swap_remove(index).1,
                 None => place(&costs.loaded, costs.kernel(), &self.assembly, &name).map(|found| found.map(Arc::new)),
@@ -121,6 +124,7 @@ impl Parsed {
             match found {
                 Ok(Some(found)) => holdings.kernels.push(in_assembly(profile, costs.placed(found, sources.clone()))),
                 Ok(None) => {}
+                Err(_) if profile.is_build() => {}
                 Err(mismatch) => holdings.mismatches.push((profile.id.clone(), mismatch)),
             }
         }

@@ -44,8 +44,16 @@ pub fn with_lines(entry: &CaptureEntry, job: &Job) -> Result<CaptureEntry, Probl
     let path = &entry.summary.path;
     let mut loader = Loader::default();
     loader.target = entry.summary.target.clone();
-    let task =
-        ReadTask { path: path.clone(), depth: Depth::Lines, outline: None, loader, job: job.clone(), is_slow: false };
+    let task = ReadTask {
+        is_build: false,
+        loan: Default::default(),
+        path: path.clone(),
+        depth: Depth::Lines,
+        outline: None,
+        loader,
+        job: job.clone(),
+        is_slow: false,
+    };
     let content = task.run().result?;
     let loaded = content.loaded.filter(|_| content.summary.digest == entry.summary.digest);
     let loaded = loaded.ok_or_else(|| Problem::new(path, "It has been overwritten. Choose again."))?;

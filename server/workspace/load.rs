@@ -1,5 +1,6 @@
 //! The one loader, for the editor, the commands and the exports.
 
+pub mod build;
 pub mod summarize;
 pub mod tasks;
 pub mod tracked_capture;

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::builds::cache::CacheTask;
 use super::documents::Documents;
 use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
@@ -41,6 +42,7 @@ pub enum Message {
     Unpin(PinKind, Option<String>),
     Changed(PathBuf),
     Read(Box<Reading>),
+    CacheRead(Box<CacheTask>),
     /// The analysis is `None` if it was cancelled.
     Analysed(AnalysisTask, Option<Box<Analysis>>),
     Stop,
@@ -121,6 +123,10 @@ impl Driver {
                 self.state.reconsider();
             }
             self.start_analysis();
+            if let Some(task) = self.state.cache_task() {
+                let sender = self.sender.clone();
+                thread::spawn(move || drop(sender.send(Message::CacheRead(Box::new(task.run())))));
+            }
             if self.held_until().is_none() {
                 self.step(publish);
             }
@@ -213,6 +219,11 @@ impl Driver {
                 }
                 self.state.finish_reading(*reading);
             }
+            Message::CacheRead(task) => {
+                if self.state.finish_cache_task(*task) {
+                    self.next_near = now;
+                }
+            }
             Message::Analysed(task, analysis) => {
                 self.analysis = None;
                 if let Some(analysis) = analysis {
@@ -274,7 +285,7 @@ impl Driver {
         let sender = self.sender.clone();
         let events =
             self.events.get_or_insert_with(|| Events::new(move |folder| _ = sender.send(Message::Changed(folder))));
-        events.watch(&self.state.active_folders())
+        events.watch(&self.state.watched_folders())
     }
 
     fn start_analysis(&mut self) {

@@ -15,6 +15,8 @@ use crate::trace::GivenWorkgroups;
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     pub trace_dirs: Vec<String>,
+    /// Build products, and folders of them.
+    pub builds: Vec<String>,
     pub path_map: BTreeMap<String, String>,
     /// In percent.
     #[serde(deserialize_with = "percentage")]
@@ -44,6 +46,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             trace_dirs: Vec::new(),
+            builds: Vec::new(),
             path_map: BTreeMap::new(),
             min_share: 1.0,
             rank_by: Rank::Cost,

@@ -23,6 +23,8 @@ pub struct Snapshot {
     pub kernels: Vec<KernelProfile>,
     /// Every capture, newest first.
     pub entries: Vec<CaptureEntry>,
+    /// Every build, newest first.
+    pub builds: Vec<CaptureEntry>,
     pub problems: Vec<Problem>,
     /// The captures and folders among the problems that gave nothing, so that kernels may be missing.
     pub unread: Vec<PathBuf>,

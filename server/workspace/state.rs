@@ -4,6 +4,8 @@
 //! calls for, and `finish_reading` and `finish_analysis` take the results. `settle` then matches sources and
 //! chooses again, which may call for more work.
 
+mod builds;
+mod lending;
 mod loading;
 mod scanning;
 #[cfg(test)]
@@ -17,6 +19,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::assemblies::{Assemblies, EXTENSIONS};
+use super::builds::Builds;
 use super::documents::Documents;
 use super::load::tasks::Loader;
 use super::load::tracked_capture::Tracked;
@@ -26,6 +29,7 @@ use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
 use crate::gpu::Target;
+use crate::select::builds::BuildChoice;
 use crate::select::{self, CaptureEntry, Choice, PinKind, Pins, Purpose};
 use crate::source::{SourceFiles, path};
 
@@ -83,6 +87,7 @@ pub struct State {
     documents: Arc<Documents>,
     locator: Locator,
     assemblies: Assemblies,
+    builds: Builds,
     loader: Loader,
     tracked: BTreeMap<PathBuf, Tracked>,
     retired: Vec<CaptureEntry>,
@@ -101,6 +106,8 @@ pub struct State {
 struct Chosen {
     entries: Vec<CaptureEntry>,
     choices: Vec<Choice>,
+    builds: Vec<CaptureEntry>,
+    build_choices: Vec<BuildChoice>,
     /// The captures that are to be loaded, the most urgent first.
     wanted: Vec<PathBuf>,
     wanted_set: FxHashSet<OsString>,
@@ -131,6 +138,7 @@ impl State {
         self.locator.bases = search.bases.clone();
         if settings.target != self.settings.target || settings.workgroups != self.settings.workgroups {
             self.loader.target = Target::parse(&settings.target);
+            self.loader.builds.target = self.loader.target.clone();
             self.loader.workgroups = settings.workgroups.clone();
             for tracked in self.tracked.values_mut() {
                 tracked.cancel_reading();
@@ -185,6 +193,7 @@ impl State {
             self.resolve_sources();
         }
         self.choose();
+        self.lend();
         // Checksums come with the line costs and can change the choice, so nothing is let go before that.
         if !self.awaits_lines() {
             for (_, tracked) in self.tracked.iter_mut().filter(|(path, _)| !self.selection.wants(path)) {
@@ -245,8 +254,10 @@ impl State {
     }
 
     fn choose(&mut self) {
-        let live = self.tracked.values().filter_map(|tracked| tracked.entry.as_ref()).collect();
+        let live = self.tracked.values().filter(|it| !it.is_build).filter_map(|it| it.entry.as_ref()).collect();
+        let retired_builds: Vec<CaptureEntry> = self.retired.extract_if(.., |entry| entry.summary.is_build).collect();
         let entries = select::history(live, &mut self.retired, &self.pins);
+        let (builds, build_choices) = self.choose_builds(retired_builds);
         let purpose = match self.search.load {
             Load::Visible | Load::ChosenForSource => Purpose::Source,
             Load::Chosen | Load::Dispatches | Load::Everything => Purpose::Report,
@@ -259,6 +270,9 @@ impl State {
         let dispatches = whole_runs.flat_map(|choice| choice.dispatches.iter().copied());
         let picked = choices.iter().flat_map(Choice::picks).chain(dispatches).map(|pick| &entries[pick.entry]);
         let others = entries.iter().filter(|entry| self.search.load == Load::Everything || self.pins.holds(entry));
+        let built = build_choices.iter().map(|it| it.shown).chain(build_choices.iter().filter_map(|it| it.baseline));
+        let other_builds = builds.iter().filter(|_| self.search.load == Load::Everything);
+        let others = built.map(|pick| &builds[pick.entry]).chain(others).chain(other_builds);
         let mut wanted = Vec::new();
         let mut wanted_set = FxHashSet::default();
         for entry in picked.chain(others).filter(|entry| !entry.is_retired) {
@@ -270,7 +284,7 @@ impl State {
             log_choices(&choices, &entries);
             self.has_news = true;
         }
-        self.selection = Chosen { entries, choices, wanted, wanted_set };
+        self.selection = Chosen { entries, choices, builds, build_choices, wanted, wanted_set };
     }
 
     /// Keeps the newest kernels, and some more of those whose files are open.
@@ -290,13 +304,19 @@ impl State {
         &self.selection.entries
     }
 
+    /// Every build, the newest first.
+    pub fn builds(&self) -> &[CaptureEntry] {
+        &self.selection.builds
+    }
+
     /// Call this after [`Self::settle`].
     pub fn snapshot(&mut self) -> Snapshot {
         self.revision += 1;
         self.has_news = false;
-        let Chosen { choices, entries, .. } = &self.selection;
+        let Chosen { choices, entries, builds, build_choices, .. } = &self.selection;
         let mut failures = Vec::new();
-        let kernels = crate::kernel::join::profiles(choices, entries, &self.documents.alignments, &mut failures);
+        let mut kernels = crate::kernel::join::profiles(choices, entries, &self.documents.alignments, &mut failures);
+        crate::kernel::builds::add(&mut kernels, build_choices, builds, &self.documents.alignments, &mut failures);
         let unread = self.unread().chain(failures.iter().map(|failure| failure.path.clone())).collect();
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
         let assemblies = self.assemblies.holdings(&kernels, &mut failures);
@@ -305,6 +325,7 @@ impl State {
             revision: self.revision,
             is_loading: self.is_reading() || self.analysis_tasks().next().is_some(),
             entries: self.selection.entries.clone(),
+            builds: self.selection.builds.clone(),
             pins: self.pins.clone(),
             settings: self.settings.clone(),
             problems: [self.problems(), failures].concat(),

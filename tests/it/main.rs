@@ -2,6 +2,7 @@
 //! default: `cargo test -- --include-ignored` runs them too.
 
 mod analysis;
+mod builds;
 mod capture;
 mod cli;
 mod compare;

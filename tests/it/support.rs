@@ -93,6 +93,8 @@ impl Ran {
 pub fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wavelens"));
     command.current_dir(env!("CARGO_TARGET_TMPDIR"));
+    // The user's own cache is no test input.
+    command.env("TRITON_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-triton-cache"));
     command
 }
 

@@ -30,7 +30,10 @@ pub enum LaunchSource {
     RawTrace,
     KernelTrace,
     CodeObject,
+    Triton,
     User,
+    /// For a build.
+    Capture,
 }
 
 /// What the dispatches of one source say of one figure.
@@ -88,12 +91,17 @@ impl KernelLaunch {
         // With several kernels, the listed dispatch is only that of the first.
         let listed = records.listed_workgroup_size.filter(|_| is_alone);
         let required = kernel.metadata.as_ref().and_then(|metadata| metadata.required_size);
+        let of_triton = kernel.metadata.as_ref().filter(|it| it.triton.is_some()).and_then(|it| it.max_threads);
         let mut workgroup = Statement::of(in_events)
             .or(Statement::of(raw.iter().map(|raw| Some((raw.workgroup, LaunchSource::RawTrace)))))
             .or(Statement::of([from(LaunchSource::KernelTrace)(listed)]))
-            .or(Statement::of([from(LaunchSource::CodeObject)(required)]));
+            .or(Statement::of([from(LaunchSource::CodeObject)(required)]))
+            .or(Statement::of([from(LaunchSource::Triton)(of_triton.map(|threads| [threads, 1, 1]))]));
         if workgroup == Statement::Silent {
-            workgroup = Statement::of([given(trace, kernel, waves, problems).map(|size| (size, LaunchSource::User))]);
+            let most = kernel.metadata.as_ref().and_then(|it| it.max_threads).unwrap_or(u32::MAX);
+            let captured = trace.captured_workgroups.get(&kernel.symbol).filter(|size| size.threads() <= most);
+            workgroup = Statement::of([given(trace, kernel, waves, problems).map(|size| (size, LaunchSource::User))])
+                .or(Statement::of([captured.map(|&size| (size, LaunchSource::Capture))]));
         }
 
         let figure = |of_event: fn(&Dispatch) -> Option<u32>, of_raw: fn(&RawDispatch) -> Option<u32>| {

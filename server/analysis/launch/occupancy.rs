@@ -10,8 +10,10 @@ use crate::trace::{Code, Unit};
 pub fn resources(code: &Code, kernel: &Kernel, analysis: Option<&KernelAnalysis>) -> Resources {
     let metadata = kernel.metadata.clone().unwrap_or_default();
     let launch = analysis.map(|analysis| &analysis.launch);
-    let launched_lds = launch.and_then(|launch| launch.lds_bytes);
+    let of_triton = metadata.triton.as_ref().map(|it| it.lds_bytes.saturating_add(metadata.lds_bytes.unwrap_or(0)));
+    let launched_lds = launch.and_then(|launch| launch.lds_bytes).or(of_triton);
     let threads = launch.and_then(|launch| launch.size()).map(|size| size.threads());
+    let threads = threads.or(of_triton.and(metadata.max_threads));
 
     let may_have_more_lds = launched_lds.is_none() && may_use_lds(code, kernel);
     // A kernel that uses LDS and declares none gets all of it at launch.
@@ -32,5 +34,6 @@ fn may_use_lds(code: &Code, kernel: &Kernel) -> bool {
     let mut accesses = kernel.rows.iter().filter_map(|&row| code.rows[row].instruction.memory);
     // Samples need not have hit the instructions that do.
     code.unit == Unit::Samples
+        || (code.totals.is_none() && (kernel.rows.is_empty() || kernel.makes_calls))
         || accesses.any(|memory| matches!(memory.space, Space::Lds | Space::Flat) || memory.fills_lds)
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::costs::{Kernel, LoadedTrace};
 use super::placement::Placement;
 use crate::gpu::spelling::{encoded_bytes, is_spelling_of};
-use crate::gpu::{Flow, Opcode};
+use crate::gpu::{Flow, Instruction, Opcode};
 use crate::program::assembly::{Assembly, Content, Label, Statement};
 use crate::source::{Chain, FileName, Line, RecordedLine};
 use crate::trace::{Code, Function, RowIndex};
@@ -107,7 +107,7 @@ pub fn match_function<'a>(
             Content::Instruction(written) if is_spelling_of(written, &code.rows[row].instruction, code.generation) => 1,
             Content::Instruction(written) => {
                 // The further words of an undecoded instruction are listed as rows, but never run.
-                let length = rows_in(encoded_bytes(written, code.generation));
+                let length = rows_in(encoded_bytes(&Instruction::parse(written), code.generation));
                 if !is_data(row) || (row + 1..row + length).any(|next| code.ran(next)) {
                     return Err(mismatch(last_line, Difference::Instruction { written: written.clone(), row }));
                 }

@@ -1,13 +1,14 @@
 //! Kernels and their costs. The instructions' totals are enough for this.
 
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHasher;
 
 use super::cause::Cause;
 use super::placement::Placement;
 use crate::analysis::markers::decode::code::MarkerCode;
+use crate::analysis::registers::LiveRegisters;
 use crate::analysis::schedule::loops::Loops;
 use crate::gpu::{Cycles, Flow};
 use crate::program::metadata::KernelMetadata;
@@ -61,6 +62,7 @@ pub struct Kernel {
     pub metadata: Option<KernelMetadata>,
     /// It can run a call to a function that was not inlined.
     pub makes_calls: bool,
+    live_registers: OnceLock<Option<LiveRegisters>>,
 }
 
 impl Costs {
@@ -83,7 +85,7 @@ impl Costs {
             }
         }
         for kernel in &mut costs.kernels {
-            if kernel.rows.is_empty() {
+            if kernel.rows.is_empty() && trace.code.totals.is_some() {
                 kernel.instrumentation = Instrumentation::Markers;
             }
         }
@@ -111,6 +113,11 @@ fn has(code: &Code, function: &Function, flow: Flow, must_run: bool) -> bool {
     code.with_flow(function, flow).any(|row| code.can_run(row) || !must_run)
 }
 
+fn metadata<'a>(code: &'a Code, function: &Function) -> Option<&'a KernelMetadata> {
+    let codeobj = code.rows[function.rows.clone()].first().map_or(function.codeobj, |row| row.codeobj);
+    code.objects.get(&codeobj)?.kernel(&function.symbol)
+}
+
 fn calls(code: &Code, function: &Function) -> bool {
     has(code, function, Flow::Call, true)
 }
@@ -118,6 +125,11 @@ fn calls(code: &Code, function: &Function) -> bool {
 /// Each kernel, followed by the device functions that go with it. Unless the wave files have told,
 /// a function goes with the last calling kernel listed before it: rocprofv3 lists them as they first ran.
 fn group(code: &Code) -> Vec<Vec<&Function>> {
+    if code.totals.is_none() && !code.objects.is_empty() {
+        // A build does not tell which function a call leads to.
+        let is_described = |it: &&Function| it.is_dispatch || metadata(code, it).is_some();
+        return code.functions.iter().filter(is_described).map(|function| vec![function]).collect();
+    }
     let is_kernel = |function: &Function| match code.unit {
         _ if function.is_dispatch => true,
         Unit::Samples => has(code, function, Flow::End, false) || !has(code, function, Flow::Return, false),
@@ -182,13 +194,16 @@ impl Kernel {
             instrumentation,
             compiled: Arc::new(Placement::new(code, &rows, causes, home(code, entry), None)),
             fingerprint: fingerprint.finish(),
-            metadata: rows
-                .first()
-                .and_then(|&row| code.objects.get(&code.rows[row].codeobj)?.kernel(&entry.symbol))
-                .cloned(),
+            metadata: metadata(code, entry).filter(|_| !rows.is_empty() || code.totals.is_none()).cloned(),
             makes_calls: calls(code, entry),
+            live_registers: OnceLock::new(),
             rows,
         }
+    }
+
+    /// `code` is its own.
+    pub fn live_registers(&self, code: &Code) -> Option<&LiveRegisters> {
+        self.live_registers.get_or_init(|| LiveRegisters::new(code, self)).as_ref()
     }
 
     /// What cost is divided by. It is 0 for samples, and for a kernel that left only markers.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Location, Problem, SCHEMA};
+use super::{Location, Problem, SCHEMA, builds};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::compare::diff::{self, Basis, Change};
 use crate::kernel::profile::{Comparison, KernelProfile};
@@ -15,6 +15,7 @@ use crate::view::words::change;
 pub struct Diff {
     schema: u32,
     kernels: Vec<Kernel>,
+    builds: Vec<builds::Change>,
     added: Vec<String>,
     removed: Vec<String>,
     problems: Vec<Problem>,
@@ -161,7 +162,8 @@ impl Diff {
                 .kernels()
                 .filter_map(|profile| Some(Kernel::new(new, profile, profile.comparison.as_ref()?)))
                 .collect(),
-            added: new.kernels().filter(|profile| profile.comparison.is_none()).map(name).collect(),
+            builds: new.kernels().filter_map(|profile| builds::Change::of(new, profile)).collect(),
+            added: new.kernels().filter(|it| it.comparison.is_none() && it.build_change.is_none()).map(name).collect(),
             removed: removed.iter().copied().map(name).collect(),
             problems: super::problems(&[old, new]),
         }

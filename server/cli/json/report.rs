@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::accesses::{DerivedAccess, RecordedAccess};
+use super::builds::{Build, Peak};
 use super::markers::{Point, Scope};
 use super::schedule::{Barriers, LoadLatency, Loop, Matrix};
 use super::{Location, Map, Problem, SCHEMA, map};
@@ -21,6 +22,7 @@ use crate::view::inline::diagnostics::{self, Diagnostic};
 pub struct Report {
     schema: u32,
     captures: Vec<Capture>,
+    builds: Vec<Build>,
     findings: Vec<Finding>,
     problems: Vec<Problem>,
 }
@@ -62,6 +64,7 @@ struct Summary {
     sgprs: Option<u32>,
     lds_bytes: Option<u32>,
     launch: Launch,
+    peak_live: Option<Peak>,
     peak_waves: Option<u32>,
     lds: Option<LdsUse>,
     matrix: Option<Matrix>,
@@ -127,6 +130,7 @@ impl Report {
         Self {
             schema: SCHEMA,
             captures: entries.into_iter().map(|entry| Capture::new(entry, &is_wanted)).collect(),
+            builds: Build::all(view, &is_wanted),
             findings: diagnostics::diagnostics(view).iter().map(Finding::new).collect(),
             problems: super::problems(&[view]),
         }
@@ -207,6 +211,7 @@ impl Summary {
                 vgprs: launch.vgprs,
                 source: launch.workgroup.map(|(_, source)| source),
             },
+            peak_live: Peak::of(capture),
             peak_waves: capture.peak_waves(),
             lds,
             matrix: Matrix::new(capture),

@@ -63,7 +63,8 @@ pub fn gap(profile: &KernelProfile, kind: AccessIssueKind) -> Option<Gap> {
         } else if is_conditional || !access.may_raise_findings() {
             Some(Gap::UnknownLanes)
         } else {
-            (kind == AccessIssueKind::BankConflict && derived.cu_time.is_none()).then_some(Gap::NoWaveList)
+            let is_weighed = derived.cu_time.is_some() || capture.is_build();
+            (kind == AccessIssueKind::BankConflict && !is_weighed).then_some(Gap::NoWaveList)
         }
     })
 }

@@ -57,6 +57,14 @@ pub fn line_info(toolchain: Toolchain) -> String {
     }
 }
 
+pub fn build_with_lines(toolchain: Toolchain) -> String {
+    match toolchain {
+        Toolchain::Clang => format!("Build with {CLANG_LINES}, which changes no instruction."),
+        Toolchain::Triton => format!("Build again with {TRITON_LINES} in the environment."),
+        _ => format!("Build again with lines. {}.", line_switches().join(". ")),
+    }
+}
+
 pub fn markers(toolchain: Toolchain) -> String {
     if toolchain.may_take_plugin() {
         format!(
@@ -78,6 +86,8 @@ pub fn sampling(target: Option<&Target>) -> String {
 pub const RECORD: &str = "To record addresses that follow data, capture this build too:";
 pub const TARGET: &str = "name it with the target setting, or --target.";
 pub const WORKGROUP: &str = "Copy the run's .att files too, or give it with --workgroup or the workgroups setting";
+pub const SHAPE: &str = "Give it with --workgroup, the workgroups setting or the kernel's code action";
+pub const NO_TIME: &str = "This is a build, which gives facts and no time.";
 pub const WAVE_FILES: &str = "Waits are not charged to their loads: that needs the wave files (se*_sm*_sl*_wv*.json) of a thread trace's folder.";
 pub const DISTORTED: &str = "This timing is distorted by address tracing. Capture a build without it as well.";
 pub const LISTING: &str = "The instruction listing still shows where the cost is.";

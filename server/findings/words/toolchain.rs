@@ -18,6 +18,9 @@ pub enum Toolchain {
 impl Toolchain {
     pub fn of(capture: &KernelCapture) -> Self {
         let kernel = capture.kernel();
+        if kernel.metadata.as_ref().is_some_and(|metadata| metadata.triton.is_some()) {
+            return Self::Triton;
+        }
         let home = capture.home().map(|home| &home.file);
         let text = home.and_then(|file| capture.sources.content(file));
         let mut files: Vec<&str> = capture.placement.lines.keys().map(|place| &*place.file).collect();

@@ -81,8 +81,9 @@ fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfil
         let edited: Vec<&KernelCapture> =
             profile.captures().into_iter().filter(|capture| view.is_edited(capture)).collect();
         let is_edited = |found: &Finding| edited.iter().any(|capture| capture.is_same_capture(&found.capture));
-        all.extend(profile.findings.iter().map(|found| diagnostic(view, profile, found, is_edited(found))));
-        all.extend(rewritten(view, profile));
+        let open = profile.findings.iter().enumerate().filter(|(index, _)| !profile.answered.contains(index));
+        all.extend(open.map(|(_, found)| diagnostic(view, profile, found, is_edited(found))));
+        all.extend(rewritten(view, profile).filter(|_| !profile.is_build()));
     }
     all.retain(|diagnostic| view.snapshot.settings.reports(diagnostic.code));
     all.sort_by_key(|diagnostic| (diagnostic.code, diagnostic.profile.run_rank));
@@ -142,7 +143,8 @@ fn diagnostic<'a>(view: View<'a>, profile: &'a KernelProfile, finding: &'a Findi
         row: finding.row,
         live_line,
         message: if is_dated {
-            format!("Out of date (the kernel was edited after the capture): {message}")
+            let source = if capture.is_build() { "build" } else { "capture" };
+            format!("Out of date (the kernel was edited after the {source}): {message}")
         } else {
             message
         },

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::build;
 use super::tags::{self, Flaw, Tag};
 use crate::analysis::lines::timing::{Shares, Timing};
 use crate::kernel::profile::KernelProfile;
@@ -27,6 +28,9 @@ results! {
     }
 }
 
+/// A build's flaw has no share to take its colour from.
+const FLAW_HEAT: u8 = 3;
+
 /// A line as one kernel sees it.
 struct Candidate<'a> {
     profile: &'a KernelProfile,
@@ -41,9 +45,26 @@ struct Candidate<'a> {
 
 /// In line order.
 pub fn hints(view: View<'_>, path: &Path) -> Vec<Hint> {
+    let mut hints: BTreeMap<Line, Hint> = measured(view, path).into_iter().map(|hint| (hint.line, hint)).collect();
+    for (line, tagged) in build::tags(view, path) {
+        let (heat, stale) = (if tagged.is_flawed { FLAW_HEAT } else { 0 }, tagged.is_edited);
+        let bare = || Hint { line, label: String::new(), explanation: Vec::new(), share: 0.0, heat, stale };
+        let hint = hints.entry(line).or_insert_with(bare);
+        let dated =
+            (stale && hint.label.is_empty()).then(|| Tag::new("out of date", "the line was edited after the build"));
+        for tag in if stale { Vec::from_iter(dated) } else { tagged.tags } {
+            hint.label += &format!("{}{}", if hint.label.is_empty() { "" } else { " · " }, tag.text);
+            hint.explanation.push(tag.explanation());
+        }
+    }
+    hints.into_values().collect()
+}
+
+fn measured(view: View<'_>, path: &Path) -> Vec<Hint> {
     let least = view.snapshot.settings.min_share / 100.0;
+    let captured = view.kernels_in(path).filter(|profile| !profile.is_build());
     let kernels: Vec<_> =
-        view.kernels_in(path).map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
+        captured.map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
     let mut likely = BTreeSet::new();
     for (profile, timing, flaws) in &kernels {
         likely.extend(heavy_lines(view, profile, timing, path, least));
@@ -99,13 +120,18 @@ fn hint(view: View<'_>, line: Line, candidate: Candidate<'_>) -> Hint {
         .filter(|line| line.part.is_notable && !origin.is_edited)
         .and_then(|line| line.part.cycles);
 
-    let tags = if origin.is_edited { vec![Tag::out_of_date()] } else { tags::of_rows(view, profile, &rows, flaw) };
+    let tags = match (origin.is_edited, profile.is_rebuilt) {
+        (true, _) => vec![Tag::out_of_date()],
+        (_, true) => vec![Tag::new("out of date", "the kernel was edited and built again after the capture")],
+        _ => tags::of_rows(view, profile, &rows, flaw),
+    };
+    let stale = origin.is_edited || profile.is_rebuilt;
     let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
     explanation.extend(tags.iter().map(Tag::explanation));
     let tags: String = tags.iter().map(|tag| format!(" · {}", tag.text)).collect();
     let arrow = change.map(|cycles| format!(" {}", change::arrow(cycles))).unwrap_or_default();
     let label = format!("{} {}{arrow}{tags}", labels::bar(share), labels::figure(&profile.costs, tally.cost));
-    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), stale: origin.is_edited }
+    Hint { line, label, explanation, share, heat: labels::heat(share.max(caused)), stale }
 }
 
 /// The tags that a line's hint has in one kernel.

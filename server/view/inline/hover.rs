@@ -1,6 +1,7 @@
 //! The hover: why a line costs what it does, then any flaw with its cure, then as much evidence as fits.
 
 mod accesses;
+mod build;
 mod cost;
 mod draft;
 mod scopes;
@@ -24,7 +25,7 @@ const MOST_OTHER_KERNELS: usize = 3;
 /// The first block is the lead, after which an editor puts its links. `is_on_hint` adds the meanings of the hint's
 /// tags. `None` where there is nothing to say, so that other servers' hovers stand alone.
 pub fn hover(view: View<'_>, at: &LiveLine, is_on_hint: bool) -> Option<Page> {
-    let kernels = view.kernels_at(at);
+    let kernels = super::build::kernels_at(view, at);
     let home = view.kernels_in(&at.path).find(|profile| {
         summary::home(profile).is_some_and(|(capture, home)| view.line_in(capture, &home, &at.path) == Some(at.line))
     });
@@ -40,7 +41,7 @@ pub fn hover(view: View<'_>, at: &LiveLine, is_on_hint: bool) -> Option<Page> {
         None => draft.add(Section::Lead, Need::Must, unplaceable(view, at).map(|why| spans![why])),
     }
     if let Some(profile) = home {
-        kernel(&mut draft, view, profile, !kernels.is_empty());
+        kernel(&mut draft, view, profile, kernels.first().is_some_and(|first| !first.is_build()));
     }
     draft.finish()
 }
@@ -69,6 +70,9 @@ fn kernel(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, has_cost: 
 }
 
 fn line(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, at: &LiveLine, is_on_hint: bool) {
+    if profile.is_build() {
+        return build::write(draft, view, profile, at);
+    }
     let origin = view.origin(&profile.costs, at);
     let has_cost = origin.total(&profile.costs).0 > 0;
     if origin.is_edited {
@@ -93,6 +97,7 @@ fn line(draft: &mut Draft, view: View<'_>, profile: &KernelProfile, at: &LiveLin
     accesses::write(draft, view, profile, at, &origin);
     other_flaws(draft, view, profile, &origin);
     loops_at(draft, view, profile, &origin);
+    build::write_registers(draft, view, profile, &origin.rows(&profile.costs));
     if !markers_lead {
         scopes::write(draft, Section::Facts, view, profile, at);
     }
@@ -139,7 +144,9 @@ fn other_kernels(draft: &mut Draft, view: View<'_>, others: &[&KernelProfile], a
     let other = |profile: &&KernelProfile| {
         let share = profile.costs.kernel().share(view.origin(&profile.costs, at).total(&profile.costs));
         let flaw = accesses::worst_tag(view, profile, at).map(|tag| format!(" ({tag})")).unwrap_or_default();
-        spans![format!("{} of ", percent(share)), Span::Code(labels::kernel(profile)), flaw]
+        let flaw = if profile.is_rebuilt { " in its capture (out of date)".to_owned() } else { flaw };
+        let part = if profile.is_build() { "in a build of ".to_owned() } else { format!("{} of ", percent(share)) };
+        spans![part, Span::Code(labels::kernel(profile)), flaw]
     };
     let rest = others.len().saturating_sub(MOST_OTHER_KERNELS);
     let end = if rest > 0 { format!(", and in {}.", more(rest, "kernel")) } else { ".".to_owned() };
@@ -151,7 +158,7 @@ fn other_kernels(draft: &mut Draft, view: View<'_>, others: &[&KernelProfile], a
 
 /// Explains the absence of a number where one would have been.
 fn unplaceable(view: View<'_>, at: &LiveLine) -> Option<&'static str> {
-    view.kernels_in(&at.path).find_map(|profile| {
+    view.kernels_in(&at.path).filter(|profile| !profile.is_build()).find_map(|profile| {
         view.sources_at(&profile.costs, &at.path).into_iter().find_map(|(file, source)| {
             let was_traced =
                 profile.costs.placement.lines.keys().any(|place| place.file == *file && place.line == at.line);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::assembly;
+use super::{assembly, build};
 use crate::analysis::markers::scopes::{KernelScopes, Label, Scope};
 use crate::gpu::Cycles;
 use crate::kernel::capture::KernelCapture;
@@ -51,6 +51,12 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
         let home = summary::home(profile).and_then(|(capture, home)| view.line_in(capture, &home, path));
         add(home.filter(|_| !profile.is_unnamed()), profile, &|| summary::headline(view, profile));
 
+        if profile.is_build() {
+            for (line, title) in build::loop_lenses(view, profile, path) {
+                add(line, profile, &|| title.clone());
+            }
+            continue;
+        }
         for figures in loops::shown(view, profile) {
             let line = loops::line(profile, figures.found).and_then(|place| view.line_in(&profile.costs, place, path));
             add(line, profile, &|| format!("loop · {}", loops::detail(profile, &figures)));

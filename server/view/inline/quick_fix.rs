@@ -205,5 +205,8 @@ impl Attempt {
 /// A shape that was only inferred proves nothing, and neither does one from a setting, which may be meant for another kernel.
 fn workgroup(capture: &KernelCapture) -> Option<[u32; 3]> {
     let (size, source) = capture.launch()?.workgroup?;
-    (source != LaunchSource::User).then(|| size.get())
+    // A build has no other source, so there a setting counts if it names the kernel.
+    let kernel = capture.kernel();
+    let is_named = capture.is_build() && capture.loaded.trace.given_workgroups.names(&kernel.symbol, &kernel.name);
+    (source != LaunchSource::User || is_named).then(|| size.get())
 }

@@ -11,6 +11,7 @@ use crate::kernel::profile::KernelProfile;
 use crate::source::RecordedLine;
 use crate::text::format::{VISIBLE_SHARE, percent};
 use crate::trace::RowIndex;
+use crate::view::words::lanes::derived::Derived;
 use crate::view::words::{advice, labels, lanes};
 use crate::view::{View, accesses};
 
@@ -26,7 +27,7 @@ pub struct Tag {
 }
 
 impl Tag {
-    fn new(text: impl Into<String>, meaning: impl Into<String>) -> Self {
+    pub(super) fn new(text: impl Into<String>, meaning: impl Into<String>) -> Self {
         Self { text: text.into(), meaning: meaning.into(), is_caused: false, is_plain: false }
     }
 
@@ -153,6 +154,15 @@ fn of_access(group: &AccessGroup, issue: &AccessIssue) -> Flaw {
         AccessIssueKind::AtomicContention => "lanes take turns to update one address",
     };
     Flaw { tag: Tag::new(lanes::tag(group, issue), meaning), implies: Some(access_cause(group.kind().space)) }
+}
+
+/// In a build, nothing tells how often a global access runs, so its flaw is a tag and no finding.
+pub fn of_global_access(derived: Derived<'_>) -> Option<Tag> {
+    let space = derived.code.rows[derived.access.rows[0]].instruction.memory?.space;
+    let flaw = derived.access.flaw(derived.code, AccessIssueKind::Uncoalesced)?;
+    let Some(group) = flaw.group else { return Some(likely("strided?".to_owned(), space).tag) };
+    let sure = of_access(group, group.issues.iter().find(|issue| issue.kind == flaw.kind)?).tag;
+    Some(if flaw.premises.is_empty() { sure } else { likely(sure.text + "?", space).tag })
 }
 
 /// An issue that is likely but hangs on an unknown, where no recorded addresses settle it.

@@ -29,13 +29,18 @@ pub fn annotate(view: View<'_>, wanted: Option<&Path>) -> Result<Vec<String>, Mi
     // Without its source, a kernel still has numbers.
     for profile in view.kernels().filter(|_| wanted.is_none()) {
         let mut own = profile.costs.sources.files.values().filter(|source| !source.is_system);
-        let is_in_assembly = is_in_assembly(view, &profile.id);
+        let is_shown_there = !profile.is_build() || profile.costs.placement.lines.is_empty();
+        let is_in_assembly = is_shown_there && is_in_assembly(view, &profile.id);
         let has_file = is_in_assembly || own.any(|source| view.snapshot.files.path(source).is_some());
+        let is_lost =
+            profile.is_build() && profile.costs.sources.files.values().any(|it| !it.is_system && it.is_lost());
+        let has_file = has_file && !is_lost;
         let mut lines = if has_file { Vec::new() } else { report::hot_lines(view, profile, usize::MAX) };
         if !lines.is_empty() {
             lines.push("The source was not found. Say where it is with --source-root.".to_owned());
         }
         lines.extend(if has_file { Vec::new() } else { scopes::table(view, profile, usize::MAX, usize::MAX) });
+        lines.extend(if profile.is_build() && !has_file { summary::lines(view, profile) } else { Vec::new() });
         // Assembly gives every finding a line, and makes up for missing line information.
         let homeless = diagnostics
             .iter()
@@ -75,7 +80,11 @@ fn own_files(view: View<'_>) -> Vec<PathBuf> {
     files.sort_by_key(|file| !homes.contains(file));
     // A cache holds many builds of a kernel. The others matter only when none is the traced one.
     for (path, file) in &view.snapshot.assemblies {
-        if !file.kernels.is_empty() || file.mismatches.iter().any(|(id, _)| !is_in_assembly(view, id)) {
+        // A build with lines is shown on its source.
+        let has_lines = |id: &str| view.snapshot.kernel(id).is_some_and(|it| !it.costs.placement.lines.is_empty());
+        if file.kernels.iter().any(|it| !it.is_build() || !has_lines(&it.id))
+            || file.mismatches.iter().any(|(id, _)| !is_in_assembly(view, id))
+        {
             files.push(path.clone());
         }
     }

@@ -219,6 +219,7 @@ fn source((name, source): (&FileName, &SourceFile)) -> String {
     };
     let status = match source.status {
         SourceStatus::Verified => "the compiled text is known by its checksum",
+        SourceStatus::Dated => "unchanged since the build",
         SourceStatus::Copied => "compared with the capture's copy",
         SourceStatus::Unverified => "unverified: no copy and no checksum",
         SourceStatus::Outdated => "not used: the file has changed since, and there is no copy or checksum",

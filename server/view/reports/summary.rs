@@ -9,7 +9,7 @@ use crate::text::format::{VISIBLE_SHARE, compact, count, mean, percent, plain};
 use crate::trace::Unit;
 use crate::view::View;
 use crate::view::edits::naming_line;
-use crate::view::words::{advice, change, labels, lanes, loops, occupancy, unrepresentative, verdict};
+use crate::view::words::{advice, build, change, labels, lanes, loops, occupancy, unrepresentative, verdict};
 
 /// The line that names the kernel. A funcmap knows it exactly, where instructions only come close.
 pub fn home(profile: &KernelProfile) -> Option<(&KernelCapture, RecordedLine)> {
@@ -35,6 +35,9 @@ pub fn title(profile: &KernelProfile) -> String {
 
 /// The title with the duration, its change and the folders.
 pub fn heading(view: View<'_>, profile: &KernelProfile) -> String {
+    if profile.is_build() {
+        return format!("{} · build ({})", title(profile), build::name(&profile.costs));
+    }
     title(profile) + &change::after_title(view, profile)
 }
 
@@ -45,6 +48,9 @@ pub fn headline(view: View<'_>, profile: &KernelProfile) -> String {
 
 /// What follows the name in the headline.
 pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
+    if profile.is_build() {
+        return build::key_figures(view, profile);
+    }
     let timing = profile.costs.timing();
     let kernel = profile.costs.kernel();
     let mut parts = Vec::new();
@@ -79,6 +85,9 @@ pub fn key_figures(view: View<'_>, profile: &KernelProfile) -> String {
 
 /// The whole summary, a sentence or two to a line.
 pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
+    if profile.is_build() {
+        return build::lines(view, profile);
+    }
     let mut lines = Vec::new();
     lines.extend(profile.evidence.unrepresentative.map(unrepresentative::opening));
     if profile.costs.kernel().cost.0 > 0 {
@@ -109,6 +118,7 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
         }
     }
     lines.extend(occupancy::line(&profile.costs));
+    lines.extend(build::loan(&profile.costs));
     lines.extend(change::lines(view, profile));
     lines.extend(crate::view::words::other_captures::lines(view, profile));
     if view.is_edited(&profile.costs) {

@@ -13,7 +13,7 @@ use crate::view::inline::assembly;
 
 /// The loops that are worth showing. Each comes right before those inside it.
 pub fn shown<'a>(view: View<'_>, profile: &'a KernelProfile) -> Vec<LoopFigures<'a>> {
-    if profile.evidence.is_distorted {
+    if profile.evidence.is_distorted || profile.is_build() {
         return Vec::new();
     }
     let least = view.snapshot.settings.min_share / 100.0;
@@ -113,6 +113,9 @@ pub fn sentences(profile: &KernelProfile, figures: &LoopFigures<'_>) -> Vec<Stri
 
 /// The costliest loops, inner ones indented.
 pub fn table(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String> {
+    if profile.is_build() {
+        return super::build::loop_table(view, profile, most);
+    }
     let mut loops = shown(view, profile);
     let mut shares: Vec<f64> = loops.iter().map(|figures| figures.share).collect();
     shares.sort_by(|a, b| b.total_cmp(a));

@@ -69,7 +69,7 @@ fn room(Residency { waves, slots, limit }: Residency, asked: &Resources) -> Stri
     }
 }
 
-fn limit_name(limit: Limit) -> &'static str {
+pub fn limit_name(limit: Limit) -> &'static str {
     match limit {
         Limit::Slots => "wave slots",
         Limit::Vgprs => "VGPRs",

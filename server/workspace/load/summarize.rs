@@ -53,18 +53,12 @@ pub fn summarize(
         let copy = copy.filter(|_| text.is_some()).cloned();
         files.insert(name.clone(), RecordedFile { name: name.clone(), copy, text, checksum, lines });
     }
-    let kernels = costs.kernels.iter().map(|kernel| KernelSummary {
-        name: kernel.name.clone(),
-        cost: kernel.cost,
-        waves: kernel.traced_waves(),
-        instrumentation: kernel.instrumentation,
-        fingerprint: kernel.fingerprint,
-        home: kernel.compiled.home.clone(),
-    });
+    let kernels = costs.kernels.iter().map(KernelSummary::of);
     CaptureSummary {
         path: trace.path.clone(),
         main_file: capture.main_file(),
         is_stats_csv: capture.format == Format::Stats,
+        is_build: false,
         run: capture.run.clone(),
         device: Device { process: capture.run.tag.clone(), agent: trace.origin.map(|origin| origin.agent) },
         activity: capture.activity.clone(),

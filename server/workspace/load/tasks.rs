@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::build::{self, Loan};
 use super::summarize::{Depth, summarize};
 use crate::analysis::lines::costs::{Costs, LoadedTrace};
 use crate::analysis::{self, Analysis};
+use crate::capture::build::Request;
 use crate::capture::{Capture, RunFilesCache};
 use crate::gpu::Target;
 use crate::select::{CaptureSummary, RecordedFile};
@@ -27,12 +29,15 @@ pub struct Loader {
     /// The user's target, for captures that name none.
     pub target: Option<Target>,
     pub workgroups: GivenWorkgroups,
+    pub builds: Request,
     outline_rows: Arc<AtomicUsize>,
 }
 
 /// Reads a capture's summary, and at the depth of `Lines` its line costs too.
 pub struct ReadTask {
     pub path: PathBuf,
+    pub is_build: bool,
+    pub loan: Loan,
     pub depth: Depth,
     pub outline: Option<Outline>,
     pub loader: Loader,
@@ -99,9 +104,12 @@ impl Drop for RowShare {
 impl ReadTask {
     pub fn run(mut self) -> Reading {
         // The files are stamped first, so that a change during the read brings another.
-        let stamps = Stamps {
-            shallow: Stamp::shallow(&self.path),
-            deep: Stamp::deep(&self.path, &self.loader.run_files.around(&self.path)),
+        let stamps = if self.is_build {
+            let stamp = Stamp::of_build(&self.path);
+            Stamps { shallow: stamp, deep: stamp }
+        } else {
+            let shallow = Stamp::shallow(&self.path);
+            Stamps { shallow, deep: Stamp::deep(&self.path, &self.loader.run_files.around(&self.path)) }
         };
         let outline = self.outline.take().filter(|outline| outline.stamps == stamps);
         let mut problems = Vec::new();
@@ -110,7 +118,10 @@ impl ReadTask {
     }
 
     fn read(&self, outline: Option<Outline>, stamps: Stamps, problems: &mut Vec<Problem>) -> Result<Content, Problem> {
-        let Loader { run_files, texts, target, workgroups, outline_rows } = &self.loader;
+        if self.is_build {
+            return build::read(self, problems);
+        }
+        let Loader { run_files, texts, target, workgroups, outline_rows, .. } = &self.loader;
         let run_files = run_files.around(&self.path);
         let modified = stamp::modified(&self.path);
         let (mut capture, known) = match outline {
@@ -124,6 +135,7 @@ impl ReadTask {
         if self.depth == Depth::Lines {
             capture.complete(&run_files, target.as_ref(), problems);
             capture.trace.given_workgroups = workgroups.clone();
+            self.loan.give_to(&mut capture.trace);
         }
         let costs = Costs::new(&capture.trace);
         let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);

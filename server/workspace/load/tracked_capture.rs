@@ -12,6 +12,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::build::Loan;
 use super::tasks::{Content, Outline, Reading, Stamps};
 use crate::gpu::Cycles;
 use crate::select::{CaptureEntry, CaptureSummary};
@@ -21,6 +22,8 @@ use crate::trace::{Job, Problem, ProblemKind};
 pub struct Tracked {
     /// The last good reading. An empty or half-written capture never replaces it.
     pub entry: Option<CaptureEntry>,
+    pub is_build: bool,
+    pub loan: Loan,
     pub outline: Option<Outline>,
     pub problems: Vec<Problem>,
     /// Those of matching its source files.
@@ -96,18 +99,24 @@ impl Tracked {
             self.entry = Some(CaptureEntry { since: next_moment(), ..entry });
             return displaced;
         };
-        entry.sources = old.sources.clone();
+        // A build's time is what tells its text.
+        if !self.is_build || entry.summary.modified == old.summary.modified {
+            entry.sources = old.sources.clone();
+        }
         entry.since = old.since;
         let is_untouched = before.is_some_and(|before| before.deep == reading.stamps.deep);
         // The user's settings change the target and the workgroups without a change to any file.
         let both = entry.loaded.as_ref().zip(old.loaded.as_ref());
-        let is_reshaped = both.is_some_and(|(new, old)| new.trace.given_workgroups != old.trace.given_workgroups);
+        let is_reshaped = both.map(|(new, old)| (&new.trace, &old.trace)).is_some_and(|(new, old)| {
+            (&new.given_workgroups, &new.captured_workgroups, &new.lenders)
+                != (&old.given_workgroups, &old.captured_workgroups, &old.lenders)
+        });
         let is_reconfigured = is_untouched && (is_reshaped || entry.summary.target != old.summary.target);
         if is_reconfigured || has_gained(&old, &entry) {
             self.settled = None;
         } else if is_untouched && is_whole(&old) && entry.loaded.is_some() {
             entry.analysis = old.analysis;
-        } else if !is_untouched && is_whole(&old) {
+        } else if !is_untouched && is_whole(&old) && !self.is_build {
             self.settled = Some(self.settled_or(old));
         }
         self.entry = Some(entry);
@@ -130,7 +139,7 @@ impl Tracked {
 
     pub fn unload(&mut self) {
         self.settled = None;
-        if let Some(entry) = self.entry.as_mut().filter(|_| !self.is_outdated) {
+        if let Some(entry) = self.entry.as_mut().filter(|_| !self.is_outdated && !self.is_build) {
             entry.loaded = None;
             entry.analysis = None;
         }

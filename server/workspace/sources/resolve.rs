@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::locate::{Location, Locator, Match, SearchContext};
+use crate::capture::file;
 use crate::select::{CaptureSummary, RecordedFile};
 use crate::source::{FileName, SourceFile, SourceFiles, SourceStatus, Text, path, scan};
-use crate::trace::Problem;
+use crate::trace::{Problem, limits};
+use crate::workspace::watch::folders::canonical;
 
 /// The recorded files that were matched to each local one.
 type Claims<'a> = FxHashMap<&'a Path, Vec<(&'a RecordedFile, &'a Match)>>;
@@ -38,7 +41,12 @@ pub fn resolve(
             && local.as_ref().and_then(|local| locator.within_root(local)).is_none_or(is_packaged);
         let live = local.as_ref().and_then(|local| locator.live(local, context));
         let saved = local.as_ref().and_then(|local| locator.disk.get(local, context.texts));
-        let (text, status) = compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]);
+        let (text, status) = match local.as_ref().zip(saved.as_ref()) {
+            Some(file) if summary.is_build && recorded.checksum.is_none() && !is_system => {
+                dated(recorded, before.files.get(name), file, summary.modified, locator)
+            }
+            _ => compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]),
+        };
         if !is_system && local.is_some() && status != SourceStatus::Unverified {
             let digest = text.as_ref().map(|text| text.digest());
             are_current.push([saved, live].iter().flatten().any(|now| Some(now.digest()) == digest));
@@ -148,6 +156,35 @@ fn outranks(other: &RecordedFile, theirs: &Match, own: &RecordedFile, found: &Ma
     };
     let is_respelling = digest(own).zip(digest(other)).is_none() && (is_tail(own, other) || is_tail(other, own));
     !same && !is_respelling && theirs.suffix >= found.suffix && found.suffix != usize::MAX
+}
+
+/// A build without checksums is of a file's text only if the file has not changed since.
+fn dated(
+    recorded: &RecordedFile,
+    before: Option<&SourceFile>,
+    (local, saved): (&PathBuf, &Arc<Text>),
+    built: SystemTime,
+    locator: &Locator,
+) -> (Option<Arc<Text>>, SourceStatus) {
+    if let Some(known) = before.filter(|source| source.status == SourceStatus::Dated) {
+        return (known.text.clone(), SourceStatus::Dated);
+    }
+    // Of the same file in another checkout, this one's time says nothing.
+    let original = Some(Path::new(&*recorded.name)).filter(|path| path.is_absolute() && path.is_file());
+    let is_mapped = locator.path_map.keys().any(|prefix| path::strip_prefix(&recorded.name, prefix).is_some());
+    let is_twin = |original: &Path| {
+        file::read(original, limits::SOURCE_BYTES).is_ok_and(|bytes| Text::from_bytes(bytes).digest() == saved.digest())
+    };
+    let judged = match original.filter(|original| !is_mapped && canonical(original) != *local) {
+        Some(original) => Some(original).filter(|original| is_twin(original)),
+        None => Some(local.as_path()),
+    };
+    let is_older = judged.and_then(|path| path.metadata().ok()?.modified().ok()).is_some_and(|time| time <= built);
+    if is_older && recorded.lines.iter().all(|&line| saved.line(line).is_some_and(scan::is_code)) {
+        (Some(saved.clone()), SourceStatus::Dated)
+    } else {
+        (None, SourceStatus::Outdated)
+    }
 }
 
 /// A copy is taken when the trace is decoded, so it can be newer than the binary.

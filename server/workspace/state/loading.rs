@@ -66,7 +66,17 @@ impl State {
             depth == Depth::Outline && path.metadata().is_ok_and(|file| file.is_file() && file.len() > SLOW_BYTES);
         tracked.is_slow = is_slow;
         tracing::debug!("reading {} to the depth {depth:?}", path.display());
-        ReadTask { path, depth, outline: tracked.outline.take(), loader: self.loader.clone(), job, is_slow }
+        let (is_build, loan) = (tracked.is_build, tracked.loan.clone());
+        ReadTask {
+            path,
+            is_build,
+            loan,
+            depth,
+            outline: tracked.outline.take(),
+            loader: self.loader.clone(),
+            job,
+            is_slow,
+        }
     }
 
     pub fn finish_reading(&mut self, reading: Reading) {

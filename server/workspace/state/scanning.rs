@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rustc_hash::FxHashSet;
 
 use super::State;
+use crate::capture::build::triton;
 use crate::capture::discover;
 use crate::trace::Problem;
 use crate::workspace::load::tracked_capture::Tracked;
@@ -19,7 +20,9 @@ impl State {
     pub(super) fn roots(&self) -> Vec<PathBuf> {
         let base = self.search.roots.first().map(PathBuf::as_path);
         let trace_dirs = self.settings.trace_dirs.iter().map(|dir| settings::expand(dir, base));
-        trace_dirs.chain(self.search.only.iter().chain(&self.search.roots).cloned()).collect()
+        // Triton's cache is too large to be searched like other folders.
+        let builds = self.given_builds().filter(|path| path.is_dir() && !triton::is_cache(path));
+        trace_dirs.chain(builds).chain(self.search.only.iter().chain(&self.search.roots).cloned()).collect()
     }
 
     /// Forgets the baselines from folders that were searched `before`, and are no longer.
@@ -33,7 +36,7 @@ impl State {
         self.has_lost_root |= !lost.is_empty();
     }
 
-    fn counts(&self, path: &Path) -> bool {
+    pub(super) fn counts(&self, path: &Path) -> bool {
         self.search.only.is_empty() || self.search.only.iter().any(|only| path.starts_with(only))
     }
 
@@ -58,14 +61,20 @@ impl State {
     /// The folders in which a change is likely, the likeliest first.
     pub fn active_folders(&self) -> Vec<PathBuf> {
         const MOST_URGENT: usize = 64;
-        let mut captures: Vec<_> = self.tracked.iter().filter(|(path, _)| !discover::is_lone_file(path)).collect();
+        let mut captures: Vec<_> =
+            self.tracked.iter().filter(|(path, it)| !it.is_build && !discover::is_lone_file(path)).collect();
         captures.sort_by_cached_key(|(path, tracked)| {
             let modified = tracked.entry.as_ref().map(|entry| entry.summary.modified);
             (tracked.entry.is_some(), !self.selection.wants(path), Reverse(modified))
         });
         let mut folders: Vec<PathBuf> = captures.into_iter().map(|(path, _)| path.clone()).collect();
         let rest = folders.split_off(folders.len().min(MOST_URGENT));
-        [folders, self.tree.likely_capture_dirs(), rest].concat()
+        [folders, self.tree.likely_capture_dirs(), self.builds.folders(), rest].concat()
+    }
+
+    /// Those, and the ones in Triton's cache, which is no part of the tree.
+    pub fn watched_folders(&self) -> Vec<PathBuf> {
+        self.builds.triton.active_folders().cloned().chain(self.active_folders()).collect()
     }
 
     /// Looks for changes: everywhere, or only where they are likely.
@@ -83,7 +92,10 @@ impl State {
         let changes = self.tree.take_changes();
         let is_first = !std::mem::replace(&mut self.has_scanned, true);
         self.loader.run_files = Arc::default();
-        let named = self.search.only.iter().filter(|path| !path.is_dir()).map(|path| discover::owner(path));
+        self.find_builds(everywhere || has_moved || changes.has_moved_builds);
+        let builds: FxHashSet<PathBuf> = self.builds.paths().cloned().collect();
+        let named = self.search.only.iter().filter(|path| !path.is_dir() && !builds.contains(*path));
+        let named = named.map(|path| discover::owner(path)).chain(builds.iter().cloned());
         let listed = self.tree.captures().filter(|path| self.counts(path)).cloned();
         let found: FxHashSet<PathBuf> = listed.chain(named).chain(self.stand_ins()).collect();
         for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
@@ -110,7 +122,9 @@ impl State {
             if has_changed {
                 tracing::info!("{} is read again, since its files have changed", path.display());
             }
+            let is_build = builds.contains(&path);
             let tracked = self.tracked.entry(path).or_default();
+            tracked.is_build = is_build;
             tracked.is_changed |= has_changed;
             if has_changed || tracked.seen.is_none() {
                 tracked.seen = Some(now);
@@ -129,6 +143,9 @@ impl State {
     fn has_changed(&self, path: &Path, tracked: &Tracked) -> bool {
         const YOUNG: Duration = Duration::from_secs(30);
         let Some(stamps) = tracked.stamps.filter(|_| !tracked.is_changed) else { return false };
+        if tracked.is_build {
+            return stamps.shallow != Stamp::of_build(path);
+        }
         // Looking at every file of every capture would cost too much.
         let is_worth_a_deep_look = self.selection.wants(path)
             || tracked.problems(false).next().is_some()
@@ -159,21 +176,26 @@ impl State {
     }
 
     fn is_named(&self, capture: &Path) -> bool {
-        self.search.only.iter().any(|only| only.starts_with(capture))
+        self.search.only.iter().any(|only| only.starts_with(capture)) || self.builds.is_named(capture)
+    }
+
+    /// A build that could only have lent something is not missed.
+    fn answerable(&self) -> impl Iterator<Item = (&PathBuf, &Tracked)> {
+        let are_only_lenders = self.are_builds_only_lenders();
+        self.tracked.iter().filter(move |(_, tracked)| !tracked.is_build || !are_only_lenders)
     }
 
     /// The captures and folders that a problem keeps out altogether.
     pub(super) fn unread(&self) -> impl Iterator<Item = PathBuf> {
         let failed = self
-            .tracked
-            .iter()
+            .answerable()
             .filter(|(path, tracked)| tracked.is_outdated && tracked.problems(self.is_named(path)).next().is_some());
         failed.map(|(path, _)| path.clone()).chain(self.problems_of_folders().into_iter().map(|problem| problem.path))
     }
 
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_folders();
-        for (path, tracked) in &self.tracked {
+        for (path, tracked) in self.answerable() {
             problems.extend(tracked.problems(self.is_named(path)).cloned());
         }
         problems.sort();

@@ -7,7 +7,7 @@ use notify::event::{AccessKind, AccessMode, CreateKind, ModifyKind, RemoveKind};
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use rustc_hash::FxHashMap;
 
-use crate::capture::discover;
+use crate::capture::{build, discover};
 use crate::trace::Problem;
 
 /// The system's table of watches is shared with the editor and everything else the user runs.
@@ -37,8 +37,10 @@ impl Events {
                     | EventKind::Create(CreateKind::File)
                     | EventKind::Remove(RemoveKind::File)
             );
-            let may_be_trace =
-                |path: &Path| discover::may_be_trace_file(&path.file_name().unwrap_or_default().to_string_lossy());
+            let may_be_trace = |path: &Path| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                discover::may_be_trace_file(&name) || build::is_named_like_one(&name)
+            };
             let paths = event.paths.iter().filter(|path| !is_of_a_file || may_be_trace(path));
             for folder in paths.filter_map(|path| path.parent()) {
                 changed(folder.to_owned());

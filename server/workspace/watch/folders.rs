@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::NameIndex;
+use crate::capture::build;
 use crate::capture::discover::{self, FolderContents};
 use crate::trace::{Problem, limits};
 
@@ -21,6 +22,8 @@ pub struct FolderTree {
     pass: u64,
     /// The folders that hold any part of a run. They are few, and every scan goes through them.
     with_traces: BTreeSet<PathBuf>,
+    /// Those with files that are named like builds.
+    with_builds: BTreeSet<PathBuf>,
     names: NameIndex,
     changes: Changes,
 }
@@ -30,6 +33,8 @@ pub struct FolderTree {
 pub struct Changes {
     /// A recorded path may now stand for another file.
     pub has_moved_sources: bool,
+    /// A file that is named like a build has come or gone.
+    pub has_moved_builds: bool,
     /// The folders in which a run's code objects, raw traces or tables have come or gone.
     pub run_folders: FxHashSet<PathBuf>,
 }
@@ -67,6 +72,10 @@ fn link_target(link: &Path) -> Option<PathBuf> {
 }
 
 impl Folder {
+    fn possible_builds(&self) -> impl Iterator<Item = &str> {
+        self.files.split('/').filter(|name| build::is_named_like_one(name))
+    }
+
     fn run_files(&self) -> impl Iterator<Item = &str> {
         self.files.split('/').filter(|name| discover::may_be_trace_file(name))
     }
@@ -112,6 +121,11 @@ impl FolderTree {
 
     pub fn captures(&self) -> impl Iterator<Item = &PathBuf> {
         self.traces().flat_map(|(_, found)| &found.captures)
+    }
+
+    pub fn possible_builds(&self) -> impl Iterator<Item = PathBuf> {
+        let folders = self.with_builds.iter().filter_map(|path| Some((path, self.folders.get(path.as_os_str())?)));
+        folders.flat_map(|(path, folder)| folder.possible_builds().map(|name| path.join(name)))
     }
 
     /// Keeps track of the files of these names from now on.
@@ -227,6 +241,11 @@ impl FolderTree {
             self.with_traces.insert(path.to_owned());
         }
         if before.files != after.files {
+            self.changes.has_moved_builds |= !before.possible_builds().eq(after.possible_builds());
+            match after.possible_builds().next() {
+                Some(_) => self.with_builds.insert(path.to_owned()),
+                None => self.with_builds.remove(path),
+            };
             self.changes.has_moved_sources |= self.names.update(path, &before.files, &after.files);
             if !before.run_files().eq(after.run_files()) {
                 self.changes.run_folders.insert(path.to_owned());

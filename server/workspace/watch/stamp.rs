@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use rustc_hash::FxHasher;
 
+use crate::capture::build::triton;
 use crate::capture::{RunFiles, discover};
 
 /// Differs when any of some files does.
@@ -38,6 +39,10 @@ impl Stamp {
             }
         }
         Self(hasher.finish())
+    }
+
+    pub fn of_build(build: &Path) -> Self {
+        Self::sum([Self::of_file(build)].into_iter().chain(triton::description_of(build).map(|it| Self::of_file(&it))))
     }
 
     /// Cheap enough for every capture. It misses a side file that grows in place.

@@ -3,12 +3,13 @@
 use super::facts::Facts;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::schedule::loop_figures::LoopFigures;
+use crate::analysis::schedule::loop_mix::LoopMix;
 use crate::analysis::schedule::wave_pass::{Delay, Link};
 use crate::gpu::Cycles;
 use crate::text::format::{VISIBLE_SHARE, percent};
 use crate::trace::RowIndex;
 use crate::view::accesses;
-use crate::view::words::{labels, loops, verdict};
+use crate::view::words::{build, labels, loops, verdict};
 
 pub fn of_row(facts: &Facts<'_>, row: RowIndex) -> Vec<String> {
     let address = |row: RowIndex| format!("{:#x}", facts.row(row).vaddr.0);
@@ -45,7 +46,10 @@ pub fn of_row(facts: &Facts<'_>, row: RowIndex) -> Vec<String> {
 
 /// The figures of the loop that a row is the header of.
 pub fn of_loop(facts: &Facts<'_>, row: RowIndex) -> Option<String> {
-    let (index, _) = facts.loop_around(row).filter(|(_, found)| found.header == row)?;
+    let (index, found) = facts.loop_around(row).filter(|(_, found)| found.header == row)?;
+    if facts.profile.is_build() {
+        return Some(format!("loop · {}", build::mix(&LoopMix::new(facts.timing.code, found))));
+    }
     Some(format!("loop · {}", loops::detail(facts.profile, &LoopFigures::new(facts.timing, index))))
 }
 
