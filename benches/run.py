@@ -11,6 +11,7 @@ from pathlib import Path
 
 import growth
 import inputs
+import raw
 import reports
 import sessions
 import timeline
@@ -18,7 +19,8 @@ import viewer
 from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["viewer", "report", "real", "growth", "progress", "hints", "editing", "cancel", "reruns", "crowd", "timeline"]
+PARTS = ["viewer", "report", "real", "raw", "growth", "progress"]
+PARTS += ["hints", "editing", "cancel", "reruns", "crowd", "timeline"]
 CASES = [*reports.CASES, *growth.CASES]
 
 
@@ -58,6 +60,9 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
             reports.real(binary, other, Path(os.environ["WAVELENS_TRACES"]) / "real", results)
         case "real":
             print("\nThe part `real` is skipped, since WAVELENS_TRACES names no folder of hardware captures.")
+        case "raw":
+            traces = os.environ.get("WAVELENS_TRACES")
+            raw.run(binary, folder, sizes, Path(traces) / "real" if traces else None, results)
         case "growth":
             growth.run(binary, folder, arguments.case or CASES, results)
         case "progress":

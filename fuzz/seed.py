@@ -98,6 +98,33 @@ def code_seeds() -> None:
         add("loops", bytes([gpu, 24]) + NEST + b"\xff\x37\xb5\x6d\x1b\xc6\x59")
 
 
+def raw_seeds() -> None:
+    """For each generation, a constructed wave that loops, jumps, waits and writes a marker."""
+    listing = b"v_nop\ns_cbranch_scc1 65534\ns_setpc_b64 s[0:1]\ns_barrier\ns_barrier_wait -1\ns_endpgm\xff"
+    words = [0x204, 0x10000, 0x304, 0, 0x104, 1 << 20, 0x404, 0, 4, 2 << 2]
+    for generation in range(9, 13):
+        if generation == 9:
+            tokens = [(0x8011, 64), *((2 | 0xC342 << 16 | word << 32, 64) for word in words)]
+            tokens += [(0x85 | 0xC << 9 | 0x111 << 16, 48), (1 << 13, 16), (1 | 999 << 16, 64), (3, 32), (12, 48)]
+            tokens += [(0x21D | (0x1A | operation << 11) << 32, 48) for operation in [5, 12] * 100 + [5, 13, 7, 15]]
+            tokens[-1:-1] = [(11 | 0x1110C >> 2 << 16, 64), (14 | 77 << 12, 64)]
+            tokens += [(0x31D, 32), (0x31D, 32), (0x21D | (0x1A | 15 << 11) << 32, 48), (6, 16)]
+        else:
+            shift, long = (12, 72) if generation == 12 else (13, 64)
+            tokens = [(0x11 | generation - 8 << 7 | 1 << 59, 64), *((9 | 0xC342 << 16 | w << 32, 64) for w in words)]
+            tokens += [(9 | 1 << 15 | 0xC << 16 | 0x111 << 32, 64), (12, 32), (6, 56 if generation == 12 else 52)]
+            for operation in [3] * 100 + [4]:
+                tokens += [(0x134, 24), (0xB, 12), (0x12 | operation << shift, 20)]
+            tokens += [(0x12 | 5 << shift, 20), (0x21 | 0x1110C >> 2 << 16, long), (0x12 | 19 << shift, 20)]
+            tokens += [(0x1D, 12), (0x35, 20)]
+        bits = length = 0
+        for token, size in tokens:
+            bits, length = bits | token << length, length + size
+        trace = bits.to_bytes(-(-length // 8), "little")
+        add("tokens", trace)
+        add("stitch", listing + trace)
+
+
 def main() -> None:
     for path in FIXTURES.rglob("*.out"):
         add("elf", path.read_bytes())
@@ -122,6 +149,7 @@ def main() -> None:
         add("occupancy", json.dumps(shortened(json.loads(path.read_text())), separators=(",", ":")).encode())
     add("occupancy", b'{"0":[8650753,16777217],"1":null,"dispatches":{"1":"2 / 0x1900"}}')
     code_seeds()
+    raw_seeds()
     for path in FIXTURES.rglob("shaderdata_0_0.json"):
         records = json.loads(path.read_text())["records"][:60]
         add("rows", json.dumps({"records": records}, separators=(",", ":")).encode())

@@ -8,7 +8,7 @@ pub mod file;
 pub mod object;
 pub mod packed;
 mod problems;
-mod raw;
+pub mod raw;
 mod read;
 mod run_files;
 pub mod tables;

@@ -16,7 +16,7 @@ pub mod vector_use;
 
 pub use self::instruction::{
     AccessKind, BranchCondition, Class, Direction, Flow, Instruction, Memory, Modifier, Opcode, Operand, OperandKind,
-    Register, Space, waitcnt,
+    Register, Space, Traced, waitcnt,
 };
 pub use self::lanes::{Grade, Lanes, members};
 pub use self::register_set::RegisterSet;

@@ -47,6 +47,7 @@ struct Background(Option<ThreadPool>);
 
 // Whatever its priority, a running thread keeps its core for some milliseconds, so one stays free.
 static ANALYSES: LazyLock<Background> = LazyLock::new(|| Background::new((thread_count() - 1).max(1)));
+static DECODING: LazyLock<Background> = LazyLock::new(|| Background::new(thread_count()));
 static SLOW_READS: LazyLock<Background> = LazyLock::new(|| Background::new(1));
 
 impl Background {

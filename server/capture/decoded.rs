@@ -1,6 +1,6 @@
 //! The folders of JSON that AMD's decoder writes.
 
-mod callees;
+pub(crate) mod callees;
 pub(crate) mod code_json;
 pub(crate) mod index;
 pub mod int_table;

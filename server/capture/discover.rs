@@ -1,17 +1,21 @@
 //! Tells captures from other files, by what they hold rather than by what they are called.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind::PermissionDenied;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::decoded::code_json;
+use super::raw::files::{self as raw, Files};
 use super::{file, packed, run_files};
 use crate::source::decode;
-use crate::trace::Problem;
+use crate::trace::{Origin, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Folder,
+    /// The `.att` files of one dispatch, for which the first stands.
+    Raw,
     Stats,
     SamplingCsv,
     SamplingJson,
@@ -20,6 +24,9 @@ pub enum Format {
 impl Format {
     /// Looks into a file only when its name could be a capture's.
     pub fn of_file(path: &Path) -> Option<Self> {
+        if raw::is_raw(path) {
+            return Some(Self::Raw);
+        }
         let name = path.file_name()?.to_str()?.to_ascii_lowercase();
         if !name.ends_with(".csv") && !name.ends_with("results.json") {
             return None;
@@ -48,7 +55,8 @@ impl Format {
 pub struct FolderContents {
     /// The folder itself, or files in it.
     pub captures: Vec<PathBuf>,
-    pub has_raw_traces: bool,
+    /// Each is a capture too, unless a decoded one is of it.
+    pub raw: Vec<Files>,
     pub has_code_objects: bool,
     /// A file that is named as rocprofv3 names its database.
     pub database: Option<PathBuf>,
@@ -86,7 +94,7 @@ impl FolderContents {
         }
         Self {
             captures,
-            has_raw_traces: files.iter().any(|name| name.ends_with(".att")),
+            raw: raw::dispatches(folder, files.iter().copied()),
             has_code_objects: files.iter().any(|name| run_files::object_name(name).is_some()),
             database: files.iter().filter(|name| name.ends_with("_results.db")).min().map(|name| folder.join(name)),
         }
@@ -94,13 +102,16 @@ impl FolderContents {
 
     /// Why a folder shows nothing, when no capture lies near it.
     pub fn undecoded(&self, folder: &Path) -> Option<Problem> {
-        let raw = "This folder holds raw .att files and no decoded capture. If rocprofv3 is still running, wait. \
-                   Otherwise install rocprof-trace-decoder and capture again, or decode the files with its att_tool.py.";
+        let raw = "The raw .att files in this folder are empty. If rocprofv3 or a copy is still running, wait. \
+                   Otherwise copy them again, or rerun rocprofv3.";
         let only_objects = "This run left code objects and no trace. It may still be running, or have crashed or been \
                             stopped. Otherwise --kernel-include-regex or --kernel-iteration-range matched no launch, \
                             or no wave ran on the traced CU (--att-target-cu, --att-shader-engine-mask).";
         match self {
-            Self { has_raw_traces: true, .. } => Some(Problem::new(folder, raw)),
+            _ if self.raw.iter().any(|files| raw::hold_tokens(files)) => None,
+            _ if self.raw.iter().any(|files| run_files::origin(&files[0].1).is_some()) => {
+                Some(Problem::new(folder, raw))
+            }
             Self { has_code_objects: true, .. } => Some(Problem::new(folder, only_objects)),
             _ => None,
         }
@@ -136,8 +147,19 @@ pub fn stats_beside(folder: &Path) -> Option<PathBuf> {
 pub fn owner(path: &Path) -> PathBuf {
     let Some(folder) = path.parent().filter(|_| !path.is_dir()) else { return path.to_owned() };
     let is_capture = |folder: &Path| ["code.json", "filenames.json"].iter().any(|name| folder.join(name).exists());
-    let standalone = matches!(Format::of_file(path), Some(Format::SamplingCsv | Format::SamplingJson));
+    let standalone = matches!(Format::of_file(path), Some(Format::SamplingCsv | Format::SamplingJson | Format::Raw));
     if is_capture(folder) && !standalone { folder.to_owned() } else { path.to_owned() }
+}
+
+/// The raw dispatches that none of the `decoded` captures names.
+pub fn unclaimed<'a>(raw: impl Iterator<Item = &'a Files>, decoded: &[&PathBuf]) -> Vec<&'a Files> {
+    let named: BTreeSet<(&Path, Origin)> =
+        decoded.iter().filter_map(|capture| capture.parent().zip(run_files::origin(capture))).collect();
+    let is_claimed = |file: &Path| {
+        let mut folders = file.ancestors().skip(1).take(2);
+        run_files::origin(file).is_some_and(|origin| folders.any(|folder| named.contains(&(folder, origin))))
+    };
+    raw.filter(|files| !is_claimed(&files[0].1)).collect()
 }
 
 /// Whether an existing file is one that AMD's tools wrote: a part of any capture, or of its run.
@@ -177,5 +199,5 @@ pub fn may_be_source_file(name: &str) -> bool {
 
 /// Whether a capture is one file, and so has no folder that could be watched.
 pub fn is_lone_file(capture: &Path) -> bool {
-    capture.extension().is_some_and(|end| end == "csv")
+    capture.extension().is_some_and(|end| end == "csv" || end == "att")
 }

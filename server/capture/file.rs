@@ -68,6 +68,22 @@ pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     Ok((Input { file, path: path.to_owned(), opened: metadata, read: 0, job: Job::default() }, size))
 }
 
+/// The same for a read that fails once `job` is cancelled.
+pub fn open_for(path: &Path, limit: u64, job: &Job) -> Result<Input, Problem> {
+    Ok(Input { job: job.clone(), ..open(path, limit)?.0 })
+}
+
+/// Whether a JSON file is there and closes its object, as one that was cut short does not.
+pub fn ends_as_json(path: &Path) -> bool {
+    const TAIL_BYTES: u64 = 16;
+    let Ok((Input { mut file, .. }, size)) = open(path, u64::MAX) else { return false };
+    let mut tail = Vec::new();
+    let start = io::SeekFrom::Start(size.saturating_sub(TAIL_BYTES));
+    file.seek(start).and_then(|_| file.take(TAIL_BYTES).read_to_end(&mut tail)).ok();
+    // UTF-16 has zeros among the characters.
+    tail.into_iter().rfind(|&byte| byte > b' ') == Some(b'}')
+}
+
 /// Reads into memory rather than mapping, since a rerun may overwrite the file.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Problem> {
     let (input, size) = open(path, limit)?;

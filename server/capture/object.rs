@@ -6,11 +6,12 @@ mod dwarf;
 pub mod funcmap;
 pub(crate) mod join;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -21,7 +22,7 @@ use super::file;
 use crate::gpu::{Address, Target};
 use crate::program::metadata::{ArgumentMetadata, CodeObject, KernelDescriptor, KernelMetadata};
 use crate::source::Chain;
-use crate::trace::{Problem, limits};
+use crate::trace::{Problem, Row, limits};
 use rustc_hash::FxBuildHasher;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -33,6 +34,8 @@ pub struct ElfFile {
     /// Equal for copies of one file.
     pub digest: u64,
     pub debug_info: Result<DebugInfo, Problem>,
+    /// The functions that raw traces have needed, by symbol.
+    pub disassembled: Mutex<BTreeMap<String, Vec<Row>>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -123,15 +126,7 @@ impl ElfFile {
         if elf.symbol_table().or(elf.dynamic_symbol_table()).is_none() {
             return Err(Problem::garbled(path, "it has no symbol table"));
         }
-        let functions = elf
-            .symbols()
-            .chain(elf.dynamic_symbols())
-            .filter(|symbol| symbol.kind() == SymbolKind::Text)
-            .filter_map(|symbol| {
-                let end = symbol.address().checked_add(symbol.size())?;
-                Some((symbol.name().ok()?.to_owned(), Address(symbol.address())..Address(end)))
-            })
-            .collect();
+        let functions = functions(&elf);
         let metadata = metadata(&elf).unwrap_or_default();
         let descriptors = descriptors(&elf);
         let kernels = metadata.kernels.into_iter().map(|note| {
@@ -151,7 +146,12 @@ impl ElfFile {
             has_debug_info: elf.section_by_name(".debug_line").is_some(),
         };
         let debug_info = DebugInfo::parse(&elf).map_err(|error| bad_debug_info(path, error));
-        Ok(Self { object: Arc::new(object), digest: FxBuildHasher.hash_one(bytes), debug_info })
+        Ok(Self {
+            object: Arc::new(object),
+            digest: FxBuildHasher.hash_one(bytes),
+            debug_info,
+            disassembled: Mutex::default(),
+        })
     }
 
     /// The inline chain of each address.
@@ -159,6 +159,23 @@ impl ElfFile {
         let debug_info = self.debug_info.as_ref().map_err(Problem::clone)?;
         debug_info.chains(addresses).map_err(|error| bad_debug_info(&self.object.path, error))
     }
+}
+
+/// Hand-written assembly often states no size. Such a function reaches to the next, or to the end of its section.
+fn functions(elf: &Elf<'_>) -> BTreeMap<String, Range<Address>> {
+    let symbols = || elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text);
+    let starts: BTreeSet<u64> = symbols().map(|symbol| symbol.address()).collect();
+    let range = |symbol: object::read::elf::ElfSymbol64<'_, '_, LittleEndian>| {
+        let start = symbol.address();
+        let open_end = || {
+            let section = elf.section_by_index(symbol.section_index()?).ok()?;
+            let next = starts.range(start.checked_add(1)?..).next().copied().unwrap_or(u64::MAX);
+            Some(next.min(section.address().checked_add(section.size())?).max(start))
+        };
+        let end = if symbol.size() == 0 { open_end().unwrap_or(start) } else { start.checked_add(symbol.size())? };
+        Some((symbol.name().ok()?.to_owned(), Address(start)..Address(end)))
+    };
+    symbols().filter_map(range).collect()
 }
 
 fn bad_debug_info(path: &Path, error: impl Display) -> Problem {

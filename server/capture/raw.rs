@@ -1,24 +1,51 @@
 //! Raw thread traces: the `.att` files that rocprofv3 leaves beside a capture, one for each shader engine.
 //!
-//! A file is a stream of tokens with no index, length or end mark, so it is read from its start. `gfx9` and `rdna`
-//! cut it into tokens, and `launch` follows the register writes that set up each dispatch.
+//! A file is a stream of tokens with no index, length or end mark, so it is read from its start. `tokens` reads them,
+//! and times each wave's records: when it issued what kind of instruction. `engine` walks the code to tell which
+//! instruction that was, and `store` keeps the result for `streams` to read.
+//!
+//! `outline` and `launch` read only as far as the register writes that set up a dispatch.
 
-mod bits;
-mod event;
-mod gfx9;
+mod decode;
+mod decoded;
+mod engine;
+pub(crate) mod files;
 mod launch;
+pub(super) mod object_code;
 mod objects;
-mod rdna;
-mod stream;
+pub(super) mod outline;
+mod store;
+pub(super) mod streams;
+mod tokens;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
+pub use self::decode::Decoder;
+pub use self::decoded::Decoded;
+pub use self::engine::listing::Listed;
+pub use self::engine::record::{Kind, Record};
+use self::tokens::event::Fault;
 use super::file;
 use crate::gpu::Time;
-use crate::trace::{LaunchLog, RawDispatch, Trace};
+use crate::trace::{LaunchLog, Problem, RawDispatch, Trace, limits};
+
+fn refusal(path: &Path, fault: &Fault) -> Problem {
+    match fault {
+        Fault::Io(error) => Problem::io(path, error),
+        Fault::Empty => Problem::unfinished(path),
+        Fault::UnknownHeader => Problem::garbled(path, "it does not start as a raw thread trace of gfx9 to gfx12 does"),
+        Fault::Gfx1250 => Problem::new(
+            path,
+            "This raw trace is from gfx1250, whose tokens wavelens cannot read. Decode it with AMD's tools, and open \
+             the folder that they write.",
+        ),
+        Fault::Garbled => Problem::garbled(path, "it holds an impossible token"),
+        Fault::TooManyLaunches => Problem::too_large(path, "waves", limits::LAUNCHES as u64),
+    }
+}
 
 /// The distinct dispatches in a capture's files, which are given with their shader engines. A file that is empty,
 /// cut or of an unknown kind gives none, and that is no problem: the launch has other sources.

@@ -14,10 +14,12 @@ use super::decoded::index::Index;
 use super::decoded::streams::FileStreams;
 use super::decoded::{code_json, source_copies};
 use super::discover::{self, Format};
-use super::file;
+use super::object::disassembler::Disassembler;
 use super::object::join;
+use super::raw::object_code::ObjectCode;
 use super::run_files::{self, RunFiles};
 use super::tables::{sampling, stats};
+use super::{file, raw};
 use crate::gpu::Target;
 use crate::source::FileName;
 use crate::trace::{
@@ -42,6 +44,7 @@ impl Capture {
     pub fn outline(
         path: &Path,
         run_files: &Arc<RunFiles>,
+        disassembler: &Disassembler,
         job: &Job,
         problems: &mut Vec<Problem>,
     ) -> Result<Self, Problem> {
@@ -50,7 +53,14 @@ impl Capture {
         let text = |limit| file::open_text_for(path, limit, job).map(|(input, _)| input);
         let mut index = Index::default();
         let mut copies = BTreeMap::new();
+        let mut raw_digest = None;
         let mut code = match format {
+            Format::Raw => {
+                let source = ObjectCode::new(path, run_files, disassembler, job);
+                let outline = raw::outline::read(path, &run_files.raw_traces(path), source, job)?;
+                (index.generation, raw_digest) = (Some(outline.generation), Some(outline.digest));
+                outline.code
+            }
             Format::Stats => stats::parse(path, text(limits::TABLE_BYTES)?)?,
             Format::SamplingCsv => {
                 sampling::parse_csv(path, text(limits::STREAM_BYTES)?, &sampling::kernel_names(path, problems))?
@@ -65,7 +75,7 @@ impl Capture {
             }
         };
         let has_run = (0..code.rows.len()).any(|row| code.was_seen(row));
-        if !has_run && index.shaderdata.is_empty() {
+        if !has_run && index.shaderdata.is_empty() && format != Format::Raw {
             return Err(match code.unit {
                 Unit::Samples => {
                     Problem::new(path, "No PC sample was taken. Sample a longer run, or lower --pc-sampling-interval.")
@@ -79,7 +89,7 @@ impl Capture {
         code.set_target(target.as_ref(), index.generation);
         let mut streams = FileStreams::new(path, format, index, &code, run_files);
         // The digest comes first, since it must not change when the wave files arrive.
-        let digest = digest(&code, &streams);
+        let digest = raw_digest.unwrap_or_else(|| digest(&code, &streams));
         streams.separate_callees(&mut code, job)?;
         let streams = Arc::new(streams);
         let trace = Trace {
@@ -101,7 +111,52 @@ impl Capture {
         let activity = run_files.activity(path);
         let mut capture = Self { trace, format, run: run_files.run(path), activity, copies, digest, streams };
         capture.trace.marked_kernels = capture.find_marked_kernels();
+        if format == Format::Raw {
+            // Only the code objects know its source files, and whether it can have markers.
+            let has_markers = capture.trace.code.instructions().any(|instruction| instruction.writes_trace());
+            capture.trace.marker_engines.extend(has_markers.then_some(0));
+            join::add_code_objects(&mut capture.trace, run_files, &mut Vec::new());
+            join::forget_other_functions(&mut capture.trace, &LaunchLog::default());
+        }
         Ok(capture)
+    }
+
+    /// Decodes the raw files, where AMD's decoder has left nothing or not all. It comes before [`Self::complete`].
+    pub fn decode(
+        &mut self,
+        run_files: &RunFiles,
+        disassembler: &Disassembler,
+        job: &Job,
+        problems: &mut Vec<Problem>,
+    ) -> Result<(), Problem> {
+        let Self { trace, streams, .. } = self;
+        if self.format == Format::Raw {
+            let path = trace.path.clone();
+            return raw::streams::decode(
+                trace,
+                streams,
+                ObjectCode::new(&path, run_files, disassembler, job),
+                job,
+                problems,
+            );
+        }
+        if streams.needs_raw_traces(&trace.code) {
+            match raw::streams::recover(trace, streams, job, problems) {
+                Err(problem) if problem.is_cancelled() => return Err(problem),
+                Err(problem) => {
+                    problems.push(problem.with_consequence("Until then, it replaces no missing wave file."))
+                }
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// How much [`Self::decode`] is likely to read.
+    pub fn bytes_to_decode(&self) -> u64 {
+        let files = self.streams.raw_traces().iter();
+        let decodes = self.format == Format::Raw || self.streams.lacks_waves(&self.trace.code);
+        files.filter(|_| decodes).filter_map(|(_, path)| Some(path.metadata().ok()?.len())).sum()
     }
 
     /// Adds what the code objects know. `fallback` is the user's target, for a capture that names none.
@@ -205,13 +260,9 @@ fn digest(code: &Code, streams: &FileStreams) -> u64 {
 
 fn unknown_file(path: &Path) -> Problem {
     file::open(path, u64::MAX).err().unwrap_or_else(|| {
-        let raw = discover::FolderContents {
-            has_raw_traces: path.extension().is_some_and(|end| end == "att"),
-            ..Default::default()
-        };
         let expected =
             "This is no capture. Give a folder that `rocprofv3 --att` wrote, a stats CSV, or a PC-sampling file.";
-        raw.undecoded(path.parent().unwrap_or(path)).unwrap_or_else(|| Problem::new(path, expected))
+        Problem::new(path, expected)
     })
 }
 

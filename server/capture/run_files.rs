@@ -9,17 +9,22 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use dashmap::DashMap;
 
-use super::file;
+use super::decoded::index::Index;
 use super::object::ElfFile;
 use super::object::cache::ObjectCache;
+use super::raw::files::{self as raw, Files};
 use super::tables::csv::CsvTable;
 use super::tables::kernel_trace;
+use super::{discover, file};
 use crate::gpu::Target;
 use crate::trace::{Origin, Problem, ProcessTimes, Run, limits};
 
 /// What a capture's name tells.
 pub fn origin(capture: &Path) -> Option<Origin> {
     let name = capture.file_name()?.to_str()?;
+    if raw::is_raw(capture) {
+        return trace_name(name).map(|(_, origin, _)| origin);
+    }
     let number_after = |key: &str| name.split_once(key)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
     Some(Origin { agent: number_after("agent_")?, dispatch: number_after("_dispatch_")? })
 }
@@ -36,7 +41,12 @@ pub struct RunFiles {
     folder: PathBuf,
     traces: BTreeMap<Origin, Prefix>,
     /// Each raw trace with its shader engine.
-    raw_traces: BTreeMap<(Origin, Prefix), Vec<(u32, PathBuf)>>,
+    raw_traces: BTreeMap<(Origin, Prefix), Files>,
+    /// What AMD's decoder may have made of them, by its name.
+    decoded: BTreeMap<Origin, Vec<PathBuf>>,
+    /// The folders whose names tell no dispatch.
+    unnamed: Vec<PathBuf>,
+    renamed: OnceLock<Vec<Renamed>>,
     /// Prefixes that several processes used, as with a fixed `-o`.
     reused: BTreeSet<Prefix>,
     objects: Vec<ObjectFile>,
@@ -45,6 +55,15 @@ pub struct RunFiles {
     time_spans: Mutex<BTreeMap<PathBuf, Option<(u64, u64)>>>,
     /// Weak, since a capture can keep this listing long after its load.
     cache: Weak<ObjectCache>,
+}
+
+/// A decoded capture that its name no longer ties to its raw files.
+#[derive(Debug)]
+struct Renamed {
+    folder: PathBuf,
+    files: Files,
+    /// Its waves show that it is of them. Otherwise they are only the one dispatch that is left.
+    is_sure: bool,
 }
 
 #[derive(Debug)]
@@ -76,11 +95,19 @@ fn sampling_prefix(name: &str) -> Option<&str> {
     name.split_once("_pc_sampling").map(|(prefix, _)| prefix).or_else(|| name.strip_suffix("_results.json"))
 }
 
+fn may_be_decoded(folder: &Path, name: &str) -> bool {
+    // A folder of many files is not searched further.
+    name.contains("ui_output") || (!name.contains('.') && discover::main_file(&folder.join(name)).is_file())
+}
+
 impl RunFiles {
     /// The folder to search for a capture. att_tool can write a capture among its own inputs.
     pub fn folder_of(capture: &Path) -> &Path {
         let among_inputs = || file::names(capture).iter().any(|name| object_name(name).is_some());
+        let has_decoded = |folder: &&Path| file::names(folder).iter().any(|name| may_be_decoded(folder, name));
         match capture.parent() {
+            // The default prefix puts raw files a folder below the decoded ones.
+            Some(parent) if raw::is_raw(capture) => parent.parent().filter(has_decoded).unwrap_or(parent),
             Some(parent) if origin(capture).is_some() || !among_inputs() => parent,
             _ => capture,
         }
@@ -97,6 +124,7 @@ impl RunFiles {
         let subfolders = names.iter().filter(may_be_host).map(|name| folder.join(name)).filter(|path| path.is_dir());
         for subfolder in subfolders.take(MOST_SUBFOLDERS) {
             run_files.add(&subfolder, &file::names(&subfolder));
+            run_files.unnamed.extend(origin(&subfolder).is_none().then_some(subfolder));
         }
         // One process repeats a dispatch number only over its GPUs, under `--att-consecutive-kernels`.
         let mut first_agents: BTreeMap<(u64, &Prefix), u64> = BTreeMap::new();
@@ -132,12 +160,19 @@ impl RunFiles {
                 self.agent_tables.push((folder.join(prefix), folder.join(name)));
             } else if let Some(prefix) = name.strip_suffix("_kernel_trace.csv") {
                 self.kernel_traces.push((folder.join(prefix), folder.join(name)));
+            } else if let Some(origin) = origin(Path::new(name)) {
+                self.decoded.entry(origin).or_default().push(folder.join(name));
+            } else if name.starts_with("ui_output") {
+                self.unnamed.push(folder.join(name));
             }
         }
     }
 
     fn prefix(&self, capture: &Path) -> Option<&Prefix> {
         let origin = origin(capture)?;
+        if let Some((prefix, ..)) = capture.file_name()?.to_str().and_then(trace_name) {
+            return self.raw_traces.get_key_value(&(origin, capture.with_file_name(prefix))).map(|(key, _)| &key.1);
+        }
         // People delete the large .att files. One that is left still speaks for its agent's other dispatches.
         let by_agent = || {
             let same = self.traces.range(Origin { dispatch: 0, ..origin }..=Origin { dispatch: u64::MAX, ..origin });
@@ -148,9 +183,56 @@ impl RunFiles {
     }
 
     /// The capture's own `.att` files, each with its shader engine.
-    pub fn raw_traces(&self, capture: &Path) -> &[(u32, PathBuf)] {
-        let own = || self.raw_traces.get(&(origin(capture)?, self.prefix(capture)?.clone()));
-        own().map_or(&[], Vec::as_slice)
+    pub fn raw_traces(&self, capture: &Path) -> Files {
+        let by_name = || self.raw_traces.get(&(origin(capture)?, self.prefix(capture)?.clone()));
+        let renamed = || self.renamed().iter().find(|it| it.is_sure && it.folder == capture).map(|it| &it.files);
+        if let Some(files) = by_name().or_else(renamed) {
+            return raw::sorted(files.clone());
+        }
+        if let Some(folder) = capture.parent().filter(|_| raw::is_raw(capture)) {
+            let own = raw::dispatches_in(folder).into_iter().find(|files| files.iter().any(|file| file.1 == capture));
+            return own.unwrap_or_else(|| vec![(0, capture.to_owned())]);
+        }
+        let mut inside = raw::dispatches_in(capture);
+        inside.pop().filter(|_| inside.is_empty()).unwrap_or_default()
+    }
+
+    /// The one capture of a raw file's dispatch: what AMD's decoder made of it, or else its first file.
+    pub fn capture_of(&self, file: &Path) -> PathBuf {
+        let files = self.raw_traces(file);
+        let first = files.first().map_or(file, |(_, first)| first);
+        let named = origin(file).and_then(|origin| self.decoded.get(&origin)).into_iter().flatten();
+        let is_own = |capture: &&Path| self.raw_traces(capture) == files;
+        let mut folders = named.clone().map(PathBuf::as_path).chain(file.parent());
+        let folder = folders.find(|folder| discover::main_file(folder).is_file() && is_own(folder));
+        let renamed = || self.renamed().iter().find(|it| it.files == files).map(|it| &*it.folder);
+        let table = || {
+            let is_table = |path: &&Path| discover::Format::of_file(path) == Some(discover::Format::Stats);
+            named.clone().map(PathBuf::as_path).filter(is_table).find(is_own)
+        };
+        folder.or_else(renamed).or_else(table).unwrap_or(first).to_owned()
+    }
+
+    fn renamed(&self) -> &[Renamed] {
+        self.renamed.get_or_init(|| {
+            let has_folder = |origin| self.decoded.get(origin).into_iter().flatten().any(|path| path.is_dir());
+            let unclaimed = self.raw_traces.iter().filter(|((origin, _), _)| !has_folder(origin));
+            let left: Vec<Files> = unclaimed.map(|(_, files)| raw::sorted(files.clone())).collect();
+            let mut renamed = Vec::new();
+            for folder in self.unnamed.iter().filter(|it| !left.is_empty() && discover::main_file(it).is_file()) {
+                let index = Index::read(folder, &mut Vec::new());
+                renamed.extend(left.iter().find_map(|files| {
+                    let is_source = raw::are_source_of(files, &index);
+                    let is_sure = is_source.is_some();
+                    is_source.unwrap_or(left.len() == 1).then(|| Renamed {
+                        folder: folder.clone(),
+                        files: files.clone(),
+                        is_sure,
+                    })
+                }));
+            }
+            renamed
+        })
     }
 
     /// Whether the capture's run is known, so that its candidates are its own.
@@ -251,6 +333,11 @@ pub struct RunFilesCache {
 }
 
 impl RunFilesCache {
+    /// The capture that a file belongs to.
+    pub fn owner(&self, file: &Path) -> PathBuf {
+        if raw::is_raw(file) { self.around(file).capture_of(file) } else { discover::owner(file) }
+    }
+
     pub fn around(&self, capture: &Path) -> Arc<RunFiles> {
         let folder = RunFiles::folder_of(capture);
         // The map is not locked during the listing, which other folders need not wait for.

@@ -29,6 +29,7 @@ pub fn run(arguments: &Export, options: &Options) -> Result<Outcome, Missing> {
     }
     let mut problems = Vec::new();
     let result = terminal::with_progress(|job, announce| {
+        state.count_reads_in(job);
         let Export { se, cu, simd, wave, .. } = *arguments;
         let filter = Filter { kernel: arguments.kernel.clone(), se, cu, simd, wave, window, ..Filter::default() };
         let request = Request {

@@ -92,7 +92,7 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         };
         search.project = here.clone().filter(is_project);
     }
-    Ok(batch::survey(search, settings(options)))
+    Ok(terminal::with_progress(|job, _| batch::survey_for(search, settings(options), job)))
 }
 
 pub fn settings(options: &Options) -> Settings {

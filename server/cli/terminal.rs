@@ -80,12 +80,13 @@ pub fn with_progress<T>(work: impl FnOnce(&Job, &(dyn Fn(u64) + Sync)) -> T) -> 
             if goes_on(DELAY) {
                 bar.set_draw_target(ProgressDrawTarget::stderr());
                 while goes_on(TICK) {
-                    bar.set_position(job.bytes_read().min(bar.length().unwrap_or(0)));
+                    bar.set_length(job.bytes_expected());
+                    bar.set_position(job.bytes_read().min(job.bytes_expected()));
                 }
                 bar.finish_and_clear();
             }
         });
         let _running = running;
-        work(job, &|bytes| bar.inc_length(bytes))
+        work(job, &|bytes| job.expect(bytes))
     })
 }

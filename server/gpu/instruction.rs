@@ -5,6 +5,7 @@ mod class;
 mod memory;
 mod operand;
 mod shape;
+mod traced;
 pub mod waitcnt;
 
 use std::fmt;
@@ -14,6 +15,7 @@ pub use self::class::Class;
 pub use self::memory::{AccessKind, Direction, Memory, Space};
 pub(super) use self::operand::integer;
 pub use self::operand::{Modifier, Operand, OperandKind, Register};
+pub use self::traced::Traced;
 
 use super::Generation;
 use super::waitcnt::CounterEffect;

@@ -105,6 +105,10 @@ fn add_dispatches(standing: &mut Standing, choice: &Choice, entries: &[CaptureEn
         standing.dispatch_captures.extend(KernelCapture::new(&entries[pick.entry], pick.kernel));
         last.insert(&summary.device, kernel);
     }
+    // A range over only some of them would pass for the whole run's.
+    if choice.dispatches.iter().any(|pick| entries[pick.entry].summary.is_undecoded) {
+        return standing.dispatches.clear();
+    }
     for (device, kernel) in last {
         standing.peers.push(Peer { device: device.clone(), cost: kernel.cost, waves: kernel.waves });
     }

@@ -34,6 +34,12 @@ pub struct CaptureSummary {
     pub is_stats_csv: bool,
     /// It is a compiler's product, and nothing of it was measured.
     pub is_build: bool,
+    /// AMD's decoder has left nothing of it.
+    pub is_raw: bool,
+    /// It is raw and has never been shown, so only its first kernels are known, and none of its costs.
+    pub is_undecoded: bool,
+    /// The size of the raw files that showing it calls for.
+    pub bytes_to_decode: u64,
     pub run: Run,
     pub device: Device,
     pub activity: Option<ProcessTimes>,

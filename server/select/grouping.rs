@@ -185,7 +185,7 @@ impl<'a> Grouping<'a> {
     }
 
     pub fn has_costs(&self, pick: Pick) -> bool {
-        self.kernel(pick).cost.0 > 0
+        self.kernel(pick).cost.0 > 0 || self.entry(pick).summary.is_undecoded
     }
 
     pub fn same_source(&self, a: Pick, b: Pick) -> bool {

@@ -21,7 +21,9 @@ pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: 
     for entry in retired.drain(..).rev() {
         let is_pinned = pins.holds(&entry);
         let is_same = |live: &CaptureEntry| {
-            live.summary.digest == entry.summary.digest && (live.summary.path == entry.summary.path || !is_pinned)
+            let is_copy =
+                live.summary.digest == entry.summary.digest && (live.summary.path == entry.summary.path || !is_pinned);
+            is_copy || (!is_pinned && is_other_form(&live.summary, &entry.summary))
         };
         let is_needed = is_pinned || (kept.len() < MOST_RETIRED && !kept.iter().any(|newer| succeeds(newer, &entry)));
         if is_needed && !entries.iter().any(is_same) {
@@ -32,6 +34,15 @@ pub fn history(live: Vec<&CaptureEntry>, retired: &mut Vec<CaptureEntry>, pins: 
     entries.extend(kept);
     runs::join_processes(&mut entries);
     newest_first(entries)
+}
+
+/// Whether one is the raw trace from which the other was decoded.
+fn is_other_form(a: &CaptureSummary, b: &CaptureSummary) -> bool {
+    let (raw, decoded) = if a.is_raw { (a, b) } else { (b, a) };
+    a.is_raw != b.is_raw
+        && a.dispatch.is_some()
+        && (a.dispatch, a.device.agent) == (b.dispatch, b.device.agent)
+        && raw.path.ancestors().take(3).any(|folder| folder == decoded.run.folder)
 }
 
 /// File times order the runs. They have no say within one, since every copy of it gets other times.

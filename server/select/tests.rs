@@ -46,6 +46,9 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         main_file: PathBuf::new(),
         is_stats_csv: false,
         is_build: false,
+        is_raw: false,
+        is_undecoded: false,
+        bytes_to_decode: 0,
         run: Run { folder: run.into(), tag: value("pid").unwrap_or("").to_owned() },
         device: Device {
             process: value("pid").unwrap_or("").to_owned(),

@@ -5,28 +5,45 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// Shared by the readers of one load and by whoever started it.
 #[derive(Clone, Debug, Default)]
-pub struct Job(Arc<Shared>);
+pub struct Job {
+    cancelled: Arc<AtomicBool>,
+    progress: Arc<Progress>,
+}
 
 #[derive(Debug, Default)]
-struct Shared {
-    cancelled: AtomicBool,
-    bytes: AtomicU64,
+struct Progress {
+    read: AtomicU64,
+    expected: AtomicU64,
 }
 
 impl Job {
+    /// A job that adds to this one's progress, and is cancelled by itself.
+    pub fn part(&self) -> Self {
+        Self { cancelled: Arc::default(), progress: self.progress.clone() }
+    }
+
     pub fn cancel(&self) {
-        self.0.cancelled.store(true, Relaxed);
+        self.cancelled.store(true, Relaxed);
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.0.cancelled.load(Relaxed)
+        self.cancelled.load(Relaxed)
+    }
+
+    /// Tells of bytes before they are read.
+    pub fn expect(&self, bytes: u64) {
+        self.progress.expected.fetch_add(bytes, Relaxed);
     }
 
     pub fn advance(&self, bytes: u64) {
-        self.0.bytes.fetch_add(bytes, Relaxed);
+        self.progress.read.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn bytes_expected(&self) -> u64 {
+        self.progress.expected.load(Relaxed)
     }
 
     pub fn bytes_read(&self) -> u64 {
-        self.0.bytes.load(Relaxed)
+        self.progress.read.load(Relaxed)
     }
 }

@@ -31,6 +31,10 @@ pub const INSTRUCTIONS: usize = 2_000_000;
 pub const COUNT: u64 = 1 << 53;
 /// One wave's lifetime, in cycles: about eight seconds.
 pub const WAVE_CYCLES: i64 = 1 << 34;
+/// Waves that are launched in one raw trace file, on any CU.
+pub const LAUNCHES: usize = 1 << 24;
+/// Packet losses, context saves, clock readings and loaded code objects that are kept of one raw trace file.
+pub const EVENTS: usize = 1 << 16;
 /// A recorded source path.
 pub const PATH_BYTES: usize = 4096;
 /// Scopes open at once in one wave.

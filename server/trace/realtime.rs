@@ -11,6 +11,21 @@ pub struct Realtime {
 }
 
 impl Realtime {
+    /// From each shader engine's times with the counts of a steady clock. `None` if those give no rate.
+    pub fn new(hertz: u64, mut engines: BTreeMap<u32, Vec<(Time, u64)>>) -> Option<Self> {
+        engines.retain(|_, pairs| {
+            pairs.sort_unstable();
+            pairs.dedup_by(|later, kept| later.0 <= kept.0 || later.1 <= kept.1);
+            pairs.len() >= 2 && hertz > 0
+        });
+        // Ticks are subtracted first, since they are too large for a double.
+        let first = engines.values().map(|pairs| pairs[0].1).min()?;
+        let scaled = |(time, ticks): (Time, u64)| (time, (ticks - first) as f64 * 1e9 / hertz as f64);
+        Some(Self {
+            engines: engines.into_iter().map(|(se, pairs)| (se, pairs.into_iter().map(scaled).collect())).collect(),
+        })
+    }
+
     pub fn covers(&self, se: u32) -> bool {
         self.engines.contains_key(&se)
     }

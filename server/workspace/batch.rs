@@ -13,7 +13,13 @@ use crate::trace::Job;
 
 /// Loads summaries and line costs, without the big streams.
 pub fn survey(search: SearchRoots, settings: Settings) -> State {
+    survey_for(search, settings, &Job::default())
+}
+
+/// The same, with the decoding of raw traces counted in `job`.
+pub fn survey_for(search: SearchRoots, settings: Settings, job: &Job) -> State {
     let mut state = State::new(search, settings, Arc::default());
+    state.count_reads_in(job);
     state.scan(true);
     read_all(&mut state);
     state
@@ -35,6 +41,7 @@ pub fn read_all(state: &mut State) {
 
 /// Analyses the streams too. `announce` is told of bytes before the job reads them.
 pub fn complete(state: &mut State, job: &Job, announce: &(dyn Fn(u64) + Sync)) -> Snapshot {
+    state.count_reads_in(job);
     loop {
         read_all(state);
         state.release_outlines();

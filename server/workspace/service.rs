@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::builds::cache::CacheTask;
 use super::documents::Documents;
+use super::load::summarize::Depth;
 use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
 use super::snapshot::Snapshot;
@@ -178,9 +179,11 @@ impl Driver {
     fn start_reads(&mut self) {
         for task in self.state.read_tasks() {
             let sender = self.sender.clone();
-            let is_slow = task.is_slow;
+            let (is_slow, depth) = (task.is_slow, task.depth);
             let read = move || drop(sender.send(Message::Read(Box::new(task.run()))));
-            if is_slow {
+            if is_slow && depth == Depth::Lines {
+                super::DECODING.run(read);
+            } else if is_slow {
                 super::SLOW_READS.run(read);
             } else {
                 rayon::spawn_fifo(read);

@@ -28,6 +28,7 @@ use super::snapshot::{NamedFiles, Snapshot};
 use super::sources::locate::{Locator, SearchContext};
 use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
+use crate::capture::object::disassembler::Disassembler;
 use crate::gpu::Target;
 use crate::select::builds::BuildChoice;
 use crate::select::{self, CaptureEntry, Choice, PinKind, Pins, Purpose};
@@ -136,7 +137,10 @@ impl State {
             self.locator.path_map.values().map(|to| canonical(to)).chain(search.project.clone()).collect();
         self.locator.roots = search.roots.clone();
         self.locator.bases = search.bases.clone();
-        if settings.target != self.settings.target || settings.workgroups != self.settings.workgroups {
+        let has_new_objdump = settings.objdump != self.settings.objdump;
+        if settings.target != self.settings.target || settings.workgroups != self.settings.workgroups || has_new_objdump
+        {
+            self.loader.disassembler = Disassembler::new(&settings.objdump);
             self.loader.target = Target::parse(&settings.target);
             self.loader.builds.target = self.loader.target.clone();
             self.loader.workgroups = settings.workgroups.clone();

@@ -6,4 +6,5 @@ mod disassembler;
 mod easily_misread;
 mod faults;
 mod fuzzed;
+mod raw;
 mod unusual_captures;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::gpu::{Cycles, Flow, Time};
-use crate::trace::{Code, Function, Problem, RowIndex, Step, Steps, Totals, WaveId, limits};
+use crate::trace::{Code, Function, Problem, RowIndex, Step, Steps, Totals, Unit, WaveId, limits};
 
 /// An index into the functions as the capture lists them.
 type FunctionIndex = usize;
@@ -40,13 +40,27 @@ struct Spent {
 /// For each row that waves ran outside their own kernel, the totals by kernel.
 type Visits = BTreeMap<RowIndex, BTreeMap<FunctionIndex, Spent>>;
 
-pub fn has_several_callers(code: &Code) -> bool {
+/// A wave that cannot be read prevents it, and the analysis reports that.
+pub fn separate_if_needed<'a>(
+    code: &mut Code,
+    waves: impl Iterator<Item = Result<Box<dyn Steps + 'a>, Problem>>,
+) -> Result<Option<Moves>, Problem> {
+    if code.unit != Unit::Cycles || !has_several_callers(code) {
+        return Ok(None);
+    }
+    match separate(code, waves) {
+        Err(problem) if problem.is_cancelled() => Err(problem),
+        result => Ok(result.unwrap_or(None)),
+    }
+}
+
+fn has_several_callers(code: &Code) -> bool {
     let ran = |function: &Function, flow: Flow| code.with_flow(function, flow).any(|row| code.ran(row));
     code.functions.iter().filter(|function| ran(function, Flow::Call) && ran(function, Flow::End)).count() > 1
 }
 
 /// Rearranges `code` so that each kernel is followed by its own copies. `None` leaves it as it was.
-pub fn separate<'a>(
+fn separate<'a>(
     code: &mut Code,
     waves: impl Iterator<Item = Result<Box<dyn Steps + 'a>, Problem>>,
 ) -> Result<Option<Moves>, Problem> {

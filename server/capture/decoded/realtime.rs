@@ -6,7 +6,6 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::capture::file;
-use crate::gpu::Time;
 use crate::trace::{Problem, ProblemKind, Realtime};
 
 #[derive(Deserialize)]
@@ -31,20 +30,10 @@ pub fn read(folder: &Path) -> Result<Option<Realtime>, Problem> {
 }
 
 fn convert(document: Document) -> Option<Realtime> {
-    let hertz = document.metadata?.frequency.filter(|&hertz| hertz > 0)?;
     let engine = |(key, pairs): (String, serde_json::Value)| {
-        let mut pairs: Vec<(Time, u64)> = serde_json::from_value(pairs).ok()?;
-        pairs.sort_unstable();
-        pairs.dedup_by(|later, kept| later.0 <= kept.0 || later.1 <= kept.1);
-        Some((key.strip_prefix("SE")?.parse().ok()?, pairs)).filter(|(_, pairs)| pairs.len() >= 2)
+        Some((key.strip_prefix("SE")?.parse().ok()?, serde_json::from_value(pairs).ok()?))
     };
-    let engines: BTreeMap<u32, Vec<(Time, u64)>> = document.rest.into_iter().filter_map(engine).collect();
-    // Ticks are subtracted first, since they are too large for a double.
-    let first = engines.values().map(|pairs| pairs[0].1).min()?;
-    let scaled = |(time, ticks): (Time, u64)| (time, (ticks - first) as f64 * 1e9 / hertz as f64);
-    Some(Realtime {
-        engines: engines.into_iter().map(|(se, pairs)| (se, pairs.into_iter().map(scaled).collect())).collect(),
-    })
+    Realtime::new(document.metadata?.frequency?, document.rest.into_iter().filter_map(engine).collect())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! A capture's large files, as the streams of its trace.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use super::callees::{self, Moves};
@@ -10,9 +10,9 @@ use super::waves::{self, RowIds, WaveReader};
 use super::{occupancy_json, perfcounters, realtime, shaderdata};
 use crate::capture::discover::{self, Format};
 use crate::capture::object::join;
-use crate::capture::raw;
 use crate::capture::run_files::RunFiles;
 use crate::capture::tables::kernel_trace;
+use crate::capture::{file, raw};
 use crate::trace::{
     Batch, Code, Funcmaps, Job, LaunchLog, Launches, Problem, ProblemKind, Realtime, Sample, Steps, Stream, Streams,
     Trace, Unit, WaveHeader, WaveId, WaveInfo,
@@ -30,6 +30,7 @@ pub struct FileStreams {
     run_files: Option<Arc<RunFiles>>,
     kernel_trace: Option<PathBuf>,
     raw_traces: Vec<(u32, PathBuf)>,
+    raw_launches: OnceLock<Arc<LaunchLog>>,
     /// The size and time of the file with the instructions, when they were read.
     code_stamp: Option<(u64, SystemTime)>,
     /// The launches, from when the outline needs them until the analysis takes them.
@@ -47,15 +48,17 @@ fn code_stamp(capture: &Path) -> Option<(u64, SystemTime)> {
 
 impl FileStreams {
     pub fn new(path: &Path, format: Format, index: Index, code: &Code, run_files: &Arc<RunFiles>) -> Self {
+        let raw_traces = run_files.raw_traces(path);
         Self {
             path: path.to_owned(),
             is_folder: format == Format::Folder,
-            run_files: (!index.shaderdata.is_empty()).then(|| run_files.clone()),
+            run_files: (!index.shaderdata.is_empty() || !raw_traces.is_empty()).then(|| run_files.clone()),
             index,
             ids: RowIds::new(code),
             moves: None,
             kernel_trace: run_files.kernel_trace(path).map(Path::to_owned),
-            raw_traces: run_files.raw_traces(path).to_vec(),
+            raw_traces,
+            raw_launches: OnceLock::new(),
             code_stamp: code_stamp(path),
             occupancy: Mutex::new(None),
         }
@@ -74,18 +77,46 @@ impl FileStreams {
             .collect()
     }
 
-    /// Divides the cost of called functions among their kernels. A wave file that cannot be read prevents that,
-    /// and the analysis reports it.
+    /// Divides the cost of called functions among their kernels.
     pub fn separate_callees(&mut self, code: &mut Code, job: &Job) -> Result<(), Problem> {
-        if code.unit != Unit::Cycles || !callees::has_several_callers(code) {
-            return Ok(());
-        }
         let waves = (0..self.index.waves.len()).map(|wave| self.open_wave(WaveId(wave), job));
-        self.moves = match callees::separate(code, waves) {
-            Err(problem) if problem.is_cancelled() => return Err(problem),
-            result => result.unwrap_or(None),
-        };
+        self.moves = callees::separate_if_needed(code, waves)?;
         Ok(())
+    }
+
+    pub fn raw_traces(&self) -> &[(u32, PathBuf)] {
+        &self.raw_traces
+    }
+
+    pub fn is_wave_whole(&self, wave: WaveId) -> bool {
+        file::ends_as_json(&self.index.waves[wave.0].path)
+    }
+
+    pub fn are_markers_whole(&self) -> bool {
+        self.index.shaderdata.values().flatten().all(|path| file::ends_as_json(path))
+    }
+
+    /// Whether the raw traces can stand in for wave files that were left out. It looks at no more than one of those.
+    pub fn lacks_waves(&self, code: &Code) -> bool {
+        let ran = raw::streams::ended_waves(code).max(u64::from(code.total_cost().0 > 0));
+        let is_short = (self.index.waves.len() as u64) < ran;
+        self.can_recover(code) && (is_short || self.index.waves.last().is_some_and(|wave| size(&wave.path) == 0))
+    }
+
+    /// The same for any wave or marker file that is missing or cut short.
+    pub fn needs_raw_traces(&self, code: &Code) -> bool {
+        let are_waves_whole = || (0..self.index.waves.len()).all(|wave| self.is_wave_whole(WaveId(wave)));
+        self.lacks_waves(code) || (self.can_recover(code) && !(are_waves_whole() && self.are_markers_whole()))
+    }
+
+    fn can_recover(&self, code: &Code) -> bool {
+        code.unit == Unit::Cycles && self.moves.is_none() && raw::files::hold_tokens(&self.raw_traces)
+    }
+
+    /// Takes the launches of the raw traces, for want of a usable `occupancy.json`.
+    pub fn fall_back_on(&self, launch_log: Arc<LaunchLog>) {
+        self.raw_launches.get_or_init(|| launch_log);
+        *self.occupancy.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     pub fn has_few_launches(&self) -> bool {
@@ -99,7 +130,11 @@ impl FileStreams {
     }
 
     fn read_occupancy(&self) -> Result<Arc<LaunchLog>, Problem> {
-        if self.is_folder { occupancy_json::read(&self.path).map(Arc::new) } else { Ok(Arc::default()) }
+        let raw = self.raw_launches.get().cloned();
+        if !self.is_folder {
+            return Ok(raw.unwrap_or_default());
+        }
+        occupancy_json::read(&self.path).map(Arc::new).or_else(|problem| raw.ok_or(problem))
     }
 
     fn listed_workgroup_size(&self, trace: &Trace) -> Result<Option<[u32; 3]>, Problem> {
@@ -126,7 +161,7 @@ impl Streams for FileStreams {
             Arc::default()
         });
         let mut objects = trace.code.objects.clone();
-        if let Some(run_files) = &self.run_files {
+        if let Some(run_files) = self.run_files.as_ref().filter(|_| trace.has_markers()) {
             for (id, file) in join::launched_objects(trace, &occupancy, run_files) {
                 objects.insert(id, file.object.clone());
             }

@@ -1,12 +1,13 @@
 //! The compute registers that are in force when a wave starts. They hold its dispatch's launch.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{self, Read};
 
-use super::bits::field;
-use super::event::{Event, Queue};
+use super::engine::listing::{CodeSource, Place};
 use super::objects::LoadedObjects;
-use super::stream::Stream;
+use super::tokens::Stream;
+use super::tokens::bits::field;
+use super::tokens::event::{Event, Queue};
 use crate::gpu::{self, Address, Family, Generation};
 use crate::trace::{RawDispatch, Trace, WorkgroupSize};
 
@@ -41,7 +42,7 @@ const UNWRITTEN: QueueState = QueueState { written: [None; FIRST_SCALAR + SCALAR
 /// The distinct dispatches of a file's first `waves` waves, or of all. It is `None` if the file does not hold as many,
 /// since the missing ones could be of another launch.
 pub fn read(input: impl Read, waves: Option<usize>) -> Option<BTreeSet<Registers>> {
-    let mut stream = Stream::open(input).ok()??;
+    let mut stream = Stream::open(input).ok()?;
     let mut queues = [UNWRITTEN; Queue::COUNT];
     let mut objects = LoadedObjects::default();
     let mut found = BTreeSet::new();
@@ -73,17 +74,67 @@ pub fn read(input: impl Read, waves: Option<usize>) -> Option<BTreeSet<Registers
     Some(found)
 }
 
+fn program_address([low, high]: [u32; 2]) -> u64 {
+    (u64::from(high) << 32 | u64::from(low)) << 8 & ((1 << 48) - 1)
+}
+
+/// Follows where each queue's waves start.
+#[derive(Default)]
+pub struct Starts {
+    pub objects: LoadedObjects,
+    programs: [[u32; 2]; Queue::COUNT],
+}
+
+impl Starts {
+    /// The distinct places at which a file's first `waves` waves start.
+    pub fn read(
+        mut stream: Stream<impl Read>,
+        waves: usize,
+        source: &dyn CodeSource,
+    ) -> io::Result<BTreeSet<Option<Place>>> {
+        let (mut starts, mut addresses, mut started) = (Self::default(), BTreeSet::new(), 0);
+        while started < waves {
+            match stream.next_event()? {
+                Some(Event::WaveStart { queue, is_launch: true }) => {
+                    addresses.insert(starts.address(queue));
+                    started += 1;
+                }
+                Some(event) => starts.take_write(event),
+                None => break,
+            }
+        }
+        Ok(addresses.into_iter().map(|address| starts.objects.locate_or_guess(address, source)).collect())
+    }
+
+    /// Takes a write to a register, and ignores other events.
+    pub fn take_write(&mut self, event: Event) {
+        match event {
+            Event::ComputeRegister { queue, address, value } => match address as usize {
+                PROGRAM_LOW => self.programs[queue.0][0] = value,
+                PROGRAM_HIGH => self.programs[queue.0][1] = value,
+                _ => {}
+            },
+            Event::ProfilerWord(word) => self.objects.take_word(word),
+            Event::WaveStart { .. } | Event::PacketLoss => {}
+        }
+    }
+
+    pub fn address(&self, queue: Queue) -> u64 {
+        program_address(self.programs[queue.0])
+    }
+}
+
 impl QueueState {
     /// `None` for a dispatch that was set up before the trace began.
     fn registers(&self, objects: &LoadedObjects) -> Option<Registers> {
         let get = |address: usize| self.written[address];
-        let program = (u64::from(get(PROGRAM_HIGH)?) << 32 | u64::from(get(PROGRAM_LOW)?)) << 8;
+        let program = program_address([get(PROGRAM_LOW)?, get(PROGRAM_HIGH)?]);
         // The upper half of each is for a grid's last workgroup, where that is cut short.
         let [x, y, z] = THREADS.map(|address| Some(field(get(address)?, 0, 15)));
         let resources = [get(RESOURCES[0])?, get(RESOURCES[1])?];
         let given = field(resources[1], 1, 5) as usize;
         Some(Registers {
-            entry: objects.locate(program & ((1 << 48) - 1)),
+            entry: objects.locate(program),
             workgroup: WorkgroupSize::new([x?, y?, z?])?,
             resources,
             scalars: self.written[FIRST_SCALAR..].iter().take(given).map_while(|value| *value).collect(),

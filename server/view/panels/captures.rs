@@ -104,7 +104,7 @@ fn owner<'a>(view: View<'a>, summary: &CaptureSummary, kernel: &KernelSummary) -
 }
 
 pub fn contents(summary: &CaptureSummary, kernel: &KernelSummary) -> Vec<Content> {
-    let has_cost = kernel.cost.0 > 0;
+    let has_cost = kernel.cost.0 > 0 || summary.is_undecoded;
     let holds = [
         (has_cost && summary.unit == Unit::Cycles, Content::Costs),
         (has_cost && summary.unit == Unit::Samples, Content::Samples),

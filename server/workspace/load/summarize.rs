@@ -59,6 +59,9 @@ pub fn summarize(
         main_file: capture.main_file(),
         is_stats_csv: capture.format == Format::Stats,
         is_build: false,
+        is_raw: capture.format == Format::Raw,
+        is_undecoded: capture.format == Format::Raw && depth == Depth::Outline,
+        bytes_to_decode: capture.bytes_to_decode(),
         run: capture.run.clone(),
         device: Device { process: capture.run.tag.clone(), agent: trace.origin.map(|origin| origin.agent) },
         activity: capture.activity.clone(),
@@ -69,7 +72,7 @@ pub fn summarize(
         unit: trace.code.unit,
         kernels: kernels.collect(),
         files,
-        has_waves: !trace.waves.is_empty(),
+        has_waves: !trace.waves.is_empty() || (depth == Depth::Outline && capture.bytes_to_decode() > 0),
         has_markers: trace.has_markers(),
         digest: capture.digest,
     }

@@ -10,6 +10,7 @@ use super::summarize::{Depth, summarize};
 use crate::analysis::lines::costs::{Costs, LoadedTrace};
 use crate::analysis::{self, Analysis};
 use crate::capture::build::Request;
+use crate::capture::object::disassembler::Disassembler;
 use crate::capture::{Capture, RunFilesCache};
 use crate::gpu::Target;
 use crate::select::{CaptureSummary, RecordedFile};
@@ -30,6 +31,9 @@ pub struct Loader {
     pub target: Option<Target>,
     pub workgroups: GivenWorkgroups,
     pub builds: Request,
+    pub disassembler: Disassembler,
+    /// Each read is a part of it.
+    pub job: Job,
     outline_rows: Arc<AtomicUsize>,
 }
 
@@ -42,7 +46,7 @@ pub struct ReadTask {
     pub outline: Option<Outline>,
     pub loader: Loader,
     pub job: Job,
-    /// It is a large table that nothing has chosen yet, and other captures should not wait for it.
+    /// It is a large table that nothing has chosen yet, or a long decoding. Other captures should not wait for it.
     pub is_slow: bool,
 }
 
@@ -129,10 +133,14 @@ impl ReadTask {
                 problems.extend(outline.problems);
                 (*outline.capture, outline.files)
             }
-            None => (Capture::outline(&self.path, &run_files, &self.job, problems)?, BTreeMap::new()),
+            None => (
+                Capture::outline(&self.path, &run_files, &self.loader.disassembler, &self.job, problems)?,
+                BTreeMap::new(),
+            ),
         };
         let problems_of_outline = problems.clone();
         if self.depth == Depth::Lines {
+            capture.decode(&run_files, &self.loader.disassembler, &self.job, problems)?;
             capture.complete(&run_files, target.as_ref(), problems);
             capture.trace.given_workgroups = workgroups.clone();
             self.loan.give_to(&mut capture.trace);

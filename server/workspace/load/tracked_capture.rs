@@ -36,7 +36,7 @@ pub struct Tracked {
     pub seen: Option<SystemTime>,
     /// The read that is under way.
     pub read_job: Option<Job>,
-    /// That read is of a large table, and is not waited for.
+    /// That read is of a large table or of large raw traces, and is not waited for.
     pub is_slow: bool,
     /// When it appeared or changed, unless it has been as it is since the start.
     pub stirred: Option<Instant>,
@@ -62,6 +62,11 @@ impl Tracked {
         !self.is_outdated && self.entry.as_ref().is_some_and(|entry| entry.loaded.is_none())
     }
 
+    /// Whether its line costs wait for a long decoding.
+    pub fn is_decoding(&self) -> bool {
+        self.read_job.is_some() && self.is_slow && self.entry.as_ref().is_some_and(|it| it.summary.bytes_to_decode > 0)
+    }
+
     pub fn cancel_reading(&mut self) {
         if let Some(job) = self.read_job.take() {
             job.cancel();
@@ -80,6 +85,8 @@ impl Tracked {
             Err(problem) => {
                 self.problems = vec![problem];
                 self.outline = None;
+                // It was listed on trust, and must not keep another dispatch from being shown.
+                self.entry.take_if(|entry| entry.summary.is_undecoded);
                 return None;
             }
         };
@@ -138,6 +145,9 @@ impl Tracked {
     }
 
     pub fn unload(&mut self) {
+        if self.is_decoding() {
+            self.cancel_reading();
+        }
         self.settled = None;
         if let Some(entry) = self.entry.as_mut().filter(|_| !self.is_outdated && !self.is_build) {
             entry.loaded = None;

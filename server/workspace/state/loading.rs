@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::{Load, State};
 use crate::analysis::Analysis;
 use crate::analysis::lines::costs::LoadedTrace;
+use crate::capture::raw;
 use crate::select::CaptureEntry;
 use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};
@@ -17,17 +18,23 @@ use crate::workspace::watch::stamp;
 
 /// How many captures are summarised before the newest of them are shown.
 const BATCH: usize = 128;
-/// A table of this size takes a tenth of a second to read.
+/// A table or a raw trace of this size takes a tenth of a second to read.
 const SLOW_BYTES: u64 = 16 << 20;
 
 impl State {
     /// Whether any summary or line costs are still to come.
     pub fn is_reading(&self) -> bool {
-        self.tracked.values().any(Tracked::is_unread) || self.awaits_lines()
+        self.tracked.values().any(|tracked| tracked.is_unread() || tracked.is_decoding()) || self.awaits_lines()
     }
 
     pub(super) fn awaits_lines(&self) -> bool {
-        self.selection.wanted.iter().any(|path| self.tracked.get(path).is_some_and(Tracked::lacks_lines))
+        let is_awaited = |tracked: &Tracked| tracked.lacks_lines() && !tracked.is_decoding();
+        self.selection.wanted.iter().any(|path| self.tracked.get(path).is_some_and(is_awaited))
+    }
+
+    /// Has the reads from now on add to the progress of `job`.
+    pub fn count_reads_in(&mut self, job: &Job) {
+        self.loader.job = job.clone();
     }
 
     pub fn reads_under_way(&self) -> usize {
@@ -59,11 +66,15 @@ impl State {
     }
 
     fn read_task(&mut self, path: PathBuf, depth: Depth) -> ReadTask {
-        let job = Job::default();
+        let job = self.loader.job.part();
         let tracked = self.tracked.entry(path.clone()).or_default();
         tracked.read_job = Some(job.clone());
-        let is_slow =
-            depth == Depth::Outline && path.metadata().is_ok_and(|file| file.is_file() && file.len() > SLOW_BYTES);
+        let bytes = match depth {
+            Depth::Outline if raw::files::is_raw(&path) => 0,
+            Depth::Outline => path.metadata().ok().filter(|file| file.is_file()).map_or(0, |file| file.len()),
+            Depth::Lines => tracked.entry.as_ref().map_or(0, |entry| entry.summary.bytes_to_decode),
+        };
+        let is_slow = bytes > SLOW_BYTES;
         tracked.is_slow = is_slow;
         tracing::debug!("reading {} to the depth {depth:?}", path.display());
         let (is_build, loan) = (tracked.is_build, tracked.loan.clone());

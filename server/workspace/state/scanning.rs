@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::State;
 use crate::capture::build::triton;
-use crate::capture::discover;
+use crate::capture::{discover, raw};
 use crate::trace::Problem;
 use crate::workspace::load::tracked_capture::Tracked;
 use crate::workspace::settings;
@@ -95,7 +95,8 @@ impl State {
         self.find_builds(everywhere || has_moved || changes.has_moved_builds);
         let builds: FxHashSet<PathBuf> = self.builds.paths().cloned().collect();
         let named = self.search.only.iter().filter(|path| !path.is_dir() && !builds.contains(*path));
-        let named = named.map(|path| discover::owner(path)).chain(builds.iter().cloned());
+        let raw = self.tree.raw_captures().into_iter().filter(|path| self.counts(path));
+        let named = named.chain(raw).map(|path| self.loader.run_files.owner(path)).chain(builds.iter().cloned());
         let listed = self.tree.captures().filter(|path| self.counts(path)).cloned();
         let found: FxHashSet<PathBuf> = listed.chain(named).chain(self.stand_ins()).collect();
         for (path, mut gone) in self.tracked.extract_if(.., |path, _| !found.contains(path)) {
@@ -156,13 +157,20 @@ impl State {
             || (is_worth_a_deep_look && stamps.deep != Stamp::deep(path, &self.loader.run_files.around(path)))
     }
 
-    /// The tables of totals beside folders whose own instructions have never been usable.
+    /// The tables of totals, or else the raw traces, beside folders whose own instructions have never been usable.
     pub(super) fn stand_ins(&self) -> Vec<PathBuf> {
         let is_broken = |(path, tracked): &(&PathBuf, &Tracked)| {
             tracked.entry.is_none() && tracked.problems(false).any(|problem| problem.path == discover::main_file(path))
         };
-        let tables = self.tracked.iter().filter(is_broken).filter_map(|(path, _)| discover::stats_beside(path));
-        tables.filter(|path| self.counts(path)).collect()
+        let first_raw = |path: &Path| {
+            let run_files = self.loader.run_files.around(path);
+            let files = run_files.raw_traces(path);
+            let is_usable = raw::files::hold_tokens(&files) && run_files.candidates(path).next().is_some();
+            is_usable.then(|| files[0].1.clone())
+        };
+        let broken = self.tracked.iter().filter(is_broken);
+        let others = broken.filter_map(|(path, _)| discover::stats_beside(path).or_else(|| first_raw(path)));
+        others.filter(|path| self.counts(path)).collect()
     }
 
     /// The problems that belong to no capture.

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::names::NameIndex;
 use crate::capture::build;
 use crate::capture::discover::{self, FolderContents};
+use crate::capture::raw;
 use crate::trace::{Problem, limits};
 
 const SKIPPED: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
@@ -128,6 +129,13 @@ impl FolderTree {
         folders.flat_map(|(path, folder)| folder.possible_builds().map(|name| path.join(name)))
     }
 
+    /// The first file of each raw dispatch that no decoded capture names.
+    pub fn raw_captures(&self) -> Vec<&PathBuf> {
+        let decoded: Vec<&PathBuf> = self.captures().collect();
+        let unclaimed = discover::unclaimed(self.traces().flat_map(|(_, found)| &found.raw), &decoded);
+        unclaimed.into_iter().filter(|files| raw::files::hold_tokens(files)).map(|files| &files[0].1).collect()
+    }
+
     /// Keeps track of the files of these names from now on.
     pub fn seek<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         self.names.seek(names, self.folders.iter().map(|(path, folder)| (Path::new(path), &*folder.files)));
@@ -152,7 +160,7 @@ impl FolderTree {
     /// and the folders that have lately appeared in those.
     pub fn likely_capture_dirs(&self) -> Vec<PathBuf> {
         let mut above: Vec<&Path> = self.with_traces.iter().flat_map(|path| path.ancestors().skip(1).take(2)).collect();
-        above.extend(self.captures().filter_map(|capture| capture.parent()));
+        above.extend(self.captures().chain(self.raw_captures()).filter_map(|capture| capture.parent()));
         above.extend(self.roots.iter().map(PathBuf::as_path));
         above.sort_unstable_by_key(|path| path.as_os_str());
         above.dedup();
@@ -179,11 +187,10 @@ impl FolderTree {
             let subfolders = self.folders.get(path.as_os_str()).map_or(&[][..], |folder| &folder.subfolders);
             has_captures(path) || subfolders.iter().any(|path| has_captures(path))
         };
-        let raw = self.traces().filter_map(|(path, found)| found.undecoded(path));
-        let mut problems: Vec<Problem> =
-            raw.filter(|problem| !problem.path.ancestors().take(2).any(decoded_in)).collect();
+        let alone = self.traces().filter(|(path, _)| !path.ancestors().take(2).any(decoded_in));
+        let mut problems: Vec<Problem> = alone.filter_map(|(path, found)| found.undecoded(path)).collect();
         // Every run leaves a database, so one is worth a word only where there is nothing else to tell.
-        if problems.is_empty() && self.captures().next().is_none() {
+        if problems.is_empty() && self.captures().next().is_none() && self.raw_captures().is_empty() {
             problems.extend(self.traces().filter_map(|(_, found)| found.refused_database()).min());
         }
         if let Some(root) = self.roots.last().filter(|_| self.folders.len() >= limits::FOLDERS) {

@@ -56,7 +56,7 @@ impl Stamp {
         let own = fs::read_dir(capture).into_iter().flatten().flatten().map(Self::of_entry);
         let objects = run_files.candidates(capture).take(MOST_OBJECTS).map(|object| Self::of_file(&object.path));
         let tables = run_files.tables(capture).take(MOST_OBJECTS).map(Self::of_file);
-        let raw = run_files.raw_traces(capture).iter().map(|(_, path)| Self::of_file(path));
+        let raw = run_files.raw_traces(capture).into_iter().map(|(_, path)| Self::of_file(&path));
         let run = PathBuf::from(run_files.run(capture).tag);
         let dispatches = run_files.own_kernel_trace(capture).map(Self::of_file);
         Self::sum(

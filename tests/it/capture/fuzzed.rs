@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::{capture, files_in, fixture};
 
 #[path = "../../../fuzz/checks"]
-mod checks {
+pub mod checks {
     pub mod assembly;
     pub mod csv;
     pub mod elf;
@@ -19,6 +19,8 @@ mod checks {
     mod program;
     pub mod replay;
     pub mod rows;
+    pub mod stitch;
+    pub mod tokens;
 }
 
 #[test]
@@ -39,6 +41,8 @@ fn old_failures_stay_fixed() {
             "occupancy" => checks::occupancy::check,
             "replay" => checks::replay::check,
             "rows" => checks::rows::check,
+            "stitch" => checks::stitch::check,
+            "tokens" => checks::tokens::check,
             _ => panic!("{name} does not start with a target's name"),
         };
         let input = std::fs::read(&path).unwrap();

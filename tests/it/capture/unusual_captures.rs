@@ -177,11 +177,11 @@ fn no_line_information_is_one_message_and_the_instructions_still_show() {
 }
 
 #[test]
-fn raw_traces_are_explained() {
+fn empty_raw_traces_are_explained() {
     let run = TempDir::new().unwrap();
     copy(&fixture("transpose/traces/timing/node7"), run.path());
-    refused(run.path(), &["raw .att files", "rocprof-trace-decoder"]);
-    refused(&run.path().join("41207_30211_shader_engine_0_1.att"), &["raw .att files"]);
+    refused(run.path(), &["raw .att files", "are empty"]);
+    refused(&run.path().join("41207_30211_shader_engine_0_1.att"), &["empty or cut short"]);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::io::{self, Read};
 
-/// A launch is set up within the first of these.
-const CHUNK_BYTES: u64 = 8 * 1024;
+/// How much is read at first, and at most. A launch is set up within the first read.
+const CHUNK_BYTES: (u64, u64) = (8 << 10, 64 << 10);
 /// No token is longer, at any position within a byte.
 const WINDOW_BYTES: usize = 16;
 
@@ -14,11 +14,24 @@ pub struct Bits<R> {
     /// Both count bits in `buffer`.
     position: usize,
     end: usize,
+    chunk: u64,
 }
 
 impl<R: Read> Bits<R> {
     pub fn new(input: R) -> Self {
-        Self { input, buffer: Vec::new(), position: 0, end: 0 }
+        Self { input, buffer: Vec::new(), position: 0, end: 0, chunk: CHUNK_BYTES.0 }
+    }
+
+    /// What is read already, for tokens of whole bytes.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[self.position / 8..self.end / 8]
+    }
+
+    /// Moves past some of [`Self::bytes`].
+    #[inline]
+    pub fn skip_bytes(&mut self, count: usize) {
+        self.position += 8 * count;
     }
 
     /// The next 120 bits or more, with zeros past the end.
@@ -46,8 +59,9 @@ impl<R: Read> Bits<R> {
     fn refill(&mut self) -> io::Result<()> {
         self.buffer.drain(..self.position / 8);
         self.position %= 8;
-        self.buffer.reserve(CHUNK_BYTES as usize);
-        let count = self.input.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.buffer)?;
+        self.buffer.reserve(self.chunk as usize);
+        let count = self.input.by_ref().take(self.chunk).read_to_end(&mut self.buffer)?;
+        self.chunk = CHUNK_BYTES.1.min(2 * self.chunk);
         self.end = 8 * self.buffer.len();
         if count == 0 {
             self.buffer.extend([0; WINDOW_BYTES]);

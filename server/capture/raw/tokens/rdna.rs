@@ -1,9 +1,13 @@
 //! The tokens of gfx10, gfx11 and gfx12. They are whole nibbles, and up to eight of their lowest bits tell their kind.
 
+mod operations;
+pub mod waves;
+
 use std::io::{self, Read};
 
 use super::bits::{Bits, field};
-use super::event::{Event, PROFILER_REGISTER, Queue};
+use super::event::{Event, Fault, PROFILER_REGISTER, Queue};
+use crate::gpu::Generation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -83,13 +87,14 @@ pub struct Reader {
 }
 
 impl Version {
-    /// From a file's first token. gfx1250 has tokens of its own, and gives `None`.
-    pub fn of_header(bits: u64) -> Option<Self> {
+    /// From a file's first token.
+    pub fn of_header(bits: u64) -> Result<Self, Fault> {
         match (field(bits, 0, 6), field(bits, 7, 12)) {
-            (0b001_0001, 1 | 2) => Some(Self::Gfx10),
-            (0b001_0001, 3) => Some(Self::Gfx11),
-            (0b001_0001, 4) => Some(Self::Gfx12),
-            _ => None,
+            (0b001_0001, 1 | 2) => Ok(Self::Gfx10),
+            (0b001_0001, 3) => Ok(Self::Gfx11),
+            (0b001_0001, 4) => Ok(Self::Gfx12),
+            (0b001_0001, 5) => Err(Fault::Gfx1250),
+            _ => Err(Fault::UnknownHeader),
         }
     }
 }
@@ -102,6 +107,10 @@ impl Reader {
             matching.next().map_or((Kind::Padding, 4), |&(_, _, kind, lengths)| (kind, lengths[version as usize]))
         };
         Self { version, kinds: std::array::from_fn(kind_of) }
+    }
+
+    pub fn generation(&self) -> Generation {
+        [Generation::Gfx10, Generation::Gfx11, Generation::Gfx12][self.version as usize]
     }
 
     /// `None` at the end, where a token may be cut off.

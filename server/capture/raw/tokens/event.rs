@@ -31,3 +31,21 @@ pub enum Event {
 
 /// The register that carries the profiler's words.
 pub const PROFILER_REGISTER: u32 = 0xc342;
+
+/// Why a file cannot be read, or no further.
+#[derive(Debug)]
+pub enum Fault {
+    Io(std::io::Error),
+    Empty,
+    UnknownHeader,
+    Gfx1250,
+    /// A token is impossible.
+    Garbled,
+    TooManyLaunches,
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
+}

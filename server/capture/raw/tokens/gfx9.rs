@@ -1,5 +1,7 @@
 //! The tokens of gfx9. They are whole 16-bit words, and their lowest four bits tell their kind.
 
+pub mod waves;
+
 use std::io::{self, Read};
 
 use super::bits::{Bits, field};
