@@ -135,7 +135,7 @@ def superseding(binary: Path, large: Path, results: Results) -> None:
             while editor.bytes_read() < size / 20:
                 editor.pause(0.001)
             written = rerun(root / "out/ui_output_agent_2_dispatch_1")
-            shown = editor.wait(lambda: any("causes" in it["label"] for it in editor.hints()))
+            shown = editor.wait(lambda: any("waiting for it" in it["label"] for it in editor.hints()))
             note = f"after {1000 * (shown - written):.0f} ms"
             part = 100 * editor.bytes_read() / size
             name = "A rerun arrives 5% into a load: how much is read until the rerun's waits show"

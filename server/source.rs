@@ -5,6 +5,7 @@ pub mod cpp;
 mod files;
 mod location;
 pub mod path;
+pub mod python;
 pub mod scan;
 pub mod template;
 mod text;

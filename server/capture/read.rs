@@ -213,6 +213,11 @@ impl Capture {
         Some(Problem::new(path, format!("The target is given as {given}, {cause}")))
     }
 
+    /// The launches, if they are quickly read.
+    pub fn few_launches(&self) -> Option<Arc<LaunchLog>> {
+        self.streams.has_few_launches().then(|| self.streams.peek_occupancy())
+    }
+
     /// The file that stands for the capture where an editor needs one.
     pub fn main_file(&self) -> PathBuf {
         if self.format == Format::Folder { discover::main_file(&self.trace.path) } else { self.trace.path.clone() }

@@ -5,19 +5,21 @@ mod evidence;
 use std::collections::BTreeMap;
 
 pub use self::evidence::rules_out;
+use super::words::Words;
 use super::words::lanes::{self, derived::Derived};
-use super::words::{Words, places};
 use super::{Finding, FindingCode, Rule, Severity, Subject, Topic, WARNING_SHARE, Weight};
 use crate::analysis::addresses::derived;
 use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind};
 use crate::source::RecordedLine;
-use crate::text::format::{VISIBLE_SHARE, count, percent};
+use crate::text::format::percent;
 use crate::trace::RowIndex;
 
 /// Without a measurement, a flaw is a warning from this many times the ideal's work.
 const WARNING_FACTOR: f64 = 4.0;
 /// A flaw that rests on a premise is a finding when its instructions and the waits that they cause take this share.
 const BACKING_SHARE: f64 = 0.1;
+/// When a flaw's instructions are this part of their line, the line's figure stands for the flaw.
+const WHOLE_LINE: f64 = 0.75;
 
 /// The access that a finding is about, by its index among the recorded groups or the merged derived accesses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,8 +39,8 @@ pub struct Issue {
     pub details: fn(&AccessGroup, Option<usize>) -> String,
     /// For a hover: what the lanes do, as a clause, and the cure as a sentence.
     pub diagnosis: fn(&AccessGroup) -> (String, Option<String>),
-    /// The verdict's sentences, given one on what the issue costs.
-    pub statement: fn(&AccessGroup, Option<&str>) -> Vec<String>,
+    /// The verdict's sentences.
+    pub statement: fn(&AccessGroup) -> Vec<String>,
 }
 
 impl Issue {
@@ -63,6 +65,15 @@ fn issue(code: FindingCode) -> Option<&'static Issue> {
     if let Topic::Access(issue) = code.rule().topic { Some(issue) } else { None }
 }
 
+/// The figure that the line's hint leads with, so that a flaw has no second one.
+fn line_share(line: Weight, kernel: &str) -> String {
+    if line.caused > line.own {
+        format!("Waiting for the line takes {} of {kernel}.", percent(line.caused))
+    } else {
+        format!("The line is {} of {kernel}.", percent(line.own))
+    }
+}
+
 fn recorded(&Subject { code, profile, costs, timing, alignments, .. }: &Subject<'_>) -> Option<Vec<Finding>> {
     let (kind, capture) = (issue(code)?.kind, profile.current(&profile.accesses)?);
     let measured = |place: &RecordedLine| {
@@ -75,11 +86,7 @@ fn recorded(&Subject { code, profile, costs, timing, alignments, .. }: &Subject<
         let place = group.place(&|file| capture.sources.is_system(file));
         let (weight, message) = (place.and_then(measured), lanes::message(group, kind, None, ""));
         let finding = Finding::new(code, capture, place, move |Words { kernel, .. }| match weight {
-            Some(Weight { own, caused, .. }) if caused >= VISIBLE_SHARE => {
-                let (own, caused) = (percent(own), percent(caused));
-                format!("{message} The line is {own} of {kernel}, and causes {caused} more in waits.")
-            }
-            Some(weight) => format!("{message} The line is {} of {kernel}.", percent(weight.own)),
+            Some(line) => format!("{message} {}", line_share(line, kernel)),
             None => message.clone(),
         });
         let is_grave = weight.map_or(flaw.factor >= WARNING_FACTOR, Weight::is_grave);
@@ -127,18 +134,19 @@ fn derived(&Subject { code, profile, costs, timing, .. }: &Subject<'_>) -> Optio
             let alike = set.iter().filter(|&&(index, _)| cure(index) == cure(worst));
             let cured =
                 Some(alike.map(|&(index, _)| derived.merged[index].rows.len()).sum()).filter(|&it| it < rows.len());
+            let line = place.ok().and_then(|place| costs.placement.lines.get(place));
+            let line = line.map(|line| Weight::of(timing, &line.rows));
+            let whole_line = line.filter(|line| weight.own + weight.caused >= WHOLE_LINE * (line.own + line.caused));
             let finding = Finding::new(code, costs, place.ok(), move |words| {
-                let (first, share) = (places::address(words.profile, rows[0]), percent(share));
-                let what = match rows.len() {
-                    1 => words.instructions_from(rows[0], 1),
-                    many => format!("{} from {first} on", count(many as u64, "instruction")),
-                };
+                let (what, share) = (words.instructions_from(rows[0], rows.len()), percent(share));
                 let flaw = derived_flaw(words, kind, worst, cured).unwrap_or_default();
-                if kind == AccessIssueKind::BankConflict && is_exact {
-                    let verb = if is_sure { "are" } else { "are then" };
-                    format!("{flaw} The extra cycles of {what} {verb} {share} of the CU's time.")
-                } else {
-                    format!("{flaw} With the waiting caused, {share} of {} goes to {what}.", words.kernel)
+                match whole_line {
+                    Some(line) => format!("{flaw} {}", line_share(line, &words.kernel)),
+                    None if kind == AccessIssueKind::BankConflict && is_exact => {
+                        let verb = if is_sure { "keeps" } else { "then keeps" };
+                        format!("{flaw} In {what}, the conflict {verb} LDS busy {share} of the time.")
+                    }
+                    None => format!("{flaw} Issuing and waiting for {what} takes {share} of {}.", words.kernel),
                 }
             });
             let (severity, access) =

@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
     tag: |_| "contended".to_owned(),
     details: |group, _| contention(group),
     diagnosis: |group| (contention(group), Some("Combine the lanes' values first, and let one lane update.".into())),
-    statement: |group, _| vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
+    statement: |group| vec![format!("{}, {}.", capitalised(&contention(group)), in_all(group))],
 });
 
 fn contention(group: &AccessGroup) -> String {

@@ -16,9 +16,8 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         None => collision(group),
     },
     diagnosis: |group| (collision(group), group.fix.map(|fix| capitalised(&fix_clause(&fix, None)) + ".")),
-    statement: |group, weight| {
-        let weight = weight.map(|weight| format!(" {weight}")).unwrap_or_default();
-        let fact = format!("{}: {}.{weight}", capitalised(&collision(group)), extra_cycles(group));
+    statement: |group| {
+        let fact = format!("{}: {}.", capitalised(&collision(group)), extra_cycles(group));
         [fact].into_iter().chain(group.fix.map(|fix| fix_sentence(&fix))).collect()
     },
 });

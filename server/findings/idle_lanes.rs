@@ -10,7 +10,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
     tag: |_| "idle lanes".to_owned(),
     details: |group, _| format!("only {}", activity(group)),
     diagnosis: |group| (format!("only {}", activity(group)), None),
-    statement: |group, _| vec![format!("Only {}, {}.", activity(group), in_all(group))],
+    statement: |group| vec![format!("Only {}, {}.", activity(group), in_all(group))],
 });
 
 #[test]

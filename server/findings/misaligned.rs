@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         let width = bytes(group.model.widest_alignment());
         (misalignment(group), Some(format!("Make the base and the row length multiples of {width}.")))
     },
-    statement: |group, _| {
+    statement: |group| {
         let fact = format!("{}, {}.", capitalised(&misalignment(group)), among(group.totals.misaligned, group));
         let cost = misaligned_cycles(group).map(|cycles| format!("It {cycles}, whatever its banks."));
         [fact].into_iter().chain(cost).collect()

@@ -12,12 +12,15 @@ pub(super) const RULE: Rule =
 fn find(subject: &Subject<'_>) -> Vec<Finding> {
     let mut all = Vec::new();
     for capture in subject.profile.current_captures() {
-        for (file, _) in
-            capture.sources.files.iter().filter(|(_, it)| it.status == SourceStatus::Stale && !it.is_system)
-        {
+        for (file, source) in capture.sources.files.iter().filter(|(_, it)| !it.is_system) {
+            let (severity, message) = match source.status {
+                SourceStatus::Stale => (Severity::Warning, advice::STALE),
+                SourceStatus::OtherNumbering => (Severity::Information, advice::OTHER_NUMBERING),
+                _ => continue,
+            };
             let top = RecordedLine { file: file.clone(), line: Line::FIRST };
-            let finding = Finding::new(subject.code, capture, Some(&top), |_| advice::STALE.to_owned());
-            all.push(Finding { severity: Severity::Warning, priority: 1.0, ..finding });
+            let finding = Finding::new(subject.code, capture, Some(&top), move |_| message.to_owned());
+            all.push(Finding { severity, priority: 1.0, ..finding });
         }
     }
     all

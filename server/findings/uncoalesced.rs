@@ -16,7 +16,7 @@ pub(super) const RULE: Rule = Issue::rule(&Issue {
         waste(group) + &unused
     },
     diagnosis: |group| (waste(group), cure(group).map(str::to_owned)),
-    statement: |group, _| {
+    statement: |group| {
         let (walk, requests) = (capitalised(&walk(group)), requests(group));
         if !has_figures(group) {
             return vec![format!("{walk}: {requests}.")];

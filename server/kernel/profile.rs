@@ -90,7 +90,7 @@ pub struct Standing {
     pub passed_over: Option<(Arc<CaptureSummary>, PassedOver)>,
     /// Counts up from the newest run. The kernels of one run share it.
     pub run_rank: usize,
-    /// A newer capture shows this kernel under another name.
+    /// A newer capture shows this kernel under another name, or only an assembly file shows this one.
     pub is_superseded: bool,
     /// For a build, which has no [`Comparison`].
     pub build_change: Option<Arc<BuildChange>>,

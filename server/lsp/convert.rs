@@ -15,7 +15,7 @@ use crate::text::format::plain;
 use crate::text::page::{Block, Cell, Page};
 use crate::view::View;
 use crate::view::inline::diagnostics::Diagnostic;
-use crate::view::panels::hot::Item;
+use crate::view::panels::hot::{self, Item};
 use crate::view::words::labels;
 
 pub fn line(index: u32) -> Line {
@@ -79,6 +79,23 @@ impl Converter<'_> {
         if self.related_information {
             converted["relatedInformation"] = related.into();
         }
+        converted
+    }
+
+    /// For a finding that sits on its capture's file. Its `data` lets a client lead to the listing instead.
+    pub fn diagnostic_without_file(self, diagnostic: &Diagnostic<'_>) -> Value {
+        let Diagnostic { profile, capture, .. } = diagnostic;
+        let row = diagnostic.row.filter(|_| capture.is_same_capture(&profile.costs));
+        let vaddr = row.and_then(|row| hot::listed_address(capture, row)).map(|vaddr| vaddr.0);
+        let source = diagnostic.place.as_ref().map(|place| self.view.name(capture, place));
+        let at = source.clone().or_else(|| Some(format!("{:#x}", vaddr?)));
+        let name = labels::kernel(profile) + &at.map(|at| format!(" at {at}")).unwrap_or_default();
+        let mut converted = self.diagnostic(diagnostic, lsp::Range::default());
+        if let Some(source) = &source {
+            converted["message"] = format!("{source}: {}", diagnostic.message).into();
+        }
+        converted["data"] =
+            json!({ "name": name, "where": { "kernel": profile.id, "vaddr": vaddr, "source": source } });
         converted
     }
 

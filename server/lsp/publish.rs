@@ -95,9 +95,9 @@ fn diagnostics(to: Converter<'_>) -> Published {
     for diagnostic in diagnostics::diagnostics(to.view).into_iter().chain(diagnostics::in_assembly(to.view)) {
         let own = diagnostic.live_line.iter().map(|at| (at.path.clone(), at.line));
         let copies = open.iter().filter_map(|path| Some((path.clone(), diagnostic.line_in(to.view, path)?)));
-        let mut places: BTreeMap<PathBuf, Line> = own.chain(copies).collect();
-        if places.is_empty() {
-            places.extend(diagnostic.fallback().map(|path| (path, Line::FIRST)));
+        let places: BTreeMap<PathBuf, Line> = own.chain(copies).collect();
+        if let Some(path) = diagnostic.fallback(to.view).filter(|_| places.is_empty()) {
+            all.entry(to.buffers.uri(&path)).or_default().push(to.diagnostic_without_file(&diagnostic));
         }
         for (path, line) in places {
             all.entry(to.buffers.uri(&path)).or_default().push(to.diagnostic(&diagnostic, to.range(&path, line)));

@@ -71,6 +71,8 @@ pub struct KernelSummary {
     pub name: String,
     pub cost: Cycles,
     pub waves: u64,
+    /// For an editor's list, which has captures that are never loaded. It is left out where launches are many.
+    pub duration: Option<Cycles>,
     pub instrumentation: Instrumentation,
     pub fingerprint: u64,
     pub home: Option<RecordedLine>,
@@ -94,6 +96,7 @@ impl KernelSummary {
             name: kernel.name.clone(),
             cost: kernel.cost,
             waves: kernel.traced_waves(),
+            duration: None,
             instrumentation: kernel.instrumentation,
             fingerprint: kernel.fingerprint,
             home: kernel.compiled.home.clone(),

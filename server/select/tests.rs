@@ -28,6 +28,7 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         name: words[1].to_owned(),
         cost: Cycles(100),
         waves: 1,
+        duration: None,
         instrumentation,
         fingerprint: number("code").into(),
         home: Some(RecordedLine { file: "/build/k.hip".into(), line: Line::new(number("line")).unwrap() })

@@ -24,6 +24,8 @@ pub enum SourceStatus {
     Unverified,
     /// The file cannot be the compiled text: other captures know it better, or it is newer than its build.
     Outdated,
+    /// The capture's lines do not fit the Python file that they name, as when Triton compiled an edited `.ttgir`.
+    OtherNumbering,
     /// No text at hand has the compiler's checksum.
     Stale,
 }
@@ -49,7 +51,7 @@ impl SourceFile {
     }
 
     pub fn is_lost(&self) -> bool {
-        matches!(self.status, SourceStatus::Outdated | SourceStatus::Stale)
+        matches!(self.status, SourceStatus::Outdated | SourceStatus::OtherNumbering | SourceStatus::Stale)
     }
 
     fn differs_from(&self, other: &Self) -> bool {

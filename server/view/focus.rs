@@ -69,6 +69,7 @@ impl<'a> View<'a> {
         let refused = || Some(&self.snapshot.assemblies.get(focus.path.as_ref()?)?.mismatches.first()?.0);
         let id = on_line().or_else(nearest).or_else(first_in_file).map(|profile| &profile.id).or_else(refused);
         let fitting = self.kernels().filter(|profile| id.is_none_or(|id| *id == profile.id));
-        fitting.min_by_key(|profile| is_other(profile)).ok_or_else(|| self.nothing())
+        let in_assembly_only = || self.snapshot.kernel(id?);
+        fitting.min_by_key(|profile| is_other(profile)).or_else(in_assembly_only).ok_or_else(|| self.nothing())
     }
 }

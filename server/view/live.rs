@@ -9,7 +9,9 @@ use super::words::advice;
 use crate::gpu::Cycles;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
-use crate::source::{Alignment, FileName, Line, LineMapping, LiveLine, RecordedLine, SourceFile, SourceStatus, Text};
+use crate::source::{
+    Alignment, FileName, Line, LineMapping, LiveLine, RecordedLine, SourceFile, SourceStatus, Text, path,
+};
 use crate::text::format;
 use crate::trace::RowIndex;
 use crate::workspace::Snapshot;
@@ -147,16 +149,37 @@ impl<'a> View<'a> {
 
     /// Why a capture that names this file puts no number on it.
     pub fn unplaceable(self, source: &SourceFile, path: &Path) -> Option<&'static str> {
-        if source.status == SourceStatus::Stale {
-            return Some(advice::STALE);
+        match source.status {
+            SourceStatus::Stale => Some(advice::STALE),
+            SourceStatus::OtherNumbering => Some(advice::OTHER_NUMBERING),
+            _ => self.align(source, path)?.is_rewritten().then_some(advice::REWRITTEN),
         }
-        self.align(source, path)?.is_rewritten().then_some(advice::REWRITTEN)
     }
 
-    /// `file:line`, with the line as it is now where that is known.
+    /// Whether there is a file in which the line is, or was before an edit.
+    pub fn has_file_of(self, capture: &KernelCapture, place: &RecordedLine) -> bool {
+        let source = capture.sources.files.get(&place.file);
+        source.is_some_and(|source| source.text.is_some() && self.snapshot.files.path(source).is_some())
+    }
+
+    /// `file:line`, with the line as it is now where that is known. A deleted line's number is another's by now.
     pub fn name(self, capture: &KernelCapture, place: &RecordedLine) -> String {
-        let line = self.live_line(capture, place).map_or(place.line, |live_line| live_line.line);
+        let is_traced = || capture.sources.files.get(&place.file)?.text.as_ref()?.line(place.line);
+        let line = match self.live_line(capture, place) {
+            Some(live_line) => live_line.line,
+            None if self.has_file_of(capture, place) && is_traced().is_some() => {
+                return format!("old line {} of {}", place.line, format::clip(path::file_name(&place.file), 64));
+            }
+            None => place.line,
+        };
         format::clip(&RecordedLine { file: place.file.clone(), line }.to_string(), 80)
+    }
+
+    /// An instruction's line in an open assembly file.
+    pub fn in_assembly(self, profile: &KernelProfile, row: RowIndex) -> Option<LiveLine> {
+        let all = self.snapshot.assemblies.values().flat_map(|file| &file.kernels);
+        all.filter(|other| other.id == profile.id)
+            .find_map(|other| self.live_line(&other.costs, other.costs.placement.in_assembly(row)?.outermost()?))
     }
 
     /// The traced text of a line.

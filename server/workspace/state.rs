@@ -30,7 +30,9 @@ use super::sources::resolve;
 use super::watch::folders::{FolderTree, canonical};
 use crate::capture::object::disassembler::Disassembler;
 use crate::gpu::Target;
+use crate::kernel::capture::KernelCapture;
 use crate::select::builds::BuildChoice;
+use crate::select::grouping::Pick;
 use crate::select::{self, CaptureEntry, Choice, PinKind, Pins, Purpose};
 use crate::source::{SourceFiles, path};
 
@@ -107,6 +109,8 @@ pub struct State {
 struct Chosen {
     entries: Vec<CaptureEntry>,
     choices: Vec<Choice>,
+    /// Other captures that an open assembly file may hold.
+    for_assembly: Vec<Pick>,
     builds: Vec<CaptureEntry>,
     build_choices: Vec<BuildChoice>,
     /// The captures that are to be loaded, the most urgent first.
@@ -135,6 +139,7 @@ impl State {
             settings.path_map.iter().map(|(from, to)| (from.clone(), settings::expand(to, base))).collect();
         self.locator.named =
             self.locator.path_map.values().map(|to| canonical(to)).chain(search.project.clone()).collect();
+        self.loader.lists_durations = search.load == Load::Visible;
         self.locator.roots = search.roots.clone();
         self.locator.bases = search.bases.clone();
         let has_new_objdump = settings.objdump != self.settings.objdump;
@@ -270,9 +275,11 @@ impl State {
         if self.search.load == Load::Visible {
             self.keep_visible(&mut choices, &entries);
         }
+        let for_assembly = self.assemblies.other_captures(&entries, choices.iter().map(|choice| choice.shown.costs));
         let whole_runs = choices.iter().filter(|_| self.search.load == Load::Dispatches);
         let dispatches = whole_runs.flat_map(|choice| choice.dispatches.iter().copied());
-        let picked = choices.iter().flat_map(Choice::picks).chain(dispatches).map(|pick| &entries[pick.entry]);
+        let picked = choices.iter().flat_map(Choice::picks).chain(dispatches).chain(for_assembly.iter().copied());
+        let picked = picked.map(|pick| &entries[pick.entry]);
         let others = entries.iter().filter(|entry| self.search.load == Load::Everything || self.pins.holds(entry));
         let built = build_choices.iter().map(|it| it.shown).chain(build_choices.iter().filter_map(|it| it.baseline));
         let other_builds = builds.iter().filter(|_| self.search.load == Load::Everything);
@@ -288,7 +295,7 @@ impl State {
             log_choices(&choices, &entries);
             self.has_news = true;
         }
-        self.selection = Chosen { entries, choices, builds, build_choices, wanted, wanted_set };
+        self.selection = Chosen { entries, choices, for_assembly, builds, build_choices, wanted, wanted_set };
     }
 
     /// Keeps the newest kernels, and some more of those whose files are open.
@@ -323,7 +330,9 @@ impl State {
         crate::kernel::builds::add(&mut kernels, build_choices, builds, &self.documents.alignments, &mut failures);
         let unread = self.unread().chain(failures.iter().map(|failure| failure.path.clone())).collect();
         let files = NamedFiles::new(&kernels, |path| self.locator.disk.get(path, &self.loader.texts));
-        let assemblies = self.assemblies.holdings(&kernels, &mut failures);
+        let other = |pick: &Pick| KernelCapture::new(&entries[pick.entry], pick.kernel);
+        let others: Vec<KernelCapture> = self.selection.for_assembly.iter().filter_map(other).collect();
+        let assemblies = self.assemblies.holdings(&mut kernels, &others, &mut failures);
         Snapshot {
             assemblies,
             revision: self.revision,

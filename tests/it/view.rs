@@ -4,5 +4,6 @@ mod advice;
 mod assembly;
 mod hover;
 mod listing;
+mod places;
 mod schedule;
 mod timeline;

@@ -36,6 +36,40 @@ def test_the_listing_is_enough_without_source(project: Project, start: Start) ->
     is_at("0x1ab4")
 
 
+def test_a_finding_without_source_leads_to_the_listing(project: Project, start: Start) -> None:
+    project.add_runs("timing")
+    for copy in project.folder.rglob("source_*"):
+        copy.unlink()
+    nvim = start(size=(140, 40))
+    nvim.command("Wavelens rescan")
+    nvim.loaded()
+
+    def is_listed() -> bool:
+        nvim.command("lua vim.diagnostic.setqflist({ severity = vim.diagnostic.severity.WARN })")
+        return nvim.shows_soon(r"transpose\.hip:39: 32-way")
+
+    nvim.until("the finding in the quickfix list", is_listed)
+    nvim.type("/32-way\r\r")
+    nvim.see_only(r"ds_read2_b32", r"code\.json")
+
+
+def test_saved_assembly_keeps_its_numbers_and_has_colours(project: Project, start: Start) -> None:
+    project.add_runs("timing")
+    code = json.loads(next(project.folder.glob("traces/timing/*_dispatch_2/code.json")).read_text())["code"]
+    rows = [f"{row[0][2:]}:" if row[0].startswith(";") else f"\t{row[0]}" for row in code]
+    read = next(number for number, row in enumerate(rows, 1) if "ds_read" in row)
+    write(project.folder / "k.amdgcn", "\n".join(rows))
+    nvim = start(f"+{read}", "k.amdgcn", size=(120, 30))
+    nvim.see(line(read, r"ds_read.* \d+% .*32-way"))
+    nvim.command("echo 'as' synIDattr(synID(line('.'), 3, 1), 'name')")
+    nvim.see("^as amdgcnMemory")
+
+    nvim.command("call append(1, 's_nop 7') | write | write copy.amdgcn | split copy.amdgcn | 1")
+    nvim.see(r"no numbers: line 2 does not match")
+    nvim.command("close")
+    nvim.see_only(line(read + 1, r"ds_read.* \d+% "), "no numbers")
+
+
 def test_assembly_in_a_cache_gets_hints_and_leads_to_the_listing(project: Project, start: Start) -> None:
     project.add_runs("timing")
     code = json.loads(next(project.folder.glob("traces/timing/*_dispatch_2/code.json")).read_text())["code"]

@@ -189,7 +189,7 @@ def test_a_hot_line_with_no_source_leads_to_its_instructions(project: Project, s
 def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, nvim: Neovim) -> None:
     nvim.command("Wavelens export")
     nvim.pick("folded")
-    nvim.see(r"^1: transpose_tiled · timing/.*shown · 4,130")
+    nvim.see(r"^1: transpose_tiled · timing/.*shown · 10,220")
     nvim.pick("markers/")
     nvim.see(r"Export to: transpose_tiled-markers-dispatch2\.folded")
     nvim.press("Enter")

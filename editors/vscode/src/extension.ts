@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { Annotations } from "./editor/annotations";
+import { colourAssembly } from "./editor/assembly";
 import { Findings } from "./editor/findings";
 import { hoverWithLinks, showQuickFix } from "./editor/hover";
 import { stepHotLine } from "./editor/navigation";
@@ -40,6 +41,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   own(new StatusBar(server, annotations));
   own(sideBar(server));
+  own(colourAssembly(server));
   own(keepPins(server));
   const selection = own(new SelectionCost(server, annotations));
   const focus = own(new Focus(server));

@@ -43,7 +43,19 @@ kernelId: string | null,
 /**
  * What tells it from the other captures of its kernel in its run.
  */
-distinction: string | null, hasLines: boolean, onDisk: boolean, dispatch: number | null, target: string | null, modified: number, cyclesPerWave: number | null, evidence: Array<Content>, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
+distinction: string | null, hasLines: boolean, onDisk: boolean, dispatch: number | null, target: string | null, modified: number, cyclesPerWave: number | null,
+/**
+ * In cycles.
+ */
+duration: number | null,
+/**
+ * What runs are compared by, in words: the duration, unless that is unknown or distorted.
+ */
+figure: string | null, evidence: Array<Content>,
+/**
+ * How it differs from a plain thread trace with lines, in words.
+ */
+remarks: Array<string>, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
 
 export type Captures = { captures: Array<Capture>, };
 
@@ -68,7 +80,7 @@ export type ExportChoice = { id: string,
  */
 label: string,
 /**
- * `shown · 2,112 cyc/wave`.
+ * `shown · 4,872 cycles`.
  */
 detail: string,
 /**
@@ -426,6 +438,8 @@ pins: Array<Pin>,
  */
 remembered: Array<string>, };
 
+export type StepKind = "other" | "lds" | "matrix" | "global" | "wait" | "barrier" | "call" | "loop";
+
 /**
  * The kernel and the run that a view is of.
  */
@@ -442,8 +456,6 @@ capture: string, name: string, run: string,
  * `gemm · run7`.
  */
 title: string, };
-
-export type StepKind = "other" | "lds" | "matrix" | "global" | "wait" | "barrier" | "call" | "loop";
 
 export type Summary = { title: string, text: string, };
 

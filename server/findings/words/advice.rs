@@ -92,6 +92,9 @@ pub const WAVE_FILES: &str = "Waits are not charged to their loads: that needs t
 pub const DISTORTED: &str = "This timing is distorted by address tracing. Capture a build without it as well.";
 pub const LISTING: &str = "The instruction listing still shows where the cost is.";
 pub const STALE: &str = "The traced binary was built from other text than this file or the capture's copy of it, so its lines get no numbers. Rebuild and capture again.";
+pub const OTHER_NUMBERING: &str = "The match with this file is unverified, so its lines get no numbers: the capture \
+    puts instructions on a docstring, comment or blank line. Its line numbers may be those of a .ttgir that overrode \
+    the kernel. The instruction listing still shows where the cost is.";
 pub const REWRITTEN: &str =
     "This file has been rewritten since the capture, so its lines get no numbers. Rebuild and capture again.";
 pub const SHARED_CALLS: &str = "Several kernels here call functions, and a function's cost may count for the wrong one. \

@@ -56,6 +56,11 @@ pub fn operation(wait: Cause) -> &'static str {
     }
 }
 
+/// The share of the kernel that is spent elsewhere, in waits for some operation.
+pub fn waiting_for_it(share: f64) -> String {
+    format!("{} waiting for it", percent(share))
+}
+
 /// How far a wait lies from its operation.
 pub fn distance(distance: WaitDistance) -> String {
     match distance {

@@ -31,13 +31,12 @@ pub fn title(group: &AccessGroup) -> String {
 
 /// What the lanes do and what it costs, then any fix, then what the verdict rests on.
 pub fn verdict(group: &AccessGroup) -> Vec<String> {
-    [statement(group, None), notes(group)].concat()
+    [statement(group), notes(group)].concat()
 }
 
-/// The verdict without its notes. `weight` is a sentence on what a bank conflict costs.
-pub fn statement(group: &AccessGroup, weight: Option<String>) -> Vec<String> {
-    let mut all: Vec<String> =
-        group.issues.iter().flat_map(|issue| (Issue::of(issue.kind).statement)(group, weight.as_deref())).collect();
+/// The verdict without its notes.
+pub fn statement(group: &AccessGroup) -> Vec<String> {
+    let mut all: Vec<String> = group.issues.iter().flat_map(|issue| (Issue::of(issue.kind).statement)(group)).collect();
     if !group.has(AccessIssueKind::Uncoalesced) && !group.has(AccessIssueKind::BankConflict) {
         all.push(verdict::plain(group));
     }

@@ -43,14 +43,16 @@ impl Diagnostic<'_> {
         format!("{severity}[{}]: {}", self.code.name(), self.message)
     }
 
-    /// Where a finding goes that has no line in any file at hand: on the capture itself.
-    pub fn fallback(&self) -> Option<PathBuf> {
-        let is_general = self.place.is_none()
-            || matches!(
-                self.code,
-                FindingCode::PartialTrace | FindingCode::UnrepresentativeTrace | FindingCode::CoarseLineInfo
-            );
-        is_general.then(|| self.capture.summary.main_file.clone())
+    /// Where a finding goes that has no line in any file at hand: on the capture itself. One whose line was deleted
+    /// goes with it, and an open assembly file shows those about cost.
+    pub fn fallback(&self, view: View<'_>) -> Option<PathBuf> {
+        let is_general = matches!(
+            self.code,
+            FindingCode::PartialTrace | FindingCode::UnrepresentativeTrace | FindingCode::CoarseLineInfo
+        );
+        let has_file = self.place.as_ref().is_some_and(|place| view.has_file_of(self.capture, place));
+        let is_in_assembly = self.row.is_some_and(|row| view.in_assembly(self.profile, row).is_some());
+        (is_general || !(has_file || is_in_assembly)).then(|| self.capture.summary.main_file.clone())
     }
 
     /// Its line in one particular file, which may be a source copy.

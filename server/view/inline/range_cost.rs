@@ -30,8 +30,11 @@ pub fn selection(view: View<'_>, path: &Path, lines: RangeInclusive<Line>) -> Re
         let rows = origin.rows(&profile.costs);
         let cost = timing.tally(&rows).cost;
         let caused = timing.covered_share(timing.caused_elsewhere(&rows));
-        let causes =
-            if caused >= VISIBLE_SHARE { format!(" · causes {} elsewhere", percent(caused)) } else { String::new() };
+        let causes = if caused >= VISIBLE_SHARE {
+            format!(" · another {} waiting for it", percent(caused))
+        } else {
+            String::new()
+        };
         let text = format!("{} of {}{causes}", labels::figure(&profile.costs, cost), labels::kernel(profile));
         (cost.0 > 0).then_some((profile.run_rank, Selection { text, share: timing.kernel.share(cost) }))
     };

@@ -115,10 +115,12 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
         let distorted = Tag::new("distorted", "address tracing slowed this capture down");
         return flaw.map(|flaw| flaw.tag).into_iter().chain([distorted]).collect();
     }
-    let causes_waits = caused >= least && caused >= own / 4.0;
+    let largest = timing.tally(rows).split.ranked().first().map(|&(cause, _)| cause);
+    let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == largest);
+    // A flaw has one figure, unless the waiting for it is the larger.
+    let causes_waits = caused >= least && caused >= if is_implied { own } else { own / 4.0 };
     let mut tags = Vec::new();
-    if let Some(&(cause, _)) = timing.tally(rows).split.ranked().first() {
-        let is_implied = flaw.as_ref().is_some_and(|flaw| flaw.implies == Some(cause));
+    if let Some(cause) = largest {
         let is_slight = causes_waits && own < least.max(caused / 4.0);
         if !is_implied && !is_slight {
             let is_plain = !matches!(
@@ -131,13 +133,14 @@ pub fn of_rows(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw:
     tags.extend(flaw.map(|flaw| flaw.tag));
     if causes_waits {
         let meaning = "that much of the kernel is spent on other lines, waiting for this one's memory accesses";
-        tags.push(Tag { is_caused: true, ..Tag::new(format!("causes {}", percent(caused)), meaning) });
+        tags.push(Tag { is_caused: true, is_plain: true, ..Tag::new(labels::waiting_for_it(caused), meaning) });
     }
     // Some wave is always the last, so a small delay is no news.
     let delays = timing.covered_share(timing.delays(rows).map(|delay| delay.charged).sum());
     if delays >= 5.0 * least && delays >= own / 4.0 {
-        let meaning = "that much of the kernel is spent at barriers, waiting for a wave that this line held up";
-        tags.push(Tag::new(format!("delays {}", percent(delays)), meaning));
+        let meaning =
+            format!("other waves spend {} of the kernel waiting for the wave that it holds up", percent(delays));
+        tags.push(Tag { is_plain: true, ..Tag::new("late for barrier", meaning) });
     }
     tags
 }

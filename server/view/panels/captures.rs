@@ -7,7 +7,7 @@ use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::select::{self, CaptureEntry, CaptureSummary, KernelSummary};
 use crate::source::path;
-use crate::text::format::{count, mean, plain};
+use crate::text::format::{count, plain};
 use crate::trace::Unit;
 use crate::view::words::{age, labels, names};
 use crate::view::{Missing, View, results};
@@ -31,7 +31,13 @@ results! {
         pub target: Option<String>,
         pub modified: u64,
         pub cycles_per_wave: Option<f64>,
+        /// In cycles.
+        pub duration: Option<u64>,
+        /// What runs are compared by, in words: the duration, unless that is unknown or distorted.
+        pub figure: Option<String>,
         pub evidence: Vec<Content>,
+        /// How it differs from a plain thread trace with lines, in words.
+        pub remarks: Vec<String>,
         pub shown: bool,
         pub pinned: bool,
         pub baseline: bool,
@@ -50,9 +56,30 @@ results! {
     }
 }
 
-/// `costs, waits`.
+impl Content {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Costs => "cycle counts",
+            Self::Samples => "PC samples",
+            Self::Waits => "wave files",
+            Self::Scopes => "markers",
+            Self::Addresses => "recorded addresses",
+        }
+    }
+}
+
+/// `cycle counts, wave files`.
 pub fn describe(contents: &[Content]) -> String {
-    contents.iter().map(<&str>::from).collect::<Vec<_>>().join(", ")
+    contents.iter().map(|content| content.name()).collect::<Vec<_>>().join(", ")
+}
+
+/// How a capture differs from a plain thread trace with lines.
+fn remarks(kernel: &KernelSummary, contents: &[Content]) -> Vec<String> {
+    let lacks_waves = contents.contains(&Content::Costs) && !contents.contains(&Content::Waits);
+    let gaps = [(kernel.home.is_none(), "no source lines"), (lacks_waves, "no wave files")];
+    let extras = contents.iter().filter(|content| !matches!(content, Content::Costs | Content::Waits));
+    let gaps = gaps.into_iter().filter(|(is_so, _)| *is_so).map(|(_, gap)| gap);
+    gaps.chain(extras.map(|content| content.name())).map(str::to_owned).collect()
 }
 
 /// One for each capture and kernel, newest first. A capture that is gone from disk is listed only while it is in use.
@@ -122,18 +149,23 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         |capture: &KernelCapture| std::ptr::eq(&*capture.summary, summary) && capture.kernel().name == kernel.name;
     let cycles_per_wave = (summary.unit == Unit::Cycles && kernel.waves > 0).then(|| kernel.cost.per(kernel.waves));
     let contents = contents(summary, kernel);
+    let remarks = remarks(kernel, &contents);
 
     let label =
         [Some(name.clone()), summary.dispatch.map(|dispatch| format!("dispatch {dispatch}")), Some(run.to_owned())];
     let samples = (summary.unit == Unit::Samples).then(|| count(kernel.cost.0, "sample"));
+    let index = summary.kernels.iter().position(|other| std::ptr::eq(other, kernel));
+    let analysed = entry.analysis.as_ref().and_then(|analysis| analysis.kernels.get(index?)?.duration.cycles());
+    let duration = analysed.or(kernel.duration).map(|cycles| cycles.0);
+    let undistorted = duration.filter(|_| kernel.instrumentation != Instrumentation::Addresses);
+    let figure = undistorted.map(|cycles| count(cycles, "cycle")).or(samples);
     let detail = [
+        figure.clone(),
         summary.target.as_ref().map(ToString::to_string),
-        cycles_per_wave.map(|cycles| format!("{} cyc/wave", mean(cycles))).or(samples),
         (kernel.instrumentation == Instrumentation::Addresses).then(|| "distorted".to_owned()),
         entry.is_retired.then(|| "no longer on disk".to_owned()),
-        Some(if kernel.home.is_some() { "lines" } else { "no lines" }.to_owned()),
+        Some(remarks.join(", ")).filter(|remarks| !remarks.is_empty()),
         Some(age(summary.modified)),
-        Some(describe(&contents)),
     ];
     Capture {
         label: label.into_iter().flatten().collect::<Vec<_>>().join(" · "),
@@ -156,7 +188,10 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
         pinned: view.snapshot.pins.shown.contains(&id),
         baseline_pinned: view.snapshot.pins.baselines.contains(&id),
         cycles_per_wave,
+        duration,
+        figure,
         evidence: contents,
+        remarks,
         id,
     }
 }

@@ -4,7 +4,7 @@ use super::captures::{self, Content};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
 use crate::select::{CaptureEntry, CaptureSummary};
-use crate::text::format::mean;
+use crate::text::format::count;
 use crate::trace::Unit;
 use crate::view::words::{labels, names};
 use crate::view::{View, results};
@@ -14,7 +14,7 @@ results! {
         pub id: String,
         /// `transpose_tiled · timing/ui_output_agent_1_dispatch_2`.
         pub label: String,
-        /// `shown · 2,112 cyc/wave`.
+        /// `shown · 4,872 cycles`.
         pub detail: String,
         /// A file name without an extension, which names the kernel and the capture.
         pub file_stem: String,
@@ -54,10 +54,10 @@ fn candidate(view: View<'_>, profile: &KernelProfile, capture: KernelCapture) ->
     let detail = [
         is_shown.then(|| "shown".to_owned()),
         is_baseline.then(|| "baseline".to_owned()),
-        Some(match capture.summary.unit {
-            Unit::Cycles => format!("{} cyc/wave", mean(kernel.per_wave(kernel.cost))),
-            Unit::Samples => labels::amount(&capture, kernel.cost),
-        }),
+        match capture.summary.unit {
+            Unit::Cycles => capture.duration().cycles().map(|cycles| count(cycles.0, "cycle")),
+            Unit::Samples => Some(labels::amount(&capture, kernel.cost)),
+        },
         capture.is_distorted().then(|| "distorted".to_owned()),
         (!contents.is_empty()).then(|| format!("with {}", captures::describe(&contents))),
     ];

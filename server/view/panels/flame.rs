@@ -74,7 +74,7 @@ fn loop_nodes<L>(
             value: capture.kernel().per_wave(figures.found.cost),
             share: capture.kernel().share(figures.found.cost),
             heat: labels::heat(capture.kernel().share(figures.found.cost)),
-            location: locate(loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place))),
+            location: locate(loops::live_line(view, profile, figures.found)),
             vaddr: Some(header.0),
             children,
             id,

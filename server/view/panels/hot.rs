@@ -58,39 +58,38 @@ impl Item {
     /// A line that is ranked by what it causes leads with that, so that a list reads in order.
     pub fn leading_figures(&self) -> [String; 2] {
         match self.leading_caused {
-            Some(caused) => [format!("causes {}", percent(caused)), String::new()],
+            Some(caused) => [percent(caused), "waiting for".to_owned()],
             None => [percent(self.share), self.amount.clone()],
         }
     }
 
     pub fn label(&self) -> String {
-        format!("{} {}", self.leading_figures().join(" ").trim_end(), self.name)
+        format!("{} {}", self.leading_figures().join(" "), self.name)
     }
 
     pub fn detail(&self) -> String {
         let mut parts = vec![self.remark(), self.kernel_name.clone()];
         parts.extend(self.quote.clone());
+        parts.retain(|part| !part.is_empty());
         parts.join(" · ")
     }
 
     /// What the leading figures leave unsaid.
     pub fn remark(&self) -> String {
-        let change = self.change.as_ref();
         match self.leading_caused {
-            Some(_) => {
-                let change = change.map(|change| format!(" {change}")).unwrap_or_default();
-                let own = format!("itself {}{change}", self.figure());
-                [&[own], &self.own_reason[..]].concat().join(" · ")
-            }
-            None => change.map(|change| format!("{change} · ")).unwrap_or_default() + &self.reason,
+            Some(_) => self.own_reason.join(" · "),
+            None => self.change.as_ref().map(|change| format!("{change} · ")).unwrap_or_default() + &self.reason,
         }
     }
 
     /// For a narrow row that already shows the name: the share, the change and the reason.
     pub fn brief(&self) -> String {
-        let [lead, _] = self.leading_figures();
-        let leads_with_change = self.change.is_some() && self.leading_caused.is_none();
-        format!("{lead}{}{}", if leads_with_change { " " } else { " · " }, self.remark())
+        match self.leading_caused {
+            Some(caused) => [&[labels::waiting_for_it(caused)], &self.own_reason[..]].concat().join(" · "),
+            None => {
+                format!("{}{}{}", percent(self.share), if self.change.is_some() { " " } else { " · " }, self.remark())
+            }
+        }
     }
 }
 
@@ -111,12 +110,13 @@ pub fn hot_lines_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
         let place = &attribution.place;
         let flaw = flaws.iter().find(|(flawed, _)| flawed == place).map(|(_, flaw)| flaw.clone());
         let moved = profile.comparison.as_ref().and_then(|comparison| comparison.diff.at(place));
+        let item = item(view, profile, &attribution.rows, flaw);
         items.push(Item {
             name: view.name(capture, place),
             change: moved.filter(|line| line.part.is_notable).and_then(|line| line.part.cycles).map(change::arrow),
             quote: view.quote(capture, place),
-            live_line: view.live_line(capture, place),
-            ..item(view, profile, &attribution.rows, flaw)
+            live_line: view.live_line(capture, place).or(item.live_line),
+            ..item
         });
     }
     hottest_first(&mut items);
@@ -168,6 +168,7 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
         kernel: profile.id.clone(),
         kernel_name: labels::kernel(profile),
         vaddr: leading_row(timing, rows).and_then(|row| listed_address(&profile.costs, row)),
+        live_line: leading_row(timing, rows).and_then(|row| view.in_assembly(profile, row)),
         explanation,
         share,
         weight,
@@ -271,7 +272,7 @@ fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
         kernel_name: labels::kernel(profile),
         share: figures.share,
         weight: figures.share,
-        live_line: loops::line(profile, figures.found).and_then(|place| view.live_line(capture, place)),
+        live_line: loops::live_line(view, profile, figures.found),
         vaddr: Some(capture.code().rows[figures.found.header].vaddr),
         ..Item::default()
     };

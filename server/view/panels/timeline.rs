@@ -216,12 +216,13 @@ fn instructions(view: View<'_>, profile: &KernelProfile, rows: &[Row]) -> BTreeM
     for index in named {
         let row = &capture.code().rows[index];
         let place = profile.attributions.of(index).map(|attribution| &attribution.place).or(row.chain.innermost());
+        let written = view.in_assembly(profile, index);
         let instruction = Instruction {
             text: clip(row.instruction.text(), 80),
             vaddr: own.contains(&index).then_some(row.vaddr),
             source: place.map(|place| view.name(capture, place)),
-            live_line: place.and_then(|place| view.live_line(capture, place)),
-            chain: row.chain.places().filter_map(|place| view.live_line(capture, place)).collect(),
+            live_line: written.clone().or_else(|| view.live_line(capture, place?)),
+            chain: row.chain.places().filter_map(|place| view.live_line(capture, place)).chain(written).collect(),
         };
         instructions.insert(index, instruction);
     }

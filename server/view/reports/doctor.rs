@@ -223,6 +223,7 @@ fn source((name, source): (&FileName, &SourceFile)) -> String {
         SourceStatus::Copied => "compared with the capture's copy",
         SourceStatus::Unverified => "unverified: no copy and no checksum",
         SourceStatus::Outdated => "not used: the file has changed since, and there is no copy or checksum",
+        SourceStatus::OtherNumbering => "unverified and not used: the capture has instructions where it has no code",
         SourceStatus::Stale => "stale: the binary was built from other text",
     };
     format!("source {name}: {found} ({status})")

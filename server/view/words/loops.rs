@@ -5,7 +5,7 @@ use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::schedule::loops::Loop;
 use crate::kernel::compare::diff::LoopChange;
 use crate::kernel::profile::KernelProfile;
-use crate::source::RecordedLine;
+use crate::source::{LiveLine, RecordedLine};
 use crate::text::format::{count, grouped, mean, more, percent};
 use crate::text::layout::columns;
 use crate::view::View;
@@ -26,6 +26,12 @@ pub fn line<'a>(profile: &'a KernelProfile, found: &Loop) -> Option<&'a Recorded
     assembly::line_of(profile, found.header).or_else(in_source)
 }
 
+/// In the source, or else in an open assembly file.
+pub fn live_line(view: View<'_>, profile: &KernelProfile, found: &Loop) -> Option<LiveLine> {
+    let in_source = line(profile, found).and_then(|place| view.live_line(&profile.costs, place));
+    in_source.or_else(|| view.in_assembly(profile, found.header))
+}
+
 /// `gemm.hip:40`, or the header's address.
 pub fn place(view: View<'_>, profile: &KernelProfile, found: &Loop) -> String {
     match line(profile, found) {
@@ -42,9 +48,10 @@ fn change<'a>(profile: &'a KernelProfile, figures: &LoopFigures<'_>) -> Option<&
     profile.comparison.as_ref()?.diff.loops.iter().find(|change| change.new == figures.index)
 }
 
-/// `▼12%`, if the loop moved notably against the baseline.
+/// `▼22% in all (a pass was 2,203)`, if the loop moved notably against the baseline. Fewer passes can each be longer.
 pub fn arrow(profile: &KernelProfile, figures: &LoopFigures<'_>) -> Option<String> {
-    change(profile, figures).filter(|change| change.part.is_notable)?.part.cycles.map(change::arrow)
+    let moved = change(profile, figures).filter(|change| change.part.is_notable)?;
+    Some(format!("{} in all (a pass was {})", change::arrow(moved.part.cycles?), mean(moved.per_pass.old)))
 }
 
 /// The passes each time that a wave enters the loop: `128`, or `3–5`. `None` where the entries are unknown.
@@ -124,7 +131,8 @@ pub fn table(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<String
     loops.truncate(most.max(1));
 
     let unknown = || "·".to_owned();
-    let mut rows = vec![["share", "passes", "cyc/pass", "median", "p95", "floor", "loop"].map(str::to_owned).to_vec()];
+    let mut rows =
+        vec![["share", "passes", "cyc/pass", "median", "p95", "matrix work", "loop"].map(str::to_owned).to_vec()];
     for figures in &loops {
         let percentile = |percent| figures.percentile(percent).map_or_else(unknown, |cycles| grouped(cycles.0));
         let arrow = arrow(profile, figures).map(|arrow| format!("  {arrow}")).unwrap_or_default();

@@ -45,7 +45,7 @@ pub fn summarize(
         });
         let checksum = trace.checksums.get(name).copied();
         let mut lines = Vec::new();
-        if text.is_none() && checksum.is_none() {
+        if checksum.is_none() && (text.is_none() || name.ends_with(".py")) {
             for kernel in &costs.kernels {
                 lines.extend(kernel.compiled.lines.range(RecordedLine::all_of(name)).map(|(place, _)| place.line));
             }

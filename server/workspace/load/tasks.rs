@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::build::{self, Loan};
 use super::summarize::{Depth, summarize};
+use crate::analysis::launch::duration::{KernelDuration, launches_of};
 use crate::analysis::lines::costs::{Costs, LoadedTrace};
 use crate::analysis::{self, Analysis};
 use crate::capture::build::Request;
@@ -30,6 +31,8 @@ pub struct Loader {
     /// The user's target, for captures that name none.
     pub target: Option<Target>,
     pub workgroups: GivenWorkgroups,
+    /// Whether summaries get their kernels' durations, which takes another read of the launches.
+    pub lists_durations: bool,
     pub builds: Request,
     pub disassembler: Disassembler,
     /// Each read is a part of it.
@@ -147,13 +150,18 @@ impl ReadTask {
         }
         let costs = Costs::new(&capture.trace);
         let mut summary = summarize(&capture, &costs, modified, self.depth, &known, texts, problems);
-        if self.depth == Depth::Lines {
-            return Ok(Content {
-                summary,
-                outline: None,
-                loaded: Some(LoadedTrace { trace: capture.trace, line_costs: costs }),
-            });
+        let launch_log = self.loader.lists_durations.then(|| capture.few_launches()).flatten();
+        let loaded = LoadedTrace { trace: capture.trace, line_costs: costs };
+        if let Some(launch_log) = launch_log {
+            for (listed, kernel) in summary.kernels.iter_mut().zip(&loaded.line_costs.kernels) {
+                let launches = launches_of(&loaded, kernel, &launch_log);
+                listed.duration = KernelDuration::new(&loaded, kernel, &launches, None).cycles();
+            }
         }
+        if self.depth == Depth::Lines {
+            return Ok(Content { summary, outline: None, loaded: Some(loaded) });
+        }
+        capture.trace = loaded.trace;
         if let Some(inferred) = capture.inferred_target(target.as_ref()) {
             summary.target = Some(inferred);
         }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::locate::{Location, Locator, Match, SearchContext};
 use crate::capture::file;
 use crate::select::{CaptureSummary, RecordedFile};
-use crate::source::{FileName, SourceFile, SourceFiles, SourceStatus, Text, path, scan};
+use crate::source::{FileName, SourceFile, SourceFiles, SourceStatus, Text, path, python, scan};
 use crate::trace::{Problem, limits};
 use crate::workspace::watch::folders::canonical;
 
@@ -47,7 +47,9 @@ pub fn resolve(
             }
             _ => compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]),
         };
-        if !is_system && local.is_some() && status != SourceStatus::Unverified {
+        let is_misfit = text.as_ref().is_some_and(|text| !is_system && has_other_numbering(recorded, text, status));
+        let (text, status) = if is_misfit { (None, SourceStatus::OtherNumbering) } else { (text, status) };
+        if !is_system && local.is_some() && !matches!(status, SourceStatus::Unverified | SourceStatus::OtherNumbering) {
             let digest = text.as_ref().map(|text| text.digest());
             are_current.push([saved, live].iter().flatten().any(|now| Some(now.digest()) == digest));
         }
@@ -139,6 +141,20 @@ pub fn drop_mismatched_texts(sources: &mut SourceFiles, summary: &CaptureSummary
             source.status = SourceStatus::Outdated;
         }
     }
+}
+
+/// Triton keeps the line numbers of an overriding `.ttgir`, so even the capture's own copy of a Python file may not
+/// be the text that they count in. Without a copy, only a docstring is proof enough.
+fn has_other_numbering(recorded: &RecordedFile, text: &Text, status: SourceStatus) -> bool {
+    if !recorded.name.ends_with(".py") || recorded.lines.is_empty() {
+        return false;
+    }
+    let kinds = python::line_kinds(text);
+    recorded.lines.iter().any(|line| match kinds.get(line.index()) {
+        Some(python::LineKind::Code) => false,
+        Some(python::LineKind::Docstring) => true,
+        Some(python::LineKind::Empty) | None => status == SourceStatus::Copied,
+    })
 }
 
 fn ambiguous(capture: &Path, cause: &str) -> Problem {

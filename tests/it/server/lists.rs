@@ -52,7 +52,7 @@ fn hot_lines_come_kernel_by_kernel_with_the_tags_of_their_hints() {
         let explanation = item["explanation"].to_string();
         assert!(tags.iter().all(|tag| explanation.contains(&format!("{tag}: "))), "{explanation}");
     }
-    assert!(hints[&15].ends_with("· global memory · causes 5%"), "{hints:?}");
+    assert!(hints[&15].ends_with("· global memory · 5% waiting for it"), "{hints:?}");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn export_writes_the_shown_capture_and_offers_the_others() {
         texts(&choices, "fileStem"),
         ["transpose_tiled-timing-dispatch2", "transpose_tiled-addresses-dispatch2"]
     );
-    assert_eq!(choices[0]["detail"], "shown · 2,112 cyc/wave");
+    assert_eq!(choices[0]["detail"], "shown · 4,872 cycles");
     params["capture"] = choices[1]["id"].clone();
     params["format"] = json!("speedscope");
     editor.request("wavelens/export", params.clone());

@@ -53,7 +53,9 @@ fn a_slowly_written_capture_is_found_without_file_events() {
     for path in rest {
         copy(&path, &to.join(path.file_name().unwrap()));
     }
-    editor.until(|editor| editor.hints(MAIN)[&39].contains("causes") && editor.status["problems"] == json!([]));
+    editor.until(|editor| {
+        editor.hints("matrix.h")[&25].contains("waiting for it") && editor.status["problems"] == json!([])
+    });
 }
 
 #[test]
@@ -110,6 +112,6 @@ fn a_stats_csv_that_arrives_before_its_folder_is_no_second_capture() {
     let mut editor = Editor::start(&project.root);
     editor.until_hint(MAIN, 39, LDS_READ);
     copy(&fixture("transpose/traces/timing"), &project.root);
-    editor.until_hint(MAIN, 39, "causes");
+    editor.until_hint("matrix.h", 25, "waiting for it");
     editor.until(|editor| editor.request("wavelens/captures", json!({}))["captures"].as_array().unwrap().len() == 2);
 }

@@ -179,13 +179,14 @@ fn a_row_listed_as_data_matches_an_instruction_of_its_length() {
 }
 
 #[test]
-fn a_rebuild_takes_the_numbers_away_until_the_file_fits_again() {
+fn a_rewrite_takes_the_numbers_away_until_the_file_fits_again() {
     let project = by_hand();
     let mut editor = showing_all(&project, "k.s");
-    for (text, fits) in [(read("by-hand.s").replace("ROWS, 16", "ROWS, 128"), false), (read("by-hand.s"), true)] {
+    let other = format!("k:\n{}  s_endpgm\n", "  s_sleep 1\n".repeat(20));
+    for (text, fits) in [(other, false), (read("by-hand.s"), true)] {
         write(&project.path("k.s"), &text);
         editor.change("k.s", json!({ "text": text }));
-        editor.until(|editor| editor.finding("k.s", "stale-source").map(line_of) == (!fits).then_some(18));
+        editor.until(|editor| editor.finding("k.s", "stale-source").map(line_of) == (!fits).then_some(2));
         assert_eq!(editor.hints("k.s").is_empty(), !fits);
     }
 }

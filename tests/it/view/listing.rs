@@ -199,7 +199,7 @@ fn the_listing_explains_a_tuned_kernel_that_has_no_lines() {
     let row = |start: &str| text.lines().find(|row| row.trim_start().starts_with(start)).unwrap();
     assert!(row("L_245c:").ends_with("loop · 96% · 128 passes of 2,753 cyc · matrix pipe 74%"), "{}", row("L_245c:"));
     assert_eq!(text.lines().filter(|row| row.contains(" │ ") && row.contains("0x")).count(), 177);
-    assert!(row("0x2760").contains("delays 4% at"), "{}", row("0x2760"));
+    assert!(row("0x2760").contains("4% waiting for it at barrier"), "{}", row("0x2760"));
     assert!(row("0x2650").contains("ends a matrix gap of 19%"), "{}", row("0x2650"));
     assert!(row("0x2540").contains("late 44% of the time"), "{}", row("0x2540"));
 

@@ -23,6 +23,13 @@ local function name_hip_files()
   end
 end
 
+--- Triton's assembly has no type. `.s` and `.asm` keep theirs, which has colours.
+local function name_assembly_files()
+  if not vim.filetype.match({ filename = 'kernel.amdgcn' }) then
+    vim.filetype.add({ extension = { amdgcn = 'amdgcn' } })
+  end
+end
+
 --- Starts watching for buffers to annotate. Calling it again applies new options.
 ---@param options? wavelens.Options
 function M.setup(options)
@@ -34,6 +41,7 @@ function M.setup(options)
   M.define_command()
   require('wavelens.highlights').define()
   name_hip_files()
+  name_assembly_files()
   require('wavelens.session').watch(changed)
 end
 

@@ -64,6 +64,7 @@ function Server.start(folder, on_change)
     }),
     flags = { debounce_text_changes = 50, exit_timeout = false },
     handlers = {
+      ['textDocument/publishDiagnostics'] = require('wavelens.findings').handler(),
       ['wavelens/status'] = function(_, status)
         if not self.stopping then
           self:update(without_nulls(status), on_change)

@@ -134,10 +134,13 @@ function aimOf(capture: Capture | undefined): Row["where"] {
 }
 
 function runContents(members: Capture[]): string {
-  const lines = members.some(({ hasLines }) => hasLines) ? "lines" : "no lines";
   const gone = members.every(({ onDisk }) => !onDisk) ? ["deleted"] : [];
-  const evidence = [...new Set(members.flatMap(({ evidence }) => evidence))].join(", ");
-  return [...gone, lines, evidence].filter(Boolean).join(" · ");
+  const shared = members[0]?.remarks.filter((it) =>
+    members.every(({ remarks }) => remarks.includes(it)),
+  );
+  // A collapsed run shows its only kernel's figure, so that runs can be compared at a glance.
+  const figure = members.length === 1 && members[0]?.figure;
+  return [...gone, figure, ...(shared ?? [])].filter(Boolean).join(" · ");
 }
 
 function captureRow(capture: Capture): Row {
@@ -147,11 +150,8 @@ function captureRow(capture: Capture): Row {
     capture.distinction,
     !capture.onDisk && "deleted",
     ...roles.filter((role) => role !== "shown"),
-    // Address tracing makes a kernel many times slower, so its cycles would only mislead.
-    capture.cyclesPerWave !== null &&
-      !capture.evidence.includes("addresses") &&
-      `${Math.round(capture.cyclesPerWave).toLocaleString("en-US")} cyc`,
-    !capture.hasLines && "no lines",
+    capture.figure,
+    !capture.hasLines && "no source lines",
     capture.target,
   ];
   return {

@@ -6,6 +6,7 @@ import * as path from "node:path";
 import {
   check,
   copyRun,
+  editor,
   fixtureRun,
   home,
   screenshot,
@@ -63,6 +64,15 @@ export function listing(): void {
     await window.sideBar(false);
   });
 
+  check("a finding without source leads from Problems to the listing", async (window) => {
+    await window.command("Problems: Focus on Problems View");
+    const row = window.page.locator(".markers-panel .monaco-list-row", { hasText: "memory-wait" });
+    await row.filter({ hasText: "reduce.hip:30" }).first().click();
+    await cursorIsOn(window, /global_load_b32/);
+    assert.equal(await window.page.locator(".tab", { hasText: /code\.json|hip:30/ }).count(), 0);
+    await window.command("View: Toggle Panel Visibility");
+  });
+
   check("assembly gets hints, and another build says why it has none", async (window) => {
     const run = fixtureRun("reduce", "packed");
     const capture = fs.readdirSync(run).find((name) => name.startsWith("ui_output")) ?? "";
@@ -76,7 +86,7 @@ export function listing(): void {
     await window.open(path.join(workspace, "reduce.amdgcn"));
     await window.goTo(wait);
     await window.label(wait, /61% .*load wait/);
-    await window.hover(wait, /Waits for reduce\.amdgcn:\d+.*At 0x1a94/s);
+    await window.hover(wait, /Waits for line \d+.*At 0x1a94/s);
     await screenshot(window, "assembly", { top: wait - 8 });
     await window.command("wavelens: Show Instructions");
     await cursorIsOn(window, /0x1a94 /);
@@ -84,6 +94,34 @@ export function listing(): void {
     await window.tidy();
     await window.open(path.join(workspace, "older.s"));
     await window.lens(/reduce_sum · no numbers: line 2 does not match/).waitFor();
+  });
+
+  check("assembly is coloured, and keeps its numbers under Auto Save", async (window) => {
+    const file = path.join(workspace, "edited.s");
+    const text = fs.readFileSync(path.join(workspace, "reduce.amdgcn"), "utf8");
+    write(file, text);
+    editor.configure({ "files.autoSave": "afterDelay", "files.autoSaveDelay": 100 });
+    await window.open(file);
+    await window.goTo(2);
+    await window.lens(/^reduce_sum · [\d,]+ cyc/).waitFor();
+    const labels = async () => [...(await window.lines()).values()].map(({ label }) => label);
+    await eventually(async () => {
+      const tokens = window.source.locator(".view-line span[class^=mtk]");
+      const styles = await tokens.evaluateAll((all) => all.map(({ className }) => className));
+      assert.ok(new Set(styles.map((style) => style.split(" ")[0])).size >= 4);
+      assert.ok((await labels()).some((label) => /61% .*load wait/.test(label)));
+    });
+
+    await window.page.keyboard.type("s_nop 7\n");
+    await eventually(() => assert.match(fs.readFileSync(file, "utf8"), /s_nop 7\n/));
+    // The save has arrived once a copy of the file, which never matched, is refused.
+    fs.copyFileSync(file, path.join(workspace, "copy.s"));
+    await window.open(path.join(workspace, "copy.s"));
+    await window.lens(/no numbers: line 2 does not match/).waitFor();
+    await window.open(file);
+    await window.lens(/edited since/).waitFor();
+    assert.ok((await labels()).some((label) => /61% .*load wait/.test(label)));
+    editor.configure({ "files.autoSave": "off" });
     fs.rmSync(path.join(workspace, "traces", "no-source"), { recursive: true });
   });
 }

@@ -120,14 +120,17 @@ export function tuning(): void {
 
   check("the picker pins a capture, and follows the newest again", async (window) => {
     await window.command("wavelens: Choose Capture...");
-    await shows(window.choice("2,112"), /transpose_tiled.*dispatch 2.*padded-timing.*gfx942/s);
+    await shows(
+      window.choice("4,872"),
+      /transpose_tiled.*dispatch 2.*padded-timing.*cycles · gfx942/s,
+    );
     await screenshot(window, "captures");
-    await window.filter(/to show/, "4,130");
-    await window.pick(/transpose_tiled.*4,130/);
+    await window.filter(/to show/, "10,220");
+    await window.pick(/transpose_tiled.*10,220/);
     await window.label(43, /31% 1\.3k cyc/);
     await window.command("wavelens: Choose Capture...");
-    await window.filter(/to show/, "4,130");
-    await shows(window.choice("4,130"), /pinned/);
+    await window.filter(/to show/, "10,220");
+    await shows(window.choice("10,220"), /pinned/);
     await window.filter(/to show/, "");
     await window.pick("Follow the newest");
     await window.lens(/2,112/).waitFor();
@@ -136,8 +139,8 @@ export function tuning(): void {
   check("the side bar unpins one row, and pins outlast a restart", async (window) => {
     // The padded run, compared with the run that had markers in it.
     await window.command("wavelens: Choose Baseline...");
-    await window.filter(/to compare/, "4,794");
-    await window.pick(/transpose_tiled.*4,794/);
+    await window.filter(/to compare/, "11,676");
+    await window.pick(/transpose_tiled.*11,676/);
     await window.lens(/▼\s*58%.*2,112/).waitFor();
     await window.sideBar(true);
     // A click is lost when the tree is rebuilt under it.
@@ -150,13 +153,13 @@ export function tuning(): void {
         await row.filter({ hasText: outcome }).waitFor(soon);
       });
     const unpinned = /^(?!.*pinned)/s;
-    await shows(window.row("Captures", /4,794/), /pinned baseline/);
-    await press(/4,794/, "Compare with the Previous Run", unpinned);
+    await shows(window.row("Captures", /11,676/), /pinned baseline/);
+    await press(/11,676/, "Compare with the Previous Run", unpinned);
     await window.lens(/▼\s*52%.*2,112/).waitFor();
 
-    await press(/4,130/, "Pin Capture", /pinned/);
-    await press(/7,462/, "Pin Capture", /pinned/);
-    await press(/7,462/, "Follow the Newest Capture", unpinned);
+    await press(/10,220/, "Pin Capture", /pinned/);
+    await press(/18,344/, "Pin Capture", /pinned/);
+    await press(/18,344/, "Follow the Newest Capture", unpinned);
     await window.label(43, /31% 1\.3k cyc/);
     await window.command("wavelens: Restart Server");
     await window.status.locator(".codicon-loading").waitFor();

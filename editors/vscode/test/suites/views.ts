@@ -43,7 +43,7 @@ export function views(): void {
       await window.cursorIsAt(13, "transpose.hip");
       await shows(
         window.pane("Hottest Lines"),
-        /transpose_naive.*hip:16\s*70% · strided.*transpose_tiled.*hip:39\s*31% · 32-way.*matrix\.h:25\s*causes 12%/s,
+        /transpose_naive.*hip:16\s*70% · strided.*transpose_tiled.*hip:39\s*31% · 32-way.*matrix\.h:25\s*12% waiting for it/s,
       );
       await window.row("Hottest Lines", "transpose.hip:39").click();
       await window.cursorIsAt(39, "transpose.hip");
@@ -110,7 +110,7 @@ export function views(): void {
       const output = path.join(workspace, `transpose_tiled-${name}`);
       await window.command("wavelens: Export...");
       await window.pick(format);
-      await shows(window.choice(/cyc\/wave/), /timing.*shown · 4,130/s);
+      await shows(window.choice(/ cycles/), /timing.*shown · 10,220/s);
       await window.pick(capture);
       const input = window.picker.locator(".quick-input-box input");
       await eventually(async () => assert.equal(await input.inputValue(), output));

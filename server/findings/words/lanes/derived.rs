@@ -6,7 +6,7 @@ use crate::analysis::addresses::derived::{
     Argument, Blocker, DerivedAccess, DerivedAccesses, Failure, Flaw, Knowledge, Premise, Runs, Spacing, UnknownCause,
     WorkgroupBasis,
 };
-use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind};
+use crate::analysis::addresses::model::AccessIssueKind;
 use crate::findings::words::advice;
 use crate::gpu::Space;
 use crate::text::format::{VISIBLE_SHARE, clip, count, grouped, ordinal, percent};
@@ -82,10 +82,6 @@ impl Derived<'_> {
     /// The label and the one fact that matters most, for a row of a table.
     pub fn gist(self) -> String {
         let fact = match &self.access.lanes {
-            Knowledge::Exact(group) if group.totals.extra > 0 => self
-                .kernel
-                .cu_share(group.totals.extra)
-                .map(|share| format!("{} of the CU's time", small_percent(share))),
             Knowledge::Exact(group) => Some(verdict::shortfall(group, &self.label()))
                 .filter(|fact| group.totals.judged > 0 && !fact.is_empty()),
             Knowledge::Runs(runs) => {
@@ -110,13 +106,6 @@ impl Derived<'_> {
 
     pub fn brief(self, line_of: LineOf<'_>) -> String {
         let gist = match &self.access.lanes {
-            Knowledge::Exact(group) if group.totals.extra > 0 => {
-                let share = self
-                    .kernel
-                    .cu_share(group.totals.extra)
-                    .map(|share| format!(" ({} of the CU's time)", small_percent(share)));
-                verdict::gist(group) + &share.unwrap_or_default()
-            }
             Knowledge::Exact(group) => verdict::gist(group),
             Knowledge::Runs(runs) => self.distance(runs, line_of),
             Knowledge::Inactive => return self.title(),
@@ -132,7 +121,7 @@ impl Derived<'_> {
     /// What the lanes do and what it costs, then any fix.
     pub fn statement(self, line_of: LineOf<'_>) -> Vec<String> {
         let mut lines = match &self.access.lanes {
-            Knowledge::Exact(group) => super::statement(group, self.weight(group)),
+            Knowledge::Exact(group) => super::statement(group),
             Knowledge::Runs(runs) => vec![self.describe_runs(runs, line_of)],
             Knowledge::Inactive => vec!["Every traced execution ran with all lanes off or out of range.".to_owned()],
             Knowledge::Unknown(blocker) => vec![format!("{}.", capitalised(&self.obstacle(*blocker, line_of)))],
@@ -227,20 +216,6 @@ impl Derived<'_> {
             lines.push(format!("The capture does not give the workgroup's size. {}.", advice::WORKGROUP));
         }
         lines
-    }
-
-    /// The cost of a conflict, as a share of the CU's time. Where one instruction is shown, its copies count too.
-    fn weight(self, group: &AccessGroup) -> Option<String> {
-        let merged = self.kernel.merged.iter().find(|merged| merged.rows.binary_search(&self.row()).is_ok())?;
-        let share = small_percent(self.kernel.cu_share(merged.exact()?.totals.extra)?);
-        match merged.rows.len() - self.access.rows.len() {
-            _ if group.totals.extra == 0 => None,
-            0 => Some(format!("That is {share} of the CU's time.")),
-            others => Some(format!(
-                "With {} like it, that is {share} of the CU's time.",
-                count(others as u64, "other instruction")
-            )),
-        }
     }
 
     /// Everything that the result rests on, as clauses.

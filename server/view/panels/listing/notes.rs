@@ -30,10 +30,10 @@ pub fn of_row(facts: &Facts<'_>, row: RowIndex) -> Vec<String> {
         notes.push(format!("last wave held up at {}", address(late)));
     }
     if let Some(wait) = held_up(facts, row) {
-        notes.push(format!("causes {} at {}", share(facts.caused(row)), address(wait)));
+        notes.push(format!("{} waiting for it at {}", share(facts.caused(row)), address(wait)));
     }
     if let Some(barrier) = delayed(facts, row) {
-        notes.push(format!("delays {} at {}", share(facts.delayed(row)), address(barrier)));
+        notes.push(format!("{} waiting for it at barrier {}", share(facts.delayed(row)), address(barrier)));
     }
     if let Some((_, gap)) = facts.matrix_gap(row).filter(|(_, gap)| *gap >= VISIBLE_SHARE) {
         notes.push(format!("ends a matrix gap of {}", percent(gap)));

@@ -112,9 +112,9 @@ impl Excerpt<'_> {
     fn hottest(&self) -> Option<String> {
         let facts = &self.facts;
         let name = |row: RowIndex| {
-            let indirect = if facts.caused(row) >= facts.delayed(row) { "causes " } else { "delays " };
-            let verb = if facts.weight(row) > facts.share(row) { indirect } else { "" };
-            Some(format!("{:#x} {verb}{}", facts.vaddr(row)?.0, percent(facts.weight(row))))
+            let weight = facts.weight(row);
+            let figure = if weight > facts.share(row) { labels::waiting_for_it(weight) } else { percent(weight) };
+            Some(format!("{:#x} {figure}", facts.vaddr(row)?.0))
         };
         let named: Vec<String> = facts.hot().into_iter().take(MOST_NAMED_HOT).filter_map(name).collect();
         (self.chosen.is_none() && !named.is_empty()).then(|| format!("Hottest: {}.", named.join(", ")))

@@ -61,7 +61,7 @@ fn aligned_copies_of_an_access_are_not_counted_as_misaligned() {
     // Rows of 1,056 B are aligned, so that only the two reads with these offsets are not.
     let edits = [("0x404", "0x420"), ("offset:128", "offset:132"), ("offset:256", "offset:260")];
     let found = with_replaced("misaligned-as-conflict", &edits);
-    assert_one(&found, "misaligned", "goes to 2 instructions from 0x163c on");
+    assert_one(&found, "misaligned", "at 0x163c and 1 other instruction takes");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn on_rdna_the_untraced_simds_use_lds_too() {
     let found = report(&case);
     // 16 waves make 4 reads of 2 cycles each, on two CUs that hold waves for 4 × 76 cycles.
     assert_eq!(*lds(&found), json!({ "busy": 128, "extra": 64, "cu_time": 608, "complete": true }));
-    assert_one(&found, "bank-conflict", "11% of the CU's time");
+    assert_one(&found, "bank-conflict", "LDS busy 11% of the time");
     assert!(wavelens(&[&"report", &case]).stdout.contains("warning[bank-conflict]"));
 
     let run = TempDir::new().unwrap();
@@ -121,7 +121,7 @@ fn a_cure_does_not_call_the_stride_a_row() {
 fn a_cure_is_claimed_for_the_instructions_that_it_was_checked_on() {
     let found = report(&shared("real/flydsl-same-code/before"));
     assert_one(&found, "bank-conflict", "removes it from 64 of the instructions");
-    assert_one(&found, "bank-conflict", "cycles of 96 instructions");
+    assert_one(&found, "bank-conflict", "and 95 other instructions");
 }
 
 #[test]

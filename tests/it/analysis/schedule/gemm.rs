@@ -107,7 +107,7 @@ fn an_editor_shows_the_loop_everywhere_that_it_shows_scopes() {
     let project = Project::new("looped/gemm", &["timing"]);
     let mut editor = Editor::start(&project.root);
     editor.open(SOURCE);
-    editor.until_hint(SOURCE, 8, "delays 42%");
+    editor.until_hint(SOURCE, 8, "late for barrier");
     assert_eq!(editor.lenses(SOURCE)[&6], "loop · 98% · 8 passes of 782 cyc · matrix pipe 16%");
 
     let on_line = json!({ "textDocument": editor.document(SOURCE), "line": 5 });
@@ -131,5 +131,10 @@ fn an_editor_shows_the_loop_everywhere_that_it_shows_scopes() {
     project.put_sources("looped/gemm-prefetch", "");
     editor.change(SOURCE, json!({ "text": fs::read_to_string(project.path(SOURCE)).unwrap() }));
     project.put_run("looped/gemm-prefetch", "timing", "out/prefetch", 60);
-    editor.until(|editor| editor.lenses(SOURCE).get(&7).is_some_and(|lens| lens.contains("▼55% · 8 passes of 352")));
+    editor.until(|editor| {
+        editor
+            .lenses(SOURCE)
+            .get(&7)
+            .is_some_and(|lens| lens.contains("▼55% in all (a pass was 782) · 8 passes of 352"))
+    });
 }
