@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import binaries
 import growth
 import inputs
 import raw
@@ -19,7 +20,7 @@ import viewer
 from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
-PARTS = ["viewer", "report", "real", "raw", "growth", "progress"]
+PARTS = ["viewer", "report", "real", "raw", "growth", "binaries", "progress"]
 PARTS += ["hints", "editing", "cancel", "reruns", "crowd", "timeline"]
 CASES = [*reports.CASES, *growth.CASES]
 
@@ -65,6 +66,8 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
             raw.run(binary, folder, sizes, Path(traces) / "real" if traces else None, results)
         case "growth":
             growth.run(binary, folder, arguments.case or CASES, results)
+        case "binaries":
+            binaries.one_kernel(binary, folder, results)
         case "progress":
             reports.progress(binary, waves(), results)
         case "hints":

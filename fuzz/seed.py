@@ -131,6 +131,10 @@ def main() -> None:
         for text in path.read_bytes().split(b"\0"):
             if b"K:_Z" in text:
                 add("funcmap", text)
+    for name in ["libkernels.so", "relocatable.o", "scale.co"]:
+        binary = (FIXTURES / "compiled" / name).read_bytes()
+        add("bundle", binary)
+        add("bundle", binary[max(0, binary.find(b"CCOB")) :][:4096])
     for path in FIXTURES.rglob("stats_*.csv"):
         lines = path.read_bytes().splitlines(keepends=True)
         add("csv", b"".join(lines[:12] + lines[-4:]))

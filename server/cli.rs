@@ -2,6 +2,7 @@
 
 mod arguments;
 mod build_diff;
+mod check;
 mod deny;
 mod diff;
 mod export;
@@ -20,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{Arguments, Command, Reporting};
 use crate::view::Missing;
 use crate::view::reports::{annotate, doctor, report};
 use crate::workspace;
@@ -51,7 +52,8 @@ pub fn main() -> ExitCode {
     ExitCode::from(outcome as u8)
 }
 
-fn run(arguments: Arguments) -> Result<Outcome, Missing> {
+fn run(mut arguments: Arguments) -> Result<Outcome, Missing> {
+    arguments.options.kernels = arguments.command.as_ref().map(Command::kernels).unwrap_or_default();
     let options = &arguments.options;
     match arguments.command.unwrap_or(Command::Serve) {
         Command::Serve => {
@@ -65,16 +67,8 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             loaded.keep_kernels(&kernel)?;
             terminal::print(&annotate::annotate(loaded.usable()?, file.as_deref())?)
         }
-        Command::Report { path, json, deny, allow_unchecked, top, kernel } => {
-            let mut loaded = load::load(&path, options, if json { Load::Everything } else { Load::Chosen })?;
-            loaded.keep_kernels(&kernel)?;
-            if json {
-                terminal::print_json(&json::report::Report::new(loaded.view(), !kernel.is_empty()))?;
-            } else {
-                terminal::print(&report::report(loaded.usable()?, top))?;
-            }
-            Ok(deny::check(loaded.usable()?, &deny).outcome(allow_unchecked))
-        }
+        Command::Report { path, report } => print_report(load::load(&path, options, depth(&report))?, &report),
+        Command::Check(check) => print_report(check::compile(&check, options, depth(&check.report))?, &check.report),
         Command::Instructions(arguments) => instructions::run(arguments, options),
         Command::Timeline(arguments) => timeline::run(&arguments, options),
         Command::Schedule { path, kernel, header, json } => schedule::run(&path, &kernel, header, json, options),
@@ -91,4 +85,19 @@ fn run(arguments: Arguments) -> Result<Outcome, Missing> {
             terminal::write(|out| out.write_all(&script))
         }
     }
+}
+
+fn depth(report: &Reporting) -> Load {
+    if report.json { Load::Everything } else { Load::Chosen }
+}
+
+fn print_report(mut loaded: load::Loaded, arguments: &Reporting) -> Result<Outcome, Missing> {
+    let Reporting { json, deny, allow_unchecked, top, kernel } = arguments;
+    loaded.keep_kernels(kernel)?;
+    if *json {
+        terminal::print_json(&json::report::Report::new(loaded.view(), !kernel.is_empty()))?;
+    } else {
+        terminal::print(&report::report(loaded.usable()?, *top))?;
+    }
+    Ok(deny::check(loaded.usable()?, deny).outcome(*allow_unchecked))
 }

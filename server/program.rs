@@ -31,6 +31,8 @@ pub struct Program {
     /// The GPUs that the code may be for: one if the target is known, and none if its memory rules are not.
     pub families: Vec<Family>,
     pub objects: Objects,
+    /// The names of the source files whose kernels a large binary holds too, and which nobody has asked for.
+    pub unread_files: BTreeSet<String>,
     /// The rows that spill or reload, where the compiler has marked them.
     pub spills: Option<BTreeSet<RowIndex>>,
 }

@@ -1,6 +1,8 @@
 //! What a compiler made, read into a trace that has code and no measurement.
 
 pub mod assembly;
+pub mod binary;
+pub mod compile;
 pub mod lend;
 mod locations;
 pub mod triton;
@@ -13,13 +15,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 
+use self::binary::Wanted;
 use super::file;
+use super::object::disassembler::Disassembler;
 use crate::gpu::{Target, inference};
 use crate::program::Program;
 use crate::source::FileName;
 use crate::trace::{Code, Job, NoStreams, Problem, ProblemKind, Trace};
 
 const ASSEMBLY: [&str; 4] = ["s", "S", "amdgcn", "asm"];
+const CODE_OBJECTS: [&str; 2] = ["co", "hsaco"];
 /// A compiler says what a file is within this many bytes. A person may put a licence first.
 const START_BYTES: u64 = 8 * 1024;
 
@@ -35,17 +40,25 @@ pub struct Build {
 pub struct Request {
     /// The one to take, of a product that holds several.
     pub target: Option<Target>,
+    /// The kernels to take from a binary.
+    pub wanted: Wanted,
 }
 
 /// Whether a search of folders should look into a file of this name.
 pub fn is_named_like_one(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, extension)| ASSEMBLY.contains(&extension))
+    name.rsplit_once('.')
+        .is_some_and(|(_, extension)| ASSEMBLY.contains(&extension) || CODE_OBJECTS.contains(&extension))
 }
 
 /// Whether a file begins as a compiler's product for an AMD GPU does.
 pub fn is_product(path: &Path) -> bool {
     let start = start_of(path);
-    assembly::is_for_amd_gpus(&start) || assembly::is_llvm_ir(&start)
+    assembly::is_for_amd_gpus(&start) || assembly::is_llvm_ir(&start) || binary::is_binary(path)
+}
+
+/// Whether it is a code object that Triton made from the assembly beside it, which needs no disassembler.
+pub fn is_duplicate(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "hsaco") && path.with_extension("amdgcn").is_file()
 }
 
 fn start_of(path: &Path) -> String {
@@ -57,10 +70,27 @@ fn start_of(path: &Path) -> String {
 }
 
 /// An error means that nothing of the build can be used.
-pub fn read(path: &Path, _request: &Request, job: &Job, problems: &mut Vec<Problem>) -> Result<Build, Problem> {
-    let mut build = assembly::read(path, job)?;
+pub fn read(
+    path: &Path,
+    request: &Request,
+    disassembler: &Disassembler,
+    job: &Job,
+    problems: &mut Vec<Problem>,
+) -> Result<Build, Problem> {
+    let mut build = if binary::is_binary(path) {
+        binary::read(path, request, disassembler, job, problems)?
+    } else {
+        assembly::read(path, job)?
+    };
     triton::add_launch(path, &mut build.program, problems)?;
     build.check(path, problems)?;
+    Ok(build)
+}
+
+/// The same for what the compiler printed for a source file.
+pub fn read_compiled(source: &Path, assembly: &str, problems: &mut Vec<Problem>) -> Result<Build, Problem> {
+    let build = assembly::parse(source, assembly)?;
+    build.check(source, problems)?;
     Ok(build)
 }
 

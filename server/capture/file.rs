@@ -43,6 +43,13 @@ impl Read for Input {
     }
 }
 
+impl Seek for Input {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.read = self.file.seek(to)?;
+        Ok(self.read)
+    }
+}
+
 /// Opens a regular file of at most `limit` bytes, and gives its size.
 pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     let io = |error| Problem::io(path, &error);

@@ -13,8 +13,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::read::elf::{ElfFile64, ElfSection64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 use serde::Deserialize;
 
 use self::dwarf::DebugInfo;
@@ -222,4 +222,23 @@ fn descriptors<'a>(elf: &Elf<'a>) -> BTreeMap<&'a str, KernelDescriptor> {
         Some((kernel, KernelDescriptor { argument_pointer, id_dimensions: 1 + (bytes[53] >> 3 & 3) }))
     };
     elf.dynamic_symbols().filter_map(read).collect()
+}
+
+/// Where each function begins, and its bytes. One without a size, as people write them, reaches to the next.
+pub fn machine_code<'a>(object: &CodeObject, bytes: &'a [u8], symbols: &[&str]) -> Vec<(Address, &'a [u8])> {
+    let Ok(elf) = Elf::parse(bytes) else { return Vec::new() };
+    let sections: Vec<_> = elf.sections().filter(|section| section.kind() == SectionKind::Text).collect();
+    let mut starts: Vec<Address> = object.functions.values().map(|range| range.start).collect();
+    starts.sort_unstable();
+    let code = |range: &Range<Address>| {
+        let from_start = |section: &ElfSection64<'a, '_, LittleEndian>| {
+            let offset = usize::try_from(range.start.0.checked_sub(section.address())?).ok()?;
+            section.data().ok()?.get(offset..).filter(|rest| !rest.is_empty())
+        };
+        let rest = sections.iter().find_map(from_start).unwrap_or_default();
+        let next = starts.get(starts.partition_point(|start| *start <= range.start));
+        let end = if range.is_empty() { next.map_or(u64::MAX, |next| next.0) } else { range.end.0 };
+        (range.start, &rest[..(end - range.start.0).min(rest.len() as u64) as usize])
+    };
+    symbols.iter().map(|symbol| object.functions.get(*symbol).map(code).unwrap_or_default()).collect()
 }

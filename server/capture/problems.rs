@@ -28,6 +28,17 @@ impl Problem {
         Self::of(ProblemKind::Unfinished, path, format!("{cause} Otherwise copy it again, or rerun rocprofv3."))
     }
 
+    /// The same problem, with the remedy for a compiler's product in the place of that for a capture.
+    pub fn about_a_build(mut self) -> Self {
+        self.message = match self.kind {
+            ProblemKind::Unfinished => {
+                "The file is empty or cut short. If it is still being built, wait. Otherwise build it again.".into()
+            }
+            _ => self.message.replace(COPY_AGAIN, "Build it again."),
+        };
+        self
+    }
+
     pub fn too_large(path: &Path, what: &str, limit: u64) -> Self {
         let remedy = "Trace fewer kernels or a smaller launch.";
         Self::new(path, format!("The file exceeds the limit of {limit} {what}. {remedy}"))

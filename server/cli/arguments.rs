@@ -10,7 +10,7 @@ use crate::export::Format;
 use crate::findings::FindingCode;
 use crate::gpu::{Address, Target, Time};
 use crate::source::Line;
-use crate::trace::WorkgroupSize;
+use crate::trace::{WorkgroupSize, limits};
 use crate::workspace::settings::Rank;
 
 const EPILOGUE: &str = "PATH is any folder above captures, a capture, or a single file of one.
@@ -51,6 +51,9 @@ pub struct Options {
     /// The workgroup's shape, for kernels whose captures do not record it
     #[arg(long, global = true, value_name = "X[,Y[,Z]]")]
     pub workgroup: Option<WorkgroupSize>,
+    /// The command's own `--kernel`.
+    #[arg(skip)]
+    pub kernels: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -69,22 +72,11 @@ pub enum Command {
     /// Print each kernel's hottest lines, scopes, accesses and findings
     Report {
         path: PathBuf,
-        /// Every figure of every capture, for scripts
-        #[arg(long)]
-        json: bool,
-        /// Exit with status 1 if there is such a finding
-        #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(&FindingCode::ALL, FindingCode::name))]
-        deny: Vec<FindingCode>,
-        /// Exit with status 0, not 3, if --deny could not check everything
-        #[arg(long)]
-        allow_unchecked: bool,
-        /// How many hot lines and accesses to list for each kernel
-        #[arg(long, value_name = "N", default_value_t = 10)]
-        top: usize,
-        /// Only kernels whose name contains this. It can be given several times
-        #[arg(long, value_name = "TEXT")]
-        kernel: Vec<String>,
+        #[command(flatten)]
+        report: Reporting,
     },
+    /// Compile a source file as its project does, and report on the build. It needs no GPU and writes nothing
+    Check(Check),
     /// List instructions with their hits, cycles, stall and source
     Instructions(Instructions),
     /// Chart what the traced waves did, on a typical pass of the hottest loop
@@ -110,6 +102,50 @@ pub enum Command {
     Doctor { path: Option<PathBuf> },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// What `--kernel` was given.
+    pub fn kernels(&self) -> Vec<String> {
+        match self {
+            Self::Report { report, .. } | Self::Check(Check { report, .. }) => report.kernel.clone(),
+            Self::Annotate { kernel, .. } | Self::Diff(Diff { kernel, .. }) => kernel.clone(),
+            Self::Instructions(Instructions { kernel, .. }) => kernel.iter().cloned().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Reporting {
+    /// Every figure of every capture, for scripts
+    #[arg(long)]
+    pub json: bool,
+    /// Exit with status 1 if there is such a finding
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = one_of(&FindingCode::ALL, FindingCode::name))]
+    pub deny: Vec<FindingCode>,
+    /// Exit with status 0, not 3, if --deny could not check everything
+    #[arg(long)]
+    pub allow_unchecked: bool,
+    /// How many hot lines and accesses to list for each kernel
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    /// Only kernels whose name contains this. It can be given several times
+    #[arg(long, value_name = "TEXT")]
+    pub kernel: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub report: Reporting,
+    /// Stop the compiler after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = limits::COMPILER_TIME.as_secs())]
+    pub timeout: u64,
+    /// The compiler and its arguments [default: those in compile_commands.json]
+    #[arg(last = true, value_name = "COMPILER ARGS")]
+    pub command: Vec<String>,
 }
 
 #[derive(Args)]

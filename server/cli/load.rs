@@ -56,13 +56,18 @@ pub fn load_with_assembly(path: &Path, options: &Options) -> Result<Loaded, Miss
 }
 
 /// Analyses the streams, and prints the problems.
-fn complete(path: &Path, mut state: State) -> Loaded {
+pub fn complete(path: &Path, mut state: State) -> Loaded {
     let snapshot = terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce));
     terminal::problems(&snapshot.problems);
     Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
 }
 
 pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {
+    let search = search(path, options, load)?;
+    Ok(terminal::with_progress(|job, _| batch::survey_for(search, settings(options), job)))
+}
+
+pub fn search(path: &Path, options: &Options, load: Load) -> Result<SearchRoots, Missing> {
     for path in options.source_root.iter().map(PathBuf::as_path).chain([path]) {
         let opened = if path.is_dir() { path.read_dir().map(drop) } else { path.metadata().map(drop) };
         opened.map_err(|error| Missing::new(format!("{}: {error}. Check the path.", path.display())))?;
@@ -92,7 +97,8 @@ pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missi
         };
         search.project = here.clone().filter(is_project);
     }
-    Ok(terminal::with_progress(|job, _| batch::survey_for(search, settings(options), job)))
+    search.kernels.clone_from(&options.kernels);
+    Ok(search)
 }
 
 pub fn settings(options: &Options) -> Settings {

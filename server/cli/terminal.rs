@@ -16,6 +16,13 @@ pub fn complain(message: &str) {
     writeln!(io::stderr(), "wavelens: {}", plain(message)).ok();
 }
 
+/// What another program has printed.
+pub fn pass_on(text: &str) {
+    for line in text.lines() {
+        writeln!(io::stderr(), "{}", plain(line)).ok();
+    }
+}
+
 pub fn problems(problems: &[Problem]) {
     for problem in problems.iter() {
         complain(&problem.to_string());

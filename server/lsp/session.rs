@@ -202,7 +202,7 @@ impl Session {
     fn settings(&self) -> (Settings, Vec<String>) {
         let mut settings = self.base_settings.clone();
         let mut complaints = settings.overlay(&self.options().settings);
-        complaints.extend(self.section.lock().iter().flat_map(|section| settings.overlay(section)));
+        complaints.extend(self.section.lock().iter().flat_map(|section| settings.overlay_section(section)));
         complaints.extend(settings.missing_folders(self.buffers.roots().first().map(|root| root.as_path())));
         complaints.dedup();
         (settings, complaints)

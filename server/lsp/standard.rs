@@ -90,7 +90,10 @@ impl LanguageServer for Backend {
         self.tell(Message::Edited);
     }
 
-    async fn did_save(&self, _: DidSaveTextDocumentParams) {
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        if let Some(path) = self.0.buffers.focus(params.text_document.uri.as_str()) {
+            self.0.send(Message::Saved(path));
+        }
         self.tell(Message::Documents);
     }
 

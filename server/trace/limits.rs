@@ -13,6 +13,10 @@ pub const CODE_OBJECT_BYTES: u64 = 2048 * MIB;
 pub const DISASSEMBLED_BYTES: u64 = 8 * MIB;
 /// What the disassembler gets for each MiB of it.
 pub const DISASSEMBLER_TIME: Duration = Duration::from_secs(20);
+/// What compiling on save gets.
+pub const COMPILER_TIME: Duration = Duration::from_secs(600);
+/// One compressed offload bundle, unpacked.
+pub const BUNDLE_BYTES: u64 = 16 * 1024 * MIB;
 /// What the disassembler or the compiler prints.
 pub const TOOL_OUTPUT_BYTES: u64 = 256 * MIB;
 pub const SOURCE_BYTES: u64 = 32 * MIB;

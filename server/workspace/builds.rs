@@ -1,7 +1,8 @@
-//! Which build products count: those that the user names, the newest that a search finds, and those in Triton's cache
-//! that were made from an open file.
+//! Which build products count: those that the user names, the newest that a search finds, those in Triton's cache
+//! that were made from an open file, and those that wavelens had compiled.
 
 pub mod cache;
+pub mod compiling;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use self::cache::TritonCache;
+use self::compiling::Compiling;
 use super::watch::folders::FolderTree;
 use super::watch::stamp::Stamp;
 use crate::capture::build;
@@ -20,6 +22,7 @@ pub struct Builds {
     /// The files that a command or a setting has named.
     pub named: BTreeSet<PathBuf>,
     pub triton: TritonCache,
+    pub compiling: Compiling,
     searched: Vec<PathBuf>,
     empty: Vec<PathBuf>,
     /// Whether each file that was looked into is a product.
@@ -41,7 +44,11 @@ impl Builds {
             (!is_for_editor || metadata.len() <= limits::SOURCE_BYTES)
                 .then_some((Reverse(metadata.modified().ok()?), path))
         };
-        let mut candidates: Vec<_> = tree.possible_builds().filter(|path| counts(path)).filter_map(dated).collect();
+        let mut candidates: Vec<_> = tree
+            .possible_builds()
+            .filter(|path| counts(path) && !build::is_duplicate(path))
+            .filter_map(dated)
+            .collect();
         candidates.sort();
         let (most_tried, most) =
             if is_for_editor { (16 * limits::FOUND_BUILDS, limits::FOUND_BUILDS) } else { (usize::MAX, usize::MAX) };
@@ -74,7 +81,7 @@ impl Builds {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.named.iter().chain(&self.searched).chain(self.triton.builds())
+        self.named.iter().chain(&self.searched).chain(self.triton.builds()).chain(self.compiling.builds.keys())
     }
 
     pub fn is_named(&self, path: &Path) -> bool {

@@ -45,6 +45,7 @@ pub fn with_lines(entry: &CaptureEntry, job: &Job) -> Result<CaptureEntry, Probl
     let mut loader = Loader::default();
     loader.target = entry.summary.target.clone();
     let task = ReadTask {
+        compiled: None,
         is_build: false,
         loan: Default::default(),
         path: path.clone(),

@@ -80,7 +80,7 @@ fn may_use(_: &Path) -> bool {
 }
 
 /// The driver lists CPUs too, with the version 0.
-fn gpus(root: &Path) -> Vec<Target> {
+pub(super) fn gpus(root: &Path) -> Vec<Target> {
     let mut gpus = Vec::new();
     for node in fs::read_dir(root.join("sys/class/kfd/kfd/topology/nodes")).into_iter().flatten().flatten() {
         let properties = fs::read_to_string(node.path().join("properties")).unwrap_or_default();

@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::builds::cache::CacheTask;
+use super::builds::compiling::CompileTask;
 use super::documents::Documents;
 use super::load::summarize::Depth;
 use super::load::tasks::{AnalysisTask, Reading};
@@ -36,6 +37,7 @@ pub enum Message {
     Configure(SearchRoots, Box<Settings>),
     /// A document was opened, saved or closed.
     Documents,
+    Saved(PathBuf),
     Edited,
     Rescan,
     Pin(PinKind, String),
@@ -44,6 +46,7 @@ pub enum Message {
     Changed(PathBuf),
     Read(Box<Reading>),
     CacheRead(Box<CacheTask>),
+    Compiled(Box<CompileTask>),
     /// The analysis is `None` if it was cancelled.
     Analysed(AnalysisTask, Option<Box<Analysis>>),
     Stop,
@@ -128,6 +131,14 @@ impl Driver {
                 let sender = self.sender.clone();
                 thread::spawn(move || drop(sender.send(Message::CacheRead(Box::new(task.run())))));
             }
+            if let Some(task) = self.state.compile_task() {
+                let sender = self.sender.clone();
+                thread::spawn(move || {
+                    // The compiler inherits this.
+                    super::yield_to_others();
+                    sender.send(Message::Compiled(Box::new(task.run()))).ok();
+                });
+            }
             if self.held_until().is_none() {
                 self.step(publish);
             }
@@ -203,6 +214,11 @@ impl Driver {
             Message::Documents => {
                 self.state.reconsider();
                 self.next_near = self.next_near.min(self.earliest_scan);
+            }
+            Message::Saved(path) => self.state.saved(&path),
+            Message::Compiled(task) => {
+                self.state.finish_compiling(*task);
+                self.next_near = now;
             }
             Message::Edited => self.next_edit = Some(now + EDIT_PAUSE),
             Message::Rescan => {

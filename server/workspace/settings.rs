@@ -30,6 +30,7 @@ pub struct Settings {
     pub workgroups: GivenWorkgroups,
     /// The `llvm-objdump` to run. It is empty by default.
     pub objdump: String,
+    pub compile_on_save: bool,
     pub findings: BTreeMap<String, bool>,
 }
 
@@ -54,6 +55,7 @@ impl Default for Settings {
             target: String::new(),
             workgroups: GivenWorkgroups::default(),
             objdump: String::new(),
+            compile_on_save: false,
             findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
         }
     }
@@ -73,6 +75,23 @@ impl Settings {
                 _ => vec![self.set(key, value)],
             };
             complaints.extend(results.into_iter().filter_map(Result::err));
+        }
+        complaints
+    }
+
+    /// The same for the configuration section, which editors and their plugins fill from files in the workspace. So it
+    /// has no say in which programs run.
+    pub fn overlay_section(&mut self, section: &Value) -> Vec<String> {
+        let (compile_on_save, objdump) = (self.compile_on_save, self.objdump.clone());
+        let mut complaints = self.overlay(section);
+        let refused = [
+            ("compileOnSave", self.compile_on_save && !compile_on_save),
+            ("objdump", !self.objdump.is_empty() && self.objdump != objdump),
+        ];
+        (self.compile_on_save, self.objdump) = (compile_on_save, objdump);
+        for (key, _) in refused.into_iter().filter(|(_, is_refused)| *is_refused) {
+            let remedy = "Give it in your editor's own initializationOptions.";
+            complaints.push(format!("The setting {key} is ignored where a workspace could have set it. {remedy}"));
         }
         complaints
     }

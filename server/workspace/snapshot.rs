@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::assemblies::AssemblyFile;
+use super::builds::compiling::CompileStatus;
 use super::settings::Settings;
 use super::watch::folders::canonical;
 use crate::capture::discover;
@@ -25,6 +26,7 @@ pub struct Snapshot {
     pub entries: Vec<CaptureEntry>,
     /// Every build, newest first.
     pub builds: Vec<CaptureEntry>,
+    pub compiling: CompileStatus,
     pub problems: Vec<Problem>,
     /// The captures and folders among the problems that gave nothing, so that kernels may be missing.
     pub unread: Vec<PathBuf>,

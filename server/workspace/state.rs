@@ -5,6 +5,7 @@
 //! chooses again, which may call for more work.
 
 mod builds;
+mod compiling;
 mod lending;
 mod loading;
 mod scanning;
@@ -53,6 +54,8 @@ pub struct SearchRoots {
     /// A folder that is not searched, but whose files are the user's own like those of the roots.
     pub project: Option<PathBuf>,
     pub load: Load,
+    /// When not empty, a command takes from a binary only the kernels whose names hold one of these.
+    pub kernels: Vec<String>,
 }
 
 impl SearchRoots {
@@ -154,6 +157,9 @@ impl State {
                 tracked.is_changed = true;
             }
         }
+        if settings.target != self.settings.target {
+            self.builds.compiling.start_over();
+        }
         let roots = self.roots();
         self.search = search;
         self.settings = settings;
@@ -174,6 +180,7 @@ impl State {
     pub fn reconsider(&mut self) {
         self.locator.forget();
         self.needs_resolving = true;
+        self.want_kernels();
     }
 
     /// Pins the capture with this id.
@@ -339,6 +346,7 @@ impl State {
             is_loading: self.is_reading() || self.analysis_tasks().next().is_some(),
             entries: self.selection.entries.clone(),
             builds: self.selection.builds.clone(),
+            compiling: self.builds.compiling.status(),
             pins: self.pins.clone(),
             settings: self.settings.clone(),
             problems: [self.problems(), failures].concat(),

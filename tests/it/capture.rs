@@ -1,6 +1,7 @@
 //! Reading captures: whole, odd and broken ones.
 
 mod archives_and_copies;
+mod binaries;
 mod broken_streams;
 mod disassembler;
 mod easily_misread;

@@ -1,6 +1,7 @@
 //! The protocol, against the real binary.
 
 mod choosing;
+mod compiling;
 mod editing;
 mod files;
 mod focus;

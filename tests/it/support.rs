@@ -75,6 +75,16 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
     fs::write(path, content).unwrap();
 }
 
+/// Writes a shell script, and gives its path.
+#[cfg(unix)]
+pub fn script(path: &Path, text: &str) -> String {
+    // A file that this process holds open for writing while another thread forks cannot be run.
+    write(&path.with_extension("text"), format!("#!/bin/sh\n{text}\n"));
+    assert!(Command::new("cp").arg(path.with_extension("text")).arg(path).status().unwrap().success());
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    path.display().to_string()
+}
+
 /// What a run of the binary left behind.
 #[derive(Debug)]
 pub struct Ran {
@@ -100,7 +110,11 @@ pub fn command() -> Command {
 
 /// Runs the binary with any mix of strings and paths.
 pub fn wavelens(arguments: &[&dyn AsRef<OsStr>]) -> Ran {
-    let output = command().args(arguments).output().unwrap();
+    run(command().args(arguments))
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     let ran = Ran { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) };
     assert!(!ran.stderr.contains("panicked"), "{ran:?}");

@@ -48,7 +48,8 @@ pub fn is_cache(folder: &Path) -> bool {
 
 /// The file that tells how an assembly file is launched, if Triton made it.
 pub fn description_of(assembly: &Path) -> Option<PathBuf> {
-    assembly.extension().is_some_and(|extension| extension == "amdgcn").then(|| assembly.with_extension("json"))
+    (assembly.extension().is_some_and(|extension| extension == "amdgcn") || super::is_duplicate(assembly))
+        .then(|| assembly.with_extension("json"))
 }
 
 impl Cached {

@@ -53,7 +53,7 @@ results! {
 pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
     const MOST_KERNELS: usize = 6;
     let snapshot = view.snapshot;
-    let text = match (view.kernels().next(), view.kernels().count()) {
+    let mut text = match (view.kernels().next(), view.kernels().count()) {
         (None, _) if snapshot.is_loading => "loading".to_owned(),
         (None, _) => "no capture".to_owned(),
         (Some(first), kernels) => {
@@ -71,6 +71,9 @@ pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
     if detail.is_empty() {
         detail.push(view.nothing().missing);
     }
+    let (suffix, lines) = compiling(view);
+    text.extend(suffix.map(|suffix| format!(" · {suffix}")));
+    detail.extend(lines);
     let mut findings = view.kernels().flat_map(|profile| &profile.findings);
     if let Some(found) = findings.find(|found| found.code == FindingCode::NoLineInfo) {
         detail.push(format!("A capture has no line information. {}", advice::line_info(Toolchain::of(&found.capture))));
@@ -119,6 +122,16 @@ fn remembered(view: View<'_>) -> Vec<String> {
     let is_pinned = |capture: &KernelCapture| view.snapshot.pins.baselines.contains(&capture.summary.id());
     let gone = baselines.filter(|baseline| baseline.is_retired && !is_pinned(baseline));
     Vec::from_iter(gone.map(|baseline| labels::run(&baseline.summary)).collect::<BTreeSet<_>>())
+}
+
+/// A few words, and lines of detail. The errors themselves are clangd's to show.
+fn compiling(View { snapshot, .. }: View<'_>) -> (Option<String>, Vec<String>) {
+    let name = |path: &Path| plain(&path.file_name().unwrap_or_default().to_string_lossy());
+    let status = &snapshot.compiling;
+    let errors = status.errors.iter().map(|(path, error)| format!("{} does not compile: {}", name(path), plain(error)));
+    let notes = status.notes.iter().map(|(path, note)| format!("{}: {}", name(path), plain(note)));
+    let failed = || status.errors.first().map(|(path, _)| format!("{} does not compile", name(path)));
+    (status.running.as_ref().map(|_| "compiling".to_owned()).or_else(failed), errors.chain(notes).collect())
 }
 
 fn pins(View { snapshot, .. }: View<'_>) -> Vec<Pin> {

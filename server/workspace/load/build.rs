@@ -34,11 +34,13 @@ impl Loan {
 }
 
 pub fn read(
-    ReadTask { path, loader, job, loan, .. }: &ReadTask,
+    ReadTask { path, loader, job, loan, compiled, .. }: &ReadTask,
     problems: &mut Vec<Problem>,
 ) -> Result<Content, Problem> {
-    let modified = stamp::modified(path);
-    let build = build::read(path, &loader.builds, job, problems)?;
+    let (modified, build) = match compiled {
+        Some(compiled) => (compiled.started, build::read_compiled(path, &compiled.assembly, problems)?),
+        None => (stamp::modified(path), build::read(path, &loader.builds, &loader.disassembler, job, problems)?),
+    };
     let digest = build.digest();
     let mut trace = build.into_trace(path);
     trace.given_workgroups = loader.workgroups.clone();

@@ -11,6 +11,7 @@ use crate::analysis::launch::duration::{KernelDuration, launches_of};
 use crate::analysis::lines::costs::{Costs, LoadedTrace};
 use crate::analysis::{self, Analysis};
 use crate::capture::build::Request;
+use crate::capture::build::compile::Compiled;
 use crate::capture::object::disassembler::Disassembler;
 use crate::capture::{Capture, RunFilesCache};
 use crate::gpu::Target;
@@ -44,6 +45,8 @@ pub struct Loader {
 pub struct ReadTask {
     pub path: PathBuf,
     pub is_build: bool,
+    /// What stands for the file, if that is a source.
+    pub compiled: Option<Arc<Compiled>>,
     pub loan: Loan,
     pub depth: Depth,
     pub outline: Option<Outline>,
@@ -112,7 +115,8 @@ impl ReadTask {
     pub fn run(mut self) -> Reading {
         // The files are stamped first, so that a change during the read brings another.
         let stamps = if self.is_build {
-            let stamp = Stamp::of_build(&self.path);
+            // What was compiled does not change with its source.
+            let stamp = if self.compiled.is_some() { Stamp::default() } else { Stamp::of_build(&self.path) };
             Stamps { shallow: stamp, deep: stamp }
         } else {
             let shallow = Stamp::shallow(&self.path);

@@ -67,6 +67,11 @@ impl Tracked {
         self.read_job.is_some() && self.is_slow && self.entry.as_ref().is_some_and(|it| it.summary.bytes_to_decode > 0)
     }
 
+    /// The names of the source files whose kernels were left out of a large binary.
+    pub fn unread_files(&self) -> impl Iterator<Item = &String> {
+        self.entry.iter().flat_map(|entry| &entry.loaded).flat_map(|loaded| &loaded.trace.code.unread_files)
+    }
+
     pub fn cancel_reading(&mut self) {
         if let Some(job) = self.read_job.take() {
             job.cancel();
@@ -102,7 +107,9 @@ impl Tracked {
             since: 0,
         };
         let Some(old) = self.entry.take_if(|old| old.summary.digest == entry.summary.digest) else {
-            let displaced = self.retire();
+            // More kernels of the same binary are no new build.
+            let has_grown = self.unread_files().next().is_some() && before == Some(reading.stamps);
+            let displaced = self.retire().filter(|_| !has_grown);
             self.entry = Some(CaptureEntry { since: next_moment(), ..entry });
             return displaced;
         };

@@ -1,8 +1,10 @@
 //! The state's part in finding builds and choosing among them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Load, OPEN_KERNELS, RECENT_KERNELS, State};
+use crate::capture::build::binary::Wanted;
 use crate::capture::build::triton;
 use crate::select::CaptureEntry;
 use crate::select::builds::{self, BuildChoice};
@@ -47,6 +49,21 @@ impl State {
             builds.triton.look(roots, self.triton_sources());
         }
         self.builds = builds;
+    }
+
+    /// Says which kernels binaries are to give, and has one read again if it left out those of a file that is now open.
+    pub(super) fn want_kernels(&mut self) {
+        if self.search.load != Load::Visible {
+            self.loader.builds.wanted = Wanted::Named(self.search.kernels.clone());
+            return;
+        }
+        let name = |path: &PathBuf| Some(path.file_name()?.to_str()?.to_owned());
+        let open: BTreeSet<String> = self.documents.paths().iter().filter_map(name).collect();
+        for tracked in self.tracked.values_mut().filter(|tracked| tracked.is_build && !tracked.is_outdated) {
+            let is_asked_for = tracked.unread_files().any(|file| open.contains(file));
+            tracked.is_changed |= is_asked_for;
+        }
+        self.loader.builds.wanted = Wanted::InFiles(open);
     }
 
     fn triton_sources(&self) -> Vec<Source> {

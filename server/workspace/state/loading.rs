@@ -79,6 +79,7 @@ impl State {
         tracing::debug!("reading {} to the depth {depth:?}", path.display());
         let (is_build, loan) = (tracked.is_build, tracked.loan.clone());
         ReadTask {
+            compiled: self.builds.compiling.builds.get(&path).cloned(),
             path,
             is_build,
             loan,
@@ -94,8 +95,12 @@ impl State {
         let Some(tracked) = self.tracked.get_mut(&reading.path).filter(|_| !reading.job.is_cancelled()) else { return };
         let has_failed = reading.result.is_err();
         self.retired.extend(tracked.update(reading));
+        let is_partial = tracked.unread_files().next().is_some();
         self.has_news = true;
         self.needs_resolving = true;
+        if is_partial {
+            self.want_kernels();
+        }
         if has_failed {
             for path in self.stand_ins() {
                 self.tracked.entry(path).or_default();
@@ -104,6 +109,7 @@ impl State {
     }
 
     pub fn cancel_reads(&mut self) {
+        self.builds.compiling.cancel();
         for tracked in self.tracked.values_mut() {
             tracked.cancel_reading();
         }

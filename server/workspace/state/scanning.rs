@@ -145,7 +145,7 @@ impl State {
         const YOUNG: Duration = Duration::from_secs(30);
         let Some(stamps) = tracked.stamps.filter(|_| !tracked.is_changed) else { return false };
         if tracked.is_build {
-            return stamps.shallow != Stamp::of_build(path);
+            return !self.builds.compiling.builds.contains_key(path) && stamps.shallow != Stamp::of_build(path);
         }
         // Looking at every file of every capture would cost too much.
         let is_worth_a_deep_look = self.selection.wants(path)
@@ -203,6 +203,7 @@ impl State {
 
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems = self.problems_of_folders();
+        problems.extend(self.builds.compiling.problems().cloned());
         for (path, tracked) in self.answerable() {
             problems.extend(tracked.problems(self.is_named(path)).cloned());
         }

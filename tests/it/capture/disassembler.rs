@@ -2,7 +2,6 @@
 #![cfg(unix)]
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use wavelens::capture::object::ElfFile;
 use wavelens::capture::object::disassembler::Disassembler;
 use wavelens::trace::{Job, Problem, Row};
 
-use crate::support::{capture, files_in, fixture, read_json, write};
+use crate::support::{capture, files_in, fixture, read_json, script};
 
 const TILED: &str = "_Z15transpose_tiledPfPKfii";
 
@@ -25,14 +24,6 @@ fn rows(disassembler: &Disassembler, object: &Path, symbol: &str, job: &Job) -> 
     let rows = disassembler.functions(&ElfFile::parse(object, &bytes).unwrap(), &bytes, &[symbol], job, &mut problems);
     assert_eq!(problems, []);
     Ok(rows?.remove(0))
-}
-
-pub fn script(path: &Path, text: &str) -> String {
-    // A file that this process holds open for writing while another thread forks cannot be run.
-    write(&path.with_extension("text"), format!("#!/bin/sh\n{text}\n"));
-    assert!(std::process::Command::new("cp").arg(path.with_extension("text")).arg(path).status().unwrap().success());
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-    path.display().to_string()
 }
 
 #[test]

@@ -8,6 +8,7 @@ use crate::support::{capture, files_in, fixture};
 #[path = "../../../fuzz/checks"]
 pub mod checks {
     pub mod assembly;
+    pub mod bundle;
     pub mod csv;
     pub mod elf;
     pub mod funcmap;
@@ -31,6 +32,7 @@ fn old_failures_stay_fixed() {
         let name = path.file_name().unwrap().to_string_lossy();
         let check = match name.split('-').next().unwrap() {
             "assembly" => checks::assembly::check,
+            "bundle" => checks::bundle::check,
             "csv" => checks::csv::check,
             "elf" => checks::elf::check,
             "funcmap" => checks::funcmap::check,
@@ -133,4 +135,21 @@ fn the_loops_of_random_programs_agree_with_their_paths() {
 fn a_damaged_occupancy_file_is_scanned_as_it_is_parsed() {
     let text = std::fs::read(capture("transpose", "timing", 2).join("occupancy.json")).unwrap();
     for_each_seed(checks::occupancy::check, |rng| mutate(rng, &text));
+}
+
+#[test]
+fn a_damaged_library_gives_its_code_objects_or_a_problem() {
+    let library = std::fs::read(fixture("compiled/libkernels.so")).unwrap();
+    let starts = [&b"\x7fELF"[..], b"__CLANG", b"CCOB"].map(|magic| memchr::memmem::find_iter(&library, magic));
+    let starts: Vec<usize> = starts.into_iter().flatten().collect();
+    for_each_seed(checks::bundle::check, |rng| {
+        let mut damaged = library.clone();
+        // Headers are where a byte matters most.
+        for _ in 0..rng.usize(1..4) {
+            let at =
+                if rng.bool() { rng.usize(..library.len()) } else { rng.choice(&starts).unwrap() + rng.usize(..160) };
+            damaged[at] = rng.u8(..);
+        }
+        damaged
+    });
 }
