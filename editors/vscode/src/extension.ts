@@ -12,6 +12,7 @@ import { exportCapture } from "./export";
 import { aimedAt, reveal, target } from "./places";
 import type { Location } from "./protocol";
 import { Server } from "./server";
+import { toggleCompileOnSave } from "./settings";
 import { Tracer } from "./tasks";
 import { noLinks, reason } from "./text";
 import { keepPins, pickCapture, pin, unpin } from "./views/captures";
@@ -97,6 +98,7 @@ export function activate(context: vscode.ExtensionContext): void {
     export: (argument) => exportCapture(server, focus.aim(argument)),
     trace: () => tracer.trace(),
     openExample: () => openExample(context),
+    toggleCompileOnSave,
     rescan: () => server.rescan(),
     showProblems: () => problems.open({}),
     restartServer: () => server.restart(),

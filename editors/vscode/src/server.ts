@@ -10,7 +10,7 @@ import * as lsp from "vscode-languageclient/node";
 import { Lull } from "./pace";
 import { findServer } from "./programs";
 import type { Missing, Requests, Status } from "./protocol";
-import { programSearch, serverSettings } from "./settings";
+import { programSearch, programSettings, serverSettings } from "./settings";
 import { noLinks, reason } from "./text";
 
 /** A server that crashes this often within the window is left stopped, so as not to loop. */
@@ -59,6 +59,8 @@ export class Server implements vscode.Disposable {
 
   private running: Running | undefined;
   private files = new Set<string>();
+  /** The program settings with which the server was last started. */
+  private programs = programSettings();
   private crashes: number[] = [];
   private restarts = Promise.resolve();
   private settling: NodeJS.Timeout | undefined;
@@ -75,12 +77,12 @@ export class Server implements vscode.Disposable {
         this.announce();
       }),
       vscode.workspace.onDidChangeConfiguration((event) => {
-        if (event.affectsConfiguration("wavelens.server.path")) void this.restart();
+        if (event.affectsConfiguration("wavelens.server.path") || this.hasOldPrograms()) void this.restart();
         else if (event.affectsConfiguration("wavelens")) void this.sendSettings();
       }),
       // Trust can make a relative server path usable without changing the setting.
       vscode.workspace.onDidGrantWorkspaceTrust(() => {
-        if (this.failure) void this.restart();
+        if (this.failure ?? this.hasOldPrograms()) void this.restart();
       }),
     ];
   }
@@ -123,6 +125,7 @@ export class Server implements vscode.Disposable {
 
   /** Starts the server, after stopping any that runs. Concurrent calls run one after another. */
   restart(): Promise<void> {
+    this.programs = programSettings();
     this.restarts = this.restarts.then(async () => {
       await this.stop();
       try {
@@ -203,6 +206,7 @@ export class Server implements vscode.Disposable {
       // Hints and lenses are drawn from `wavelens/lines`, so that one toggle governs them all.
       initializationOptions: {
         ...serverSettings(),
+        ...this.programs,
         client: { inlayHints: false, codeLens: false },
       },
       middleware: this.middleware,
@@ -214,6 +218,10 @@ export class Server implements vscode.Disposable {
         closed: () => ({ action: lsp.CloseAction.DoNotRestart, handled: true }),
       },
     });
+  }
+
+  private hasOldPrograms(): boolean {
+    return JSON.stringify(this.programs) !== JSON.stringify(programSettings());
   }
 
   private async recover(how: string): Promise<void> {

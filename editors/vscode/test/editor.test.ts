@@ -3,6 +3,7 @@
 
 import { after, before, describe } from "node:test";
 import { annotations } from "./suites/annotations";
+import { compiling } from "./suites/compiling";
 import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
 import { listing } from "./suites/listing";
@@ -29,4 +30,5 @@ describe("VS Code", () => {
   describe("captures from hardware", hardware);
   describe("the timeline on hardware", timelineOnHardware);
   describe("the server and the profiler", programs);
+  describe("compiling", compiling);
 });

@@ -55,6 +55,18 @@ local function doctor(server)
   vim.system(config.command_for('doctor'), { cwd = server.root, text = true }, show)
 end
 
+--- A server takes this setting only when it starts.
+---@param server wavelens.Server
+local function compile(server)
+  if not server.root then
+    return ui.warn(session.no_workspace)
+  end
+  local on = not config.server_settings(server.root).compileOnSave
+  config.compiling[server.root] = on
+  session.restart(server)
+  ui.say(('compiling on save is %s in this workspace'):format(on and 'on' or 'off'))
+end
+
 local function restart()
   session.restart()
   session.require_server()
@@ -77,6 +89,7 @@ end
 local subcommands = {
   baseline = { run = lists.baseline },
   captures = { run = lists.captures },
+  compile = { run = compile },
   cost = { run = cost },
   doctor = { run = doctor },
   export = {

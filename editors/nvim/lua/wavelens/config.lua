@@ -54,6 +54,10 @@ local rules = {
 
 M.options = defaults
 
+--- By workspace, what `:Wavelens compile` has made of `compileOnSave`.
+---@type table<string, boolean?>
+M.compiling = {}
+
 --- What was wrong with the options, for `:checkhealth`.
 ---@type string[]
 M.mistakes = {}
@@ -99,10 +103,12 @@ function M.command_for(argument)
 end
 
 --- The settings without empty tables, which Lua would send as lists even where an object is wanted.
+---@param folder? string The server's workspace.
 ---@return table<string, any>
-function M.server_settings()
+function M.server_settings(folder)
   local settings = vim.empty_dict()
-  for name, value in pairs(M.options.settings) do
+  local toggled = { compileOnSave = M.compiling[folder or ''] }
+  for name, value in pairs(vim.tbl_extend('force', M.options.settings, toggled)) do
     if type(value) ~= 'table' or next(value) then
       settings[name] = value
     end

@@ -8,6 +8,7 @@ local source_filetypes = { 'c', 'cpp', 'cuda', 'hip', 'opencl', 'python', 'fortr
 -- Neovim gives these no type, or that of another language.
 local source_extensions = { 'hip', 'inc', 'inl', 'cl', 'll', 'mlir' }
 local assembly_extensions = { 's', 'S', 'asm', 'amdgcn' }
+local compiled_extensions = vim.split('hip cu cpp cc cxx c++ C c cl h hh hpp hxx cuh inc inl ipp tpp', ' ')
 local system_folders = { '^/usr/include/', '^/usr/lib', '^/opt/rocm', '/site%-packages/', '/dist%-packages/' }
 
 --- Gives a path one spelling, so that paths can be compared. The file need not exist yet.
@@ -39,6 +40,13 @@ end
 ---@return boolean
 function M.is_assembly(path)
   return path ~= nil and vim.list_contains(assembly_extensions, vim.fn.fnamemodify(path, ':e'))
+end
+
+--- Whether the server may compile the file, or one that includes it.
+---@param path string
+---@return boolean
+function M.is_compiled(path)
+  return vim.list_contains(compiled_extensions, vim.fn.fnamemodify(path, ':e'))
 end
 
 ---@param buf integer

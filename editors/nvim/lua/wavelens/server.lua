@@ -51,7 +51,7 @@ function Server.start(folder, on_change)
     return self
   end
 
-  local settings = config.server_settings()
+  local settings = config.server_settings(folder)
   ---@type vim.lsp.ClientConfig
   local client = {
     name = 'wavelens',

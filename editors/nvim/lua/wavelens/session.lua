@@ -46,7 +46,8 @@ end
 ---@return wavelens.Server?
 local function wanting(path)
   local server = covering(path)
-  if server and server:names(path) then
+  local is_compiled = server and config.server_settings(server.root).compileOnSave and root.is_compiled(path)
+  if server and (server:names(path) or (is_compiled and server.status)) then
     return server
   elseif not root.is_assembly(path) then
     return nil
@@ -158,10 +159,12 @@ function M.require_server()
   ui.warn(server and server.failure or M.no_workspace)
 end
 
---- Restarts every server.
-function M.restart()
-  local old = M.servers
-  M.servers = {}
+---@param only? wavelens.Server The default is every server.
+function M.restart(only)
+  local old = only and { only } or M.servers
+  M.servers = vim.tbl_filter(function(server)
+    return not vim.list_contains(old, server)
+  end, M.servers)
   for _, server in ipairs(old) do
     server:stop()
     local new = start(server.root)

@@ -3,6 +3,7 @@ import { explain } from "../messages";
 import { jumpTo } from "../places";
 import { isMissing, type Item } from "../protocol";
 import type { Server } from "../server";
+import { programSettings } from "../settings";
 import { count, noIcons } from "../text";
 
 const LIMIT = 200;
@@ -63,6 +64,8 @@ export async function showMenu(server: Server, annotated: boolean): Promise<void
       entry("book", "Open the example", "openExample"),
     );
   }
+  const compiling = programSettings().compileOnSave ? "Stop compiling on save" : "Compile on save";
+  entries.push(entry("tools", compiling, "toggleCompileOnSave"));
   entries.push(entry("record", "Trace a program", "trace"));
   const choice = await vscode.window.showQuickPick(entries, { placeHolder: "wavelens" });
   if (choice) await vscode.commands.executeCommand(choice.command);
