@@ -11,6 +11,7 @@ pub mod markers;
 pub mod open_trace;
 pub mod registers;
 pub mod schedule;
+pub mod utilisation;
 pub mod window;
 
 use std::collections::BTreeMap;
@@ -23,6 +24,7 @@ use self::launch::counters::Counters;
 use self::launch::duration::{self, CuTime, KernelDuration, launches_of, traced_lifetimes};
 use self::launch::interruptions::{self, Interruptions};
 use self::launch::peak_waves::peak_waves;
+use self::launch::spread::Spread;
 use self::lines::costs::{Kernel, LoadedTrace};
 use self::lines::timing::Timing;
 use self::markers::scopes::{Scopes, TextLookup};
@@ -40,6 +42,8 @@ pub struct Analysis {
     pub accesses: Accesses,
     /// They are polled for whole CUs, so they are of all the kernels together.
     pub counters: Option<Counters>,
+    /// The shader clock's rate, where the capture records it.
+    pub clock_hz: Option<f64>,
     /// In the order of the trace's kernels.
     pub kernels: Vec<KernelAnalysis>,
     /// By code object.
@@ -53,6 +57,8 @@ pub struct KernelAnalysis {
     pub peak_waves: Option<u32>,
     pub interruptions: Interruptions,
     pub duration: KernelDuration,
+    /// `None` without launches.
+    pub spread: Option<Spread>,
     /// `None` for PC samples, and for a kernel without traced instructions.
     pub derived: Option<DerivedAccesses>,
 }
@@ -87,9 +93,28 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         let derived = derive(&open, kernel, &launch, waits.as_ref(), &launches, own);
         let duration = KernelDuration::new(loaded, kernel, &launches, waits.as_ref());
         let peak_waves = peak_waves(&launches);
-        kernels.push(KernelAnalysis { launch, peak_waves, interruptions: own, duration, derived });
+        let spread = Spread::new(
+            launch_log,
+            &launches,
+            Timing::new(&loaded.trace.code, &loaded.line_costs, kernel, waits.as_ref()),
+        );
+        kernels.push(KernelAnalysis { spread, launch, peak_waves, interruptions: own, duration, derived });
     }
-    Analysis { waits, scopes, accesses, counters, kernels, funcmaps: open.launches.funcmaps.by_object, problems }
+    let realtime = loaded.trace.streams.realtime().unwrap_or_else(|problem| {
+        problems.push(problem.with_consequence("Until then, time and rates are left out."));
+        None
+    });
+    let clock_hz = realtime.as_ref().and_then(duration::clock_hz);
+    Analysis {
+        clock_hz,
+        waits,
+        scopes,
+        accesses,
+        counters,
+        kernels,
+        funcmaps: open.launches.funcmaps.by_object,
+        problems,
+    }
 }
 
 fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<Problem>) -> Option<Waits> {

@@ -92,12 +92,13 @@ fn depth(report: &Reporting) -> Load {
 }
 
 fn print_report(mut loaded: load::Loaded, arguments: &Reporting) -> Result<Outcome, Missing> {
-    let Reporting { json, deny, allow_unchecked, top, kernel } = arguments;
+    let Reporting { json, deny, allow_unchecked, top, details, kernel } = arguments;
+    loaded.report_also(deny);
     loaded.keep_kernels(kernel)?;
     if *json {
         terminal::print_json(&json::report::Report::new(loaded.view(), !kernel.is_empty()))?;
     } else {
-        terminal::print(&report::report(loaded.usable()?, *top))?;
+        terminal::print(&report::report(loaded.usable()?, *top, *details))?;
     }
     Ok(deny::check(loaded.usable()?, deny).outcome(*allow_unchecked))
 }

@@ -108,6 +108,11 @@ impl FindingCode {
         self.rule().name
     }
 
+    /// A hot line's hint says all that its finding does.
+    pub fn is_on_by_default(self) -> bool {
+        self != Self::HotLine
+    }
+
     pub fn is_about_cost(self) -> bool {
         !matches!(self.rule().topic, Topic::Capture)
     }

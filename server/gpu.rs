@@ -11,6 +11,7 @@ mod register_set;
 pub mod semantics;
 pub(crate) mod spelling;
 mod target;
+pub mod throughput;
 mod units;
 pub mod vector_use;
 

@@ -21,7 +21,7 @@ use std::sync::Arc;
 pub use self::code::{Builder, Code, STALL_REASONS, Totals, UNDECODED, UNNAMED_KERNELS, Unit};
 pub use self::funcmaps::Funcmaps;
 pub use self::job::Job;
-pub use self::launches::{Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
+pub use self::launches::{Agent, Dispatch, LaunchLog, RawDispatch, Slot, WaveLaunch};
 pub use self::problem::{Problem, ProblemKind};
 pub use self::realtime::Realtime;
 pub use self::streams::{Batch, Launches, NoStreams, Record, Sample, Stream, Streams};
@@ -55,6 +55,7 @@ pub struct Trace {
     pub checksums: BTreeMap<FileName, [u8; 16]>,
     /// The user's word, for kernels whose launch is not recorded.
     pub given_workgroups: GivenWorkgroups,
+    pub agent: Option<Agent>,
     /// For a build: the shapes that captures of its kernels record, by symbol.
     pub captured_workgroups: BTreeMap<String, WorkgroupSize>,
     /// For a capture: the builds that gave it lines or metadata.

@@ -6,4 +6,5 @@ pub mod duration;
 pub(crate) mod interruptions;
 pub(crate) mod occupancy;
 pub(crate) mod peak_waves;
+pub mod spread;
 pub(crate) mod unrepresentative;

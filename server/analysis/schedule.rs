@@ -2,6 +2,7 @@
 
 pub(crate) mod chart;
 pub mod drains;
+pub mod late_load;
 pub(crate) mod loop_figures;
 pub mod loop_mix;
 pub mod loops;

@@ -143,6 +143,7 @@ impl Build {
             copied_files: Default::default(),
             checksums: self.checksums,
             given_workgroups: Default::default(),
+            agent: None,
             captured_workgroups: BTreeMap::new(),
             lenders: Default::default(),
             streams: Arc::new(NoStreams),

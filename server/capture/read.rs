@@ -18,7 +18,7 @@ use super::object::disassembler::Disassembler;
 use super::object::join;
 use super::raw::object_code::ObjectCode;
 use super::run_files::{self, RunFiles};
-use super::tables::{sampling, stats};
+use super::tables::{agents, sampling, stats};
 use super::{file, raw};
 use crate::gpu::Target;
 use crate::source::FileName;
@@ -104,6 +104,7 @@ impl Capture {
             copied_files: copies.keys().cloned().collect(),
             checksums: BTreeMap::new(),
             given_workgroups: GivenWorkgroups::default(),
+            agent: None,
             captured_workgroups: BTreeMap::new(),
             lenders: BTreeSet::new(),
             streams: streams.clone(),
@@ -175,6 +176,8 @@ impl Capture {
         if let Some(target) = self.inferred_target(fallback) {
             self.trace.code.set_target(Some(&target), self.trace.generation);
         }
+        let tables = run_files.tables(&self.trace.path);
+        self.trace.agent = self.trace.code.target.as_ref().and_then(|target| agents::agent(tables, target));
         problems.extend(fallback.and_then(|given| self.refusal_of(given)));
         self.trace.marked_kernels = self.find_marked_kernels();
     }

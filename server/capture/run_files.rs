@@ -13,11 +13,10 @@ use super::decoded::index::Index;
 use super::object::ElfFile;
 use super::object::cache::ObjectCache;
 use super::raw::files::{self as raw, Files};
-use super::tables::csv::CsvTable;
-use super::tables::kernel_trace;
+use super::tables::{agents, kernel_trace};
 use super::{discover, file};
 use crate::gpu::Target;
-use crate::trace::{Origin, Problem, ProcessTimes, Run, limits};
+use crate::trace::{Origin, Problem, ProcessTimes, Run};
 
 /// What a capture's name tells.
 pub fn origin(capture: &Path) -> Option<Origin> {
@@ -311,19 +310,11 @@ impl RunFiles {
             self.objects.iter().filter(|object| (ids.is_empty() || ids.contains(&object.id)) && own(&object.prefix));
         only(objects.filter_map(|object| object.target.clone()).collect()).or_else(|| {
             let tables = self.agent_tables.iter().filter(|(prefix, _)| own(prefix));
-            only(tables.flat_map(|(_, path)| gpus(path).unwrap_or_default()).collect())
+            only(
+                tables.flat_map(|(_, path)| agents::gpus(path).unwrap_or_default()).map(|(target, _)| target).collect(),
+            )
         })
     }
-}
-
-fn gpus(agent_table: &Path) -> Result<Vec<Target>, Problem> {
-    let mut table = CsvTable::new(agent_table, file::open_text(agent_table, limits::SOURCE_BYTES)?.0, "Name")?;
-    let name = table.required("Name")?;
-    let mut targets = Vec::new();
-    while table.advance()? {
-        targets.extend(Target::parse(&table.cell(name)));
-    }
-    Ok(targets)
 }
 
 #[derive(Default)]

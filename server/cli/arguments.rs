@@ -69,7 +69,7 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         kernel: Vec<String>,
     },
-    /// Print each kernel's hottest lines, scopes, accesses and findings
+    /// Print each kernel's bound, utilisation, hottest lines and findings
     Report {
         path: PathBuf,
         #[command(flatten)]
@@ -127,9 +127,12 @@ pub struct Reporting {
     /// Exit with status 0, not 3, if --deny could not check everything
     #[arg(long)]
     pub allow_unchecked: bool,
-    /// How many hot lines and accesses to list for each kernel
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    pub top: usize,
+    /// Every finding, and each kernel's causes, occupancy, loops, instructions, scopes and accesses
+    #[arg(long)]
+    pub details: bool,
+    /// How many hot lines and accesses to list for each kernel [default: what fits, or 10 in the details]
+    #[arg(long, value_name = "N")]
+    pub top: Option<usize>,
     /// Only kernels whose name contains this. It can be given several times
     #[arg(long, value_name = "TEXT")]
     pub kernel: Vec<String>,

@@ -4,6 +4,7 @@
 //! depends on how a hint or a report is worded.
 
 mod accesses;
+mod bound;
 pub mod builds;
 pub mod diff;
 pub mod instructions;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::arguments::Options;
 use super::terminal;
+use crate::findings::FindingCode;
 use crate::kernel::profile::KernelProfile;
 use crate::source::path::best_match;
 use crate::trace::{GivenWorkgroups, Problem};
@@ -128,6 +129,11 @@ pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {
 impl Loaded {
     pub fn view(&self) -> View<'_> {
         View { snapshot: &self.snapshot, documents: &self.documents }
+    }
+
+    /// Shows these findings even if they are off by default.
+    pub fn report_also(&mut self, codes: &[FindingCode]) {
+        self.snapshot.settings.findings.extend(codes.iter().map(|code| (code.name().to_owned(), true)));
     }
 
     /// Applies `--kernel`: a kernel stays if its name holds any of `wanted`. After an error, all stay.

@@ -138,7 +138,7 @@ fn derived(&Subject { code, profile, costs, timing, .. }: &Subject<'_>) -> Optio
             let line = line.map(|line| Weight::of(timing, &line.rows));
             let whole_line = line.filter(|line| weight.own + weight.caused >= WHOLE_LINE * (line.own + line.caused));
             let finding = Finding::new(code, costs, place.ok(), move |words| {
-                let (what, share) = (words.instructions_from(rows[0], rows.len()), percent(share));
+                let (what, share) = (words.instructions(rows[0], rows.len()), percent(share));
                 let flaw = derived_flaw(words, kind, worst, cured).unwrap_or_default();
                 match whole_line {
                     Some(line) => format!("{flaw} {}", line_share(line, &words.kernel)),

@@ -52,10 +52,9 @@ fn at(subject: &Subject<'_>, place: Option<&RecordedLine>, rows: &[RowIndex]) ->
         return None;
     }
     let worst = rows.iter().copied().max_by_key(|&row| waits.rows[row].delayed())?;
-    let instructions = rows.iter().filter(|&&row| waits.rows[row].delayed().0 > 0).count();
     let mut finding = Finding::new(FindingCode::BarrierWait, subject.costs, place, move |words| {
         let what = match words.finding.place {
-            None => words.instructions_from(worst, instructions),
+            None => format!("the code before it, most by {}", words.instruction(worst)),
             Some(_) => "this line".to_owned(),
         };
         let (kernel, at, share, hidden) = (&words.kernel, words.place(barrier), percent(share), hidden_part(hidden));

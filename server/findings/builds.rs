@@ -85,7 +85,7 @@ fn conflicts(&Subject { code, profile, costs, .. }: &Subject<'_>) -> Vec<Finding
         let finding = Finding::new(code, costs, place.ok(), move |words| {
             let flaw = describe(words, worst, (cured < all).then_some(cured));
             let is_looped = words.finding.capture.loaded.line_costs.loops.around(first).is_some();
-            let what = words.instructions_from(first, all);
+            let what = words.instructions(first, all);
             format!(
                 "{} From the build: {what}{}.",
                 flaw.unwrap_or_default(),

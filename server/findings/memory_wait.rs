@@ -56,7 +56,14 @@ pub fn at(subject: &Subject<'_>, place: Option<&RecordedLine>, rows: &[RowIndex]
     let (first_use, hidden) = (first_use(timing.code, worst, wait), tally.caused_hidden.share_of(tally.caused));
     let mut finding = Finding::new(FindingCode::MemoryWait, subject.costs, place, move |words| {
         let what = match words.finding.place {
-            None => words.instructions_from(worst, operations),
+            None => match operations {
+                1 => words.instruction(worst),
+                _ => format!(
+                    "{}, most of all {},",
+                    count(operations as u64, labels::operation(cause)),
+                    words.instruction(worst)
+                ),
+            },
             _ if operations > 1 => format!("this line's {}", count(operations as u64, labels::operation(cause))),
             _ => format!("this {}", labels::operation(cause)),
         };

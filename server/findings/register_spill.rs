@@ -1,10 +1,9 @@
-//! Scratch accesses in a kernel whose metadata counts spills.
+//! Scratch accesses, unless the kernel's metadata says that none of them is a spill.
 
 use super::words::{places, toolchain::Toolchain};
 use super::{Finding, FindingCode, Rule, Severity, Subject, Topic, Weight};
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::timing::Timing;
-use crate::gpu::Class;
 use crate::kernel::evidence::Gap;
 use crate::source::RecordedLine;
 use crate::text::format::count;
@@ -15,10 +14,9 @@ pub(super) const RULE: Rule = Rule {
     topic: Topic::Cost,
     find: |subject| subject.sites(|_| Some(0)).iter().filter_map(|(place, rows)| at(subject, *place, rows)).collect(),
     gap: |profile, _| {
-        let (code, kernel) = (profile.costs.code(), profile.costs.kernel());
-        let is_scratch = |&row: &RowIndex| code.can_run(row) && code.rows[row].instruction.class == Class::Scratch;
-        let may_spill = profile.evidence.trace.is_some() || kernel.rows.iter().any(is_scratch);
-        profile.evidence.timing.or((may_spill && kernel.metadata.is_none()).then_some(Gap::NoCodeObject))
+        // Samples need not have hit the scratch instructions.
+        let may_hide_spills = profile.evidence.trace.is_some() && profile.costs.kernel().metadata.is_none();
+        profile.evidence.timing.or(may_hide_spills.then_some(Gap::NoCodeObject))
     },
     has_fallen: Some(|transition, finding, place| {
         let now = scratch_share(transition.to.costs.timing(), transition.rows(place));
@@ -31,22 +29,32 @@ fn at(
     place: Option<&RecordedLine>,
     rows: &[RowIndex],
 ) -> Option<Finding> {
-    let metadata = timing.kernel.metadata.as_ref().filter(|it| it.vgpr_spills > 0 || it.sgpr_spills > 0)?;
+    let spills = timing.kernel.metadata.as_ref().map(|it| (it.vgpr_spills, it.sgpr_spills));
+    if spills == Some((0, 0)) {
+        return None;
+    }
     let is_scratch = |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.cost(*row).0 > 0;
     let rows: Vec<RowIndex> = rows.iter().copied().filter(is_scratch).collect();
     let (first, instructions) = (*rows.first()?, count(rows.len() as u64, "scratch instruction"));
-    let (vgprs, sgprs) = (count(metadata.vgpr_spills.into(), "VGPR"), count(metadata.sgpr_spills.into(), "SGPR"));
     let finding = Finding::new(FindingCode::RegisterSpill, costs, place, move |words| {
         let at = match words.finding.place {
-            None => format!("from {} on", places::address(words.profile, first)),
-            Some(_) => "here".to_owned(),
+            None => format!(", the first at {}", places::address(words.profile, first)),
+            Some(_) => " here".to_owned(),
         };
         let cure = match Toolchain::of(&words.finding.capture) {
             Toolchain::Clang => "Keep fewer values live, or allow more registers with __launch_bounds__.",
             Toolchain::Triton => "Use smaller tiles, or allow more registers with a lower waves_per_eu.",
             _ => "Keep fewer values live, as with smaller tiles.",
         };
-        format!("{instructions} {at}: {} spills {vgprs} and {sgprs}. {cure}", words.kernel)
+        let what = match spills {
+            Some((vgprs, sgprs)) => {
+                format!("spills {} and {}", count(vgprs.into(), "VGPR"), count(sgprs.into(), "SGPR"))
+            }
+            None => "spills registers, or keeps private arrays in memory".to_owned(),
+        };
+        let arrays =
+            if spills.is_none() { " An array stays in registers only if its indexes are constants." } else { "" };
+        format!("{instructions}{at}: {} {what}. {cure}{arrays}", words.kernel)
     });
     let weight = Weight::of(timing, &rows);
     let severity = Severity::warning_if(weight.is_grave());

@@ -9,7 +9,7 @@ pub(crate) mod toolchain;
 use super::Finding;
 use crate::kernel::profile::KernelProfile;
 use crate::source::RecordedLine;
-use crate::text::format::{clip, count, percent};
+use crate::text::format::{clip, percent};
 use crate::trace::RowIndex;
 
 /// What a finding's message is made from, beside its own figures.
@@ -25,14 +25,15 @@ impl Words<'_> {
         places::name(self.profile, row, self.name_line)
     }
 
-    /// Names what a finding without a line is about: `buffer_load_dwordx4 at 0x247c and 7 other instructions`.
-    pub fn instructions_from(&self, row: RowIndex, instructions: usize) -> String {
+    /// Names what a finding without a line is about: `buffer_load_dwordx4 at 0x247c`.
+    pub fn instruction(&self, row: RowIndex) -> String {
         let mnemonic = clip(self.profile.costs.code().rows[row].instruction.mnemonic(), 40);
-        let named = format!("{mnemonic} at {}", places::address(self.profile, row));
-        match instructions {
-            0 | 1 => named,
-            _ => format!("{named} and {}", count(instructions as u64 - 1, "other instruction")),
-        }
+        format!("{mnemonic} at {}", places::address(self.profile, row))
+    }
+
+    /// `32 instructions like ds_read_b128 at 0x2cbc`.
+    pub fn instructions(&self, row: RowIndex, alike: usize) -> String {
+        if alike > 1 { format!("{alike} instructions like {}", self.instruction(row)) } else { self.instruction(row) }
     }
 }
 

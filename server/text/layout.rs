@@ -24,12 +24,11 @@ pub fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let mut line = first.to_owned();
     let mut is_bare = true;
-    for word in text.split(' ') {
-        // A unit stays with its number.
-        if !is_bare
-            && word.trim_end_matches(|c: char| c.is_ascii_punctuation()) != "B"
-            && line.width() + word.width() >= WIDTH
-        {
+    let words: Vec<&str> = text.split(' ').collect();
+    // A unit stays with its number.
+    for together in words.chunk_by(|_, next| next.trim_end_matches(|c: char| c.is_ascii_punctuation()) == "B") {
+        let word = &together.join(" ");
+        if !is_bare && line.width() + word.width() >= WIDTH {
             lines.push(std::mem::replace(&mut line, rest.to_owned()));
         } else if !is_bare {
             line.push(' ');

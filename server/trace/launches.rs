@@ -61,8 +61,25 @@ pub struct RawDispatch {
     pub scalars: Vec<u32>,
 }
 
+/// The size of the GPU, as the run's table of agents gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Agent {
+    pub cus: u32,
+    pub engines: Option<u32>,
+    pub product: String,
+}
+
+impl Agent {
+    /// Some engines can have one more.
+    pub fn cus_per_engine(&self) -> Option<u32> {
+        self.cus.checked_div(self.engines?).filter(|&cus| cus > 0)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct LaunchLog {
+    /// The shader engines that were traced, whether or not they had a wave.
+    pub engines: BTreeSet<u32>,
     /// In launch order within each shader engine.
     pub launches: Vec<WaveLaunch>,
     /// The mangled name of each kernel that has one. It can name kernels of earlier captures too.

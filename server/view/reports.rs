@@ -6,4 +6,5 @@ pub mod doctor;
 pub mod file_argument;
 pub mod report;
 pub mod scopes;
+pub(crate) mod sentences;
 pub mod summary;

@@ -1,11 +1,13 @@
 //! The words that several views share, so that each thing has one name. Those that findings use too come from there.
 
+pub(crate) mod bound;
 pub(crate) mod build;
 pub(crate) mod change;
 pub(crate) mod loops;
 pub(crate) mod names;
 pub(crate) mod occupancy;
 pub(crate) mod other_captures;
+pub(crate) mod utilisation;
 pub(crate) mod verdict;
 
 use std::time::SystemTime;

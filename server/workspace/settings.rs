@@ -56,7 +56,7 @@ impl Default for Settings {
             workgroups: GivenWorkgroups::default(),
             objdump: String::new(),
             compile_on_save: false,
-            findings: FindingCode::ALL.map(|code| (code.name().to_owned(), true)).into(),
+            findings: FindingCode::ALL.map(|code| (code.name().to_owned(), code.is_on_by_default())).into(),
         }
     }
 }

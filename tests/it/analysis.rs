@@ -1,6 +1,7 @@
 //! The figures, against independent sources.
 
 mod addresses;
+mod bound;
 mod launch;
 pub mod line_costs;
 pub mod markers;

@@ -2,3 +2,4 @@
 
 mod commands;
 mod deny;
+mod first_screen;

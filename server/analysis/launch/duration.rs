@@ -10,7 +10,7 @@ use crate::analysis::lines::costs::{Costs, Kernel, LoadedTrace};
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::schedule::wave_pass::Waits;
 use crate::gpu::{Cycles, Time};
-use crate::trace::{LaunchLog, Trace, Unit, WaveLaunch};
+use crate::trace::{LaunchLog, Realtime, Trace, Unit, WaveInfo, WaveLaunch};
 
 /// Waves are of another kind when they are this many times shorter. In ordinary hardware captures, sorted lifetimes
 /// jump by up to 2.5 times.
@@ -143,6 +143,32 @@ pub fn traced_lifetimes(trace: &Trace, costs: &Costs, kernel: &Kernel, waits: Op
     }
     let timing = Timing::new(&trace.code, costs, kernel, waits);
     timing.waves().map(|wave| (wave.slot.se, wave.begin, wave.end)).collect()
+}
+
+/// A traced wave's shader engine and SIMD, its launch and its end.
+pub type SimdLifetime = ((u32, u32), Time, Time);
+
+/// `None` unless all are known. `listed` are the capture's waves, whether or not their files can be read.
+pub fn simd_lifetimes(timing: Timing<'_>, listed: &[WaveInfo]) -> Option<Vec<SimdLifetime>> {
+    let mut lifetimes = Vec::new();
+    if timing.costs.kernels.len() == 1 {
+        lifetimes.extend(listed.iter().filter_map(|it| it.span.map(|(begin, end)| ((it.se, it.simd), begin, end))));
+    }
+    if (lifetimes.len() as u64) < timing.kernel.started {
+        lifetimes = timing.waves().map(|it| ((it.slot.se, u32::from(it.slot.simd)), it.begin, it.end)).collect();
+    }
+    (lifetimes.len() as u64 >= timing.kernel.started).then_some(lifetimes)
+}
+
+/// The shader clock's mean rate over the capture. `None` if no GPU runs at the rate that the file gives.
+pub fn clock_hz(realtime: &Realtime) -> Option<f64> {
+    let (mut cycles, mut nanoseconds) = (0.0, 0.0);
+    for pairs in realtime.engines.values() {
+        let (first, last) = (pairs.first()?, pairs.last()?);
+        cycles += Cycles::between(first.0, last.0).0 as f64;
+        nanoseconds += last.1 - first.1;
+    }
+    Some(cycles / nanoseconds * 1e9).filter(|hertz| (1e7..1e10).contains(hertz))
 }
 
 /// A WGP is two CUs, each with a set of LDS banks.

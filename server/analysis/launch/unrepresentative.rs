@@ -54,6 +54,11 @@ impl Unrepresentative {
         matches!(self, Self::NoWork { .. } | Self::Undisassembled { .. })
     }
 
+    /// Waves of two kinds still load the units as the kernel does.
+    pub fn allows_verdict(self) -> bool {
+        matches!(self, Self::TwoPopulations { .. })
+    }
+
     pub fn did_no_work(self) -> bool {
         matches!(self, Self::NoWork { .. })
     }

@@ -37,17 +37,9 @@ impl MatrixUse {
         if busy.0 == 0 || timing.code.unit != Unit::Cycles {
             return None;
         }
-        let mut lifetimes = Vec::new();
-        if timing.costs.kernels.len() == 1 {
-            lifetimes.extend(listed.iter().filter_map(|it| it.span.map(|(begin, end)| ((it.se, it.simd), begin, end))));
-        }
-        if (lifetimes.len() as u64) < timing.kernel.started {
-            lifetimes = timing.waves().map(|it| ((it.slot.se, u32::from(it.slot.simd)), it.begin, it.end)).collect();
-        }
-        let is_whole = lifetimes.len() as u64 >= timing.kernel.started;
-        let resident = duration::occupied_time(lifetimes);
+        let resident = duration::occupied_time(duration::simd_lifetimes(timing, listed)?);
         // More work than time means that the table of cycles is wrong for this GPU.
-        (is_whole && busy <= resident).then_some(Self { busy, resident })
+        (busy <= resident).then_some(Self { busy, resident })
     }
 
     pub fn utilisation(self) -> f64 {

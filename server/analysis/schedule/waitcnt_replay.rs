@@ -102,6 +102,11 @@ impl<'a> WaitcntReplay<'a> {
         self.position
     }
 
+    /// The position of the oldest operation that a counter still holds.
+    pub fn oldest(&self, counter: Counter) -> Option<u64> {
+        self.queues[counter as usize].pending.front().map(|pending| pending.position)
+    }
+
     pub fn outstanding(&self) -> impl Iterator<Item = &Pending> {
         self.queues.iter().flat_map(|queue| &queue.pending)
     }

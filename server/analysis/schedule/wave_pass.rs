@@ -2,14 +2,15 @@
 //! passes of loops, the gaps in the matrix pipe, and who was late at each barrier.
 //!
 //! One pass in bounded memory gives all of it. A [`Sweep`] reads the waves of one SIMD side by side, in time order.
-//! Barriers join the SIMDs of a CU, so their sweeps advance together in rounds, and the arrivals of one round are
-//! matched while the next is read.
+//! Barriers and the bytes in flight join the SIMDs of a CU, so their sweeps advance together in rounds, and those of
+//! one round are settled while the next is read.
 
 mod arrivals;
 mod barriers;
 mod charge;
 mod cover;
 mod draining;
+mod in_flight;
 mod links;
 mod loop_passes;
 mod pipe;
@@ -24,6 +25,7 @@ use self::arrivals::Arrivals;
 use self::barriers::Matcher;
 pub use self::barriers::{BarrierWaiting, Barriers, LONGEST_RELEASE, RELEASE_SPREAD};
 use self::draining::Draining;
+use self::in_flight::InFlight;
 use self::links::Links;
 pub use self::links::{Link, Readiness};
 pub use self::loop_passes::{Pass, Passes};
@@ -88,6 +90,8 @@ pub struct RowWaits {
     pub draining: Draining,
     /// How many of its executions took [`LONG_STEP`] or more, and their cost.
     pub long_steps: (u64, Cycles),
+    /// Bytes in flight times cycles, from its executions to the CU's next change. Only a kernel's sum has a meaning.
+    pub in_flight: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +138,7 @@ pub type OpenWave<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Probl
 struct Sums {
     /// By row.
     hidden: Vec<Cycles>,
+    in_flight: Vec<f64>,
     outstanding_at_end: FxHashMap<RowIndex, u64>,
     draining: FxHashMap<RowIndex, Draining>,
     long_steps: FxHashMap<RowIndex, (u64, Cycles)>,
@@ -162,6 +167,10 @@ impl Sums {
         }
         for (row, (count, cost)) in other.long_steps {
             self.add_long_steps(row, count, cost);
+        }
+        self.in_flight.resize(self.in_flight.len().max(other.in_flight.len()), 0.0);
+        for (in_flight, more) in self.in_flight.iter_mut().zip(other.in_flight) {
+            *in_flight += more;
         }
         for (hidden, more) in self.hidden.iter_mut().zip(other.hidden) {
             *hidden += more;
@@ -203,6 +212,9 @@ impl Waits {
         let mut rows = Vec::new();
         for (row, hidden) in sums.hidden.into_iter().enumerate() {
             rows.push(RowWaits { hidden: hidden.min(table.code.cost(row)), ..RowWaits::default() });
+        }
+        for (row, in_flight) in rows.iter_mut().zip(sums.in_flight) {
+            row.in_flight = in_flight;
         }
         for (row, count) in sums.outstanding_at_end {
             rows[row].outstanding_at_end = count;
@@ -271,11 +283,11 @@ fn fold_engine(table: &Table<'_>, waves: &[WaveInfo], open: OpenWave<'_>) -> (Su
         let open = |id| -> Result<Box<dyn Steps>, Problem> { open(id) };
         let simds = sound.chunk_by(|a, b| a.simd == b.simd);
         let mut sweeps: Vec<Sweep<'_>> = simds.map(|waves| Sweep::new(table, waves, &open)).collect();
-        let barriers = run_rounds(table, &mut sweeps);
+        let (barriers, in_flight) = run_rounds(table, &mut sweeps);
 
         let is_tainted = sweeps.iter().any(|sweep| sweep.is_tainted);
         let failures: Vec<(WaveId, Problem)> = sweeps.iter_mut().flat_map(|sweep| sweep.failures.drain(..)).collect();
-        let mut sums = Sums { barriers, ..Sums::new(table.code) };
+        let mut sums = Sums { barriers, in_flight, ..Sums::new(table.code) };
         for sweep in sweeps {
             sums.absorb(sweep.finish());
         }
@@ -288,13 +300,14 @@ fn fold_engine(table: &Table<'_>, waves: &[WaveInfo], open: OpenWave<'_>) -> (Su
     }
 }
 
-fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> Barriers {
+fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> (Barriers, Vec<f64>) {
+    let mut in_flight = InFlight::new(table.rows.len());
     let mut matcher = Matcher::new(table.rows.len());
     let mut arrivals: Vec<Arrivals> = sweeps.iter().map(|_| Arrivals::default()).collect();
     while let Some(now) = sweeps.iter().filter_map(Sweep::position).min() {
-        // Without barriers, no SIMD need wait for another.
-        let end = if table.has_barriers { now + ROUND } else { Time::MAX };
+        let end = now.saturating_add(ROUND);
         rayon::scope_fifo(|scope| {
+            scope.spawn_fifo(|_| in_flight.settle(now));
             scope.spawn_fifo(|_| matcher.settle(&arrivals, now));
             for sweep in sweeps.iter_mut() {
                 run_in_turns(scope, sweep, end);
@@ -303,9 +316,11 @@ fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> Barriers {
         for (sweep, settled) in sweeps.iter_mut().zip(&mut arrivals) {
             settled.clear();
             std::mem::swap(settled, &mut sweep.arrivals);
+            in_flight.changes.append(&mut sweep.changes);
         }
     }
-    matcher.finish(&arrivals)
+    in_flight.settle(Time::MAX);
+    (matcher.finish(&arrivals), in_flight.by_row)
 }
 
 /// Short turns let all threads end a round together, however few there are.

@@ -36,6 +36,7 @@ pub fn scan(path: &Path, input: impl Read) -> Option<LaunchLog> {
     let mut scanned = Document::default();
     let mut batch = Vec::new();
     while let Some(se) = rows.next_table().ok()? {
+        scanned.0.engines.insert(se);
         let mut open = SlotHolders::default();
         while rows.next_batch(&mut batch).ok()? {
             for &row in &batch {
@@ -45,6 +46,7 @@ pub fn scan(path: &Path, input: impl Read) -> Option<LaunchLog> {
     }
     let Document(mut rest) = rows.finish().ok()?;
     scanned.0.launches.append(&mut rest.launches);
+    rest.engines.append(&mut scanned.0.engines);
     Some(LaunchLog { launches: scanned.0.launches, ..rest })
 }
 
@@ -140,6 +142,7 @@ impl<'de> Visitor<'de> for DocumentVisitor {
         let mut occupancy = Document::default();
         while let Some(key) = map.next_key::<String>()? {
             if let Ok(se) = key.parse() {
+                occupancy.0.engines.insert(se);
                 let changes = map.next_value::<Option<Vec<WaveEvent>>>()?;
                 let mut open = SlotHolders::default();
                 for change in changes.into_iter().flatten() {

@@ -105,6 +105,7 @@ impl Decoder<'_> {
             let ids: Vec<u32> = found.entries.iter().map(|&entry| kernels.id(entry)).collect();
             let renumbered = |launch: WaveLaunch| WaveLaunch { kernel: ids[launch.kernel as usize], ..launch };
             log.launches.extend(found.launches.into_iter().map(renumbered));
+            log.engines.insert(se);
             log.losses.extend(found.losses.iter().map(|&time| (se, time)));
             log.context_saves.extend(found.context_saves.iter().map(|&time| (se, time)));
             decoded.sums.resize(decoded.sums.len().max(found.sums.len()), Sums::default());

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::accesses::{DerivedAccess, RecordedAccess};
+use super::bound::Speed;
 use super::builds::{Build, Peak};
 use super::markers::{Point, Scope};
 use super::schedule::{Barriers, LoadLatency, Loop, Matrix};
@@ -67,6 +68,8 @@ struct Summary {
     peak_live: Option<Peak>,
     peak_waves: Option<u32>,
     lds: Option<LdsUse>,
+    #[serde(flatten)]
+    speed: Speed,
     matrix: Option<Matrix>,
     barriers: Option<Barriers>,
     loads: Option<Vec<LoadLatency>>,
@@ -129,7 +132,7 @@ impl Report {
         entries.sort_by_key(|entry| (entry.summary.path.parent(), entry.summary.dispatch, &entry.summary.path));
         Self {
             schema: SCHEMA,
-            captures: entries.into_iter().map(|entry| Capture::new(entry, &is_wanted)).collect(),
+            captures: entries.into_iter().map(|entry| Capture::new(view, entry, &is_wanted)).collect(),
             builds: Build::all(view, &is_wanted),
             findings: diagnostics::diagnostics(view).iter().map(Finding::new).collect(),
             problems: super::problems(&[view]),
@@ -138,7 +141,7 @@ impl Report {
 }
 
 impl Capture {
-    fn new(entry: &CaptureEntry, is_wanted: &dyn Fn(&str) -> bool) -> Self {
+    fn new(view: View<'_>, entry: &CaptureEntry, is_wanted: &dyn Fn(&str) -> bool) -> Self {
         let summary = &entry.summary;
         let mut kernels: Vec<KernelCapture> =
             (0..summary.kernels.len()).filter_map(|index| KernelCapture::new(entry, index)).collect();
@@ -156,7 +159,7 @@ impl Capture {
             unattributed: kernels.iter().map(|it| it.placement.unattributed).sum(),
             undecoded: kernels.iter().map(|it| it.kernel().undecoded).sum(),
             instrumentation: kernels.iter().map(|it| it.kernel().marker_cost).sum(),
-            summaries: kernels.iter().map(Summary::new).collect(),
+            summaries: kernels.iter().map(|capture| Summary::new(view, capture)).collect(),
             lines: kernels.iter().flat_map(Line::all).collect(),
             scopes: Vec::new(),
             points: Vec::new(),
@@ -180,7 +183,7 @@ impl Capture {
 }
 
 impl Summary {
-    fn new(capture: &KernelCapture) -> Self {
+    fn new(view: View<'_>, capture: &KernelCapture) -> Self {
         let kernel = capture.kernel();
         let timing = capture.timing();
         let tally = timing.tally(&kernel.rows);
@@ -214,6 +217,7 @@ impl Summary {
             peak_live: Peak::of(capture),
             peak_waves: capture.peak_waves(),
             lds,
+            speed: Speed::new(view, capture),
             matrix: Matrix::new(capture),
             barriers: Barriers::new(capture),
             loads: LoadLatency::all(capture),

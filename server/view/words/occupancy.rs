@@ -3,7 +3,6 @@
 use crate::gpu::occupancy::{Limit, Residency, Resources};
 use crate::kernel::capture::KernelCapture;
 use crate::text::format::{count, grouped};
-use crate::trace::Unit;
 
 /// `2 of 8 slots (VGPRs)`, where a resource is known to keep waves out.
 pub fn figure(capture: &KernelCapture) -> Option<String> {
@@ -31,11 +30,6 @@ pub fn line(capture: &KernelCapture) -> Option<String> {
         sentences.push(requests(capture, &asked, vgprs));
         let is_open = |residency: &Residency| residency.limit.is_none() && capture.launch().is_some_and(|it| it.varies);
         sentences.extend(capture.residency().filter(|it| !is_open(it)).map(|residency| room(residency, &asked)));
-    } else if capture.summary.unit == Unit::Cycles {
-        sentences.push(
-            "For registers and what limits occupancy, copy the run's .att and *_code_object_id_*.out files too."
-                .to_owned(),
-        );
     }
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }

@@ -63,7 +63,7 @@ fn a_recorded_launch_gives_the_true_verdict_and_an_unrecorded_one_no_false_one()
         assert!(!has_conflict(&unrecorded), "{size:?}");
         assert_eq!(site(&unrecorded)["known"], if size[1] == 1 { "exact" } else { "unknown" });
         assert_eq!(unrecorded["problems"], json!([]));
-        let text = wavelens(&[&"report", &run.path()]).stdout;
+        let text = wavelens(&[&"report", &run.path(), &"--details"]).stdout;
         assert!(text.contains("--workgroup") && text.contains("2-way conflict?") == (size[1] == 1), "{text}");
 
         let given = with_workgroup(run.path(), &format!("{},{}", size[0], size[1]));
@@ -107,7 +107,7 @@ fn the_launch_gives_the_allocation_without_a_code_object() {
     let launch = json!({ "workgroup": [256, 1, 1], "lds_bytes": 30_720, "vgprs": 24, "source": "raw-trace" });
     assert_eq!((&summary(&found)["launch"], &summary(&found)["vgprs"]), (&launch, &json!(24)));
     // Two such workgroups fit in 64 KiB, and each puts one wave on a SIMD.
-    assert!(wavelens(&[&"report", &run.path()]).stdout.contains("Up to 2 of 8 waves"));
+    assert!(wavelens(&[&"report", &run.path(), &"--details"]).stdout.contains("Up to 2 of 8 waves"));
 }
 
 #[test]

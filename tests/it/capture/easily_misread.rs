@@ -13,7 +13,7 @@ fn case(name: &str) -> PathBuf {
 
 /// The text report on one line.
 fn text(path: &Path) -> String {
-    wavelens(&[&"report", &path]).stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    wavelens(&[&"report", &path, &"--details"]).stdout.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn summaries(report: &Value) -> &Vec<Value> {
@@ -188,7 +188,8 @@ fn without_every_wave_file_a_shared_function_stays_whole_and_the_report_says_so(
 
 #[test]
 fn a_hot_line_explains_why_its_hint_shows_another_share() {
-    let text = text(&case("hot-line-two-shares"));
+    let ran = wavelens(&[&"report", &case("hot-line-two-shares"), &"--deny", &"hot-line"]);
+    let text = ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
         text.contains("49% of scale is spent here") && text.contains("The line's 97% also counts the wave's"),
         "{text}"

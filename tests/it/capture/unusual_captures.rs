@@ -61,8 +61,11 @@ fn one_line_that_takes_everything_is_coarse_and_not_hot() {
     let mut rows = vec![("v_add_f32 v0, v0, v1", "/src/k.py:7", 5000); 40];
     rows.push(("s_barrier", "/src/k.py:9", 30_000));
     let capture = listing(folder.path(), &rows);
-    assert_eq!(codes(&report(&capture)), ["coarse-line-info"]);
-    let text = wavelens(&[&"report", &capture]).stdout;
+    assert_eq!(
+        codes(&wavelens(&[&"report", &capture, &"--json", &"--deny", &"hot-line"]).json()),
+        ["coarse-line-info"]
+    );
+    let text = wavelens(&[&"report", &capture, &"--details"]).stdout;
     assert!(text.contains("s_barrier"), "{text}");
     assert!(text.contains("vector ALU 87%, barrier 13%"), "{text}");
 }
@@ -91,7 +94,7 @@ fn a_hole_in_the_line_table_does_not_inherit_the_line_before_it() {
     let found = &report(&tiled)["captures"][0];
     assert_eq!(lines(found), lines(&whole));
     assert_eq!(found["unattributed"], whole["unattributed"].as_u64().unwrap() + 900);
-    assert!(wavelens(&[&"report", &tiled]).stdout.contains("has no source line"));
+    assert!(wavelens(&[&"report", &tiled, &"--details"]).stdout.contains("has no source line"));
 }
 
 #[test]
@@ -130,6 +133,7 @@ fn a_lone_dispatch_folder_works_and_each_absent_feature_names_its_input() {
 #[test]
 fn totals_are_not_multiplied_by_hits_and_small_executions_raise_nothing() {
     let folder = TempDir::new().unwrap();
+    let report = |path: &Path| wavelens(&[&"report", &path, &"--json", &"--deny", &"hot-line"]).json();
     let found = report(&listing(folder.path(), &[("v_add_f32 v0, v0, v1", "/s/k.hip:3", 5000)]));
     let line = &found["captures"][0]["lines"][0];
     assert_eq!((&line["total"], &line["stall"], codes(&found)), (&json!(5000), &json!(4000), vec!["hot-line"]));
@@ -202,6 +206,7 @@ fn sound_hardware_captures_raise_no_warning_and_no_problem() {
         let expected: &[&str] = match set.file_name().unwrap().to_str().unwrap() {
             // Half of this kernel's LDS cycles are conflicts.
             "counters" => &["bank-conflict"],
+            "kittens-spill" => &["register-spill"],
             "flydsl-idle-waves" => &["unrepresentative-trace"],
             _ => &[],
         };

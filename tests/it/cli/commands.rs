@@ -27,7 +27,7 @@ fn annotate_shows_the_source_with_hints_lenses_and_findings() {
 
 #[test]
 fn report_shows_lines_scopes_accesses_and_findings() {
-    let transpose = printed("transpose", &["timing", "markers", "addresses"], &["report", "out"]);
+    let transpose = printed("transpose", &["timing", "markers", "addresses"], &["report", "out", "--details"]);
     expect_file!["../snapshots/report.txt"]
         .assert_eq(&[transpose, printed("reduce", &["markers"], &["report", "out"])].join("\n"));
 }

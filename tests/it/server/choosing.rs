@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{LDS_READ, MAIN};
 use crate::support::editor::{Editor, Project, set_age};
-use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, report, wavelens, write};
+use crate::support::{capture, capture_in, copy, edit_json, files_in, fixture, wavelens, write};
 
 fn summary(editor: &mut Editor, line: u64) -> String {
     editor.request("wavelens/summary", json!({ "textDocument": editor.document(MAIN), "line": line - 1 }))["text"]
@@ -194,7 +194,8 @@ fn recompile(capture: &Path, opcode: &str) {
 #[test]
 fn with_one_kernel_traced_findings_stay_off_one_line_helpers() {
     let places = |dispatch| {
-        let findings = report(&capture("transpose", "timing", dispatch))["findings"].clone();
+        let path = capture("transpose", "timing", dispatch);
+        let findings = wavelens(&[&"report", &path, &"--json", &"--deny", &"hot-line"]).json()["findings"].clone();
         findings
             .as_array()
             .unwrap()

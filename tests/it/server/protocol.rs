@@ -27,6 +27,10 @@ fn hovers_read_well_as_plain_text() {
 #[test]
 fn findings_are_diagnostics_and_a_load_links_to_its_wait() {
     let (project, mut editor) = transpose(json!({}));
+    assert!(editor.finding("matrix.h", "hot-line").is_none());
+    editor.section = json!({ "findings": { "hot-line": true } });
+    editor.notify("workspace/didChangeConfiguration", json!({ "settings": { "wavelens": editor.section } }));
+    editor.until(|editor| editor.finding("matrix.h", "hot-line").is_some());
     let lines = |editor: &Editor, file, code| {
         editor.finding(file, code).map(|found| (line_of(found), found["severity"].as_u64().unwrap()))
     };

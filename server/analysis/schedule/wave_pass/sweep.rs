@@ -3,6 +3,7 @@
 use super::arrivals::{Arrival, Arrivals, Stretch};
 use super::cover::Cover;
 use super::draining::OpenDrains;
+use super::in_flight::{Change, Loading};
 use super::links::{Links, Wait};
 use super::loop_passes::{OpenLoop, PassTimer};
 use super::pipe::{Issue, Pipe};
@@ -10,6 +11,7 @@ use super::table::{Role, Table};
 use super::{LONG_STEP, OpenWave, Sums, Wave};
 use crate::analysis::schedule::waitcnt_replay::WaitcntReplay;
 use crate::analysis::schedule::wave_paths::WavePath;
+use crate::gpu::waitcnt::Counter;
 use crate::gpu::{Class, Cycles, Direction, Time};
 use crate::trace::{Problem, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 
@@ -34,6 +36,7 @@ struct Running<'t> {
     in_loop: u32,
     open_loops: Vec<OpenLoop>,
     open_drains: OpenDrains,
+    loading: Loading,
     stretch: Stretch,
     barriers_passed: u64,
     last_barrier: Option<RowIndex>,
@@ -89,6 +92,8 @@ pub struct Sweep<'t> {
     spare_stretches: Vec<Stretch>,
     sums: Sums,
     pub arrivals: Arrivals,
+    /// Of the bytes in flight.
+    pub changes: Vec<Change>,
     pub failures: Vec<(WaveId, Problem)>,
     /// Part of a wave that failed is in the sums.
     pub is_tainted: bool,
@@ -109,6 +114,7 @@ impl<'t> Sweep<'t> {
             spare_stretches: Vec::new(),
             sums: Sums::new(table.code),
             arrivals: Arrivals::default(),
+            changes: Vec::new(),
             failures: Vec::new(),
             is_tainted: false,
         }
@@ -179,6 +185,7 @@ impl<'t> Sweep<'t> {
             in_loop: 0,
             open_loops: Vec::new(),
             open_drains: OpenDrains::default(),
+            loading: Loading::default(),
             stretch: self.spare_stretches.pop().unwrap_or_else(|| Stretch::new(rows)),
             barriers_passed: 0,
             last_barrier: None,
@@ -196,6 +203,7 @@ impl<'t> Sweep<'t> {
             let end = wave.arrival(wave.last_row, wave.horizon, wave.horizon, true);
             self.arrivals.push(end, wave.stretch.drain());
         }
+        wave.loading.retire(None, wave.last_row, wave.horizon, &mut self.changes);
         wave.stretch.drain().for_each(drop);
         self.spare_stretches.push(wave.stretch);
         self.passes.cut(&wave.open_loops);
@@ -297,6 +305,9 @@ impl<'t> Sweep<'t> {
                 Role::Barrier if is_second_record => wave.replay.pass(),
                 Role::Barrier => Self::arrive(wave, step, horizon),
                 Role::Memory => {
+                    if facts.loaded_bytes > 0 {
+                        self.load(wave, step, facts.loaded_bytes);
+                    }
                     wave.replay.raise(step);
                     wave.open_drains.access(table.code, step.row, &mut self.sums.draining);
                 }
@@ -360,6 +371,13 @@ impl<'t> Sweep<'t> {
     }
 
     #[inline(never)]
+    fn load(&mut self, wave: &mut Running<'t>, step: &Step, bytes: u16) {
+        // The replay forgets the oldest of too many operations, which keeps this queue short too.
+        wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
+        wave.loading.issue(wave.replay.position(), bytes, step.row, step.done, &mut self.changes);
+    }
+
+    #[inline(never)]
     fn arrive(wave: &mut Running<'t>, step: &Step, horizon: Time) {
         wave.replay.pass();
         wave.stretch.add(step.row, Cycles::between(horizon, step.time));
@@ -385,6 +403,7 @@ impl<'t> Sweep<'t> {
             } else {
                 self.links.measure(&self.table.operations, retired, wait);
             }
+            wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
         } else if role == Role::End {
             let is_store = |row: RowIndex| {
                 let instruction = &code.rows[row].instruction;

@@ -29,6 +29,8 @@ pub enum Role {
 pub struct RowFacts {
     pub role: Role,
     pub is_loop_header: bool,
+    /// What a whole wave loads from global memory. It is 0 on RDNA, which gets no figure for bytes in flight.
+    pub loaded_bytes: u16,
     /// One more than the index of its innermost loop, and 0 outside of loops.
     pub in_loop: u32,
 }
@@ -50,6 +52,10 @@ impl<'a> Table<'a> {
         let loops = &costs.loops;
         let facts = |row: RowIndex| RowFacts {
             role: role(code, costs, row),
+            loaded_bytes: match code.generation {
+                Generation::Gfx9 => gpu::throughput::loaded_bytes(&code.rows[row].instruction) as u16,
+                _ => 0,
+            },
             is_loop_header: loops.around(row).is_some_and(|index| loops.all[index].header == row),
             in_loop: loops.around(row).map_or(0, |index| index as u32 + 1),
         };

@@ -61,7 +61,7 @@ fn aligned_copies_of_an_access_are_not_counted_as_misaligned() {
     // Rows of 1,056 B are aligned, so that only the two reads with these offsets are not.
     let edits = [("0x404", "0x420"), ("offset:128", "offset:132"), ("offset:256", "offset:260")];
     let found = with_replaced("misaligned-as-conflict", &edits);
-    assert_one(&found, "misaligned", "at 0x163c and 1 other instruction takes");
+    assert_one(&found, "misaligned", "2 instructions like");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn a_cure_does_not_call_the_stride_a_row() {
 fn a_cure_is_claimed_for_the_instructions_that_it_was_checked_on() {
     let found = report(&shared("real/flydsl-same-code/before"));
     assert_one(&found, "bank-conflict", "removes it from 64 of the instructions");
-    assert_one(&found, "bank-conflict", "and 95 other instructions");
+    assert_one(&found, "bank-conflict", "96 instructions like");
 }
 
 #[test]

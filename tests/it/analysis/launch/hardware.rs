@@ -25,7 +25,7 @@ fn cdna_launches_hold_what_triton_asked_for() {
         assert_eq!(summary(&report(&shared("real").join(set)))["launch"], launch, "{set}");
     }
     let text = wavelens(&[&"report", &shared("real/triton-tiles/bn64")]).stdout;
-    assert!(text.contains("Up to 1 of 8 waves fit on a SIMD, limited by LDS."), "{text}");
+    assert!(text.contains("1 wave/SIMD, limited by LDS (96 KiB)"), "{text}");
 }
 
 #[test]

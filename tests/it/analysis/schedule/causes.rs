@@ -16,7 +16,7 @@ struct Reported {
 
 impl Reported {
     fn at(path: &Path) -> Self {
-        let text = wavelens(&[&"report", &path]).stdout;
+        let text = wavelens(&[&"report", &path, &"--details"]).stdout;
         Self { json: report(path), text: text.split_whitespace().collect::<Vec<_>>().join(" ") }
     }
 
@@ -92,7 +92,7 @@ fn a_wait_for_a_spill_is_a_scratch_wait() {
     fs::write(code, spilled).unwrap();
     let reported = Reported::at(folder.path());
     assert_eq!((reported.cause("scratch wait"), reported.cause("load wait")), (900, 8 + 8));
-    assert!(reported.text.contains("The largest part of the cost is waiting for scratch memory"), "{}", reported.text);
+    assert!(reported.text.contains("The largest cause is waiting for scratch memory"), "{}", reported.text);
 }
 
 #[test]

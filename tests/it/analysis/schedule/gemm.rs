@@ -52,12 +52,12 @@ fn the_report_adds_up_passes_matrix_work_and_barrier_waiting() {
 }
 
 #[test]
-fn the_verdict_leads_from_the_pipe_to_the_late_load() {
-    let text = sentences(&wavelens(&[&"report", &fixture("looped/gemm")]).stdout);
-    let verdict = "The matrix pipe is busy 16% of the time: the loop at gemm.hip:6 (98% of the cost) takes 782 cycles per \
-                   pass, where its matrix work needs 128. The largest part of the pipe's gaps is waiting at a barrier";
-    assert!(text.contains(verdict), "{text}");
-    assert!(text.contains("issue the load at gemm.hip:7 earlier."), "{text}");
+fn the_verdict_leads_from_the_barrier_to_the_late_load() {
+    // Its one workgroup would be the bound.
+    let text = sentences(&wavelens(&[&"report", &without(&["occupancy"]).path()]).stdout);
+    let waiting = (CHARGED + 3 * 8 * 100 + 7 * 500 + 900) as f64 / (4 * LIFETIME) as f64;
+    let verdict = format!("global loads takes {:.0}% of wave time. Issue the load at gemm.hip:7", 100.0 * waiting);
+    assert!(text.contains(&verdict), "{text}");
     assert_eq!(wavelens(&[&"report", &fixture("looped/gemm"), &"--deny", &"barrier-wait"]).status, 1);
     assert_eq!(wavelens(&[&"report", &fixture("looped/gemm-prefetch"), &"--deny", &"barrier-wait"]).status, 0);
 }
@@ -82,7 +82,7 @@ fn nobody_is_blamed_when_the_late_wave_is_missing() {
     let barriers = &report["captures"][0]["summaries"][0]["barriers"];
     assert_eq!(pick(barriers, &["waiting", "charged", "unseen"]), json!([waiting, 0, waiting]));
     let text = sentences(&wavelens(&[&"report", &run.path()]).stdout);
-    assert!(text.contains("were not traced") && text.contains("3 of 4 waves"), "{text}");
+    assert!(!text.contains("barrier-wait") && text.contains("3 of 4 waves"), "{text}");
 }
 
 #[test]

@@ -238,31 +238,10 @@ fn loops_and_utilisation_need_no_wave_files() {
     assert!(summary["matrix"]["gaps"].is_null() && summary["barriers"].is_null());
 }
 
-fn opening(set: &str) -> String {
-    let text = wavelens(&[&"report", &shared("real").join(set)]).stdout;
-    text.lines().take(5).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
-}
-
-#[test]
-#[ignore = "needs hardware captures"]
-fn five_lines_say_what_to_change() {
-    // The author of bn64 found the same by hand.
-    let late_load = "The load at gemm_afp4wfp4.py:98 comes too late for the wait at gemm_afp4wfp4.py:97";
-    let expected = [
-        ("triton-tiles/bn64", ["busy 5% of the time", late_load, "issue it earlier"]),
-        ("kittens-gemm", ["busy 71% of the time", "waiting at a barrier", "between the barriers."]),
-        ("flydsl-attention", ["busy 18% of the time", "vector arithmetic", "interleave it"]),
-    ];
-    for (set, parts) in expected {
-        let opening = opening(set);
-        assert!(parts.iter().all(|part| opening.contains(part)), "{opening}");
-    }
-}
-
 #[test]
 #[ignore = "needs hardware captures"]
 fn the_waves_start_is_not_blamed_on_its_first_opcode() {
-    let text = wavelens(&[&"report", &shared("real/counters")]).stdout;
+    let text = wavelens(&[&"report", &shared("real/counters"), &"--details"]).stdout;
     assert!(text.contains("wave start 17%") && text.contains("0x3ff, v0  ; mostly wave start"), "{text}");
     assert!(!text.contains("× v_and_b32"), "{text}");
 }

@@ -33,6 +33,6 @@ fn a_function_that_is_also_called_from_outside_is_left_out_and_said_to_be() {
     let folder = TempDir::new().unwrap();
     copy(&fixture("cases/loop-with-call/lone"), folder.path());
     edit_json(&folder.path().join("code.json"), |code| code["code"][1][0] = json!("s_swappc_b64 s[30:31], s[4:5]"));
-    let shown = wavelens(&[&"report", &folder.path()]).stdout;
+    let shown = wavelens(&[&"report", &folder.path(), &"--details"]).stdout;
     assert!(shown.contains("without its calls"), "{shown}");
 }
