@@ -15,6 +15,17 @@ def test_a_loop_has_a_lens_and_is_a_hot_scope(project: Project, start: Start) ->
     nvim.at("reduce.hip", 28)
 
 
+def test_the_schedule_is_of_the_loop_under_the_cursor(project: Project, start: Start) -> None:
+    project.add_sources("reduce")
+    project.add_runs("packed", fixture="reduce")
+    nvim = start("reduce.hip")
+    nvim.loaded()
+    nvim.type("28G")
+    nvim.command("Wavelens schedule")
+    nvim.see(r"loop at reduce\.hip:28 · \d+% of the cost · \d+ cycles a pass")
+    nvim.see(r"\d+ .* wait vmcnt\(0\) +for 0x")
+
+
 def test_a_loop_with_no_source_leads_to_its_header(project: Project, start: Start) -> None:
     project.add_runs("packed", fixture="reduce")
     for copy in project.folder.rglob("source_*"):

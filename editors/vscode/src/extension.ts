@@ -20,7 +20,7 @@ import { Focus } from "./views/focus";
 import { ListingView, loadLanes } from "./views/listing";
 import { PanelView } from "./views/panel";
 import { pickHot, showMenu } from "./views/pickers";
-import { problemsView, summaryView } from "./views/reports";
+import { problemsView, scheduleView, summaryView } from "./views/reports";
 import { sideBar } from "./views/sideBar";
 import { StatusBar } from "./views/statusBar";
 import { TimelineView } from "./views/timeline";
@@ -47,6 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const selection = own(new SelectionCost(server, annotations));
   const focus = own(new Focus(server));
   const summary = own(summaryView(focus));
+  const schedule = own(scheduleView(focus));
   const listing = own(new ListingView(focus));
   const timeline = own(new TimelineView(focus, context.extensionUri, () => listing.instruction));
   const problems = own(problemsView(focus));
@@ -87,6 +88,7 @@ export function activate(context: vscode.ExtensionContext): void {
     unpinBaseline: (row) => unpin(server, "pinBaseline", row),
     showSelectionCost: () => selection.tell(),
     showSummary: (argument) => summary.open(focus.aim(argument)),
+    showSchedule: (argument) => schedule.open(focus.aim(argument)),
     showInstructions: (argument) => listing.open(focus.aim(argument)),
     showQuickFix: (argument) => showQuickFix(aimedAt(argument) ?? target()),
     goToSource: () => listing.goToSource(),

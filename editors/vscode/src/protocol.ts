@@ -21,6 +21,7 @@ export interface Requests {
   scopes: [Nothing, generated.Scopes];
   flame: [generated.Where, generated.Flame];
   summary: [generated.Where, generated.Summary];
+  schedule: [generated.Where, generated.Schedule];
   instructions: [generated.ListingParams, generated.Listing];
   timeline: [generated.TimelineParams, generated.Timeline];
   lanes: [generated.Where, generated.Accesses];

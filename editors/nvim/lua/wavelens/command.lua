@@ -29,6 +29,13 @@ local function summary(server)
 end
 
 ---@param server wavelens.Server
+local function schedule(server)
+  server:ask('wavelens/schedule', ui.where(), function(result)
+    Float.new('wavelens-text', false):show(result.title, vim.split(result.text, '\n'))
+  end)
+end
+
+---@param server wavelens.Server
 ---@param call wavelens.Call
 local function cost(server, call)
   local document = ui.where().textDocument
@@ -115,6 +122,7 @@ local subcommands = {
   },
   rescan = { run = rescan },
   restart = { run_alone = restart },
+  schedule = { run = schedule },
   scopes = with(lists.pick, 'scopes'),
   status = { run = status.show },
   summary = { run = summary },

@@ -123,12 +123,20 @@ export class Annotations implements vscode.Disposable {
   private async lenses(document: vscode.TextDocument): Promise<vscode.CodeLens[]> {
     const { lenses } = await this.shown(document);
     return lenses.map(
-      ({ line, title, kernel }) =>
+      ({ line, title, kernel, header }) =>
         new vscode.CodeLens(new vscode.Range(line, 0, line, 0), {
           title: noIcons(title),
-          tooltip: "Show the kernel's summary",
-          command: "wavelens.showSummary",
-          arguments: [{ where: { kernel } }],
+          ...(header === null
+            ? {
+                tooltip: "Show the kernel's summary",
+                command: "wavelens.showSummary",
+                arguments: [{ where: { kernel } }],
+              }
+            : {
+                tooltip: "Show the loop's schedule",
+                command: "wavelens.showSchedule",
+                arguments: [{ where: { ...doc(document), line, kernel, vaddr: header } }],
+              }),
         }),
     );
   }

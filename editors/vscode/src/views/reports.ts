@@ -1,4 +1,4 @@
-// The views that are plain text: a kernel's summary, and the input that could not be used.
+// The views that are plain text: a kernel's summary, a loop's schedule, and unusable input.
 
 import * as vscode from "vscode";
 import { isMissing, type Missing, type Where } from "../protocol";
@@ -16,6 +16,17 @@ export function summaryView(focus: Focus): LiveView<Text> {
     const summary = await focus.server.ask("summary", { kernel: subject.kernel });
     if (isMissing(summary)) return summary;
     return { subject, text: `${summary.title} · ${subject.run}\n\n${summary.text}` };
+  });
+}
+
+export function scheduleView(focus: Focus): LiveView<Text> {
+  return new Report(focus, "wavelens-schedule", "Schedule", async (where) => {
+    const focused = await focus.server.ask("focus", where);
+    if (isMissing(focused)) return focused;
+    const { subject } = focused;
+    const schedule = await focus.server.ask("schedule", { ...where, kernel: subject.kernel });
+    if (isMissing(schedule)) return schedule;
+    return { subject, text: `${subject.title}\n${schedule.title}\n\n${schedule.text}` };
   });
 }
 

@@ -46,6 +46,13 @@ export function loops(): void {
     await window.cursorIsAt(28, "reduce.hip");
     await screenshot(window, "loop", { top: 18 });
 
+    await window.lens(/^loop.*passes.of.\d+.cyc/).click();
+    const schedule = window.page.locator(".view-lines", { hasText: /cycles.a.pass/ });
+    await shows(schedule, /loop.at.reduce\.hip:28.*0x1ab4.*wait.vmcnt\(0\)/s);
+    await schedule.click();
+    await window.command("View: Close Editor");
+    await window.open(source);
+
     await window.command("View: Close Editor");
     fs.rmSync(source);
     fs.rmSync(path.join(workspace, "traces", "loop"), { recursive: true });
