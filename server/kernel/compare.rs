@@ -8,7 +8,7 @@ pub mod speed;
 pub(crate) mod work;
 
 use self::cures::Transition;
-use self::diff::Diff;
+use self::diff::{Basis, Change, Diff};
 use self::loop_pairs::Follow;
 use self::work::DifferentWork;
 use super::capture::KernelCapture;
@@ -53,6 +53,14 @@ pub fn compare(old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentC
         add_findings(&mut comparison, old, new, alignments);
     }
     Some(comparison)
+}
+
+impl Comparison {
+    /// Both durations as time. Clocks differ from run to run, so it need not change as the cycles do.
+    pub fn seconds(&self, new: &KernelCapture) -> Option<Change> {
+        self.diff.measure.filter(|measure| measure.basis == Basis::Duration)?;
+        Some(Change { old: self.baseline.seconds()?, new: new.seconds()? })
+    }
 }
 
 fn have_one_name(old: &KernelProfile, new: &KernelProfile) -> bool {

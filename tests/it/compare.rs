@@ -3,6 +3,7 @@
 mod choosing;
 mod gate;
 mod hardware;
+mod runs;
 
 use std::path::Path;
 

@@ -31,6 +31,8 @@ struct Kernel {
     basis: Option<Basis>,
     #[serde(flatten)]
     duration: Durations,
+    old_seconds: Option<f64>,
+    new_seconds: Option<f64>,
     waves: u64,
     old_waves: u64,
     launches: Option<u64>,
@@ -216,6 +218,8 @@ impl Kernel {
             unchanged: diff.measure.is_some_and(|measure| measure.cycles.is_noise()),
             basis: diff.measure.map(|measure| measure.basis),
             duration: Durations::new(diff, diff.measure.map(|measure| measure.cycles)),
+            old_seconds: comparison.seconds(&profile.costs).map(|seconds| seconds.old),
+            new_seconds: comparison.seconds(&profile.costs).map(|seconds| seconds.new),
             waves: new.waves,
             old_waves: old.waves,
             launches: new.duration.launched.map(|span| span.waves),

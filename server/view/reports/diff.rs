@@ -9,7 +9,7 @@ use crate::text::format::{clip, mean, short_name};
 use crate::text::layout;
 use crate::view::View;
 use crate::view::panels::schedule::difference::difference;
-use crate::view::words::{change, labels, loops, other_captures};
+use crate::view::words::{bound, change, labels, loops, other_captures};
 
 /// A part of the kernel, its name, and any source text.
 type Row = (Part, String, Option<String>);
@@ -19,6 +19,8 @@ pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, m
     let diff = &comparison.diff;
     let mut sentences = change::unrepresentative_sides(profile, comparison);
     sentences.extend(change::outcome(view, profile, comparison));
+    let [old, new] = [&comparison.baseline, &profile.costs].map(|capture| Some(bound::name(&capture.bound()?)));
+    sentences.extend(old.zip(new).filter(|_| old != new).map(|(old, new)| format!("Bound: {old} → {new}.")));
     sentences.extend(other_captures::lines(view, profile));
     sentences.extend(caveat(profile, comparison));
     let mut text = vec![summary::heading(view, profile)];

@@ -1,6 +1,6 @@
 //! The words for a kernel's duration, and for a comparison with its baseline.
 
-use super::{labels, names, unrepresentative};
+use super::{labels, names, unrepresentative, utilisation};
 use crate::analysis::lines::costs::Instrumentation;
 use crate::findings::Finding;
 use crate::kernel::capture::KernelCapture;
@@ -213,7 +213,11 @@ fn verdict(profile: &KernelProfile, comparison: &Comparison) -> String {
         Basis::PerWave => "cycles per wave, as wave times are missing",
     };
     let figures = format!("{} → {} cycles", mean(cycles.old), mean(cycles.new));
-    format!("Against {baseline}: {} in {basis} ({figures}). Waves: {waves}.", arrow(cycles))
+    let time = comparison.seconds(&profile.costs).map(|seconds| {
+        let [old, new] = [seconds.old, seconds.new].map(utilisation::time);
+        format!(", {} in time ({old} → {new})", arrow(seconds))
+    });
+    format!("Against {baseline}: {} in {basis} ({figures}){}. Waves: {waves}.", arrow(cycles), time.unwrap_or_default())
 }
 
 /// Says what the figure in the heading is.

@@ -31,7 +31,10 @@ end
 ---@param server wavelens.Server
 local function schedule(server)
   server:ask('wavelens/schedule', ui.where(), function(result)
-    Float.new('wavelens-text', false):show(result.title, vim.split(result.text, '\n'))
+    local text = vim.tbl_map(function(line)
+      return { { line } }
+    end, vim.split(result.text, '\n'))
+    Float.new('wavelens-text', false):show(result.title, text)
   end)
 end
 
