@@ -12,6 +12,7 @@ mod json;
 mod load;
 mod log;
 mod regression;
+mod runs;
 mod schedule;
 mod terminal;
 mod timeline;
@@ -73,6 +74,7 @@ fn run(mut arguments: Arguments) -> Result<Outcome, Missing> {
         Command::Timeline(arguments) => timeline::run(&arguments, options),
         Command::Schedule { path, kernel, header, json } => schedule::run(&path, &kernel, header, json, options),
         Command::Diff(arguments) => diff::run(&arguments, options),
+        Command::Runs { path, kernel, json } => runs::run(&path, &kernel, json, options),
         Command::Export(arguments) => export::run(&arguments, options),
         Command::Doctor { path } => {
             let loaded = load::load(path.as_deref().unwrap_or(Path::new(".")), options, Load::Everything)?;

@@ -8,3 +8,4 @@ pub mod compare;
 pub mod evidence;
 pub mod join;
 pub mod profile;
+pub(crate) mod runs;

@@ -96,6 +96,16 @@ pub enum Command {
     },
     /// Show what changed between two runs, by kernel, cause, opcode, line and scope
     Diff(Diff),
+    /// List every run of each kernel, with its duration, change and bound
+    Runs {
+        path: PathBuf,
+        /// Only kernels whose name contains this. It can be given several times
+        #[arg(long, value_name = "TEXT")]
+        kernel: Vec<String>,
+        /// Every figure, for scripts
+        #[arg(long)]
+        json: bool,
+    },
     /// Write a timeline, a flame graph or lane addresses for another tool
     Export(Export),
     /// Say what was found and paired, what is missing, and how to capture it

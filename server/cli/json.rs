@@ -10,6 +10,7 @@ pub mod diff;
 pub mod instructions;
 mod markers;
 pub mod report;
+pub mod runs;
 mod schedule;
 pub mod schedules;
 

@@ -10,7 +10,7 @@ use crate::view::reports::runs::table;
 use crate::workspace::state::Load;
 
 pub fn run(path: &Path, wanted: &[String], as_json: bool, options: &Options) -> Result<Outcome, Missing> {
-    let mut loaded = load::load(path, options, Load::Runs)?;
+    let mut loaded = load::load(path, options, Load::Everything)?;
     loaded.keep_kernels(wanted)?;
     let view = loaded.usable()?;
     let mut kernels = runs(&view.snapshot.entries, &view.documents.alignments);
@@ -20,5 +20,9 @@ pub fn run(path: &Path, wanted: &[String], as_json: bool, options: &Options) -> 
     if kernels.is_empty() {
         return Err(Missing::new(format!("{} holds builds, but no run. Try wavelens report.", path.display())));
     }
-    if as_json { terminal::print_json(&json::runs::Runs::new(view, &kernels)) } else { terminal::print(&table(view, &kernels)) }
+    if as_json {
+        terminal::print_json(&json::runs::Runs::new(view, &kernels))
+    } else {
+        terminal::print(&table(view, &kernels))
+    }
 }

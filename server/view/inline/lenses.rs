@@ -23,6 +23,8 @@ results! {
         pub line: Line,
         pub title: String,
         pub kernel: String,
+        /// The address of a traced loop's header, by which to ask for its schedule.
+        pub header: Option<u64>,
     }
 }
 
@@ -36,30 +38,32 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
             refusal.line
         ),
         kernel: refusal.profile.id.clone(),
+        header: None,
     };
     let mut lenses: Vec<Lens> = assembly::refusals(view, path).into_iter().map(refused).collect();
-    let mut add = |line: Option<Line>, profile: &KernelProfile, title: &dyn Fn() -> String| {
+    let mut add = |line: Option<Line>, profile: &KernelProfile, header: Option<u64>, title: &dyn Fn() -> String| {
         let Some(line) = line else { return };
         let title = match lenses.iter().filter(|lens| lens.line == line).count() {
             ..MOST_ON_A_LINE => title(),
             MOST_ON_A_LINE => "more in the list of captures".to_owned(),
             _ => return,
         };
-        lenses.push(Lens { line, title, kernel: profile.id.clone() });
+        lenses.push(Lens { line, title, kernel: profile.id.clone(), header });
     };
     for profile in view.kernels_in(path) {
         let home = summary::home(profile).and_then(|(capture, home)| view.line_in(capture, &home, path));
-        add(home.filter(|_| !profile.is_unnamed()), profile, &|| summary::headline(view, profile));
+        add(home.filter(|_| !profile.is_unnamed()), profile, None, &|| summary::headline(view, profile));
 
         if profile.is_build() {
             for (line, title) in build::loop_lenses(view, profile, path) {
-                add(line, profile, &|| title.clone());
+                add(line, profile, None, &|| title.clone());
             }
             continue;
         }
         for figures in loops::shown(view, profile) {
             let line = loops::line(profile, figures.found).and_then(|place| view.line_in(&profile.costs, place, path));
-            add(line, profile, &|| format!("loop · {}", loops::detail(profile, &figures)));
+            let header = profile.costs.code().rows[figures.found.header].vaddr.0;
+            add(line, profile, Some(header), &|| format!("loop · {}", loops::detail(profile, &figures)));
         }
 
         let Some(capture) = profile.current(&profile.scopes) else { continue };
@@ -72,7 +76,7 @@ pub fn lenses(view: View<'_>, path: &Path) -> Vec<Lens> {
             }
             seen.push(label.id);
             for place in &label.sites.places {
-                add(view.line_in(capture, place, path), profile, &|| {
+                add(view.line_in(capture, place, path), profile, None, &|| {
                     scope_title(profile, capture, scopes, &stacks, label)
                 });
             }

@@ -55,7 +55,8 @@ fn a_variant_is_compared_with_itself() {
 #[test]
 fn a_change_in_time_needs_both_clocks() {
     let root = TempDir::new().unwrap();
-    let (old, new) = (put(&root.path().join("old"), 1, "v_nop", 40_000, 2), put(&root.path().join("new"), 1, "v_nop", 40_000, 1));
+    let (old, new) =
+        (put(&root.path().join("old"), 1, "v_nop", 40_000, 2), put(&root.path().join("new"), 1, "v_nop", 40_000, 1));
     // The reference clock ticks at 100 MHz.
     let clock = |capture: &Path, ticks: u64| {
         let clock = json!({ "SE0": [[0, 0], [40_000, ticks]], "metadata": { "descriptor": "[gfx_clock, realtime_clock]", "frequency": 100_000_000 } });
