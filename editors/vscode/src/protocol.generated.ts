@@ -263,7 +263,11 @@ detail: string, };
 
 export type Lane = { lane: number, address: string | null, columns: Array<number>, phase: number | null, collides: boolean, };
 
-export type Lens = { line: number, title: string, kernel: string, };
+export type Lens = { line: number, title: string, kernel: string,
+/**
+ * The address of a traced loop's header, by which to ask for its schedule.
+ */
+header: number | null, };
 
 export type LimitParams = { limit?: number, };
 
