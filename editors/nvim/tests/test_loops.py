@@ -23,7 +23,7 @@ def test_the_schedule_is_of_the_loop_under_the_cursor(project: Project, start: S
     nvim.type("28G")
     nvim.command("Wavelens schedule")
     nvim.see(r"loop at reduce\.hip:28 · \d+% of the cost · \d+ cycles a pass")
-    nvim.see(r"\d+ .* wait vmcnt\(0\) +for 0x")
+    nvim.see(r"\d+ .* wait loadcnt 0x0 +for 0x1b08")
 
 
 def test_a_loop_with_no_source_leads_to_its_header(project: Project, start: Start) -> None:

@@ -48,7 +48,7 @@ export function loops(): void {
 
     await window.lens(/^loop.*passes.of.\d+.cyc/).click();
     const schedule = window.page.locator(".view-lines", { hasText: /cycles.a.pass/ });
-    await shows(schedule, /loop.at.reduce\.hip:28.*0x1ab4.*wait.vmcnt\(0\)/s);
+    await shows(schedule, /loop.at.reduce\.hip:28.*0x1ab4.*wait.loadcnt.0x0/s);
     await schedule.click();
     await window.command("View: Close Editor");
     await window.open(source);
