@@ -138,8 +138,9 @@ fn remarks(profile: &KernelProfile, outline: &Outline<'_>) -> Vec<String> {
             mean(outline.cycles + cycles)
         ));
     }
-    let is_read = profile.costs.analysis.is_some();
-    if let Some(gap) = profile.evidence.waits.filter(|_| is_read && outline.timing.waits.is_none()) {
+    let has_waits = outline.steps.iter().any(|step| step.kind == StepKind::Wait);
+    let lacks_waves = profile.costs.analysis.is_some() && outline.timing.waits.is_none();
+    if let Some(gap) = profile.evidence.waits.filter(|_| has_waits && lacks_waves) {
         remarks.push(format!("What each wait is for is not known: {}.", gap.reason()));
     }
     remarks

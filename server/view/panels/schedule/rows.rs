@@ -66,6 +66,7 @@ pub fn label(outline: &Outline<'_>, stretch: &Stretch) -> String {
     match steps.len() - parts.iter().map(|part| part.count).sum::<usize>() {
         others if parts.is_empty() => format!("{others} ALU"),
         0 => named,
+        others if parts.iter().all(|part| part.kind == StepKind::Wait) => format!("{others} ALU, {named}"),
         others => format!("{named} +{others}"),
     }
 }
