@@ -10,7 +10,7 @@ use crate::view::reports::runs::table;
 use crate::workspace::state::Load;
 
 pub fn run(path: &Path, wanted: &[String], as_json: bool, options: &Options) -> Result<Outcome, Missing> {
-    let mut loaded = load::load(path, options, Load::Everything)?;
+    let mut loaded = load::load(path, options, Load::Runs)?;
     loaded.keep_kernels(wanted)?;
     let view = loaded.usable()?;
     let mut kernels = runs(&view.snapshot.entries, &view.documents.alignments);

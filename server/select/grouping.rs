@@ -180,6 +180,11 @@ impl<'a> Grouping<'a> {
         &self.variants[self.run(pick)][self.variant_of[&pick] + 1 - number..][..count]
     }
 
+    /// The dispatch that stands for each variant in each run.
+    pub fn run_leads(&self) -> Vec<Pick> {
+        self.variants.iter().flatten().map(Variant::newest).collect()
+    }
+
     pub fn is_alone_in_run(&self, pick: Pick) -> bool {
         self.variants[self.run(pick)].len() == 1
     }

@@ -79,6 +79,8 @@ pub enum Load {
     Dispatches,
     /// The same as `Chosen`, but chosen as in an editor, where captures with lines go first.
     ChosenForSource,
+    /// The same as `Chosen`, and the last dispatch of each kernel in every other run.
+    Runs,
     Everything,
 }
 
@@ -276,7 +278,7 @@ impl State {
         let (builds, build_choices) = self.choose_builds(retired_builds);
         let purpose = match self.search.load {
             Load::Visible | Load::ChosenForSource => Purpose::Source,
-            Load::Chosen | Load::Dispatches | Load::Everything => Purpose::Report,
+            Load::Chosen | Load::Dispatches | Load::Runs | Load::Everything => Purpose::Report,
         };
         let mut choices = select::choose(&entries, &self.pins, purpose, &self.documents.alignments);
         if self.search.load == Load::Visible {
@@ -285,6 +287,8 @@ impl State {
         let for_assembly = self.assemblies.other_captures(&entries, choices.iter().map(|choice| choice.shown.costs));
         let whole_runs = choices.iter().filter(|_| self.search.load == Load::Dispatches);
         let dispatches = whole_runs.flat_map(|choice| choice.dispatches.iter().copied());
+        let all_runs = || select::grouping::Grouping::new(&entries, &self.documents.alignments).run_leads();
+        let dispatches = dispatches.chain((self.search.load == Load::Runs).then(all_runs).into_iter().flatten());
         let picked = choices.iter().flat_map(Choice::picks).chain(dispatches).chain(for_assembly.iter().copied());
         let picked = picked.map(|pick| &entries[pick.entry]);
         let others = entries.iter().filter(|entry| self.search.load == Load::Everything || self.pins.holds(entry));
