@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import binaries
+import builds
 import growth
 import inputs
 import raw
@@ -21,7 +22,7 @@ from results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = ["viewer", "report", "real", "raw", "growth", "binaries", "progress"]
-PARTS += ["hints", "editing", "cancel", "reruns", "crowd", "timeline"]
+PARTS += ["hints", "editing", "cancel", "reruns", "crowd", "timeline", "builds"]
 CASES = [*reports.CASES, *growth.CASES]
 
 
@@ -81,6 +82,8 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
             sessions.reruns(binary, folder, results)
         case "crowd":
             sessions.crowded(binary, folder, results)
+        case "builds":
+            builds.run(binary, folder, results)
         case "timeline":
             timeline.windows(binary, folder, results)
 

@@ -118,6 +118,7 @@ pub fn settings(options: &Options) -> Settings {
 pub fn nothing_in(path: &Path, problems: &[Problem]) -> Missing {
     let folder = path.display();
     Missing::new(match workspace::archive_in(path) {
+        _ if workspace::builds::is_build(path) => format!("No usable build in {folder}."),
         _ if !problems.is_empty() => format!("No usable capture in {folder}."),
         Some(archive) => {
             format!("No capture was found in {folder}. If {} holds one, unpack it first.", archive.display())

@@ -20,7 +20,7 @@ pub fn run(
 ) -> Result<Outcome, Missing> {
     let mut loaded = load::load(path, options, Load::Chosen)?;
     loaded.keep_kernels(kernels)?;
-    let view = loaded.usable()?;
+    let view = loaded.measured()?;
     let aim = Aim { header: header.map(|address| address.0), line: None };
     let mut found = Vec::new();
     for profile in view.kernels() {

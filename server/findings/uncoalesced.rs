@@ -1,6 +1,6 @@
 //! A global access that takes many more requests than its bytes need.
 
-use super::words::lanes::verdict::{has_figures, in_all, requests, shape, walk};
+use super::words::lanes::verdict::{has_figures, in_all, is_walked, requests, shape, walk};
 use super::words::lanes::{bytes, capitalised};
 use super::{Rule, accesses::Issue};
 use crate::analysis::addresses::model::{AccessGroup, AccessIssueKind, CostRule, Pattern};
@@ -43,6 +43,7 @@ fn unused(group: &AccessGroup) -> String {
     let verb = if group.kind().direction == Direction::Load { "fetched" } else { "touched" };
     // Rounding must not claim that nothing is used.
     let share = (unused as f64 / moved.max(1) as f64).min(0.99);
+    let moved = if is_walked(group) { moved / group.totals.executions.max(1) } else { moved };
     format!("{} of the {} {verb} go unused by this access", percent(share), bytes(moved))
 }
 

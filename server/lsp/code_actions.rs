@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use serde_json::json;
 use tower_lsp_server::ls_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Diagnostic, DocumentChanges, NumberOrString,
-    OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, TextDocumentEdit, TextEdit, WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, Diagnostic, DocumentChanges,
+    NumberOrString, OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, TextDocumentEdit, TextEdit,
+    WorkspaceEdit,
 };
 
 use super::convert::{self, Converter};
 use super::session::Options;
 use crate::findings::FindingCode;
+use crate::text::format::{clip, plain};
 use crate::view::inline::quick_fix::{self, QuickFix};
+use crate::view::inline::workgroup;
 
 pub fn code_actions(
     to: Converter<'_>,
@@ -28,11 +32,20 @@ pub fn code_actions(
     conflicts.retain(|diagnostic| diagnostic.code.as_ref() == Some(&code));
     let lines = convert::line(params.range.start.line)..=convert::line(params.range.end.line);
     let fixes = quick_fix::on_lines(to.view, path, &lines);
+    let shapes = if client.draws_status { workgroup::wanted_on(to.view, path, &lines) } else { Vec::new() };
     fixes
         .into_iter()
         .filter_map(|fix| action(to, client, fix, &conflicts))
+        .chain(shapes.iter().map(|kernel| set_workgroup(kernel)))
         .map(CodeActionOrCommand::CodeAction)
         .collect()
+}
+
+/// Only the client can ask the user, and keep a setting.
+fn set_workgroup(kernel: &str) -> CodeAction {
+    let title = plain(&format!("Set the workgroup's shape of {}…", clip(kernel, 80)));
+    let command = Command::new(title.clone(), "wavelens.setWorkgroup".into(), Some(vec![json!({ "kernel": kernel })]));
+    CodeAction { title, kind: Some(CodeActionKind::QUICKFIX), command: Some(command), ..CodeAction::default() }
 }
 
 fn action(to: Converter<'_>, client: &Options, fix: QuickFix, conflicts: &[Diagnostic]) -> Option<CodeAction> {

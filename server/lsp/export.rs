@@ -81,7 +81,7 @@ impl Backend {
     async fn candidates(&self, at: Where, id: Option<String>) -> Result<std::result::Result<Vec<Candidate>, Missing>> {
         let focus = self.0.focus(at);
         let work = background::view(&self.0, move |to, job| {
-            let profile = to.view.focus(&focus)?;
+            let profile = to.view.timed(&focus)?;
             let all = candidates(to.view, profile);
             let Some(id) = id else { return Ok(all) };
             if let Some(named) = all.into_iter().find(|(_, choice)| choice.id == id) {

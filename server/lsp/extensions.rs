@@ -120,8 +120,8 @@ impl Backend {
     async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
         self.answer_in_background(|to, _| {
             to.view.focus(&Focus::default())?;
-            let trees =
-                to.view.kernels().map(|profile| flame::scope_tree(to.view, &|at| to.location(at.as_ref()), profile));
+            let captured = to.view.kernels().filter(|profile| !profile.is_build());
+            let trees = captured.map(|profile| flame::scope_tree(to.view, &|at| to.location(at.as_ref()), profile));
             Ok(protocol::Scopes { kernels: trees.collect() })
         })
         .await
@@ -130,7 +130,7 @@ impl Backend {
     async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, job| {
-            let profile = to.view.focus(&focus)?;
+            let profile = to.view.timed(&focus)?;
             let (title, root) = flame::flame(to.view, &|at| to.location(at.as_ref()), profile, job);
             Ok(protocol::Flame { title, subject: Subject::of(to.view, profile), root })
         })

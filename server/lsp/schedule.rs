@@ -13,7 +13,7 @@ impl Backend {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, _| {
             let line = focus.path.clone().zip(focus.line).map(|(path, line)| LiveLine { path, line });
-            schedule(to.view, to.view.focus(&focus)?, &Aim { header, line })
+            schedule(to.view, to.view.timed(&focus)?, &Aim { header, line })
         })
         .await
     }

@@ -30,7 +30,7 @@ impl Backend {
         let show = show.unwrap_or_default();
         let mut request = Request { show, se, from, to, columns: columns.unwrap_or(DEFAULT_COLUMNS) };
         self.answer_in_background(move |converter, job| {
-            let profile = converter.view.focus(&focus)?;
+            let profile = converter.view.timed(&focus)?;
             loop {
                 let answer = convert(converter, profile, &view::timeline(converter.view, profile, &request, job)?);
                 // The spans are bounded, but thousands of different instructions and lines can come with them.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::capture_entry::CaptureEntry;
 use super::grouping::Pick;
 use crate::program::metadata::KernelMetadata;
+use crate::program::same_code;
 
 const MOST_RETIRED: usize = 64;
 
@@ -62,7 +63,7 @@ fn of_kernel(builds: &[CaptureEntry], picks: &[Pick]) -> Vec<BuildChoice> {
     let code = |pick: Pick| (entry(pick).summary.kernels[pick.kernel].fingerprint, metadata(builds, pick));
     let mut shown: Vec<Pick> = Vec::new();
     for pick in present().filter(|&pick| has_leads_text(pick)) {
-        if shown.iter().all(|&newer| code(newer) != code(pick)) {
+        if shown.iter().all(|&newer| code(newer) != code(pick) && !is_assembled_from(builds, newer, pick)) {
             shown.push(pick);
         }
     }
@@ -81,6 +82,19 @@ fn of_kernel(builds: &[CaptureEntry], picks: &[Pick]) -> Vec<BuildChoice> {
         file: home_file(builds, pick).map(PathBuf::from),
     };
     shown.iter().enumerate().map(choice).collect()
+}
+
+/// Whether one is assembly and the other its code object, which spell their instructions differently.
+fn is_assembled_from(builds: &[CaptureEntry], a: Pick, b: Pick) -> bool {
+    let function = |pick: Pick| {
+        let loaded = builds[pick.entry].loaded.as_ref()?;
+        let first = *loaded.line_costs.kernels[pick.kernel].rows.first()?;
+        Some((&*loaded.trace.code.program, loaded.trace.code.function_of(first)?))
+    };
+    let [one, other] = [a, b].map(|pick| builds[pick.entry].summary.path.extension());
+    let is_same = |(a, b)| same_code::pairs(a, b).or_else(|| same_code::pairs(b, a)).is_some();
+    let sizes = |pick: Pick| metadata(builds, pick).map(|it| (it.vgprs, it.lds_bytes, it.max_threads));
+    one != other && sizes(a) == sizes(b) && function(a).zip(function(b)).is_some_and(is_same)
 }
 
 fn metadata(builds: &[CaptureEntry], pick: Pick) -> Option<&KernelMetadata> {

@@ -133,6 +133,7 @@ fn no_access(view: View<'_>, what: &str) -> Missing {
     } else if view.kernels().all(|profile| profile.costs.derived().is_none() && profile.accesses.is_none()) {
         Missing::new(format!("Lane addresses need a thread trace, and these are PC samples. {}", advice::trace()))
     } else {
-        Missing::new(format!("No traced LDS or global access belongs to this {what}."))
+        let traced = if view.kernels().all(KernelProfile::is_build) { "" } else { "traced " };
+        Missing::new(format!("No {traced}LDS or global access belongs to this {what}."))
     }
 }

@@ -10,3 +10,4 @@ pub mod quick_fix;
 pub mod range_cost;
 pub mod symbols;
 pub mod tags;
+pub mod workgroup;

@@ -3,6 +3,7 @@
 mod commands;
 mod editor;
 mod faults;
+mod hardware;
 mod lending;
 
 use std::fs::{self, File};

@@ -8,6 +8,7 @@ import { hoverWithLinks, showQuickFix } from "./editor/hover";
 import { stepHotLine } from "./editor/navigation";
 import { SelectionCost } from "./editor/selection";
 import { greetInExample, openExample } from "./example";
+import { setWorkgroup } from "./editor/workgroup";
 import { exportCapture } from "./export";
 import { aimedAt, reveal, target } from "./places";
 import type { Location } from "./protocol";
@@ -91,6 +92,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showSchedule: (argument) => schedule.open(focus.aim(argument)),
     showInstructions: (argument) => listing.open(focus.aim(argument)),
     showQuickFix: (argument) => showQuickFix(aimedAt(argument) ?? target()),
+    setWorkgroup,
     goToSource: () => listing.goToSource(),
     goToTarget: () => listing.goToTarget(),
     showLanes: (argument) => lanes.open(aimedAt(argument) ?? accessOfCursor()),

@@ -426,6 +426,10 @@ export type State = "loading" | "ready";
 
 export type Status = { state: State, revision: number, text: string, detail: Array<string>, captures: number,
 /**
+ * The kernels that are shown from a build.
+ */
+builds: number,
+/**
  * When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
  */
 modified: number | null, problems: Array<Problem>,

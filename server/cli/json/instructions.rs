@@ -26,10 +26,10 @@ struct Kernel<'a> {
     path: String,
     dispatch: Option<u64>,
     target: Option<String>,
-    unit: Unit,
+    unit: Option<Unit>,
     waves: Option<u64>,
     waves_read: usize,
-    cost: Cycles,
+    cost: Option<Cycles>,
     /// Addresses, the hottest first.
     hot: Vec<u64>,
     loops: Vec<Loop>,
@@ -52,6 +52,7 @@ struct Instruction<'a> {
     #[serde(flatten)]
     at: Location,
     chain: Vec<Location>,
+    live: Option<u32>,
     cause: &'static str,
     hits: Option<u64>,
     executions: Option<u64>,
@@ -89,19 +90,19 @@ impl<'a> Kernel<'a> {
     fn new(excerpt: &'a Excerpt<'a>) -> Self {
         let facts = &excerpt.facts;
         let summary = &facts.profile.costs.summary;
-        let kernel = facts.timing.kernel;
+        let (kernel, is_measured) = (facts.timing.kernel, !summary.is_build);
         Self {
             kernel: &kernel.name,
             symbol: &kernel.symbol,
             path: summary.path.to_string_lossy().into_owned(),
             dispatch: summary.dispatch,
             target: summary.target.as_ref().map(ToString::to_string),
-            unit: summary.unit,
-            waves: (!facts.is_sampled()).then(|| kernel.traced_waves()),
+            unit: is_measured.then_some(summary.unit),
+            waves: (is_measured && !facts.is_sampled()).then(|| kernel.traced_waves()),
             waves_read: facts.timing.waves().len(),
-            cost: kernel.cost,
+            cost: is_measured.then_some(kernel.cost),
             hot: facts.hot().into_iter().filter_map(|row| Some(facts.vaddr(row)?.0)).collect(),
-            loops: Loop::all(&facts.profile.costs),
+            loops: if is_measured { Loop::all(&facts.profile.costs) } else { Vec::new() },
             instructions: Rows(excerpt),
         }
     }
@@ -118,7 +119,7 @@ impl<'a> Instruction<'a> {
         let timing = facts.timing;
         let code = timing.code;
         let row = facts.row(index);
-        let is_recorded = facts.is_recorded(index);
+        let is_recorded = facts.is_recorded(index) && !facts.profile.is_build();
         let links = |links: &[wave_pass::Link]| {
             let link = |link: &wave_pass::Link| Link {
                 vaddr: facts.row(link.row).vaddr.0,
@@ -144,9 +145,10 @@ impl<'a> Instruction<'a> {
             in_loop: facts.loop_around(index).map(|(_, found)| facts.row(found.header).vaddr.0),
             at: Location::of(facts.profile.attributions.of(index).map(|attribution| &attribution.place)),
             chain: Location::chain(&row.chain),
+            live: facts.profile.costs.live_registers().and_then(|live| live.at(index)),
             cause: timing.cause(index).key(),
             hits: (is_recorded && !facts.is_sampled()).then_some(totals.hits),
-            executions: facts.executions(index),
+            executions: facts.executions(index).filter(|_| is_recorded),
             cost: is_recorded.then(|| totals.cost()),
             stall: (is_recorded && code.has_stall).then_some(totals.stall),
             idle: (is_recorded && code.has_idle && !facts.is_sampled()).then_some(totals.idle),

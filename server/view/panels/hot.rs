@@ -207,7 +207,7 @@ pub fn across_kernels(
     why_none: &str,
 ) -> Result<Vec<Item>, Missing> {
     let mut runs: BTreeMap<usize, Vec<Item>> = BTreeMap::new();
-    for profile in view.kernels() {
+    for profile in view.kernels().filter(|profile| !profile.is_build()) {
         runs.entry(profile.run_rank).or_default().extend(of(profile));
     }
     for items in runs.values_mut() {
@@ -215,6 +215,7 @@ pub fn across_kernels(
     }
     match runs.values().flatten().next() {
         Some(_) => Ok(runs.into_values().flatten().collect()),
+        None if runs.is_empty() && view.kernels().next().is_some() => Err(Missing::no_time()),
         None if runs.is_empty() || view.snapshot.is_loading => Err(view.nothing()),
         None => Err(Missing::new(why_none)),
     }

@@ -24,6 +24,8 @@ results! {
         pub text: String,
         pub detail: Vec<String>,
         pub captures: usize,
+        /// The kernels that are shown from a build.
+        pub builds: usize,
         /// When the pinned capture was made, or else the newest that is shown, in seconds since 1970.
         pub modified: Option<u64>,
         pub problems: Vec<Problem>,
@@ -59,7 +61,8 @@ pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
         (Some(first), kernels) => {
             let pinned = if pinned(view, first).is_some() { " (pinned)" } else { "" };
             let others = if kernels > 1 { format!(" +{}", count(kernels as u64 - 1, "kernel")) } else { String::new() };
-            format!("{}{pinned}{others}", labels::kernel(first))
+            let build = if first.is_build() { " (build)" } else { "" };
+            format!("{}{build}{pinned}{others}", labels::kernel(first))
         }
     };
     let mut detail: Vec<String> =
@@ -76,7 +79,12 @@ pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
     detail.extend(lines);
     let mut findings = view.kernels().flat_map(|profile| &profile.findings);
     if let Some(found) = findings.find(|found| found.code == FindingCode::NoLineInfo) {
-        detail.push(format!("A capture has no line information. {}", advice::line_info(Toolchain::of(&found.capture))));
+        let toolchain = Toolchain::of(&found.capture);
+        detail.push(if found.capture.is_build() {
+            format!("A build has no line information. {}", advice::build_with_lines(toolchain))
+        } else {
+            format!("A capture has no line information. {}", advice::line_info(toolchain))
+        });
     }
     let capture = || view.kernels().flat_map(|profile| profile.captures());
     let unfound = capture()
@@ -109,6 +117,7 @@ pub fn status(view: View<'_>, spell: impl Fn(&Path) -> PathBuf) -> Status {
         text,
         detail,
         captures: snapshot.entries.iter().filter(|entry| !entry.is_retired).count(),
+        builds: view.kernels().filter(|profile| profile.is_build()).count(),
         modified: dated.map(|capture| labels::seconds(capture.summary.modified)),
         problems: problems.collect(),
         files: files.into_iter().collect(),

@@ -31,6 +31,16 @@ pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
             [kernels(view, entry), objects(entry, &mut described), entry.sources.files.iter().map(source).collect()];
         lines.extend(parts.concat().into_iter().map(|line| format!("  {line}")));
     }
+    for build in &view.snapshot.builds {
+        let target = build.summary.target.as_ref().map(|target| format!(" for {target}")).unwrap_or_default();
+        let kernels = count(build.summary.kernels.len() as u64, "kernel");
+        lines.extend([
+            String::new(),
+            build.summary.path.display().to_string(),
+            format!("  A build of {kernels}{target}"),
+        ]);
+        lines.extend(build.sources.files.iter().map(source).map(|line| format!("  {line}")));
+    }
     for (what, how) in missing(view, computer) {
         lines.extend([String::new(), what]);
         lines.extend(how.into_iter().map(|line| format!("  {line}")));

@@ -13,7 +13,16 @@ use crate::kernel::profile::KernelProfile;
 use crate::source::SourceFile;
 use crate::text::format::{clip, count, grouped, more};
 use crate::text::layout::columns;
-use crate::view::{Missing, View};
+use crate::view::{Focus, Missing, View};
+
+impl<'a> View<'a> {
+    /// The kernel for a view of time.
+    pub fn timed(self, focus: &Focus) -> Result<&'a KernelProfile, Missing> {
+        let profile = self.focus(focus)?;
+        let is_capture = |it: &&KernelProfile| !it.is_build() && it.costs.kernel().name == profile.costs.kernel().name;
+        if profile.is_build() { self.kernels().find(is_capture).ok_or_else(Missing::no_time) } else { Ok(profile) }
+    }
+}
 
 impl Missing {
     pub fn no_time() -> Self {

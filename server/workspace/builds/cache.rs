@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -61,6 +61,7 @@ struct Index {
     roots: FxHashMap<PathBuf, Listing>,
     /// The newest first.
     folders: Vec<Folder>,
+    next_dating: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -117,6 +118,7 @@ impl TritonCache {
 
 impl CacheTask {
     pub fn run(mut self) -> Self {
+        self.index.redate();
         self.index.list(&self.roots);
         let saved: Vec<SystemTime> = self.sources.iter().filter_map(|source| modified(&source.path)).collect();
         let oldest = saved.into_iter().min().unwrap_or_else(SystemTime::now);
@@ -124,11 +126,11 @@ impl CacheTask {
         let newer = folders.partition_point(|folder| folder.modified >= oldest);
         let step = folders.iter().filter(|folder| folder.is_read).count().max(FIRST_STEP);
         let is_unfinished = |folder: &Folder| folder.build.is_none() && is_within(folder.modified, COMPILING);
-        for folder in folders.iter_mut().take(16 * MOST_WATCHED).filter(|folder| is_unfinished(folder)) {
-            folder.is_read = false;
+        for folder in folders.iter_mut().take(FIRST_STEP).filter(|folder| folder.is_read && is_unfinished(folder)) {
+            folder.build = Cached::in_folder(&folder.path);
         }
         let mut unread = folders.iter_mut().take(newer + OLDER_FOLDERS).filter(|folder| !folder.is_read);
-        for folder in unread.by_ref().take(step + 16 * MOST_WATCHED * usize::from(step > FIRST_STEP)) {
+        for folder in unread.by_ref().take(step) {
             (folder.build, folder.is_read) = (Cached::in_folder(&folder.path), true);
         }
         let has_more = unread.next().is_some();
@@ -147,6 +149,21 @@ impl CacheTask {
 }
 
 impl Index {
+    /// Triton can write an old folder anew, which leaves no sign in the root. Looking takes a 300th of a core.
+    fn redate(&mut self) {
+        let start = Instant::now();
+        if self.next_dating.is_some_and(|next| start < next) {
+            return;
+        }
+        for folder in &mut self.folders {
+            if let Some(now) = modified(&folder.path).filter(|&now| now != folder.modified) {
+                (folder.modified, folder.is_read) = (now, false);
+            }
+        }
+        self.folders.sort_by_key(|folder| Reverse(folder.modified));
+        self.next_dating = Some(start + (start.elapsed() * 300).clamp(Duration::from_secs(1), Duration::from_secs(15)));
+    }
+
     /// Only a folder that is new is asked for its time.
     fn list(&mut self, roots: &[PathBuf]) {
         let mut before = std::mem::take(&mut self.roots);

@@ -42,7 +42,7 @@ pub fn resolve(
         let live = local.as_ref().and_then(|local| locator.live(local, context));
         let saved = local.as_ref().and_then(|local| locator.disk.get(local, context.texts));
         let (text, status) = match local.as_ref().zip(saved.as_ref()) {
-            Some(file) if summary.is_build && recorded.checksum.is_none() && !is_system => {
+            Some(file) if summary.is_build && recorded.checksum.is_none() => {
                 dated(recorded, before.files.get(name), file, summary.modified, locator)
             }
             _ => compiled(recorded, before.files.get(name), [saved.as_ref(), live.as_ref()]),

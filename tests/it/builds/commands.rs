@@ -38,7 +38,7 @@ fn a_report_gives_the_compilers_figures_and_the_conflict() {
 #[test]
 fn a_build_is_never_given_time() {
     let project = project("triton/gemm", 60);
-    for command in ["report", "annotate"] {
+    for command in ["report", "annotate", "instructions"] {
         let ran = wavelens(&[&command, &project.root]);
         assert_eq!((ran.status, &*ran.stderr), (0, ""), "{ran:?}");
         let text = ran.stdout.replace("matrix cycles", "").replace("extra cycles", "");
@@ -46,7 +46,7 @@ fn a_build_is_never_given_time() {
             assert!(!text.contains(word), "{word} in {command}:\n{}", ran.stdout);
         }
     }
-    for command in [&["timeline"][..], &["export", "--format", "folded"]] {
+    for command in [&["timeline"][..], &["schedule"], &["export", "--format", "folded"]] {
         let mut arguments: Vec<&dyn AsRef<std::ffi::OsStr>> = command.iter().map(|it| it as _).collect();
         arguments.push(&project.root);
         let ran = wavelens(&arguments);

@@ -100,6 +100,22 @@ fn a_build_is_found_behind_many_newer_ones_of_other_files() {
 }
 
 #[test]
+fn an_old_folder_that_triton_writes_anew_counts_again() {
+    let project = project("triton/swizzled", 7200);
+    let cache = project.root.with_file_name("cache");
+    fs::rename(project.path("cache"), &cache).unwrap();
+    for number in 0..300 {
+        fs::create_dir(cache.join(format!("{number:052}"))).unwrap();
+        set_age(&cache.join(format!("{number:052}")), 5000);
+    }
+    let mut editor = with_cache(&project, &cache);
+    editor.open("flip.py");
+    editor.until(|editor| editor.lenses("flip.py").is_empty());
+    set_age(super::variant(&cache, 4).parent().unwrap(), 0);
+    until_lens(&mut editor, "flip.py", "flip · build");
+}
+
+#[test]
 fn another_projects_file_of_the_same_name_gives_nothing() {
     let (own, other) = (project("triton/swizzled", 120), project("triton/gathered", 60));
     let cache = own.root.with_file_name("cache");
@@ -126,6 +142,23 @@ fn the_setting_names_builds_outside_the_workspace() {
     editor.open("mix.hip");
     editor.until_hint("mix.hip", 11, "spill");
     until_lens(&mut editor, "mix.hip", "loop · ");
+}
+
+#[test]
+fn no_view_of_time_answers_for_a_build() {
+    let project = project("hip/spills", 60);
+    let mut editor = Editor::start(&project.root);
+    editor.open("mix.hip");
+    editor.until_hint("mix.hip", 11, "spill");
+    let at = json!({ "textDocument": editor.document("mix.hip"), "line": 10, "format": "folded" });
+    for view in ["hotLines", "hotScopes", "flame", "timeline", "schedule", "exportChoices"] {
+        let answer = editor.request(&format!("wavelens/{view}"), at.clone());
+        assert!(answer["missing"].as_str().is_some_and(|why| why.contains("facts and no time")), "{view}: {answer}");
+    }
+    for view in ["instructions", "summary", "hover"] {
+        let answer = editor.request(&format!("wavelens/{view}"), at.clone()).to_string();
+        assert!(answer.contains("VGPRs") && !answer.contains("cyc"), "{view}: {answer}");
+    }
 }
 
 #[test]

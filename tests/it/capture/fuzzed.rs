@@ -8,6 +8,7 @@ use crate::support::{capture, files_in, fixture};
 #[path = "../../../fuzz/checks"]
 pub mod checks {
     pub mod assembly;
+    pub mod build;
     pub mod bundle;
     pub mod csv;
     pub mod elf;
@@ -32,6 +33,7 @@ fn old_failures_stay_fixed() {
         let name = path.file_name().unwrap().to_string_lossy();
         let check = match name.split('-').next().unwrap() {
             "assembly" => checks::assembly::check,
+            "build" => checks::build::check,
             "bundle" => checks::bundle::check,
             "csv" => checks::csv::check,
             "elf" => checks::elf::check,
@@ -57,6 +59,21 @@ fn assembly_may_end_anywhere() {
     let text = std::fs::read(fixture("assembly/by-hand.s")).unwrap();
     for end in (0..text.len()).step_by(7) {
         checks::assembly::check(&[&text[..end], b"\xffs_nop 0\ns_branch 65534\ns_endpgm"].concat());
+    }
+}
+
+#[test]
+fn a_build_may_lose_or_repeat_any_line() {
+    let text = std::fs::read_to_string(fixture("builds/hip/tiled/flip.s")).unwrap();
+    let lines: Vec<&str> = text.lines().filter(|line| ![".byte", ".long"].iter().any(|it| line.contains(it))).collect();
+    let mut random = fastrand::Rng::with_seed(24);
+    for _ in 0..60 {
+        let mut changed = lines.clone();
+        for _ in 0..3 {
+            let other = lines[random.usize(..lines.len())];
+            changed[random.usize(..lines.len())] = &other[..other.len() - random.usize(..=other.len()) / 4];
+        }
+        checks::build::check(changed.join("\n").as_bytes());
     }
 }
 

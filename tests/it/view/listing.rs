@@ -225,10 +225,10 @@ fn an_editor_gets_the_share_its_bar_and_the_instruction_before_the_other_figures
     let (rows, ..) = opened(&mut editor, json!({}));
     let text: String = rows[2..].iter().map(|row| format!("{}\n", row["text"].as_str().unwrap())).collect();
     expect![[r#"
-        address share       instruction           cyc/wave each stall idle hits
-          0x100   25% ██    v_mov_b32_e32 v0, 0         25   25     0    0    2
-          0x104   50% ████  s_sleep 9                   50   50     0    0    2
-          0x108   25% ██    s_endpgm                    25   25     0    0    2
+        address share       instruction           cyc/wave each stall idle hits live
+          0x100   25% ██    v_mov_b32_e32 v0, 0         25   25     0    0    2    1
+          0x104   50% ████  s_sleep 9                   50   50     0    0    2    0
+          0x108   25% ██    s_endpgm                    25   25     0    0    2    0
     "#]]
     .assert_eq(&text);
 }

@@ -35,7 +35,7 @@ local function check_server(server)
     return vim.health.error(server.failure, 'Its log is ' .. require('vim.lsp.log').get_filename())
   elseif not server.status then
     return vim.health.info('starting')
-  elseif server.status.captures == 0 then
+  elseif server.status.captures + server.status.builds == 0 then
     vim.health.warn('no capture', table.concat(server.status.detail, '\n'))
   else
     vim.health.ok(status.brief(server.status))

@@ -8,6 +8,7 @@
 ---@field text string
 ---@field detail string[]
 ---@field captures integer
+---@field builds integer The kernels that are shown from a build.
 ---@field modified? number
 ---@field problems { path: string, message: string }[]
 ---@field files string[]

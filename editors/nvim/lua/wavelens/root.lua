@@ -51,6 +51,15 @@ end
 
 ---@param buf integer
 ---@return boolean
+function M.imports_triton(buf)
+  local first_lines = vim.bo[buf].filetype == 'python' and vim.api.nvim_buf_get_lines(buf, 0, 200, false) or {}
+  return vim.iter(first_lines):any(function(line)
+    return line:find('^%s*import%s.*triton') ~= nil or line:find('^%s*from%s.*triton') ~= nil
+  end)
+end
+
+---@param buf integer
+---@return boolean
 function M.starts_server(buf)
   local autostart = config.options.autostart
   if type(autostart) == 'function' then

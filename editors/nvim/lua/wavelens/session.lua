@@ -41,13 +41,14 @@ local function covering(path)
 end
 
 --- Only files that a capture names are attached: elsewhere the editor is as it would be without wavelens. No capture
---- names an assembly file, so the server has to be shown each.
+--- names an assembly file, and Triton's cache is searched only for open files, so the server has to be shown those.
 ---@param path string
+---@param buf integer
 ---@return wavelens.Server?
-local function wanting(path)
+local function wanting(path, buf)
   local server = covering(path)
   local is_compiled = server and config.server_settings(server.root).compileOnSave and root.is_compiled(path)
-  if server and (server:names(path) or (is_compiled and server.status)) then
+  if server and (server:names(path) or (server.status and (is_compiled or root.imports_triton(buf)))) then
     return server
   elseif not root.is_assembly(path) then
     return nil
@@ -56,7 +57,7 @@ local function wanting(path)
   server = server or vim.iter(M.servers):find(function(other)
     return other.root == folder
   end)
-  return server and server.status and server.status.captures > 0 and server or nil
+  return server and server.status and server.status.captures + server.status.builds > 0 and server or nil
 end
 
 ---@param buf integer
@@ -64,7 +65,7 @@ local function draw(buf)
   local server = attached(buf)
   if not server then
     local path = root.file(buf)
-    server = path and wanting(path)
+    server = path and wanting(path, buf)
     if not (server and vim.lsp.buf_attach_client(buf, server.id)) then
       return marks.clear(buf)
     end
@@ -189,6 +190,9 @@ end
 --- Follows buffers from now on, those already open included.
 ---@param options_changed boolean
 function M.watch(options_changed)
+  vim.lsp.commands['wavelens.setWorkgroup'] = function(command)
+    require('wavelens.workgroup').ask(command.arguments[1].kernel, M.servers)
+  end
   local group = vim.api.nvim_create_augroup('wavelens', {})
   vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'FileType' }, {
     group = group,

@@ -47,7 +47,7 @@ function M.line()
     return 'wavelens: not running'
   end
   -- Most C++ and Python projects will never have a capture, so only HIP files are told that there is none.
-  if not status or (status.captures == 0 and #status.problems == 0 and vim.fn.expand('%:e') ~= 'hip') then
+  if not status or (status.captures + status.builds + #status.problems == 0 and vim.fn.expand('%:e') ~= 'hip') then
     return ''
   end
   -- Some status line plugins would run a `%{…}` in a kernel's name.

@@ -56,7 +56,8 @@ export class Annotations implements vscode.Disposable {
 
   /** A document's numbers, whether or not they are switched on. */
   lines(document: vscode.TextDocument): Promise<Lines> {
-    if (document.uri.scheme !== "file" || !this.server.status?.captures)
+    const { status } = this.server;
+    if (document.uri.scheme !== "file" || !(status?.captures || status?.builds))
       return Promise.resolve(NO_LINES);
     let answer = this.answers.get(document);
     if (answer?.version !== document.version) {

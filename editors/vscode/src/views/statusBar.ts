@@ -61,6 +61,7 @@ export class StatusBar implements vscode.Disposable {
     const relevant =
       failure ||
       status?.captures ||
+      status?.builds ||
       status?.problems.length ||
       GPU_SOURCE.test(document?.fileName ?? "");
     if (relevant) item.show();

@@ -324,6 +324,7 @@ impl Assembler<'_> {
             is_absolute: copies[0].is_absolute,
             is_conditional: caveats.test.is_some(),
             is_sample: copies.iter().any(|exact| exact.is_sample),
+            is_walked: self.code.totals.is_none(),
             has_dropped_lanes: caveats.has_dropped_lanes,
             alone: lead.joint.and_then(|joint| joint.alone),
         });

@@ -59,6 +59,8 @@ pub struct Derivation {
     pub is_conditional: bool,
     /// Some executions were not replayed, and the sums are scaled up from the others.
     pub is_sample: bool,
+    /// The executions are those of a walk through a build, so their number says nothing of a run.
+    pub is_walked: bool,
     /// The lanes shown as inactive include some that lie past a buffer's end.
     pub has_dropped_lanes: bool,
     /// The first instruction's own figures, where it is judged together with its neighbours.

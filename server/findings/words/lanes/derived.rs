@@ -123,6 +123,7 @@ impl Derived<'_> {
         let mut lines = match &self.access.lanes {
             Knowledge::Exact(group) => super::statement(group),
             Knowledge::Runs(runs) => vec![self.describe_runs(runs, line_of)],
+            Knowledge::Inactive if self.kernel.is_walked => vec!["Every walk got here with all lanes off.".to_owned()],
             Knowledge::Inactive => vec!["Every traced execution ran with all lanes off or out of range.".to_owned()],
             Knowledge::Unknown(blocker) => vec![format!("{}.", capitalised(&self.obstacle(*blocker, line_of)))],
         };
@@ -205,6 +206,10 @@ impl Derived<'_> {
         if clauses.is_empty() { String::new() } else { format!(", if {}", clauses.join(" and ")) }
     }
 
+    fn shape_advice(self) -> (&'static str, &'static str) {
+        if self.kernel.is_walked { ("build", advice::SHAPE) } else { ("capture", advice::WORKGROUP) }
+    }
+
     /// What the statement rests on.
     pub fn notes(self, line_of: LineOf<'_>) -> Vec<String> {
         let mut lines = self.access.exact().map(verdict::notes).unwrap_or_default();
@@ -213,7 +218,8 @@ impl Derived<'_> {
             lines.extend(assuming(&self.caveats(line_of)));
         }
         if self.access.needs_full_wave {
-            lines.push(format!("The capture does not give the workgroup's size. {}.", advice::WORKGROUP));
+            let (source, remedy) = self.shape_advice();
+            lines.push(format!("The {source} does not give the workgroup's size. {remedy}."));
         }
         lines
     }
@@ -328,10 +334,10 @@ impl Derived<'_> {
                 "the result differs between a workgroup's waves, and the launches in occupancy.json do not tell which wave is which"
                     .to_owned()
             }
-            Blocker::Workgroup => format!(
-                "the result depends on the workgroup's shape, which the capture does not give. {}",
-                advice::WORKGROUP
-            ),
+            Blocker::Workgroup => {
+                let (source, remedy) = self.shape_advice();
+                format!("the result depends on the workgroup's shape, which the {source} does not give. {remedy}")
+            }
             Blocker::NoWaveFiles => {
                 "it comes after a loop or a branch, and following those needs the wave files (se*_sm*_sl*_wv*.json)"
                     .to_owned()
@@ -403,7 +409,7 @@ fn dependence(code: &Code, cause: UnknownCause, line_of: LineOf<'_>) -> String {
         UnknownCause::CrossLane(row) => {
             format!("depends on {}, which moves values between lanes", instruction_at(code, row, line_of))
         }
-        UnknownCause::Unwritten => "depends on a register that the traced code never set".to_owned(),
+        UnknownCause::Unwritten => "depends on a register that the code never set".to_owned(),
         UnknownCause::AtEntry(_) | UnknownCause::Argument(_) | UnknownCause::Runtime => {
             "depends on run-time values".to_owned()
         }

@@ -51,8 +51,9 @@ pub fn gist(group: &AccessGroup) -> String {
         parts.push(activity(group));
     }
     let sample = if group.is_sample() { "a sample of the " } else { "" };
-    let executions = count(group.totals.executions, "execution");
+    let executions = executions(group);
     parts.push(match group.model.rule {
+        CostRule::Traffic(_) if is_walked(group) && group.totals.judged > 0 => requests(group),
         CostRule::Traffic(_) if !has_figures(group) => requests(group),
         CostRule::Traffic(_) if group.totals.judged > 0 => format!("{} over {executions}", requests(group)),
         CostRule::Banks(_) if group.totals.extra > 0 => {
@@ -160,12 +161,20 @@ pub fn rule_note(group: &AccessGroup) -> Option<String> {
     }
 }
 
+pub fn is_walked(group: &AccessGroup) -> bool {
+    group.derivation.as_ref().is_some_and(|derivation| derivation.is_walked)
+}
+
+fn executions(group: &AccessGroup) -> String {
+    count(group.totals.executions, if is_walked(group) { "walked execution" } else { "execution" })
+}
+
 pub fn in_all(group: &AccessGroup) -> String {
-    format!("over {}{}", count(group.totals.executions, "execution"), copies(group))
+    if is_walked(group) { "in an execution".to_owned() } else { format!("over {}{}", executions(group), copies(group)) }
 }
 
 pub fn among(some: u64, group: &AccessGroup) -> String {
-    format!("in {} of {}{}", grouped(some), count(group.totals.executions, "execution"), copies(group))
+    format!("in {} of {}{}", grouped(some), executions(group), copies(group))
 }
 
 fn copies(group: &AccessGroup) -> String {
@@ -268,7 +277,10 @@ pub fn walk(group: &AccessGroup) -> String {
 /// `48 requests against an ideal 12`.
 pub fn requests(group: &AccessGroup) -> String {
     let lines = matches!(group.model.rule, CostRule::Traffic(rule) if rule.counts_lines);
-    let made = count(group.totals.requests, if lines { "cache line" } else { "request" });
+    // A walk's sums say nothing of a run, so a build gives the mean of one execution.
+    let each = |sum: u64| if is_walked(group) { sum.div_ceil(group.totals.executions.max(1)) } else { sum };
+    let (made, ideal) = (each(group.totals.requests), grouped(each(group.totals.ideal)));
+    let made = count(made, if lines { "cache line" } else { "request" });
     if !has_figures(group) {
         let amount = match group.totals.verdict() {
             (_, _, true) => "over twice the ideal",
@@ -279,9 +291,9 @@ pub fn requests(group: &AccessGroup) -> String {
     } else if group.totals.requests == group.totals.ideal {
         format!("{made} (ideal)")
     } else if is_relative(group) && group.totals.is_uncoalesced() {
-        format!("at least {made} against an ideal {}", grouped(group.totals.ideal))
+        format!("at least {made} against an ideal {ideal}")
     } else {
-        format!("{made} against an ideal {}", grouped(group.totals.ideal))
+        format!("{made} against an ideal {ideal}")
     }
 }
 

@@ -55,7 +55,7 @@ pub fn write_registers(draft: &mut Draft, view: View<'_>, profile: &KernelProfil
 }
 
 fn live_registers(profile: &KernelProfile, rows: &[RowIndex]) -> Option<String> {
-    Some(count(profile.costs.live_registers()?.highest(rows)?.into(), "live VGPR"))
+    Some(count(profile.costs.live_registers()?.highest(rows).filter(|&live| live > 0)?.into(), "live VGPR"))
 }
 
 /// Who holds the registers, if they peak among these sorted rows.

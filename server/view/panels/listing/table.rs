@@ -30,6 +30,7 @@ enum Column {
     Stall,
     Idle,
     Hits,
+    Live,
 }
 
 pub struct Table<'a> {
@@ -50,11 +51,13 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(view: View<'a>, facts: &'a Facts<'a>) -> Self {
         let code = facts.timing.code;
-        let is_traced = !facts.is_sampled();
+        let is_build = facts.profile.is_build();
+        let is_traced = !facts.is_sampled() && !is_build;
         let offered = [
             (Column::Address, code.has_addresses),
-            (Column::Share, true),
-            (Column::Cost, true),
+            (Column::Live, is_build && facts.profile.costs.live_registers().is_some()),
+            (Column::Share, !is_build),
+            (Column::Cost, !is_build),
             (Column::Each, is_traced),
             (Column::Stall, code.has_stall),
             (Column::Idle, code.has_idle && is_traced),
@@ -92,8 +95,14 @@ impl<'a> Table<'a> {
         self.source_width = source.map_or(0, |width| width.max("source".len()));
         let largest = self.facts.rows().iter().map(|&row| self.facts.share(row)).fold(0.0, f64::max);
         self.full_bar = Some(largest).filter(|&share| share >= VISIBLE_SHARE);
-        (self.columns, self.trailing) =
-            self.columns.iter().copied().partition(|(column, _)| matches!(column, Column::Address | Column::Share));
+        (self.columns, self.trailing) = self
+            .columns
+            .iter()
+            .copied()
+            .partition(|(column, _)| matches!(column, Column::Address | Column::Live | Column::Share));
+        if !self.facts.profile.is_build() && self.facts.profile.costs.live_registers().is_some() {
+            self.trailing.push((Column::Live, self.name(Column::Live).len()));
+        }
         self
     }
 
@@ -120,6 +129,7 @@ impl<'a> Table<'a> {
     pub fn legend(&self) -> String {
         let code = self.facts.timing.code;
         let mut legend = match (self.facts.is_sampled(), code.has_stall, code.has_idle) {
+            _ if self.facts.profile.is_build() => "This is a build, and nothing was measured. \"live\" counts VGPRs.",
             (true, true, _) => "Figures are samples, of which stall counts those that did not issue.",
             (true, false, _) => "Figures are samples. This capture does not record stall.",
             (false, true, true) => "Stall and idle are parts of cyc/wave. \"each\" is cycles per execution.",
@@ -158,7 +168,11 @@ impl<'a> Table<'a> {
             }
             Entry::Instruction(_) => self.instruction(row),
             Entry::Fold(positions) => {
-                let fate = if self.facts.is_sampled() { "without a sample" } else { "that no traced wave ran" };
+                let fate = match (self.facts.profile.is_build(), self.facts.is_sampled()) {
+                    (true, _) => "that no path reaches",
+                    (_, true) => "without a sample",
+                    _ => "that no traced wave ran",
+                };
                 let address = |column| if column == Column::Address { self.cell(column, row) } else { String::new() };
                 let text = format!("⋯ {} {fate}", count(positions.len() as u64, "instruction"));
                 self.line(address, 0.0, &self.margin(""), &text, "")
@@ -211,7 +225,7 @@ impl<'a> Table<'a> {
             // A float would round an address above 2^53.
             _ if column == Column::Address => format!("{:#x}", self.facts.row(row).vaddr.0),
             Some(value) => spell(column, value),
-            None if self.facts.is_recorded(row) || column == Column::Share => String::new(),
+            None if self.facts.is_recorded(row) || matches!(column, Column::Share | Column::Live) => String::new(),
             None => UNRECORDED.to_owned(),
         }
     }
@@ -221,6 +235,7 @@ impl<'a> Table<'a> {
         let per_wave = |cycles: Cycles| Some(self.facts.timing.kernel.per_wave(cycles));
         match column {
             Column::Address => Some(self.facts.row(index).vaddr.0 as f64),
+            Column::Live => self.facts.profile.costs.live_registers()?.at(index).map(f64::from),
             _ if !self.facts.is_recorded(index) => None,
             Column::Share => Some(self.facts.share(index)).filter(|&share| share >= VISIBLE_SHARE),
             Column::Cost => per_wave(row.cost()),
@@ -241,6 +256,7 @@ impl<'a> Table<'a> {
             Column::Stall => "stall",
             Column::Idle => "idle",
             Column::Hits => "hits",
+            Column::Live => "live",
         }
     }
 }
@@ -253,7 +269,7 @@ fn spell(column: Column, value: f64) -> String {
     match column {
         Column::Address => format!("{:#x}", value as u64),
         Column::Share => percent(value),
-        Column::Hits => grouped(value as u64),
+        Column::Hits | Column::Live => grouped(value as u64),
         // Only what is nothing at all reads as 0.
         _ if value > 0.0 && value < 0.05 => "<0.1".to_owned(),
         _ => mean(value),
