@@ -10,13 +10,15 @@ pub mod lines;
 pub mod markers;
 pub mod open_trace;
 pub mod registers;
+pub mod replays;
 pub mod schedule;
 pub mod utilisation;
 pub mod window;
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
-use self::addresses::derived::{DerivedAccesses, ReplayInput};
+use self::addresses::derived::{DerivedAccesses, LaunchOrder};
 use self::addresses::recorded::{AccessCollector, Accesses};
 use self::filter::Filter;
 use self::launch::choose::KernelLaunch;
@@ -29,8 +31,8 @@ use self::lines::costs::{Kernel, LoadedTrace};
 use self::lines::timing::Timing;
 use self::markers::scopes::{Scopes, TextLookup};
 use self::open_trace::OpenTrace;
+use self::replays::{ReplayPlan, Replayed};
 use self::schedule::wave_pass::{Waits, Wave};
-use self::schedule::wave_paths::Paths;
 use crate::gpu::Generation;
 use crate::program::funcmap::Funcmap;
 use crate::trace::{Job, Problem, Stream, Unit, WaveLaunch};
@@ -49,6 +51,18 @@ pub struct Analysis {
     /// By code object.
     pub funcmaps: BTreeMap<u64, Funcmap>,
     pub problems: Vec<Problem>,
+    /// A later task sets it, so that it follows the analysis wherever that is kept.
+    pub replayed: OnceLock<Replayed>,
+}
+
+impl Analysis {
+    pub fn awaits_replay(&self) -> bool {
+        self.replayed.get().is_none() && self.kernels.iter().any(|kernel| kernel.replay.is_some())
+    }
+
+    pub fn derived(&self, kernel: usize) -> Option<&DerivedAccesses> {
+        self.replayed.get()?.kernels.get(kernel)?.as_ref()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -60,7 +74,7 @@ pub struct KernelAnalysis {
     /// `None` without launches.
     pub spread: Option<Spread>,
     /// `None` for PC samples, and for a kernel without traced instructions.
-    pub derived: Option<DerivedAccesses>,
+    replay: Option<ReplayPlan>,
 }
 
 /// `announce` is told of bytes before the job reads them. After a cancelled job, the result is partial and
@@ -90,7 +104,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         }
         let launches = launches_of(loaded, kernel, launch_log);
         let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut problems);
-        let derived = derive(&open, kernel, &launch, waits.as_ref(), &launches, own);
+        let replay = plan_replay(&open, kernel, &launch, waits.as_ref(), &launches);
         let duration = KernelDuration::new(loaded, kernel, &launches, waits.as_ref());
         let peak_waves = peak_waves(&launches);
         let spread = Spread::new(
@@ -98,7 +112,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
             &launches,
             Timing::new(&loaded.trace.code, &loaded.line_costs, kernel, waits.as_ref()),
         );
-        kernels.push(KernelAnalysis { spread, launch, peak_waves, interruptions: own, duration, derived });
+        kernels.push(KernelAnalysis { spread, launch, peak_waves, interruptions: own, duration, replay });
     }
     let realtime = loaded.trace.streams.realtime().unwrap_or_else(|problem| {
         problems.push(problem.with_consequence("Until then, time and rates are left out."));
@@ -114,6 +128,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         kernels,
         funcmaps: open.launches.funcmaps.by_object,
         problems,
+        replayed: OnceLock::new(),
     }
 }
 
@@ -146,31 +161,25 @@ fn read_markers(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec
     (scopes, accesses.finish())
 }
 
-fn derive(
+fn plan_replay(
     open: &OpenTrace<'_>,
     kernel: &Kernel,
     launch: &KernelLaunch,
     waits: Option<&Waits>,
     own_launches: &[&WaveLaunch],
-    interruptions: Interruptions,
-) -> Option<DerivedAccesses> {
+) -> Option<ReplayPlan> {
     let OpenTrace { trace, costs, launches, .. } = open;
     if trace.code.unit != Unit::Cycles || kernel.cost.0 == 0 {
         return None;
     }
-    let launch_log = &launches.launch_log;
     let waves: Vec<&Wave> = Timing::new(&trace.code, costs, kernel, waits).waves().collect();
-    Some(DerivedAccesses::new(&ReplayInput {
-        code: &trace.code,
-        kernel,
-        target: trace.code.target.as_ref(),
-        waves: &waves,
-        paths: waits.map_or(&Paths::default(), |waits| &waits.paths),
-        launches: &launch_log.launches,
-        launch,
-        has_lost_packets: interruptions.lost_packets > 0,
+    // The launches of workgroups of several sizes tell the size of none.
+    let all = if launch.varies && launch.workgroup.is_none() { &[][..] } else { &launches.launch_log.launches };
+    let replayed = waves.iter().filter(|wave| waits.is_some_and(|waits| waits.paths.get(wave.path).is_some()));
+    Some(ReplayPlan {
+        order: LaunchOrder::new(all, replayed.map(|wave| (wave.slot, wave.begin))),
         cu_time: Some(cu_time(open, kernel, waits, &waves, own_launches)).filter(|time| time.cycles.0 > 0),
-    }))
+    })
 }
 
 fn cu_time(

@@ -1,9 +1,12 @@
-//! Any listing, on any path through it, gives derived addresses or a reason why not.
+//! Any listing, on any path through it or with none, gives derived addresses or a reason why not.
 
-use wavelens::analysis::addresses::derived::{DerivedAccesses, ReplayInput};
+use wavelens::analysis::addresses::derived::{
+    DerivedAccesses, LaunchOrder, ReplayCache, ReplayInput, Workgroup, WorkgroupBasis,
+};
 use wavelens::analysis::launch::choose::{KernelLaunch, LaunchSource};
 use wavelens::analysis::launch::duration::CuTime;
 use wavelens::analysis::lines::costs::Costs;
+use wavelens::analysis::registers::LiveRegisters;
 use wavelens::analysis::schedule::wave_pass::Wave;
 use wavelens::analysis::schedule::wave_paths::{Paths, WavePath};
 use wavelens::findings::words::lanes;
@@ -50,17 +53,24 @@ pub fn check(input: &[u8]) {
         target: target.as_ref(),
         waves: &waves.iter().collect::<Vec<_>>(),
         paths: &paths,
-        launches: &launches,
+        order: &LaunchOrder::new(&launches, waves.iter().map(|wave| (wave.slot, wave.begin))),
         launch: &KernelLaunch { workgroup: size.map(|size| (size, LaunchSource::RawTrace)), ..KernelLaunch::default() },
         has_lost_packets: false,
         cu_time: Some(CuTime::of_whole_cus(Cycles(1000))),
+        cache: Some(&ReplayCache::default()),
     });
     check_accesses(&code, &derived);
+
+    let code = Code::unmeasured((*code.program).clone());
+    let costs = Costs::of_code(&code);
+    let workgroup = size.map(|size| Workgroup { size, basis: WorkgroupBasis::Given });
+    check_accesses(&code, &DerivedAccesses::walk(&code, &costs.loops, &costs.kernels[0], workgroup));
+    LiveRegisters::new(&code, &costs.kernels[0]);
 }
 
 fn check_accesses(code: &Code, derived: &DerivedAccesses) {
     assert!(derived.sites.is_sorted_by(|a, b| a.rows[0] < b.rows[0]));
-    assert!(derived.sites.iter().all(|site| code.ran(site.rows[0])), "only what ran is an access");
+    assert!(derived.sites.iter().all(|site| code.can_run(site.rows[0])), "only what can run is an access");
     let mut merged: Vec<RowIndex> = derived.merged.iter().flat_map(|access| access.rows.clone()).collect();
     merged.sort_unstable();
     assert!(merged.into_iter().eq(derived.sites.iter().map(|site| site.rows[0])), "each is merged just once");

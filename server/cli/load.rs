@@ -56,9 +56,21 @@ pub fn load_with_assembly(path: &Path, options: &Options) -> Result<Loaded, Miss
     Ok(complete(path, state))
 }
 
-/// Analyses the streams, and prints the problems.
+/// Loads the chosen captures, without their lane addresses.
+pub fn load_waves(path: &Path, options: &Options) -> Result<Loaded, Missing> {
+    let mut state = survey(path, options, Load::Chosen)?;
+    Ok(loaded(
+        path,
+        terminal::with_progress(|job, announce| batch::complete_without_replays(&mut state, job, announce)),
+    ))
+}
+
 pub fn complete(path: &Path, mut state: State) -> Loaded {
-    let snapshot = terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce));
+    loaded(path, terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce)))
+}
+
+/// Prints the problems.
+fn loaded(path: &Path, snapshot: Snapshot) -> Loaded {
     terminal::problems(&snapshot.problems);
     Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
 }

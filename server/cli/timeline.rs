@@ -11,13 +11,12 @@ use crate::trace::Job;
 use crate::view::Missing;
 use crate::view::panels::timeline::{Request, Show, text, timeline};
 use crate::view::words::labels;
-use crate::workspace::state::Load;
 
 const COLUMNS_IN_A_PIPE: usize = 100;
 const FEWEST_COLUMNS: usize = 20;
 
 pub fn run(arguments: &arguments::Timeline, options: &Options) -> Result<Outcome, Missing> {
-    let loaded = load::load(&arguments.path, options, Load::Chosen)?;
+    let loaded = load::load_waves(&arguments.path, options)?;
     let view = loaded.measured()?;
     let request = request(arguments);
     let is_named = |profile: &&KernelProfile| arguments.kernel.as_ref().is_none_or(|part| profile.name_contains(part));

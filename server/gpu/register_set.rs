@@ -1,17 +1,30 @@
-//! A set of registers, with a bit for each.
+//! A set of registers, with a bit for each. It can also hold SCC, and places in the stack.
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use super::{Register, members};
 
 const REGISTERS: usize = Register::SCALARS + Register::VECTORS;
-const WORDS: usize = REGISTERS / 64 + 1;
+const WORDS: usize = REGISTERS / 64 + 2;
+/// Words of the stack that lie this far apart share a bit.
+const STACK_BITS: usize = 127;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegisterSet([u64; WORDS]);
 
 impl RegisterSet {
     pub const EMPTY: Self = Self([0; WORDS]);
+    pub const SCC: Self = Self::bit(REGISTERS);
+    pub const STACK: Self = {
+        let mut set = Self::EMPTY;
+        (set.0[WORDS - 2], set.0[WORDS - 1]) = (!1, !0);
+        set
+    };
+
+    /// The word at a byte offset.
+    pub const fn stack(offset: u32) -> Self {
+        Self::bit(REGISTERS + 1 + offset as usize / 4 % STACK_BITS)
+    }
 
     const fn bit(index: usize) -> Self {
         let mut set = Self::EMPTY;
@@ -43,9 +56,13 @@ impl RegisterSet {
         self == Self::EMPTY
     }
 
+    pub fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |common, (a, b)| common | (a & b)) != 0
+    }
+
     pub fn vectors(mut self) -> Self {
         self.0[..Register::SCALARS / 64].fill(0);
-        self.0[WORDS - 1] = 0;
+        self.0[REGISTERS / 64..].fill(0);
         self
     }
 

@@ -5,12 +5,14 @@
 //! of no known family has no semantics, since it might write anything.
 
 mod access;
+mod effects;
 mod expr;
 mod operands;
 mod scalar;
 mod vector;
 
 pub use self::access::{Access, BufferCheck, reads_aperture};
+pub use self::effects::Effect;
 pub use self::expr::{BinaryOp, Comparison, Expr, Test, UnaryOp};
 
 use super::{Class, Flow, Generation, Instruction, Register};

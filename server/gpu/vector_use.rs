@@ -95,8 +95,11 @@ fn picked_halves(instruction: &Instruction, sources: &[Operand]) -> RegisterSet 
 /// Whether an instruction changes which lanes are active.
 pub fn writes_exec(instruction: &Instruction) -> bool {
     let name = instruction.mnemonic();
-    let is_named = instruction.operand(0).register() == Some(Register::EXEC) && !name.contains("cmp");
-    name.starts_with("v_cmpx") || name.contains("exec_b") || (instruction.class == Class::Scalar && is_named)
+    match instruction.class {
+        Class::Scalar if instruction.operand(0).register() == Some(Register::EXEC) => !name.contains("cmp"),
+        Class::Scalar => name.contains("exec_b"),
+        _ => name.starts_with("v_cmpx"),
+    }
 }
 
 /// Whether it may switch some off. The end of an `if` only switches them on.

@@ -97,9 +97,9 @@ impl KernelCapture {
         self.analysis.as_ref()?.accesses.kernels.get(&self.scopes()?.symbol)
     }
 
-    /// `None` until the wave files are read, for PC samples, and for a kernel without traced instructions.
+    /// `None` until the waves are replayed, for PC samples, and for a kernel without traced instructions.
     pub fn derived(&self) -> Option<&DerivedAccesses> {
-        self.kernel_analysis()?.derived.as_ref()
+        self.analysis.as_ref()?.derived(self.index)
     }
 
     /// `None` until the streams are read.

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::builds::cache::CacheTask;
 use super::builds::compiling::CompileTask;
 use super::documents::Documents;
+use super::load::replay::ReplayTask;
 use super::load::summarize::Depth;
 use super::load::tasks::{AnalysisTask, Reading};
 use super::settings::Settings;
@@ -17,6 +18,8 @@ use super::snapshot::Snapshot;
 use super::state::{SearchRoots, State};
 use super::watch::events::Events;
 use crate::analysis::Analysis;
+use crate::analysis::addresses::derived::ReplayCache;
+use crate::analysis::replays::Replayed;
 use crate::select::PinKind;
 use crate::trace::{Job, Problem};
 
@@ -49,6 +52,7 @@ pub enum Message {
     Compiled(Box<CompileTask>),
     /// The analysis is `None` if it was cancelled.
     Analysed(AnalysisTask, Option<Box<Analysis>>),
+    Replayed(ReplayTask, Option<Replayed>),
     Stop,
 }
 
@@ -71,6 +75,8 @@ impl Service {
                 sender: own,
                 events: None,
                 analysis: None,
+                replay: None,
+                replay_cache: Arc::default(),
                 reads_awaited_until: now,
                 has_scanned_during_read: false,
                 next_near: now,
@@ -106,6 +112,9 @@ struct Driver {
     events: Option<Events>,
     /// The one analysis that runs at a time.
     analysis: Option<(AnalysisTask, Job)>,
+    /// And the one replay.
+    replay: Option<(ReplayTask, Job)>,
+    replay_cache: Arc<ReplayCache>,
     reads_awaited_until: Instant,
     has_scanned_during_read: bool,
     next_near: Instant,
@@ -161,7 +170,7 @@ impl Driver {
     /// Choosing among a thousand captures costs more than loading a small one, so while loads follow each
     /// other, several are taken together.
     fn held_until(&self) -> Option<Instant> {
-        let for_analysis = self.analysis.as_ref().map(|_| self.earliest_step);
+        let for_analysis = (self.analysis.is_some() || self.replay.is_some()).then_some(self.earliest_step);
         let for_reads = (self.state.quick_reads_under_way() > 0).then_some(self.reads_awaited_until);
         for_analysis.max(for_reads).filter(|&until| Instant::now() < until)
     }
@@ -171,6 +180,11 @@ impl Driver {
         self.state.settle();
         if let Some((running, job)) = &self.analysis
             && self.state.is_superseded(running)
+        {
+            job.cancel();
+        }
+        if let Some((running, job)) = &self.replay
+            && !self.state.replay_tasks().any(|task| Arc::ptr_eq(&task.analysis, &running.analysis))
         {
             job.cancel();
         }
@@ -184,6 +198,9 @@ impl Driver {
         }
         if !self.state.is_reading() {
             self.state.release_caches();
+        }
+        if !self.state.is_analysing() {
+            self.replay_cache = Arc::default();
         }
     }
 
@@ -249,11 +266,16 @@ impl Driver {
                     self.state.finish_analysis(&task, *analysis);
                 }
             }
+            Message::Replayed(task, replayed) => {
+                self.replay = None;
+                if let Some(replayed) = replayed {
+                    self.state.finish_replay(&task, replayed);
+                }
+            }
             Message::Stop => {
                 self.state.cancel_reads();
-                if let Some((_, job)) = &self.analysis {
-                    job.cancel();
-                }
+                self.analysis.iter().for_each(|(_, job)| job.cancel());
+                self.replay.iter().for_each(|(_, job)| job.cancel());
                 return false;
             }
         }
@@ -307,7 +329,22 @@ impl Driver {
         events.watch(&self.state.watched_folders())
     }
 
+    fn start_replay(&mut self) {
+        if self.replay.is_some() {
+            return;
+        }
+        let Some(task) = self.state.replay_tasks().next() else { return };
+        let (job, sender, cache) = (Job::default(), self.sender.clone(), self.replay_cache.clone());
+        self.replay = Some((task.clone(), job.clone()));
+        super::ANALYSES.run(move || {
+            let replayed = task.run(&cache, &job);
+            sender.send(Message::Replayed(task, (!job.is_cancelled()).then_some(replayed))).ok();
+        });
+    }
+
     fn start_analysis(&mut self) {
+        // The lanes of what is shown come before the waves of its baseline.
+        self.start_replay();
         if self.analysis.is_some() {
             return;
         }

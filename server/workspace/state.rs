@@ -347,7 +347,7 @@ impl State {
         Snapshot {
             assemblies,
             revision: self.revision,
-            is_loading: self.is_reading() || self.analysis_tasks().next().is_some(),
+            is_loading: self.is_reading() || self.is_analysing(),
             entries: self.selection.entries.clone(),
             builds: self.selection.builds.clone(),
             compiling: self.builds.compiling.status(),

@@ -30,11 +30,11 @@ pub use self::footprint::{Blocker, Caveats};
 pub use self::lane_groups::{Argument, Runs, Spacing};
 use self::merge::{Assembler, ReplayedSite, Replays};
 use self::prepared::Prepared;
+pub use self::replay::cache::ReplayCache;
 pub use self::symbolic::value::SymbolKind as UnknownCause;
-use self::workgroup::LaunchOrder;
 pub use self::workgroup::search::KERNEL_INSTRUCTIONS;
 use self::workgroup::search::{Search, SearchError, Traveller};
-pub use self::workgroup::{Workgroup, WorkgroupBasis};
+pub use self::workgroup::{LaunchOrder, Workgroup, WorkgroupBasis};
 use super::model::AccessGroup;
 use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::launch::duration::CuTime;
@@ -42,7 +42,7 @@ use crate::analysis::lines::costs::Kernel;
 use crate::analysis::schedule::wave_pass::Wave;
 use crate::analysis::schedule::wave_paths::{Paths, WavePath};
 use crate::gpu::{Cycles, Space, Target};
-use crate::trace::{Code, RowIndex, WaveLaunch};
+use crate::trace::{Code, RowIndex};
 
 /// An issue that costs less than this share stays in the hover.
 pub const COSTLY_SHARE: f64 = 0.02;
@@ -128,10 +128,12 @@ pub struct ReplayInput<'a> {
     /// The kernel's waves that were read, and their paths.
     pub waves: &'a [&'a Wave],
     pub paths: &'a Paths,
-    pub launches: &'a [WaveLaunch],
+    pub order: &'a LaunchOrder,
     pub launch: &'a KernelLaunch,
     pub has_lost_packets: bool,
     pub cu_time: Option<CuTime>,
+    /// Without it, every instruction of every replay runs. Tests hold the shortcuts against that.
+    pub cache: Option<&'a ReplayCache>,
 }
 
 impl DerivedAccess {
@@ -204,10 +206,8 @@ impl DerivedAccesses {
         let program =
             Prepared::new(code, kernel, &paths.iter().flat_map(|path| path.distinct_rows()).collect::<BTreeSet<_>>())
                 .launched(input.launch);
-        // The launches of workgroups of several sizes tell the size of none.
-        let launches = if input.launch.varies && input.launch.workgroup.is_none() { &[] } else { input.launches };
-        let order = LaunchOrder::new(launches, travellers.iter().filter_map(|traveller| traveller.launch));
-        let search = match Search::run(&program, &paths, &travellers, &order, input.launch.workgroup) {
+        let search = match Search::run(&program, &paths, &travellers, input.order, input.launch.workgroup, input.cache)
+        {
             Ok(search) => search,
             Err(SearchError::Contradiction(row)) => return Err(Failure::Contradiction(row)),
             Err(SearchError::TooManyShapes) => return Ok(None),

@@ -51,6 +51,25 @@ impl WavePath {
         self.length
     }
 
+    /// The runs of consecutive rows that make up its first `length` instructions.
+    pub fn first_runs(&self, length: usize) -> Vec<Range<u32>> {
+        let mut room = length;
+        let cut = |run: &Range<u32>| {
+            let kept = run.len().min(room);
+            room -= kept;
+            (kept > 0).then_some(run.start..run.start + kept as u32)
+        };
+        self.runs.iter().map_while(cut).collect()
+    }
+
+    /// The pairs of rows that follow each other, without the repeats of loops and in no order.
+    pub fn distinct_steps(&self) -> impl Iterator<Item = (RowIndex, RowIndex)> {
+        let runs: FxHashSet<&Range<u32>> = self.runs.iter().collect();
+        let jumps: FxHashSet<(u32, u32)> = self.runs.windows(2).map(|pair| (pair[0].end - 1, pair[1].start)).collect();
+        let within = runs.into_iter().flat_map(|run| (run.start + 1..run.end).map(|row| (row - 1, row)));
+        within.chain(jumps).map(|(from, to)| (from as RowIndex, to as RowIndex))
+    }
+
     /// The rows without the repeats of loops, in no order.
     pub fn distinct_rows(&self) -> impl Iterator<Item = RowIndex> {
         let runs: FxHashSet<&Range<u32>> = self.runs.iter().collect();

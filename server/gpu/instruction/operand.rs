@@ -16,7 +16,7 @@ impl Register {
     pub const M0: Self = Self::Scalar(124);
     pub const EXEC: Self = Self::Scalar(126);
 
-    pub fn plus(self, count: u16) -> Self {
+    pub const fn plus(self, count: u16) -> Self {
         match self {
             Self::Scalar(number) => Self::Scalar(number + count),
             Self::Vector(number) => Self::Vector(number + count),

@@ -33,6 +33,12 @@ pub struct BufferCheck {
 }
 
 impl Access {
+    /// Where in the stack a scratch access at this address begins, if it moves whole words.
+    pub fn first_word(&self, address: u32) -> Option<u32> {
+        let is_words = self.memory.width.is_some_and(|width| width % 4 == 0) && !self.memory.fills_lds;
+        Some(address.wrapping_add_signed(self.memory.offset)).filter(|at| is_words && at % 4 == 0)
+    }
+
     pub(super) fn of(instruction: &Instruction, memory: Memory, generation: Generation) -> Self {
         let name = instruction.mnemonic();
         let operands = instruction.address_operands();

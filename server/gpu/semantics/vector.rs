@@ -219,7 +219,8 @@ impl Form<'_> {
         if self.name == "pk_mov_b32" {
             return self.packed_move();
         }
-        if self.is_modified() && !self.name.starts_with("pk_") {
+        let is_float = ["_f16", "_bf16", "_f32", "_f64"].iter().any(|kind| self.name.ends_with(kind));
+        if is_float || (self.is_modified() && !self.name.starts_with("pk_")) {
             return None;
         }
         if let Some(value) = integer::wide_value(self) {

@@ -165,7 +165,8 @@ impl Tracked {
     /// What is wrong with it. Another program's file of a capture's name is no news unless the user named it.
     pub fn problems(&self, is_named: bool) -> impl Iterator<Item = &Problem> {
         let later = self.entry.iter().filter(|_| !self.is_outdated).flat_map(|entry| {
-            self.source_problems.iter().chain(entry.analysis.iter().flat_map(|analysis| &analysis.problems))
+            let of_replay = entry.analysis.iter().filter_map(|analysis| analysis.replayed.get()?.problem.as_ref());
+            self.source_problems.iter().chain(entry.analysis.iter().flat_map(|it| &it.problems)).chain(of_replay)
         });
         self.problems.iter().chain(later).filter(move |problem| problem.kind != ProblemKind::Foreign || is_named)
     }

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use super::{Load, State};
 use crate::analysis::Analysis;
 use crate::analysis::lines::costs::LoadedTrace;
+use crate::analysis::replays::Replayed;
 use crate::capture::raw;
 use crate::select::CaptureEntry;
 use crate::source::SourceFiles;
 use crate::trace::{Job, Problem};
+use crate::workspace::load::replay::ReplayTask;
 use crate::workspace::load::summarize::Depth;
 use crate::workspace::load::tasks::{AnalysisTask, ReadTask, Reading};
 use crate::workspace::load::tracked_capture::Tracked;
@@ -137,13 +139,28 @@ impl State {
         reading.result?.loaded.map(Arc::new).ok_or_else(|| Problem::new(path, "Its line costs were not loaded."))
     }
 
-    /// The captures whose last stage is still to come, the most urgent first.
+    /// The captures whose streams are still to be analysed, the most urgent first.
     pub fn analysis_tasks(&self) -> impl Iterator<Item = AnalysisTask> {
         let wanted = self.selection.wanted.iter().filter_map(|path| self.tracked.get(path));
         let entries = wanted.filter(|tracked| !tracked.is_outdated).filter_map(|tracked| tracked.entry.as_ref());
         let unanalysed = entries.filter(|entry| entry.analysis.is_none());
         unanalysed
             .filter_map(|entry| Some(AnalysisTask { loaded: entry.loaded.clone()?, sources: entry.sources.clone() }))
+    }
+
+    /// Likewise for the replays, which need no files and so can follow a capture's end.
+    pub fn replay_tasks(&self) -> impl Iterator<Item = ReplayTask> {
+        let wanted = self.selection.wanted.iter().filter_map(|path| self.tracked.get(path)?.entry.as_ref());
+        wanted.chain(&self.retired).filter_map(ReplayTask::of)
+    }
+
+    pub fn finish_replay(&mut self, task: &ReplayTask, replayed: Replayed) {
+        self.has_news |= task.analysis.replayed.set(replayed).is_ok();
+    }
+
+    /// Whether any stage after the line costs is still to come.
+    pub fn is_analysing(&self) -> bool {
+        self.analysis_tasks().next().is_some() || self.replay_tasks().next().is_some()
     }
 
     /// Whether a running task is no longer wanted, or has become a mere baseline that holds up what is shown.

@@ -199,7 +199,7 @@ pub struct Footprints {
 }
 
 impl Footprints {
-    pub fn add(&mut self, footprint: Footprint) {
+    pub fn add(&mut self, footprint: Footprint, count: u64) {
         let mut known = self.seen.iter().take(KEPT).rposition(|(seen, _)| *seen == footprint);
         if known.is_none() && self.seen.len() >= KEPT {
             if !self.is_sample {
@@ -216,8 +216,8 @@ impl Footprints {
             }
         }
         match known {
-            Some(index) => self.seen[index].1 += 1,
-            None => self.seen.push((footprint, 1)),
+            Some(index) => self.seen[index].1 += count,
+            None => self.seen.push((footprint, count)),
         }
     }
 

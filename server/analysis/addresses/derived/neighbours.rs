@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::prepared::Prepared;
 use crate::analysis::addresses::model::AccessTally;
 use crate::analysis::addresses::model::bundle::{Bundle, Member};
-use crate::gpu::semantics::{Semantics, Write};
+use crate::gpu::semantics::Semantics;
 use crate::gpu::{Class, Flow, Instruction, Operand, Register, Space};
 use crate::trace::RowIndex;
 
@@ -74,12 +74,12 @@ fn sharing_an_address(program: &Prepared<'_>, is_wanted: impl Fn(usize) -> bool)
                 None => open.push((instruction, vec![site])),
             }
         }
-        let ends_all = instruction.flow != Flow::Next || instruction.class == Class::Barrier;
+        let is_unknown = matches!(step.semantics, Semantics::Unknown);
+        let ends_all = instruction.flow != Flow::Next || instruction.class == Class::Barrier || is_unknown;
         let is_over = |(first, _): &mut (&Instruction, Vec<usize>)| {
-            let mut inputs = address_operands(first)
-                .flat_map(|operand| operand.registers())
-                .chain([Register::EXEC, Register::EXEC.plus(1)]);
-            ends_all || inputs.any(|register| writes(&step.semantics, register, program.wave_size))
+            let address = address_operands(first).flat_map(|operand| operand.registers());
+            let inputs = address.chain([Register::EXEC, Register::EXEC.plus(1)]).collect();
+            ends_all || step.effects.iter().any(|effect| effect.writes.meets(&inputs))
         };
         closed.extend(open.extract_if(.., is_over));
     }
@@ -90,19 +90,4 @@ fn sharing_an_address(program: &Prepared<'_>, is_wanted: impl Fn(usize) -> bool)
 fn address_operands(instruction: &Instruction) -> impl Iterator<Item = Operand> {
     let operands = instruction.address_operands().iter().copied().enumerate();
     operands.filter(|(index, operand)| *index == 0 || operand.vector().is_none()).map(|(_, operand)| operand)
-}
-
-fn writes(semantics: &Semantics, register: Register, wave_size: usize) -> bool {
-    let is_written = |write: &Write| match *write {
-        Write::Register(written, _) => written == register,
-        Write::Mask(first, _) => (0..wave_size as u16 / 32).any(|word| first.plus(word) == register),
-        Write::Lane { register: written, .. } => Register::Vector(written) == register,
-        Write::CrossLane { first, count } => (first..first + count).any(|it| Register::Vector(it) == register),
-        Write::Scc(_) | Write::SccFromResult { .. } => false,
-    };
-    match semantics {
-        Semantics::Compute(writes) => writes.iter().any(is_written),
-        Semantics::Access(access) => access.results.contains(&register),
-        Semantics::Unknown => true,
-    }
 }

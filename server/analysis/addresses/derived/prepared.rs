@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::replay::cache;
 use super::route;
 use super::symbolic::value::{SymbolKind, Value};
 use crate::analysis::launch::choose::KernelLaunch;
 use crate::analysis::lines::costs::Kernel;
-use crate::gpu::semantics::Semantics;
-use crate::gpu::{self, Class, Register, Space};
+use crate::gpu::semantics::{Effect, Semantics};
+use crate::gpu::{self, Class, Flow, Register, Space};
 use crate::program::metadata::KernelMetadata;
 use crate::trace::{Code, RowIndex};
 
@@ -31,11 +32,19 @@ pub struct Prepared<'a> {
     pub prologue: Vec<RowIndex>,
     /// The first of the two scalar registers that point at the arguments.
     argument_pointer: Option<u16>,
-    steps: FxHashMap<RowIndex, PreparedRow>,
+    /// The rows that are replayed, in listing order.
+    pub steps: Vec<PreparedRow>,
+    /// By row, from the first of those on: where it is among them.
+    positions: Vec<u32>,
+    first_row: RowIndex,
 }
 
 pub struct PreparedRow {
+    pub row: RowIndex,
     pub semantics: Semantics,
+    pub effects: Vec<Effect>,
+    /// Its first effect matters whatever follows: it is a site, a branch or an unknown opcode.
+    pub is_observed: bool,
     /// Its position in [`Prepared::sites`].
     pub site: Option<usize>,
 }
@@ -62,22 +71,34 @@ impl<'a> Prepared<'a> {
         prologue.retain(|&row| code.rows[row].instruction.class == Class::ScalarMemory);
 
         let sites = sites(code, kernel);
-        let positions: FxHashMap<RowIndex, usize> = sites.iter().enumerate().map(|(site, &row)| (row, site)).collect();
-        let step = |&row: &RowIndex| {
-            let semantics = Semantics::of(&code.rows[row].instruction, code.generation);
-            (row, PreparedRow { semantics, site: positions.get(&row).copied() })
+        let site_of: FxHashMap<RowIndex, usize> = sites.iter().enumerate().map(|(site, &row)| (row, site)).collect();
+        let lanes = wave_size.unwrap_or(32) as usize;
+        let step = |row: RowIndex| {
+            let instruction = &code.rows[row].instruction;
+            let (semantics, site) = (Semantics::of(instruction, code.generation), site_of.get(&row).copied());
+            let (effects, is_observed) = match (instruction.flow, &semantics) {
+                (Flow::Branch { condition }, _) => (vec![Effect::of_branch(condition, lanes)], true),
+                (_, semantics) => (semantics.effects(lanes), site.is_some() || matches!(semantics, Semantics::Unknown)),
+            };
+            PreparedRow { row, semantics, effects, is_observed, site }
         };
+        let rows: Vec<RowIndex> = replayed.union(&prologue.iter().copied().collect()).copied().collect();
+        let first_row = rows.first().copied().unwrap_or(0);
+        let mut positions = vec![u32::MAX; rows.last().map_or(0, |last| last + 1 - first_row)];
+        (0..).zip(&rows).for_each(|(position, row)| positions[row - first_row] = position);
         Self {
             code,
             metadata,
-            wave_size: wave_size.unwrap_or(32) as usize,
+            wave_size: lanes,
             wave_size_is_assumed: wave_size.is_none(),
             // Where gfx908 is one possibility of several, its other ids stay unknown.
             packs_ids: code.packs_ids(),
             argument_pointer: metadata
                 .and_then(|it| it.descriptor?.argument_pointer)
                 .or_else(|| guess_argument_pointer(code, kernel)),
-            steps: replayed.iter().chain(&prologue).map(step).collect(),
+            steps: rows.into_iter().map(step).collect(),
+            positions,
+            first_row,
             id_dimensions: metadata.and_then(|it| Some(it.descriptor?.id_dimensions)),
             preloaded: Vec::new(),
             sites,
@@ -89,8 +110,8 @@ impl<'a> Prepared<'a> {
     pub fn launched(mut self, launch: &KernelLaunch) -> Self {
         self.id_dimensions = self.id_dimensions.or(launch.id_dimensions);
         // The registers before the arguments stay unknowns, since loads are told by them.
-        for row in &self.prologue {
-            let Semantics::Access(load) = &self.steps[row].semantics else { continue };
+        for &row in &self.prologue {
+            let Semantics::Access(load) = &self.steps[self.position(row)].semantics else { continue };
             let recorded = |&register: &Register| match register {
                 Register::Scalar(number) => Some((register, (*launch.scalars.get(usize::from(number))?)?)),
                 Register::Vector(_) => None,
@@ -102,14 +123,35 @@ impl<'a> Prepared<'a> {
 
     #[inline]
     pub fn step(&self, row: RowIndex) -> &PreparedRow {
-        &self.steps[&row]
+        &self.steps[self.position(row)]
     }
 
-    /// The rows that are replayed, in listing order.
+    #[inline]
+    pub fn position(&self, row: RowIndex) -> usize {
+        self.positions[row - self.first_row] as usize
+    }
+
     pub fn rows(&self) -> Vec<RowIndex> {
-        let mut rows: Vec<RowIndex> = self.steps.keys().copied().collect();
-        rows.sort_unstable();
-        rows
+        self.steps.iter().map(|step| step.row).collect()
+    }
+
+    /// It is the same for programs that any path replays alike on.
+    pub fn digest(&self) -> u64 {
+        let code = self.code;
+        let rows = self.steps.iter().map(|&PreparedRow { row, .. }| {
+            let instruction = &code.rows[row].instruction;
+            (row, instruction.text(), instruction.memory.map(|memory| memory.space), code.branch_target(row))
+        });
+        let arguments =
+            (self.argument_pointer, self.metadata.and_then(KernelMetadata::group_size_offset), &self.preloaded);
+        cache::digest((
+            Vec::from_iter(rows),
+            code.generation as u8,
+            self.wave_size,
+            &self.sites,
+            &self.prologue,
+            arguments,
+        ))
     }
 
     /// The offset into the kernel's arguments that an address stands for.

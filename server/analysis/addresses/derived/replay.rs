@@ -1,10 +1,17 @@
 //! Runs one wave along its recorded path, and notes the footprint of each access on the way.
 
+pub mod cache;
+mod repeats;
+pub mod slice;
+
+use std::ops::Range;
+
+use self::slice::Sliced;
 use super::footprint::{Blocker, Caveats, Footprint, Footprints, LaneFacts};
 use super::prepared::Prepared;
 use super::route;
 use super::symbolic::known::Known;
-use super::symbolic::machine::Machine;
+use super::symbolic::machine::{Machine, Parts};
 use super::symbolic::partition::Partition;
 use super::symbolic::registers::{VectorRegister, Word};
 use super::symbolic::value::{SymbolKind, Value};
@@ -47,36 +54,73 @@ pub enum ReplayEnd {
 pub struct Replayer<'a> {
     pub machine: Machine<'a>,
     program: &'a Prepared<'a>,
+    /// Without it, every instruction runs.
+    pub sliced: Option<&'a Sliced>,
     /// The workgroup's size, where it is stated.
     size: Option<[u32; 3]>,
     /// By site: the latest known address, and the lanes that share one. Finding those is slow.
     partitions: Vec<Option<(Known, Partition)>>,
+    /// By site: likewise for the latest address whose lanes fall into runs, with the active lanes.
+    runs: Vec<Option<(Value, u64, LaneFacts)>>,
 }
 
-/// Replays the first `length` instructions of a path.
+/// A replay that is under way.
+struct Progress<'a> {
+    replayer: Replayer<'a>,
+    footprints: Vec<Footprints>,
+}
+
+/// Replays the first `length` instructions of a path. The result is the same with a slice, and comes sooner.
 pub fn run(
     program: &Prepared<'_>,
+    sliced: Option<&Sliced>,
     path: &WavePath,
     length: usize,
     start: &WaveStart,
     assumes_in_bounds: bool,
 ) -> Replay {
-    let mut replayer = Replayer::new(program, start);
+    let mut replayer = Replayer { sliced, ..Replayer::new(program, start) };
     replayer.machine.assumes_in_bounds = assumes_in_bounds;
-    let mut footprints = vec![Footprints::default(); program.sites.len()];
-    let mut ending = ReplayEnd::Finished;
-    let mut rows = path.rows().take(length).peekable();
-    while let Some(row) = rows.next() {
-        if !replayer.step(row, |site, footprint| footprints[site].add(footprint)) {
-            ending = ReplayEnd::UnknownOpcode(row);
-            break;
-        }
-        if rows.peek().is_some_and(|&next| !replayer.follow(row, next)) {
-            ending = ReplayEnd::Contradiction(row);
-            break;
-        }
+    let mut progress = Progress { replayer, footprints: vec![Footprints::default(); program.sites.len()] };
+    let ending = progress.follow_runs(&path.first_runs(length)).err().unwrap_or(ReplayEnd::Finished);
+    Replay {
+        footprints: progress.footprints,
+        ending,
+        saw_bounds_check: progress.replayer.machine.saw_bounds_check.get(),
     }
-    Replay { footprints, ending, saw_bounds_check: replayer.machine.saw_bounds_check.get() }
+}
+
+/// Each row of some of the runs, with the row that follows it.
+fn steps(runs: &[Range<u32>], some: Range<usize>) -> impl Iterator<Item = (RowIndex, Option<RowIndex>)> {
+    some.flat_map(move |index| {
+        let (run, after) = (runs[index].clone(), runs.get(index + 1).map(|next| next.start as RowIndex));
+        let end = run.end;
+        run.map(move |row| (row as RowIndex, if row + 1 < end { Some(row as RowIndex + 1) } else { after }))
+    })
+}
+
+impl Progress<'_> {
+    fn follow_runs(&mut self, runs: &[Range<u32>]) -> Result<(), ReplayEnd> {
+        let mut done = 0;
+        for repeat in repeats::find(runs) {
+            steps(runs, done..repeat.first).try_for_each(|(row, next)| self.step(row, next))?;
+            let pass = steps(runs, repeat.first..repeat.first + repeat.runs_per_pass);
+            let pass: Vec<_> = pass.filter_map(|(row, next)| Some((row, next?))).collect();
+            done = repeat.first + repeat.runs_per_pass * self.repeat(&pass, repeat.passes)?;
+        }
+        steps(runs, done..runs.len()).try_for_each(|(row, next)| self.step(row, next))
+    }
+
+    #[inline]
+    fn step(&mut self, row: RowIndex, next: Option<RowIndex>) -> Result<(), ReplayEnd> {
+        if !self.replayer.step(row, |site, footprint| self.footprints[site].add(footprint, 1)) {
+            return Err(ReplayEnd::UnknownOpcode(row));
+        }
+        if next.is_some_and(|next| !self.replayer.follow(row, next)) {
+            return Err(ReplayEnd::Contradiction(row));
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Replayer<'a> {
@@ -85,7 +129,8 @@ impl<'a> Replayer<'a> {
         for (register, ids) in (0..).zip(&start.ids) {
             machine.write(Register::Vector(register), Word::Number(Value::Known(ids.clone())));
         }
-        let mut replayer = Self { machine, program, size: start.size, partitions: vec![None; program.sites.len()] };
+        let (partitions, runs) = (vec![None; program.sites.len()], vec![None; program.sites.len()]);
+        let mut replayer = Self { machine, program, sliced: None, size: start.size, partitions, runs };
         for &row in &program.prologue {
             replayer.step(row, |_, _| {});
         }
@@ -97,17 +142,29 @@ impl<'a> Replayer<'a> {
 
     /// Runs one instruction. It is false for an opcode that may do anything.
     #[inline]
-    pub fn step(&mut self, row: RowIndex, mut observe: impl FnMut(usize, Footprint)) -> bool {
+    pub fn step(&mut self, row: RowIndex, observe: impl FnMut(usize, Footprint)) -> bool {
+        let Some(sliced) = self.sliced else { return self.run(row, Parts::ALL, observe) };
+        let position = self.program.position(row);
+        if !self.machine.exec_is_full() {
+            sliced.note_mask(position, &self.program.steps[position]);
+        }
+        sliced.parts(position) == Parts::NONE || self.run(row, sliced.parts(position), observe)
+    }
+
+    fn run(&mut self, row: RowIndex, parts: Parts, mut observe: impl FnMut(usize, Footprint)) -> bool {
         self.machine.row = row;
         let step = self.program.step(row);
         match &step.semantics {
-            Semantics::Compute(writes) => self.machine.execute(writes),
+            Semantics::Compute(writes) => self.machine.execute(writes, parts),
             Semantics::Access(access) if access.memory.space == Space::Scalar => self.load_scalars(access),
             Semantics::Access(access) if access.memory.space == Space::Scratch => self.use_stack(access),
             Semantics::Access(access) => {
                 let address = self.machine.value(&access.address);
-                if let Some(site) = step.site {
-                    observe(site, self.footprint(access, &address));
+                if let Some(site) = step.site.filter(|_| parts.has(0)) {
+                    observe(site, self.footprint(site, access, &address));
+                }
+                if !parts.has(1) {
+                    return true;
                 }
                 match self.permuted(access, &address) {
                     Some((register, value)) => self.machine.write(register, Word::Number(value)),
@@ -124,6 +181,7 @@ impl<'a> Replayer<'a> {
     pub fn follow(&mut self, row: RowIndex, next: RowIndex) -> bool {
         let code = self.program.code;
         let Flow::Branch { condition } = code.rows[row].instruction.flow else { return true };
+        self.machine.row = row;
         let may_be_taken = code.branch_target(row).is_some_and(|target| route::leads_to(code, target, next));
         may_be_taken == route::leads_to(code, row + 1, next) || self.machine.follow_branch(condition, may_be_taken)
     }
@@ -154,10 +212,7 @@ impl<'a> Replayer<'a> {
     fn use_stack(&mut self, access: &Access) {
         let row = self.machine.row;
         let address = self.machine.value(&access.address).as_uniform();
-        let is_words = access.memory.width.is_some_and(|width| width % 4 == 0) && !access.memory.fills_lds;
-        let first = address
-            .map(|address| address.wrapping_add_signed(access.memory.offset))
-            .filter(|at| is_words && at % 4 == 0);
+        let first = address.and_then(|address| access.first_word(address));
         let slot = |index: usize| first.map(|first| first.wrapping_add(4 * index as u32));
         let exec = self.machine.exec().clone();
         if access.memory.direction != Direction::Load && (first.is_none() || self.machine.stack.len() >= STACK_WORDS) {
@@ -234,7 +289,7 @@ impl<'a> Replayer<'a> {
         }
     }
 
-    fn footprint(&self, access: &Access, address: &Value) -> Footprint {
+    fn footprint(&mut self, site: usize, access: &Access, address: &Value) -> Footprint {
         let exec = self.machine.exec();
         let wave = u64::MAX >> (64 - self.program.wave_size);
         let mut active = exec.possible() & wave;
@@ -251,8 +306,22 @@ impl<'a> Replayer<'a> {
             active &= !dropped;
         }
         let keeps_position = matches!(access.memory.space, Space::Lds | Space::Lanes);
-        let lanes = blocker.map_or_else(|| LaneFacts::of(address, active, keeps_position), LaneFacts::Unknown);
+        let lanes = blocker.map_or_else(|| self.lanes(site, address, active, keeps_position), LaneFacts::Unknown);
         Footprint { active, caveats, lanes }
+    }
+
+    fn lanes(&mut self, site: usize, address: &Value, active: u64, keeps_position: bool) -> LaneFacts {
+        if let Some((earlier, lanes, facts)) = &self.runs[site]
+            && *lanes == active
+            && address.is_shift_of(earlier)
+        {
+            return facts.clone();
+        }
+        let facts = LaneFacts::of(address, active, keeps_position);
+        if matches!(facts, LaneFacts::Runs { .. }) {
+            self.runs[site] = Some((address.clone(), active, facts.clone()));
+        }
+        facts
     }
 
     /// The lanes that a buffer's bounds drop, and whether the others are sure to be within them.

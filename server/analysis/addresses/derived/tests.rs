@@ -2,12 +2,13 @@
 
 mod compiled;
 mod concrete;
+mod shortcuts;
 mod soundness;
 
 use super::*;
 use crate::analysis::launch::choose::LaunchSource;
 use crate::analysis::lines::costs::Costs;
-use crate::trace::{Slot, WorkgroupSize};
+use crate::trace::{Slot, WaveLaunch, WorkgroupSize};
 
 /// Derives the accesses of a listing's first kernel, for waves that took these paths in launch order.
 fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> DerivedAccesses {
@@ -40,7 +41,8 @@ fn derive(code: &Code, paths: &[Vec<RowIndex>], size: Option<[u32; 3]>) -> Deriv
         target: None,
         waves: &waves.iter().collect::<Vec<_>>(),
         paths: &kept,
-        launches: &launches,
+        order: &LaunchOrder::new(&launches, waves.iter().map(|wave| (wave.slot, wave.begin))),
+        cache: Some(&ReplayCache::default()),
         launch: &KernelLaunch {
             workgroup: size.and_then(WorkgroupSize::new).map(|size| (size, LaunchSource::RawTrace)),
             ..KernelLaunch::default()

@@ -17,6 +17,7 @@ use self::map::Map;
 use self::walker::Walker;
 use super::merge::{self, ReplayedSite, Replays};
 use super::prepared::{self, Prepared};
+use super::replay::slice::Slicer;
 use super::replay::{Replay, WaveStart};
 use super::workgroup::ids::IdUse;
 use super::workgroup::search::{Part, Scenario};
@@ -65,11 +66,12 @@ impl DerivedAccesses {
         let workgroup = stated.or(longest.map(|size| Workgroup { size, basis: WorkgroupBasis::AnyLength }))?;
 
         let map = Map::new(program, loops)?;
+        let slicer = Slicer::new(program, map.steps());
         let waves = workgroup.size.threads().div_ceil(program.wave_size as u32);
         let budget = WALK_INSTRUCTIONS / waves as usize;
         let walk = |wave: usize, assumes_in_bounds| {
             let start = WaveStart::new(program, uses, workgroup.size.get(), stated.is_some(), wave as u32);
-            Walker::run(program, &map, &start, budget, assumes_in_bounds)
+            slicer.run(|sliced| Walker::run(program, sliced, &map, &start, budget, assumes_in_bounds))
         };
         let (replays, were_capped): (Vec<Replay>, Vec<bool>) =
             (0..waves as usize).into_par_iter().map(|wave| walk(wave, false)).unzip();

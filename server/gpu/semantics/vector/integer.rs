@@ -76,6 +76,9 @@ pub fn wide_value(form: &Form<'_>) -> Option<Wide> {
 
 /// A 16-bit result, in the low half of the expression.
 pub fn half_value(form: &Form<'_>) -> Option<Expr> {
+    if !form.name.ends_with("16") {
+        return None;
+    }
     if form.name == "cndmask_b16" {
         return Some(form.choice().select(form.half(1, false), form.half(0, false)));
     }

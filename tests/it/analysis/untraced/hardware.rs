@@ -1,11 +1,12 @@
 //! The instructions of hardware captures, without their traces. The figures are those of an independent prototype.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use wavelens::analysis::addresses::derived::{DerivedAccess, DerivedAccesses, Knowledge};
+use wavelens::analysis::addresses::derived::{DerivedAccess, Knowledge, ReplayCache};
 use wavelens::analysis::analyze;
 use wavelens::analysis::lines::costs::Costs;
 use wavelens::analysis::registers::LiveRegisters;
+use wavelens::analysis::replays::replay;
 use wavelens::analysis::schedule::loop_mix::LoopMix;
 use wavelens::gpu::Space;
 use wavelens::program::{Program, RowIndex};
@@ -97,25 +98,30 @@ fn verdict(site: &DerivedAccess) -> Option<String> {
     }
 }
 
-/// The traced accesses of a capture, and the same code's when it is walked in that workgroup.
-fn traced_and_walked(path: &Path) -> Option<(DerivedAccesses, DerivedAccesses)> {
-    let loaded = load(path, &mut Vec::new()).loaded;
-    let traced = analyze(&loaded, &|_| None, &Job::default(), &|_| ()).kernels.swap_remove(0).derived?;
-    let code = Code::unmeasured(Program::clone(&loaded.trace.code));
-    let walked = walk_code(&code, Some(traced.workgroup?.size.get()));
-    Some((traced, walked))
+/// Each capture that has a trace.
+fn traced_captures() -> impl Iterator<Item = PathBuf> {
+    let is_any = |set: &Path, names: [&str; 3]| names.iter().any(|name| set.ends_with(name));
+    let mut sets = files_in(&shared("real"));
+    sets.retain(|set| !is_any(set, ["rocprofv2", "sampling-csv", "sampling-ui"]));
+    sets.into_iter().flat_map(move |set| match is_any(&set, ["flydsl-same-code", "triton-stages", "triton-tiles"]) {
+        true => files_in(&set),
+        false => vec![set],
+    })
 }
 
 #[test]
 #[ignore = "needs hardware captures"]
-fn every_executed_site_gets_the_verdict_of_its_capture() {
-    let is_group =
-        |set: &Path| ["flydsl-same-code", "triton-stages", "triton-tiles"].iter().any(|it| set.ends_with(it));
-    let is_traced = |set: &Path| !["rocprofv2", "sampling-csv", "sampling-ui"].iter().any(|it| set.ends_with(it));
-    let sets = files_in(&shared("real")).into_iter().filter(|set| is_traced(set));
-    let (mut checked, mut differing) = (0, Vec::new());
-    for set in sets.flat_map(|set| if is_group(&set) { files_in(&set) } else { vec![set] }) {
-        let Some((traced, walked)) = traced_and_walked(&set) else { continue };
+fn the_plain_replay_the_sliced_one_and_the_walk_agree_on_every_executed_site() {
+    let (mut checked, mut differing, cache) = (0, Vec::new(), ReplayCache::default());
+    for set in traced_captures() {
+        let loaded = load(&set, &mut Vec::new()).loaded;
+        let analysis = analyze(&loaded, &|_| None, &Job::default(), &|_| ());
+        let replayed = |cache| replay(&loaded, &analysis, cache, &Job::default()).kernels.swap_remove(0).unwrap();
+        let traced = replayed(Some(&cache));
+        assert!(format!("{traced:?}") == format!("{:?}", replayed(None)), "{}", set.display());
+
+        let Some(workgroup) = traced.workgroup else { continue };
+        let walked = walk_code(&Code::unmeasured(Program::clone(&loaded.trace.code)), Some(workgroup.size.get()));
         for site in traced.sites.iter().filter(|site| verdict(site).is_some()) {
             let own = walked.at(site.rows[0]).unwrap();
             let cure = |site: &DerivedAccess| site.exact()?.fix.map(|fix| fix.change);

@@ -2,6 +2,7 @@
 
 mod comparisons;
 mod evaluate;
+mod snapshot;
 mod widen;
 
 use std::cell::{Cell, RefCell};
@@ -10,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use self::comparisons::Comparisons;
 use self::evaluate::Evaluator;
-pub use self::widen::{Snapshot, Widening};
+pub use self::snapshot::Snapshot;
+pub use self::widen::Widening;
 use super::known::Known;
 use super::mask::{Mask, MaskWord, Merger};
 use super::partition::Partition;
@@ -42,6 +44,23 @@ pub struct Machine<'a> {
     lane_numbers: Known,
     pending: Vec<(Register, Word)>,
     comparisons: Option<RefCell<Comparisons>>,
+}
+
+/// Which of an instruction's effects to run. All from the 64th on go together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parts(u64);
+
+impl Parts {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self(u64::MAX);
+
+    pub fn insert(&mut self, index: usize) {
+        self.0 |= 1 << index.min(63);
+    }
+
+    pub fn has(self, index: usize) -> bool {
+        self.0 >> index.min(63) & 1 == 1
+    }
 }
 
 impl Machine<'_> {
@@ -83,6 +102,10 @@ impl Machine<'_> {
         }
     }
 
+    pub fn exec_is_full(&self) -> bool {
+        self.exec_is_full
+    }
+
     pub fn exec(&self) -> &Mask {
         &self.exec
     }
@@ -105,9 +128,9 @@ impl Machine<'_> {
         Evaluator { machine: self, active: None }
     }
 
-    pub fn execute(&mut self, writes: &[Write]) {
+    pub fn execute(&mut self, writes: &[Write], parts: Parts) {
         let mut results = std::mem::take(&mut self.pending);
-        for write in writes {
+        for (_, write) in writes.iter().enumerate().filter(|(index, _)| parts.has(*index)) {
             match write {
                 Write::Register(register @ Register::Scalar(_), value) => {
                     results.push((*register, self.scalar_unit().word(value)))
@@ -137,7 +160,7 @@ impl Machine<'_> {
             self.write(register, word);
         }
         self.pending = results;
-        if let Some(&Write::SccFromResult { first, count }) = writes.last() {
+        if let Some(&Write::SccFromResult { first, count }) = writes.last().filter(|_| parts.has(writes.len() - 1)) {
             self.scc = self.any_bit(first, count);
         }
     }

@@ -106,6 +106,11 @@ impl MaskWord {
         }
     }
 
+    /// Whether it depends on a condition that no branch has settled.
+    pub fn is_open(&self) -> bool {
+        self.variables().iter().any(|variable| variable.condition.outcome.get().is_none())
+    }
+
     fn variables(&self) -> &[Variable] {
         match self {
             Self::Known(_) => &[],

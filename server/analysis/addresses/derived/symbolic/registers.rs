@@ -54,6 +54,10 @@ impl Word {
         }
     }
 
+    pub fn is_conditional(&self) -> bool {
+        matches!(self, Self::Mask(word) if word.is_open())
+    }
+
     pub fn mask_mut(&mut self) -> Option<&mut MaskWord> {
         if let Self::Mask(word) = self { Some(word) } else { None }
     }
@@ -142,6 +146,11 @@ impl VectorRegister {
             && (self.layers.len(), self.spilled.len()) == (other.layers.len(), other.spilled.len())
             && self.layers.iter().zip(&other.layers).all(is_same_layer)
             && self.spilled.iter().all(|spill| other.holds(spill))
+    }
+
+    pub fn is_conditional(&self) -> bool {
+        self.layers.iter().flat_map(|(mask, _)| &mask.0).any(MaskWord::is_open)
+            || self.spilled.iter().any(|(_, word)| word.is_conditional())
     }
 
     fn holds(&self, (lane, word): &(usize, Word)) -> bool {

@@ -63,6 +63,10 @@ pub enum Value {
 }
 
 impl Term {
+    fn is_same(&self, other: &Self) -> bool {
+        self.factor == other.factor && Rc::ptr_eq(&self.symbol, &other.symbol)
+    }
+
     /// Whether it adds the same to every lane.
     pub fn is_uniform(&self) -> bool {
         self.symbol.partition == Partition::Uniform && self.factor.as_uniform().is_some()
@@ -195,17 +199,25 @@ impl Value {
 
     /// Whether the two say the same, of the same unknowns.
     pub fn is_same(&self, other: &Self) -> bool {
-        let is_same_term = |(a, b): (&Term, &Term)| a.factor == b.factor && Rc::ptr_eq(&a.symbol, &b.symbol);
         match (self, other) {
             (Self::Known(a), Self::Known(b)) => a == b,
             (Self::Sum(a), Self::Sum(b)) => {
                 a.constant == b.constant
                     && a.terms.len() == b.terms.len()
-                    && a.terms.iter().zip(&b.terms).all(is_same_term)
+                    && a.terms.iter().zip(&b.terms).all(|(a, b)| a.is_same(b))
             }
             (Self::Data(a), Self::Data(b)) => a == b,
             _ => false,
         }
+    }
+
+    /// Whether two sums differ only in what they add to all lanes alike.
+    pub fn is_shift_of(&self, other: &Self) -> bool {
+        let (Self::Sum(a), Self::Sum(b)) = (self, other) else { return false };
+        let [mut own, mut theirs] = [a, b].map(|sum| sum.terms.iter().filter(|term| !term.is_uniform()));
+        a.constant.has_steps_of(&b.constant)
+            && own.all(|term| theirs.next().is_some_and(|other| term.is_same(other)))
+            && theirs.next().is_none()
     }
 
     pub fn as_known(&self) -> Option<&Known> {

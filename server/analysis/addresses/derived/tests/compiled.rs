@@ -89,7 +89,7 @@ fn every_lane_gets_the_address_that_its_source_computes() {
                 for &row in &run.path {
                     path.push(row);
                 }
-                let replay = replay::run(&program, &path, usize::MAX, &start, false);
+                let replay = replay::run(&program, None, &path, usize::MAX, &start, false);
                 let (footprint, _) = &replay.footprints[0].seen[0];
                 assert_eq!(footprint.caveats.test.is_some(), source.guard.contains('n'), "{context}");
                 assert_eq!(footprint.active & active, active, "{context}");

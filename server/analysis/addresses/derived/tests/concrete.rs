@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use crate::analysis::addresses::derived::prepared::Prepared;
 use crate::analysis::addresses::derived::replay::WaveStart;
 use crate::analysis::addresses::derived::symbolic::known::Known;
-use crate::analysis::addresses::derived::symbolic::machine::Machine;
+use crate::analysis::addresses::derived::symbolic::machine::{Machine, Parts};
 use crate::analysis::addresses::derived::symbolic::registers::Word;
 use crate::analysis::addresses::derived::symbolic::value::Value;
 use crate::analysis::lines::costs::Kernel;
@@ -67,7 +67,7 @@ pub fn run(program: &Prepared<'_>, start: &WaveStart, seed: u64, argument: impl 
                     let lane = |lane| made_up((seed, inputs.iter().map(|input| input.lane(lane)).collect::<Vec<_>>()));
                     machine.write(*register, number(Known::from_fn(lane)));
                 }
-                _ => machine.execute(writes),
+                _ => machine.execute(writes, Parts::ALL),
             },
             Semantics::Access(access) => {
                 let address = known(&machine, &access.address);

@@ -36,9 +36,9 @@ const TEMPLATES: &[&str] = &[
     "ds_write_b32 V, v0", "ds_write_b32 V, v0", "global_store_dword V, v0, s[2:3]",
 ];
 
-struct Generator {
-    random: Rng,
-    lanes: usize,
+pub struct Generator {
+    pub random: Rng,
+    pub lanes: usize,
 }
 
 impl Generator {
@@ -46,7 +46,7 @@ impl Generator {
         if self.lanes == 64 { format!("s[{first}:{}]", first + 1) } else { format!("s{first}") }
     }
 
-    fn fill(&mut self, template: &str) -> String {
+    pub fn fill(&mut self, template: &str) -> String {
         let exec = if self.lanes == 64 { "exec" } else { "exec_lo" };
         let template = template.replace("BITS", &format!("b{}", self.lanes)).replace("EXEC", exec);
         let (operands, settings) = template.split_at(template.find(" dst_sel").unwrap_or(template.len()));
@@ -90,7 +90,7 @@ impl Generator {
     }
 
     /// Instructions, with loops, `if`, `else` and scalar branches among them as compilers write those.
-    fn block(&mut self, depth: usize) -> Vec<String> {
+    pub fn block(&mut self, depth: usize) -> Vec<String> {
         let mut lines = Vec::new();
         for _ in 0..self.random.usize(3..14) {
             if depth > 2 || self.random.u32(..8) > 0 {
@@ -205,7 +205,7 @@ fn every_claim_holds_for_any_value_of_the_unknowns() {
                 }
             }
             assert_eq!(
-                replay::run(&program, &path, usize::MAX, &start, false).ending,
+                replay::run(&program, None, &path, usize::MAX, &start, false).ending,
                 ReplayEnd::Finished,
                 "seed {seed}"
             );

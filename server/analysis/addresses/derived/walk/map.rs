@@ -63,6 +63,14 @@ impl<'a> Map<'a> {
         is_after
     }
 
+    /// The pairs of rows that can follow each other.
+    pub fn steps(&self) -> impl Iterator<Item = (RowIndex, RowIndex)> {
+        self.graph.blocks.iter().flat_map(|block| {
+            let within = (block.rows.start + 1..block.rows.end).map(|row| (row - 1, row));
+            within.chain(block.outgoing.iter().map(|&edge| (block.rows.end - 1, self.end_of(edge))))
+        })
+    }
+
     /// The edge from a block to a row.
     pub fn edge(&self, block: usize, to: RowIndex) -> Option<usize> {
         self.graph.blocks[block].outgoing.iter().copied().find(|&edge| self.end_of(edge) == to)

@@ -3,6 +3,7 @@
 use super::map::{Coverage, Map};
 use crate::analysis::addresses::derived::footprint::Footprints;
 use crate::analysis::addresses::derived::prepared::Prepared;
+use crate::analysis::addresses::derived::replay::slice::Sliced;
 use crate::analysis::addresses::derived::replay::{Replay, ReplayEnd, Replayer, WaveStart};
 use crate::analysis::addresses::derived::symbolic::machine::{Machine, Snapshot, Widening};
 use crate::analysis::schedule::loops::LoopIndex;
@@ -67,6 +68,7 @@ impl<'a> Walker<'a> {
     /// Also tells whether the walks ended before they had seen all.
     pub fn run(
         program: &'a Prepared<'a>,
+        sliced: &'a Sliced,
         map: &'a Map<'a>,
         start: &WaveStart,
         budget: usize,
@@ -81,6 +83,7 @@ impl<'a> Walker<'a> {
             let mut coverage = Coverage::new(map);
             while (!generalises || walker.has_left_early) && walker.steps < budget && coverage.begin_walk() {
                 let mut replayer = Replayer::new(program, start);
+                replayer.sliced = Some(sliced);
                 replayer.machine.assumes_in_bounds = assumes_in_bounds;
                 replayer.machine.remember_comparisons();
                 let mut walk =
@@ -129,7 +132,7 @@ impl<'a> Walker<'a> {
                 Flow::Jump | Flow::Branch { .. } => code.branch_target(row).is_some(),
                 Flow::Next => walk.replayer.step(row, |site, footprint| {
                     has_accessed = true;
-                    footprints[site].add(footprint);
+                    footprints[site].add(footprint, 1);
                 }),
             };
             if !is_modelled {

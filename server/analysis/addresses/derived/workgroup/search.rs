@@ -5,6 +5,7 @@
 //! scenarios: ways in which the traced waves can have run.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -12,6 +13,8 @@ use rustc_hash::FxHashMap;
 use super::ids::IdUse;
 use super::{LaunchOrder, Workgroup, WorkgroupBasis};
 use crate::analysis::addresses::derived::prepared::Prepared;
+use crate::analysis::addresses::derived::replay::cache::ReplayCache;
+use crate::analysis::addresses::derived::replay::slice::{Sliced, Slicer};
 use crate::analysis::addresses::derived::replay::{self, Replay, ReplayEnd, WaveStart};
 use crate::analysis::addresses::derived::workgroup;
 use crate::analysis::launch::choose::LaunchSource;
@@ -52,6 +55,9 @@ pub struct Scenario {
 pub struct Search<'a> {
     program: &'a Prepared<'a>,
     paths: &'a [&'a WavePath],
+    /// With the digest of the program.
+    cache: Option<(&'a ReplayCache, u64)>,
+    slicer: OnceLock<Slicer<'a>>,
     uses: IdUse,
     stated: Option<(WorkgroupSize, LaunchSource)>,
     /// The path and the start of each replay.
@@ -75,10 +81,13 @@ impl<'a> Search<'a> {
         travellers: &[Traveller],
         order: &LaunchOrder,
         stated: Option<(WorkgroupSize, LaunchSource)>,
+        cache: Option<&'a ReplayCache>,
     ) -> Result<Self, SearchError> {
         let mut search = Self {
             program,
             paths,
+            cache: cache.map(|cache| (cache, program.digest())),
+            slicer: OnceLock::new(),
             uses: if stated.is_some() { IdUse::provided(program) } else { IdUse::find(program) },
             stated,
             inputs: Vec::new(),
@@ -173,7 +182,14 @@ impl<'a> Search<'a> {
 
     pub fn replay(&self, index: usize, assumes_in_bounds: bool) -> Replay {
         let (path, start) = &self.inputs[index];
-        replay::run(self.program, self.paths[*path], self.length, start, assumes_in_bounds)
+        let path = self.paths[*path];
+        let run =
+            |sliced: Option<&Sliced>| replay::run(self.program, sliced, path, self.length, start, assumes_in_bounds);
+        let Some((cache, program)) = self.cache else { return run(None) };
+        cache.get_or((program, path, self.length, start, assumes_in_bounds), || {
+            let steps = self.paths.iter().flat_map(|path| path.distinct_steps());
+            self.slicer.get_or_init(|| Slicer::new(self.program, steps)).run(|sliced| run(Some(sliced)))
+        })
     }
 
     /// For each set of alike waves, the replays that may stand for them.

@@ -6,21 +6,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Machine;
-use crate::analysis::addresses::derived::symbolic::mask::{Mask, MaskWord};
+use super::{Machine, Snapshot};
+use crate::analysis::addresses::derived::symbolic::mask::MaskWord;
 use crate::analysis::addresses::derived::symbolic::partition::Partition;
 use crate::analysis::addresses::derived::symbolic::registers::{VectorRegister, Word};
 use crate::analysis::addresses::derived::symbolic::value::{SymbolKind, Value};
 use crate::gpu::Register;
 use crate::trace::RowIndex;
-
-/// The registers and the stack at one moment.
-pub struct Snapshot {
-    scalars: Vec<Word>,
-    vectors: Vec<VectorRegister>,
-    stack: FxHashMap<u32, VectorRegister>,
-    exec: Mask,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
@@ -63,11 +55,6 @@ impl Widening {
 }
 
 impl Machine<'_> {
-    pub fn snapshot(&self) -> Snapshot {
-        let Self { scalars, vectors, stack, exec, .. } = self;
-        Snapshot { scalars: scalars.clone(), vectors: vectors.clone(), stack: stack.clone(), exec: exec.clone() }
-    }
-
     /// Takes in a pass that began at `earlier`. It is true when that pass already stood for the next.
     pub fn widen(&mut self, earlier: &Snapshot, widening: &mut Widening) -> bool {
         let row = self.row;
