@@ -33,6 +33,7 @@ type Prefix = PathBuf;
 
 /// A process numbers its agents from a random start, so those of one process lie closer together than this.
 const MOST_AGENTS: u64 = 64;
+const MOST_SUBFOLDERS: usize = 256;
 
 /// The run files around the captures of one folder.
 #[derive(Debug, Default)]
@@ -94,19 +95,23 @@ fn sampling_prefix(name: &str) -> Option<&str> {
     name.split_once("_pc_sampling").map(|(prefix, _)| prefix).or_else(|| name.strip_suffix("_results.json"))
 }
 
-fn may_be_decoded(folder: &Path, name: &str) -> bool {
-    // A folder of many files is not searched further.
-    name.contains("ui_output") || (!name.contains('.') && discover::main_file(&folder.join(name)).is_file())
+/// It is false for a folder with more in it than a listing takes in, which is no run's.
+fn holds_decoded(folder: &Path) -> bool {
+    let (named, others): (Vec<_>, Vec<_>) =
+        file::names(folder).into_iter().partition(|name| name.contains("ui_output"));
+    let is_renamed = |name: &String| discover::main_file(&folder.join(name)).is_file();
+    others.len() <= MOST_SUBFOLDERS && (!named.is_empty() || others.iter().any(is_renamed))
 }
 
 impl RunFiles {
     /// The folder to search for a capture. att_tool can write a capture among its own inputs.
     pub fn folder_of(capture: &Path) -> &Path {
         let among_inputs = || file::names(capture).iter().any(|name| object_name(name).is_some());
-        let has_decoded = |folder: &&Path| file::names(folder).iter().any(|name| may_be_decoded(folder, name));
         match capture.parent() {
             // The default prefix puts raw files a folder below the decoded ones.
-            Some(parent) if raw::is_raw(capture) => parent.parent().filter(has_decoded).unwrap_or(parent),
+            Some(parent) if raw::is_raw(capture) => {
+                parent.parent().filter(|above| origin(capture).is_some() && holds_decoded(above)).unwrap_or(parent)
+            }
             Some(parent) if origin(capture).is_some() || !among_inputs() => parent,
             _ => capture,
         }
@@ -114,7 +119,6 @@ impl RunFiles {
 
     /// Lists `folder` and, since the default prefix starts with a host's folder, those in it.
     pub(super) fn list(folder: &Path, cache: Weak<ObjectCache>) -> Self {
-        const MOST_SUBFOLDERS: usize = 256;
         let mut run_files = Self { folder: folder.to_owned(), cache, ..Self::default() };
         let names = file::names(folder);
         run_files.add(folder, &names);
@@ -320,6 +324,8 @@ impl RunFiles {
 #[derive(Default)]
 pub struct RunFilesCache {
     listings: DashMap<PathBuf, Arc<OnceLock<Arc<RunFiles>>>>,
+    /// By the folder of a run's raw files, the one that is listed for them.
+    raw_folders: DashMap<PathBuf, PathBuf>,
     objects: Arc<ObjectCache>,
 }
 
@@ -330,7 +336,11 @@ impl RunFilesCache {
     }
 
     pub fn around(&self, capture: &Path) -> Arc<RunFiles> {
-        let folder = RunFiles::folder_of(capture);
+        let find = || RunFiles::folder_of(capture).to_owned();
+        let folder = &match capture.parent().filter(|_| raw::is_raw(capture) && origin(capture).is_some()) {
+            Some(parent) => self.raw_folders.entry(parent.to_owned()).or_insert_with(find).clone(),
+            None => find(),
+        };
         // The map is not locked during the listing, which other folders need not wait for.
         let cell = self.listings.entry(folder.to_owned()).or_default().clone();
         cell.get_or_init(|| Arc::new(RunFiles::list(folder, Arc::downgrade(&self.objects)))).clone()

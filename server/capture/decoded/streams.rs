@@ -106,7 +106,10 @@ impl FileStreams {
     /// The same for any wave or marker file that is missing or cut short.
     pub fn needs_raw_traces(&self, code: &Code) -> bool {
         let are_waves_whole = || (0..self.index.waves.len()).all(|wave| self.is_wave_whole(WaveId(wave)));
-        self.lacks_waves(code) || (self.can_recover(code) && !(are_waves_whole() && self.are_markers_whole()))
+        let wrote = |row| code.ran(row) && code.rows[row].instruction.writes_trace();
+        let lacks_markers = || self.index.shaderdata.is_empty() && (0..code.rows.len()).any(wrote);
+        let is_whole = || are_waves_whole() && self.are_markers_whole() && !lacks_markers();
+        self.lacks_waves(code) || (self.can_recover(code) && !is_whole())
     }
 
     fn can_recover(&self, code: &Code) -> bool {

@@ -258,7 +258,7 @@ impl<'a> Engine<'a> {
 
     fn follow(&mut self, wave: &mut Wave, count: usize, settled: usize, end: Option<Time>) -> Result<usize, Stop> {
         let is_near = |time: Time| time.abs_diff(wave.begin) < limits::WAVE_CYCLES as u64;
-        if !wave.records[..settled].iter().map(Record::end).chain(end).all(is_near) {
+        if !wave.records[..settled].iter().all(|it| is_near(it.time) & is_near(it.end())) || !end.is_none_or(is_near) {
             return Err(Stop::TooLong);
         }
         let mut index = 0;

@@ -109,6 +109,7 @@ fn kernels(view: View<'_>, entry: &CaptureEntry) -> Vec<String> {
     let format = match (summary.is_stats_csv, summary.unit) {
         (true, _) => "a stats CSV",
         (_, Unit::Samples) => "PC samples",
+        (_, Unit::Cycles) if summary.is_raw => "a raw thread trace",
         (_, Unit::Cycles) => "a thread trace",
     };
     let target = summary.target.as_ref().map_or_else(|| "target unknown".to_owned(), ToString::to_string);

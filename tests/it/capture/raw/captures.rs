@@ -139,11 +139,13 @@ fn wave_files_that_are_gone_or_cut_short_come_back() {
 fn marker_files_that_are_gone_come_back() {
     let run = Run::new("markers");
     let whole = report(run.path());
-    remove(run.path(), |name| name.starts_with("shaderdata"));
-    let found = report(run.path());
     assert_ne!(only_capture(&whole)["scopes"], json!([]));
-    assert_eq!(found["problems"], json!([]));
-    assert_alike(&only_capture(&found)["scopes"], &only_capture(&whole)["scopes"], "scopes");
+    for start in ["shaderdata", "filenames"] {
+        remove(run.path(), |name| name.starts_with(start));
+        let found = report(run.path());
+        assert_eq!(found["problems"], json!([]));
+        assert_alike(&only_capture(&found)["scopes"], &only_capture(&whole)["scopes"], "scopes");
+    }
 }
 
 #[test]

@@ -52,6 +52,20 @@ fn every_command_takes_raw_files() {
 
 #[test]
 #[ignore = "needs llvm-objdump"]
+fn raw_files_stand_in_for_a_broken_folder_under_any_name() {
+    let run = Run::new("timing");
+    let whole = waits(&report(run.path()));
+    write(&run.folder.join("code.json"), "{\"code\": [7]}");
+    assert_eq!(waits(&report(run.path())), whole);
+    fs::remove_dir_all(&run.folder).unwrap();
+    fs::rename(object(&run), run.raw.with_file_name("code_object_id_2.out")).unwrap();
+    fs::rename(&run.raw, run.raw.with_file_name("trace.att")).unwrap();
+    let found = report(run.path());
+    assert_eq!((waits(&found), &found["problems"]), (whole, &json!([])));
+}
+
+#[test]
+#[ignore = "needs llvm-objdump"]
 fn markers_get_their_names_from_the_code_object() {
     let (run, whole) = raw_only("markers");
     let scopes = |report: &Value| -> Vec<Value> {

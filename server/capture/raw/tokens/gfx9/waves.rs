@@ -75,7 +75,7 @@ impl Reader<'_, '_> {
     fn read(&mut self, input: &mut Bits<impl Read>) -> Result<(), Fault> {
         loop {
             let (bytes, mut taken) = (input.bytes(), 0);
-            // Nearly all tokens are of these two kinds.
+            // Nearly all tokens are instructions, issues, or steps of the clock alone.
             while let Some(window) = bytes.get(taken..).and_then(<[u8]>::first_chunk) {
                 let bits = u32::from_le_bytes(*window);
                 if bits % 16 == 10 && field(bits, 5, 8) < SLOTS {
@@ -86,6 +86,9 @@ impl Reader<'_, '_> {
                     self.time += Time::from(bits >> 2 & 4);
                     self.issue(bits);
                     taken += 4;
+                } else if bits & 0xe00f == 0 {
+                    self.time += 4 * Time::from(field(bits, 4, 11));
+                    taken += 2;
                 } else {
                     break;
                 }
