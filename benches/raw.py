@@ -13,7 +13,7 @@ from reports import RUNS, measure, typical
 from results import Results, amount, require
 
 LOAD_ADDRESS = 0x7F00_0000_0000
-INTERNAL = 9
+NOT_TAKEN, INTERNAL = 8, 9
 # gfx9's operations, by the types of wave files.
 OPERATIONS = {1: 0, 2: 1, 3: 2, 4: 14, 5: 6, 6: 5, 7: 12, 8: 13, 11: 15}
 
@@ -29,7 +29,10 @@ def wave_events(wave: Any, names: dict[int, str], begin: int) -> list[Event]:
         return struct.pack("<I", 13 | simd << 5 | state << (8 + 2 * slot))
 
     events = [(begin, struct.pack("<I", 3 | place))]
-    for time, kind, stall, duration, row in wave["instructions"]:
+    steps = wave["instructions"]
+    # The constructed loop's last branch is not taken.
+    steps[-2][1] = NOT_TAKEN
+    for time, kind, stall, duration, row in steps:
         if names[row] == "s_endpgm":
             kind, stall = 11, duration - 4
         elif kind == INTERNAL or kind == 11:
@@ -72,7 +75,7 @@ def project(decoded: Path, root: Path, times: int) -> int:
     names = {row[2]: row[0] for row in code["code"]}
     firsts = [inputs.read(path)["wave"] for path in source.glob("se*_wv0.json")]
     # The waves of a slot follow each other with a gap of one step.
-    period, origin = firsts[0]["end"] - firsts[0]["begin"] + 4, min(wave["begin"] for wave in firsts)
+    period, origin = (firsts[0]["end"] - firsts[0]["begin"] + 4, min(wave["begin"] for wave in firsts))
     counts = [times * len(list(source.glob(f"se0_sm{wave['simd']}_sl{wave['slot']}_wv*"))) for wave in firsts]
     events = [wave_events(wave, names, (wave["begin"] - origin) // 4 * 4) for wave in firsts]
 
@@ -118,7 +121,9 @@ def run(binary: Path, folder: Path, sizes: list[int], hardware: Path | None, res
     for name in ["triton-gemm", "ping-pong", "triton-tiles", "triton-stages"]:
         if hardware:
             shutil.rmtree(raw)
-            shutil.copytree(hardware / name, raw, ignore=shutil.ignore_patterns("se*_wv*"), copy_function=shutil.copyfile)
+            shutil.copytree(
+                hardware / name, raw, ignore=shutil.ignore_patterns("se*_wv*"), copy_function=shutil.copyfile
+            )
             for each in [raw, *filter(Path.is_dir, raw.rglob("*"))]:
                 each.chmod(0o700)
             compare(binary, f"`{name}`", raw, hardware / name, results)

@@ -89,7 +89,7 @@ impl Writer {
     #[inline]
     pub fn push(&mut self, row: [u64; 4]) {
         if row[0] | row[1] | row[2] | row[3] < 0x80 {
-            self.bytes.extend_from_slice(&row.map(|number| number as u8));
+            self.bytes.extend_from_slice(&[row[0] as u8, row[1] as u8, row[2] as u8, row[3] as u8]);
             return;
         }
         for mut number in row {
@@ -124,7 +124,8 @@ pub fn next_row(bytes: &mut &[u8]) -> Option<[u64; 4]> {
     let (start, rest) = bytes.split_first_chunk::<4>()?;
     if u32::from_ne_bytes(*start) & 0x8080_8080 == 0 {
         *bytes = rest;
-        return Some(start.map(u64::from));
+        // `map` on an array is not always inlined, and then costs more than the rest of a step.
+        return Some([start[0].into(), start[1].into(), start[2].into(), start[3].into()]);
     }
     let mut row = [0; 4];
     for number in &mut row {

@@ -49,7 +49,7 @@ impl Position {
     pub fn pass(&mut self, row: u32, record: &Record) -> [u64; 4] {
         let idle = (record.time - self.horizon).max(0);
         *self = Self { row, time: record.time, end: record.end(), horizon: self.horizon.max(record.end()) };
-        [1, record.duration, record.stall, idle].map(i64::cast_unsigned)
+        [1, record.duration.cast_unsigned(), record.stall.cast_unsigned(), idle.cast_unsigned()]
     }
 
     /// Writes a step, and adds it to its row's sums.
