@@ -77,7 +77,8 @@ export class Server implements vscode.Disposable {
         this.announce();
       }),
       vscode.workspace.onDidChangeConfiguration((event) => {
-        if (event.affectsConfiguration("wavelens.server.path") || this.hasOldPrograms()) void this.restart();
+        if (event.affectsConfiguration("wavelens.server.path") || this.hasOldPrograms())
+          void this.restart();
         else if (event.affectsConfiguration("wavelens")) void this.sendSettings();
       }),
       // Trust can make a relative server path usable without changing the setting.

@@ -38,9 +38,7 @@ export async function toggleCompileOnSave(): Promise<void> {
 
 export function serverSettings(): Record<string, unknown> {
   const all = vscode.workspace.getConfiguration().get<Record<string, unknown>>("wavelens", {});
-  return Object.fromEntries(
-    Object.entries(all).filter(([name]) => !NOT_FORWARDED.includes(name)),
-  );
+  return Object.fromEntries(Object.entries(all).filter(([name]) => !NOT_FORWARDED.includes(name)));
 }
 
 export interface Appearance {

@@ -3,7 +3,16 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import * as path from "node:path";
-import { check, copySources, editor, FIXTURES, home, openWindow, shows, write } from "../support/session";
+import {
+  check,
+  copySources,
+  editor,
+  FIXTURES,
+  home,
+  openWindow,
+  shows,
+  write,
+} from "../support/session";
 import { eventually } from "../support/wait";
 import type { Window } from "../support/window";
 
@@ -46,9 +55,15 @@ function create(): void {
 async function trust(window: Window): Promise<void> {
   await window.command("Workspaces: Manage Workspace Trust");
   const dialog = window.page.locator(".monaco-modal-editor-block");
-  await dialog.getByRole("button", { name: /^Trust\b/ }).first().click();
+  await dialog
+    .getByRole("button", { name: /^Trust\b/ })
+    .first()
+    .click();
   await dialog.getByText("You trust this folder").waitFor();
-  await dialog.getByRole("button", { name: /^Close/ }).first().click();
+  await dialog
+    .getByRole("button", { name: /^Close/ })
+    .first()
+    .click();
   await dialog.waitFor({ state: "detached" });
 }
 
@@ -96,7 +111,9 @@ export function compiling(): void {
         await window.page.locator(".action-widget").getByText("tile[TILE][TILE + 1]").waitFor(soon);
       });
       await window.page.keyboard.press("Enter");
-      await eventually(async () => assert.match((await window.lines()).get(24)?.text ?? "", /TILE \+ 1/));
+      await eventually(async () =>
+        assert.match((await window.lines()).get(24)?.text ?? "", /TILE \+ 1/),
+      );
       await window.page.keyboard.press("Control+s");
       await window.lens(/transpose_tiled.*conflict gone/).waitFor();
       await window.label(39, /^(?!.*32-way)/);
