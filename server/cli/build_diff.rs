@@ -46,6 +46,9 @@ fn table(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     let facts = build::change::facts(view, profile);
     let verdict = match facts.is_empty() {
         false => format!("Changed: {}.", facts.join(", ")),
+        true if [old, new].iter().any(|side| side.kernel().rows.is_empty()) => {
+            "None of these facts differs. The instructions were not read.".to_owned()
+        }
         true if builds::have_same_code(old, new) => "The instructions are the same.".to_owned(),
         true => "The instructions differ, and none of these facts does.".to_owned(),
     };

@@ -42,6 +42,9 @@ fn without_a_disassembler_a_library_still_gives_registers_and_occupancy() {
     assert_eq!(ran.stderr.matches("only registers, spills and occupancy").count(), 1, "{ran:?}");
     assert_eq!(report(&library, NO_OBJDUMP, &["--deny", "bank-conflict"]).status, 3);
 
+    let diff = run(command().env("WAVELENS_OBJDUMP", NO_OBJDUMP).arg("diff").args([&library, &library]));
+    assert!(diff.stdout.contains("were not read") && !diff.stdout.contains("instructions differ"), "{diff:?}");
+
     let missing = run(command().env("PATH", "").env_remove("WAVELENS_OBJDUMP").arg("report").arg(&library));
     assert!(Path::new("/opt/rocm").exists() || missing.stderr.contains("Install ROCm or a recent LLVM"), "{missing:?}");
 }
@@ -125,6 +128,30 @@ fn a_library_shows_what_the_assembly_of_its_kernels_does() {
         assert!(conflict.status == 1 && conflict.stderr.contains("scale.hip:9"), "{conflict:?}");
         assert_eq!(gate("scale").status, 0);
     }
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and llvm-objdump-22"]
+fn an_editor_gets_a_large_objects_kernels_when_their_file_is_opened() {
+    let project = Project::empty();
+    let kernel = |name: String| format!("__attribute__((global)) void {name}(float* data) {{ *data += 1; }}\n");
+    write(
+        &project.path("many.hip"),
+        (0..40).map(|n| kernel(format!("a{n:02}"))).collect::<String>() + "#include \"last.h\"\n",
+    );
+    write(&project.path("last.h"), kernel("zzzz".into()));
+    let flags = "-O3 -g -nogpulib -nogpuinc --offload-arch=gfx942 --offload-device-only --no-gpu-bundle-output";
+    let mut clang = std::process::Command::new("clang-22");
+    clang.current_dir(&project.root).args(flags.split(' ')).args(["many.hip", "-o", "many.co"]);
+    assert!(clang.status().unwrap().success());
+
+    let mut editor = Editor::start(&project.root);
+    editor.until(|editor| editor.status["text"].as_str().unwrap().ends_with("+15 kernels"));
+    assert!(editor.lenses("last.h").is_empty());
+    editor.open("last.h");
+    editor.until(|editor| editor.lenses("last.h").get(&1).is_some_and(|lens| lens.contains("zzzz")));
+    editor.open("many.hip");
+    editor.until(|editor| editor.lenses("many.hip").len() == 40);
 }
 
 /// A bundle as clang's documentation lays it out.
