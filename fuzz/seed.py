@@ -145,7 +145,7 @@ def main() -> None:
     add("assembly", b"k:\n.p2align 4\n.long 0\na: s_nop 0\ns_branch a\n.size k, 8\xffs_nop 0\ns_nop 0\ns_branch 65534")
     for path in sorted((FIXTURES / "builds").rglob("*")):
         if path.suffix in (".s", ".amdgcn"):
-            add("build", path.read_bytes())
+            add("builds", path.read_bytes())
     for seed in marker_seeds():
         add("markers", seed)
     for path in FIXTURES.rglob("se0_sm0_sl0_wv0.json"):

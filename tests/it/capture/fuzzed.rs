@@ -8,7 +8,7 @@ use crate::support::{capture, files_in, fixture};
 #[path = "../../../fuzz/checks"]
 pub mod checks {
     pub mod assembly;
-    pub mod build;
+    pub mod builds;
     pub mod bundle;
     pub mod csv;
     pub mod elf;
@@ -33,7 +33,7 @@ fn old_failures_stay_fixed() {
         let name = path.file_name().unwrap().to_string_lossy();
         let check = match name.split('-').next().unwrap() {
             "assembly" => checks::assembly::check,
-            "build" => checks::build::check,
+            "builds" => checks::builds::check,
             "bundle" => checks::bundle::check,
             "csv" => checks::csv::check,
             "elf" => checks::elf::check,
@@ -73,7 +73,7 @@ fn a_build_may_lose_or_repeat_any_line() {
             let other = lines[random.usize(..lines.len())];
             changed[random.usize(..lines.len())] = &other[..other.len() - random.usize(..=other.len()) / 4];
         }
-        checks::build::check(changed.join("\n").as_bytes());
+        checks::builds::check(changed.join("\n").as_bytes());
     }
 }
 

@@ -1,6 +1,6 @@
 #![no_main]
 
-#[path = "../checks/build.rs"]
+#[path = "../checks/builds.rs"]
 mod checks;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| checks::check(input));
