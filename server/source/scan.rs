@@ -44,7 +44,7 @@ pub fn words(code: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 /// The name that a line outside any function gives a value to.
 pub fn defined(code: &str) -> Option<&str> {
-    if let Some(rest) = code.trim_start().strip_prefix("#define") {
+    if let Some(rest) = ["#define", ".set ", ".equ "].iter().find_map(|word| code.trim_start().strip_prefix(word)) {
         return words(rest).next();
     }
     if code.starts_with([' ', '\t', '/', '#']) {

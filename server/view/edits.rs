@@ -29,6 +29,11 @@ impl View<'_> {
 /// The kernel's functions in one file, and its declaration.
 fn spans<'a>(capture: &'a KernelCapture, file: &'a FileName) -> impl Iterator<Item = RangeInclusive<Line>> + 'a {
     let declaration = capture.home().filter(|first| first.file == *file).and_then(|first| {
+        // An assembly function starts at its label, which can lie well above its first instruction.
+        if capture.placement.assembly.is_some() {
+            let (next, _) = capture.placement.lines.range(first..).next()?;
+            return Some(first.line..=next.line);
+        }
         let text = text_of(capture, file)?;
         let named = naming_line(capture, first)?;
         Some(scan::declaration_start(text, named)..=first.line)

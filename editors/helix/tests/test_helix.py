@@ -55,7 +55,7 @@ def test_findings_hints_hovers_and_symbols(project: Project, helix: Pane) -> Non
     ask(helix, "[ u", line(39, r" 31% 1\.3k cyc .*32-way"))
     helix.see(line(16, " 70% "))
 
-    ask(helix, "39ggfv k", r"\[1/2\][\s\S]*32-way LDS bank conflict · ds_read[\s\S]*0x0080")
+    ask(helix, "39ggfv k", r"\[1/2\][\s\S]*31% of[\s\S]*32-way LDS bank conflict[\s\S]*0x0080")
     helix.press("M-n")
     helix.see("Type: const float")
 

@@ -31,7 +31,7 @@ def test_the_padding_edit_and_its_rerun(project: Project, start: Start) -> None:
     nvim.see(r"transpose_naive.*unchanged")
 
     project.add_runs("addresses", fixture="transpose-padded")
-    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read[\s\S]*SE0 CU")
+    nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read: stride 132 B")
     nvim.see(r"│.*[Cc]ured.*bank.conflict")
 
 

@@ -105,7 +105,7 @@ def test_enter_follows_a_link_in_the_hover(nvim: Neovim) -> None:
     nvim.see(r"│ :Wavelens lanes · instructions · timeline")
     nvim.command("Wavelens hover")
     nvim.until("the cursor in the hover", lambda: nvim.command("echo 'in' &buftype") or nvim.shows_soon("^in nofile"))
-    nvim.type("/instructions\r\r")
+    nvim.type("/instructions . timeline\r\r")
     nvim.see_only(r"0x1c34.*ds_read2_b32", ":Wavelens lanes")
 
 
@@ -217,7 +217,7 @@ def test_export_writes_a_file_and_does_not_overwrite_unasked(project: Project, n
 
 @pytest.mark.skipif(not PICTURES, reason="writes the manual's pictures: set WAVELENS_SCREENSHOTS to a folder")
 @pytest.mark.parametrize(
-    ("view", "top", "rows", "ending"), [("hover", 21, 59, "gfx942 · just"), ("lanes", 37, 34, "q close")]
+    ("view", "top", "rows", "ending"), [("hover", 21, 50, "gfx942 · just"), ("lanes", 37, 34, "q close")]
 )
 def test_pictures(project: Project, start: Start, view: str, top: int, rows: int, ending: str) -> None:
     project.add_sources()

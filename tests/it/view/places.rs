@@ -38,7 +38,10 @@ fn three_runs() -> Project {
 
 fn save(editor: &mut Editor, file: &str, text: &str) {
     editor.change(file, json!({ "text": text }));
-    write(&editor.root.join(file), text);
+    // The server must never find it empty.
+    let staged = editor.root.with_file_name("staged");
+    write(&staged, text);
+    fs::rename(staged, editor.root.join(file)).unwrap();
     let revision = editor.status["revision"].clone();
     editor.notify("textDocument/didSave", json!({ "textDocument": editor.document(file) }));
     editor.until(|editor| editor.status["revision"] != revision);
@@ -58,8 +61,15 @@ fn a_saved_edit_to_assembly_keeps_the_numbers_of_the_last_text_that_matched() {
         assert!(hints[&wait].contains(" 100 cyc") && hints[&(wait + 1)].contains("out of date"), "{hints:?}");
         assert!(!hints.contains_key(&2) && editor.lenses("k.s")[&1].contains("edited since"), "{hints:?}");
     }
+    save(&mut editor, "k.s", &assembly(1).replace("k:\n", "k:\n  s_nop 0\n"));
+    assert!(editor.lenses("k.s")[&1].contains("edited since"));
+    let named = |value: u64| format!(".set STEP, {value}\n{}", assembly(1).replace(" 1, ", " STEP, "));
+    for (value, is_edited) in [(1, false), (9, true)] {
+        save(&mut editor, "k.s", &named(value));
+        editor.until(|editor| editor.lenses("k.s")[&2].contains("edited since") == is_edited);
+    }
     save(&mut editor, "k.s", &assembly(1));
-    assert!(editor.hints("k.s").values().all(|hint| !hint.contains("out of date")));
+    editor.until(|editor| !editor.lenses("k.s")[&1].contains("edited since"));
     save(&mut editor, "k.s", &assembly(3));
     editor.until_hint("k.s", 3, " 300 cyc");
 }

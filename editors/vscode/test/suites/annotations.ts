@@ -58,7 +58,7 @@ export function annotations(): void {
     await window.sideBar(true);
     await screenshot(window, "hover", {
       publish: true,
-      height: 910,
+      height: 800,
       prepare: () => window.hover(39, /32-way/),
     });
     await window.sideBar(false);

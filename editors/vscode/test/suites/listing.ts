@@ -107,8 +107,10 @@ export function listing(): void {
     const labels = async () => [...(await window.lines()).values()].map(({ label }) => label);
     await eventually(async () => {
       const tokens = window.source.locator(".view-line span[class^=mtk]");
-      const styles = await tokens.evaluateAll((all) => all.map(({ className }) => className));
-      assert.ok(new Set(styles.map((style) => style.split(" ")[0])).size >= 4);
+      const colours = await tokens.evaluateAll((all) =>
+        all.map((it) => getComputedStyle(it).color),
+      );
+      assert.ok(new Set(colours).size >= 5);
       assert.ok((await labels()).some((label) => /61% .*load wait/.test(label)));
     });
 
