@@ -3,6 +3,7 @@
 
 import { after, before, describe } from "node:test";
 import { annotations } from "./suites/annotations";
+import { builds } from "./suites/builds";
 import { compiling } from "./suites/compiling";
 import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
@@ -31,4 +32,5 @@ describe("VS Code", () => {
   describe("the timeline on hardware", timelineOnHardware);
   describe("the server and the profiler", programs);
   describe("compiling", compiling);
+  describe("builds", builds);
 });
