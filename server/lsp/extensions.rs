@@ -13,7 +13,7 @@ use crate::source::LiveLine;
 use crate::trace::Job;
 use crate::view::inline::{hints, hover, lenses, quick_fix, range_cost};
 use crate::view::panels::hot::{self, Item};
-use crate::view::panels::{captures, flame, listing};
+use crate::view::panels::{captures, flame, listing, overview};
 use crate::view::reports::summary;
 use crate::view::subject::Subject;
 use crate::view::words::labels;
@@ -30,6 +30,7 @@ pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backen
         .custom_method("wavelens/hotScopes", Backend::hot_scopes)
         .custom_method("wavelens/scopes", Backend::scopes)
         .custom_method("wavelens/flame", Backend::flame)
+        .custom_method("wavelens/overview", Backend::overview)
         .custom_method("wavelens/summary", Backend::summary)
         .custom_method("wavelens/instructions", Backend::instructions)
         .custom_method("wavelens/timeline", Backend::timeline)
@@ -133,6 +134,14 @@ impl Backend {
             let profile = to.view.timed(&focus)?;
             let (title, root) = flame::flame(to.view, &|at| to.location(at.as_ref()), profile, job);
             Ok(protocol::Flame { title, subject: Subject::of(to.view, profile), root })
+        })
+        .await
+    }
+
+    async fn overview(&self, params: Where) -> Result<Answer<overview::Overview<Option<protocol::Location>>>> {
+        let focus = self.0.focus(params);
+        self.answer_in_background(move |to, _| {
+            Ok(overview::overview(to.view, to.view.focus(&focus)?, |at| to.location(Some(at))))
         })
         .await
     }

@@ -6,6 +6,7 @@ pub mod flame;
 pub mod hot;
 pub mod lane_grid;
 pub mod listing;
+pub mod overview;
 pub mod schedule;
 pub mod status;
 pub mod timeline;

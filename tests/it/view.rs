@@ -4,6 +4,7 @@ mod advice;
 mod assembly;
 mod hover;
 mod listing;
+mod overview;
 mod places;
 mod schedule;
 mod timeline;

@@ -2,8 +2,9 @@
 
 import shutil
 
+import pytest
 from conftest import Start
-from project import Project
+from project import HARDWARE, Project, copy
 
 RECORD_CANCELS = """
 vim.api.nvim_create_autocmd('LspRequest', { callback = function(event)
@@ -46,3 +47,22 @@ def test_views_follow_the_focus_and_say_when_a_run_goes(project: Project, start:
     nvim.see("the restart dropped a baseline that is no longer on disk: timing")
     nvim.command("Wavelens doctor")
     nvim.see("╭ wavelens doctor")
+
+
+@pytest.mark.skipif(not HARDWARE.is_dir(), reason="needs the hardware captures")
+def test_the_overview_opens_without_source_and_pins_compares_and_links(project: Project, start: Start) -> None:
+    for run in ["ns2-hoisted", "ns3", "ns3-fixed"]:
+        copy(HARDWARE / "triton-stages" / run, project.folder / run)
+    nvim = start(size=(100, 60))
+    nvim.command("Wavelens rescan")
+    nvim.loaded()
+    nvim.command("Wavelens")
+    # Their author measured 2,720, 2,755 and 3,090 GB/s.
+    nvim.see(r"^ +ns3-fixed +█.* fastest +shown")
+    nvim.type("/^ *ns3 \r\r")
+    nvim.see(r"▌ Needless drain")
+    nvim.type("/^ *ns3-fixed \rc")
+    nvim.see(r"^ +ns3-fixed .* baseline")
+    # The second link of the verdict is the wait's address.
+    nvim.type("gg\t\t\r")
+    nvim.see(r"^▶ +0x2230 .*s_waitcnt vmcnt\(0\)")

@@ -82,7 +82,7 @@ def test_the_quick_fix_pads_the_declaration(project: Project, start: Start) -> N
     nvim.see(line(24, r"__shared__ float tile\[TILE\]\[TILE \+ 1\];"))
 
     nvim.command("call append(0, repeat([''], 5)) | Wavelens summary")
-    nvim.see(r"│.* write  transpose\.hip:42")
+    nvim.see(r"transpose\.hip:44 +█+ +31%")
     nvim.type("q")
     nvim.see(r"▸ transpose_tiled.*edited since")
     nvim.command("edit!")

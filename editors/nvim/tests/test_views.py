@@ -148,7 +148,7 @@ def test_the_lane_grid_shows_who_collides(nvim: Neovim) -> None:
 
 def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovim) -> None:
     nvim.command("Wavelens summary")
-    nvim.see(r"╭ transpose_tiled[\s\S]*│.*4,130")
+    nvim.see(r"transpose_tiled · timing[\s\S]*Wave time by cause")
     nvim.type("q")
 
     nvim.command("Wavelens instructions")

@@ -25,7 +25,7 @@ export async function bundle(folder: string, minify: boolean): Promise<string[]>
     }),
     esbuild.build({
       ...common,
-      entryPoints: ["webview/lanes.ts", "webview/flame.ts", "webview/timeline.ts"],
+      entryPoints: ["overview", "lanes", "flame", "timeline"].map((name) => `webview/${name}.ts`),
       outdir: path.join(folder, "dist", "webview"),
       target: "es2022",
     }),

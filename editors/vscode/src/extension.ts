@@ -19,9 +19,10 @@ import { noLinks, reason } from "./text";
 import { keepPins, pickCapture, pin, unpin } from "./views/captures";
 import { Focus } from "./views/focus";
 import { ListingView, loadLanes } from "./views/listing";
+import { OverviewView } from "./views/overview";
 import { PanelView } from "./views/panel";
 import { pickHot, showMenu } from "./views/pickers";
-import { problemsView, scheduleView, summaryView } from "./views/reports";
+import { problemsView, scheduleView } from "./views/reports";
 import { sideBar } from "./views/sideBar";
 import { StatusBar } from "./views/statusBar";
 import { TimelineView } from "./views/timeline";
@@ -47,8 +48,8 @@ export function activate(context: vscode.ExtensionContext): void {
   own(keepPins(server));
   const selection = own(new SelectionCost(server, annotations));
   const focus = own(new Focus(server));
-  const summary = own(summaryView(focus));
   const schedule = own(scheduleView(focus));
+  const overview = own(new OverviewView(focus, context.extensionUri));
   const listing = own(new ListingView(focus));
   const timeline = own(new TimelineView(focus, context.extensionUri, () => listing.instruction));
   const problems = own(problemsView(focus));
@@ -88,8 +89,8 @@ export function activate(context: vscode.ExtensionContext): void {
     followNewest: (row) => unpin(server, "pin", row),
     unpinBaseline: (row) => unpin(server, "pinBaseline", row),
     showSelectionCost: () => selection.tell(),
-    showSummary: (argument) => summary.open(focus.aim(argument)),
     showSchedule: (argument) => schedule.open(focus.aim(argument)),
+    showSummary: (argument) => overview.open(focus.aim(argument)),
     showInstructions: (argument) => listing.open(focus.aim(argument)),
     showQuickFix: (argument) => showQuickFix(aimedAt(argument) ?? target()),
     setWorkgroup,

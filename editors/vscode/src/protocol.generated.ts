@@ -148,6 +148,11 @@ export type Exported = { path: string,
  */
 capture: string, };
 
+/**
+ * `2.64M` and `cycles`. Either can be empty.
+ */
+export type Figure = { value: string, label: string, };
+
 export type Flame = { title: string, subject: Subject, root: Node, };
 
 export type FocusParams = {
@@ -279,6 +284,19 @@ explanation: Array<string>, share: number, heat: number, stale: boolean, };
 
 export type Lines = { version: number | null, lines: Array<Line>, lenses: Array<Lens>, };
 
+/**
+ * It has at least one of the two.
+ */
+export type Link = {
+/**
+ * An index into `locations`.
+ */
+location: number | null,
+/**
+ * The instruction at which to open the listing.
+ */
+index: number | null, };
+
 export type Listing = { title: string, kernel: string, subject: Subject, rows: Array<ListingRow>,
 /**
  * The row that names the columns.
@@ -339,6 +357,33 @@ export type Location = {
  */
 uri: string, range: Range, };
 
+export type Meter = { name: Phrase,
+/**
+ * Of the bar, from 0 to 1.
+ */
+length: number, figure: string,
+/**
+ * What the row is, where its name is only a place.
+ */
+what: string, note: Array<Phrase>,
+/**
+ * The name of a timeline's state, to choose a colour by.
+ */
+state: string | null, waiting: boolean,
+/**
+ * It is what the verdict is about.
+ */
+marked: boolean, };
+
+/**
+ * A table of bars. Without rows it is not shown.
+ */
+export type Meters = { title: Array<Phrase>,
+/**
+ * What follows the title.
+ */
+detail: string, rows: Array<Meter>, };
+
 /**
  * Why there is nothing to show, and how to get it.
  */
@@ -349,6 +394,57 @@ export type Node = { id: string, name: string, detail: string, value: number, sh
  * Where to open the listing: a loop's header, a scope's start, or a frame's costliest instruction.
  */
 vaddr: number | null, children: Array<Node>, };
+
+export type Overview = { subject: Subject, figures: Array<Figure>,
+/**
+ * The name of the bound, such as `Matrix-bound`.
+ */
+headline: string | null,
+/**
+ * The evidence and the next step, a sentence or two each.
+ */
+verdict: Array<Array<Phrase>>,
+/**
+ * What makes the figures partial or out of date.
+ */
+caveats: Array<Array<Phrase>>, utilisation: Meters,
+/**
+ * What the runs' figures are.
+ */
+runsDetail: string,
+/**
+ * Oldest first.
+ */
+runs: Array<OverviewRun>,
+/**
+ * The parts of one stacked bar.
+ */
+causes: Meters, findings: Array<OverviewFinding>, hottest: Meters, schedule: Meters,
+/**
+ * Marker scopes and loops.
+ */
+scopes: Meters, details: Array<Array<Phrase>>,
+/**
+ * What the links refer to.
+ */
+locations: Array<Location>, };
+
+export type OverviewFinding = { severity: "warning" | "information" | "hint", code: string, place: Phrase | null, message: Array<Phrase>, };
+
+export type OverviewRun = {
+/**
+ * The id to pin.
+ */
+capture: string, name: string,
+/**
+ * Its duration as a part of the longest.
+ */
+length: number, figure: string, note: string, fastest: boolean, shown: boolean, pinned: boolean, baseline: boolean, baselinePinned: boolean, };
+
+/**
+ * A part of a sentence.
+ */
+export type Phrase = { text: string, link: Link | null, };
 
 export type Pin = { capture: string, name: string, baseline: boolean, };
 

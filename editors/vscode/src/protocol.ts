@@ -20,8 +20,8 @@ export interface Requests {
   hotScopes: [generated.LimitParams, generated.Items];
   scopes: [Nothing, generated.Scopes];
   flame: [generated.Where, generated.Flame];
-  summary: [generated.Where, generated.Summary];
   schedule: [generated.Where, generated.Schedule];
+  overview: [generated.Where, generated.Overview];
   instructions: [generated.ListingParams, generated.Listing];
   timeline: [generated.TimelineParams, generated.Timeline];
   lanes: [generated.Where, generated.Accesses];

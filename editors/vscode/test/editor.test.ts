@@ -9,6 +9,7 @@ import { firstUse } from "./suites/firstUse";
 import { hardware } from "./suites/hardware";
 import { listing } from "./suites/listing";
 import { loops } from "./suites/loops";
+import { overview } from "./suites/overview";
 import { programs } from "./suites/programs";
 import { timeline, timelineOnHardware } from "./suites/timeline";
 import { tuning } from "./suites/tuning";
@@ -26,6 +27,7 @@ describe("VS Code", () => {
   describe("web views", webviews);
   describe("the timeline", timeline);
   describe("the tuning loop", tuning);
+  describe("the overview and the focus", overview);
   describe("instructions", listing);
   describe("loops", loops);
   describe("captures from hardware", hardware);

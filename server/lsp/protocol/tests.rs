@@ -54,6 +54,7 @@ fn declarations() -> BTreeMap<String, String> {
         Scopes,
         Flame,
         Summary,
+        crate::view::panels::overview::Overview<()>,
         crate::view::panels::listing::Listing<()>,
         Accesses,
         crate::view::inline::range_cost::Selection,

@@ -77,7 +77,7 @@ pub fn diagnostics(view: View<'_>) -> Vec<Diagnostic<'_>> {
     of_kernels(view, view.kernels())
 }
 
-fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfile>) -> Vec<Diagnostic<'a>> {
+pub fn of_kernels<'a>(view: View<'a>, kernels: impl Iterator<Item = &'a KernelProfile>) -> Vec<Diagnostic<'a>> {
     let mut all: Vec<Diagnostic<'_>> = Vec::new();
     for profile in kernels {
         let edited: Vec<&KernelCapture> =

@@ -124,7 +124,7 @@ pub fn hot_lines_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
 }
 
 /// The instructions that have no line, and would otherwise be in no list.
-fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
+pub fn hot_instructions_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
     let timing = profile.costs.timing();
     let mut rows = timing.kernel.rows.clone();
     rows.retain(|&row| profile.attributions.of(row).is_none() && timing.code.cost(row).0 > 0);
@@ -283,7 +283,11 @@ fn hot_loops_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
 /// Marker scopes and loops.
 pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
     let why_none = format!("No capture holds loops or scopes. {}", advice::markers(Toolchain::of_all(view.kernels())));
-    let of = |profile: &KernelProfile| {
+    across_kernels(view, |profile| hot_scopes_of(view, profile), &why_none)
+}
+
+pub fn hot_scopes_of(view: View<'_>, profile: &KernelProfile) -> Vec<Item> {
+    let marked = || {
         let Some((capture, scopes)) = scopes_of(profile) else { return Vec::new() };
         let item = |stack: &Vec<&Scope>| {
             let (scope, outer) = stack.split_last()?;
@@ -304,5 +308,5 @@ pub fn hot_scopes(view: View<'_>) -> Result<Vec<Item>, Missing> {
         };
         scopes.stacks().iter().filter_map(item).collect()
     };
-    across_kernels(view, |profile| [of(profile), hot_loops_of(view, profile)].concat(), &why_none)
+    [marked(), hot_loops_of(view, profile)].concat()
 }

@@ -70,6 +70,8 @@ fn the_protocol_keeps_its_keys() {
         ("hotScopes", json!({})),
         ("scopes", json!({})),
         ("flame", on_line.clone()),
+        ("focus", on_line.clone()),
+        ("overview", on_line.clone()),
         ("summary", on_line.clone()),
         ("instructions", on_line.clone()),
         ("timeline", json!({ "textDocument": on_line["textDocument"], "line": 38, "columns": 60 })),

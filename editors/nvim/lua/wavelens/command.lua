@@ -5,6 +5,7 @@ local export = require('wavelens.export')
 local hover = require('wavelens.hover')
 local listing = require('wavelens.listing')
 local lists = require('wavelens.lists')
+local overview = require('wavelens.overview')
 local session = require('wavelens.session')
 local status = require('wavelens.status')
 local timeline = require('wavelens.timeline')
@@ -21,11 +22,11 @@ local M = {}
 ---@field choices? string[] The values that its first argument can take.
 ---@field takes_file? boolean Whether its second argument is a file.
 
+--- `:Wavelens` alone. Captures with no source to put numbers on get the overview.
 ---@param server wavelens.Server
-local function summary(server)
-  server:ask('wavelens/summary', ui.where(), function(result)
-    Float.message(result.title, vim.split(result.text, '\n', { trimempty = true }))
-  end)
+local function greet(server)
+  local is_sourceless = server.status.captures > 0 and #server.status.files == 0 and #server.status.problems == 0
+  return (is_sourceless and overview.show or status.show)(server)
 end
 
 ---@param server wavelens.Server
@@ -85,7 +86,7 @@ end
 --- A subcommand that passes one fixed argument.
 ---@generic T
 ---@param action fun(server: wavelens.Server, argument: T)
----@param argument T
+---@param argument? T
 ---@return wavelens.Subcommand
 local function with(action, argument)
   return {
@@ -116,6 +117,7 @@ local subcommands = {
   instructions = { run = listing.instructions },
   lanes = { run = listing.lanes },
   next = with(listing.step, 1),
+  overview = with(overview.show),
   prev = with(listing.step, -1),
   quickfix = {
     choices = { 'hot', 'scopes' },
@@ -128,7 +130,7 @@ local subcommands = {
   schedule = { run = schedule },
   scopes = with(lists.pick, 'scopes'),
   status = { run = status.show },
-  summary = { run = summary },
+  summary = with(overview.show),
   timeline = { run = timeline.show },
   toggle = { run_alone = session.toggle },
   tree = { run = listing.tree },
@@ -151,8 +153,8 @@ end
 
 ---@param call wavelens.Call
 function M.run(call)
-  call.fargs[1] = call.fargs[1] or (call.range > 0 and 'cost' or 'status')
-  local mistake, subcommand = check(call.fargs), subcommands[call.fargs[1]]
+  call.fargs[1] = call.fargs[1] or (call.range > 0 and 'cost' or nil)
+  local mistake, subcommand = call.fargs[1] and check(call.fargs), subcommands[call.fargs[1]] or { run = greet }
   if mistake then
     return ui.warn(mistake)
   elseif subcommand.run_alone then

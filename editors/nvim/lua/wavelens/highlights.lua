@@ -24,6 +24,26 @@ local links = {
   WavelensLit = 'Search',
   WavelensAwaited = 'IncSearch',
   WavelensMeasured = 'Visual',
+  WavelensLink = 'Underlined',
+  WavelensVerdict = 'Title',
+  WavelensBar = 'DiagnosticInfo',
+  WavelensMarked = 'DiagnosticWarn',
+  WavelensFastest = 'DiagnosticOk',
+}
+
+--- A wait has the colour of its operation.
+local states = {
+  matrix = 'WavelensMatrix',
+  vector = 'WavelensVector',
+  global = 'WavelensGlobal',
+  scratch = 'WavelensGlobal',
+  ['load-wait'] = 'WavelensGlobal',
+  ['store-wait'] = 'WavelensGlobal',
+  ['atomic-wait'] = 'WavelensGlobal',
+  ['scratch-wait'] = 'WavelensGlobal',
+  lds = 'WavelensLds',
+  ['lds-wait'] = 'WavelensLds',
+  barrier = 'WavelensBarrier',
 }
 
 --- How much of its heat's colour goes into the background of a line.
@@ -82,6 +102,12 @@ end
 ---@return string?
 function M.tint(heat)
   return tints[heat] and 'WavelensLine' .. heat
+end
+
+---@param state string Of the timeline.
+---@return string
+function M.state(state)
+  return states[state] or 'WavelensMuted'
 end
 
 ---@param heat integer

@@ -341,7 +341,7 @@ function M.tree(server)
     local function add(node, kernel, indent)
       table.insert(names, indent .. node.name)
       table.insert(rows, { text = node.detail, heat = node.heat, location = node.location })
-      table.insert(places, { kernel = kernel, vaddr = node.vaddr })
+      table.insert(places, { kernel = kernel, vaddr = node.vaddr, is_kernel = indent == '' })
       for _, child in ipairs(node.children) do
         add(child, kernel, indent .. '  ')
       end
@@ -356,7 +356,11 @@ function M.tree(server)
     server:cancel('listing')
     local tree = { title = 'Kernels and scopes', rows = rows, focus = 0, hot = {} }
     draw(open('wavelens-tree', rows), tree, nil, function(number)
-      M.show_at(server, places[number])
+      local place = places[number]
+      if place.is_kernel then
+        return require('wavelens.overview').show(server, { kernel = place.kernel })
+      end
+      M.show_at(server, { kernel = place.kernel, vaddr = place.vaddr })
     end)
     vim.b.wavelens_kernels = vim.tbl_map(function(place)
       return place.kernel

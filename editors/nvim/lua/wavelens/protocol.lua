@@ -176,3 +176,61 @@
 ---@field pinned boolean
 ---@field baseline boolean
 ---@field baselinePinned boolean
+
+---@class wavelens.Link
+---@field location? integer
+---@field index? integer
+
+---@class wavelens.Phrase
+---@field text string
+---@field link? wavelens.Link
+
+---@class wavelens.Meter
+---@field name wavelens.Phrase
+---@field length number
+---@field figure string
+---@field what string
+---@field note wavelens.Phrase[]
+---@field state? string
+---@field waiting boolean
+---@field marked boolean
+
+---@class wavelens.Meters
+---@field title wavelens.Phrase[]
+---@field detail string
+---@field rows wavelens.Meter[]
+
+---@class wavelens.OverviewRun
+---@field capture string
+---@field name string
+---@field length number
+---@field figure string
+---@field note string
+---@field fastest boolean
+---@field shown boolean
+---@field pinned boolean
+---@field baseline boolean
+---@field baselinePinned boolean
+
+---@class wavelens.OverviewFinding
+---@field severity 'warning'|'information'|'hint'
+---@field code string
+---@field place? wavelens.Phrase
+---@field message wavelens.Phrase[]
+
+---@class wavelens.Overview
+---@field subject wavelens.Subject
+---@field figures { value: string, label: string }[]
+---@field headline? string
+---@field verdict wavelens.Phrase[][]
+---@field caveats wavelens.Phrase[][]
+---@field utilisation wavelens.Meters
+---@field runsDetail string
+---@field runs wavelens.OverviewRun[]
+---@field causes wavelens.Meters
+---@field findings wavelens.OverviewFinding[]
+---@field hottest wavelens.Meters
+---@field schedule wavelens.Meters
+---@field scopes wavelens.Meters
+---@field details wavelens.Phrase[][]
+---@field locations lsp.Location[]

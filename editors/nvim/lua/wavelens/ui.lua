@@ -1,7 +1,7 @@
 --- Messages, jumps, pickers and styled text: what the views have in common.
 local M = {}
 
----@alias wavelens.Span { [1]: string, [2]: string? } Text and its highlight group.
+---@alias wavelens.Span { [1]: string, [2]: string?, link: wavelens.Link? } Text and its highlight group.
 ---@alias wavelens.Text wavelens.Span[][] Lines of spans.
 
 local namespace = vim.api.nvim_create_namespace('wavelens.text')
@@ -118,7 +118,9 @@ function M.wrap(spans, width)
           table.insert(text, {})
           used, gap = 0, ''
         end
-        table.insert(text[#text], { gap .. word, span[2] })
+        -- A link's highlight and extent begin at its word.
+        local part = vim.tbl_extend('force', span, { word })
+        vim.list_extend(text[#text], { { gap, not span.link and span[2] or nil }, part })
         used, gap = used + vim.fn.strdisplaywidth(gap .. word), ''
       end
     end

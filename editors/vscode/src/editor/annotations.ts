@@ -129,7 +129,7 @@ export class Annotations implements vscode.Disposable {
           title: noIcons(title),
           ...(header === null
             ? {
-                tooltip: "Show the kernel's summary",
+                tooltip: "Show the kernel's overview",
                 command: "wavelens.showSummary",
                 arguments: [{ where: { kernel } }],
               }

@@ -1,8 +1,9 @@
-// The web views: lanes and the flame graph. Their scripts are in webview/.
+// The web views: the overview, lanes and the flame graph. Their scripts are in webview/.
 
 import * as vscode from "vscode";
-import { type FromPanel, OPENED } from "../../webview/messages";
-import { besideSource, reveal } from "../places";
+import { type FromPanel, OPENED, OTHER_VIEWS } from "../../webview/messages";
+import { explain } from "../messages";
+import { besideSource, reveal, sourceEditor } from "../places";
 import { isMissing, type Missing, type Where } from "../protocol";
 import { abridge } from "../text";
 import type { Focus } from "./focus";
@@ -14,7 +15,7 @@ const TAB_NAME = 20;
 
 export interface PanelKind<T> {
   /** Names the script and the style sheet in dist/webview. */
-  name: "lanes" | "flame";
+  name: "overview" | "lanes" | "flame";
   title: string;
   /** It is about one line, and not about the kernel around it. */
   needsItsLine?: boolean;
@@ -76,6 +77,30 @@ export class PanelView<T extends Content> extends LiveView<T> {
     void this.panel?.webview.postMessage(this.content);
   }
 
+  private async receive(message: FromPanel): Promise<void> {
+    switch (message.type) {
+      // The page is rebuilt when its tab moves to another window, and then asks again.
+      case "ready":
+        this.send();
+        return;
+      case "reveal": {
+        const beside = sourceEditor() ? {} : { viewColumn: vscode.ViewColumn.Beside };
+        return reveal(message.location, { preserveFocus: true, ...beside });
+      }
+      case "instructions":
+        return vscode.commands.executeCommand("wavelens.showInstructions", message);
+      case "view":
+        if (OTHER_VIEWS.includes(message.view))
+          await vscode.commands.executeCommand(`wavelens.${message.view}`, message);
+        return;
+      case "pin": {
+        const { method, capture, remove } = message;
+        const result = await this.server.ask(method, { capture, remove });
+        if (isMissing(result)) explain(this.server, result);
+      }
+    }
+  }
+
   private create(): vscode.WebviewPanel {
     const panel = vscode.window.createWebviewPanel(
       `wavelens.${this.kind.name}`,
@@ -89,12 +114,7 @@ export class PanelView<T extends Content> extends LiveView<T> {
         localResourceRoots: [this.assets],
       },
     );
-    panel.webview.onDidReceiveMessage((message: FromPanel) => {
-      // The page is rebuilt when its tab moves to another window, and then asks again.
-      if (message.type === "ready") this.send();
-      else if (message.type === "reveal") void reveal(message.location, { preserveFocus: true });
-      else void vscode.commands.executeCommand("wavelens.showInstructions", message);
-    });
+    panel.webview.onDidReceiveMessage((message: FromPanel) => this.receive(message));
     panel.onDidChangeViewState(() => this.refresh());
     panel.onDidDispose(() => (this.panel = undefined));
     panel.webview.html = pageHtml(panel.webview, this.assets, this.kind.name, this.kind.title);

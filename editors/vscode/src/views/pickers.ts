@@ -53,7 +53,7 @@ export async function showMenu(server: Server, annotated: boolean): Promise<void
       entry("list-tree", "Go to a hot scope", "pickHotScope"),
       entry("pin", "Choose the capture", "pickCapture"),
       entry("git-compare", "Choose the baseline", "pickBaseline"),
-      entry("info", "Show the kernel's summary", "showSummary"),
+      entry("info", "Show the kernel's overview", "showSummary"),
       entry("pulse", "Show the wave timeline", "showTimeline"),
       entry("graph", "Show the flame graph", "showFlameGraph"),
       entry("export", "Export", "export"),

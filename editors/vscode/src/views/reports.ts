@@ -1,4 +1,4 @@
-// The views that are plain text: a kernel's summary, a loop's schedule, and unusable input.
+// The views that are plain text: a loop's schedule, and unusable input.
 
 import * as vscode from "vscode";
 import { isMissing, type Missing, type Where } from "../protocol";
@@ -7,17 +7,6 @@ import { type Content, LiveView } from "./live";
 import { Page } from "./page";
 
 type Text = Content & { text: string };
-
-export function summaryView(focus: Focus): LiveView<Text> {
-  return new Report(focus, "wavelens-summary", "Kernel summary", async (where) => {
-    const focused = await focus.server.ask("focus", where);
-    if (isMissing(focused)) return focused;
-    const { subject } = focused;
-    const summary = await focus.server.ask("summary", { kernel: subject.kernel });
-    if (isMissing(summary)) return summary;
-    return { subject, text: `${summary.title} · ${subject.run}\n\n${summary.text}` };
-  });
-}
 
 export function scheduleView(focus: Focus): LiveView<Text> {
   return new Report(focus, "wavelens-schedule", "Schedule", async (where) => {

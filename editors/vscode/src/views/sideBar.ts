@@ -171,11 +171,15 @@ function captureRow(capture: Capture): Row {
 }
 
 function kernelRow(kernel: Node): Row {
+  const where = { kernel: kernel.id };
   return {
     ...scopeRow(kernel, kernel.id),
     iconPath: new vscode.ThemeIcon("symbol-method"),
     contextValue: "kernel",
-    where: { kernel: kernel.id },
+    where,
+    command: kernel.location
+      ? jumpTo(kernel.location, where)
+      : { command: "wavelens.showSummary", title: "Show Overview", arguments: [{ where }] },
   };
 }
 

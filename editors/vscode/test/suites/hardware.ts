@@ -150,7 +150,7 @@ export function hardware(): void {
       await screenshot(window, "no-source");
       await window.page.keyboard.press("Shift+Enter");
       await shows(window.webview.locator(".place"), new RegExp(`^${address} in nanobench`));
-      for (const view of ["Kernel Summary", "Flame Graph"]) {
+      for (const view of ["Overview", "Flame Graph"]) {
         await window.command(`wavelens: Show ${view}`);
         await window.beside.locator(".tab.active", { hasText: view }).waitFor();
       }
@@ -161,16 +161,16 @@ export function hardware(): void {
         .row("Scopes", /^nanobench_global_load/)
         .locator(".label-name")
         .click();
-      await window.source.locator(".tab.active", { hasText: "Instructions" }).waitFor();
+      await window.source.locator(".tab.active", { hasText: "Overview: nanobe" }).waitFor();
 
-      // A command means the listed kernel, although another is the newest.
+      // A command means the kernel in focus, although another is the newest.
       await window
         .row("Scopes", /^gemm_prefetch/)
         .locator(".label-name")
         .click();
-      await shows(window.source.locator(".view-lines").first(), /gemm_prefetch/);
-      await window.command("wavelens: Show Kernel Summary");
-      await window.showsBeside(/^gemm_prefetch/);
+      await window.source.locator(".tab.active", { hasText: "Overview: gemm_prefetch" }).waitFor();
+      await window.command("wavelens: Show Flame Graph");
+      await window.page.locator(".tab.active", { hasText: "Flame graph: gemm_prefetch" }).waitFor();
       await window.sideBar(false);
       await window.command("View: Close All Editors");
       await window.open(path.join(workspace, "transpose.hip"));

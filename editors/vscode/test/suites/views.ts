@@ -68,14 +68,15 @@ export function views(): void {
     await window.sideBar(false);
   });
 
-  check("a kernel's code lens opens its summary", async (window) => {
+  check("a kernel's code lens opens its overview", async (window) => {
     // A click is lost when the lens is replaced under it.
     await eventually(async (soon) => {
       await window.lens(/4,130/).click(soon);
       await window.beside.waitFor(soon);
     });
-    await window.showsBeside(/transpose_tiled.*4,130.*15\s+VGPRs/s);
-    await screenshot(window, "summary");
+    await shows(window.webview.locator("header"), /^transpose_tiled · timing.*15 VGPRs/s);
+    await window.webview.locator(".hottest").getByText("transpose.hip:40").click();
+    await window.cursorIsAt(40, "transpose.hip");
   });
 
   check("the listing opens at the line's instructions, and leads back", async (window) => {

@@ -88,9 +88,8 @@ export function webviews(): void {
       await keyboard.press("Enter");
       await isInPlace(40);
       await window.goTo(40);
-      await window.command("wavelens: Show Kernel Summary");
-      await window.showsBeside(/write +transpose\.hip:38/);
-      await screenshot(window, "summary-narrow");
+      await window.command("wavelens: Show Overview");
+      await window.beside.locator(".tab.active", { hasText: "Overview" }).waitFor();
       await window.beside.locator(".tab", { hasText: "Lanes" }).click();
       await isInPlace(40);
       await window.focusSource();

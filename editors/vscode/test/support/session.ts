@@ -79,14 +79,13 @@ export function copySources(project: string, folder: string): void {
   }
 }
 
-/** A new window on a folder, showing its transpose.hip. */
+/** A new window on a folder, showing its transpose.hip if it has one. */
 export async function openWindow(context: BrowserContext, folder: string): Promise<Window> {
   const window = new Window(await context.newPage());
   const file = `vscode-remote://${new URL(editor.url).host}${folder}/transpose.hip`;
-  const query = new URLSearchParams({
-    folder,
-    payload: JSON.stringify([["openFile", file]]),
-  });
+  const query = new URLSearchParams({ folder });
+  if (fs.existsSync(path.join(folder, "transpose.hip")))
+    query.set("payload", JSON.stringify([["openFile", file]]));
   await window.page.goto(`${editor.url}?${query.toString()}`, { timeout: 2 * PATIENCE_MS });
   await window.status.waitFor({ timeout: 3 * PATIENCE_MS });
   return window;
@@ -170,8 +169,9 @@ interface Picture {
   publish?: boolean;
   /** Publish only this part of the window. */
   part?: Locator;
-  /** The first source line to show. */
+  /** The first source line to show, or 0 in a window without source. */
   top?: number;
+  width?: number;
   height?: number;
   /** Restores what a change of theme closes. */
   prepare?: () => Promise<unknown>;
@@ -181,13 +181,12 @@ interface Picture {
 export async function screenshot(
   window: Window,
   name: string,
-  { publish, part, top = 13, height = 800, prepare }: Picture = {},
+  { publish, part, top = 13, width = TALL.width, height = 800, prepare }: Picture = {},
 ): Promise<void> {
   if (!SCREENSHOTS.test(name)) return;
   const { page } = window;
-  const { width } = TALL;
   await page.setViewportSize({ width, height });
-  await window.scrollTo(top);
+  if (top > 0) await window.scrollTo(top);
   for (const look of ["light", "highContrast", "dark"] as const) {
     await theme(window, look);
     await prepare?.();

@@ -1,22 +1,8 @@
 --- The timeline's lines, from the server's answer.
+local highlights = require('wavelens.highlights')
 local ui = require('wavelens.ui')
 
 local M = {}
-
---- A wait has the colour of its operation.
-local groups = {
-  matrix = 'WavelensMatrix',
-  vector = 'WavelensVector',
-  global = 'WavelensGlobal',
-  scratch = 'WavelensGlobal',
-  ['load-wait'] = 'WavelensGlobal',
-  ['store-wait'] = 'WavelensGlobal',
-  ['atomic-wait'] = 'WavelensGlobal',
-  ['scratch-wait'] = 'WavelensGlobal',
-  lds = 'WavelensLds',
-  ['lds-wait'] = 'WavelensLds',
-  barrier = 'WavelensBarrier',
-}
 
 --- The title and the detail come before the ruler. In a narrow window they need all of these lines.
 local heading_lines = 3
@@ -62,7 +48,7 @@ end
 local function row_line(row)
   local line, used = { { ui.pad(vim.fn.strcharpart(row.label, 0, M.left - 1), M.left), 'WavelensMuted' } }, 0
   for _, span in ipairs(row.spans) do
-    local group = row.busy and 'WavelensMatrix' or groups[span.state] or 'WavelensMuted'
+    local group = row.busy and 'WavelensMatrix' or highlights.state(span.state)
     table.insert(line, { vim.fn.strcharpart(row.cells, used, span.column + span.width - used), group })
     used = span.column + span.width
   end
@@ -87,7 +73,7 @@ local function legend(timeline, width)
       used = #heading
     end
     used = used + #words + 3
-    vim.list_extend(lines[#lines], { { '  ' .. state.glyph, groups[state.name] or 'WavelensMuted' }, { words } })
+    vim.list_extend(lines[#lines], { { '  ' .. state.glyph, highlights.state(state.name) }, { words } })
   end
   return lines
 end
