@@ -73,6 +73,8 @@ impl KernelCapture {
         (code.generation, code.unit) == (Generation::Gfx9, Unit::Cycles)
             && self.kernel().cost.0 > 0
             && self.kernel_analysis().is_some()
+            // The LDS's figure needs its conflicts.
+            && !self.analysis.as_ref().is_some_and(|analysis| analysis.awaits_replay())
             && !self.is_distorted()
     }
 
