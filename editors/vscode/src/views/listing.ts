@@ -183,16 +183,20 @@ export class ListingView extends LiveView<Placed> {
 
   protected async draw(listing: Placed | Missing): Promise<void> {
     if (!isMissing(listing)) this.shown = listing;
-    const cursor = isMissing(listing) ? undefined : listing.cursor;
-    const isBack = this.rows.length === 0 && !isMissing(listing);
-    const row = cursor ?? (isBack ? this.cursor : undefined);
+    // When many rows change, VS Code moves the cursor to the end of the last.
+    const row = isMissing(listing) ? undefined : (listing.cursor ?? this.cursor);
     this.kernel = isMissing(listing) ? undefined : listing.kernel;
     this.rows = isMissing(listing) ? [] : listing.rows;
     this.hot = isMissing(listing) ? [] : listing.hot;
     this.columnNames = isMissing(listing) ? 0 : listing.header;
     const header = isMissing(listing) ? [listing.missing] : [listing.title, HELP, ""];
-    await this.page.set([...header, ...this.rows.map(({ text }) => text)].join("\n"));
-    if (row !== undefined) for (const editor of this.page.editors) this.select(editor, row);
+    const text = [...header, ...this.rows.map(({ text }) => text)].join("\n");
+    const hasChanged = this.page.editors.some(({ document }) => document.getText() !== text);
+    await this.page.set(text);
+    for (const editor of this.page.editors) {
+      const isOther = row !== undefined && (hasChanged || row !== this.cursor);
+      if (isOther) this.select(editor, row, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    }
     this.decorate();
   }
 
@@ -213,10 +217,14 @@ export class ListingView extends LiveView<Placed> {
     else await this.open({ kernel: this.kernel, index });
   }
 
-  private select(editor: vscode.TextEditor, row: number): void {
+  private select(
+    editor: vscode.TextEditor,
+    row: number,
+    how = vscode.TextEditorRevealType.InCenter,
+  ): void {
     this.cursor = row;
     editor.selection = new vscode.Selection(row + HEADER_LINES, 0, row + HEADER_LINES, 0);
-    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenter);
+    editor.revealRange(editor.selection, how);
   }
 
   /** The group that has the listing's tab, or else one as wide as the window. */

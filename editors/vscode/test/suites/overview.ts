@@ -38,6 +38,31 @@ async function inWindow(
 }
 
 export function overview(): void {
+  check(
+    "captures without source open on the overview, which pins, compares and leads to the listing",
+    (shared) => {
+      const folder = path.join(home, "stages");
+      for (const run of ["ns2-hoisted", "ns3", "ns3-fixed"])
+        copyRun(path.join(TRACES, "real", "triton-stages", run), run, folder);
+      return inWindow(shared, folder, async (window) => {
+        const view = window.webview;
+        const run = (name: string) =>
+          view.locator(".runs li", { has: view.getByText(name, { exact: true }) });
+        // Their author measured 2,720, 2,755 and 3,090 GB/s.
+        await shows(view.locator(".runs .best"), /^ns3-fixed.*fastest.*shown/s);
+        await view.getByRole("button", { name: "ns3", exact: true }).press("Enter");
+        await shows(view.locator("h2"), /^Needless drain$/);
+        await run("ns3-fixed").getByRole("button", { name: "Compare" }).click();
+        await shows(run("ns3-fixed"), /baseline/);
+        await window.sideBar(false);
+        await screenshot(window, "overview", { publish: true, width: 1366, height: 768, top: 0 });
+        await view.locator(".verdict").getByText("0x2230").press("Enter");
+        await cursorIsOn(window, /0x2230 .*s_waitcnt vmcnt\(0\)/);
+      });
+    },
+    skip,
+  );
+
   check("views share a kernel and run, and keep their place when it changes", (shared) => {
     const folder = path.join(home, "focus");
     copySources("transpose-padded", folder);
@@ -110,36 +135,16 @@ export function overview(): void {
       await window.command("wavelens: Restart Server");
       await window.notification(/restart dropped a baseline.*: before/).waitFor();
 
+      await window.loaded();
+      await cursorIsOn(window, /0x1c48 .*s_barrier/);
+
       await window.command("Terminal: Create New Terminal");
-      await page.locator(".xterm.focus").waitFor();
-      await page.keyboard.insertText("wavelens --version");
-      await page.keyboard.press("Enter");
-      await shows(page.locator(".xterm-rows").first(), /wavelens.\d+\.\d+/);
+      await page.getByRole("button", { name: /^Trust Folder/ }).click();
+      const terminal = page.locator(".xterm-rows").first();
+      await shows(terminal, /[$#]/);
+      await page.locator(".xterm").first().click();
+      await page.keyboard.type("wavelens --version\n");
+      await shows(terminal, /wavelens.\d+\.\d+/);
     });
   });
-
-  check(
-    "captures without source open on the overview, which pins, compares and leads to the listing",
-    (shared) => {
-      const folder = path.join(home, "stages");
-      for (const run of ["ns2-hoisted", "ns3", "ns3-fixed"])
-        copyRun(path.join(TRACES, "real", "triton-stages", run), run, folder);
-      return inWindow(shared, folder, async (window) => {
-        const view = window.webview;
-        const run = (name: string) =>
-          view.locator(".runs li", { has: view.getByText(name, { exact: true }) });
-        // Their author measured 2,720, 2,755 and 3,090 GB/s.
-        await shows(view.locator(".runs .best"), /^ns3-fixed.*fastest.*shown/s);
-        await view.getByRole("button", { name: "ns3", exact: true }).press("Enter");
-        await shows(view.locator("h2"), /^Needless drain$/);
-        await run("ns3-fixed").getByRole("button", { name: "Compare" }).click();
-        await shows(run("ns3-fixed"), /baseline/);
-        await window.sideBar(false);
-        await screenshot(window, "overview", { publish: true, width: 1366, height: 768, top: 0 });
-        await view.locator(".verdict").getByText("0x2230").press("Enter");
-        await cursorIsOn(window, /0x2230 .*s_waitcnt vmcnt\(0\)/);
-      });
-    },
-    skip,
-  );
 }
