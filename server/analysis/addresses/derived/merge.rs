@@ -278,6 +278,7 @@ impl Assembler<'_> {
             accesses: self.in_lds().filter(placed).filter_map(ReplayedSite::exact).map(|exact| &exact.tally).collect(),
             may_follow_data: false,
             fill_bytes: self.fill_bytes(),
+            harmless: Default::default(),
             is_partial: !self
                 .in_lds()
                 .all(|site| placed(&site) || matches!(site.measured.lanes, MeasuredLanes::Inactive)),

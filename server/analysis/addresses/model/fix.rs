@@ -1,6 +1,9 @@
 //! Looks for a change of layout that removes a bank conflict, by trying each on the kept addresses.
 
+use std::cell::RefCell;
 use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::measure::{AccessModel, CostRule};
 use super::pattern::Pattern;
@@ -8,7 +11,7 @@ use super::tally::AccessTally;
 use crate::gpu::{Family, Lanes, lds};
 
 /// Sizes are in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LayoutChange {
     Padding {
         row: u64,
@@ -47,11 +50,22 @@ pub struct LdsLayout<'a> {
     pub fill_bytes: Option<u64>,
     /// Some LDS accesses have unknown addresses, and so are missing here.
     pub is_partial: bool,
+    /// Whether a change from a base makes none of an array's accesses worse. Each of its conflicts asks the same.
+    pub harmless: RefCell<FxHashMap<Trial, bool>>,
 }
+
+type Trial = (LayoutChange, u64, Range<u64>);
 
 impl<'a> LdsLayout<'a> {
     pub fn recorded(family: Family, accesses: Vec<&'a AccessTally>) -> Self {
-        Self { family, accesses, may_follow_data: true, fill_bytes: None, is_partial: false }
+        Self {
+            family,
+            accesses,
+            may_follow_data: true,
+            fill_bytes: None,
+            is_partial: false,
+            harmless: RefCell::default(),
+        }
     }
 }
 
@@ -129,7 +143,10 @@ pub(super) fn find(pattern: Pattern, conflicted: &[&AccessTally], layout: &LdsLa
                 change.extra_cycles(base, &tally.model, &execution.lanes).is_some_and(|extra| extra <= allowed)
             })
         };
-        conflicted.iter().all(|tally| passes(tally, true)) && others.iter().all(|tally| passes(tally, false))
+        // What frees these accesses of conflicts makes them no worse, so the rest of the answer holds for the array.
+        let is_harmless = || others.iter().all(|tally| passes(tally, false));
+        conflicted.iter().all(|tally| passes(tally, true))
+            && *layout.harmless.borrow_mut().entry((change, base, reach.clone())).or_insert_with(is_harmless)
     };
     // The traced waves need not have touched the array's first element.
     let bases = |change: LayoutChange| [reach.start, reach.start - reach.start % change.row()];
