@@ -155,7 +155,7 @@ export class CodeServer {
 
 function required(name: string, meaning: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`Set ${name} to ${meaning}. See docs/vscode.md.`);
+  if (!value) throw new Error(`Set ${name} to ${meaning}. See CONTRIBUTING.md.`);
   return value;
 }
 
