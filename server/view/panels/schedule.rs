@@ -148,19 +148,35 @@ fn remarks(profile: &KernelProfile, outline: &Outline<'_>) -> Vec<String> {
 
 fn table(rows: &[ScheduleRow], addresses: impl Iterator<Item = String>) -> Vec<String> {
     let width = rows.iter().map(|row| row.label.len()).filter(|&width| width <= LABEL_WIDTH).max().unwrap_or(0);
-    let sources = || rows.iter().filter_map(|row| row.source.as_deref()?.rsplit_once(':'));
-    let is_one_file = sources().all(|(file, _)| sources().next().is_some_and(|(first, _)| first == file));
+    let (lines, key) = line_cells(rows);
     let mut table = vec![["address", "cycles", "line", "instructions"].map(str::to_owned).to_vec()];
-    for (row, address) in rows.iter().zip(addresses) {
-        let source = row.source.as_deref().unwrap_or_default();
-        let line = source.rsplit_once(':').filter(|_| is_one_file).map_or(source, |(_, line)| line);
+    for ((row, address), line) in rows.iter().zip(addresses).zip(lines) {
         let what = format!("{}  {}", layout::pad(&row.label, width), row.note);
-        table.push(vec![address, mean(row.cycles.round()), line.to_owned(), what]);
+        table.push(vec![address, mean(row.cycles.round()), line, what]);
     }
-    if sources().next().is_none() {
+    if rows.iter().all(|row| row.source.is_none()) {
         for row in &mut table {
             row.remove(2);
         }
     }
-    layout::columns(&table, 2)
+    layout::columns(&table, 2).into_iter().chain(key.iter().flat_map(|key| layout::wrap(key, "", "  "))).collect()
+}
+
+/// Each row's line. Names leave no room for the instructions, so several files get letters, and a key to those.
+fn line_cells(rows: &[ScheduleRow]) -> (Vec<String>, Option<String>) {
+    let places: Vec<Option<(&str, &str)>> = rows.iter().map(|row| row.source.as_deref()?.rsplit_once(':')).collect();
+    let mut files: Vec<(&str, char)> = Vec::new();
+    for &(file, _) in places.iter().flatten() {
+        if files.iter().all(|&(known, _)| known != file) {
+            files.extend(('a'..='z').nth(files.len()).map(|letter| (file, letter)));
+        }
+    }
+    let cell = |&(file, line): &(&str, &str)| match files.iter().find(|&&(known, _)| known == file) {
+        Some(_) if files.len() == 1 => line.to_owned(),
+        Some((_, letter)) => format!("{letter}:{line}"),
+        None => format!("{file}:{line}"),
+    };
+    let key: Vec<String> = files.iter().map(|(file, letter)| format!("{letter} is {file}")).collect();
+    let cells = places.iter().map(|place| place.as_ref().map(cell).unwrap_or_default()).collect();
+    (cells, (key.len() > 1).then(|| format!("Files: {}.", key.join(", "))))
 }

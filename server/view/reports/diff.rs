@@ -18,7 +18,7 @@ type Row = (Part, String, Option<String>);
 pub fn table(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, most: usize) -> Vec<String> {
     let diff = &comparison.diff;
     let mut sentences = change::unrepresentative_sides(profile, comparison);
-    sentences.extend(change::outcome(view, profile, comparison));
+    sentences.extend(change::outcome(view, profile, comparison, most > 0));
     let [old, new] = [&comparison.baseline, &profile.costs].map(|capture| Some(bound::name(&capture.bound()?)));
     sentences.extend(old.zip(new).filter(|_| old != new).map(|(old, new)| format!("Bound: {old} → {new}.")));
     sentences.extend(other_captures::lines(view, profile));

@@ -305,11 +305,11 @@ fn without_repeats(items: &[String]) -> String {
     counted.collect::<Vec<_>>().join(", ")
 }
 
-/// The kernel's change, how the runs differ otherwise, and its cured and new findings.
-pub fn outcome(view: View<'_>, profile: &KernelProfile, comparison: &Comparison) -> Vec<String> {
+/// The kernel's change, how the runs differ otherwise, and its cured and new findings. A table of causes needs no sentence.
+pub fn outcome(view: View<'_>, profile: &KernelProfile, comparison: &Comparison, has_table: bool) -> Vec<String> {
     let mut lines = vec![verdict(profile, comparison)];
     lines.extend(differences(profile, comparison));
-    lines.extend(causes_line(comparison));
+    lines.extend(causes_line(comparison).filter(|_| !has_table));
     lines.extend(finding_lines(view, profile, comparison));
     lines.extend(comparison.line_gap.map(line_gap));
     lines
@@ -320,5 +320,5 @@ pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     let Some(comparison) = &profile.comparison else { return duration_line(&profile.costs).into_iter().collect() };
     let of_baseline = comparison.baseline_unrepresentative;
     let warning = of_baseline.map(|sign| unrepresentative::evidence("The traced waves of the baseline", sign));
-    warning.into_iter().chain(outcome(view, profile, comparison)).collect()
+    warning.into_iter().chain(outcome(view, profile, comparison, false)).collect()
 }

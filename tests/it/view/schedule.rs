@@ -156,6 +156,16 @@ fn the_drain_of_ns3_shows_in_its_schedule_and_goes_in_its_diff() {
     ] {
         assert!(text.contains(line), "{line} in {text}");
     }
+    assert!(text.contains("14% → 7% barrier") && !text.contains("Changed most"), "{text}");
+}
+
+#[test]
+#[ignore = "needs the hardware captures"]
+fn a_loop_in_two_files_fits_120_columns() {
+    let text = wavelens(&[&"schedule", &shared("real/moe-blockscale")]).stdout;
+    assert!(text.lines().all(|line| line.chars().count() <= 120), "{text}");
+    assert!(text.contains("a is mfma_preshuffle_pipeline.py, b is moe_blockscale_2stage.py."), "{text}");
+    assert!(text.lines().any(|line| line.contains(" b:196 ") && line.contains("barrier")), "{text}");
 }
 
 #[test]
