@@ -50,7 +50,10 @@ pub struct Analysis {
     pub kernels: Vec<KernelAnalysis>,
     /// By code object.
     pub funcmaps: BTreeMap<u64, Funcmap>,
+    /// Of its files.
     pub problems: Vec<Problem>,
+    /// The user's workgroup shapes that do not fit their kernels. They take nothing from what the files tell.
+    pub refused_shapes: Vec<Problem>,
     /// A later task sets it, so that it follows the analysis wherever that is kept.
     pub replayed: OnceLock<Replayed>,
 }
@@ -95,7 +98,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
 
     let launch_log = &open.launches.launch_log;
     let interruptions = interruptions::by_kernel(launch_log);
-    let mut kernels = Vec::new();
+    let (mut kernels, mut refused_shapes) = (Vec::new(), Vec::new());
     for kernel in loaded.line_costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
         let mut own = Interruptions::default();
         for (_, more) in interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == kernel.symbol) {
@@ -103,7 +106,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
             own.unfinished_waves += more.unfinished_waves;
         }
         let launches = launches_of(loaded, kernel, launch_log);
-        let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut problems);
+        let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut refused_shapes);
         let replay = plan_replay(&open, kernel, &launch, waits.as_ref(), &launches);
         let duration = KernelDuration::new(loaded, kernel, &launches, waits.as_ref());
         let peak_waves = peak_waves(&launches);
@@ -128,6 +131,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
         kernels,
         funcmaps: open.launches.funcmaps.by_object,
         problems,
+        refused_shapes,
         replayed: OnceLock::new(),
     }
 }

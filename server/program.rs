@@ -33,6 +33,8 @@ pub struct Program {
     pub objects: Objects,
     /// The names of the source files whose kernels a large binary holds too, and which nobody has asked for.
     pub unread_files: BTreeSet<String>,
+    /// The other GPUs that a build has code for, where the user has chosen none.
+    pub other_targets: BTreeSet<String>,
     /// The rows that spill or reload, where the compiler has marked them.
     pub spills: Option<BTreeSet<RowIndex>>,
 }

@@ -11,7 +11,7 @@ pub fn analyze(loaded: &LoadedTrace, job: &Job) -> Analysis {
     let mut analysis = Analysis::default();
     let mut walked = Replayed::default();
     for kernel in loaded.line_costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
-        let launch = KernelLaunch::choose(loaded, kernel, &Launches::default(), &[], &mut analysis.problems);
+        let launch = KernelLaunch::choose(loaded, kernel, &Launches::default(), &[], &mut analysis.refused_shapes);
         let workgroup = launch.workgroup.map(|(size, source)| {
             let basis = match source {
                 LaunchSource::User => WorkgroupBasis::Given,

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use rustc_hash::FxHasher;
 
 use self::binary::Wanted;
+use self::compile::Compiled;
 use super::file;
 use super::object::disassembler::Disassembler;
 use crate::gpu::{Target, inference};
@@ -42,6 +43,8 @@ pub struct Request {
     pub target: Option<Target>,
     /// The kernels to take from a binary.
     pub wanted: Wanted,
+    /// A command answers for every product that it finds. An editor passes over assembly that is no whole build.
+    pub is_for_command: bool,
 }
 
 /// Whether a search of folders should look into a file of this name.
@@ -80,7 +83,10 @@ pub fn read(
     let mut build = if binary::is_binary(path) {
         binary::read(path, request, disassembler, job, problems)?
     } else {
-        assembly::read(path, job)?
+        assembly::read(path, job).map_err(|problem| match problem.kind {
+            ProblemKind::Foreign if request.is_for_command => Problem { kind: ProblemKind::Unusable, ..problem },
+            _ => problem,
+        })?
     };
     triton::add_launch(path, &mut build.program, problems)?;
     build.check(path, problems)?;
@@ -88,8 +94,9 @@ pub fn read(
 }
 
 /// The same for what the compiler printed for a source file.
-pub fn read_compiled(source: &Path, assembly: &str, problems: &mut Vec<Problem>) -> Result<Build, Problem> {
-    let build = assembly::parse(source, assembly)?;
+pub fn read_compiled(source: &Path, compiled: &Compiled, problems: &mut Vec<Problem>) -> Result<Build, Problem> {
+    let mut build = assembly::parse(source, &compiled.assembly)?;
+    build.program.other_targets.clone_from(&compiled.other_targets);
     build.check(source, problems)?;
     Ok(build)
 }

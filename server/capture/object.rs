@@ -53,6 +53,10 @@ pub(crate) struct KernelNote {
     vgpr_spills: u32,
     #[serde(rename = ".sgpr_spill_count")]
     sgpr_spills: u32,
+    #[serde(rename = ".private_segment_fixed_size")]
+    scratch_bytes: u64,
+    #[serde(rename = ".uses_dynamic_stack")]
+    dynamic_stack: Option<Flag>,
     #[serde(rename = ".group_segment_fixed_size")]
     lds_bytes: Option<u32>,
     #[serde(rename = ".max_flat_workgroup_size")]
@@ -74,6 +78,7 @@ impl KernelNote {
             sgprs: self.sgprs,
             vgpr_spills: self.vgpr_spills,
             sgpr_spills: self.sgpr_spills,
+            has_scratch: self.scratch_bytes > 0 || self.dynamic_stack.is_some_and(Flag::is_set),
             lds_bytes: self.lds_bytes,
             max_threads: self.max_threads,
             wgp_mode: self.wgp_mode.map(Flag::is_set),

@@ -1,6 +1,6 @@
 //! `wavelens report --deny`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::gate::{Gate, listed};
 use crate::findings::{Finding, FindingCode};
@@ -13,6 +13,7 @@ pub fn check(view: View<'_>, denied: &[FindingCode]) -> Gate {
     let mut gate = Gate::default();
     if !denied.is_empty() {
         gate.require_all_read(view.snapshot);
+        tell_other_targets(&mut gate, view);
     }
     for profile in view.kernels() {
         let kernel = labels::kernel(profile);
@@ -40,6 +41,15 @@ fn site(view: View<'_>, found: &Finding) -> String {
         (Some(place), _) => format!(" on {}", view.name(&found.capture, place)),
         (None, Some(row)) if code.has_addresses => format!(" at {:#x}", code.rows[row].vaddr.0),
         (None, _) => String::new(),
+    }
+}
+
+/// Each GPU has its own code, and so its own spills and conflicts.
+fn tell_other_targets(gate: &mut Gate, view: View<'_>) {
+    let others: BTreeSet<&String> = view.kernels().flat_map(|profile| &profile.costs.code().other_targets).collect();
+    if !others.is_empty() {
+        let names = listed(others.into_iter().cloned().collect(), "GPU");
+        gate.leave_unchecked(&format!("The code for {names} was not checked. Gate one GPU at a time, with --target."));
     }
 }
 

@@ -39,10 +39,19 @@ pub(super) fn gap(profile: &KernelProfile, code: FindingCode) -> Option<Gap> {
             });
             undisassembled.or(kernel.makes_calls.then_some(Gap::Calls)).or(unknown)
         }
-        FindingCode::RegisterSpill => kernel.metadata.is_none().then_some(Gap::NoCodeObject),
+        FindingCode::RegisterSpill => {
+            kernel.metadata.is_none().then_some(Gap::NoCodeObject).or(uncounted_spills(&profile.costs))
+        }
         FindingCode::NoLineInfo => undisassembled,
         _ => Some(Gap::Build),
     }
+}
+
+/// Why there may be more spills than the compiler's count, which leaves out those of called functions.
+pub fn uncounted_spills(build: &KernelCapture) -> Option<Gap> {
+    let kernel = build.kernel();
+    let gap = kernel.rows.is_empty().then_some(Gap::NotDisassembled).or(kernel.makes_calls.then_some(Gap::Calls));
+    gap.filter(|_| kernel.metadata.as_ref().is_some_and(|it| it.has_scratch))
 }
 
 /// Whether a build, or the capture that it is compared with, shows that a line is free of a finding.
@@ -56,7 +65,10 @@ pub fn rules_out(profile: &KernelProfile, code: FindingCode, place: Option<&Reco
                 && !profile.findings.iter().any(is_there)
                 && accesses::rules_out(profile, BankConflict, place)
         }
-        FindingCode::RegisterSpill => kernel.metadata.as_ref().is_some_and(|it| it.vgpr_spills + it.sgpr_spills == 0),
+        FindingCode::RegisterSpill => {
+            kernel.metadata.as_ref().is_some_and(|it| (it.vgpr_spills, it.sgpr_spills) == (0, 0))
+                && uncounted_spills(&profile.costs).is_none()
+        }
         _ => false,
     }
 }

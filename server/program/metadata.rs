@@ -55,6 +55,8 @@ pub struct KernelMetadata {
     pub sgprs: Option<u32>,
     pub vgpr_spills: u32,
     pub sgpr_spills: u32,
+    /// Unlike the spills, this covers the functions that it calls.
+    pub has_scratch: bool,
     /// Static LDS only.
     pub lds_bytes: Option<u32>,
     pub max_threads: Option<u32>,

@@ -58,8 +58,9 @@ impl Builds {
         let mut is_product = |path: &PathBuf| {
             let stamp = Stamp::of_file(path);
             let known = before.get(path);
-            // One that a compiler has just emptied is still a build, and has a baseline to keep.
-            let was_emptied = || known.is_some_and(|known| known.1) && path.metadata().is_ok_and(|it| it.len() == 0);
+            // One that a compiler has just emptied is still a build. It has a baseline to keep, and a gate must miss it.
+            let may_be_one = !is_for_editor || known.is_some_and(|known| known.1);
+            let was_emptied = || may_be_one && path.metadata().is_ok_and(|it| it.len() == 0);
             let verdict = known.filter(|known| known.0 == stamp).map(|known| known.1);
             let verdict = verdict.unwrap_or_else(|| build::is_product(path) || was_emptied());
             self.verdicts.insert(path.clone(), (stamp, verdict));

@@ -3,6 +3,7 @@
 mod commands;
 mod editor;
 mod faults;
+mod gates;
 mod hardware;
 mod lending;
 

@@ -74,6 +74,7 @@ pub fn read(
     let mut found = reader.found;
     if let Some(shown) = found.target.as_ref().filter(|_| targets.len() > 1 && request.target.is_none()) {
         problems.push(Problem::new(path, format!("It has code for {names}, and that for {shown} is shown. {CHOOSE}")));
+        found.other_targets = targets.iter().filter(|target| *target != shown).map(Target::to_string).collect();
     }
     if let Some(refusal) = found.refusal.take() {
         problems.push(refusal.with_consequence("Until then, only registers, spills and occupancy are shown."));
@@ -101,6 +102,7 @@ struct Reader<'a> {
 #[derive(Default)]
 struct Found {
     target: Option<Target>,
+    other_targets: BTreeSet<String>,
     objects: Objects,
     kernels: Vec<Kernel>,
     checksums: BTreeMap<FileName, [u8; 16]>,
@@ -224,6 +226,7 @@ impl Found {
         }
         program.has_addresses = true;
         program.set_target(self.target.as_ref(), None);
+        program.other_targets = self.other_targets;
         program.objects = self.objects;
         program.unread_files = self.unread_files;
         Build { program, checksums: self.checksums }

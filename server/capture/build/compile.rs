@@ -3,6 +3,7 @@
 mod arguments;
 mod database;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -37,6 +38,8 @@ pub struct Compiled {
     pub started: SystemTime,
     /// How it may differ from the project's own build.
     pub notes: Vec<String>,
+    /// The command's other GPUs, where the user has chosen none.
+    pub other_targets: BTreeSet<String>,
 }
 
 pub enum Refusal {
@@ -72,7 +75,7 @@ pub fn compile(file: &Path, given: Option<Invocation>, options: &Options, job: &
         return Err(Problem::of(ProblemKind::Foreign, file, message).into());
     }
     let invocation = given.map_or_else(|| database::find(file, job), Ok)?;
-    let Rewritten { compiler, arguments, notes } = arguments::rewrite(file, &invocation, options)?;
+    let Rewritten { compiler, arguments, notes, other_targets } = arguments::rewrite(file, &invocation, options)?;
     let problem = |message: String| Refusal::Problem(Problem::new(file, message));
     let cannot_run = |why: &dyn std::fmt::Display| {
         problem(format!(
@@ -129,5 +132,5 @@ pub fn compile(file: &Path, given: Option<Invocation>, options: &Options, job: &
         let remedy = "The command must be that of clang, amdclang or hipcc, for an AMD GPU.";
         return Err(problem(format!("{compiler} gave no assembly for an AMD GPU. {remedy}")));
     }
-    Ok(Compiled { assembly, started, notes })
+    Ok(Compiled { assembly, started, notes, other_targets })
 }

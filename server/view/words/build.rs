@@ -7,6 +7,7 @@ use super::{advice, labels, occupancy, places};
 use crate::analysis::launch::choose::LaunchSource;
 use crate::analysis::schedule::loop_mix::LoopMix;
 use crate::analysis::schedule::loops::Loop;
+use crate::findings::builds::uncounted_spills;
 use crate::gpu::occupancy::{Limit, NextWave, Residency, Resources};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
@@ -70,6 +71,7 @@ pub fn spills(build: &KernelCapture) -> Option<u32> {
 
 fn spill_figure(build: &KernelCapture) -> Option<String> {
     Some(match spills(build)? {
+        0 if uncounted_spills(build).is_some() => "no spills of its own".to_owned(),
         0 => "no spills".to_owned(),
         spills => count(spills.into(), "spill"),
     })

@@ -38,7 +38,7 @@ pub fn read(
     problems: &mut Vec<Problem>,
 ) -> Result<Content, Problem> {
     let (modified, build) = match compiled {
-        Some(compiled) => (compiled.started, build::read_compiled(path, &compiled.assembly, problems)?),
+        Some(compiled) => (compiled.started, build::read_compiled(path, compiled, problems)?),
         None => (stamp::modified(path), build::read(path, &loader.builds, &loader.disassembler, job, problems)?),
     };
     let digest = build.digest();

@@ -53,7 +53,8 @@ impl State {
 
     /// Says which kernels binaries are to give, and has one read again if it left out those of a file that is now open.
     pub(super) fn want_kernels(&mut self) {
-        if self.search.load != Load::Visible {
+        self.loader.builds.is_for_command = self.search.load != Load::Visible;
+        if self.loader.builds.is_for_command {
             self.loader.builds.wanted = Wanted::Named(self.search.kernels.clone());
             return;
         }

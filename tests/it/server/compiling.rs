@@ -124,6 +124,14 @@ fn the_command_loses_what_would_write_and_keeps_one_gpu() {
 }
 
 #[test]
+fn a_command_for_several_gpus_is_gated_for_one_at_a_time() {
+    let project = project("-O3 --offload-arch=gfx942,gfx1201");
+    let ran = check(&project, &[SOURCE, "--deny", "register-spill"]);
+    assert!(ran.status == 3 && ran.stderr.contains("was not checked. Gate one GPU at a time"), "{ran:?}");
+    assert_eq!(check(&project, &[SOURCE, "--deny", "register-spill", "--target", "gfx942"]).status, 0);
+}
+
+#[test]
 fn whatever_keeps_a_file_from_being_compiled_gets_its_cause_and_remedy() {
     let project = project("-O3 -O0 --offload-arch=gfx942");
     let refuses = |arguments: &[&str], parts: &[&str]| {

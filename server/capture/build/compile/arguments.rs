@@ -1,5 +1,6 @@
 //! Turns the project's command into one that prints one GPU's assembly, with lines, and writes no file.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Invocation, Options, is_source};
@@ -75,6 +76,7 @@ pub struct Rewritten {
     pub compiler: String,
     pub arguments: Vec<String>,
     pub notes: Vec<String>,
+    pub other_targets: BTreeSet<String>,
 }
 
 pub fn is_same_file(path: &Path, canonical: &Path) -> bool {
@@ -157,11 +159,11 @@ pub fn rewrite(source: &Path, invocation: &Invocation, options: &Options) -> Res
         return Err(Problem::new(source, format!("{cause} Use -O3, as CMake does with -DCMAKE_BUILD_TYPE=Release.")));
     }
 
-    let mut notes = Vec::new();
+    let (mut notes, mut other_targets) = (Vec::new(), BTreeSet::new());
     if is_gpu_only(&all) {
         arguments.extend(options.target.iter().map(|target| format!("-mcpu={target}")));
     } else {
-        let architecture = architecture(source, &architectures, options, &mut notes)?;
+        let architecture = architecture(source, &architectures, options, &mut notes, &mut other_targets)?;
         arguments.extend(["--no-offload-arch=all".to_owned(), format!("--offload-arch={architecture}")]);
         // With either of the first two left on, `-S` gives LLVM IR.
         arguments.extend(["-fno-gpu-rdc", "-fno-offload-lto", "--offload-device-only"].map(str::to_owned));
@@ -173,7 +175,7 @@ pub fn rewrite(source: &Path, invocation: &Invocation, options: &Options) -> Res
     let fixed =
         ["-gdwarf-5", "-gline-tables-only", "-w", "-fno-color-diagnostics", "-fno-crash-diagnostics", "-S", "-o", "-"];
     arguments.extend(fixed.map(str::to_owned));
-    Ok(Rewritten { compiler, arguments, notes })
+    Ok(Rewritten { compiler, arguments, notes, other_targets })
 }
 
 fn is_dropped(word: &str, is_file: bool) -> bool {
@@ -190,6 +192,7 @@ fn architecture(
     listed: &[String],
     options: &Options,
     notes: &mut Vec<String>,
+    others: &mut BTreeSet<String>,
 ) -> Result<String, Problem> {
     let listed: Vec<(Target, &String)> = listed.iter().filter_map(|id| Some((Target::parse(id)?, id))).collect();
     let find = |wanted: &Target| listed.iter().find(|(target, _)| target == wanted);
@@ -202,7 +205,8 @@ fn architecture(
             || Problem::new(source, format!("Its command names no GPU, and this computer has none. Name one {CHOOSE}"));
         return options.local_gpu.as_ref().map(Target::to_string).ok_or_else(unknown);
     };
-    if listed.iter().any(|(other, _)| other != target) {
+    others.extend(listed.iter().filter(|(other, _)| other != target).map(|(other, _)| other.to_string()));
+    if !others.is_empty() {
         notes
             .push(format!("Its command names several GPUs, and it was compiled for {target}. Choose another {CHOOSE}"));
     }
