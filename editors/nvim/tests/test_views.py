@@ -151,6 +151,7 @@ def test_instructions_open_at_the_line_and_jump_back_through_an_edit(nvim: Neovi
     nvim.see(r"transpose_tiled · timing[\s\S]*Wave time by cause")
     nvim.type("q")
 
+    nvim.resize(250, 72)
     nvim.command("Wavelens instructions")
     nvim.see(r"^▶ .* 24% ████ +ds_read.* 979 ")  # 15,664 cycles over 16 waves
     # The names of the columns stay above their figures although the listing opens scrolled.

@@ -17,7 +17,7 @@ const INSTRUCTION_COLUMN: usize = 44;
 const MOST_BARS: usize = 4;
 const UNRECORDED: &str = "·";
 /// In an editor, what follows the notes lines up after at most this width.
-const WIDEST_NOTES: usize = 96;
+const WIDEST_NOTES: usize = 160;
 /// The bar of the costliest instruction has this many cells.
 const COST_BAR: usize = 4;
 
