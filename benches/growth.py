@@ -81,6 +81,12 @@ def headers(bench: Bench) -> None:
     )
 
 
+def kernels(bench: Bench) -> None:
+    require(bench.output("timeline", bench.made(projects.kernels, 100), "--all").count("Timeline of") == 100, "no charts")
+    name = "`timeline --all`, {} kernels in one capture"
+    bench.tenfold(name, projects.kernels, 100, lambda root: bench.command("timeline", root, "--all"))
+
+
 def variants(bench: Bench) -> None:
     def start(root: Path) -> Cost:
         captures = len(list(root.glob("*/ui_output*")))
@@ -188,7 +194,8 @@ def unrelated(bench: Bench) -> None:
     bench.results.add(name, beside, "ms", 300, f"{amount(without, 'ms')} beside an empty one")
 
 
-IN_ORDER = [runs, export, headers, variants, flame, listing, keystrokes, arrivals, meanwhile, building, unrelated]
+IN_ORDER = [runs, export, headers, kernels, variants, flame, listing]
+IN_ORDER += [keystrokes, arrivals, meanwhile, building, unrelated]
 CASES = {case.__name__: case for case in IN_ORDER}
 
 

@@ -131,6 +131,28 @@ def headers(root: Path, count: int) -> None:
     write_sources(root, texts)
 
 
+def kernels(root: Path, count: int) -> None:
+    """One capture in which as many kernels ran in turn, with a wave each."""
+    folder = inputs.copy_project(inputs.TIMING, root)
+    document, code = inputs.read(inputs.TIMING / "se0_sm0_sl0_wv0.json"), inputs.read(inputs.TIMING / "code.json")
+    wave, rows, listed = document["wave"], [], {}
+    for number in range(count):
+        first, shift = len(rows), number * (wave["end"] - wave["begin"] + 4)
+        for text, _, row, source, codeobj, vaddr, *totals in code["code"]:
+            if text.startswith(";"):
+                text, source = f"; kernel{number}", f"kernel{number}()"
+            rows.append([text, 0, first + row, source, codeobj, vaddr + 4096 * number, *totals])
+        steps = [[start + shift, *rest, first + row] for start, *rest, row in wave["instructions"]]
+        name, begin, end = f"se0_sm0_sl0_wv{number}.json", wave["begin"] + shift, wave["end"] + shift
+        inputs.write(folder / name, document | {"wave": wave | {"begin": begin, "end": end, "instructions": steps}})
+        listed[number] = [name, begin, end]
+    inputs.write(folder / "code.json", code | {"code": rows})
+    index = inputs.read(folder / "filenames.json")
+    inputs.write(folder / "filenames.json", index | {"wave_filenames": {0: {0: {0: listed}}}})
+    for stale in [folder / "occupancy.json", *root.glob("out/*.out")]:
+        stale.unlink()
+
+
 def variants(root: Path, count: int) -> None:
     """Two runs of an autotuner, which compiles one kernel in many ways."""
     texts = {MAIN: statements("sum", 50)}

@@ -9,7 +9,7 @@ use crate::kernel::profile::KernelProfile;
 use crate::text::format::plain;
 use crate::trace::Job;
 use crate::view::Missing;
-use crate::view::panels::timeline::{Request, Show, text, timeline};
+use crate::view::panels::timeline::{Request, Shared, Show, one_of_many, text};
 use crate::view::words::labels;
 
 const COLUMNS_IN_A_PIPE: usize = 100;
@@ -22,8 +22,9 @@ pub fn run(arguments: &arguments::Timeline, options: &Options) -> Result<Outcome
     let is_named = |profile: &&KernelProfile| arguments.kernel.as_ref().is_none_or(|part| profile.name_contains(part));
     let mut lines: Vec<text::Painted> = Vec::new();
     let mut failures = Vec::new();
+    let mut shared = Shared::default();
     for profile in view.kernels().filter(is_named) {
-        match timeline(view, profile, &request, &Job::default()) {
+        match one_of_many(view, profile, &request, &Job::default(), &mut shared) {
             Ok(chart) => {
                 lines.extend((!lines.is_empty()).then(Vec::new));
                 lines.extend(text::chart(&chart));

@@ -12,9 +12,10 @@ use strum::VariantArray;
 
 use self::opening::Opening;
 use crate::analysis::lines::cause::Cause;
-use crate::analysis::schedule::chart::{self, Grid, Simd, Span, Strip};
+use crate::analysis::lines::costs::LoadedTrace;
+use crate::analysis::schedule::chart::{Charts, Engine, Grid, Simd, Span, Strip};
 use crate::analysis::window::Window;
-use crate::gpu::{Address, Class, Time};
+use crate::gpu::{Address, Time};
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
 use crate::text::format::{clip, count, grouped, percent};
@@ -80,26 +81,42 @@ impl Timeline {
     }
 }
 
+/// What the timelines of each capture's kernels share.
+#[derive(Default)]
+pub struct Shared<'a>(BTreeMap<*const LoadedTrace, Charts<'a>>);
+
 /// Reads the wave files, so it belongs on a thread of its own.
 pub fn timeline(view: View<'_>, profile: &KernelProfile, request: &Request, job: &Job) -> Result<Timeline, Missing> {
+    one_of_many(view, profile, request, job, &mut Shared::default())
+}
+
+/// The same, without doing again what was done for another kernel.
+pub fn one_of_many<'a>(
+    view: View<'_>,
+    profile: &'a KernelProfile,
+    request: &Request,
+    job: &Job,
+    shared: &mut Shared<'a>,
+) -> Result<Timeline, Missing> {
     check(profile)?;
     let timing = profile.costs.timing();
-    let trace = &profile.costs.loaded.trace;
-    let Opening { se, window, extent, passes, subject } = opening::choose(view, profile, request)?;
-    let slots: BTreeSet<Slot> = chart::waves_of(timing, se).map(|wave| wave.slot).collect();
-    let grid = Grid::new(window, request.columns.min(MOST_CELLS / (slots.len() + 4)));
-    let simds = chart::read(trace, timing, se, grid, job).map_err(|problem| Missing::new(problem.to_string()))?;
+    let loaded: &LoadedTrace = &profile.costs.loaded;
+    let charts = shared.0.entry(loaded).or_insert_with(|| Charts::new(&loaded.trace, timing));
+    let Opening { se, window, extent, passes, subject } = opening::choose(view, profile, charts, request)?;
+    let grid = Grid::new(window, request.columns.min(MOST_CELLS / (charts.engines[&se].slots.len() + 4)));
+    let simds = charts.read(se, grid, job).map_err(|problem| Missing::new(problem.to_string()))?;
+    let name = |se: u32| unit_name(se, &charts.engines[&se]);
 
     let shares = shares(&simds);
     let rows = rows(simds, grid);
     let engines: BTreeSet<u32> = timing.waves().map(|wave| wave.slot.se).collect();
     let distorted = if profile.evidence.is_distorted { " · distorted" } else { "" };
     Ok(Timeline {
-        title: format!("Timeline of {} · {}{distorted}", summary::title(profile), unit_name(profile, se)),
+        title: format!("Timeline of {} · {}{distorted}", summary::title(profile), name(se)),
         detail: subject.unwrap_or_else(|| describe(window)),
-        notes: notes(profile, se, window, &rows),
+        notes: notes(profile, charts, se, window, &rows),
         se,
-        engines: engines.into_iter().map(|se| (se, unit_name(profile, se))).collect(),
+        engines: engines.into_iter().map(|se| (se, name(se))).collect(),
         extent,
         grid,
         passes,
@@ -132,8 +149,8 @@ fn check(profile: &KernelProfile) -> Result<(), Missing> {
 }
 
 /// `SE 0, CU 1`.
-fn unit_name(profile: &KernelProfile, se: u32) -> String {
-    let cus: BTreeSet<u8> = chart::waves_of(profile.costs.timing(), se).map(|wave| wave.slot.cu).collect();
+fn unit_name(se: u32, engine: &Engine<'_>) -> String {
+    let cus: BTreeSet<u8> = engine.slots.keys().map(|slot| slot.cu).collect();
     match cus.first() {
         Some(cu) if cus.len() == 1 => format!("SE {se}, CU {cu}"),
         _ => format!("SE {se}"),
@@ -177,12 +194,10 @@ fn rows(simds: Vec<Simd>, grid: Grid) -> Vec<Row> {
     rows
 }
 
-fn notes(profile: &KernelProfile, se: u32, window: Window, rows: &[Row]) -> Vec<String> {
+fn notes(profile: &KernelProfile, charts: &Charts<'_>, se: u32, window: Window, rows: &[Row]) -> Vec<String> {
     let timing = profile.costs.timing();
     let mut notes = Vec::new();
-    let read: BTreeSet<_> = chart::waves_of(timing, se).map(|wave| wave.id).collect();
-    let listed = profile.costs.loaded.trace.waves.iter().filter(|wave| wave.se == se);
-    let lost = listed.filter(|wave| !read.contains(&wave.id));
+    let lost = charts.engines[&se].lost.iter();
     let lost = lost.filter(|wave| wave.span.is_none_or(|(begin, end)| window.overlaps(begin, end))).count();
     if lost > 0 {
         let files = count(lost as u64, "wave file");
@@ -191,9 +206,7 @@ fn notes(profile: &KernelProfile, se: u32, window: Window, rows: &[Row]) -> Vec<
     if profile.costs.losses().packets > 0 {
         notes.push("The trace lost packets, so instructions may be missing. Raise --att-buffer-size.".to_owned());
     }
-    let ran_matrix =
-        timing.code.instructions().enumerate().any(|(row, it)| it.class == Class::Matrix && timing.code.ran(row));
-    if ran_matrix && rows.iter().all(|row| row.slot.is_some()) {
+    if charts.ran_matrix && rows.iter().all(|row| row.slot.is_some()) {
         let why = if timing.code.families.len() == 1 {
             "the time of a matrix instruction here is unknown."
         } else {

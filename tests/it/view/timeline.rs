@@ -308,3 +308,31 @@ fn a_slowest_pass_that_is_a_waves_first_says_so() {
     );
     assert_eq!(slowest["passes"][1]["label"], "slowest pass, a wave's first, 400 cycles");
 }
+
+#[test]
+fn each_kernel_of_a_capture_gets_the_chart_that_it_gets_alone() {
+    let project = Project::empty();
+    let code = ["v_add_f32 v0, v1, v2", "s_endpgm", "s_mov_b32 s0, 0", "s_endpgm"];
+    let wave = |slot, row| Wave { se: 0, slot, begin: 0, steps: vec![(row, 16), (row + 1, 4)] };
+    let code = code.into_iter().map(str::to_owned).zip(1..).collect();
+    let folder = Waves { code, waves: vec![wave(0, 0), wave(1, 2)] }.write(&project);
+    let edit = |name: &str, change: &dyn Fn(&mut Value)| {
+        let mut document = serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap();
+        change(&mut document);
+        write(&folder.join(name), document.to_string());
+    };
+    edit("code.json", &|it| {
+        it["code"].as_array_mut().unwrap().insert(3, json!(["; q", 0, 9, "", 1, 0x1008, 0, 0, 0, 0]))
+    });
+    edit("filenames.json", &|it| {
+        for slot in ["0", "1"] {
+            it["wave_filenames"]["0"]["0"][slot]["0"][1] = json!(-20);
+        }
+    });
+    let chart =
+        |kernel: &str| wavelens(&[&"timeline", &project.root, &"--all", &"--columns=20", &"--kernel", &kernel]).stdout;
+    let both = wavelens(&[&"timeline", &project.root, &"--all", &"--columns=20"]).stdout;
+    assert_eq!(both, format!("{}\n{}", chart("k"), chart("q")));
+    // Both waves start for 20 cycles, work for 16 and end for 4.
+    assert_eq!(both.matches("slot 0 <<<<<<<<<<VVVVVVVV>>\nSIMD 0 slot 1 <<<<<<<<<<SSSSSSSS>>\n").count(), 2, "{both}");
+}

@@ -15,7 +15,7 @@ use crate::trace::RowIndex;
 const CAUSES: usize = Cause::VARIANTS.len();
 
 /// A window, cut into columns of whole cycles.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     pub window: Window,
     pub columns: usize,
@@ -79,7 +79,7 @@ pub struct Span {
 }
 
 /// One row.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Strip {
     pub spans: Vec<Span>,
     /// The window's cycles by cause. These are exact, whatever the columns leave out.

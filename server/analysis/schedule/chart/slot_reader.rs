@@ -23,6 +23,7 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// They are the same for the timing of any of the trace's kernels.
     pub fn by_row(trace: &Trace, timing: Timing<'_>) -> Vec<Self> {
         let mut facts = Vec::new();
         let mut is_pipe_known = true;
@@ -39,6 +40,12 @@ impl Facts {
                 uses_counters,
                 pipe_cycles,
             });
+        }
+        for kernel in &timing.costs.kernels {
+            let timing = Timing::new(timing.code, timing.costs, kernel, timing.waits);
+            if let Some(row) = kernel.first_run.filter(|&row| timing.idle_cause(row) == Cause::WaveStart) {
+                facts[row].gap_cause = Cause::WaveStart;
+            }
         }
         // A pipe with only some of its work would show gaps that it never had.
         if !is_pipe_known {

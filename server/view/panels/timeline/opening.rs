@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::schedule::chart::Charts;
 use crate::analysis::schedule::loops::Loop;
-use crate::analysis::schedule::{chart, wave_pass};
+use crate::analysis::schedule::wave_pass;
 use crate::analysis::window::Window;
 use crate::findings::FindingCode;
 use crate::gpu::Time;
@@ -52,7 +53,12 @@ pub struct Opening {
     pub subject: Option<String>,
 }
 
-pub fn choose(view: View<'_>, profile: &KernelProfile, request: &Request) -> Result<Opening, Missing> {
+pub fn choose(
+    view: View<'_>,
+    profile: &KernelProfile,
+    charts: &Charts<'_>,
+    request: &Request,
+) -> Result<Opening, Missing> {
     let timing = profile.costs.timing();
     let passes = passes(view, profile);
     let engines: BTreeSet<u32> = timing.waves().map(|wave| wave.slot.se).collect();
@@ -64,9 +70,8 @@ pub fn choose(view: View<'_>, profile: &KernelProfile, request: &Request) -> Res
         let why = format!("The kernel has no traced wave in that shader engine. Choose one of: {}.", names.join(", "));
         return Err(Missing::new(why));
     };
-    let from = chart::waves_of(timing, se).map(|wave| wave.begin).min().unwrap_or(0);
-    let to = chart::waves_of(timing, se).map(|wave| wave.end).max().unwrap_or(0);
-    let extent = Window { from, to: to.max(from + 1) };
+    let engine = &charts.engines[&se];
+    let extent = engine.extent;
 
     let (window, subject) = if request.from.is_some() || request.to.is_some() {
         (asked(request, se, extent)?, None)
@@ -77,7 +82,7 @@ pub fn choose(view: View<'_>, profile: &KernelProfile, request: &Request) -> Res
             Window { from: extent.clamp(pass.window.from - margin), to: extent.clamp(pass.window.to + margin) };
         (if window.from < window.to { window } else { extent }, Some(pass.subject.clone()))
     } else {
-        let waves = count(chart::waves_of(timing, se).count() as u64, "traced wave");
+        let waves = count(engine.slots.values().map(Vec::len).sum::<usize>() as u64, "traced wave");
         let why = match wanted {
             Some(pass) => format!("The {}, is in SE {}. ", pass.label, pass.slot.se),
             None if request.show == Show::All => String::new(),
