@@ -18,6 +18,8 @@ pub mod window;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
+
 use self::addresses::derived::{DerivedAccesses, LaunchOrder};
 use self::addresses::recorded::{AccessCollector, Accesses};
 use self::filter::Filter;
@@ -143,7 +145,7 @@ fn read_waves(open: &OpenTrace<'_>, announce: &dyn Fn(u64), problems: &mut Vec<P
     if trace.waves.is_empty() || trace.code.total_cost().0 == 0 {
         return None;
     }
-    announce(trace.waves.iter().map(|wave| trace.streams.size(Stream::Wave(wave.id))).sum());
+    announce(trace.waves.par_iter().with_min_len(256).map(|wave| trace.streams.size(Stream::Wave(wave.id))).sum());
     let (waits, mut failures) = Waits::fold(&trace.code, costs, &trace.waves, &|id| trace.streams.open_wave(id, job));
     failures.sort();
     if failures.len() > MOST_PROBLEMS {

@@ -1,5 +1,6 @@
 //! Opening files that may be anything.
 
+use std::collections::VecDeque;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,8 @@ pub struct Input {
     file: File,
     path: PathBuf,
     opened: Metadata,
+    /// What was read to tell the file's kind, and has not been handed out yet.
+    start: VecDeque<u8>,
     read: u64,
     job: Job,
 }
@@ -27,12 +30,15 @@ pub struct Input {
 /// A text file, in UTF-8 whatever its byte-order mark says.
 pub type TextInput = BufReader<DecodeReaderBytes<Input, Vec<u8>>>;
 
+/// The same, but invalid UTF-8 is not replaced, which spares a copy of each byte.
+pub type UncheckedText = DecodeReaderBytes<Input, Vec<u8>>;
+
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.job.is_cancelled() {
             return Err(CANCELLED.into());
         }
-        let count = self.file.read(buffer)?;
+        let count = if self.start.is_empty() { self.file.read(buffer)? } else { self.start.read(buffer)? };
         self.read += count as u64;
         let stamp = |metadata: &Metadata| (metadata.len(), metadata.modified().ok());
         let changed = || self.path.metadata().is_ok_and(|now| stamp(&now) != stamp(&self.opened));
@@ -45,6 +51,10 @@ impl Read for Input {
 
 impl Seek for Input {
     fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        if !self.start.is_empty() {
+            self.start.clear();
+            self.file.seek(io::SeekFrom::Start(self.read))?;
+        }
         self.read = self.file.seek(to)?;
         Ok(self.read)
     }
@@ -57,14 +67,14 @@ pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     // Opening a pipe would otherwise wait for a writer.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
-    let mut file =
+    let file =
         options.read(true).open(path).map_err(|error| packed::compressed_twin(path).unwrap_or_else(|| io(error)))?;
     let metadata = file.metadata().map_err(io)?;
     if !metadata.is_file() {
         return Err(Problem::new(path, "This is a folder, a pipe or a device. Put the real file in its place."));
     }
-    let mut start = Vec::new();
-    (&file).take(packed::START_BYTES).read_to_end(&mut start).and_then(|_| file.rewind()).map_err(io)?;
+    let mut start = Vec::with_capacity(packed::START_BYTES as usize);
+    (&file).take(packed::START_BYTES).read_to_end(&mut start).map_err(io)?;
     if let Some(problem) = packed::refusal(path, &start) {
         return Err(problem);
     }
@@ -72,7 +82,8 @@ pub fn open(path: &Path, limit: u64) -> Result<(Input, u64), Problem> {
     if size > limit {
         return Err(Problem::too_many_bytes(path, "", limit));
     }
-    Ok((Input { file, path: path.to_owned(), opened: metadata, read: 0, job: Job::default() }, size))
+    let start = start.into();
+    Ok((Input { file, path: path.to_owned(), opened: metadata, start, read: 0, job: Job::default() }, size))
 }
 
 /// The same for a read that fails once `job` is cancelled.
@@ -121,6 +132,18 @@ pub fn open_text_for(path: &Path, limit: u64, job: &Job) -> Result<(TextInput, u
     Ok((BufReader::new(decoded.map_err(|error| Problem::io(path, &error))?), size))
 }
 
+/// For a reader that has a buffer of its own.
+pub fn open_unchecked_text(path: &Path, limit: u64) -> Result<(UncheckedText, u64), Problem> {
+    // Only UTF-16 goes through it.
+    const DECODER_BYTES: usize = 2048;
+    let (input, size) = open(path, limit)?;
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build_with_buffer(input, vec![0; DECODER_BYTES]);
+    Ok((decoded.map_err(|error| Problem::io(path, &error))?, size))
+}
+
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Problem> {
     read_json_up_to(path, limits::TABLE_BYTES, &Job::default())
 }
@@ -139,13 +162,25 @@ pub fn read_json_up_to<T: DeserializeOwned>(path: &Path, limit: u64, job: &Job) 
 
 /// The file that an index names. A stranger's index must not reach outside its folder.
 pub fn inside(folder: &Path, name: &str) -> Result<PathBuf, Problem> {
+    find_inside(folder, name, true)
+}
+
+/// The same for many names. One listing spares a look at each file, unless the folder has links.
+pub fn all_inside(folder: &Path) -> impl Fn(&str) -> Result<PathBuf, Problem> {
+    let is_no_link =
+        |entry: io::Result<fs::DirEntry>| entry.and_then(|it| it.file_type()).is_ok_and(|it| !it.is_symlink());
+    let has_links = !fs::read_dir(folder).is_ok_and(|mut entries| entries.all(is_no_link));
+    move |name| find_inside(folder, name, has_links)
+}
+
+fn find_inside(folder: &Path, name: &str, may_be_link: bool) -> Result<PathBuf, Problem> {
     let path = folder.join(name);
     let plain = !name.is_empty() && name != ".." && !name.contains(['/', '\\', ':', '\0']);
     let escapes = || match (fs::canonicalize(&path), fs::canonicalize(folder)) {
         (Ok(target), Ok(folder)) => !target.starts_with(folder),
         _ => false,
     };
-    if plain && !(path.is_symlink() && escapes()) {
+    if plain && !(may_be_link && path.is_symlink() && escapes()) {
         return Ok(path);
     }
     let name: String = name.chars().take(200).collect();

@@ -24,6 +24,8 @@ use super::waitcnt::CounterEffect;
 pub struct Instruction {
     text: Box<str>,
     mnemonic_end: u32,
+    /// Most instructions have no setting, and each is asked for a dozen.
+    has_settings: bool,
     operands: Box<[Operand]>,
     pub class: Class,
     pub flow: Flow,
@@ -91,8 +93,11 @@ impl Instruction {
     pub fn parse(text: &str) -> Self {
         let text = text.trim();
         let mnemonic = text.split(char::is_whitespace).next().unwrap_or("");
+        // The colon of `v[0:1]` is that of a range.
+        let is_range = |colon: usize| text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('[');
         let mut instruction = Self {
             text: text.into(),
+            has_settings: !memchr::memchr_iter(b':', text.as_bytes()).all(is_range),
             mnemonic_end: mnemonic.len() as u32,
             operands: operand::parse_all(&text[mnemonic.len()..]).collect(),
             class: Class::of(mnemonic),
@@ -172,8 +177,7 @@ impl Instruction {
 
     /// What follows `name:`.
     pub(super) fn setting(&self, name: &str) -> Option<&str> {
-        // Most instructions have no setting, and each is asked for a dozen.
-        if !self.text.contains(':') {
+        if !self.has_settings {
             return None;
         }
         self.words().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))

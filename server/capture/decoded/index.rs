@@ -1,8 +1,9 @@
 //! `filenames.json`: which files belong to a capture.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::capture::file::{self, or_empty};
@@ -70,13 +71,14 @@ impl Index {
             }
         };
         // A file that is listed twice would count twice.
-        let mut seen = BTreeSet::new();
+        let mut seen = FxHashSet::default();
         let mut refused = Vec::new();
+        let find = file::all_inside(folder);
         let mut inside = |name: &str| {
             if !seen.insert(name.to_owned()) {
                 return None;
             }
-            file::inside(folder, name).map_err(|problem| refused.push(problem)).ok()
+            find(name).map_err(|problem| refused.push(problem)).ok()
         };
         let mut waves = Vec::new();
         for (se, simds) in entries(document.wave_filenames) {

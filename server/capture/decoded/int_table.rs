@@ -36,7 +36,7 @@ impl Layout {
 }
 
 /// Reads the first `N` columns of each row, in memory that does not grow with the file.
-pub struct Rows<const N: usize, R = file::TextInput> {
+pub struct Rows<const N: usize, R = file::UncheckedText> {
     input: R,
     path: PathBuf,
     layout: Layout,
@@ -64,24 +64,31 @@ enum State {
 
 impl<const N: usize> Rows<N> {
     pub fn open(path: &Path, layout: Layout, job: &Job) -> Result<Self, Problem> {
-        let (input, _) = file::open_text(path, limits::STREAM_BYTES)?;
-        Ok(Self::new(input, path, layout, job))
+        let (input, size) = file::open_unchecked_text(path, limits::STREAM_BYTES)?;
+        // Clearing a whole buffer would be a large part of reading a small file.
+        let capacity = size.clamp(limits::ROW_BYTES as u64, BUFFER_BYTES as u64) as usize;
+        Ok(Self::with_capacity(capacity, input, path, layout, job))
     }
 }
 
 impl<const N: usize, R: Read> Rows<N, R> {
     pub fn new(input: R, path: &Path, layout: Layout, job: &Job) -> Self {
+        Self::with_capacity(BUFFER_BYTES, input, path, layout, job)
+    }
+
+    /// The buffer must hold the longest row.
+    fn with_capacity(capacity: usize, input: R, path: &Path, layout: Layout, job: &Job) -> Self {
         Self {
             input,
             path: path.to_owned(),
             layout,
             job: job.clone(),
-            buffer: vec![0; BUFFER_BYTES],
+            buffer: vec![0; capacity],
             start: 0,
             end: 0,
             exhausted: false,
             state: State::BeforeTable,
-            envelope: Vec::new(),
+            envelope: Vec::with_capacity(256),
             depth: 0,
             number: 0,
         }
@@ -118,12 +125,15 @@ impl<const N: usize, R: Read> Rows<N, R> {
         if self.state == State::AfterTable {
             self.copy_envelope()?;
         }
-        serde_json::from_slice(&self.envelope).map_err(|error| Problem::json(&self.path, &error))
+        serde_json::from_str(&String::from_utf8_lossy(&self.envelope))
+            .map_err(|error| Problem::json(&self.path, &error))
     }
 
     fn plain_rows(&mut self, batch: &mut Vec<[i64; N]>) {
         let bytes = &self.buffer[self.start..self.end.min(self.start + BATCH_BYTES)];
         let mut at = 0;
+        // Few rows are shorter than this.
+        batch.reserve(bytes.len() / 16);
         loop {
             #[cfg(target_arch = "x86_64")]
             {

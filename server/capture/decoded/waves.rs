@@ -114,20 +114,23 @@ impl Steps for WaveReader<'_> {
         let begin = self.begin;
         let mut latest = self.latest;
         let mut all_near = true;
-        steps.extend(self.batch.iter().map(|&[time, _, stall, duration, id]| {
+        steps.reserve(self.batch.len());
+        for &[time, _, stall, duration, id] in &self.batch {
             all_near &= near(time.wrapping_sub(begin)) & near(duration);
             // Consumers sweep through time, so a step may never lie before the one it follows.
             latest = latest.max(time);
             let duration = duration.max(0);
-            let issued = latest.wrapping_add(stall.clamp(0, duration));
+            let issued = latest.wrapping_add(stall.max(0).min(duration));
             let done = latest.wrapping_add(duration);
-            Step { time: latest, issued, done, row: ids.get(id) }
-        }));
+            let row = ids.get(id);
+            if row != UNRESOLVED as RowIndex {
+                steps.push(Step { time: latest, issued, done, row });
+            }
+        }
         if !all_near {
             steps.clear();
             return Err(Problem::too_large(&self.file.path, "cycles in a wave", limits::WAVE_CYCLES as u64));
         }
-        steps.retain(|step| step.row != UNRESOLVED as RowIndex);
         self.latest = latest;
         self.resolved += 2 * steps.len() as i64 - self.batch.len() as i64;
         Ok(true)

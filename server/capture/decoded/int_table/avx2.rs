@@ -63,8 +63,9 @@ fn scan<const N: usize>(bytes: &[u8], from: usize, known: &mut [Shape; SHAPES], 
             let place = hash(window, last - start);
             let shape = if known[place].fits(window) { Some(&known[place]) } else { find(known, place, window) };
             let Some(shape) = shape.filter(|shape| usize::from(shape.columns) >= N) else { return start };
-            let numbers = shape.numbers(window);
-            batch.push(std::array::from_fn(|column| numbers[column]));
+            // A closure here would keep its target features, and so could not be inlined.
+            let Some(&row) = shape.numbers(window).first_chunk() else { return start };
+            batch.push(row);
             start = last + 1;
         }
         if start + ROW <= from + index * ROW {
