@@ -18,6 +18,7 @@ impl Cycles {
     pub const ZERO: Self = Self(0);
 
     /// Zero when `end` is before `start`.
+    #[inline]
     pub fn between(start: Time, end: Time) -> Self {
         Self(end.saturating_sub(start).max(0) as u64)
     }

@@ -130,6 +130,14 @@ impl RowWaits {
     }
 }
 
+/// Pushes without a branch, for a condition that the processor cannot predict.
+#[inline(always)]
+fn push_if<T: Copy>(is_wanted: bool, items: &mut Vec<T>, item: T) {
+    let length = items.len() + usize::from(is_wanted);
+    items.push(item);
+    items.truncate(length);
+}
+
 /// Opens a wave's steps.
 pub type OpenWave<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
 

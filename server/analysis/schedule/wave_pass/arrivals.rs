@@ -11,26 +11,46 @@ pub type RowCost = (u32, u64);
 /// The cost of each row in one wave, since its previous barrier.
 #[derive(Default)]
 pub struct Stretch {
-    by_row: Vec<u64>,
-    rows: Vec<u32>,
+    /// A row can be here more than once, until they are merged.
+    costs: Vec<RowCost>,
+    /// How many were left by the latest merge.
+    merged: usize,
 }
 
 impl Stretch {
-    pub fn new(rows: usize) -> Self {
-        Self { by_row: vec![0; rows], rows: Vec::new() }
-    }
-
     #[inline]
     pub fn add(&mut self, row: RowIndex, cost: Cycles) {
-        if self.by_row[row] == 0 && cost.0 > 0 {
-            self.rows.push(row as u32);
+        if cost.0 > 0 {
+            self.costs.push((row as u32, cost.0));
         }
-        self.by_row[row] += cost.0;
     }
 
-    /// In the order in which the rows first ran. It must be read to its end.
-    pub fn drain(&mut self) -> impl Iterator<Item = RowCost> {
-        self.rows.drain(..).map(|row| (row, std::mem::take(&mut self.by_row[row as usize])))
+    /// A loop without a barrier would make it grow without end.
+    pub fn is_overgrown(&self) -> bool {
+        self.costs.len() > 2 * self.merged + 512
+    }
+
+    /// Gives each row once, in the order in which they first ran. `by_row` is all zero, before and after.
+    pub fn merge(&mut self, by_row: &mut [u64]) -> &[RowCost] {
+        let costs = &mut self.costs;
+        // Taken as a ring, the rows of straight code fall only once, and so do those of one pass of a loop.
+        let falls = costs.windows(2).filter(|pair| pair[0].0 >= pair[1].0).count();
+        if falls > 1 || (falls == 1 && costs[costs.len() - 1].0 >= costs[0].0) {
+            costs.retain(|&(row, cost)| {
+                by_row[row as usize] += cost;
+                by_row[row as usize] == cost
+            });
+            for (row, cost) in costs.iter_mut() {
+                *cost = std::mem::take(&mut by_row[*row as usize]);
+            }
+        }
+        self.merged = costs.len();
+        costs
+    }
+
+    pub fn clear(&mut self) {
+        self.costs.clear();
+        self.merged = 0;
     }
 }
 
@@ -71,7 +91,8 @@ impl Arrivals {
     }
 
     pub fn keep(&mut self, arrived: Arrived<'_>) {
-        self.push(*arrived.arrival, arrived.stretch.iter().copied());
+        self.costs.extend_from_slice(arrived.stretch);
+        self.all.push((*arrived.arrival, self.costs.len()));
     }
 
     pub fn clear(&mut self) {
@@ -85,5 +106,32 @@ impl Arrivals {
             let stretch = &self.costs[std::mem::replace(&mut start, *end)..*end];
             Arrived { arrival, stretch }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merged_stretch_has_each_row_once_with_its_sum_in_the_order_of_their_first_costs() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut by_row = [0; 5];
+        for _ in 0..2000 {
+            let mut stretch = Stretch::default();
+            let mut expected: Vec<RowCost> = Vec::new();
+            for _ in 0..rng.usize(..8) {
+                let (row, cost) = (rng.u32(..5), rng.u64(..4));
+                stretch.add(row as RowIndex, Cycles(cost));
+                match expected.iter_mut().find(|it| it.0 == row) {
+                    Some(known) => known.1 += cost,
+                    None => expected.extend((cost > 0).then_some((row, cost))),
+                }
+                if rng.u8(..4) == 0 {
+                    stretch.merge(&mut by_row);
+                }
+            }
+            assert_eq!(stretch.merge(&mut by_row), expected);
+        }
     }
 }

@@ -102,8 +102,10 @@ pub struct Matcher {
     ended: Arrivals,
     workgroup_of: FxHashMap<WaveId, usize>,
     workgroups: Vec<BarrierGroup>,
-    /// A waiter's cost by row. It is all zero between uses.
-    waiter_costs: Vec<u64>,
+    /// By row, one more than its place in the late wave's stretch. It is all zero between releases.
+    places: Vec<u32>,
+    /// By those places, how much longer a row took the late wave than it took a waiter.
+    excess: Vec<u64>,
     /// What one release charges to each row of the late wave's stretch.
     parts: Vec<f64>,
     barriers: Barriers,
@@ -116,7 +118,8 @@ impl Matcher {
             ended: Arrivals::default(),
             workgroup_of: FxHashMap::default(),
             workgroups: Vec::new(),
-            waiter_costs: vec![0; rows],
+            places: vec![0; rows],
+            excess: Vec::new(),
             parts: Vec::new(),
             barriers: Barriers::default(),
         }
@@ -223,6 +226,9 @@ impl Matcher {
         let release = together.iter().filter(|it| !it.arrival.is_end).map(|it| it.arrival.release).min();
         let is_unseen = release.is_some_and(|release| release - late.time > LONGEST_RELEASE);
         self.barriers.releases += 1;
+        for (place, &(row, _)) in (1..).zip(stretch) {
+            self.places[row as usize] = place;
+        }
 
         let by_barrier = together.chunk_by(|a, b| a.arrival.row == b.arrival.row);
         for at_barrier in by_barrier.filter(|waiters| !waiters[0].arrival.is_end) {
@@ -249,25 +255,32 @@ impl Matcher {
                 *self.barriers.delays.entry((barrier as u32, row)).or_default() += part;
             }
         }
+        for &(row, _) in stretch {
+            self.places[row as usize] = 0;
+        }
     }
 
     /// Adds `charged` to the parts.
     fn split(&mut self, late: &[RowCost], waiter: &[RowCost], charged: Cycles) {
+        self.excess.clear();
+        self.excess.extend(late.iter().map(|&(_, cost)| cost));
+        let (places, excess) = (self.places.as_slice(), self.excess.as_mut_slice());
         for &(row, cost) in waiter {
-            self.waiter_costs[row as usize] = cost;
+            if let Some(excess) = excess.get_mut((places[row as usize] as usize).wrapping_sub(1)) {
+                *excess = excess.saturating_sub(cost);
+            }
         }
-        let waiter_costs = &self.waiter_costs;
-        let excess = |&(row, cost): &RowCost| cost.saturating_sub(waiter_costs[row as usize]);
-        let all_excess: u64 = late.iter().map(excess).sum();
+        let mut whole: u64 = excess.iter().sum();
         // A wave can be late by a few cycles only because it was released later.
-        let weight = |entry: &RowCost| if all_excess > 0 { excess(entry) } else { entry.1 };
-        let whole = if all_excess > 0 { all_excess } else { late.iter().map(weight).sum() };
-        let scale = charged.per(whole);
-        for (part, entry) in self.parts.iter_mut().zip(late) {
-            *part += weight(entry) as i64 as f64 * scale;
+        if whole == 0 {
+            for (weight, &(_, cost)) in excess.iter_mut().zip(late) {
+                *weight = cost;
+                whole += cost;
+            }
         }
-        for &(row, _) in waiter {
-            self.waiter_costs[row as usize] = 0;
+        let scale = charged.per(whole);
+        for (part, &weight) in self.parts.iter_mut().zip(&*excess) {
+            *part += weight as i64 as f64 * scale;
         }
     }
 

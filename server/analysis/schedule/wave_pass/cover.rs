@@ -5,6 +5,7 @@
 //! A matrix instruction is work for as long as it runs in the pipe, and hides even its own wave's waiting. The one
 //! exception is that wave's next matrix instruction, whose stall is the work itself.
 
+use super::push_if;
 use crate::gpu::{Cycles, Time};
 use crate::trace::RowIndex;
 
@@ -41,21 +42,18 @@ impl Cover {
         self.start
     }
 
+    /// A span that does not end after it begins is nothing.
     #[inline]
     pub fn waiting(&mut self, from: Time, to: Time, row: RowIndex) {
-        self.all.waiting.push((from, to, row));
+        push_if(from < to, &mut self.all.waiting, (from, to, row));
     }
 
     /// The stall of a matrix instruction whose own wave has the pipe until `own_until`.
     #[inline]
     pub fn waiting_for_pipe(&mut self, from: Time, to: Time, own_until: Time, row: RowIndex) {
-        let own_until = own_until.clamp(from, to);
-        if from < own_until {
-            self.issue.waiting.push((from, own_until, row));
-        }
-        if own_until < to {
-            self.all.waiting.push((own_until, to, row));
-        }
+        let own_until = own_until.max(from).min(to);
+        push_if(from < own_until, &mut self.issue.waiting, (from, own_until, row));
+        self.waiting(own_until, to, row);
     }
 
     #[inline]
@@ -74,14 +72,14 @@ impl Cover {
             > 1 << 21
     }
 
-    /// Reports the hidden cycles of this window, and opens the next in which anything happens: a
+    /// Adds this window's hidden cycles to those of their rows, and opens the next in which anything happens: a
     /// carried span, or the unread step at `frontier`. Gives that window's end.
-    pub fn next_window(&mut self, frontier: Option<Time>, mut report: impl FnMut(RowIndex, Cycles)) -> Option<Time> {
-        for (all, issue) in self.all.busy.iter_mut().zip(self.issue.busy) {
+    pub fn next_window(&mut self, frontier: Option<Time>, hidden: &mut [Cycles]) -> Option<Time> {
+        for (all, issue) in self.all.busy.iter_mut().zip(&self.issue.busy) {
             *all |= issue;
         }
-        self.issue.report(self.start, &mut report);
-        self.all.report(self.start, &mut report);
+        self.issue.report(self.start, hidden);
+        self.all.report(self.start, hidden);
 
         // Nothing is hidden where nobody works, so waiting alone opens no window.
         let carried = self.issue.later_work.iter().chain(&self.all.later_work);
@@ -100,7 +98,7 @@ impl Cover {
 /// A time's place in the window that begins at `start`.
 #[inline]
 fn offset(start: Time, time: Time) -> usize {
-    (time.clamp(start, start + WINDOW) - start) as usize
+    (time.max(start).wrapping_sub(start) as u64).min(WINDOW as u64) as usize
 }
 
 impl Layer {
@@ -112,10 +110,10 @@ impl Layer {
         if at >= WINDOW as u64 - 64 || count >= 64 {
             return self.any_working(start, from, to);
         }
-        let word = at as usize / 64;
         let bits = u128::from((1u64 << count) - 1) << (at % 64);
-        self.busy[word] |= bits as u64;
-        self.busy[word + 1] |= (bits >> 64) as u64;
+        // The two words are mostly the same. One store of two neighbours would stall the load of the next two.
+        self.busy[at as usize / 64] |= bits as u64;
+        self.busy[(at + count) as usize / 64] |= (bits >> 64) as u64;
     }
 
     fn any_working(&mut self, start: Time, from: Time, to: Time) {
@@ -131,7 +129,7 @@ impl Layer {
         }
     }
 
-    fn report(&mut self, start: Time, report: &mut impl FnMut(RowIndex, Cycles)) {
+    fn report(&mut self, start: Time, hidden: &mut [Cycles]) {
         if self.waiting.is_empty() {
             return;
         }
@@ -139,13 +137,18 @@ impl Layer {
         for word in 0..WORDS {
             before[word + 1] = before[word] + self.busy[word].count_ones();
         }
-        let busy_before = |time: Time| {
-            let at = offset(start, time);
-            before[at / 64] + (self.busy[at / 64] & !(u64::MAX << (at % 64))).count_ones()
-        };
-        self.waiting.retain(|&(from, to, row)| {
-            report(row, Cycles(u64::from(busy_before(to) - busy_before(from))));
-            to > start + WINDOW
-        });
+        let spans = self.waiting.as_mut_slice();
+        let mut carried = 0;
+        for index in 0..spans.len() {
+            let (from, to, row) = spans[index];
+            let (first, last) = (offset(start, from), offset(start, to));
+            let below = |at: usize| (self.busy[at / 64] & !(u64::MAX << (at % 64))).count_ones();
+            hidden[row] += Cycles(u64::from(before[last / 64] + below(last) - before[first / 64] - below(first)));
+            if to > start + WINDOW {
+                spans[carried] = spans[index];
+                carried += 1;
+            }
+        }
+        self.waiting.truncate(carried);
     }
 }

@@ -99,10 +99,50 @@ struct Undecided {
     ages: [u16; 2],
 }
 
+/// By operation and wait.
+#[derive(Default)]
+struct LinkTable {
+    /// Each with its operation.
+    all: Vec<(RowIndex, Link)>,
+    places: FxHashMap<(RowIndex, RowIndex), usize>,
+    /// The places that were used lately, by the low bits of the operation. Most have one wait, and need no hash.
+    recent: Vec<u32>,
+}
+
+impl LinkTable {
+    const RECENT: usize = 2048;
+
+    #[inline]
+    fn entry(&mut self, operation: RowIndex, wait: RowIndex) -> &mut Link {
+        let guess = self.recent.get(operation % Self::RECENT).map(|&place| place as usize);
+        let is_right = |&place: &usize| self.all[place].0 == operation && self.all[place].1.row == wait;
+        let place = guess.filter(is_right).unwrap_or_else(|| self.place(operation, wait));
+        &mut self.all[place].1
+    }
+
+    #[inline(never)]
+    fn place(&mut self, operation: RowIndex, wait: RowIndex) -> usize {
+        let place = *self.places.entry((operation, wait)).or_insert(self.all.len());
+        if place == self.all.len() {
+            self.all.push((operation, Link { row: wait, ..Link::default() }));
+            self.recent.resize(Self::RECENT, 0);
+        }
+        self.recent[operation % Self::RECENT] = place as u32;
+        place
+    }
+
+    #[inline]
+    fn add(&mut self, pending: &Pending, wait: Wait, charged: Cycles) {
+        let link = self.entry(pending.row, wait.row);
+        link.charged += charged;
+        link.count += 1;
+        link.distance += wait.position - pending.position - 1;
+    }
+}
+
 #[derive(Default)]
 pub struct Links {
-    /// By operation and wait.
-    links: FxHashMap<(RowIndex, RowIndex), Link>,
+    links: LinkTable,
     undecided: FxHashMap<Undecided, Cycles>,
     /// For LDS and for scalar memory.
     latencies: [Histogram; 2],
@@ -141,7 +181,7 @@ impl Links {
         let [lds, scalar, vector_memory] = ages(operations, retired, wait.end);
         if vector_memory.is_none() || (lds, scalar) == (None, None) {
             return charge::split(retired, &operations.kinds, duration, wait.cost, |pending, charged| {
-                add_link(&mut self.links, pending, wait, charged);
+                self.links.add(pending, wait, charged);
             });
         }
         // Rounding up to the clock's step of 4 keeps the keys few.
@@ -154,9 +194,11 @@ impl Links {
             self.one_side.clear();
             self.one_side.extend(retired.iter().filter(is_on_side));
             charge::split(&self.one_side, &operations.kinds, duration, wait.cost, |pending, charged| {
-                add_link(&mut self.links, pending, wait, Cycles::ZERO);
-                let key = Undecided { operation: pending.row as u32, wait: wait.row as u32, ages };
-                *self.undecided.entry(key).or_default() += charged;
+                self.links.add(pending, wait, Cycles::ZERO);
+                if charged.0 > 0 {
+                    let key = Undecided { operation: pending.row as u32, wait: wait.row as u32, ages };
+                    *self.undecided.entry(key).or_default() += charged;
+                }
             });
         }
     }
@@ -178,8 +220,8 @@ impl Links {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (key, more) in other.links {
-            let link = self.links.entry(key).or_insert(Link { row: more.row, ..Link::default() });
+        for (operation, more) in other.links.all {
+            let link = self.links.entry(operation, more.row);
             link.charged += more.charged;
             link.count += more.count;
             link.distance += more.distance;
@@ -207,14 +249,12 @@ impl Links {
         for (key, charged) in self.undecided {
             let outlasts_bounds = key.ages.into_iter().zip(bounds).all(|(age, bound)| u64::from(age) > bound + SLACK);
             let is_vector_memory = operations.paths[key.operation as usize] == MemoryPath::VectorMemory;
-            if is_vector_memory == outlasts_bounds
-                && let Some(link) = self.links.get_mut(&(key.operation as usize, key.wait as usize))
-            {
-                link.charged += charged;
+            if is_vector_memory == outlasts_bounds {
+                self.links.entry(key.operation as usize, key.wait as usize).charged += charged;
                 mixed[usize::from(!is_vector_memory)] += charged;
             }
         }
-        let mut links: Vec<_> = self.links.into_iter().map(|((operation, _), link)| (operation, link)).collect();
+        let mut links = self.links.all;
         links.sort_unstable_by_key(|(operation, link)| (*operation, link.row));
         let mut readiness = Vec::new();
         for ((load, wait), (times, stalled)) in self.loads {
@@ -225,12 +265,4 @@ impl Links {
         readiness.sort_unstable_by_key(|(load, ready)| (*load, ready.wait));
         Decided { links, readiness, uncharged: self.uncharged, lds_bound: Cycles(bounds[0]), mixed }
     }
-}
-
-#[inline]
-fn add_link(links: &mut FxHashMap<(RowIndex, RowIndex), Link>, pending: &Pending, wait: Wait, charged: Cycles) {
-    let link = links.entry((pending.row, wait.row)).or_insert(Link { row: wait.row, ..Link::default() });
-    link.charged += charged;
-    link.count += 1;
-    link.distance += wait.position - pending.position - 1;
 }

@@ -109,6 +109,7 @@ impl<'a> Pipe<'a> {
         &mut self.logs.entry(log).or_insert_with(|| Log { launched, begin: launched, ..Log::default() }).entries
     }
 
+    #[inline]
     pub fn issue(&mut self, issue: Issue) {
         self.issues.push(issue);
     }

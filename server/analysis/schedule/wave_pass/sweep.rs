@@ -1,6 +1,6 @@
 //! Reads the waves of one SIMD side by side, one window of time after another, and hands each step to the analyses.
 
-use super::arrivals::{Arrival, Arrivals, Stretch};
+use super::arrivals::{Arrival, Arrivals, Arrived, Stretch};
 use super::cover::Cover;
 use super::draining::OpenDrains;
 use super::in_flight::{Change, Loading};
@@ -88,8 +88,8 @@ pub struct Sweep<'t> {
     links: Links,
     passes: PassTimer<'t>,
     pipe: Pipe<'t>,
-    /// Those of finished waves, for the next ones to use.
-    spare_stretches: Vec<Stretch>,
+    /// For [`Stretch::merge`].
+    row_costs: Vec<u64>,
     sums: Sums,
     pub arrivals: Arrivals,
     /// Of the bytes in flight.
@@ -111,7 +111,7 @@ impl<'t> Sweep<'t> {
             links: Links::default(),
             passes: PassTimer::new(table.code, table.loops),
             pipe: Pipe::new(&table.activities),
-            spare_stretches: Vec::new(),
+            row_costs: vec![0; if table.has_barriers { table.rows.len() } else { 0 }],
             sums: Sums::new(table.code),
             arrivals: Arrivals::default(),
             changes: Vec::new(),
@@ -136,7 +136,7 @@ impl<'t> Sweep<'t> {
             self.pipe.settle(until);
             self.passes.settle(running.clone().flat_map(|wave| &wave.open_loops), until);
             let frontier = running.map(Running::frontier).min();
-            self.window_end = self.cover.next_window(frontier, |row, hidden| self.sums.hidden[row] += hidden);
+            self.window_end = self.cover.next_window(frontier, &mut self.sums.hidden);
         }
         self.queues = queues;
     }
@@ -168,7 +168,6 @@ impl<'t> Sweep<'t> {
     fn begin_wave(&mut self, info: WaveInfo) -> Result<Running<'t>, Problem> {
         let reader = (self.open)(info.id)?;
         let begin = reader.begin();
-        let rows = if self.table.has_barriers { self.table.rows.len() } else { 0 };
         Ok(Running {
             info,
             reader,
@@ -186,7 +185,7 @@ impl<'t> Sweep<'t> {
             open_loops: Vec::new(),
             open_drains: OpenDrains::default(),
             loading: Loading::default(),
-            stretch: self.spare_stretches.pop().unwrap_or_else(|| Stretch::new(rows)),
+            stretch: Stretch::default(),
             barriers_passed: 0,
             last_barrier: None,
             unfinished: None,
@@ -197,15 +196,13 @@ impl<'t> Sweep<'t> {
         let Some(mut wave) = wave.filter(|wave| wave.path.length() > 0) else { return };
         let info = wave.info;
         if let Some(Unfinished::Barrier(arrival)) = wave.unfinished.take() {
-            self.arrivals.push(arrival, wave.stretch.drain());
+            self.end_stretch(arrival, &mut wave.stretch);
         }
         if wave.barriers_passed > 0 {
             let end = wave.arrival(wave.last_row, wave.horizon, wave.horizon, true);
-            self.arrivals.push(end, wave.stretch.drain());
+            self.end_stretch(end, &mut wave.stretch);
         }
         wave.loading.retire(None, wave.last_row, wave.horizon, &mut self.changes);
-        wave.stretch.drain().for_each(drop);
-        self.spare_stretches.push(wave.stretch);
         self.passes.cut(&wave.open_loops);
         if self.table.has_matrix() {
             self.pipe.end_wave(info.id.0, info.span.unwrap_or((wave.begin, wave.horizon)));
@@ -221,6 +218,11 @@ impl<'t> Sweep<'t> {
             path,
             cost: wave.cost,
         });
+    }
+
+    fn end_stretch(&mut self, arrival: Arrival, stretch: &mut Stretch) {
+        self.arrivals.keep(Arrived { arrival: &arrival, stretch: stretch.merge(&mut self.row_costs) });
+        stretch.clear();
     }
 
     /// Takes a wave's steps up to `until`. False when the wave is over.
@@ -257,6 +259,9 @@ impl<'t> Sweep<'t> {
         let has_matrix = table.has_matrix();
         let mut log =
             if has_matrix { std::mem::take(self.pipe.entries(wave.info.id.0, wave.begin)) } else { Vec::new() };
+        if has_matrix {
+            log.reserve(steps.len());
+        }
         // Kept apart from the wave, these stay in registers.
         let mut horizon = wave.horizon;
         let mut own_wait = wave.waited_until;
@@ -285,14 +290,12 @@ impl<'t> Sweep<'t> {
             let only_waits = matches!(role, Role::Wait | Role::Barrier | Role::Pause | Role::End);
             let waited_from = start.max(horizon);
             let waited_until = if only_waits { step.done } else { step.issued };
-            if waited_from < waited_until {
-                if let Role::Matrix(_) = role {
-                    self.cover.waiting_for_pipe(waited_from, waited_until, wave.matrix_until, step.row);
-                } else {
-                    self.cover.waiting(waited_from, waited_until, step.row);
-                }
-                own_wait = waited_until;
+            if let Role::Matrix(_) = role {
+                self.cover.waiting_for_pipe(waited_from, waited_until, wave.matrix_until, step.row);
+            } else {
+                self.cover.waiting(waited_from, waited_until, step.row);
             }
+            own_wait = std::hint::select_unpredictable(waited_from < waited_until, waited_until, own_wait);
             if matches!(role, Role::Work | Role::Memory | Role::Matrix(_)) {
                 self.cover.working(step.issued.max(own_wait), step.done);
             }
@@ -322,6 +325,9 @@ impl<'t> Sweep<'t> {
         if has_matrix {
             *self.pipe.entries(wave.info.id.0, wave.begin) = log;
         }
+        if wave.stretch.is_overgrown() {
+            wave.stretch.merge(&mut self.row_costs);
+        }
         wave.horizon = horizon;
         wave.waited_until = own_wait;
         wave.path.extend(&steps[..taken]);
@@ -343,7 +349,7 @@ impl<'t> Sweep<'t> {
                 if self.table.code.generation.books_waits_as_idle() {
                     arrival.release = arrival.release.max(step.time);
                 }
-                self.arrivals.push(arrival, wave.stretch.drain());
+                self.end_stretch(arrival, &mut wave.stretch);
             }
             Some(Unfinished::Wait(wait)) => {
                 let idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
