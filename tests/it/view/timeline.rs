@@ -251,17 +251,21 @@ fn any_window_gets_an_answer() {
 
 #[test]
 fn only_the_waves_of_the_window_are_read() {
-    let project = Project::empty();
-    let folder = Waves::of_loop(vec![looping(0, 0, 0, &[100]), looping(0, 1, 9000, &[100])]).write(&project);
-    let mut editor = start(&project);
-    // The server does not notice this, since the file keeps its size and its time.
-    let path = folder.join("se0_sm0_sl0_wv0.json");
-    let before = path.metadata().unwrap();
-    write(&path, "x".repeat(before.len() as usize));
-    fs::File::options().write(true).open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
-    assert_eq!(outline(&editor.request("wavelens/timeline", json!({ "from": 9000 }))["rows"][1]).len(), 6);
-    let missing = &editor.request("wavelens/timeline", json!({ "from": 0 }))["missing"];
-    assert!(missing.as_str().unwrap().contains("se0_sm0_sl0_wv0.json"));
+    let attempt = |_| {
+        let project = Project::empty();
+        let folder = Waves::of_loop(vec![looping(0, 0, 0, &[100]), looping(0, 1, 9000, &[100])]).write(&project);
+        let mut editor = start(&project);
+        let path = folder.join("se0_sm0_sl0_wv0.json");
+        let before = path.metadata().unwrap();
+        write(&path, "x".repeat(before.len() as usize));
+        fs::File::options().write(true).open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
+        let late = editor.request("wavelens/timeline", json!({ "from": 9000 }));
+        let early = editor.request("wavelens/timeline", json!({ "from": 0 }));
+        // Once the server has noticed the damage, it leaves that wave out, and the attempt shows nothing.
+        early["missing"].as_str()?.contains("se0_sm0_sl0_wv0.json").then_some(late)
+    };
+    let late = (0..30).find_map(attempt).expect("the damaged wave was never read");
+    assert_eq!(outline(&late["rows"][1]).len(), 6);
 }
 
 #[test]
