@@ -29,12 +29,13 @@ fn at(
     place: Option<&RecordedLine>,
     rows: &[RowIndex],
 ) -> Option<Finding> {
-    let spills = timing.kernel.metadata.as_ref().map(|it| (it.vgpr_spills, it.sgpr_spills));
-    if spills == Some((0, 0)) {
-        return None;
-    }
+    let counted = timing.kernel.metadata.as_ref().map(|it| (it.vgpr_spills, it.sgpr_spills));
+    // The compiler's count leaves out the functions that the kernel calls.
+    let is_called = |row: RowIndex| timing.code.function_of(row).is_some_and(|it| it.symbol != timing.kernel.symbol);
+    let may_spill = |row: &RowIndex| counted != Some((0, 0)) || (timing.kernel.makes_calls && is_called(*row));
+    let spills = counted.filter(|&counted| counted != (0, 0));
     let is_scratch = |row: &RowIndex| timing.costs.causes[*row] == Cause::Scratch && timing.code.cost(*row).0 > 0;
-    let rows: Vec<RowIndex> = rows.iter().copied().filter(is_scratch).collect();
+    let rows: Vec<RowIndex> = rows.iter().copied().filter(is_scratch).filter(may_spill).collect();
     let (first, instructions) = (*rows.first()?, count(rows.len() as u64, "scratch instruction"));
     let finding = Finding::new(FindingCode::RegisterSpill, costs, place, move |words| {
         let at = match words.finding.place {

@@ -49,6 +49,32 @@ fn a_build_with_one_other_instruction_lends_nothing() {
 }
 
 #[test]
+fn a_kernels_count_of_no_spills_does_not_clear_the_function_that_it_calls() {
+    let project = Project::empty();
+    copy(&fixture("cases/loop-with-call/cap"), &project.path("cap"));
+    let store = json!("scratch_store_dword off, v1, s32");
+    crate::support::edit_json(&project.path("cap/code.json"), |it| it["code"][6][0] = store.clone());
+    let assembly = r#".amdgcn_target "amdgcn-amd-amdhsa--gfx942"
+k:
+  v_add_f32_e32 v1, v1, v2
+again:
+  s_swappc_b64 s[30:31], s[4:5]
+  s_cbranch_scc0 again
+  s_endpgm
+.amdgpu_metadata
+---
+amdhsa.kernels:
+  - { .name: k, .vgpr_count: 8, .vgpr_spill_count: 0, .private_segment_fixed_size: 4 }
+...
+.end_amdgpu_metadata
+"#;
+    fs::write(project.path("k.s"), assembly).unwrap();
+    assert_eq!(report(&project.root)["captures"][0]["summaries"][0]["vgprs"], 8);
+    let ran = wavelens(&[&"report", &project.root, &"--deny", &"register-spill"]);
+    assert!(ran.status == 1 && ran.stderr.contains("denied: register-spill on k.hip:10"), "{ran:?}");
+}
+
+#[test]
 fn after_an_edit_the_new_build_gives_facts_and_the_cycles_stay_out_of_date() {
     let project = project("hip/tiled", 60);
     capture(&project, str::to_owned);
