@@ -23,7 +23,7 @@ use rayon::prelude::*;
 use self::addresses::derived::{DerivedAccesses, LaunchOrder};
 use self::addresses::recorded::{AccessCollector, Accesses};
 use self::filter::Filter;
-use self::launch::choose::KernelLaunch;
+use self::launch::choose::{KernelLaunch, RefusedShape};
 use self::launch::counters::Counters;
 use self::launch::duration::{self, CuTime, KernelDuration, launches_of, traced_lifetimes};
 use self::launch::interruptions::{self, Interruptions};
@@ -55,7 +55,7 @@ pub struct Analysis {
     /// Of its files.
     pub problems: Vec<Problem>,
     /// The user's workgroup shapes that do not fit their kernels. They take nothing from what the files tell.
-    pub refused_shapes: Vec<Problem>,
+    pub refused_shapes: Vec<RefusedShape>,
     /// A later task sets it, so that it follows the analysis wherever that is kept.
     pub replayed: OnceLock<Replayed>,
 }
@@ -102,11 +102,7 @@ pub fn analyze(loaded: &LoadedTrace, texts: TextLookup<'_>, job: &Job, announce:
     let interruptions = interruptions::by_kernel(launch_log);
     let (mut kernels, mut refused_shapes) = (Vec::new(), Vec::new());
     for kernel in loaded.line_costs.kernels.iter().take_while(|_| !job.is_cancelled()) {
-        let mut own = Interruptions::default();
-        for (_, more) in interruptions.iter().filter(|(symbol, _)| symbol.is_empty() || **symbol == kernel.symbol) {
-            own.lost_packets += more.lost_packets;
-            own.unfinished_waves += more.unfinished_waves;
-        }
+        let own = Interruptions::of(&kernel.symbol, &interruptions);
         let launches = launches_of(loaded, kernel, launch_log);
         let launch = KernelLaunch::choose(loaded, kernel, &open.launches, &launches, &mut refused_shapes);
         let replay = plan_replay(&open, kernel, &launch, waits.as_ref(), &launches);

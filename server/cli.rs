@@ -79,7 +79,8 @@ fn run(mut arguments: Arguments) -> Result<Outcome, Missing> {
         Command::Doctor { path } => {
             let loaded = load::load(path.as_deref().unwrap_or(Path::new(".")), options, Load::Everything)?;
             terminal::print(&doctor::doctor(loaded.view(), &Computer::inspect()))?;
-            Ok(if path.is_some() && loaded.snapshot.entries.is_empty() { Outcome::Failed } else { Outcome::Done })
+            let is_empty = loaded.snapshot.entries.is_empty() && loaded.snapshot.builds.is_empty();
+            Ok(if path.is_some() && is_empty { Outcome::Failed } else { Outcome::Done })
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -17,7 +17,7 @@ pub use self::capture_entry::{CaptureEntry, CaptureSummary, Device, KernelSummar
 pub use self::choose::{Choice, PassedOver, Purpose, choose};
 pub use self::history::history;
 pub use self::pins::{PinKind, Pins};
-pub use self::siblings::telling_arguments;
+pub use self::siblings::{Telling, telling_arguments};
 
 #[cfg(test)]
 mod tests;

@@ -8,3 +8,4 @@ pub(crate) mod occupancy;
 pub(crate) mod peak_waves;
 pub mod spread;
 pub(crate) mod unrepresentative;
+pub mod work;

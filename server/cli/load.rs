@@ -1,5 +1,6 @@
 //! Loads what a PATH argument names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -59,20 +60,31 @@ pub fn load_with_assembly(path: &Path, options: &Options) -> Result<Loaded, Miss
 /// Loads the chosen captures, without their lane addresses.
 pub fn load_waves(path: &Path, options: &Options) -> Result<Loaded, Missing> {
     let mut state = survey(path, options, Load::Chosen)?;
-    Ok(loaded(
-        path,
-        terminal::with_progress(|job, announce| batch::complete_without_replays(&mut state, job, announce)),
-    ))
+    let snapshot = terminal::with_progress(|job, announce| batch::complete_without_replays(&mut state, job, announce));
+    Ok(loaded(path, snapshot, &state.search().kernels))
 }
 
 pub fn complete(path: &Path, mut state: State) -> Loaded {
-    loaded(path, terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce)))
+    let snapshot = terminal::with_progress(|job, announce| batch::complete(&mut state, job, announce));
+    loaded(path, snapshot, &state.search().kernels)
 }
 
-/// Prints the problems.
-fn loaded(path: &Path, snapshot: Snapshot) -> Loaded {
+/// Prints the problems. A shape that comes with `--kernel` is not meant for the other kernels.
+fn loaded(path: &Path, mut snapshot: Snapshot, wanted: &[String]) -> Loaded {
+    if !wanted.is_empty() {
+        let asked = snapshot.kernels.iter().filter(|profile| is_named(profile, wanted));
+        let asked: BTreeSet<&String> = asked.map(|profile| &profile.costs.kernel().name).collect();
+        let analyses = snapshot.entries.iter().chain(&snapshot.builds).filter_map(|entry| entry.analysis.as_ref());
+        let others = analyses.flat_map(|it| &it.refused_shapes).filter(|shape| !asked.contains(&shape.kernel));
+        let others: BTreeSet<&Problem> = others.map(|shape| &shape.problem).collect();
+        snapshot.problems.retain(|problem| !others.contains(problem));
+    }
     terminal::problems(&snapshot.problems);
     Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
+}
+
+fn is_named(profile: &KernelProfile, wanted: &[String]) -> bool {
+    wanted.iter().any(|text| profile.name_contains(text) || labels::kernel(profile) == *text)
 }
 
 pub fn survey(path: &Path, options: &Options, load: Load) -> Result<State, Missing> {
@@ -151,9 +163,7 @@ impl Loaded {
 
     /// Applies `--kernel`: a kernel stays if its name holds any of `wanted`. After an error, all stay.
     pub fn keep_kernels(&mut self, wanted: &[String]) -> Result<(), Missing> {
-        let is_wanted = |profile: &KernelProfile| {
-            wanted.iter().any(|text| profile.name_contains(text) || labels::kernel(profile) == *text)
-        };
+        let is_wanted = |profile: &KernelProfile| is_named(profile, wanted);
         if wanted.is_empty() || self.snapshot.kernels.is_empty() {
             return Ok(());
         }

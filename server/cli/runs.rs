@@ -18,7 +18,7 @@ pub fn run(path: &Path, wanted: &[String], as_json: bool, options: &Options) -> 
         view.snapshot.kernels.iter().any(|profile| profile.costs.kernel().name == runs[0].capture.kernel().name)
     });
     if kernels.is_empty() {
-        return Err(Missing::new(format!("{} holds builds, but no run. Try wavelens report.", path.display())));
+        return Err(Missing::no_time());
     }
     if as_json {
         terminal::print_json(&json::runs::Runs::new(view, &kernels))

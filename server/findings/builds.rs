@@ -91,12 +91,17 @@ fn conflicts(&Subject { code, profile, costs, .. }: &Subject<'_>) -> Vec<Finding
         let Some(&(worst, _)) = set.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
         let rows = |index: usize| derived.merged[index].rows.len();
         let cure = |index: usize| derived.merged[index].exact()?.fix.map(|fix| fix.change);
-        let all: usize = set.iter().map(|&(index, _)| rows(index)).sum();
-        let cured: usize = set.iter().filter(|it| cure(it.0) == cure(worst)).map(|it| rows(it.0)).sum();
+        let is_looped = |index: usize| costs.loaded.line_costs.loops.around(derived.merged[index].rows[0]).is_some();
+        let degree = |index: usize| Some(derived.merged[index].flaw(costs.code(), BankConflict)?.group?.totals.degree);
+        // The sentence counts only those that it is true of.
+        let claim = |index: usize| (degree(index), is_looped(index));
+        let alike = || set.iter().map(|&(index, _)| index).filter(|&index| claim(index) == claim(worst));
+        let all: usize = alike().map(rows).sum();
+        let cured: usize = alike().filter(|&index| cure(index) == cure(worst)).map(rows).sum();
+        let is_looped = is_looped(worst);
         let first = derived.merged[worst].rows[0];
         let finding = Finding::new(code, costs, place.ok(), move |words| {
             let flaw = describe(words, worst, (cured < all).then_some(cured));
-            let is_looped = words.finding.capture.loaded.line_costs.loops.around(first).is_some();
             let what = words.instructions(first, all);
             format!(
                 "{} From the build: {what}{}.",

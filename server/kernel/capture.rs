@@ -10,6 +10,7 @@ use crate::analysis::launch::counters::Counters;
 use crate::analysis::launch::duration::{self, KernelDuration};
 use crate::analysis::launch::occupancy;
 use crate::analysis::launch::unrepresentative::{self, Unrepresentative};
+use crate::analysis::launch::work::Work;
 use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
 use crate::analysis::lines::placement::Placement;
 use crate::analysis::lines::timing::Timing;
@@ -113,6 +114,10 @@ impl KernelCapture {
             Some(analysis) => analysis.duration,
             None => KernelDuration::new(&self.loaded, self.kernel(), &[], None),
         }
+    }
+
+    pub fn work(&self) -> Work {
+        Work::new(self.timing(), self.duration())
     }
 
     pub fn length(&self) -> Length {

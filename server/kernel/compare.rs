@@ -70,7 +70,7 @@ fn have_one_name(old: &KernelProfile, new: &KernelProfile) -> bool {
 fn add_parts(comparison: &mut Comparison, old: &KernelProfile, new: &KernelProfile, alignments: &AlignmentCache) {
     let before = old.costs.timing();
     let after = new.costs.timing();
-    comparison.different_work = DifferentWork::between((before, old.costs.duration()), (after, new.costs.duration()));
+    comparison.different_work = DifferentWork::between(old.costs.work(), new.costs.work());
     comparison.diff.add_causes_and_opcodes(before, after);
     // Cycles that one capture does not record have neither come nor gone.
     if old.costs.code().has_idle != new.costs.code().has_idle {

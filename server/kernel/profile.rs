@@ -15,6 +15,7 @@ use crate::analysis::launch::unrepresentative::Unrepresentative;
 use crate::analysis::lines::attribution::Attributions;
 use crate::findings::{Finding, FindingCode};
 use crate::gpu::Cycles;
+use crate::select::Telling;
 use crate::select::capture_entry::{CaptureSummary, Device};
 use crate::select::choose::PassedOver;
 use crate::source::RecordedLine;
@@ -79,7 +80,7 @@ pub struct Standing {
     /// Its GPU or its file, when another shown kernel has its name.
     pub qualifier: Option<String>,
     /// The template arguments in which it differs from other instantiations.
-    pub telling_arguments: Option<String>,
+    pub telling_arguments: Option<Telling>,
     /// The cycles per wave of each dispatch in the run, in the process and on the GPU that are shown.
     pub dispatches: Vec<f64>,
     /// The run's dispatches in all its processes and on all its GPUs, in order, as far as they are loaded.

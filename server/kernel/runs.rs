@@ -42,10 +42,9 @@ fn of_kernel(grouping: &Grouping<'_>, group: &Group<'_>) -> Vec<KernelRun> {
         };
         let earlier = loaded[..index].iter().rfind(is_alike).map(|(_, earlier)| earlier);
         let change = earlier.and_then(|earlier| change(earlier, capture));
-        let did_other_work = earlier.filter(|_| change.is_some()).is_some_and(|earlier| {
-            let [old, new] = [earlier, capture].map(|it| (it.timing(), it.duration()));
-            DifferentWork::between(old, new).is_some()
-        });
+        let did_other_work = earlier
+            .filter(|_| change.is_some())
+            .is_some_and(|earlier| DifferentWork::between(earlier.work(), capture.work()).is_some());
         let variant = grouping.variant(*pick).number.map(|(number, _)| number);
         runs.push(KernelRun { capture: capture.clone(), variant, change, did_other_work });
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::analysis::Analysis;
+use crate::analysis::launch::work::Work;
 use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
 use crate::gpu::{Cycles, Target};
 use crate::source::{FileName, Line, RecordedLine, SourceFiles, Text};
@@ -72,7 +73,9 @@ pub struct KernelSummary {
     pub cost: Cycles,
     pub waves: u64,
     /// For an editor's list, which has captures that are never loaded. It is left out where launches are many.
-    pub duration: Option<Cycles>,
+    pub work: Option<Work>,
+    /// It may have run for longer than `work` shows.
+    pub is_cut: bool,
     pub instrumentation: Instrumentation,
     pub fingerprint: u64,
     pub home: Option<RecordedLine>,
@@ -96,7 +99,8 @@ impl KernelSummary {
             name: kernel.name.clone(),
             cost: kernel.cost,
             waves: kernel.traced_waves(),
-            duration: None,
+            work: None,
+            is_cut: false,
             instrumentation: kernel.instrumentation,
             fingerprint: kernel.fingerprint,
             home: kernel.compiled.home.clone(),

@@ -28,7 +28,8 @@ fn entry(position: usize, words: &str) -> CaptureEntry {
         name: words[1].to_owned(),
         cost: Cycles(100),
         waves: 1,
-        duration: None,
+        work: None,
+        is_cut: false,
         instrumentation,
         fingerprint: number("code").into(),
         home: Some(RecordedLine { file: "/build/k.hip".into(), line: Line::new(number("line")).unwrap() })

@@ -22,6 +22,13 @@ pub struct KernelLaunch {
     pub scalars: Vec<Option<u32>>,
 }
 
+/// A shape that the user gave, and that a kernel cannot have.
+#[derive(Clone, Debug)]
+pub struct RefusedShape {
+    pub kernel: String,
+    pub problem: Problem,
+}
+
 /// What gave the workgroup's shape, the surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -71,7 +78,7 @@ impl KernelLaunch {
         kernel: &Kernel,
         records: &Launches,
         waves: &[&WaveLaunch],
-        problems: &mut Vec<Problem>,
+        refused: &mut Vec<RefusedShape>,
     ) -> Self {
         let LoadedTrace { trace, line_costs: costs } = loaded;
         let is_alone = costs.kernels.len() == 1;
@@ -100,7 +107,7 @@ impl KernelLaunch {
         if workgroup == Statement::Silent {
             let most = kernel.metadata.as_ref().and_then(|it| it.max_threads).unwrap_or(u32::MAX);
             let captured = trace.captured_workgroups.get(&kernel.symbol).filter(|size| size.threads() <= most);
-            workgroup = Statement::of([given(trace, kernel, waves, problems).map(|size| (size, LaunchSource::User))])
+            workgroup = Statement::of([given(trace, kernel, waves, refused).map(|size| (size, LaunchSource::User))])
                 .or(Statement::of([captured.map(|&size| (size, LaunchSource::Capture))]));
         }
 
@@ -135,7 +142,12 @@ pub fn starts_at(code: &Code, kernel: &Kernel, (codeobj, address): (u64, Address
 }
 
 /// The user's shape, unless the capture shows that it is not this kernel's.
-fn given(trace: &Trace, kernel: &Kernel, waves: &[&WaveLaunch], problems: &mut Vec<Problem>) -> Option<WorkgroupSize> {
+fn given(
+    trace: &Trace,
+    kernel: &Kernel,
+    waves: &[&WaveLaunch],
+    refused: &mut Vec<RefusedShape>,
+) -> Option<WorkgroupSize> {
     let size = trace.given_workgroups.of(&kernel.symbol, &kernel.name)?;
     let metadata = kernel.metadata.as_ref();
     let lanes = metadata.and_then(|it| it.wave_size).or((trace.code.generation == Generation::Gfx9).then_some(64));
@@ -152,6 +164,6 @@ fn given(trace: &Trace, kernel: &Kernel, waves: &[&WaveLaunch], problems: &mut V
     };
     let name = &kernel.name;
     let message = format!("The workgroup of {name} is given as {size}, but {obstacle}. Give the shape of its launch.");
-    problems.push(Problem::new(&trace.path, message));
+    refused.push(RefusedShape { kernel: name.clone(), problem: Problem::new(&trace.path, message) });
     None
 }

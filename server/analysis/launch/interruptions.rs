@@ -11,6 +11,18 @@ pub struct Interruptions {
     pub unfinished_waves: u64,
 }
 
+impl Interruptions {
+    /// Those that may have touched one kernel, out of what [`by_kernel`] gives.
+    pub fn of(symbol: &str, all: &BTreeMap<String, Self>) -> Self {
+        let mut own = Self::default();
+        for (_, more) in all.iter().filter(|(name, _)| name.is_empty() || *name == symbol) {
+            own.lost_packets += more.lost_packets;
+            own.unfinished_waves += more.unfinished_waves;
+        }
+        own
+    }
+}
+
 /// By mangled name. The empty name stands for launches of no named kernel, and for losses between kernels,
 /// which may have cost any of them whole waves.
 pub fn by_kernel(launch_log: &LaunchLog) -> BTreeMap<String, Interruptions> {

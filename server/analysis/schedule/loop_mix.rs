@@ -18,6 +18,7 @@ pub struct LoopMix {
     pub vector: usize,
     pub lds: usize,
     pub global: usize,
+    pub scratch: usize,
     /// The matrix pipe's cycles for one pass of one wave: by the cheapest way round, and of all its instructions.
     /// `None` if it calls, or if an instruction's are unknown.
     pub matrix_cycles: Option<RangeInclusive<u64>>,
@@ -33,6 +34,7 @@ impl LoopMix {
             vector: count(Class::Vector),
             lds: count(Class::Lds),
             global: instructions().filter(|it| it.class == Class::Global && it.memory.is_some()).count(),
+            scratch: count(Class::Scratch),
             matrix_cycles: matrix_cycles(program, found),
         }
     }
@@ -86,7 +88,15 @@ mod tests {
         let mix = LoopMix::new(&code, &Costs::of_code(&code).loops.all[0]);
         assert_eq!(
             mix,
-            LoopMix { instructions: 7, matrix: 2, vector: 1, lds: 1, global: 1, matrix_cycles: Some(16..=48) }
+            LoopMix {
+                instructions: 7,
+                matrix: 2,
+                vector: 1,
+                lds: 1,
+                global: 1,
+                scratch: 0,
+                matrix_cycles: Some(16..=48)
+            }
         );
     }
 }

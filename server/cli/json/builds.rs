@@ -51,6 +51,7 @@ struct Loop {
     vector: usize,
     lds: usize,
     global: usize,
+    scratch: usize,
     matrix_cycles: Option<u64>,
     depth: usize,
     #[serde(flatten)]
@@ -101,10 +102,20 @@ impl Kernel {
         let workgroup = build.launch().and_then(|launch| launch.workgroup);
         let mut loops = Vec::new();
         for (_, found) in build.timing().loops() {
-            let LoopMix { instructions, matrix, vector, lds, global, matrix_cycles } =
+            let LoopMix { instructions, matrix, vector, lds, global, scratch, matrix_cycles } =
                 LoopMix::new(build.code(), found);
             let (matrix_cycles, at) = (matrix_cycles.map(|it| *it.start()), Location::of(build.loop_line(found)));
-            loops.push(Loop { instructions, matrix, vector, lds, global, matrix_cycles, depth: found.depth, at });
+            loops.push(Loop {
+                instructions,
+                matrix,
+                vector,
+                lds,
+                global,
+                scratch,
+                matrix_cycles,
+                depth: found.depth,
+                at,
+            });
         }
         Self {
             kernel: build.kernel().name.clone(),

@@ -8,7 +8,7 @@ use crate::analysis::lines::timing::WaitDistance;
 use crate::gpu::Cycles;
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
-use crate::select::CaptureSummary;
+use crate::select::{CaptureSummary, Telling};
 use crate::source::LiveLine;
 use crate::text::format::{clip, compact, count, mean, percent, short_name};
 use crate::trace::Unit;
@@ -126,15 +126,19 @@ pub fn kernel(profile: &KernelProfile) -> String {
     let variant = profile.variant.map(|(variant, _)| format!(" #{variant}")).unwrap_or_default();
     let qualifier =
         profile.qualifier.as_ref().map(|qualifier| format!(" ({})", clip(qualifier, 40))).unwrap_or_default();
-    kernel_name(&profile.costs.kernel().name, profile.telling_arguments.as_deref()) + &variant + &qualifier
+    kernel_name(&profile.costs.kernel().name, profile.telling_arguments.as_ref()) + &variant + &qualifier
 }
 
-/// Where template arguments are too long to show, those that tell it from its siblings stand for them.
-pub fn kernel_name(name: &str, telling_arguments: Option<&str>) -> String {
+/// Where template arguments are too long to show, those that tell it from its siblings stand for them. An overload has its parameters.
+pub fn kernel_name(name: &str, telling: Option<&Telling>) -> String {
     let short = short_name(name);
-    match short.strip_suffix("<…>").zip(telling_arguments) {
+    let name = match short.strip_suffix("<…>").zip(telling.and_then(|it| it.arguments.as_deref())) {
         Some((template, arguments)) => format!("{template}<…, {}>", clip(arguments, 48)),
         None => short,
+    };
+    match telling.and_then(|it| it.parameters.as_deref()) {
+        Some(parameters) => format!("{name}({})", clip(parameters, 56)),
+        None => name,
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::diff::Change;
 use crate::analysis::launch::duration::KernelDuration;
-use crate::analysis::lines::timing::Timing;
-use crate::gpu::Class;
+use crate::analysis::launch::work::Work;
 
 /// Padding to another tile size, and the luck of which waves were traced, explain less than this factor.
 const DIFFERENT: f64 = 1.4;
@@ -23,13 +22,17 @@ pub struct DifferentWork {
 
 impl DifferentWork {
     /// Matrix work goes first, since tiling changes the bytes that a kernel moves but not its arithmetic.
-    pub fn between(old: (Timing<'_>, KernelDuration), new: (Timing<'_>, KernelDuration)) -> Option<Self> {
-        let waves = waves_per_engine(old.1, new.1);
-        for kind in [WorkKind::Matrix, WorkKind::GlobalBytes] {
-            let amount = waves.times(Change { old: per_wave(old.0, kind), new: per_wave(new.0, kind) });
+    pub fn between(old: Work, new: Work) -> Option<Self> {
+        let waves = waves_per_engine(old.duration, new.duration);
+        for (kind, per_wave) in [
+            (WorkKind::Matrix, Change { old: old.multiply_adds, new: new.multiply_adds }),
+            (WorkKind::GlobalBytes, Change { old: old.global_bytes, new: new.global_bytes }),
+        ] {
+            let amount = waves.times(per_wave);
             if amount.old > 0.0 && amount.new > 0.0 {
                 // Where waves differ in work, as in causal attention, those that lived longer did more of it.
-                let weighted = amount.times(Change { old: lifetime_ratio(old.1), new: lifetime_ratio(new.1) });
+                let weighted =
+                    amount.times(Change { old: lifetime_ratio(old.duration), new: lifetime_ratio(new.duration) });
                 return (differs(amount) && differs(weighted)).then_some(Self { kind, amount });
             }
         }
@@ -57,19 +60,4 @@ fn waves_per_engine(old: KernelDuration, new: KernelDuration) -> Change {
         }
         None => Change { old: 1.0, new: 1.0 },
     }
-}
-
-/// Multiply-adds, or bytes in each lane.
-fn per_wave(timing: Timing<'_>, kind: WorkKind) -> f64 {
-    let mut total = 0.0;
-    for &row in &timing.kernel.rows {
-        let instruction = &timing.code.rows[row].instruction;
-        let each = match (kind, instruction.class) {
-            (WorkKind::Matrix, Class::Matrix) => instruction.multiply_adds(),
-            (WorkKind::GlobalBytes, Class::Global) => instruction.memory.and_then(|memory| memory.width).map(u64::from),
-            _ => None,
-        };
-        total += each.unwrap_or(0) as f64 * timing.code.totals(row).hits as f64;
-    }
-    total / timing.kernel.traced_waves().max(1) as f64
 }

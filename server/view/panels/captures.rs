@@ -90,7 +90,7 @@ pub fn list(view: View<'_>) -> Result<Vec<Capture>, Missing> {
     let mut items = Vec::new();
     for entry in entries {
         for kernel in &entry.summary.kernels {
-            let name = labels::kernel_name(&kernel.name, telling.get(kernel.name.as_str()).map(String::as_str));
+            let name = labels::kernel_name(&kernel.name, telling.get(kernel.name.as_str()));
             items.push(item(view, entry, kernel, name, &runs[&entry.summary.run]));
         }
     }
@@ -156,7 +156,7 @@ fn item(view: View<'_>, entry: &CaptureEntry, kernel: &KernelSummary, name: Stri
     let samples = (summary.unit == Unit::Samples).then(|| count(kernel.cost.0, "sample"));
     let index = summary.kernels.iter().position(|other| std::ptr::eq(other, kernel));
     let analysed = entry.analysis.as_ref().and_then(|analysis| analysis.kernels.get(index?)?.duration.cycles());
-    let duration = analysed.or(kernel.duration).map(|cycles| cycles.0);
+    let duration = analysed.or_else(|| kernel.work?.duration.cycles()).map(|cycles| cycles.0);
     let undistorted = duration.filter(|_| kernel.instrumentation != Instrumentation::Addresses);
     let figure = undistorted.map(|cycles| count(cycles, "cycle")).or(samples);
     let detail = [

@@ -22,8 +22,11 @@ use crate::workspace::installation::Computer;
 pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
     let entries = &view.snapshot.entries;
     let runs: BTreeSet<_> = entries.iter().map(|entry| (&entry.summary.run.folder, &entry.summary.run.tag)).collect();
-    let mut lines =
-        vec![format!("Found {} in {}.", count(entries.len() as u64, "capture"), count(runs.len() as u64, "run"))];
+    let mut lines = vec![if has_only_builds(view) {
+        format!("Found {}, and no capture.", count(view.snapshot.builds.len() as u64, "build"))
+    } else {
+        format!("Found {} in {}.", count(entries.len() as u64, "capture"), count(runs.len() as u64, "run"))
+    }];
     let mut described = BTreeSet::new();
     for entry in entries {
         lines.extend([String::new(), entry.summary.path.display().to_string()]);
@@ -50,9 +53,17 @@ pub fn doctor(view: View<'_>, computer: &Computer) -> Vec<String> {
     lines
 }
 
+fn has_only_builds(view: View<'_>) -> bool {
+    view.snapshot.entries.is_empty() && !view.snapshot.builds.is_empty()
+}
+
 /// Each thing that the captures lack, with the lines that say how to get it.
 fn missing(view: View<'_>, computer: &Computer) -> Vec<(String, Vec<String>)> {
     let entries = &view.snapshot.entries;
+    if has_only_builds(view) {
+        let what = "A build gives facts, which wavelens report lists. Time needs a capture.";
+        return vec![(what.to_owned(), vec![advice::trace()])];
+    }
     let holds = |what: Content| {
         entries.iter().any(|entry| {
             entry.summary.kernels.iter().any(|kernel| captures::contents(&entry.summary, kernel).contains(&what))

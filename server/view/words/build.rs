@@ -2,12 +2,15 @@
 
 pub mod change;
 
+use std::collections::BTreeSet;
+
 use super::lanes::derived::{self, Derived};
 use super::{advice, labels, occupancy, places};
 use crate::analysis::launch::choose::LaunchSource;
 use crate::analysis::schedule::loop_mix::LoopMix;
 use crate::analysis::schedule::loops::Loop;
-use crate::findings::builds::uncounted_spills;
+use crate::findings::builds::{spill_rows, uncounted_spills};
+use crate::gpu::Class;
 use crate::gpu::occupancy::{Limit, NextWave, Residency, Resources};
 use crate::kernel::capture::KernelCapture;
 use crate::kernel::profile::KernelProfile;
@@ -114,7 +117,11 @@ pub fn loan(capture: &KernelCapture) -> Option<String> {
 pub fn lines(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
     let build = &profile.costs;
     let mut lines: Vec<String> = change::line(view, profile).into_iter().collect();
-    lines.extend([requests(build), room(build), registers(view, profile), workgroup(profile)].into_iter().flatten());
+    lines.extend(
+        [requests(build), private_memory(view, profile), room(build), registers(view, profile), workgroup(profile)]
+            .into_iter()
+            .flatten(),
+    );
     if let Some(failure) = profile.derived().and_then(|derived| derived.failure) {
         lines.push(format!("Lane addresses were not derived: {}.", derived::failure(build.code(), failure)));
     }
@@ -142,6 +149,24 @@ fn requests(build: &KernelCapture) -> Option<String> {
         (bytes, is_static) => format!("{} B of {}LDS", grouped(bytes.into()), if is_static { "static " } else { "" }),
     });
     Some(parts.join(", ") + ".")
+}
+
+/// Scratch accesses that are no spills.
+fn private_memory(view: View<'_>, profile: &KernelProfile) -> Option<String> {
+    let (build, code) = (&profile.costs, profile.costs.code());
+    let spills: BTreeSet<_> = spill_rows(build).into_iter().collect();
+    let mut rows = build.kernel().rows.clone();
+    rows.retain(|row| {
+        code.rows[*row].instruction.class == Class::Scratch && code.can_run(*row) && !spills.contains(row)
+    });
+    let looped: Vec<_> = rows.iter().filter(|&&row| build.loaded.line_costs.loops.around(row).is_some()).collect();
+    let example = *looped.first().copied().or(rows.first())?;
+    Some(format!(
+        "A private array or other local data lives in scratch memory: {}, {} in loops, as at {}.",
+        count(rows.len() as u64, "instruction"),
+        if looped.is_empty() { "none".to_owned() } else { grouped(looped.len() as u64) },
+        places::name(profile, example, &|place: &_| view.name(build, place))
+    ))
 }
 
 fn room(build: &KernelCapture) -> Option<String> {
@@ -232,7 +257,13 @@ pub fn loop_table(view: View<'_>, profile: &KernelProfile, most: usize) -> Vec<S
 
 /// `177 instructions: 64 matrix, 34 vector, 44 LDS, 6 global · 1,024 matrix cycles`.
 pub fn mix(mix: &LoopMix) -> String {
-    let kinds = [(mix.matrix, "matrix"), (mix.vector, "vector"), (mix.lds, "LDS"), (mix.global, "global")];
+    let kinds = [
+        (mix.matrix, "matrix"),
+        (mix.vector, "vector"),
+        (mix.lds, "LDS"),
+        (mix.global, "global"),
+        (mix.scratch, "scratch"),
+    ];
     let present = kinds.into_iter().filter(|&(number, _)| number > 0);
     let kinds: Vec<String> = present.map(|(number, kind)| format!("{} {kind}", grouped(number as u64))).collect();
     let mut text = count(mix.instructions as u64, "instruction");

@@ -8,7 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::build::{self, Loan};
 use super::summarize::{Depth, summarize};
 use crate::analysis::launch::duration::{KernelDuration, launches_of};
+use crate::analysis::launch::interruptions::{self, Interruptions};
+use crate::analysis::launch::unrepresentative::undisassembled;
+use crate::analysis::launch::work::Work;
 use crate::analysis::lines::costs::{Costs, LoadedTrace};
+use crate::analysis::lines::timing::Timing;
 use crate::analysis::{self, Analysis};
 use crate::capture::build::Request;
 use crate::capture::build::compile::Compiled;
@@ -157,9 +161,14 @@ impl ReadTask {
         let launch_log = self.loader.lists_durations.then(|| capture.few_launches()).flatten();
         let loaded = LoadedTrace { trace: capture.trace, line_costs: costs };
         if let Some(launch_log) = launch_log {
+            let interruptions = interruptions::by_kernel(&launch_log);
             for (listed, kernel) in summary.kernels.iter_mut().zip(&loaded.line_costs.kernels) {
                 let launches = launches_of(&loaded, kernel, &launch_log);
-                listed.duration = KernelDuration::new(&loaded, kernel, &launches, None).cycles();
+                let timing = Timing::new(&loaded.trace.code, &loaded.line_costs, kernel, None);
+                listed.work = Some(Work::new(timing, KernelDuration::new(&loaded, kernel, &launches, None)));
+                let own = Interruptions::of(&kernel.symbol, &interruptions);
+                let lacks_ends = kernel.started > kernel.waves && undisassembled(timing.code, kernel).is_none();
+                listed.is_cut = lacks_ends || own.lost_packets > 0 || own.unfinished_waves > 0;
             }
         }
         if self.depth == Depth::Lines {

@@ -166,7 +166,10 @@ impl Tracked {
     pub fn problems(&self, is_named: bool) -> impl Iterator<Item = &Problem> {
         let later = self.entry.iter().filter(|_| !self.is_outdated).flat_map(|entry| {
             let of_replay = entry.analysis.iter().filter_map(|analysis| analysis.replayed.get()?.problem.as_ref());
-            let of_analysis = entry.analysis.iter().flat_map(|it| it.problems.iter().chain(&it.refused_shapes));
+            let of_analysis = entry
+                .analysis
+                .iter()
+                .flat_map(|it| it.problems.iter().chain(it.refused_shapes.iter().map(|shape| &shape.problem)));
             self.source_problems.iter().chain(of_analysis).chain(of_replay)
         });
         self.problems.iter().chain(later).filter(move |problem| problem.kind != ProblemKind::Foreign || is_named)

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{COLUMN_READ, GATHER, project, set_age, variant};
-use crate::support::{fixture, report, wavelens};
+use crate::support::{fixture, report, wavelens, write};
 
 /// What LLVM prints in a comment, such as `; Occupancy: 8`.
 fn llvm_says(assembly: &str, name: &str) -> Value {
@@ -46,7 +46,7 @@ fn a_build_is_never_given_time() {
             assert!(!text.contains(word), "{word} in {command}:\n{}", ran.stdout);
         }
     }
-    for command in [&["timeline"][..], &["schedule"], &["export", "--format", "folded"]] {
+    for command in [&["timeline"][..], &["schedule"], &["runs"], &["export", "--format", "folded"]] {
         let mut arguments: Vec<&dyn AsRef<std::ffi::OsStr>> = command.iter().map(|it| it as _).collect();
         arguments.push(&project.root);
         let ran = wavelens(&arguments);
@@ -149,4 +149,81 @@ fn a_diff_of_builds_lists_facts() {
     // Without the shape, neither side shows a conflict or its absence.
     assert!(!wavelens(&[&"diff", &old, &new]).stdout.contains("conflict"));
     assert_eq!(wavelens(&[&"diff", &old, &new, &"--max-regression", &"5"]).status, 2);
+}
+
+fn assembly(name: &str) -> String {
+    fs::read_to_string(fixture("builds/hip").join(name)).unwrap()
+}
+
+fn unwrapped(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_conflict_counts_only_the_instructions_of_its_degree() {
+    let project = project("hip/tiled", 60);
+    let message = || {
+        let json = wavelens(&[&"report", &project.root, &"--json", &"--workgroup", &"32,8"]).json();
+        (json["findings"][0]["message"].as_str().unwrap().to_owned(), degrees(&json["builds"][0]["kernels"][0]))
+    };
+    assert!(message().0.contains("2 instructions like"), "{:?}", message());
+    // The second read gets a stride of 8 B.
+    let mixed = assembly("tiled/flip.s")
+        .replacen("; %bb.0:", "\tv_and_b32_e32 v20, 0x3ff, v0\n\tv_lshlrev_b32_e32 v20, 3, v20\n;", 1)
+        .replace("ds_read2_b32 v[10:11], v10 offset0:16 offset1:24", "ds_read_b32 v10, v20");
+    write(&project.path("flip.s"), mixed);
+    let (message, degrees) = message();
+    assert!(degrees.contains(&2) && degrees.contains(&32), "{degrees:?}");
+    assert!(message.contains("32-way") && !message.contains("instructions"), "{message}");
+}
+
+#[test]
+fn scratch_is_in_a_loops_mix_and_a_private_array_is_named() {
+    let (project, spilling) = (project("hip/spills", 60), assembly("spills/mix.s"));
+    let body = spilling.split(".LBB0_2").find(|part| part.starts_with(':')).unwrap();
+    let [all, looped] = [&spilling, body].map(|text| text.matches("\tscratch_").count());
+    assert_eq!(report(&project.root)["builds"][0]["kernels"][0]["loops"][0]["scratch"], looped);
+    let text = wavelens(&[&"report", &project.root]).stdout;
+    assert!(text.contains(&format!("vector, {looped} scratch")) && !text.contains("private array"), "{text}");
+
+    let unmarked = spilling.replace("Folded Spill", "").replace("Folded Reload", "");
+    write(&project.path("mix.s"), unmarked.replace(".vgpr_spill_count: 84", ".vgpr_spill_count: 0"));
+    let text = unwrapped(&wavelens(&[&"report", &project.root]).stdout);
+    assert!(
+        text.contains("private array") && text.contains(&format!("{all} instructions, {looped} in loops")),
+        "{text}"
+    );
+}
+
+#[test]
+fn the_doctor_is_content_with_a_build() {
+    let ran = wavelens(&[&"doctor", &fixture("builds/hip/tiled/flip.s")]);
+    assert!(ran.status == 0 && ran.stdout.starts_with("Found 1 build,"), "{ran:?}");
+    assert!(ran.stdout.contains("1 kernel for gfx942") && !ran.stdout.contains("No thread trace"), "{ran:?}");
+}
+
+#[test]
+fn overloads_have_their_parameters() {
+    let [old, new] = ["tiled", "padded"].map(|name| {
+        let project = project(&format!("hip/{name}"), 60);
+        let other = assembly(&format!("{name}/flip.s")).replace("_Z4flipPfPKfi", "_Z4flipPiPKii");
+        write(&project.path("other.s"), other);
+        project
+    });
+    for ran in [wavelens(&[&"report", &new.root]), wavelens(&[&"diff", &old.root, &new.root])] {
+        for label in ["flip(float*, float const*, int)", "flip(int*, int const*, int)"] {
+            assert!(ran.stdout.contains(label), "{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn a_shape_is_held_only_against_the_kernels_that_were_asked_for() {
+    let project = project("hip/tiled", 60);
+    write(&project.path("mix.s"), assembly("spills/mix.s").replace("workgroup_size: 1024", "workgroup_size: 256"));
+    let complaint = |kernel: &str| {
+        unwrapped(&wavelens(&[&"report", &project.root, &"--workgroup", &"32,32", &"--kernel", &kernel]).stderr)
+    };
+    assert_eq!(complaint("flip"), "");
+    assert!(complaint("mix").contains("at most 256 threads"));
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::editor::{Editor, Project, line_of, set_age};
-use crate::support::{copy, shared};
+use crate::support::sketch::Sketch;
+use crate::support::{copy, edit_json, shared};
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
@@ -82,6 +83,28 @@ fn its_runs_are_in_order_and_can_be_pinned() {
         let runs = &editor.request("wavelens/overview", json!({}))["runs"];
         column(runs, "/pinned") == [true, false, false] && column(runs, "/baselinePinned") == [false, false, true]
     });
+}
+
+#[test]
+fn a_smaller_problem_or_a_cut_trace_is_not_the_fastest() {
+    let project = Project::empty();
+    for (name, waves, cycles, age) in
+        [("small", 1, 400, 900), ("cut", 4, 500, 800), ("best", 4, 800, 600), ("last", 4, 1000, 300)]
+    {
+        let mut sketch = Sketch { launches: vec![(0, cycles); waves], ..Sketch::new("k") };
+        let capture = sketch.row("global_load_dword v0, v1, s[0:1]", 1, cycles - 4).write(&project.path(name), 1, 1);
+        if name == "cut" {
+            edit_json(&capture.join("occupancy.json"), |it| drop(it["0"].as_array_mut().unwrap().pop()));
+        }
+        set_age(&project.path(name), age);
+    }
+    let mut editor = Editor::start(&project.root);
+    editor.until_captures(4);
+    let runs = editor.request("wavelens/overview", json!({}))["runs"].clone();
+    assert_eq!(column(&runs, "/fastest"), [false, false, true, false], "{runs}");
+    for (run, note) in [(0, "another amount of work"), (1, "cut short"), (3, "25% longer")] {
+        assert!(runs[run]["note"].as_str().unwrap().starts_with(note), "{runs}");
+    }
 }
 
 #[test]

@@ -44,20 +44,24 @@ export async function showMenu(server: Server, annotated: boolean): Promise<void
   const problems = server.status?.problems.length ?? 0;
   const entries =
     problems > 0 ? [entry("warning", `Show ${count(problems, "problem")}`, "showProblems")] : [];
+  const toggle = annotated
+    ? entry("eye-closed", "Hide annotations", "toggle")
+    : entry("eye", "Show annotations", "toggle");
+  const overview = entry("info", "Show the kernel's overview", "showSummary");
   if (server.status?.captures) {
     entries.push(
-      annotated
-        ? entry("eye-closed", "Hide annotations", "toggle")
-        : entry("eye", "Show annotations", "toggle"),
+      toggle,
       entry("flame", "Go to a hot line", "pickHotLine"),
       entry("list-tree", "Go to a hot scope", "pickHotScope"),
       entry("pin", "Choose the capture", "pickCapture"),
       entry("git-compare", "Choose the baseline", "pickBaseline"),
-      entry("info", "Show the kernel's overview", "showSummary"),
+      overview,
       entry("pulse", "Show the wave timeline", "showTimeline"),
       entry("graph", "Show the flame graph", "showFlameGraph"),
       entry("export", "Export", "export"),
     );
+  } else if (server.status?.builds) {
+    entries.push(toggle, overview, entry("list-flat", "Show the instructions", "showInstructions"));
   } else {
     entries.push(
       entry("question", "How to make a capture", "hotLines.focus"),

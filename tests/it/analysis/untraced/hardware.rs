@@ -57,7 +57,7 @@ fn conflicts_peaks_and_loops_are_those_of_the_prototype() {
         assert_eq!((live.peak.count, code.rows[live.peak.row].vaddr.0), (peak, at), "{set}");
 
         let largest = costs.loops.all.iter().max_by_key(|found| found.rows.len()).map(|found| {
-            let LoopMix { instructions, matrix, vector, lds, global, matrix_cycles } = LoopMix::new(&code, found);
+            let LoopMix { instructions, matrix, vector, lds, global, matrix_cycles, .. } = LoopMix::new(&code, found);
             (
                 code.rows[found.header].vaddr.0,
                 [instructions, matrix, vector, lds, global],
