@@ -82,7 +82,8 @@ def headers(bench: Bench) -> None:
 
 
 def kernels(bench: Bench) -> None:
-    require(bench.output("timeline", bench.made(projects.kernels, 100), "--all").count("Timeline of") == 100, "no charts")
+    charts = bench.output("timeline", bench.made(projects.kernels, 100), "--all")
+    require(charts.count("Timeline of") == 100, "a kernel has no chart")
     name = "`timeline --all`, {} kernels in one capture"
     bench.tenfold(name, projects.kernels, 100, lambda root: bench.command("timeline", root, "--all"))
 
