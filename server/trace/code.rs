@@ -42,7 +42,7 @@ pub const STALL_REASONS: [&str; 10] = [
     "sleep",
 ];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Code {
     /// Of a capture, the functions that ran or hold markers.
     pub program: Arc<Program>,
@@ -85,6 +85,21 @@ impl Totals {
     }
 }
 
+/// Of a capture in which no instruction ran. That too is a measurement, and its markers must be read.
+impl Default for Code {
+    fn default() -> Self {
+        Self {
+            program: Arc::default(),
+            totals: Some(Vec::new()),
+            reachable: Vec::new(),
+            unit: Unit::Cycles,
+            has_stall: false,
+            has_idle: false,
+            funcmaps: BTreeMap::new(),
+        }
+    }
+}
+
 impl Deref for Code {
     type Target = Program;
 
@@ -99,7 +114,7 @@ impl Code {
         for block in program.functions.iter().flat_map(|function| program.graph(function).blocks) {
             reachable[block.rows].fill(true);
         }
-        Self { program: Arc::new(program), reachable, ..Self::default() }
+        Self { program: Arc::new(program), totals: None, reachable, ..Self::default() }
     }
 
     /// Copies the program if it is shared.

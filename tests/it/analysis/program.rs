@@ -75,11 +75,13 @@ fn labels_serve_where_there_are_no_addresses() {
     let mut program = Program::new(functions, |name| Some(labels.iter().find(|label| label.0 == name)?.1));
     assert_eq!([2, 3, 5, 7].map(|row| program.branch_target(row)), [None, None, Some(7), Some(6)]);
 
+    let kernel =
+        |symbol: &str, vgprs| KernelMetadata { symbol: symbol.into(), vgprs: Some(vgprs), ..Default::default() };
     let object = CodeObject {
         path: "k.s".into(),
         target: None,
         functions: [].into(),
-        kernels: vec![KernelMetadata { symbol: "_Z1bv".into(), vgprs: Some(12), ..KernelMetadata::default() }],
+        kernels: vec![kernel("_Z1av", 40), kernel("_Z1bv", 12)],
         funcmap: None,
         has_debug_info: false,
     };
@@ -87,6 +89,7 @@ fn labels_serve_where_there_are_no_addresses() {
     let costs = Costs::of_code(&Code::unmeasured(program));
     let kernels =
         costs.kernels.iter().map(|it| (&*it.name, it.rows.len(), it.metadata.as_ref().and_then(|it| it.vgprs)));
-    assert_eq!(Vec::from_iter(kernels), [("a()", 5, None), ("b()", 4, Some(12))]);
+    // The code does not say where the call leads, so `f` belongs to neither.
+    assert_eq!(Vec::from_iter(kernels), [("a()", 2, Some(40)), ("b()", 4, Some(12))]);
     assert_eq!(Vec::from_iter(costs.loops.all.iter().map(|it| (it.header, it.rows.clone()))), [(7, vec![6, 7])]);
 }

@@ -199,7 +199,11 @@ fn rocprofv2_is_explained_and_never_misread() {
 #[test]
 #[ignore = "needs the hardware captures"]
 fn sound_hardware_captures_raise_no_warning_and_no_problem() {
-    for set in files_in(&shared("real")).iter().filter(|set| !set.ends_with("rocprofv2")) {
+    let mut sets = files_in(&shared("real"));
+    // Its builds differ in their warnings, and a report on all of them shows only the newest.
+    sets.retain(|set| !set.ends_with("rocprofv2") && !set.ends_with("triton-stages"));
+    sets.extend(files_in(&shared("real").join("triton-stages")).into_iter().filter(|path| path.is_dir()));
+    for set in &sets {
         let found = report(set);
         let findings = found["findings"].as_array().unwrap().iter();
         let warnings: Vec<_> = findings.filter(|it| it["severity"] == "warning").map(|it| &it["code"]).collect();
@@ -207,6 +211,8 @@ fn sound_hardware_captures_raise_no_warning_and_no_problem() {
             // Half of this kernel's LDS cycles are conflicts.
             "counters" => &["bank-conflict"],
             "kittens-spill" => &["register-spill"],
+            // Its author gained 12% by removing this wait.
+            "ns3" => &["needless-wait"],
             "flydsl-idle-waves" => &["unrepresentative-trace"],
             _ => &[],
         };

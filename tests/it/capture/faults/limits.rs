@@ -187,6 +187,20 @@ fn the_manual_gives_each_limit() {
         ("A source copy's recorded folder", format!("{} bytes", grouped(limits::PATH_BYTES))),
         ("Folders searched", grouped(limits::FOLDERS)),
     ];
+    for (what, limit) in [
+        ("Waves launched", grouped(limits::LAUNCHES)),
+        ("Packet losses", grouped(limits::EVENTS)),
+        ("A build's assembly", format!("{} MiB", limits::ASSEMBLY_BYTES >> 20)),
+        ("Builds that an editor finds", format!("The newest {},", limits::FOUND_BUILDS)),
+        ("A compressed offload bundle", format!("{} GiB", limits::BUNDLE_BYTES >> 30)),
+        ("Code to disassemble", format!("{} MiB", limits::DISASSEMBLED_BYTES >> 20)),
+        ("The disassembler's time", format!("{} s", limits::DISASSEMBLER_TIME.as_secs())),
+        ("The compiler's time", format!("{} s", limits::COMPILER_TIME.as_secs())),
+        ("What either prints", format!("{} MiB", limits::TOOL_OUTPUT_BYTES >> 20)),
+    ] {
+        let row = manual.lines().find(|row| row.starts_with(&format!("| {what}"))).expect(what);
+        assert!(row.contains(&format!("| {limit}")), "{limit}: {row}");
+    }
     let table = manual.split_once("| What | Limit |").unwrap().1.lines().skip(2);
     let rows: Vec<&str> = table.take_while(|line| line.starts_with('|')).collect();
     assert_eq!(rows.len(), limits.len());
