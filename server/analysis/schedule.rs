@@ -1,6 +1,6 @@
 //! How waves spend their time together: waits, barriers, the matrix pipe and the passes of loops.
 
-pub(crate) mod chart;
+pub mod chart;
 pub mod drains;
 pub mod late_load;
 pub(crate) mod loop_figures;

@@ -8,9 +8,14 @@ use std::path::PathBuf;
 
 use expect_test::expect;
 use serde_json::{Value, json};
+use wavelens::analysis::analyze;
+use wavelens::analysis::lines::timing::Timing;
+use wavelens::analysis::schedule::chart::{Charts, Grid};
+use wavelens::analysis::window::Window;
+use wavelens::trace::Job;
 
 use crate::support::editor::{Editor, Project};
-use crate::support::{fixture, wavelens, write};
+use crate::support::{fixture, load, wavelens, write};
 
 /// A constructed gfx942 capture, built wave by wave. Nothing here ran on a GPU.
 struct Waves {
@@ -251,21 +256,19 @@ fn any_window_gets_an_answer() {
 
 #[test]
 fn only_the_waves_of_the_window_are_read() {
-    let attempt = |_| {
-        let project = Project::empty();
-        let folder = Waves::of_loop(vec![looping(0, 0, 0, &[100]), looping(0, 1, 9000, &[100])]).write(&project);
-        let mut editor = start(&project);
-        let path = folder.join("se0_sm0_sl0_wv0.json");
-        let before = path.metadata().unwrap();
-        write(&path, "x".repeat(before.len() as usize));
-        fs::File::options().write(true).open(&path).unwrap().set_modified(before.modified().unwrap()).unwrap();
-        let late = editor.request("wavelens/timeline", json!({ "from": 9000 }));
-        let early = editor.request("wavelens/timeline", json!({ "from": 0 }));
-        // Once the server has noticed the damage, it leaves that wave out, and the attempt shows nothing.
-        early["missing"].as_str()?.contains("se0_sm0_sl0_wv0.json").then_some(late)
+    let project = Project::empty();
+    let folder = Waves::of_loop(vec![looping(0, 0, 0, &[100]), looping(0, 1, 9000, &[100])]).write(&project);
+    // Without a server, which would notice the damage and load the capture again.
+    let loaded = load(&folder, &mut Vec::new()).loaded;
+    let waits = analyze(&loaded, &|_| None, &Job::default(), &|_| ()).waits;
+    let timing = Timing::new(&loaded.trace.code, &loaded.line_costs, &loaded.line_costs.kernels[0], waits.as_ref());
+    write(&folder.join("se0_sm0_sl0_wv0.json"), "x");
+    let read = |from| {
+        Charts::new(&loaded.trace, timing).read(0, Grid::new(Window { from, to: 10_000 }, 1000), &Job::default())
     };
-    let late = (0..30).find_map(attempt).expect("the damaged wave was never read");
-    assert_eq!(outline(&late["rows"][1]).len(), 6);
+    let simds = read(9000).unwrap();
+    assert_eq!(Vec::from_iter(simds[0].slots.iter().map(|(_, strip)| strip.spans.len())), [0, 6]);
+    assert!(read(0).err().unwrap().to_string().contains("se0_sm0_sl0_wv0.json"));
 }
 
 #[test]
