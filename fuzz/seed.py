@@ -80,7 +80,7 @@ def marker_seeds() -> list[bytes]:
 def code_seeds() -> None:
     """The compiled kernels of the fixtures: whole for the replay, and one instruction of each opcode."""
     opcodes: dict[str, str] = {}
-    for path in sorted(FIXTURES.glob("indexing/*.txt")):
+    for path in sorted(FIXTURES.glob("indexing/gfx*.txt")):
         gpu = TARGETS.index(path.name.split("-")[0])
         for number, kernel in enumerate(path.read_text().split("4 s_endpgm")):
             lines = re.findall(r"^\d+ (\S.*)$", kernel, re.MULTILINE)

@@ -157,7 +157,7 @@ mod tests {
 
     #[test]
     fn interleaved_streams_come_back_from_memory_and_from_the_file() {
-        for (count, needs_file) in [(3000, false), (60_000, true)] {
+        for (count, needs_file) in [(3000, false), (80_000, true)] {
             let row = |stream: u64, index: u64| [stream, index % 130, u64::MAX >> (index % 64), u64::MAX - index];
             let store = Store::default();
             let mut writers = [Writer::default(), Writer::default()];
