@@ -112,7 +112,7 @@ export function annotations(): void {
     await eventually(async () => {
       const line = (await window.lines()).get(39);
       assert.match(line?.text ?? "", /rival_+…/);
-      assert.match(line?.label ?? "", /31% 1\.3k cyc.*14%$/);
+      assert.equal(line?.label, "██▌ 31% 1.3k cyc · 32-way");
     });
     await window.command("Rival: Toggle Hints");
     await window.source.getByText(/rival_/).waitFor({ state: "detached" });

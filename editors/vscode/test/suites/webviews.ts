@@ -64,7 +64,10 @@ export function webviews(): void {
       await view.getByRole("button", { name: "Next execution" }).click();
       await keyboard.press("End");
       const isInPlace = async (line: number) => {
-        await shows(view.locator(".place"), new RegExp(`^transpose\\.hip:${line}$`));
+        await shows(
+          view.locator(".place"),
+          new RegExp(`^transpose\\.hip:${line} in transpose_tiled · timing$`),
+        );
         await shows(view.locator(".position"), /^Example 2 of /);
         await shows(view.locator(".readout"), /^lane 63 .*collides in its bank$/);
       };
