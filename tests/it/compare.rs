@@ -205,7 +205,7 @@ fn another_problem_size_gets_a_warning_and_another_tiling_does_not() {
 fn one_kernel_is_compared_with_one_whatever_their_names() {
     let named = |name: &str, file: &str, wait| Sketch { name: name.into(), file: file.into(), ..waiting(3, wait, 388) };
     let (_project, library, mine) = pair(&named("Cijk_MT64", "/lib/a.s", 600), &named("my_gemm", "/w/k.hip", 1100));
-    let expected = ["▲50%", "another name: Cijk_MT64", "60% → 73%  load wait", "share no source line"];
+    let expected = ["▲50%", "another name: Cijk_MT64", "60% → 73% load wait", "share no source line"];
     says(&diff(&library, &mine, &[]).stdout, &expected);
 
     named("Cijk_init", "/lib/b.s", 100).write(&library, 1, 2);
