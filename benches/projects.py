@@ -135,7 +135,8 @@ def kernels(root: Path, count: int) -> None:
     """One capture in which as many kernels ran in turn, with a wave each."""
     folder = inputs.copy_project(inputs.TIMING, root)
     document, code = inputs.read(inputs.TIMING / "se0_sm0_sl0_wv0.json"), inputs.read(inputs.TIMING / "code.json")
-    wave, rows, listed = document["wave"], [], {}
+    wave, listed = document["wave"], {}
+    rows: list[list[object]] = []
     for number in range(count):
         first, shift = len(rows), number * (wave["end"] - wave["begin"] + 4)
         for text, _, row, source, codeobj, vaddr, *totals in code["code"]:

@@ -124,22 +124,6 @@ def reports(binary: Path, folder: Path, names: list[str], sizes: list[int], keep
                 shutil.rmtree(root)
 
 
-def real(binary: Path, other: Path | None, folder: Path, results: Results) -> None:
-    """Each set of hardware captures. Two binaries take turns, so that a busy moment falls on both."""
-    binaries = [binary] if other is None else [binary, other]
-    for root in sorted(path for path in folder.iterdir() if path.is_dir()):
-        # A set in a format that wavelens does not read ends with status 2.
-        turns = [[measure([each, "report", root], (0, 2)) for each in binaries] for _ in range(2 * RUNS)]
-        own, *others = (typical(list(runs)) for runs in zip(*turns[1:], strict=True))
-        cells = {"Set": f"`{root.name}`", "Time": amount(1000 * own.wall, "ms")}
-        cells |= {"CPU time": amount(1000 * own.processor, "ms"), "Peak memory": amount(own.peak_mib, "MiB")}
-        for theirs in others:
-            for name, now, before in [("time", own.wall, theirs.wall), ("CPU time", own.processor, theirs.processor)]:
-                cells[f"Added {name}"] = results.at_most(1000 * (now - before), "ms", max(50, 1000 * before / 2))
-            cells["Added memory"] = results.at_most(own.peak_mib - theirs.peak_mib, "MiB", 20)
-        results.row(cells)
-
-
 def progress(binary: Path, root: Path, results: Results) -> None:
     """One core, so that the work is long on any machine."""
     screen, terminal = pty.openpty()

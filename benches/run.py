@@ -13,6 +13,7 @@ import binaries
 import builds
 import growth
 import inputs
+import interfaces
 import raw
 import reports
 import sessions
@@ -58,8 +59,7 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
         case "report":
             reports.reports(binary, folder, arguments.case or CASES, sizes, arguments.inputs is not None, results)
         case "real" if "WAVELENS_TRACES" in os.environ:
-            other = arguments.against and arguments.against.resolve()
-            reports.real(binary, other, Path(os.environ["WAVELENS_TRACES"]) / "real", results)
+            interfaces.run(binary, folder, Path(os.environ["WAVELENS_TRACES"]).resolve() / "real", results)
         case "real":
             print("\nThe part `real` is skipped, since WAVELENS_TRACES names no folder of hardware captures.")
         case "raw":
@@ -92,7 +92,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--binary", type=Path, help="measure this one instead of building")
-    parser.add_argument("--against", type=Path, help="another binary to compare with, in the part `real`")
     parser.add_argument("--viewer", type=Path, help="a built ROCprof Compute Viewer, for the part `viewer`")
     parser.add_argument("--case", action="append", choices=CASES, help="only this case of `report` or `growth`")
     parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")

@@ -104,7 +104,12 @@ def test_enter_follows_a_link_in_the_hover(nvim: Neovim) -> None:
     nvim.command("Wavelens hover")
     nvim.see(r"│ :Wavelens lanes · instructions · timeline")
     nvim.command("Wavelens hover")
-    nvim.until("the cursor in the hover", lambda: nvim.command("echo 'in' &buftype") or nvim.shows_soon("^in nofile"))
+
+    def is_in_hover() -> bool:
+        nvim.command("echo 'in' &buftype")
+        return nvim.shows_soon("^in nofile")
+
+    nvim.until("the cursor in the hover", is_in_hover)
     nvim.type("/instructions . timeline\r\r")
     nvim.see_only(r"0x1c34.*ds_read2_b32", ":Wavelens lanes")
 
