@@ -39,7 +39,7 @@ fn the_settings_the_extension_and_the_docs_agree() {
     assert_eq!(read("docs/settings.md").lines().filter_map(row).collect::<BTreeMap<_, _>>(), server);
 
     let manifest = read_json(&root().join("editors/vscode/package.json"));
-    let manual = read("docs/vscode.md");
+    let manual = read("docs/editors/vscode.md");
     let sections = manifest["contributes"]["configuration"].as_array().unwrap();
     let declared = sections.iter().flat_map(|section| section["properties"].as_object().unwrap());
     let mut declared: BTreeMap<String, Value> =
@@ -70,8 +70,8 @@ fn every_finding_command_and_option_is_documented() {
 
 #[test]
 fn links_in_the_docs_lead_somewhere() {
-    let mut pages = files_in(&root().join("docs"));
-    pages.retain(|page| page.is_file());
+    let mut pages = walk(&root().join("docs"));
+    pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
     pages.push(root().join("README.md"));
     pages.push(root().join("CONTRIBUTING.md"));
     for page in pages {

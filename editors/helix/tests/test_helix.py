@@ -1,4 +1,4 @@
-"""The configuration of docs/helix.md in the real editor: WAVELENS_HELIX, or `hx`."""
+"""The configuration of docs/editors/helix.md in the real editor: WAVELENS_HELIX, or `hx`."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Neovim in a pane, with the plugin installed as docs/neovim.md says."""
+"""Neovim in a pane, with the plugin installed as docs/editors/neovim.md says."""
 
 import re
 import time

@@ -143,5 +143,5 @@ def test_completion_and_help_cover_every_subcommand(project: Project, start: Sta
 
     tags = [row.split("\t")[0] for row in (PLUGIN / "doc/tags").read_text().splitlines()]
     assert tags == sorted(re.findall(r"\*(\S+)\*", help_text)), "run :helptags editors/nvim/doc"
-    manual = (REPOSITORY / "docs/neovim.md").read_text()
+    manual = (REPOSITORY / "docs/editors/neovim.md").read_text()
     assert [name for name in names if f"`{name}" not in manual] == []

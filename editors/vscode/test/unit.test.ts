@@ -177,7 +177,7 @@ describe("text", () => {
 describe("the manual", () => {
   const page = (name: string) =>
     fs.readFileSync(path.resolve(__dirname, "../../../docs", name), "utf8");
-  const manual = page("vscode.md");
+  const manual = page("editors/vscode.md");
 
   it("gives every setting of package.json with its default, and no other", () => {
     const table = (text: string, prefix: string) =>

@@ -21,7 +21,7 @@ local function lead_to_listing(buf)
   end
   local server = require('wavelens.session').require_server()
   if server then
-    require('wavelens.listing').show_at(server, where)
+    require('wavelens.views.listing').show_at(server, where)
   end
 end
 

@@ -93,7 +93,7 @@ function Server.start(folder, on_change)
   else
     client.handlers['textDocument/hover'] = function(_, result, context)
       if result then
-        require('wavelens.hover').merge(self, context)
+        require('wavelens.views.hover').merge(self, context)
       end
     end
     client.flags.allow_incremental_sync = false -- See `share_encoding`.

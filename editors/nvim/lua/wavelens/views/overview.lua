@@ -1,9 +1,9 @@
 --- `:Wavelens overview`: a window with what bounds the kernel in focus, and links to the evidence.
 local export = require('wavelens.export')
 local focus = require('wavelens.focus')
-local listing = require('wavelens.listing')
-local text = require('wavelens.overview.text')
-local timeline = require('wavelens.timeline')
+local listing = require('wavelens.views.listing')
+local text = require('wavelens.views.overview.text')
+local timeline = require('wavelens.views.timeline')
 local ui = require('wavelens.ui')
 
 local M = {}

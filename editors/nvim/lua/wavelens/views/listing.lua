@@ -1,7 +1,7 @@
 --- A window of rows that jump to the source: a kernel's instructions, or the scope tree.
 local focus = require('wavelens.focus')
 local highlights = require('wavelens.highlights')
-local lanes = require('wavelens.lanes')
+local lanes = require('wavelens.views.lanes')
 local marks = require('wavelens.marks')
 local ui = require('wavelens.ui')
 
@@ -358,7 +358,7 @@ function M.tree(server)
     draw(open('wavelens-tree', rows), tree, nil, function(number)
       local place = places[number]
       if place.is_kernel then
-        return require('wavelens.overview').show(server, { kernel = place.kernel })
+        return require('wavelens.views.overview').show(server, { kernel = place.kernel })
       end
       M.show_at(server, { kernel = place.kernel, vaddr = place.vaddr })
     end)

@@ -1,5 +1,5 @@
 --- Pickers and quickfix lists: hot lines, hot scopes and captures.
-local listing = require('wavelens.listing')
+local listing = require('wavelens.views.listing')
 local session = require('wavelens.session')
 local ui = require('wavelens.ui')
 

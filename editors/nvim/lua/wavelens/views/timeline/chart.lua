@@ -1,5 +1,5 @@
 --- The timeline's window: what it shows, where its cursor is, and the marks that follow the cursors.
-local text = require('wavelens.timeline.text')
+local text = require('wavelens.views.timeline.text')
 local ui = require('wavelens.ui')
 
 local pointed = vim.api.nvim_create_namespace('wavelens.timeline.pointed')

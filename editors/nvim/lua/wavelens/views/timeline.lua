@@ -1,8 +1,8 @@
 --- `:Wavelens timeline`: a text chart of the traced waves, and its keys.
-local Chart = require('wavelens.timeline.chart')
+local Chart = require('wavelens.views.timeline.chart')
 local export = require('wavelens.export')
 local focus = require('wavelens.focus')
-local listing = require('wavelens.listing')
+local listing = require('wavelens.views.listing')
 local ui = require('wavelens.ui')
 
 local M = {}
