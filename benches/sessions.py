@@ -111,17 +111,11 @@ def editing(binary: Path, large: Path, results: Results) -> None:
                     editor.request("textDocument/hover", nowhere)
                     empty.append(time.perf_counter() - start)
                     editor.pause(0.005)
-    note = f"median {1000 * percentile(empty, 0.5):.2f} ms"
-    results.add("A request with nothing to do, during that load, p99", 1000 * percentile(empty, 0.99), "ms", note=note)
     for kind, times in [("hints", hints), ("a hover", hovers)]:
-        note = f"median {1000 * percentile(times, 0.5):.2f} ms, {len(times)} samples"
-        results.add(
-            f"From an edit to {kind}, in {LINES:,} lines during a load, p99",
-            1000 * percentile(times, 0.99),
-            "ms",
-            2,
-            note,
-        )
+        name = f"From an edit to {kind}, in {LINES:,} lines during a load"
+        results.add(f"{name}, median", 1000 * percentile(times, 0.5), "ms", 2)
+        tail, idle = 1000 * percentile(times, 0.99), 1000 * percentile(empty, 0.99)
+        results.add(f"{name}, p99 against an empty request", tail / idle, "×", 3, f"{tail:.3g} and {idle:.3g} ms")
 
 
 def superseding(binary: Path, large: Path, results: Results) -> None:
