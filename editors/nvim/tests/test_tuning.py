@@ -63,8 +63,13 @@ def test_plain_captures_alone_show_the_conflict_and_then_its_cure(project: Proje
     nvim.loaded()
     # The listing and its cursor have followed the read into the new run.
     nvim.see_only(r"^▶ .*ds_read2_b32", "32-way conflict")
-    nvim.type("K")
-    nvim.see(r"╭ Conflict-free LDS read.* · transpose-padded-timing")
+
+    # The row has its lanes once the new run's addresses are derived.
+    def shows_lanes() -> bool:
+        nvim.type("K")
+        return nvim.shows_soon(r"╭ Conflict-free LDS read.* · transpose-padded-timing")
+
+    nvim.until("the lanes of the new run", shows_lanes)
     nvim.type("qq")
     nvim.see_only(line(43, READ + ".*▼"), r"32-way|bank")
     nvim.ask(43, ":Wavelens hover\r", r"│ Conflict-free LDS read")

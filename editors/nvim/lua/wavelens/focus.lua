@@ -5,6 +5,9 @@ local M = {}
 
 ---@class wavelens.Follower
 ---@field is_open fun(): boolean
+--- It followed into a run that may still have been loading, so it is drawn once more after the next change.
+---@field is_provisional? boolean
+---@field keeps_its_place? boolean Drawing it again disturbs nobody.
 --- A successor is the same kernel in another run. The server is another after a restart.
 ---@field follow fun(server: wavelens.Server, subject: wavelens.Subject, is_successor: boolean)
 
@@ -26,7 +29,15 @@ local function move(server, subject, is_successor)
   if old and (is_restarted or old.kernel ~= subject.kernel or old.capture ~= subject.capture) then
     for _, view in pairs(views) do
       if view.is_open() then
+        view.is_provisional = view.keeps_its_place
         view.follow(server, subject, is_successor or old.kernel == subject.kernel)
+      end
+    end
+  elseif is_successor then
+    for _, view in pairs(views) do
+      if view.is_provisional and view.is_open() then
+        view.is_provisional = nil
+        view.follow(server, subject, true)
       end
     end
   end

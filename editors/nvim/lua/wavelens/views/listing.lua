@@ -296,6 +296,7 @@ function M.show_at(server, where)
         return buf == listing_buf and window() ~= nil
       end,
       follow = follow,
+      keeps_its_place = true,
     })
   end)
 end
