@@ -143,8 +143,9 @@ fn derived(&Subject { code, profile, costs, timing, .. }: &Subject<'_>) -> Optio
                 match whole_line {
                     Some(line) => format!("{flaw} {}", line_share(line, &words.kernel)),
                     None if kind == AccessIssueKind::BankConflict && is_exact => {
-                        let verb = if is_sure { "keeps" } else { "then keeps" };
-                        format!("{flaw} In {what}, the conflict {verb} LDS busy {share} of the time.")
+                        // The others on the line can have a lower degree than the one that is described.
+                        let verb = if is_sure { "keep" } else { "then keep" };
+                        format!("{flaw} In {what}, conflicts {verb} LDS busy {share} of the time.")
                     }
                     None => format!("{flaw} Issuing and waiting for {what} takes {share} of {}.", words.kernel),
                 }
