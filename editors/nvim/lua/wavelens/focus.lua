@@ -5,7 +5,7 @@ local M = {}
 
 ---@class wavelens.Follower
 ---@field is_open fun(): boolean
---- It followed into a run that may still have been loading, so it is drawn once more after the next change.
+--- Its run may still have been loading when it was drawn, so it is drawn once more after the next change.
 ---@field is_provisional? boolean
 ---@field keeps_its_place? boolean Drawing it again disturbs nobody.
 --- A successor is the same kernel in another run. The server is another after a restart.
@@ -59,6 +59,9 @@ function M.take(server, subject, name, view)
   views[name or ''] = nil
   move(server, subject, false)
   views[name or ''] = view
+  if view and not (server.status and server.status.state == 'ready') then
+    view.is_provisional = view.keeps_its_place
+  end
 end
 
 --- Call this when what a server shows has changed.
