@@ -1,6 +1,6 @@
 //! Percentiles of any number of durations, in bounded memory.
 
-use rustc_hash::FxHashMap;
+use std::hint::select_unpredictable;
 
 use crate::gpu::Cycles;
 
@@ -16,7 +16,11 @@ pub fn bucket(cycles: u64) -> usize {
 /// Each bucket keeps one of its members, so that a percentile is a duration that occurred, and `T` says where.
 #[derive(Clone, Debug)]
 pub struct Histogram<T = ()> {
-    buckets: FxHashMap<usize, Bucket<T>>,
+    /// Those that have members.
+    buckets: Vec<Bucket<T>>,
+    /// For each bucket from `first` on, one more than its place among those, or 0.
+    places: Vec<u16>,
+    first: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -27,24 +31,27 @@ struct Bucket<T> {
 
 impl<T> Default for Histogram<T> {
     fn default() -> Self {
-        Self { buckets: FxHashMap::default() }
+        Self { buckets: Vec::new(), places: Vec::new(), first: 0 }
     }
 }
 
 impl<T: Copy> Histogram<T> {
+    #[inline]
     pub fn add(&mut self, duration: Cycles, origin: T) {
         let member = (duration, origin);
-        let bucket = self.buckets.entry(bucket(duration.0)).or_insert(Bucket { count: 0, member });
+        let bucket = self.bucket_of(member);
         bucket.count += 1;
         // A member from the later half stands better for the steady state than the first does.
-        if bucket.count.is_power_of_two() {
-            bucket.member = member;
-        }
+        bucket.member = select_unpredictable(bucket.count.is_power_of_two(), member, bucket.member);
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (index, more) in other.buckets {
-            let bucket = self.buckets.entry(index).or_insert(Bucket { count: 0, ..more });
+        if self.buckets.is_empty() {
+            *self = other;
+            return;
+        }
+        for more in other.buckets {
+            let bucket = self.bucket_of(more.member);
             if more.count > bucket.count {
                 bucket.member = more.member;
             }
@@ -52,14 +59,38 @@ impl<T: Copy> Histogram<T> {
         }
     }
 
+    #[inline]
+    fn bucket_of(&mut self, member: (Cycles, T)) -> &mut Bucket<T> {
+        let index = bucket(member.0.0);
+        match self.places.get(index.wrapping_sub(self.first)) {
+            Some(&place) if place > 0 => &mut self.buckets[usize::from(place) - 1],
+            _ => self.open(index, member),
+        }
+    }
+
+    #[inline(never)]
+    fn open(&mut self, index: usize, member: (Cycles, T)) -> &mut Bucket<T> {
+        if self.places.is_empty() {
+            self.first = index;
+        } else if index < self.first {
+            self.places.splice(..0, std::iter::repeat_n(0, self.first - index));
+            self.first = index;
+        }
+        self.places.resize(self.places.len().max(index - self.first + 1), 0);
+        let place = self.buckets.len();
+        self.places[index - self.first] = place as u16 + 1;
+        self.buckets.push(Bucket { count: 0, member });
+        &mut self.buckets[place]
+    }
+
     pub fn count(&self) -> u64 {
-        self.buckets.values().map(|bucket| bucket.count).sum()
+        self.buckets.iter().map(|bucket| bucket.count).sum()
     }
 
     /// By nearest rank. `None` when it is empty.
     pub fn percentile(&self, percent: u64) -> Option<(Cycles, T)> {
         let rank = (self.count() * percent).div_ceil(100);
-        let mut buckets: Vec<&Bucket<T>> = self.buckets.values().collect();
+        let mut buckets: Vec<&Bucket<T>> = self.buckets.iter().collect();
         buckets.sort_unstable_by_key(|bucket| bucket.member.0);
         let mut seen = 0;
         for bucket in buckets {

@@ -11,7 +11,6 @@ use self::rules::{BUSY, FULL, Figures, Rule};
 use self::steps::Step;
 use super::capture::KernelCapture;
 use crate::analysis::addresses::model::AccessIssueKind;
-use crate::analysis::launch::unrepresentative::Unrepresentative;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::schedule::drains::Drain;
 use crate::analysis::schedule::matrix;
@@ -52,8 +51,7 @@ impl KernelCapture {
 
     /// Empty wherever there is no bound.
     pub fn utilisation(&self) -> Utilisation {
-        let is_shown = self.has_cdna_timing() && self.unrepresentative().is_none_or(Unrepresentative::allows_verdict);
-        if is_shown { self.table(&WaveTime::new(self.timing())) } else { Utilisation::default() }
+        self.bound().map(|bound| bound.table).unwrap_or_default()
     }
 
     /// `None` until the streams are read, for RDNA and PC samples, and where the timing does not stand for the kernel.
@@ -61,11 +59,12 @@ impl KernelCapture {
         if !self.has_cdna_timing() {
             return None;
         }
-        match self.unrepresentative() {
+        let find = || match self.unrepresentative() {
             Some(sign) if sign.did_no_work() => Some(Bound::bare(Rule::NoWork, 0.0, Utilisation::default())),
             Some(sign) if !sign.allows_verdict() => None,
             _ => Some(Bound::new(self)),
-        }
+        };
+        self.bound.get_or_init(find).clone()
     }
 
     fn has_cdna_timing(&self) -> bool {

@@ -1,7 +1,8 @@
 //! One kernel in one loaded capture.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::bound::Bound;
 use super::compare::diff::Length;
 use crate::analysis::addresses::derived::DerivedAccesses;
 use crate::analysis::addresses::recorded::RecordedAccesses;
@@ -38,6 +39,8 @@ pub struct KernelCapture {
     /// Its files are gone or overwritten, so nothing more of it will be loaded.
     pub is_retired: bool,
     index: usize,
+    /// A screen asks for it many times.
+    pub(super) bound: Arc<OnceLock<Option<Bound>>>,
 }
 
 impl KernelCapture {
@@ -51,12 +54,13 @@ impl KernelCapture {
             analysis: entry.analysis.clone(),
             is_retired: entry.is_retired,
             index: kernel,
+            bound: Arc::default(),
         })
     }
 
     /// The same measurements on other lines.
     pub fn placed(&self, placement: Arc<Placement>, sources: Arc<SourceFiles>) -> Self {
-        Self { placement, sources, ..self.clone() }
+        Self { placement, sources, bound: Arc::default(), ..self.clone() }
     }
 
     pub fn chain(&self, row: RowIndex) -> &Chain {

@@ -27,7 +27,7 @@ pub struct WaveHeader {
 }
 
 /// One executed instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Step {
     /// The first attempt to issue.
     pub time: Time,

@@ -154,6 +154,12 @@ impl Split {
         self.0[cause as usize]
     }
 
+    /// The first of [`Self::ranked`].
+    pub fn largest(&self) -> Option<Cause> {
+        let causes = Cause::VARIANTS.iter().zip(self.0).rev();
+        causes.max_by_key(|&(_, cost)| cost).filter(|(_, cost)| cost.0 > 0).map(|(&cause, _)| cause)
+    }
+
     /// The causes that cost anything, the largest first.
     pub fn ranked(&self) -> Vec<(Cause, Cycles)> {
         let mut ranked: Vec<_> = Cause::VARIANTS.iter().copied().zip(self.0).filter(|(_, cost)| cost.0 > 0).collect();

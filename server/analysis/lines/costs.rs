@@ -10,7 +10,7 @@ use super::placement::Placement;
 use crate::analysis::markers::decode::code::MarkerCode;
 use crate::analysis::registers::LiveRegisters;
 use crate::analysis::schedule::loops::Loops;
-use crate::gpu::{Cycles, Flow};
+use crate::gpu::{Cycles, Flow, Opcode};
 use crate::program::metadata::KernelMetadata;
 use crate::source::{RecordedLine, path};
 use crate::trace::{Code, Function, RowIndex, Trace, Unit, demangle};
@@ -62,6 +62,7 @@ pub struct Kernel {
     pub metadata: Option<KernelMetadata>,
     /// It can run a call to a function that was not inlined.
     pub makes_calls: bool,
+    pub ran_barrier: bool,
     live_registers: OnceLock<Option<LiveRegisters>>,
 }
 
@@ -196,6 +197,7 @@ impl Kernel {
             fingerprint: fingerprint.finish(),
             metadata: metadata(code, entry).filter(|_| !rows.is_empty() || code.totals.is_none()).cloned(),
             makes_calls: calls(code, entry),
+            ran_barrier: all().any(|row| code.ran(row) && code.rows[row].instruction.opcode == Opcode::BarrierWait),
             live_registers: OnceLock::new(),
             rows,
         }

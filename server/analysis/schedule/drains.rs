@@ -41,7 +41,7 @@ impl Drain {
         let own = &waits.rows[wait];
         let (load, read) = own.draining.example.filter(|_| 2 * own.draining.count > own.draining.executions)?;
         // Without barriers, or in a workgroup of one wave, a wave reads only its own loads.
-        if timing.barrier_waiting(&timing.kernel.rows).is_none() || waits.barriers.workgroups.keys().eq([&1]) {
+        if !timing.kernel.ran_barrier || waits.barriers.workgroups.keys().eq([&1]) {
             return None;
         }
         let (mut loads, mut for_memory, mut charged) = (0, Cycles::ZERO, Cycles::ZERO);

@@ -1,8 +1,6 @@
 //! Replays one wave's wait counters, to learn which memory operations each wait retired. The
 //! hardware does not record that.
 
-use std::collections::VecDeque;
-
 use crate::gpu::Time;
 use crate::gpu::waitcnt::{Counter, CounterEffect};
 use crate::trace::{Code, RowIndex, Step};
@@ -15,8 +13,6 @@ const MOST_PENDING: usize = 1 << 14;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pending {
     pub row: RowIndex,
-    /// The first attempt to issue it.
-    pub time: Time,
     pub issued: Time,
     /// How many instructions the wave had executed before it.
     pub position: u64,
@@ -24,8 +20,24 @@ pub struct Pending {
 
 #[derive(Default)]
 struct Queue {
-    pending: VecDeque<Pending>,
+    /// The first `gone` of them are no longer pending. A slice is quicker to fill and to copy than a ring.
+    operations: Vec<Pending>,
+    gone: usize,
     has_unordered: bool,
+}
+
+impl Queue {
+    fn pending(&self) -> &[Pending] {
+        &self.operations[self.gone..]
+    }
+
+    #[inline]
+    fn drop_oldest(&mut self, count: usize) {
+        self.gone += count;
+        if self.gone > self.pending().len() {
+            self.operations.drain(..std::mem::take(&mut self.gone));
+        }
+    }
 }
 
 pub struct WaitcntReplay<'a> {
@@ -53,10 +65,9 @@ impl<'a> WaitcntReplay<'a> {
                     let queue = &mut self.queues[counter as usize];
                     queue.has_unordered &= keep > 0;
                     if !queue.has_unordered {
-                        let count = queue.pending.len().saturating_sub(keep as usize);
-                        for _ in 0..count {
-                            self.retired.extend(queue.pending.pop_front());
-                        }
+                        let count = queue.pending().len().saturating_sub(keep as usize);
+                        self.retired.extend(&queue.pending()[..count]);
+                        queue.drop_oldest(count);
                     }
                 }
             }
@@ -78,18 +89,18 @@ impl<'a> WaitcntReplay<'a> {
         let position = self.position - 1;
         for &counter in counters {
             let queue = &mut self.queues[counter as usize];
-            if queue.pending.len() == MOST_PENDING {
-                queue.pending.pop_front();
+            queue.operations.push(Pending { row: step.row, issued: step.issued, position });
+            if queue.operations.len() - queue.gone > MOST_PENDING {
+                queue.drop_oldest(1);
             }
-            queue.pending.push_back(Pending { row: step.row, time: step.time, issued: step.issued, position });
             queue.has_unordered |= is_unordered;
         }
     }
 
-    /// Takes an instruction that is known to have no effect, without updating [`Self::retired`].
+    /// Takes instructions that are known to have no effect, up to a position, without updating [`Self::retired`].
     #[inline]
-    pub fn pass(&mut self) {
-        self.position += 1;
+    pub fn skip_to(&mut self, position: u64) {
+        self.position = position;
     }
 
     /// What the last step retired.
@@ -104,10 +115,10 @@ impl<'a> WaitcntReplay<'a> {
 
     /// The position of the oldest operation that a counter still holds.
     pub fn oldest(&self, counter: Counter) -> Option<u64> {
-        self.queues[counter as usize].pending.front().map(|pending| pending.position)
+        self.queues[counter as usize].pending().first().map(|pending| pending.position)
     }
 
     pub fn outstanding(&self) -> impl Iterator<Item = &Pending> {
-        self.queues.iter().flat_map(|queue| &queue.pending)
+        self.queues.iter().flat_map(Queue::pending)
     }
 }

@@ -7,6 +7,7 @@
 
 mod arrivals;
 mod barriers;
+mod batch;
 mod charge;
 mod cover;
 mod draining;
@@ -38,10 +39,12 @@ use crate::analysis::lines::costs::Costs;
 use crate::gpu::{Class, Cycles, Time};
 use crate::trace::{Code, Problem, RowIndex, Slot, Steps, WaveId, WaveInfo};
 
-/// The cycles in one round: enough to outweigh handing it to other threads, with few arrivals to hold.
-const ROUND: Time = 1 << 18;
-/// The cycles that a sweep reads before another gets its turn.
-const TURN: Time = ROUND / 8;
+/// The steps in one round: enough to outweigh handing it to other threads, with few arrivals to hold.
+const ROUND_STEPS: usize = 1 << 16;
+/// The fewest and the most cycles in one. Each round is as long as would have suited the one before.
+const ROUND_CYCLES: (Time, Time) = (1 << 16, 1 << 21);
+/// Into how many turns a sweep's round is cut.
+const TURNS: Time = 8;
 /// How many shader engines are read at once. Each keeps a file open for every wave slot of its CU.
 const MOST_ENGINES: usize = 4;
 /// One execution that takes this long can by itself make a short pass unlike the others.
@@ -130,26 +133,18 @@ impl RowWaits {
     }
 }
 
-/// Pushes without a branch, for a condition that the processor cannot predict.
-#[inline(always)]
-fn push_if<T: Copy>(is_wanted: bool, items: &mut Vec<T>, item: T) {
-    let length = items.len() + usize::from(is_wanted);
-    items.push(item);
-    items.truncate(length);
-}
-
 /// Opens a wave's steps.
 pub type OpenWave<'a> = &'a (dyn Fn(WaveId) -> Result<Box<dyn Steps + 'a>, Problem> + Sync);
 
 /// What some waves add up to.
 #[derive(Default)]
 struct Sums {
-    /// By row.
-    hidden: Vec<Cycles>,
+    /// These three are by row. Plain zeros take no memory until they are used.
+    hidden: Vec<u64>,
+    long_steps: Vec<(u64, u64)>,
     in_flight: Vec<f64>,
     outstanding_at_end: FxHashMap<RowIndex, u64>,
     draining: FxHashMap<RowIndex, Draining>,
-    long_steps: FxHashMap<RowIndex, (u64, Cycles)>,
     links: Links,
     passes: Vec<Passes>,
     gaps: Gaps,
@@ -160,28 +155,22 @@ struct Sums {
 
 impl Sums {
     fn new(code: &Code) -> Self {
-        Self { hidden: vec![Cycles::ZERO; code.rows.len()], ..Self::default() }
-    }
-
-    #[inline(never)]
-    fn add_long_steps(&mut self, row: RowIndex, count: u64, cost: Cycles) {
-        let sum = self.long_steps.entry(row).or_default();
-        *sum = (sum.0 + count, sum.1 + cost);
+        Self { hidden: vec![0; code.rows.len()], long_steps: vec![(0, 0); code.rows.len()], ..Self::default() }
     }
 
     fn absorb(&mut self, other: Self) {
         for (row, more) in other.draining {
             self.draining.entry(row).or_default().absorb(more);
         }
-        for (row, (count, cost)) in other.long_steps {
-            self.add_long_steps(row, count, cost);
+        for (sum, (count, cost)) in self.long_steps.iter_mut().zip(other.long_steps) {
+            *sum = (sum.0 + count, sum.1.saturating_add(cost));
         }
         self.in_flight.resize(self.in_flight.len().max(other.in_flight.len()), 0.0);
         for (in_flight, more) in self.in_flight.iter_mut().zip(other.in_flight) {
             *in_flight += more;
         }
         for (hidden, more) in self.hidden.iter_mut().zip(other.hidden) {
-            *hidden += more;
+            *hidden = hidden.saturating_add(more);
         }
         for (row, more) in other.outstanding_at_end {
             *self.outstanding_at_end.entry(row).or_default() += more;
@@ -217,9 +206,10 @@ impl Waits {
     }
 
     fn of(table: &Table<'_>, mut sums: Sums, lost: usize) -> Self {
-        let mut rows = Vec::new();
-        for (row, hidden) in sums.hidden.into_iter().enumerate() {
-            rows.push(RowWaits { hidden: hidden.min(table.code.cost(row)), ..RowWaits::default() });
+        let mut rows = Vec::with_capacity(sums.hidden.len());
+        for (row, (hidden, (count, cost))) in sums.hidden.into_iter().zip(sums.long_steps).enumerate() {
+            let hidden = Cycles(hidden).min(table.code.cost(row));
+            rows.push(RowWaits { hidden, long_steps: (count, Cycles(cost)), ..RowWaits::default() });
         }
         for (row, in_flight) in rows.iter_mut().zip(sums.in_flight) {
             row.in_flight = in_flight;
@@ -229,9 +219,6 @@ impl Waits {
         }
         for (row, draining) in sums.draining {
             rows[row].draining = draining;
-        }
-        for (row, long_steps) in sums.long_steps {
-            rows[row].long_steps = long_steps;
         }
         let decided = sums.links.decide(&table.operations);
         for (operation, link) in decided.links {
@@ -279,7 +266,7 @@ impl Waits {
 
     /// For a wait, the kind of operation that it was mostly charged to.
     pub fn cause(&self, code: &Code, row: RowIndex) -> Option<Cause> {
-        self.split(code, row).ranked().first().map(|&(cause, _)| cause)
+        self.split(code, row).largest()
     }
 }
 
@@ -312,15 +299,19 @@ fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> (Barriers, Vec<f64
     let mut in_flight = InFlight::new(table.rows.len());
     let mut matcher = Matcher::new(table.rows.len());
     let mut arrivals: Vec<Arrivals> = sweeps.iter().map(|_| Arrivals::default()).collect();
+    let mut cycles = ROUND_CYCLES.0;
     while let Some(now) = sweeps.iter().filter_map(Sweep::position).min() {
-        let end = now.saturating_add(ROUND);
+        let end = now.saturating_add(cycles);
         rayon::scope_fifo(|scope| {
             scope.spawn_fifo(|_| in_flight.settle(now));
             scope.spawn_fifo(|_| matcher.settle(&arrivals, now));
             for sweep in sweeps.iter_mut() {
-                run_in_turns(scope, sweep, end);
+                run_in_turns(scope, sweep, cycles / TURNS, end);
             }
         });
+        let steps: usize = sweeps.iter_mut().map(|sweep| std::mem::take(&mut sweep.steps)).sum();
+        cycles =
+            (cycles * ROUND_STEPS as Time / steps.max(ROUND_STEPS / 2) as Time).clamp(ROUND_CYCLES.0, ROUND_CYCLES.1);
         for (sweep, settled) in sweeps.iter_mut().zip(&mut arrivals) {
             settled.clear();
             std::mem::swap(settled, &mut sweep.arrivals);
@@ -332,11 +323,11 @@ fn run_rounds(table: &Table<'_>, sweeps: &mut [Sweep<'_>]) -> (Barriers, Vec<f64
 }
 
 /// Short turns let all threads end a round together, however few there are.
-fn run_in_turns<'a>(scope: &ScopeFifo<'a>, sweep: &'a mut Sweep<'_>, end: Time) {
+fn run_in_turns<'a>(scope: &ScopeFifo<'a>, sweep: &'a mut Sweep<'_>, turn: Time, end: Time) {
     let Some(now) = sweep.position().filter(|&now| now < end) else { return };
     scope.spawn_fifo(move |scope| {
-        sweep.run_until(end.min(now + TURN));
-        run_in_turns(scope, sweep, end);
+        sweep.run_until(end.min(now + turn));
+        run_in_turns(scope, sweep, turn, end);
     });
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::trace::{RowIndex, Step};
+use crate::trace::RowIndex;
 
 /// Only the start of a longer path is kept.
 pub const PATH_INSTRUCTIONS: usize = 100_000;
@@ -27,24 +27,21 @@ pub type PathId = (RowIndex, u64);
 pub struct Paths(BTreeMap<PathId, WavePath>);
 
 impl WavePath {
-    pub fn extend(&mut self, steps: &[Step]) {
-        let room = PATH_INSTRUCTIONS - self.length;
-        for run in steps[..steps.len().min(room)].chunk_by(|a, b| a.row + 1 == b.row) {
-            self.push_run(run[0].row as u32, run.len() as u32);
-        }
-    }
-
     pub fn push(&mut self, row: RowIndex) {
-        self.push_run(row as u32, 1);
+        self.push_run(row, 1);
     }
 
+    /// Adds consecutive rows.
     #[inline]
-    fn push_run(&mut self, first: u32, count: u32) {
+    pub fn push_run(&mut self, first: RowIndex, count: usize) {
+        let count = count.min(PATH_INSTRUCTIONS - self.length);
+        let run = first as u32..(first + count) as u32;
         match self.runs.last_mut() {
-            Some(run) if run.end == first => run.end += count,
-            _ => self.runs.push(first..first + count),
+            _ if count == 0 => {}
+            Some(last) if last.end == run.start => last.end = run.end,
+            _ => self.runs.push(run),
         }
-        self.length += count as usize;
+        self.length += count;
     }
 
     pub fn length(&self) -> usize {

@@ -160,6 +160,7 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
     }
     let mut explanation = vec![labels::figure_meaning(profile, tally.cost)];
     explanation.extend(tags.iter().map(Tag::explanation));
+    let leading = leading_row(timing, rows);
     Item {
         amount: labels::short_amount(&profile.costs, tally.cost),
         reason: tags.iter().map(|tag| tag.text.as_str()).collect::<Vec<_>>().join(", "),
@@ -167,8 +168,8 @@ fn item(view: View<'_>, profile: &KernelProfile, rows: &[RowIndex], flaw: Option
         leading_caused: (caused > share && tags.iter().any(|tag| tag.is_caused)).then_some(caused),
         kernel: profile.id.clone(),
         kernel_name: labels::kernel(profile),
-        vaddr: leading_row(timing, rows).and_then(|row| listed_address(&profile.costs, row)),
-        live_line: leading_row(timing, rows).and_then(|row| view.in_assembly(profile, row)),
+        vaddr: leading.and_then(|row| listed_address(&profile.costs, row)),
+        live_line: leading.and_then(|row| view.in_assembly(profile, row)),
         explanation,
         share,
         weight,

@@ -3,7 +3,7 @@
 use strum::VariantArray;
 
 use super::{advice, occupancy};
-use crate::analysis::utilisation::wave_time::WaveTime;
+use crate::analysis::schedule::loop_figures::LoopFigures;
 use crate::analysis::utilisation::{Resource, Utilisation};
 use crate::gpu::occupancy::Limit;
 use crate::kernel::bound::Bound;
@@ -100,7 +100,8 @@ fn note(capture: &KernelCapture, bound: &Bound, resource: Resource) -> String {
             return parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
         }
         Resource::Matrix => {
-            let main = WaveTime::new(capture.timing()).main_loop.filter(|main| main.share >= 0.5);
+            let timing = capture.timing();
+            let main = timing.main_loop().map(|index| LoopFigures::new(timing, index)).filter(|main| main.share >= 0.5);
             main.and_then(|main| Some(format!("{} of {} cycles a pass", mean(main.floor?), mean(main.mean))))
         }
         Resource::Valu | Resource::Salu => None,

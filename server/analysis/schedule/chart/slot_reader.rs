@@ -155,7 +155,7 @@ impl<'a> SlotReader<'a> {
         if facts.uses_counters {
             self.replay.step(step);
         } else {
-            self.replay.pass();
+            self.replay.skip_to(self.replay.position() + 1);
         }
         if is_in_window {
             let begin = step.time.max(self.horizon);

@@ -7,9 +7,10 @@
 
 use std::collections::BTreeMap;
 
+use multiversion::multiversion;
 use rustc_hash::FxHashMap;
 
-use super::arrivals::{Arrivals, Arrived, RowCost};
+use super::arrivals::{Arrivals, Arrived, Stretch};
 use crate::gpu::{Cycles, Time};
 use crate::trace::{RowIndex, WaveId};
 
@@ -102,10 +103,8 @@ pub struct Matcher {
     ended: Arrivals,
     workgroup_of: FxHashMap<WaveId, usize>,
     workgroups: Vec<BarrierGroup>,
-    /// By row, one more than its place in the late wave's stretch. It is all zero between releases.
-    places: Vec<u32>,
-    /// By those places, how much longer a row took the late wave than it took a waiter.
-    excess: Vec<u64>,
+    /// By row, how much longer it took the late wave than it took a waiter. Only the late wave's rows have a meaning.
+    excess: Vec<f64>,
     /// What one release charges to each row of the late wave's stretch.
     parts: Vec<f64>,
     barriers: Barriers,
@@ -118,8 +117,7 @@ impl Matcher {
             ended: Arrivals::default(),
             workgroup_of: FxHashMap::default(),
             workgroups: Vec::new(),
-            places: vec![0; rows],
-            excess: Vec::new(),
+            excess: vec![0.0; rows],
             parts: Vec::new(),
             barriers: Barriers::default(),
         }
@@ -152,7 +150,7 @@ impl Matcher {
             for together in complete.chunk_by_mut(|a, b| a.arrival.ordinal == b.arrival.ordinal) {
                 if together.iter().all(|it| it.arrival.is_end) {
                     if self.workgroups[workgroup].alive > 0 {
-                        together.iter().for_each(|&arrived| self.ended.keep(arrived));
+                        together.iter().for_each(|&arrived| _ = self.ended.keep(arrived));
                     }
                 } else if together[0].arrival.ordinal == 0 {
                     self.charge_first(together);
@@ -212,9 +210,10 @@ impl Matcher {
     fn charge_first(&mut self, together: &[Arrived<'_>]) {
         let first_launch = together.iter().map(|it| it.arrival.launched).min().unwrap_or(0);
         let mut with_launch = Arrivals::default();
-        for Arrived { arrival, stretch } in together {
-            let mut delay = Cycles::between(first_launch, arrival.launched).0;
-            with_launch.push(**arrival, stretch.iter().map(|&(row, cost)| (row, cost + std::mem::take(&mut delay))));
+        for &arrived in together {
+            if let Some(first) = with_launch.keep(arrived).iter_mut().find(|cost| **cost > 0.0) {
+                *first += Cycles::between(first_launch, arrived.arrival.launched).0 as f64;
+            }
         }
         self.charge(&mut with_launch.iter().collect::<Vec<_>>());
     }
@@ -226,24 +225,22 @@ impl Matcher {
         let release = together.iter().filter(|it| !it.arrival.is_end).map(|it| it.arrival.release).min();
         let is_unseen = release.is_some_and(|release| release - late.time > LONGEST_RELEASE);
         self.barriers.releases += 1;
-        for (place, &(row, _)) in (1..).zip(stretch) {
-            self.places[row as usize] = place;
-        }
+        let has_cost = stretch.costs.iter().any(|&cost| cost > 0.0);
 
         let by_barrier = together.chunk_by(|a, b| a.arrival.row == b.arrival.row);
         for at_barrier in by_barrier.filter(|waiters| !waiters[0].arrival.is_end) {
             let mut sums = BarrierWaiting::default();
             self.parts.clear();
-            self.parts.resize(stretch.len(), 0.0);
+            self.parts.resize(stretch.costs.len(), 0.0);
             for &Arrived { arrival: waiter, stretch: waiters_stretch } in at_barrier {
                 let waiting = Cycles::between(waiter.time, waiter.release);
                 sums.waiting += waiting;
                 if is_unseen {
                     sums.unseen += waiting;
-                } else if waiter.time < late.time && !stretch.is_empty() {
+                } else if waiter.time < late.time && has_cost {
                     let charged = Cycles::between(waiter.time, late.time).min(waiting);
                     sums.charged += charged;
-                    self.split(stretch, waiters_stretch, charged);
+                    split(stretch, waiters_stretch, charged, &mut self.excess, &mut self.parts);
                 }
             }
             let barrier = at_barrier[0].arrival.row;
@@ -251,36 +248,9 @@ impl Matcher {
             if sums.charged.0 > 0 {
                 *self.barriers.stretches.entry((late.previous, late.row)).or_default() += sums.charged;
             }
-            for (&(row, _), part) in stretch.iter().zip(&self.parts).filter(|(_, part)| **part > 0.0) {
+            for (row, part) in stretch.rows().zip(&self.parts).filter(|(_, part)| **part > 0.0) {
                 *self.barriers.delays.entry((barrier as u32, row)).or_default() += part;
             }
-        }
-        for &(row, _) in stretch {
-            self.places[row as usize] = 0;
-        }
-    }
-
-    /// Adds `charged` to the parts.
-    fn split(&mut self, late: &[RowCost], waiter: &[RowCost], charged: Cycles) {
-        self.excess.clear();
-        self.excess.extend(late.iter().map(|&(_, cost)| cost));
-        let (places, excess) = (self.places.as_slice(), self.excess.as_mut_slice());
-        for &(row, cost) in waiter {
-            if let Some(excess) = excess.get_mut((places[row as usize] as usize).wrapping_sub(1)) {
-                *excess = excess.saturating_sub(cost);
-            }
-        }
-        let mut whole: u64 = excess.iter().sum();
-        // A wave can be late by a few cycles only because it was released later.
-        if whole == 0 {
-            for (weight, &(_, cost)) in excess.iter_mut().zip(late) {
-                *weight = cost;
-                whole += cost;
-            }
-        }
-        let scale = charged.per(whole);
-        for (part, &weight) in self.parts.iter_mut().zip(&*excess) {
-            *part += weight as i64 as f64 * scale;
         }
     }
 
@@ -290,5 +260,31 @@ impl Matcher {
             *self.barriers.workgroups.entry(workgroup.size).or_default() += 1;
         }
         self.barriers
+    }
+}
+
+/// Adds `charged` to the parts of the late wave's rows. `excess` is by row.
+#[multiversion(targets("x86_64+avx2"))]
+fn split(late: Stretch<'_>, waiter: Stretch<'_>, charged: Cycles, excess: &mut [f64], parts: &mut [f64]) {
+    for (rows, costs) in late.runs() {
+        excess[rows].copy_from_slice(costs);
+    }
+    for (rows, costs) in waiter.runs() {
+        for (excess, &cost) in excess[rows].iter_mut().zip(costs) {
+            *excess = if *excess > cost { *excess - cost } else { 0.0 };
+        }
+    }
+    let mut whole: f64 = late.runs().map(|(rows, _)| excess[rows].iter().sum::<f64>()).sum();
+    // A wave can be late by a few cycles only because it was released later.
+    if whole == 0.0 {
+        late.runs().for_each(|(rows, costs)| excess[rows].copy_from_slice(costs));
+        whole = late.costs.iter().sum();
+    }
+    let (scale, mut first) = (charged.0 as f64 / whole, 0);
+    for (rows, costs) in late.runs() {
+        for (part, weight) in parts[first..].iter_mut().zip(&excess[rows]) {
+            *part += weight * scale;
+        }
+        first += costs.len();
     }
 }

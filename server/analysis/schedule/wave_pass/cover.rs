@@ -5,150 +5,236 @@
 //! A matrix instruction is work for as long as it runs in the pipe, and hides even its own wave's waiting. The one
 //! exception is that wave's next matrix instruction, whose stall is the work itself.
 
-use super::push_if;
-use crate::gpu::{Cycles, Time};
+use std::hint::select_unpredictable;
+
+use multiversion::multiversion;
+
+use super::batch::Slice;
+use super::table::{Role, Table};
+use crate::gpu::Time;
 use crate::trace::RowIndex;
 
-const WORDS: usize = 256;
-const WINDOW: Time = 64 * WORDS as Time;
+const WINDOW: Time = 1 << 14;
+const WORDS: usize = WINDOW as usize / 64;
 
-/// One word more than the window, so that its very end can be looked up.
-type Bits = [u64; WORDS + 1];
+/// Which work can hide a span. Each layer has a window's worth of the bits.
+#[derive(Clone, Copy)]
+enum Layer {
+    /// Instructions as they issue, and matrix instructions in the pipe.
+    All = 0,
+    /// The first kind alone.
+    Issue = WINDOW as isize,
+}
 
-/// One kind of work, and the waiting that it can hide.
-struct Layer {
-    busy: Bits,
-    later_work: Vec<(Time, Time)>,
-    waiting: Vec<(Time, Time, RowIndex)>,
+/// One word more than the layers, so that their very end can be looked up.
+type Bits = [u64; 2 * WORDS + 1];
+
+/// Waiting that lies inside the window, between two of the bits.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    from: u16,
+    to: u16,
+    row: u32,
+}
+
+/// Matrix instructions of one wave that follow each other through the pipe without a gap.
+#[derive(Clone, Copy)]
+pub struct Burst {
+    /// The first one's index among the steps.
+    pub step: usize,
+    begin: Time,
+    pub cycles: Time,
 }
 
 pub struct Cover {
     start: Time,
-    /// Instructions as they issue.
-    issue: Layer,
-    /// Those, and matrix instructions in the pipe.
-    all: Layer,
+    busy: Bits,
+    /// Only the first `count` are in use.
+    spans: Vec<Span>,
+    count: usize,
+    /// These two reach past an edge of the window.
+    later_work: Vec<(Layer, Time, Time)>,
+    long_waits: Vec<(Layer, Time, Time, RowIndex)>,
+    bursts: Vec<Burst>,
 }
 
-impl Default for Cover {
-    fn default() -> Self {
-        let layer = || Layer { busy: [0; _], later_work: Vec::new(), waiting: Vec::new() };
-        Self { start: Time::MIN, issue: layer(), all: layer() }
+/// What one wave's earlier steps mean for its later ones.
+#[derive(Clone, Copy)]
+pub struct WaveCover {
+    /// The end of its latest waiting, before which its own work must not count as cover.
+    waited_until: Time,
+    /// When its latest matrix instruction leaves the pipe.
+    matrix_until: Time,
+}
+
+impl WaveCover {
+    pub fn new(begin: Time) -> Self {
+        Self { waited_until: begin, matrix_until: begin }
     }
 }
 
 impl Cover {
+    pub fn new() -> Self {
+        Self {
+            start: Time::MIN,
+            busy: [0; _],
+            spans: Vec::new(),
+            count: 0,
+            later_work: Vec::new(),
+            long_waits: Vec::new(),
+            bursts: Vec::new(),
+        }
+    }
+
     pub fn start(&self) -> Time {
         self.start
     }
 
-    /// A span that does not end after it begins is nothing.
-    #[inline]
-    pub fn waiting(&mut self, from: Time, to: Time, row: RowIndex) {
-        push_if(from < to, &mut self.all.waiting, (from, to, row));
-    }
-
-    /// The stall of a matrix instruction whose own wave has the pipe until `own_until`.
-    #[inline]
-    pub fn waiting_for_pipe(&mut self, from: Time, to: Time, own_until: Time, row: RowIndex) {
-        let own_until = own_until.max(from).min(to);
-        push_if(from < own_until, &mut self.issue.waiting, (from, own_until, row));
-        self.waiting(own_until, to, row);
-    }
-
-    #[inline]
-    pub fn working(&mut self, from: Time, to: Time) {
-        self.issue.working(self.start, from, to);
-    }
-
-    #[inline]
-    pub fn in_pipe(&mut self, from: Time, to: Time) {
-        self.all.working(self.start, from, to);
+    /// Gives the steps' matrix work.
+    pub fn add(&mut self, table: &Table<'_>, wave: &mut WaveCover, slice: Slice<'_>) -> &[Burst] {
+        let mut spans = std::mem::take(&mut self.spans);
+        spans.resize(spans.len().max(self.count + 2 * slice.steps.len()), Span::default());
+        self.bursts.clear();
+        add_steps(self, &mut spans, table, wave, slice);
+        self.spans = spans;
+        for index in 0..self.bursts.len() {
+            let Burst { begin, cycles, .. } = self.bursts[index];
+            self.any_work(Layer::All, self.start + begin, self.start + begin + cycles);
+        }
+        &self.bursts
     }
 
     /// A wave's spans follow one another, so only damage can pile up this many.
     pub fn is_swamped(&self) -> bool {
-        [&self.issue, &self.all].iter().map(|layer| layer.waiting.len() + layer.later_work.len()).sum::<usize>()
-            > 1 << 21
+        self.count + self.long_waits.len() + self.later_work.len() > 1 << 21
     }
 
     /// Adds this window's hidden cycles to those of their rows, and opens the next in which anything happens: a
     /// carried span, or the unread step at `frontier`. Gives that window's end.
-    pub fn next_window(&mut self, frontier: Option<Time>, hidden: &mut [Cycles]) -> Option<Time> {
-        for (all, issue) in self.all.busy.iter_mut().zip(&self.issue.busy) {
-            *all |= issue;
-        }
-        self.issue.report(self.start, hidden);
-        self.all.report(self.start, hidden);
-
+    pub fn next_window(&mut self, frontier: Option<Time>, hidden: &mut [u64]) -> Option<Time> {
+        report(self, hidden);
         // Nothing is hidden where nobody works, so waiting alone opens no window.
-        let carried = self.issue.later_work.iter().chain(&self.all.later_work);
-        let next = carried.map(|&(from, _)| from).chain(frontier).min()?;
+        let next = self.later_work.iter().map(|&(_, from, _)| from).chain(frontier).min()?;
         self.start = next.max(self.start + WINDOW);
-        for layer in [&mut self.issue, &mut self.all] {
-            layer.busy = [0; _];
-            for (from, to) in std::mem::take(&mut layer.later_work) {
-                layer.working(self.start, from, to);
-            }
+        self.busy = [0; _];
+        for (layer, from, to) in std::mem::take(&mut self.later_work) {
+            self.any_work(layer, from, to);
         }
         Some(self.start + WINDOW)
     }
-}
 
-/// A time's place in the window that begins at `start`.
-#[inline]
-fn offset(start: Time, time: Time) -> usize {
-    (time.max(start).wrapping_sub(start) as u64).min(WINDOW as u64) as usize
-}
-
-impl Layer {
+    /// The bit of a time, or of the window's edge if it lies beyond that.
     #[inline]
-    fn working(&mut self, start: Time, from: Time, to: Time) {
-        let at = from.wrapping_sub(start) as u64;
-        let count = to.wrapping_sub(from) as u64;
-        // Nearly every span is short and lies well inside the window.
-        if at >= WINDOW as u64 - 64 || count >= 64 {
-            return self.any_working(start, from, to);
-        }
-        let bits = u128::from((1u64 << count) - 1) << (at % 64);
-        // The two words are mostly the same. One store of two neighbours would stall the load of the next two.
-        self.busy[at as usize / 64] |= bits as u64;
-        self.busy[(at + count) as usize / 64] |= (bits >> 64) as u64;
+    fn bit(&self, layer: Layer, time: Time) -> usize {
+        layer as usize + (time.max(self.start).wrapping_sub(self.start) as u64).min(WINDOW as u64) as usize
     }
 
-    fn any_working(&mut self, start: Time, from: Time, to: Time) {
-        if to > start + WINDOW {
-            self.later_work.push((from.max(start + WINDOW), to));
+    /// Its times count from the window's start. The processor cannot predict which spans are empty.
+    #[inline(always)]
+    fn wait(&mut self, spans: &mut [Span], count: &mut usize, layer: Layer, (from, to): (Time, Time), row: RowIndex) {
+        if (from | to) as u64 >= WINDOW as u64 {
+            return self.long_wait(layer, from, to, row);
         }
-        let mut from = offset(start, from);
-        let to = offset(start, to);
+        spans[*count] = Span { from: from as u16 + layer as u16, to: to as u16 + layer as u16, row: row as u32 };
+        *count += usize::from(from < to);
+    }
+
+    #[cold]
+    fn long_wait(&mut self, layer: Layer, from: Time, to: Time, row: RowIndex) {
+        self.long_waits.extend((from < to).then_some((layer, self.start + from, self.start + to, row)));
+    }
+
+    /// Its times count from the window's start. Nearly all such work lies within one word.
+    #[inline(always)]
+    fn issue(&mut self, from: Time, to: Time) {
+        let (first, last) = (from.min(to) as u64, (to - 1) as u64);
+        if first < WINDOW as u64 && first ^ last < 64 {
+            self.busy[WORDS + first as usize / 64] |= (2u64 << (last % 64)).wrapping_sub(1 << (first % 64));
+        } else {
+            self.any_work(Layer::Issue, self.start + from, self.start + to);
+        }
+    }
+
+    #[inline(never)]
+    fn any_work(&mut self, layer: Layer, from: Time, to: Time) {
+        if to > self.start + WINDOW {
+            self.later_work.push((layer, from.max(self.start + WINDOW), to));
+        }
+        let (mut from, to) = (self.bit(layer, from), self.bit(layer, to));
         while from < to {
             let count = (to - from).min(64 - from % 64);
             self.busy[from / 64] |= (u64::MAX >> (64 - count)) << (from % 64);
             from += count;
         }
     }
+}
 
-    fn report(&mut self, start: Time, hidden: &mut [Cycles]) {
-        if self.waiting.is_empty() {
-            return;
-        }
-        let mut before = [0u32; WORDS + 1];
-        for word in 0..WORDS {
-            before[word + 1] = before[word] + self.busy[word].count_ones();
-        }
-        let spans = self.waiting.as_mut_slice();
-        let mut carried = 0;
-        for index in 0..spans.len() {
-            let (from, to, row) = spans[index];
-            let (first, last) = (offset(start, from), offset(start, to));
-            let below = |at: usize| (self.busy[at / 64] & !(u64::MAX << (at % 64))).count_ones();
-            hidden[row] += Cycles(u64::from(before[last / 64] + below(last) - before[first / 64] - below(first)));
-            if to > start + WINDOW {
-                spans[carried] = spans[index];
-                carried += 1;
+#[multiversion(targets("x86_64+bmi1+bmi2"))]
+fn add_steps(cover: &mut Cover, spans: &mut [Span], table: &Table<'_>, wave: &mut WaveCover, slice: Slice<'_>) {
+    let (start, mut count) = (cover.start, cover.count);
+    let (mut own_wait, mut matrix_until) = (wave.waited_until - start, wave.matrix_until - start);
+    // Without idle time, a step's waiting begins with the step.
+    let (roles, latest_start) = (table.roles.as_slice(), if table.code.has_idle { Time::MIN } else { Time::MAX });
+    for (index, (step, &horizon)) in slice.steps.iter().zip(slice.horizons).enumerate() {
+        let from = horizon.max(step.time.min(latest_start)) - start;
+        let (issued, done) = (step.issued - start, step.done - start);
+        match roles[step.row] {
+            Role::Work | Role::Memory => cover.wait(spans, &mut count, Layer::All, (from, issued), step.row),
+            Role::Matrix(cycles) => {
+                cover.wait(spans, &mut count, Layer::Issue, (from, issued.min(matrix_until)), step.row);
+                if issued > matrix_until {
+                    cover.wait(spans, &mut count, Layer::All, (from.max(matrix_until), issued), step.row);
+                }
+                match cover.bursts.last_mut() {
+                    Some(burst) if issued <= matrix_until => burst.cycles += Time::from(cycles),
+                    _ => {
+                        cover.bursts.push(Burst { step: index, begin: issued.max(matrix_until), cycles: cycles.into() })
+                    }
+                }
+                matrix_until = issued.max(matrix_until) + Time::from(cycles);
+            }
+            // RDNA records no stall for waits and barriers, but they are waiting all the same.
+            role => {
+                let to = if role == Role::Overhead { issued } else { done };
+                cover.wait(spans, &mut count, Layer::All, (from, to), step.row);
+                own_wait = select_unpredictable(from < to, to, own_wait);
+                continue;
             }
         }
-        self.waiting.truncate(carried);
+        own_wait = select_unpredictable(from < issued, issued, own_wait);
+        cover.issue(issued.max(own_wait), done);
     }
+    cover.count = count;
+    *wave = WaveCover { waited_until: own_wait + start, matrix_until: matrix_until + start };
+}
+
+#[multiversion(targets("x86_64+avx2+popcnt+bmi1+bmi2"))]
+fn report(cover: &mut Cover, hidden: &mut [u64]) {
+    if cover.count == 0 && cover.long_waits.is_empty() {
+        return;
+    }
+    for word in 0..WORDS {
+        cover.busy[word] |= cover.busy[WORDS + word];
+    }
+    let (mut before, mut sum) = ([0u16; 2 * WORDS + 1], 0);
+    for (before, word) in before.iter_mut().zip(&cover.busy) {
+        *before = sum;
+        sum += word.count_ones() as u16;
+    }
+    for span in &cover.spans[..std::mem::take(&mut cover.count)] {
+        let bits = |at: u16| usize::from(at) % (2 * WINDOW as usize);
+        hidden[span.row as usize] += busy_between(&cover.busy, &before, bits(span.from), bits(span.to));
+    }
+    for &(layer, from, to, row) in &cover.long_waits {
+        hidden[row] += busy_between(&cover.busy, &before, cover.bit(layer, from), cover.bit(layer, to));
+    }
+    let end = cover.start + WINDOW;
+    cover.long_waits.retain(|&(_, _, to, _)| to > end);
+}
+
+/// `before` is how many bits are set before each word.
+#[inline(always)]
+fn busy_between(busy: &Bits, before: &[u16; 2 * WORDS + 1], from: usize, to: usize) -> u64 {
+    let (first, last) = (busy[from / 64] & !(u64::MAX << (from % 64)), busy[to / 64] & !(u64::MAX << (to % 64)));
+    u64::from(u32::from(before[to / 64] - before[from / 64]) + last.count_ones() - first.count_ones())
 }

@@ -99,11 +99,31 @@ struct Undecided {
     ages: [u16; 2],
 }
 
+#[derive(Default)]
+struct LoadTimes {
+    /// They enter the histogram in bursts, since those of a whole kernel do not fit in the processor's cache.
+    recent: Vec<Cycles>,
+    times: Histogram,
+    stalled: u64,
+}
+
+impl LoadTimes {
+    const BURST: usize = 256;
+
+    fn flush(&mut self) {
+        for time in self.recent.drain(..) {
+            self.times.add(time, ());
+        }
+    }
+}
+
 /// By operation and wait.
 #[derive(Default)]
 struct LinkTable {
     /// Each with its operation.
     all: Vec<(RowIndex, Link)>,
+    /// For each, the waits whose newest load it was.
+    loads: Vec<LoadTimes>,
     places: FxHashMap<(RowIndex, RowIndex), usize>,
     /// The places that were used lately, by the low bits of the operation. Most have one wait, and need no hash.
     recent: Vec<u32>,
@@ -114,17 +134,23 @@ impl LinkTable {
 
     #[inline]
     fn entry(&mut self, operation: RowIndex, wait: RowIndex) -> &mut Link {
-        let guess = self.recent.get(operation % Self::RECENT).map(|&place| place as usize);
-        let is_right = |&place: &usize| self.all[place].0 == operation && self.all[place].1.row == wait;
-        let place = guess.filter(is_right).unwrap_or_else(|| self.place(operation, wait));
+        let place = self.place(operation, wait);
         &mut self.all[place].1
     }
 
-    #[inline(never)]
+    #[inline]
     fn place(&mut self, operation: RowIndex, wait: RowIndex) -> usize {
+        let guess = self.recent.get(operation % Self::RECENT).map(|&place| place as usize);
+        let is_right = |&place: &usize| self.all[place].0 == operation && self.all[place].1.row == wait;
+        guess.filter(is_right).unwrap_or_else(|| self.look_up(operation, wait))
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, operation: RowIndex, wait: RowIndex) -> usize {
         let place = *self.places.entry((operation, wait)).or_insert(self.all.len());
         if place == self.all.len() {
             self.all.push((operation, Link { row: wait, ..Link::default() }));
+            self.loads.push(Default::default());
             self.recent.resize(Self::RECENT, 0);
         }
         self.recent[operation % Self::RECENT] = place as u32;
@@ -146,8 +172,6 @@ pub struct Links {
     undecided: FxHashMap<Undecided, Cycles>,
     /// For LDS and for scalar memory.
     latencies: [Histogram; 2],
-    /// By load and wait, with how often the wait stalled.
-    loads: FxHashMap<(RowIndex, RowIndex), (Histogram, u64)>,
     uncharged: Cycles,
     one_side: Vec<Pending>,
 }
@@ -213,15 +237,23 @@ impl Links {
         }
         let is_load = |it: &&Pending| operations.kinds[it.row].direction == Some(Direction::Load);
         if let Some(newest) = retired.iter().rfind(is_load) {
-            let (times, stalled) = self.loads.entry((newest.row, wait.row)).or_default();
-            times.add(Cycles::between(newest.issued, wait.end), ());
-            *stalled += u64::from(duration > STALL_CYCLES);
+            let place = self.links.place(newest.row, wait.row);
+            let load = &mut self.links.loads[place];
+            load.stalled += u64::from(duration > STALL_CYCLES);
+            load.recent.push(Cycles::between(newest.issued, wait.end));
+            if load.recent.len() == LoadTimes::BURST {
+                load.flush();
+            }
         }
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (operation, more) in other.links.all {
-            let link = self.links.entry(operation, more.row);
+        for ((operation, more), mut more_loads) in other.links.all.into_iter().zip(other.links.loads) {
+            let place = self.links.place(operation, more.row);
+            let ((_, link), load) = (&mut self.links.all[place], &mut self.links.loads[place]);
+            more_loads.flush();
+            load.times.absorb(more_loads.times);
+            load.stalled += more_loads.stalled;
             link.charged += more.charged;
             link.count += more.count;
             link.distance += more.distance;
@@ -231,11 +263,6 @@ impl Links {
         }
         for (latencies, more) in self.latencies.iter_mut().zip(other.latencies) {
             latencies.absorb(more);
-        }
-        for (key, (more_times, more_stalled)) in other.loads {
-            let (times, stalled) = self.loads.entry(key).or_default();
-            times.absorb(more_times);
-            *stalled += more_stalled;
         }
         self.uncharged += other.uncharged;
     }
@@ -255,13 +282,15 @@ impl Links {
             }
         }
         let mut links = self.links.all;
-        links.sort_unstable_by_key(|(operation, link)| (*operation, link.row));
         let mut readiness = Vec::new();
-        for ((load, wait), (times, stalled)) in self.loads {
+        for (&(load, link), mut loads) in links.iter().zip(self.links.loads) {
+            loads.flush();
+            let LoadTimes { times, stalled, .. } = loads;
             if let Some((median, ())) = times.percentile(50) {
-                readiness.push((load, Readiness { wait, median, executions: times.count(), stalled }));
+                readiness.push((load, Readiness { wait: link.row, median, executions: times.count(), stalled }));
             }
         }
+        links.sort_unstable_by_key(|(operation, link)| (*operation, link.row));
         readiness.sort_unstable_by_key(|(load, ready)| (*load, ready.wait));
         Decided { links, readiness, uncharged: self.uncharged, lds_bound: Cycles(bounds[0]), mixed }
     }

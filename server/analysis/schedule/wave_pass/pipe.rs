@@ -2,14 +2,20 @@
 //!
 //! Matrix instructions queue for the pipe in the order of their issue. A gap is time in which the SIMD held a wave and
 //! the pipe was free. It is given to the matrix instruction that ends it, and split by what that instruction's wave
-//! was doing meanwhile. Each wave keeps a log for that, which is summed up after every window, so that a long gap
-//! takes no more memory than a short one.
+//! was doing meanwhile. Each wave keeps a log for that, which is summed up when it grows long, so that a long gap
+//! takes little more memory than a short one.
 
 use rustc_hash::FxHashMap;
 
+use super::batch::Slice;
+use super::cover::Burst;
+use super::table::Table;
 use crate::analysis::lines::cause::Cause;
 use crate::gpu::{Cycles, Time};
-use crate::trace::RowIndex;
+use crate::trace::{RowIndex, WaveId};
+
+/// A log of more entries is summed up.
+const LONGEST_LOG: usize = 4096;
 
 /// What a wave was doing during a gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,85 +44,117 @@ impl Gaps {
     }
 }
 
-/// When each of a wave's steps ended, and its row.
-pub type LogEntries = Vec<(Time, u32)>;
-
 #[derive(Default)]
 struct Log {
     launched: Time,
     /// When the first entry began.
     begin: Time,
-    entries: LogEntries,
-    /// What the wave did from `summed_since` up to `begin`.
-    summed: FxHashMap<Activity, Cycles>,
+    /// When each of the wave's steps ended, and its row.
+    entries: Vec<(Time, u32)>,
+    /// How many came before those. It wraps.
+    dropped: u32,
+    /// By row, what the wave did from `summed_since` up to `begin`.
+    summed: FxHashMap<u32, u64>,
     summed_since: Time,
     is_over: bool,
 }
 
 impl Log {
-    /// Reports what the wave did between two times, as far as its entries reach.
-    fn replay(&self, activities: &[Activity], from: Time, to: Time, mut report: impl FnMut(Activity, Cycles)) {
-        let mut since = from.max(self.begin);
-        let first = self.entries.partition_point(|&(end, _)| end <= since);
-        let mut entries = self.entries[first..].iter().peekable();
-        while since < to
-            && let Some(&(end, row)) = entries.next()
-        {
-            let activity = activities[row as usize];
-            if end >= to || entries.peek().is_none_or(|next| activities[next.1 as usize] != activity) {
-                report(activity, Cycles::between(since, end.min(to)));
-                since = end;
-            }
+    /// Reports the cycles that each row took between two times, as far as the first `count` entries reach.
+    #[inline]
+    fn replay(&self, count: usize, from: Time, to: Time, mut report: impl FnMut(u32, u64)) {
+        let mut entries = &self.entries[..count];
+        while let Some(&(end, row)) = entries.split_off_last().filter(|&&(end, _)| end > from) {
+            let begin = entries.last().map_or(self.begin, |&(end, _)| end);
+            report(row, (end.min(to) - begin.max(from)).max(0) as u64);
+        }
+    }
+
+    fn ended_by(&self, time: Time) -> usize {
+        self.entries.partition_point(|&(end, _)| end <= time)
+    }
+
+    fn drop_first(&mut self, count: usize) {
+        self.begin = self.entries[..count].last().map_or(self.begin, |&(end, _)| end);
+        self.entries.drain(..count);
+        self.dropped = self.dropped.wrapping_add(count as u32);
+    }
+}
+
+/// Of the first instruction of a burst, which alone can end a gap.
+#[derive(Clone, Copy)]
+struct Issue {
+    time: Time,
+    wave: u32,
+    /// How many steps the wave has taken with this one. It wraps.
+    steps: u32,
+    row: u32,
+    cycles: Time,
+}
+
+pub struct Pipe<'a> {
+    table: &'a Table<'a>,
+    free_from: Time,
+    issues: Vec<Issue>,
+    logs: FxHashMap<u32, Log>,
+    lifetimes: Vec<(Time, Time)>,
+    /// Gaps that began before the launch of the wave that ended them. The SIMD may have been empty for a part.
+    launch_gaps: Vec<(RowIndex, Time, Time)>,
+    sums: GapSums,
+}
+
+struct GapSums {
+    /// By row: the matrix instruction that ended the latest gap in which it ran, and the cycles that `gaps` lacks of
+    /// the two. It is nearly always the same one, which spares a hash for each step.
+    recent: Vec<(u32, u64)>,
+    gaps: Gaps,
+}
+
+impl GapSums {
+    #[inline]
+    fn add(&mut self, activities: &[Activity], ender: u32, row: u32, cycles: u64) {
+        if self.recent[row as usize].0 != ender {
+            self.flush(activities, row as usize);
+            self.recent[row as usize].0 = ender;
+        }
+        self.recent[row as usize].1 += cycles;
+    }
+
+    fn flush(&mut self, activities: &[Activity], row: RowIndex) {
+        let (ender, cycles) = std::mem::take(&mut self.recent[row]);
+        if cycles > 0 {
+            *self.gaps.before.entry((ender as RowIndex, activities[row])).or_default() += Cycles(cycles);
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Issue {
-    pub time: Time,
-    pub log: usize,
-    pub row: RowIndex,
-    pub cycles: Time,
-}
-
-pub struct Pipe<'a> {
-    /// By row.
-    activities: &'a [Activity],
-    free_from: Time,
-    issues: Vec<Issue>,
-    logs: FxHashMap<usize, Log>,
-    lifetimes: Vec<(Time, Time)>,
-    /// Gaps that began before the launch of the wave that ended them. The SIMD may have been empty for a part.
-    launch_gaps: Vec<(RowIndex, Time, Time)>,
-    gaps: Gaps,
-}
-
 impl<'a> Pipe<'a> {
-    pub fn new(activities: &'a [Activity]) -> Self {
+    pub fn new(table: &'a Table<'a>) -> Self {
         Self {
-            activities,
+            table,
             free_from: Time::MIN,
             issues: Vec::new(),
             logs: FxHashMap::default(),
             lifetimes: Vec::new(),
             launch_gaps: Vec::new(),
-            gaps: Gaps::default(),
+            sums: GapSums { recent: vec![(0, 0); table.activities.len()], gaps: Gaps::default() },
         }
     }
 
-    /// The entries of a wave's log, which its reader appends to.
-    pub fn entries(&mut self, log: usize, launched: Time) -> &mut LogEntries {
-        &mut self.logs.entry(log).or_insert_with(|| Log { launched, begin: launched, ..Log::default() }).entries
+    pub fn add(&mut self, wave: WaveId, launched: Time, slice: Slice<'_>, bursts: &[Burst]) {
+        let wave = wave.0 as u32;
+        let log = self.logs.entry(wave).or_insert_with(|| Log { launched, begin: launched, ..Log::default() });
+        let before = log.dropped.wrapping_add(log.entries.len() as u32);
+        log.entries.extend(slice.horizons[1..].iter().zip(slice.steps).map(|(&end, step)| (end, step.row as u32)));
+        self.issues.extend(bursts.iter().map(|&Burst { step: index, cycles, .. }| {
+            let (step, steps) = (slice.steps[index], before.wrapping_add(index as u32 + 1));
+            Issue { time: step.issued, wave, steps, row: step.row as u32, cycles }
+        }));
     }
 
-    #[inline]
-    pub fn issue(&mut self, issue: Issue) {
-        self.issues.push(issue);
-    }
-
-    pub fn end_wave(&mut self, log: usize, lifetime: (Time, Time)) {
+    pub fn end_wave(&mut self, wave: WaveId, lifetime: (Time, Time)) {
         self.lifetimes.push(lifetime);
-        if let Some(log) = self.logs.get_mut(&log) {
+        if let Some(log) = self.logs.get_mut(&(wave.0 as u32)) {
             log.is_over = true;
         }
     }
@@ -135,40 +173,40 @@ impl<'a> Pipe<'a> {
         }
         self.issues.drain(..due);
 
-        self.logs.retain(|&index, log| !log.is_over || self.issues.iter().any(|issue| issue.log == index));
+        self.logs.retain(|&wave, log| !log.is_over || self.issues.iter().any(|issue| issue.wave == wave));
         for log in self.logs.values_mut() {
-            let past = log.entries.partition_point(|&(end, _)| end <= now);
-            let Some(&(end, _)) = log.entries[..past].last() else { continue };
-            let mut summed = std::mem::take(&mut log.summed);
-            if log.summed_since != self.free_from {
-                summed.clear();
+            log.drop_first(log.ended_by(self.free_from.min(now)));
+            if log.entries.len() > LONGEST_LOG {
+                let mut summed = std::mem::take(&mut log.summed);
+                if log.summed_since != self.free_from {
+                    summed.clear();
+                }
+                let past = log.ended_by(now);
+                log.replay(past, self.free_from, now, |row, cycles| *summed.entry(row).or_default() += cycles);
+                (log.summed, log.summed_since) = (summed, self.free_from);
+                log.drop_first(past);
             }
-            log.replay(self.activities, self.free_from, end, |activity, cycles| {
-                *summed.entry(activity).or_default() += cycles
-            });
-            log.summed = summed;
-            log.summed_since = self.free_from;
-            log.begin = end;
-            log.entries.drain(..past);
         }
     }
 
     fn add_gap(&mut self, issue: Issue) {
-        let Some(log) = self.logs.get(&issue.log) else { return };
+        let Some(log) = self.logs.get(&issue.wave) else { return };
         if log.launched > self.free_from {
-            self.launch_gaps.push((issue.row, self.free_from, log.launched.min(issue.time)));
+            self.launch_gaps.push((issue.row as RowIndex, self.free_from, log.launched.min(issue.time)));
         }
-        let mut add = |activity, cycles| *self.gaps.before.entry((issue.row, activity)).or_default() += cycles;
+        let mut add = |row, cycles| self.sums.add(&self.table.activities, issue.row, row, cycles);
         if log.summed_since == self.free_from {
-            for (&activity, &cycles) in &log.summed {
-                add(activity, cycles);
-            }
+            log.summed.iter().for_each(|(&row, &cycles)| add(row, cycles));
         }
-        log.replay(self.activities, self.free_from, issue.time, add);
+        // A step that ends as it issues can be among those that were summed up.
+        let count = issue.steps.wrapping_sub(log.dropped).cast_signed().max(0);
+        log.replay(count as usize, self.free_from, issue.time, add);
     }
 
     pub fn finish(mut self) -> Gaps {
         self.settle(Time::MAX);
+        (0..self.table.activities.len()).for_each(|row| self.sums.flush(&self.table.activities, row));
+        let mut gaps = self.sums.gaps;
         let mut resident = self.lifetimes;
         resident.sort_unstable();
         resident.dedup_by(|next, kept| {
@@ -184,11 +222,11 @@ impl<'a> Pipe<'a> {
             for &(begin, end) in resident[first..].iter().take_while(|&&(begin, _)| begin < to) {
                 let cycles = Cycles::between(begin.max(from), end.min(to));
                 match row {
-                    Some(row) if end >= to => *self.gaps.before.entry((row, Activity::Launch)).or_default() += cycles,
-                    _ => self.gaps.at_end += cycles,
+                    Some(row) if end >= to => *gaps.before.entry((row, Activity::Launch)).or_default() += cycles,
+                    _ => gaps.at_end += cycles,
                 }
             }
         }
-        self.gaps
+        gaps
     }
 }

@@ -1,14 +1,17 @@
 //! Reads the waves of one SIMD side by side, one window of time after another, and hands each step to the analyses.
 
-use super::arrivals::{Arrival, Arrivals, Arrived, Stretch};
-use super::cover::Cover;
+use std::ops::Range;
+
+use super::arrivals::{Arrival, Arrivals, Arrived, OpenStretch};
+use super::batch::{Batch, Slice, cost};
+use super::cover::{Cover, WaveCover};
 use super::draining::OpenDrains;
 use super::in_flight::{Change, Loading};
 use super::links::{Links, Wait};
 use super::loop_passes::{OpenLoop, PassTimer};
-use super::pipe::{Issue, Pipe};
+use super::pipe::Pipe;
 use super::table::{Role, Table};
-use super::{LONG_STEP, OpenWave, Sums, Wave};
+use super::{OpenWave, Sums, Wave};
 use crate::analysis::schedule::waitcnt_replay::WaitcntReplay;
 use crate::analysis::schedule::wave_paths::WavePath;
 use crate::gpu::waitcnt::Counter;
@@ -19,16 +22,9 @@ use crate::trace::{Problem, RowIndex, Slot, Step, Steps, WaveId, WaveInfo};
 struct Running<'t> {
     info: WaveInfo,
     reader: Box<dyn Steps + 't>,
-    steps: Vec<Step>,
-    next: usize,
     replay: WaitcntReplay<'t>,
     begin: Time,
-    /// The latest end of any of its instructions so far.
-    horizon: Time,
-    /// The end of its latest waiting, before which its own work must not count as cover.
-    waited_until: Time,
-    /// When its latest matrix instruction leaves the pipe.
-    matrix_until: Time,
+    cover: WaveCover,
     path: WavePath,
     last_row: RowIndex,
     cost: Cycles,
@@ -37,7 +33,7 @@ struct Running<'t> {
     open_loops: Vec<OpenLoop>,
     open_drains: OpenDrains,
     loading: Loading,
-    stretch: Stretch,
+    stretch: OpenStretch,
     barriers_passed: u64,
     last_barrier: Option<RowIndex>,
     /// Its latest step, if only the next one can tell when that ended.
@@ -52,11 +48,6 @@ enum Unfinished {
 }
 
 impl Running<'_> {
-    /// The earliest moment that the next step tells anything about.
-    fn frontier(&self) -> Time {
-        self.steps.get(self.next).map_or(self.horizon, |step| step.time.min(self.horizon))
-    }
-
     fn arrival(&self, row: RowIndex, time: Time, release: Time, is_end: bool) -> Arrival {
         Arrival {
             wave: self.info.id,
@@ -76,6 +67,7 @@ impl Running<'_> {
 struct Queue<'t> {
     waiting: &'t [WaveInfo],
     running: Option<Running<'t>>,
+    batch: Batch,
 }
 
 pub struct Sweep<'t> {
@@ -88,9 +80,11 @@ pub struct Sweep<'t> {
     links: Links,
     passes: PassTimer<'t>,
     pipe: Pipe<'t>,
-    /// For [`Stretch::merge`].
-    row_costs: Vec<u64>,
+    /// For [`OpenStretch::merge`].
+    row_costs: Vec<f64>,
     sums: Sums,
+    /// How many steps it has read.
+    pub steps: usize,
     pub arrivals: Arrivals,
     /// Of the bytes in flight.
     pub changes: Vec<Change>,
@@ -102,17 +96,19 @@ pub struct Sweep<'t> {
 impl<'t> Sweep<'t> {
     /// `waves` is ordered by slot, then by time.
     pub fn new(table: &'t Table<'t>, waves: &'t [WaveInfo], open: OpenWave<'t>) -> Self {
+        let queue = |waiting| Queue { waiting, running: None, batch: Batch::default() };
         Self {
             table,
             open,
-            queues: waves.chunk_by(|a, b| a.slot == b.slot).map(|waiting| Queue { waiting, running: None }).collect(),
+            queues: waves.chunk_by(|a, b| a.slot == b.slot).map(queue).collect(),
             window_end: Some(Time::MIN),
-            cover: Cover::default(),
+            cover: Cover::new(),
             links: Links::default(),
             passes: PassTimer::new(table.code, table.loops),
-            pipe: Pipe::new(&table.activities),
-            row_costs: vec![0; if table.has_barriers { table.rows.len() } else { 0 }],
+            pipe: Pipe::new(table),
+            row_costs: vec![0.0; if table.has_barriers { table.rows.len() } else { 0 }],
             sums: Sums::new(table.code),
+            steps: 0,
             arrivals: Arrivals::default(),
             changes: Vec::new(),
             failures: Vec::new(),
@@ -132,10 +128,10 @@ impl<'t> Sweep<'t> {
                 self.window_end = None;
                 return;
             }
-            let running = queues.iter().filter_map(|queue| queue.running.as_ref());
+            let busy = queues.iter().filter(|queue| queue.running.is_some());
             self.pipe.settle(until);
-            self.passes.settle(running.clone().flat_map(|wave| &wave.open_loops), until);
-            let frontier = running.map(Running::frontier).min();
+            self.passes.settle(busy.clone().flat_map(|queue| &queue.running).flat_map(|it| &it.open_loops), until);
+            let frontier = busy.map(|queue| queue.batch.frontier()).min();
             self.window_end = self.cover.next_window(frontier, &mut self.sums.hidden);
         }
         self.queues = queues;
@@ -148,9 +144,9 @@ impl<'t> Sweep<'t> {
     /// False when the job was cancelled.
     fn advance_queue(&mut self, queue: &mut Queue<'t>, until: Time) -> bool {
         while let Some(&info) = queue.waiting.first() {
-            match self.advance(info, &mut queue.running, until) {
+            match self.advance(info, queue, until) {
                 Ok(true) => break,
-                Ok(false) => self.end_wave(queue.running.take()),
+                Ok(false) => self.end_wave(queue.running.take(), queue.batch.horizon()),
                 Err(problem) => {
                     self.is_tainted |= queue.running.take().is_some_and(|wave| wave.path.length() > 0);
                     let is_cancelled = problem.is_cancelled();
@@ -165,19 +161,16 @@ impl<'t> Sweep<'t> {
         true
     }
 
-    fn begin_wave(&mut self, info: WaveInfo) -> Result<Running<'t>, Problem> {
+    fn begin_wave(&mut self, info: WaveInfo, batch: &mut Batch) -> Result<Running<'t>, Problem> {
         let reader = (self.open)(info.id)?;
         let begin = reader.begin();
+        batch.restart(begin);
         Ok(Running {
             info,
             reader,
-            steps: Vec::new(),
-            next: 0,
             replay: WaitcntReplay::new(self.table.code),
             begin,
-            horizon: begin,
-            waited_until: begin,
-            matrix_until: begin,
+            cover: WaveCover::new(begin),
             path: WavePath::default(),
             last_row: 0,
             cost: Cycles::ZERO,
@@ -185,34 +178,34 @@ impl<'t> Sweep<'t> {
             open_loops: Vec::new(),
             open_drains: OpenDrains::default(),
             loading: Loading::default(),
-            stretch: Stretch::default(),
+            stretch: OpenStretch::default(),
             barriers_passed: 0,
             last_barrier: None,
             unfinished: None,
         })
     }
 
-    fn end_wave(&mut self, wave: Option<Running<'t>>) {
+    fn end_wave(&mut self, wave: Option<Running<'t>>, horizon: Time) {
         let Some(mut wave) = wave.filter(|wave| wave.path.length() > 0) else { return };
         let info = wave.info;
         if let Some(Unfinished::Barrier(arrival)) = wave.unfinished.take() {
             self.end_stretch(arrival, &mut wave.stretch);
         }
         if wave.barriers_passed > 0 {
-            let end = wave.arrival(wave.last_row, wave.horizon, wave.horizon, true);
+            let end = wave.arrival(wave.last_row, horizon, horizon, true);
             self.end_stretch(end, &mut wave.stretch);
         }
-        wave.loading.retire(None, wave.last_row, wave.horizon, &mut self.changes);
+        wave.loading.retire(None, wave.last_row, horizon, &mut self.changes);
         self.passes.cut(&wave.open_loops);
         if self.table.has_matrix() {
-            self.pipe.end_wave(info.id.0, info.span.unwrap_or((wave.begin, wave.horizon)));
+            self.pipe.end_wave(info.id, info.span.unwrap_or((wave.begin, horizon)));
         }
         let path = self.sums.paths.add(wave.path);
         self.sums.waves.push(Wave {
             id: info.id,
             slot: Slot { se: info.se, cu: wave.reader.cu(), simd: info.simd as u8, slot: info.slot as u8 },
             begin: wave.begin,
-            end: wave.horizon,
+            end: horizon,
             first_row: path.0,
             last_row: wave.last_row,
             path,
@@ -220,93 +213,67 @@ impl<'t> Sweep<'t> {
         });
     }
 
-    fn end_stretch(&mut self, arrival: Arrival, stretch: &mut Stretch) {
+    fn end_stretch(&mut self, arrival: Arrival, stretch: &mut OpenStretch) {
         self.arrivals.keep(Arrived { arrival: &arrival, stretch: stretch.merge(&mut self.row_costs) });
         stretch.clear();
     }
 
     /// Takes a wave's steps up to `until`. False when the wave is over.
-    fn advance(&mut self, info: WaveInfo, running: &mut Option<Running<'t>>, until: Time) -> Result<bool, Problem> {
+    fn advance(&mut self, info: WaveInfo, queue: &mut Queue<'t>, until: Time) -> Result<bool, Problem> {
+        let Queue { running, batch, .. } = queue;
         let wave = match running {
             Some(wave) => wave,
-            None => running.insert(self.begin_wave(info)?),
+            None => running.insert(self.begin_wave(info, batch)?),
         };
         loop {
-            let steps = std::mem::take(&mut wave.steps);
-            wave.next += self.take_until(wave, &steps[wave.next..], until);
-            wave.steps = steps;
-            if wave.next < wave.steps.len() {
+            self.take(wave, batch.take_until(until));
+            if !batch.is_used_up() {
                 return Ok(true);
             }
             if self.cover.is_swamped() {
                 return Err(wave.reader.damaged("its instructions overlap without end"));
             }
-            wave.next = 0;
-            if !wave.reader.next_batch(&mut wave.steps)? {
+            if !wave.reader.next_batch(&mut batch.steps)? {
                 return Ok(false);
             }
+            wave.cost += batch.prepare(self.table.code.has_idle, &mut wave.path, &mut self.sums.long_steps);
         }
     }
 
-    /// Gives the number of steps taken. This loop sees every step of a capture, so all that is rare happens outside it.
-    fn take_until(&mut self, wave: &mut Running<'t>, steps: &[Step], until: Time) -> usize {
-        if steps.first().is_none_or(|step| step.time.min(wave.horizon) >= until) {
-            return 0;
+    fn take(&mut self, wave: &mut Running<'t>, slice: Slice<'_>) {
+        let Some(last) = slice.steps.last() else { return };
+        let bursts = self.cover.add(self.table, &mut wave.cover, slice);
+        if self.table.has_matrix() {
+            self.pipe.add(wave.info.id, wave.begin, slice, bursts);
         }
-        let table = self.table;
-        let has_idle = table.code.has_idle;
-        let has_barriers = table.has_barriers;
-        let has_matrix = table.has_matrix();
-        let mut log =
-            if has_matrix { std::mem::take(self.pipe.entries(wave.info.id.0, wave.begin)) } else { Vec::new() };
-        if has_matrix {
-            log.reserve(steps.len());
+        for run in slice.runs() {
+            self.take_run(wave, &slice.steps[run.clone()], &slice.horizons[run.start..=run.end]);
         }
-        // Kept apart from the wave, these stay in registers.
-        let mut horizon = wave.horizon;
-        let mut own_wait = wave.waited_until;
-        let mut sum = Cycles::ZERO;
-        let mut taken = 0;
-        for step in steps {
-            if step.time.min(horizon) >= until {
-                break;
-            }
-            let facts = table.rows[step.row];
-            let role = facts.role;
-            let start = if has_idle { horizon.min(step.time) } else { step.time };
-            let mut cost = Cycles((step.done - start) as u64);
-            sum += cost;
-            if cost >= LONG_STEP {
-                self.sums.add_long_steps(step.row, 1, cost);
-            }
+        if wave.stretch.is_overgrown() {
+            wave.stretch.merge(&mut self.row_costs);
+        }
+        wave.last_row = last.row;
+        self.steps += slice.steps.len();
+    }
 
-            let is_second_record = wave.unfinished.is_some() && self.finish_previous(wave, step, horizon, &mut cost);
+    /// Takes steps of consecutive rows, and looks only at those that have an event.
+    fn take_run(&mut self, wave: &mut Running<'t>, steps: &[Step], horizons: &[Time]) {
+        let table = self.table;
+        let (first_row, position) = (steps[0].row, wave.replay.position());
+        let rows = first_row..first_row + steps.len();
+        let (all_facts, roles) = (&table.rows[rows.clone()], &table.roles[rows]);
+        let costs = |steps: Range<usize>| horizons[steps.start..=steps.end].windows(2).map(|it| (it[1] - it[0]) as f64);
+        let (mut index, mut after_barrier) = (0, 0);
+        while let Some(step) = steps.get(index) {
+            let (facts, horizon) = (all_facts[index], horizons[index]);
+            let mut idle = Cycles::ZERO;
+            let is_second_record = wave.unfinished.is_some() && self.finish_previous(wave, step, horizon, &mut idle);
             if (facts.in_loop != wave.in_loop || facts.is_loop_header) && !is_second_record {
                 self.passes.visit(wave.info.id, &mut wave.open_loops, step.row, horizon);
                 wave.in_loop = facts.in_loop;
             }
-
-            // RDNA records no stall for waits and barriers, but they are waiting all the same.
-            let only_waits = matches!(role, Role::Wait | Role::Barrier | Role::Pause | Role::End);
-            let waited_from = start.max(horizon);
-            let waited_until = if only_waits { step.done } else { step.issued };
-            if let Role::Matrix(_) = role {
-                self.cover.waiting_for_pipe(waited_from, waited_until, wave.matrix_until, step.row);
-            } else {
-                self.cover.waiting(waited_from, waited_until, step.row);
-            }
-            own_wait = std::hint::select_unpredictable(waited_from < waited_until, waited_until, own_wait);
-            if matches!(role, Role::Work | Role::Memory | Role::Matrix(_)) {
-                self.cover.working(step.issued.max(own_wait), step.done);
-            }
-            if has_barriers && role != Role::Barrier {
-                wave.stretch.add(step.row, Cycles::between(horizon, step.done));
-            }
-            match role {
-                Role::Work | Role::Overhead | Role::Pause => wave.replay.pass(),
-                Role::Matrix(cycles) => self.issue_matrix(wave, step, cycles.into()),
-                Role::Barrier if is_second_record => wave.replay.pass(),
-                Role::Barrier => Self::arrive(wave, step, horizon),
+            wave.replay.skip_to(position + index as u64);
+            match roles[index] {
                 Role::Memory => {
                     if facts.loaded_bytes > 0 {
                         self.load(wave, step, facts.loaded_bytes);
@@ -314,32 +281,29 @@ impl<'t> Sweep<'t> {
                     wave.replay.raise(step);
                     wave.open_drains.access(table.code, step.row, &mut self.sums.draining);
                 }
-                Role::Wait | Role::End => self.replay(wave, step, role, cost),
+                Role::Wait => self.wait(wave, step, Cycles(cost(step, horizon, table.code.has_idle)) - idle),
+                Role::Barrier => {
+                    wave.stretch.add(first_row + after_barrier, costs(after_barrier..index));
+                    after_barrier = index + 1;
+                    if !is_second_record {
+                        Self::arrive(wave, step, horizon);
+                    }
+                }
+                Role::End => self.end(wave, step),
+                _ => {}
             }
-            horizon = horizon.max(step.done);
-            if has_matrix {
-                log.push((horizon, step.row as u32));
-            }
-            taken += 1;
+            index += facts.to_event as usize;
         }
-        if has_matrix {
-            *self.pipe.entries(wave.info.id.0, wave.begin) = log;
+        if table.has_barriers {
+            wave.stretch.add(first_row + after_barrier, costs(after_barrier..steps.len()));
         }
-        if wave.stretch.is_overgrown() {
-            wave.stretch.merge(&mut self.row_costs);
-        }
-        wave.horizon = horizon;
-        wave.waited_until = own_wait;
-        wave.path.extend(&steps[..taken]);
-        wave.last_row = steps[taken - 1].row;
-        wave.cost += sum;
-        taken
+        wave.replay.skip_to(position + steps.len() as u64);
     }
 
-    /// Ends the step before this one. True if this is only its second record. What belongs to the step before is
-    /// taken from `cost`.
+    /// Ends the step before this one. True if this is only its second record. `idle` is set to the part of this
+    /// step's cost that belongs to the one before.
     #[inline(never)]
-    fn finish_previous(&mut self, wave: &mut Running<'t>, step: &Step, horizon: Time, cost: &mut Cycles) -> bool {
+    fn finish_previous(&mut self, wave: &mut Running<'t>, step: &Step, horizon: Time, idle: &mut Cycles) -> bool {
         match wave.unfinished.take() {
             Some(Unfinished::Barrier(arrival)) if arrival.row == step.row => {
                 wave.unfinished = Some(Unfinished::Barrier(Arrival { release: step.done, ..arrival }));
@@ -352,28 +316,18 @@ impl<'t> Sweep<'t> {
                 self.end_stretch(arrival, &mut wave.stretch);
             }
             Some(Unfinished::Wait(wait)) => {
-                let idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
+                *idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
                 let whole = Wait { end: wait.end.max(step.time), ..wait };
                 self.links.measure(&self.table.operations, wave.replay.retired(), whole);
                 self.links.charge(
                     &self.table.operations,
                     wave.replay.retired(),
-                    Wait { row: step.row, cost: idle, ..whole },
+                    Wait { row: step.row, cost: *idle, ..whole },
                 );
-                *cost = *cost - idle;
             }
             None => {}
         }
         false
-    }
-
-    #[inline]
-    fn issue_matrix(&mut self, wave: &mut Running<'t>, step: &Step, cycles: Time) {
-        wave.replay.pass();
-        let start = step.issued.max(wave.matrix_until);
-        wave.matrix_until = start + cycles;
-        self.cover.in_pipe(start, wave.matrix_until);
-        self.pipe.issue(Issue { time: step.issued, log: wave.info.id.0, row: step.row, cycles });
     }
 
     #[inline(never)]
@@ -385,8 +339,7 @@ impl<'t> Sweep<'t> {
 
     #[inline(never)]
     fn arrive(wave: &mut Running<'t>, step: &Step, horizon: Time) {
-        wave.replay.pass();
-        wave.stretch.add(step.row, Cycles::between(horizon, step.time));
+        wave.stretch.add(step.row, [Cycles::between(horizon, step.time).0 as f64].into_iter());
         wave.unfinished = Some(Unfinished::Barrier(wave.arrival(step.row, step.time, step.done, false)));
         wave.barriers_passed += 1;
         wave.open_drains.barrier();
@@ -394,32 +347,32 @@ impl<'t> Sweep<'t> {
     }
 
     #[inline(never)]
-    fn replay(&mut self, wave: &mut Running<'t>, step: &Step, role: Role, cost: Cycles) {
+    fn wait(&mut self, wave: &mut Running<'t>, step: &Step, cost: Cycles) {
         let code = self.table.code;
-        let position = wave.replay.position();
+        let wait = Wait { row: step.row, cost, begin: step.time, end: step.done, position: wave.replay.position() };
         let retired = wave.replay.step(step);
-        if role == Role::Wait {
-            let wait = Wait { row: step.row, cost, begin: step.time, end: step.done, position };
-            self.links.charge(&self.table.operations, retired, wait);
-            if self.table.can_drain {
-                wave.open_drains.wait(code, step.row, retired, &mut self.sums.draining);
-            }
-            if code.generation.books_waits_as_idle() {
-                wave.unfinished = Some(Unfinished::Wait(wait));
-            } else {
-                self.links.measure(&self.table.operations, retired, wait);
-            }
-            wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
-        } else if role == Role::End {
-            let is_store = |row: RowIndex| {
-                let instruction = &code.rows[row].instruction;
-                instruction.class == Class::Global
-                    && instruction.memory.is_some_and(|it| it.direction != Direction::Load)
-            };
-            let stores = wave.replay.outstanding().filter(|pending| is_store(pending.row));
-            if let Some(last) = stores.max_by_key(|pending| pending.position) {
-                *self.sums.outstanding_at_end.entry(last.row).or_default() += 1;
-            }
+        self.links.charge(&self.table.operations, retired, wait);
+        if self.table.can_drain {
+            wave.open_drains.wait(code, step.row, retired, &mut self.sums.draining);
+        }
+        if code.generation.books_waits_as_idle() {
+            wave.unfinished = Some(Unfinished::Wait(wait));
+        } else {
+            self.links.measure(&self.table.operations, retired, wait);
+        }
+        wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
+    }
+
+    #[inline(never)]
+    fn end(&mut self, wave: &mut Running<'t>, step: &Step) {
+        wave.replay.step(step);
+        let is_store = |row: RowIndex| {
+            let instruction = &self.table.code.rows[row].instruction;
+            instruction.class == Class::Global && instruction.memory.is_some_and(|it| it.direction != Direction::Load)
+        };
+        let stores = wave.replay.outstanding().filter(|pending| is_store(pending.row));
+        if let Some(last) = stores.max_by_key(|pending| pending.position) {
+            *self.sums.outstanding_at_end.entry(last.row).or_default() += 1;
         }
     }
 }

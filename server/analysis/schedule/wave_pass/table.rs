@@ -27,17 +27,20 @@ pub enum Role {
 
 #[derive(Clone, Copy)]
 pub struct RowFacts {
-    pub role: Role,
     pub is_loop_header: bool,
     /// What a whole wave loads from global memory. It is 0 on RDNA, which gets no figure for bytes in flight.
     pub loaded_bytes: u16,
     /// One more than the index of its innermost loop, and 0 outside of loops.
     pub in_loop: u32,
+    /// How far it is to the next row that has an event, when a wave gets there from the row before it.
+    pub to_event: u32,
 }
 
 pub struct Table<'a> {
     pub code: &'a Code,
     pub loops: &'a Loops,
+    /// Both are by row.
+    pub roles: Vec<Role>,
     pub rows: Vec<RowFacts>,
     pub operations: Operations,
     /// By row. It is empty unless matrix instructions ran.
@@ -51,20 +54,30 @@ impl<'a> Table<'a> {
     pub fn new(code: &'a Code, costs: &'a Costs) -> Self {
         let loops = &costs.loops;
         let facts = |row: RowIndex| RowFacts {
-            role: role(code, costs, row),
             loaded_bytes: match code.generation {
                 Generation::Gfx9 => gpu::throughput::loaded_bytes(&code.rows[row].instruction) as u16,
                 _ => 0,
             },
             is_loop_header: loops.around(row).is_some_and(|index| loops.all[index].header == row),
             in_loop: loops.around(row).map_or(0, |index| index as u32 + 1),
+            to_event: 1,
         };
-        let rows: Vec<RowFacts> = (0..code.rows.len()).map(facts).collect();
-        let roles_that_ran = || (0..rows.len()).filter(|&row| code.ran(row)).map(|row| rows[row].role);
+        let roles: Vec<Role> = (0..code.rows.len()).map(|row| role(code, costs, row)).collect();
+        let mut rows: Vec<RowFacts> = (0..code.rows.len()).map(facts).collect();
+        for row in (1..rows.len()).rev() {
+            let ends_previous = roles[row - 1] == Role::Barrier
+                || (roles[row - 1] == Role::Wait && code.generation.books_waits_as_idle());
+            let begins_pass = rows[row].is_loop_header || rows[row].in_loop != rows[row - 1].in_loop;
+            let has_own = matches!(roles[row], Role::Memory | Role::Wait | Role::Barrier | Role::End);
+            if !(ends_previous || begins_pass || has_own) {
+                rows[row - 1].to_event += rows[row].to_event;
+            }
+        }
+        let roles_that_ran = || (0..rows.len()).filter(|&row| code.ran(row)).map(|row| roles[row]);
         let mut activities = Vec::new();
         if roles_that_ran().any(|role| matches!(role, Role::Matrix(_))) {
-            for (row, facts) in rows.iter().enumerate() {
-                activities.push(match facts.role {
+            for (row, role) in roles.iter().enumerate() {
+                activities.push(match role {
                     Role::Wait | Role::Barrier => Activity::Waiting(row as u32),
                     _ => Activity::Issuing(costs.causes[row]),
                 });
@@ -73,7 +86,7 @@ impl<'a> Table<'a> {
         let has_barriers = roles_that_ran().any(|role| role == Role::Barrier);
         let fills_lds = |row| code.ran(row) && code.rows[row].instruction.memory.is_some_and(|it| it.fills_lds);
         let can_drain = has_barriers && code.generation == Generation::Gfx9 && (0..rows.len()).any(fills_lds);
-        Self { code, loops, operations: Operations::new(code), rows, activities, has_barriers, can_drain }
+        Self { code, loops, operations: Operations::new(code), roles, rows, activities, has_barriers, can_drain }
     }
 
     pub fn has_matrix(&self) -> bool {

@@ -244,6 +244,20 @@ fn matrix_work_and_gaps_fill_the_resident_time() {
 }
 
 #[test]
+fn a_gap_of_more_steps_than_a_log_holds_is_split_exactly() {
+    const PASSES: Time = 20_000;
+    let (short_matrix, wait, add) = (1, 3, 4);
+    let mut script = vec![(0, 0, 16, short_matrix)];
+    for pass in 0..PASSES {
+        script.extend([(16 + 10 * pass, 0, 4, add), (20 + 10 * pass, 6, 6, wait)]);
+    }
+    script.extend([(16 + 10 * PASSES, 0, 16, short_matrix), (32 + 10 * PASSES, 0, 4, END)]);
+    let gaps = fold_code(MATRIX_LISTING, &[(0, script)]).gaps;
+    assert_eq!(gaps.before[&(short_matrix, Activity::Waiting(wait as u32))], Cycles(6 * PASSES as u64));
+    assert_eq!(gaps.before.values().copied().sum::<Cycles>(), Cycles(10 * PASSES as u64));
+}
+
+#[test]
 fn barrier_waiting_is_charged_or_unseen_or_the_barriers_own() {
     const OWN: Time = 4;
     let mut rng = fastrand::Rng::with_seed(16);

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::lines::cause::Split;
 use crate::analysis::lines::timing::{Shares, Timing};
 use crate::analysis::schedule::loops::{Loop, LoopIndex};
 use crate::analysis::schedule::matrix;
@@ -196,9 +197,14 @@ impl<'a> Facts<'a> {
 /// Of a line's sorted rows, the one to look at: the costliest of the cause that the line is tagged with.
 pub fn leading_row(timing: Timing<'_>, rows: &[RowIndex]) -> Option<RowIndex> {
     let Shares { own, caused } = timing.shares(rows);
-    let cause = timing.tally(rows).split.ranked().first().map(|&(cause, _)| cause);
+    let cause = timing.tally(rows).split.largest();
     let part = |&row: &RowIndex| match cause {
-        Some(cause) if own >= caused => timing.tally(&[row]).split.get(cause),
+        Some(cause) if own >= caused && !timing.code.is_undecoded(row) => {
+            let mut split = Split::default();
+            timing.add_causes(row, &mut split);
+            split.get(cause)
+        }
+        Some(_) if own >= caused => Cycles::ZERO,
         _ => timing.caused(&[row]),
     };
     rows.iter().copied().rev().max_by_key(part)
