@@ -97,17 +97,16 @@ impl<const N: usize, R: Read> Rows<N, R> {
     /// Replaces `batch` with the next rows, and is false when none are left. After an error,
     /// `batch` holds the rows that came before the damage.
     pub fn next_batch(&mut self, batch: &mut Vec<[i64; N]>) -> Result<bool, Problem> {
-        batch.clear();
+        if self.state == State::AfterRow {
+            self.plain_rows(batch);
+        } else {
+            batch.clear();
+        }
         if self.state == State::BeforeTable {
             self.copy_envelope()?;
         }
-        while batch.is_empty() && matches!(self.state, State::AtFirstRow | State::AfterRow) {
-            if self.state == State::AfterRow {
-                self.plain_rows(batch);
-            }
-            if batch.is_empty() {
-                self.careful_row(batch)?;
-            }
+        if batch.is_empty() && matches!(self.state, State::AtFirstRow | State::AfterRow) {
+            self.careful_row(batch)?;
         }
         Ok(!batch.is_empty())
     }
@@ -131,15 +130,14 @@ impl<const N: usize, R: Read> Rows<N, R> {
 
     fn plain_rows(&mut self, batch: &mut Vec<[i64; N]>) {
         let bytes = &self.buffer[self.start..self.end.min(self.start + BATCH_BYTES)];
+        #[cfg(target_arch = "x86_64")]
+        if let taken @ 1.. = avx2::rows(bytes, batch) {
+            self.start += taken;
+            return;
+        }
+        batch.clear();
         let mut at = 0;
-        // Few rows are shorter than this.
-        batch.reserve(bytes.len() / 16);
-        loop {
-            #[cfg(target_arch = "x86_64")]
-            {
-                at = avx2::rows(bytes, at, batch);
-            }
-            let Some((row, next)) = plain::row(bytes, at) else { break };
+        while let Some((row, next)) = plain::row(bytes, at) {
             batch.push(row);
             at = next;
         }

@@ -54,11 +54,6 @@ impl RowIds {
         }
         Self(rows)
     }
-
-    #[inline]
-    fn get(&self, id: i64) -> RowIndex {
-        usize::try_from(id).ok().and_then(|id| self.0.get(id).copied()).unwrap_or(UNRESOLVED) as RowIndex
-    }
 }
 
 pub struct WaveReader<'a> {
@@ -98,9 +93,8 @@ impl Steps for WaveReader<'_> {
     }
 
     fn next_batch(&mut self, steps: &mut Vec<Step>) -> Result<bool, Problem> {
-        steps.clear();
-        let Some(rows) = &mut self.rows else { return Ok(false) };
-        if !rows.next_batch(&mut self.batch)? {
+        if !self.rows.as_mut().map_or(Ok(false), |rows| rows.next_batch(&mut self.batch))? {
+            steps.clear();
             if let Some(rows) = self.rows.take() {
                 self.cu = rows.finish::<Document<Envelope>>()?.wave.cu;
             }
@@ -109,27 +103,28 @@ impl Steps for WaveReader<'_> {
             }
             return Ok(false);
         }
-        let near = |cycles: i64| cycles.unsigned_abs() < limits::WAVE_CYCLES as u64;
-        let ids = self.ids;
-        let begin = self.begin;
-        let mut latest = self.latest;
-        let mut all_near = true;
-        steps.reserve(self.batch.len());
-        for &[time, _, stall, duration, id] in &self.batch {
-            all_near &= near(time.wrapping_sub(begin)) & near(duration);
+        // Two numbers are less than the limit away from zero if, with it added, neither has a higher bit.
+        const _: () = assert!(limits::WAVE_CYCLES.count_ones() == 1);
+        let (ids, origin) = (self.ids.0.as_slice(), self.begin - limits::WAVE_CYCLES);
+        let (mut latest, mut bits, mut row_bits) = (self.latest, 0, 0);
+        steps.resize(self.batch.len(), Step::default());
+        for (step, &[time, _, stall, duration, id]) in steps.iter_mut().zip(&self.batch) {
+            bits |= time.wrapping_sub(origin) | duration.wrapping_add(limits::WAVE_CYCLES);
             // Consumers sweep through time, so a step may never lie before the one it follows.
             latest = latest.max(time);
             let duration = duration.max(0);
             let issued = latest.wrapping_add(stall.max(0).min(duration));
-            let done = latest.wrapping_add(duration);
-            let row = ids.get(id);
-            if row != UNRESOLVED as RowIndex {
-                steps.push(Step { time: latest, issued, done, row });
-            }
+            let row =
+                usize::try_from(id.cast_unsigned()).ok().and_then(|id| ids.get(id)).map_or(UNRESOLVED, |&row| row);
+            row_bits |= row;
+            *step = Step { time: latest, issued, done: latest.wrapping_add(duration), row: row as RowIndex };
         }
-        if !all_near {
+        if !(0..2 * limits::WAVE_CYCLES).contains(&bits) {
             steps.clear();
             return Err(Problem::too_large(&self.file.path, "cycles in a wave", limits::WAVE_CYCLES as u64));
+        }
+        if row_bits == UNRESOLVED {
+            steps.retain(|step| step.row != UNRESOLVED as RowIndex);
         }
         self.latest = latest;
         self.resolved += 2 * steps.len() as i64 - self.batch.len() as i64;
