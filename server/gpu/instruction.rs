@@ -99,7 +99,7 @@ impl Instruction {
             text: text.into(),
             has_settings: !memchr::memchr_iter(b':', text.as_bytes()).all(is_range),
             mnemonic_end: mnemonic.len() as u32,
-            operands: operand::parse_all(&text[mnemonic.len()..]).collect(),
+            operands: operand::parse_all(&text[mnemonic.len()..]),
             class: Class::of(mnemonic),
             ..Self::default()
         };
@@ -128,6 +128,11 @@ impl Instruction {
     /// A missing operand reads as one that is not understood.
     pub fn operand(&self, index: usize) -> Operand {
         self.operands.get(index).copied().unwrap_or_default()
+    }
+
+    /// What follows the `::` of a dual instruction.
+    pub(super) fn second_half(&self) -> Option<&str> {
+        self.has_settings.then(|| Some(self.text.split_once("::")?.1))?
     }
 
     /// A jump's or a branch's operand as it is written: a label or a number.
@@ -172,12 +177,12 @@ impl Instruction {
     }
 
     pub(super) fn has_flag(&self, flag: &str) -> bool {
-        self.words().any(|word| word == flag)
+        self.text.contains(flag) && self.words().any(|word| word == flag)
     }
 
     /// What follows `name:`.
     pub(super) fn setting(&self, name: &str) -> Option<&str> {
-        if !self.has_settings {
+        if !self.has_settings || !self.text.contains(name) {
             return None;
         }
         self.words().find_map(|word| word.strip_prefix(name)?.strip_prefix(':'))

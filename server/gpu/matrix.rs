@@ -3,6 +3,8 @@
 //! The figures are those of AMD's matrix instruction calculator and of LLVM's scheduling models. A trace's own
 //! duration for such an instruction is only the time to issue it.
 
+use smallvec::SmallVec;
+
 use super::{Class, Family, Instruction};
 
 /// `None` for any other instruction, for an unknown one, and where the possible GPUs disagree.
@@ -11,12 +13,12 @@ pub fn cycles(instruction: &Instruction, families: &[Family]) -> Option<u32> {
         return None;
     }
     let first = cycles_on(instruction, *families.first()?)?;
-    families.iter().all(|&family| cycles_on(instruction, family) == Some(first)).then_some(first)
+    families[1..].iter().all(|&family| cycles_on(instruction, family) == Some(first)).then_some(first)
 }
 
 fn cycles_on(instruction: &Instruction, family: Family) -> Option<u32> {
-    let name = instruction.mnemonic().trim_end_matches("_e64");
-    let parts: Vec<&str> = name.split('_').collect();
+    let name = instruction.mnemonic();
+    let parts: SmallVec<[&str; 8]> = name.strip_suffix("_e64").unwrap_or(name).split('_').collect();
     let shape_index = parts.iter().position(|part| part.starts_with(|c: char| c.is_ascii_digit()))?;
     let shape = parts[shape_index];
     let rows: u32 = shape.split_once('x')?.0.parse().ok().filter(|rows| [4, 16, 32].contains(rows))?;

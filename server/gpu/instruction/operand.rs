@@ -1,5 +1,7 @@
 //! Registers and constants, as the disassembler spells them.
 
+use smallvec::SmallVec;
+
 /// One 32-bit register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Register {
@@ -114,19 +116,25 @@ impl Operand {
 }
 
 /// Takes what follows the mnemonic, up to the second half of a dual instruction.
-pub(super) fn parse_all(text: &str) -> impl Iterator<Item = Operand> {
-    let text = text.split("::").next().unwrap_or("");
-    let mut depth = 0u32;
-    let is_separator = move |c: char| {
-        match c {
-            '(' | '[' => depth += 1,
-            ')' | ']' => depth = depth.saturating_sub(1),
+pub(super) fn parse_all(text: &str) -> Box<[Operand]> {
+    let mut operands: SmallVec<[Operand; 6]> = SmallVec::new();
+    // Flags and settings follow the last operand, after a space.
+    let mut add = |part: &str| operands.extend(part.split_whitespace().next().map(Operand::parse));
+    let (mut depth, mut start, mut end) = (0u32, 0, text.len());
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' | b'[' => depth += 1,
+            b')' | b']' => depth = depth.saturating_sub(1),
+            b',' if depth == 0 => add(&text[std::mem::replace(&mut start, at + 1)..at]),
+            b':' if text[at..].starts_with("::") => {
+                end = at;
+                break;
+            }
             _ => {}
         }
-        c == ',' && depth == 0
-    };
-    // Flags and settings follow the last operand, after a space.
-    text.split(is_separator).filter_map(|part| part.split_whitespace().next()).map(Operand::parse)
+    }
+    add(&text[start..end]);
+    operands.as_slice().into()
 }
 
 pub(in crate::gpu) fn integer(text: &str) -> Option<i64> {
@@ -214,7 +222,7 @@ mod tests {
 
     #[test]
     fn a_comma_in_brackets_separates_nothing() {
-        assert_eq!(parse_all(" s3, hwreg(HW_REG_MODE, 4, 12)").count(), 2);
-        assert_eq!(parse_all(" v0, v1, v2 op_sel:[0,1] op_sel_hi:[1,0]").count(), 3);
+        assert_eq!(parse_all(" s3, hwreg(HW_REG_MODE, 4, 12)").len(), 2);
+        assert_eq!(parse_all(" v0, v1, v2 op_sel:[0,1] op_sel_hi:[1,0]").len(), 3);
     }
 }

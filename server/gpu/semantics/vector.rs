@@ -28,7 +28,7 @@ pub struct Form<'a> {
 
 pub fn writes(instruction: &Instruction, generation: Generation) -> Option<Vec<Write>> {
     let mut writes = half_writes(instruction, generation)?;
-    if let Some((_, second)) = instruction.text().split_once("::") {
+    if let Some(second) = instruction.second_half() {
         writes.extend(half_writes(&Instruction::parse(second), generation)?);
     }
     Some(writes)
@@ -40,9 +40,10 @@ pub fn cross_lane(result: Operand) -> Vec<Write> {
 }
 
 fn half_writes(instruction: &Instruction, generation: Generation) -> Option<Vec<Write>> {
-    let mut name = instruction.mnemonic().strip_prefix("v_")?.trim_start_matches("dual_");
+    let mut name = instruction.mnemonic().strip_prefix("v_")?;
+    name = name.strip_prefix("dual_").unwrap_or(name);
     for encoding in ["_dpp", "_sdwa", "_e32", "_e64"] {
-        name = name.trim_end_matches(encoding);
+        name = name.strip_suffix(encoding).unwrap_or(name);
     }
     let has_carry = name.contains("_co_") || starts_with_any(name, &["mad_u64_u32", "mad_i64_i32", "div_scale"]);
     let form = Form { instruction, name, generation, results: 1 + usize::from(has_carry) };
@@ -269,7 +270,7 @@ impl Form<'_> {
     }
 
     fn unmodelled(&self) -> Option<Vec<Write>> {
-        let is_float = ["f16", "f32", "f64", "bf16"].iter().any(|kind| self.name.split('_').any(|part| part == *kind));
+        let is_float = self.name.split('_').any(|part| matches!(part, "f16" | "f32" | "f64" | "bf16"));
         if !is_float && !starts_with_any(self.name, LANE_WISE) {
             return None;
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::footprint::{Blocker, Caveats};
 use super::measure::{Agreement, Exact, Measured, MeasuredLanes, Measurer};
 use super::prepared::Prepared;
@@ -20,7 +22,7 @@ pub struct Replays<'a> {
     /// The parts of the first scenario whose waves surely have the lanes that they ran with. It is `None` if all do.
     pub sure_parts: Option<Vec<Part>>,
     /// Runs one of the replays again, with every bounds check passing.
-    pub in_bounds: &'a dyn Fn(usize) -> Replay,
+    pub in_bounds: &'a (dyn Fn(usize) -> Replay + Sync),
     /// What to say of an access that none of them reached.
     pub unreached: Blocker,
 }
@@ -138,7 +140,10 @@ pub fn measure_sites(program: &Prepared<'_>, all: &Replays<'_>) -> Vec<ReplayedS
         }
         site
     };
-    let mut sites: Vec<ReplayedSite> = (0..program.sites.len()).map(|index| measure(&mut measurer, index)).collect();
+    // Neighbouring sites mostly repeat a pattern, which a measurer remembers.
+    let indexes = (0..program.sites.len()).into_par_iter().with_min_len(16);
+    let measure_all = || indexes.map_init(|| Measurer::new(program), measure).collect::<Vec<_>>();
+    let (in_bounds, mut sites) = rayon::join(|| replay_in_bounds(all), measure_all);
     for found in neighbours::find(program, |index| sites[index].exact().map(|exact| &exact.tally)) {
         measurer.joint_pieces = Some(found.pieces);
         for &index in &found.sites {
@@ -148,7 +153,9 @@ pub fn measure_sites(program: &Prepared<'_>, all: &Replays<'_>) -> Vec<ReplayedS
         }
     }
     measurer.joint_pieces = None;
-    add_in_bounds(&mut sites, &mut measurer, all);
+    if let Some((part, replay)) = in_bounds {
+        add_in_bounds(&mut sites, &mut measurer, part, replay);
+    }
     sites
 }
 
@@ -191,19 +198,21 @@ impl ReplayedSite {
     }
 }
 
-/// Replays one wave again with every bounds check passing, for the accesses that such checks obscure.
-fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, all: &Replays<'_>) {
+/// Replays one wave again with every bounds check passing, if it has any.
+fn replay_in_bounds(all: &Replays<'_>) -> Option<(Part, Replay)> {
+    let [scenario] = all.scenarios else { return None };
+    let part = scenario.parts.iter().find(|part| all.replays[part.replay].saw_bounds_check)?;
+    Some((*part, (all.in_bounds)(part.replay)))
+}
+
+/// Measures that replay, for the accesses that such checks obscure.
+fn add_in_bounds(sites: &mut [ReplayedSite], measurer: &mut Measurer<'_>, part: Part, replay: Replay) {
     let is_obscured = |site: &ReplayedSite| {
         matches!(site.measured.lanes, MeasuredLanes::Runs(_) | MeasuredLanes::Unknown(Blocker::Value(_)))
     };
-    let [scenario] = all.scenarios else { return };
-    let Some(part) = scenario.parts.iter().find(|part| all.replays[part.replay].saw_bounds_check) else { return };
-    if !sites.iter().any(is_obscured) {
-        return;
-    }
-    let replays = [(all.in_bounds)(part.replay)];
+    let replays = [replay];
     for (index, site) in sites.iter_mut().enumerate().filter(|(_, site)| is_obscured(site)) {
-        let measured = measurer.measure(index, &[Part { replay: 0, waves: 1, ..*part }], &replays);
+        let measured = measurer.measure(index, &[Part { replay: 0, waves: 1, ..part }], &replays);
         if let Some(Measured { lanes: MeasuredLanes::Exact(mut exact), executions, .. }) = measured {
             exact.extend_to(site.executions, executions);
             site.in_bounds = Some(exact);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::replay::cache;
@@ -96,7 +97,7 @@ impl<'a> Prepared<'a> {
             argument_pointer: metadata
                 .and_then(|it| it.descriptor?.argument_pointer)
                 .or_else(|| guess_argument_pointer(code, kernel)),
-            steps: rows.into_iter().map(step).collect(),
+            steps: rows.into_par_iter().with_min_len(128).map(step).collect(),
             positions,
             first_row,
             id_dimensions: metadata.and_then(|it| Some(it.descriptor?.id_dimensions)),

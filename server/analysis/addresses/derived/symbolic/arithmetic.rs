@@ -1,5 +1,7 @@
 //! The operations on values. Those on bits stay exact as far as no unknown can reach the bits in question.
 
+use smallvec::smallvec;
+
 use super::known::Known;
 use super::value::{Sum, Term, Value};
 use crate::gpu::semantics::BinaryOp;
@@ -57,7 +59,7 @@ fn by_parts(sum: &Sum, constant: Known, part: impl Fn(&Term) -> Value) -> Value 
 }
 
 fn value_of(term: Term) -> Value {
-    Sum { constant: Known::ZERO, terms: vec![term] }.into_value()
+    Sum { constant: Known::ZERO, terms: smallvec![term] }.into_value()
 }
 
 fn shift_right(value: &Value, amount: u32, is_logical: bool, row: RowIndex) -> Value {

@@ -1,7 +1,11 @@
 //! A known 32-bit number in each of 64 lanes. In a wave32, the upper lanes repeat the lower ones.
 
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
+use multiversion::multiversion;
+
+use super::partition::Partition;
 use crate::gpu::semantics::BinaryOp;
 
 /// Lane 0 is kept apart from the differences, so that a loop which moves all lanes alike allocates nothing.
@@ -9,7 +13,28 @@ use crate::gpu::semantics::BinaryOp;
 pub struct Known {
     first: u32,
     /// Each lane's difference from the first. It is `None` exactly when all are zero.
-    steps: Option<Arc<[u32; 64]>>,
+    steps: Option<Arc<Steps>>,
+}
+
+#[derive(Debug)]
+struct Steps {
+    lanes: [u32; 64],
+    /// It is slow to find, and the same however far all lanes move.
+    partition: OnceLock<Partition>,
+}
+
+impl PartialEq for Steps {
+    fn eq(&self, other: &Self) -> bool {
+        self.lanes == other.lanes
+    }
+}
+
+impl Eq for Steps {}
+
+impl Hash for Steps {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.lanes.hash(state);
+    }
 }
 
 impl Known {
@@ -19,10 +44,23 @@ impl Known {
         Self { first: value, steps: None }
     }
 
-    pub fn from_fn(lane: impl FnMut(usize) -> u32) -> Self {
-        let lanes: [u32; 64] = std::array::from_fn(lane);
-        let steps = lanes.map(|value| value.wrapping_sub(lanes[0]));
-        Self { first: lanes[0], steps: (steps != [0; 64]).then(|| Arc::new(steps)) }
+    #[inline]
+    pub fn from_fn(mut lane: impl FnMut(usize) -> u32) -> Self {
+        let mut lanes = [0; 64];
+        for (index, value) in lanes.iter_mut().enumerate() {
+            *value = lane(index);
+        }
+        Self::of_lanes(lanes)
+    }
+
+    #[inline(always)]
+    fn of_lanes(mut lanes: [u32; 64]) -> Self {
+        let (first, mut any) = (lanes[0], 0);
+        for step in &mut lanes {
+            *step = step.wrapping_sub(first);
+            any |= *step;
+        }
+        Self { first, steps: (any != 0).then(|| Arc::new(Steps { lanes, partition: OnceLock::new() })) }
     }
 
     /// 1 in the lanes of the mask, and 0 in the others.
@@ -32,14 +70,24 @@ impl Known {
 
     #[inline]
     pub fn lane(&self, lane: usize) -> u32 {
-        self.steps.as_ref().map_or(self.first, |steps| self.first.wrapping_add(steps[lane]))
+        self.steps.as_ref().map_or(self.first, |steps| self.first.wrapping_add(steps.lanes[lane]))
     }
 
+    #[inline(always)]
     pub fn lanes(&self) -> [u32; 64] {
-        match &self.steps {
-            Some(steps) => steps.map(|step| step.wrapping_add(self.first)),
-            None => [self.first; 64],
+        let mut lanes = [self.first; 64];
+        if let Some(steps) = &self.steps {
+            for (lane, step) in lanes.iter_mut().zip(&steps.lanes) {
+                *lane = lane.wrapping_add(*step);
+            }
         }
+        lanes
+    }
+
+    /// The lanes that hold equal numbers.
+    pub fn partition(&self) -> Partition {
+        let Some(steps) = &self.steps else { return Partition::Uniform };
+        steps.partition.get_or_init(|| Partition::Uniform.split_by(|lane| steps.lanes[lane])).clone()
     }
 
     pub fn as_uniform(&self) -> Option<u32> {
@@ -68,12 +116,13 @@ impl Known {
     pub fn lanes_where(&self, test: impl Fn(u32) -> bool) -> u64 {
         match self.as_uniform() {
             Some(number) => u64::from(test(number)) * u64::MAX,
-            None => (0..64).map(|lane| u64::from(test(self.lane(lane))) << lane).sum(),
+            None => self.lanes().into_iter().rev().fold(0, |mask, number| mask << 1 | u64::from(test(number))),
         }
     }
 
     pub fn map(&self, function: impl Fn(u32) -> u32) -> Self {
-        self.zip(&Self::ZERO, |value, _| function(value))
+        let Some(steps) = &self.steps else { return Self::uniform(function(self.first)) };
+        Self::from_fn(|lane| function(self.first.wrapping_add(steps.lanes[lane])))
     }
 
     pub fn apply(&self, op: BinaryOp, other: &Self) -> Self {
@@ -81,20 +130,34 @@ impl Known {
         match (op, self.as_uniform(), other.as_uniform()) {
             (BinaryOp::Add | BinaryOp::Sub, _, Some(_)) => moved(self),
             (BinaryOp::Add, Some(_), _) => moved(other),
-            // Naming the usual operations lets the compiler do several lanes at once.
-            (BinaryOp::Add, ..) => self.zip(other, u32::wrapping_add),
-            (BinaryOp::And, ..) => self.zip(other, |a, b| a & b),
-            _ => self.zip(other, |a, b| op.apply(a, b)),
+            (_, Some(a), Some(b)) => Self::uniform(op.apply(a, b)),
+            (BinaryOp::Mul, _, Some(1)) => self.clone(),
+            (BinaryOp::Mul, Some(1), _) => other.clone(),
+            _ => apply_to_lanes(op, self, other),
         }
     }
+}
 
-    #[inline]
-    fn zip(&self, other: &Self, function: impl Fn(u32, u32) -> u32) -> Self {
-        if self.steps.is_none() && other.steps.is_none() {
-            return Self::uniform(function(self.first, other.first));
+#[multiversion(targets("x86_64+avx2"))]
+fn apply_to_lanes(op: BinaryOp, a: &Known, b: &Known) -> Known {
+    #[inline(always)]
+    fn zip(op: BinaryOp, a: &mut [u32; 64], b: &[u32; 64]) {
+        for (a, &b) in a.iter_mut().zip(b) {
+            *a = op.apply(*a, b);
         }
-        let a = self.lanes();
-        let b = other.lanes();
-        Self::from_fn(|lane| function(a[lane], b[lane]))
     }
+    let (mut a, b) = (a.lanes(), b.lanes());
+    // Naming the usual operations lets the compiler do several lanes at once.
+    match op {
+        BinaryOp::Add => zip(BinaryOp::Add, &mut a, &b),
+        BinaryOp::Sub => zip(BinaryOp::Sub, &mut a, &b),
+        BinaryOp::Mul => zip(BinaryOp::Mul, &mut a, &b),
+        BinaryOp::And => zip(BinaryOp::And, &mut a, &b),
+        BinaryOp::Or => zip(BinaryOp::Or, &mut a, &b),
+        BinaryOp::Xor => zip(BinaryOp::Xor, &mut a, &b),
+        BinaryOp::ShiftLeft => zip(BinaryOp::ShiftLeft, &mut a, &b),
+        BinaryOp::ShiftRight => zip(BinaryOp::ShiftRight, &mut a, &b),
+        _ => zip(op, &mut a, &b),
+    }
+    Known::of_lanes(a)
 }

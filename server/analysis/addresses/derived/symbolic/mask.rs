@@ -9,6 +9,8 @@ mod merger;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
+
 pub use self::merger::Merger;
 use super::partition::Partition;
 use crate::trace::RowIndex;
@@ -39,9 +41,9 @@ pub struct Variable {
 
 #[derive(Debug)]
 pub struct TruthTable {
-    variables: Vec<Variable>,
+    variables: SmallVec<[Variable; 3]>,
     /// Bit `b` of row `r` is the mask's bit `b`, if variable `v` has the value of bit `v` of `r` there.
-    rows: Vec<u32>,
+    rows: SmallVec<[u32; 8]>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,13 +78,11 @@ impl TruthTable {
     /// Drops the variables whose outcome is known, and those that make no difference.
     fn into_word(mut self) -> MaskWord {
         for index in (0..self.variables.len()).rev() {
-            let half = |set: bool| {
-                let chosen = self.rows.iter().enumerate().filter(move |(row, _)| (row >> index & 1 == 1) == set);
-                chosen.map(|(_, bits)| *bits)
-            };
             let outcome = self.variables[index].condition.outcome.get();
-            if outcome.is_some() || half(false).eq(half(true)) {
-                self.rows = half(outcome.unwrap_or(false)).collect();
+            let rows = self.rows.as_slice();
+            if outcome.is_some() || (0..rows.len()).all(|row| rows[row] == rows[row ^ 1 << index]) {
+                let kept = (0..rows.len()).filter(|row| (row >> index & 1 == 1) == outcome.unwrap_or(false));
+                self.rows = kept.map(|row| rows[row]).collect();
                 self.variables.remove(index);
             }
         }
@@ -94,7 +94,8 @@ impl MaskWord {
     /// A word of which only this is known: it has the bits `sure`, and at most the bits `possible`.
     pub fn between(sure: u32, possible: u32, row: RowIndex) -> Self {
         let condition = Condition::new(Partition::Distinct, row);
-        TruthTable { variables: vec![Variable { condition, first_lane: 0 }], rows: vec![sure, possible] }.into_word()
+        TruthTable { variables: smallvec![Variable { condition, first_lane: 0 }], rows: smallvec![sure, possible] }
+            .into_word()
     }
 
     /// Whether the two are one word, and not only alike.
@@ -143,13 +144,30 @@ impl MaskWord {
     }
 
     pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32) -> Self {
-        if let (Self::Known(a), Self::Known(b)) = (self, other) {
-            return Self::Known(op(*a, *b));
+        // Most masks meet one that is all ones, or all zeros.
+        let shortcut = match (self, other) {
+            (Self::Known(a), Self::Known(b)) => Some(Self::Known(op(*a, *b))),
+            (word, Self::Known(b)) => word.kept_or_settled(|a| op(a, *b)),
+            (Self::Known(a), word) => word.kept_or_settled(|b| op(*a, b)),
+            _ => None,
+        };
+        shortcut.unwrap_or_else(|| self.combine_tables(other, &op))
+    }
+
+    /// The result of a change to each row, if that is this word or a known one.
+    fn kept_or_settled(&self, change: impl Fn(u32) -> u32) -> Option<Self> {
+        let rows = self.rows();
+        if rows.iter().all(|&bits| change(bits) == change(rows[0])) {
+            return Some(Self::Known(change(rows[0])));
         }
-        let mut variables = self.variables().to_vec();
-        let mut positions = Vec::new();
+        (rows.iter().all(|&bits| change(bits) == bits) && !self.is_outdated()).then(|| self.clone())
+    }
+
+    fn combine_tables(&self, other: &Self, op: &dyn Fn(u32, u32) -> u32) -> Self {
+        let mut variables = SmallVec::from(self.variables());
+        let mut positions: SmallVec<[usize; MOST_VARIABLES]> = SmallVec::new();
         for variable in other.variables() {
-            let position = variables.iter().position(|known| known.is(variable));
+            let position = variables.iter().position(|known: &Variable| known.is(variable));
             positions.push(position.unwrap_or(variables.len()));
             if position.is_none() {
                 variables.push(variable.clone());
@@ -158,19 +176,27 @@ impl MaskWord {
         if variables.len() > MOST_VARIABLES {
             let blur = |word: &Self| Self::between(word.sure(), word.possible(), word.latest_test().unwrap_or(0));
             let own_is_longer = self.variables().len() > other.variables().len();
-            return if own_is_longer { blur(self).combine(other, op) } else { self.combine(&blur(other), op) };
+            return if own_is_longer {
+                blur(self).combine_tables(other, op)
+            } else {
+                self.combine_tables(&blur(other), op)
+            };
         }
+        let (own_rows, their_rows) = (self.rows(), other.rows());
         let row = |row: usize| {
             let theirs = positions.iter().enumerate().fold(0, |theirs, (index, at)| theirs | (row >> at & 1) << index);
-            op(self.rows()[row % self.rows().len()], other.rows()[theirs])
+            op(own_rows[row & (own_rows.len() - 1)], their_rows[theirs])
         };
         TruthTable { rows: (0..1 << variables.len()).map(row).collect(), variables }.into_word()
     }
 
     /// The same word, with what branches have shown since it was made.
     pub fn updated(&self) -> Self {
-        let is_outdated = self.variables().iter().any(|variable| variable.condition.outcome.get().is_some());
-        if is_outdated { self.combine(self, |bits, _| bits) } else { self.clone() }
+        if self.is_outdated() { self.combine(self, |bits, _| bits) } else { self.clone() }
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.variables().iter().any(|variable| variable.condition.outcome.get().is_some())
     }
 
     /// All ones if any bit is set, and otherwise zero.
@@ -212,8 +238,8 @@ impl Mask {
         let has_upper_half = wave_size == 64 && partition != Partition::Uniform;
         let condition = Condition::new(partition, row);
         let word = |first_lane| {
-            let variables = vec![Variable { condition: condition.clone(), first_lane }];
-            MaskWord::TruthTable(Rc::new(TruthTable { variables, rows: vec![0, u32::MAX] }))
+            let variables = smallvec![Variable { condition: condition.clone(), first_lane }];
+            MaskWord::TruthTable(Rc::new(TruthTable { variables, rows: smallvec![0, u32::MAX] }))
         };
         let lower = word(0);
         Self([lower.clone(), if has_upper_half { word(32) } else { lower }])
@@ -258,7 +284,7 @@ impl Mask {
     }
 
     pub fn combine(&self, other: &Self, op: impl Fn(u32, u32) -> u32 + Copy) -> Self {
-        Self([0, 1].map(|word| self.0[word].combine(&other.0[word], op)))
+        Self([self.0[0].combine(&other.0[0], op), self.0[1].combine(&other.0[1], op)])
     }
 
     pub fn and(&self, other: &Self) -> Self {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
 
-use super::known::Known;
+use crate::gpu::members;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Partition {
@@ -51,10 +51,6 @@ impl Partition {
         }
     }
 
-    pub fn split_by_known(&self, known: &Known) -> Self {
-        if known.as_uniform().is_some() { self.clone() } else { self.split_by(|lane| known.lane(lane)) }
-    }
-
     /// The lanes that both keep together.
     pub fn meet(&self, other: &Self) -> Self {
         match (self, other) {
@@ -67,6 +63,10 @@ impl Partition {
 
     /// How many classes the lanes of a mask fall in.
     pub fn count_among(&self, mask: u64) -> u32 {
-        crate::gpu::members(mask).fold(0u64, |seen, lane| seen | 1 << self.class(lane)).count_ones()
+        match self {
+            Self::Uniform => u32::from(mask != 0),
+            Self::Classes(classes) => members(mask).fold(0u64, |seen, lane| seen | 1 << classes[lane]).count_ones(),
+            Self::Distinct => mask.count_ones(),
+        }
     }
 }

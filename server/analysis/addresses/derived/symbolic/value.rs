@@ -8,6 +8,8 @@
 
 use std::rc::Rc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::known::Known;
 use super::partition::Partition;
 use crate::gpu::semantics::BinaryOp;
@@ -51,7 +53,7 @@ pub struct Term {
 pub struct Sum {
     pub constant: Known,
     /// No two have the same symbol, and no factor is zero throughout.
-    pub terms: Vec<Term>,
+    pub terms: SmallVec<[Term; 3]>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +92,9 @@ impl Term {
     pub fn split(&self, partition: &Partition) -> Partition {
         if self.factor.as_uniform().is_some() {
             return partition.meet(&self.symbol.partition);
+        }
+        if self.symbol.partition == Partition::Uniform {
+            return partition.meet(&self.factor.partition());
         }
         partition.split_by(|lane| match self.factor.lane(lane) {
             0 => (0, 0),
@@ -133,7 +138,8 @@ impl Sum {
 
     /// Replaces some of the terms with one symbol.
     fn fold(&mut self, is_folded: impl Fn(&Term) -> bool) {
-        let folded = Self { constant: Known::ZERO, terms: self.terms.extract_if(.., |term| is_folded(term)).collect() };
+        let mut folded = Self { constant: Known::ZERO, terms: SmallVec::new() };
+        (folded.terms, self.terms) = self.terms.drain(..).partition(is_folded);
         if !folded.terms.is_empty() {
             let cause = folded.cause().unwrap_or(SymbolKind::Runtime);
             let symbol = Symbol { partition: folded.partition(), bits: folded.term_bits(), cause };
@@ -142,7 +148,7 @@ impl Sum {
     }
 
     fn partition(&self) -> Partition {
-        let by_constant = Partition::Uniform.split_by_known(&self.constant);
+        let by_constant = self.constant.partition();
         self.terms.iter().fold(by_constant, |partition, term| term.split(&partition))
     }
 
@@ -174,7 +180,7 @@ impl Value {
             return Self::Data(cause);
         }
         let term = Term { factor: Known::uniform(1), symbol: Rc::new(Symbol { partition, bits, cause }) };
-        Sum { constant: Known::ZERO, terms: vec![term] }.into_value()
+        Sum { constant: Known::ZERO, terms: smallvec![term] }.into_value()
     }
 
     /// A new unknown that all lanes share.
@@ -230,18 +236,18 @@ impl Value {
 
     pub fn to_sum(&self) -> Sum {
         match self {
-            Self::Known(constant) => Sum { constant: constant.clone(), terms: Vec::new() },
+            Self::Known(constant) => Sum { constant: constant.clone(), terms: SmallVec::new() },
             Self::Sum(sum) => Sum::clone(sum),
             Self::Data(cause) => {
                 let symbol = Rc::new(Symbol { partition: Partition::Distinct, bits: u32::MAX, cause: *cause });
-                Sum { constant: Known::ZERO, terms: vec![Term { factor: Known::uniform(1), symbol }] }
+                Sum { constant: Known::ZERO, terms: smallvec![Term { factor: Known::uniform(1), symbol }] }
             }
         }
     }
 
     pub fn partition(&self) -> Partition {
         match self {
-            Self::Known(known) => Partition::Uniform.split_by_known(known),
+            Self::Known(known) => known.partition(),
             Self::Sum(sum) => sum.partition(),
             Self::Data(_) => Partition::Distinct,
         }
@@ -301,6 +307,7 @@ impl Value {
         match (self, other) {
             (Self::Known(a), Self::Known(b)) => return Self::Known(a.apply(BinaryOp::Add, b)),
             (Self::Data(cause), _) | (_, Self::Data(cause)) => return Self::Data(*cause),
+            (Self::Known(zero), value) | (value, Self::Known(zero)) if zero.is_zero() => return value.clone(),
             _ => {}
         }
         let mut sum = self.to_sum();

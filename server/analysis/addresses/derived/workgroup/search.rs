@@ -5,7 +5,6 @@
 //! scenarios: ways in which the traced waves can have run.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -55,9 +54,7 @@ pub struct Scenario {
 pub struct Search<'a> {
     program: &'a Prepared<'a>,
     paths: &'a [&'a WavePath],
-    /// With the digest of the program.
-    cache: Option<(&'a ReplayCache, u64)>,
-    slicer: OnceLock<Slicer<'a>>,
+    shortcuts: Option<Shortcuts<'a>>,
     uses: IdUse,
     stated: Option<(WorkgroupSize, LaunchSource)>,
     /// The path and the start of each replay.
@@ -67,6 +64,13 @@ pub struct Search<'a> {
     pub length: usize,
     pub scenarios: Vec<Scenario>,
     knows_size: bool,
+}
+
+struct Shortcuts<'a> {
+    cache: &'a ReplayCache,
+    /// That of the program.
+    digest: u64,
+    slicer: Slicer<'a>,
 }
 
 pub enum SearchError {
@@ -83,12 +87,17 @@ impl<'a> Search<'a> {
         stated: Option<(WorkgroupSize, LaunchSource)>,
         cache: Option<&'a ReplayCache>,
     ) -> Result<Self, SearchError> {
+        let find_uses = || if stated.is_some() { IdUse::provided(program) } else { IdUse::find(program) };
+        let prepare = |cache| {
+            let steps = paths.iter().flat_map(|path| path.distinct_steps());
+            Shortcuts { cache, digest: program.digest(), slicer: Slicer::new(program, steps) }
+        };
+        let (uses, shortcuts) = rayon::join(find_uses, || cache.map(prepare));
         let mut search = Self {
             program,
             paths,
-            cache: cache.map(|cache| (cache, program.digest())),
-            slicer: OnceLock::new(),
-            uses: if stated.is_some() { IdUse::provided(program) } else { IdUse::find(program) },
+            shortcuts,
+            uses,
             stated,
             inputs: Vec::new(),
             replays: Vec::new(),
@@ -167,7 +176,8 @@ impl<'a> Search<'a> {
         inputs.sort_by_key(|(_, position)| *position);
         self.inputs = inputs.into_iter().map(|(input, _)| input).collect();
         self.length = self.affordable_length();
-        self.replays = (0..self.inputs.len()).into_par_iter().map(|index| self.replay(index, false)).collect();
+        self.replays =
+            (0..self.inputs.len()).into_par_iter().with_max_len(1).map(|index| self.replay(index, false)).collect();
 
         self.scenarios = shapes.into_iter().zip(plans).flat_map(|(size, plan)| self.survivors(size, plan)).collect();
         let contradiction = self.replays.iter().find_map(|replay| match replay.ending {
@@ -185,11 +195,8 @@ impl<'a> Search<'a> {
         let path = self.paths[*path];
         let run =
             |sliced: Option<&Sliced>| replay::run(self.program, sliced, path, self.length, start, assumes_in_bounds);
-        let Some((cache, program)) = self.cache else { return run(None) };
-        cache.get_or((program, path, self.length, start, assumes_in_bounds), || {
-            let steps = self.paths.iter().flat_map(|path| path.distinct_steps());
-            self.slicer.get_or_init(|| Slicer::new(self.program, steps)).run(|sliced| run(Some(sliced)))
-        })
+        let Some(Shortcuts { cache, digest, slicer }) = &self.shortcuts else { return run(None) };
+        cache.get_or((digest, path, self.length, start, assumes_in_bounds), || slicer.run(|sliced| run(Some(sliced))))
     }
 
     /// For each set of alike waves, the replays that may stand for them.
