@@ -45,7 +45,10 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     log::start();
-    rayon::ThreadPoolBuilder::new().num_threads(workspace::thread_count()).build_global().ok();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(workspace::thread_count());
+    // A command's own thread would otherwise sleep through each parallel step, and have to be woken after it.
+    let is_server = matches!(arguments.command, None | Some(Command::Serve));
+    if is_server { threads } else { threads.use_current_thread() }.build_global().ok();
     let outcome = run(arguments).unwrap_or_else(|why| {
         terminal::complain(&why.missing);
         Outcome::Failed

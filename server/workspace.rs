@@ -33,7 +33,9 @@ pub fn archive_in(folder: &Path) -> Option<PathBuf> {
 
 /// The machine is often shared, and a SIMD's waves are read by one thread anyway.
 pub fn thread_count() -> usize {
-    std::thread::available_parallelism().map_or(2, |count| count.get().min(8))
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(2, |count| count.get().min(8)));
+    *COUNT
 }
 
 /// Lowers the calling thread's priority for good. Only Linux can do that for one thread alone.

@@ -80,6 +80,8 @@ fn loaded(path: &Path, mut snapshot: Snapshot, wanted: &[String]) -> Loaded {
         snapshot.problems.retain(|problem| !others.contains(problem));
     }
     terminal::problems(&snapshot.problems);
+    // The process ends soon, and frees them faster than their destructors do.
+    std::mem::forget(snapshot.entries.clone());
     Loaded { snapshot, documents: Documents::default(), path: path.to_owned() }
 }
 

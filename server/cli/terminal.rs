@@ -1,6 +1,6 @@
 //! Standard output and error. Either may be closed, and neither may be steered by a capture's text.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -74,10 +74,13 @@ impl<W: Write> Write for Escaped<W> {
 pub fn with_progress<T>(work: impl FnOnce(&Job, &(dyn Fn(u64) + Sync)) -> T) -> T {
     const DELAY: Duration = Duration::from_millis(250);
     const TICK: Duration = Duration::from_millis(80);
+    let job = Job::default();
+    if !io::stderr().is_terminal() {
+        return work(&job, &|bytes| job.expect(bytes));
+    }
     let style = ProgressStyle::with_template("reading {wide_bar} {bytes} of {total_bytes}, {eta} left");
     let bar = ProgressBar::with_draw_target(Some(0), ProgressDrawTarget::hidden())
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let job = Job::default();
     let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|threads| {
         let bar = &bar;
