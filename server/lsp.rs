@@ -21,25 +21,27 @@ mod transport;
 
 use std::sync::Arc;
 
+use tokio::runtime::Builder;
 use tower_lsp_server::LspService;
 
 use self::session::Session;
 use crate::workspace::settings::Settings;
+use crate::workspace::yield_to_others;
 
 struct Backend(Arc<Session>);
 
 /// Serves one editor on standard input and output, and ends the process with it. The editor's settings go
 /// on top of `settings`.
 pub fn serve(settings: Settings) -> std::io::Error {
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_time().build() {
+    // Its other threads work out diagnostics, which can wait.
+    let runtime = match Builder::new_current_thread().enable_time().on_thread_start(yield_to_others).build() {
         Ok(runtime) => runtime,
         Err(error) => return error,
     };
     let builder = LspService::build(|client| Backend(Arc::new(Session::new(client, settings))));
     let (service, socket) = extensions::register(builder).finish();
     let session = service.inner().0.clone();
-    let inspector = session.clone();
-    transport::serve(&runtime, service, socket, move |request| inspector.inspect(request));
-    // Dropping the runtime would wait for a read of standard input.
+    runtime.block_on(transport::serve(service, socket, |request| session.inspect(request)));
+    // Dropping the runtime would wait for the work on its other threads.
     std::process::exit(session.exit_status())
 }

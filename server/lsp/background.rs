@@ -1,7 +1,7 @@
 //! Runs a view whose work grows with the capture off the thread that answers hints and hovers.
 //!
 //! The framework drops a handler's future when its request is cancelled. That cancels the [`Job`], which the
-//! work must look at now and then. The answer is still written by the request thread, so the view must bound it.
+//! work must look at now and then.
 
 use std::sync::Arc;
 use std::thread;

@@ -1,11 +1,13 @@
 //! The handlers of the `wavelens/*` methods, which feed the richer views.
 
+use serde::Serialize;
 use serde_json::Value;
 use tower_lsp_server::LspServiceBuilder;
 use tower_lsp_server::jsonrpc::{Error, Result};
 
 use super::convert::{self, Converter};
 use super::protocol::{self, Answer, HoverParams, LimitParams, PinParams, SelectionParams, Where};
+use super::transport::Encoded;
 use super::{Backend, background};
 use crate::gpu::Address;
 use crate::select::PinKind;
@@ -44,7 +46,9 @@ pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backen
         .custom_method("wavelens/export", Backend::export)
 }
 
-type Lookup<T> = std::result::Result<T, Missing>;
+pub(super) type Lookup<T> = std::result::Result<T, Missing>;
+/// An answer that grows with the capture.
+pub(super) type Large<T> = Encoded<Answer<T>>;
 
 fn live_line(focus: &Focus) -> Option<LiveLine> {
     Some(LiveLine { path: focus.path.clone()?, line: focus.line? })
@@ -60,11 +64,11 @@ impl Backend {
     }
 
     /// For a view whose work grows with the capture.
-    pub(super) async fn answer_in_background<T: Send + 'static>(
+    pub(super) async fn answer_in_background<T: Serialize + 'static>(
         &self,
         find: impl FnOnce(Converter<'_>, &Job) -> Lookup<T> + Send + 'static,
-    ) -> Result<Answer<T>> {
-        background::view(&self.0, find).await.map(Answer::from)
+    ) -> Result<Large<T>> {
+        background::view(&self.0, |to, job| Encoded::new(&Answer::from(find(to, job)))).await
     }
 
     async fn status(&self, _: Value) -> Result<protocol::Status> {
@@ -99,7 +103,7 @@ impl Backend {
         &self,
         params: LimitParams,
         list: fn(View<'_>) -> Lookup<Vec<Item>>,
-    ) -> Result<Answer<protocol::Items>> {
+    ) -> Result<Large<protocol::Items>> {
         const DEFAULT_LIMIT: usize = 200;
         self.answer_in_background(move |to, _| {
             let mut items = list(to.view)?;
@@ -110,15 +114,15 @@ impl Backend {
         .await
     }
 
-    async fn hot_lines(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
+    async fn hot_lines(&self, params: LimitParams) -> Result<Large<protocol::Items>> {
         self.items(params, hot::hot_lines).await
     }
 
-    async fn hot_scopes(&self, params: LimitParams) -> Result<Answer<protocol::Items>> {
+    async fn hot_scopes(&self, params: LimitParams) -> Result<Large<protocol::Items>> {
         self.items(params, hot::hot_scopes).await
     }
 
-    async fn scopes(&self, _: Value) -> Result<Answer<protocol::Scopes>> {
+    async fn scopes(&self, _: Value) -> Result<Large<protocol::Scopes>> {
         self.answer_in_background(|to, _| {
             to.view.focus(&Focus::default())?;
             let captured = to.view.kernels().filter(|profile| !profile.is_build());
@@ -128,7 +132,7 @@ impl Backend {
         .await
     }
 
-    async fn flame(&self, params: Where) -> Result<Answer<protocol::Flame>> {
+    async fn flame(&self, params: Where) -> Result<Large<protocol::Flame>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, job| {
             let profile = to.view.timed(&focus)?;
@@ -138,7 +142,7 @@ impl Backend {
         .await
     }
 
-    async fn overview(&self, params: Where) -> Result<Answer<overview::Overview<Option<protocol::Location>>>> {
+    async fn overview(&self, params: Where) -> Result<Large<overview::Overview<Option<protocol::Location>>>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, _| {
             Ok(overview::overview(to.view, to.view.focus(&focus)?, |at| to.location(Some(at))))
@@ -146,7 +150,7 @@ impl Backend {
         .await
     }
 
-    async fn summary(&self, params: Where) -> Result<Answer<protocol::Summary>> {
+    async fn summary(&self, params: Where) -> Result<Large<protocol::Summary>> {
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, _| {
             let profile = to.view.focus(&focus)?;
@@ -155,7 +159,7 @@ impl Backend {
         .await
     }
 
-    async fn instructions(&self, params: protocol::ListingParams) -> Result<Answer<protocol::Listing>> {
+    async fn instructions(&self, params: protocol::ListingParams) -> Result<Large<protocol::Listing>> {
         let protocol::ListingParams { at: params, follow } = params;
         let mut aim = listing::Aim {
             earlier: follow.map(|bookmark| (bookmark.instructions, bookmark.position)),

@@ -3,12 +3,13 @@
 use tower_lsp_server::jsonrpc::Result;
 
 use super::Backend;
-use super::protocol::{Answer, Where};
+use super::extensions::Large;
+use super::protocol::Where;
 use crate::source::LiveLine;
 use crate::view::panels::schedule::{Aim, Schedule, schedule};
 
 impl Backend {
-    pub(super) async fn schedule(&self, params: Where) -> Result<Answer<Schedule>> {
+    pub(super) async fn schedule(&self, params: Where) -> Result<Large<Schedule>> {
         let header = params.vaddr;
         let focus = self.0.focus(params);
         self.answer_in_background(move |to, _| {

@@ -31,7 +31,7 @@ impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         self.0.start(&params);
         if let Some(editor) = params.process_id {
-            tokio::spawn(lifetime::follow(editor));
+            lifetime::follow(editor);
         }
         let options = self.0.options();
         let sync = TextDocumentSyncOptions {

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use tower_lsp_server::jsonrpc::Result;
 
-use super::Backend;
 use super::convert::Converter;
+use super::extensions::{Large, Lookup};
 use super::protocol::timeline::{
     Timeline, TimelineAwaited, TimelineEngine, TimelineInstruction, TimelineLastWave, TimelineParams, TimelinePass,
     TimelineRow, TimelineSpan, TimelineState,
 };
 use super::protocol::{Answer, Location};
+use super::transport::Encoded;
+use super::{Backend, background};
 use crate::analysis::schedule::chart::{LastWave, Span};
 use crate::kernel::profile::KernelProfile;
 use crate::source::LiveLine;
-use crate::trace::RowIndex;
+use crate::trace::{Job, RowIndex};
+use crate::view::Focus;
 use crate::view::panels::timeline as view;
 use crate::view::panels::timeline::{Request, states, text};
 use crate::view::subject::Subject;
@@ -24,23 +27,29 @@ const DEFAULT_COLUMNS: usize = 1000;
 const MOST_BYTES: usize = 3_900_000;
 
 impl Backend {
-    pub(super) async fn timeline(&self, params: TimelineParams) -> Result<Answer<Timeline>> {
+    pub(super) async fn timeline(&self, params: TimelineParams) -> Result<Large<Timeline>> {
         let TimelineParams { at, show, se, from, to, columns } = params;
         let focus = self.0.focus(at);
         let show = show.unwrap_or_default();
-        let mut request = Request { show, se, from, to, columns: columns.unwrap_or(DEFAULT_COLUMNS) };
-        self.answer_in_background(move |converter, job| {
-            let profile = converter.view.timed(&focus)?;
-            loop {
-                let answer = convert(converter, profile, &view::timeline(converter.view, profile, &request, job)?);
-                // The spans are bounded, but thousands of different instructions and lines can come with them.
-                if answer.columns == 1 || serde_json::to_vec(&answer).is_ok_and(|bytes| bytes.len() <= MOST_BYTES) {
-                    return Ok(answer);
-                }
-                request.columns = answer.columns / 2;
-            }
+        let request = Request { show, se, from, to, columns: columns.unwrap_or(DEFAULT_COLUMNS) };
+        background::view(&self.0, move |converter, job| {
+            bounded(converter, &focus, request, job).unwrap_or_else(|missing| Encoded::new(&Answer::Missing(missing)))
         })
         .await
+    }
+}
+
+/// The spans are bounded, but thousands of different instructions and lines can come with them.
+fn bounded(converter: Converter<'_>, focus: &Focus, mut request: Request, job: &Job) -> Lookup<Large<Timeline>> {
+    let profile = converter.view.timed(focus)?;
+    loop {
+        let timeline = convert(converter, profile, &view::timeline(converter.view, profile, &request, job)?);
+        let columns = timeline.columns;
+        let answer = Encoded::new(&Answer::Found(timeline));
+        if columns == 1 || answer.bytes() <= MOST_BYTES {
+            return Ok(answer);
+        }
+        request.columns = columns / 2;
     }
 }
 

@@ -191,6 +191,9 @@ impl Driver {
         self.start_reads();
         self.start_analysis();
         if self.state.can_publish() {
+            // Hints do not need the live registers, and the first hover should not wait for them.
+            let shown = self.state.shown();
+            thread::spawn(move || shown.iter().for_each(|kernel| _ = kernel.live_registers()));
             let mut snapshot = self.state.snapshot();
             snapshot.problems.extend(self.events.as_ref().and_then(|events| events.problem.clone()));
             publish(snapshot);

@@ -331,6 +331,12 @@ impl State {
         &self.selection.builds
     }
 
+    /// The captures that give the shown kernels their costs, as far as they are loaded.
+    pub fn shown(&self) -> Vec<KernelCapture> {
+        let picks = self.selection.choices.iter().map(|choice| choice.shown.costs);
+        picks.filter_map(|pick| KernelCapture::new(&self.selection.entries[pick.entry], pick.kernel)).collect()
+    }
+
     /// Call this after [`Self::settle`].
     pub fn snapshot(&mut self) -> Snapshot {
         self.revision += 1;

@@ -4,10 +4,7 @@
 
 use std::panic::AssertUnwindSafe;
 
-use std::task::{Context, Poll};
-
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp_server::{ExitedError, LanguageServer, LspService};
@@ -15,50 +12,35 @@ use tower_service::Service;
 
 use super::uris;
 
-type Outcome = Result<Option<Response>, ExitedError>;
-
-pub struct Guard<S, F> {
-    pub service: LspService<S>,
-    pub inspect: F,
-}
-
-impl<S: LanguageServer, F: Fn(&Request)> Service<Request> for Guard<S, F> {
-    type Response = Option<Response>;
-    type Error = ExitedError;
-    type Future = BoxFuture<'static, Outcome>;
-
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), ExitedError>> {
-        self.service.poll_ready(context)
+/// The service is always ready here, since `initialize` is answered before the next message is looked at.
+pub fn call<S: LanguageServer>(
+    service: &mut LspService<S>,
+    request: Request,
+) -> impl Future<Output = Option<Response>> + use<S> {
+    let (method, id, mut params) = request.into_parts();
+    if let Some(params) = &mut params {
+        normalize_uris(params);
     }
-
-    fn call(&mut self, request: Request) -> Self::Future {
-        (self.inspect)(&request);
-        let (method, id, mut params) = request.into_parts();
-        if let Some(params) = &mut params {
-            normalize_uris(params);
-        }
-        // The framework knows fewer trace levels than clients do, and wavelens uses none.
-        if let Some(Value::Object(fields)) = params.as_mut().filter(|_| method == "initialize") {
-            fields.remove("trace");
-        }
-        let unanswered = id.clone().filter(|_| method.starts_with("$/"));
-        // Clients differ on how to send no parameters, and the framework takes one way for each method.
-        let params = match params {
-            _ if method == "shutdown" || method == "exit" => None,
-            Some(params) if !params.is_null() && params != serde_json::json!([]) => Some(params),
-            _ => Some(serde_json::json!({})),
-        };
-        let mut builder = Request::build(method);
-        if let Some(params) = params {
-            builder = builder.params(params);
-        }
-        if let Some(id) = id.clone() {
-            builder = builder.id(id);
-        }
-        let outcome = catch_panic(id, self.service.call(builder.finish()));
-        let not_found = unanswered.map(|id| Response::from_error(id, Error::method_not_found()));
-        outcome.map(|outcome| Ok(outcome?.or(not_found))).boxed()
+    // The framework knows fewer trace levels than clients do, and wavelens uses none.
+    if let Some(Value::Object(fields)) = params.as_mut().filter(|_| method == "initialize") {
+        fields.remove("trace");
     }
+    let unanswered = id.clone().filter(|_| method.starts_with("$/"));
+    // Clients differ on how to send no parameters, and the framework takes one way for each method.
+    let params = match params {
+        _ if method == "shutdown" || method == "exit" => None,
+        Some(params) if !params.is_null() && params != serde_json::json!([]) => Some(params),
+        _ => Some(serde_json::json!({})),
+    };
+    let mut builder = Request::build(method);
+    if let Some(params) = params {
+        builder = builder.params(params);
+    }
+    if let Some(id) = id.clone() {
+        builder = builder.id(id);
+    }
+    let not_found = unanswered.map(|id| Response::from_error(id, Error::method_not_found()));
+    catch_panic(id, service.call(builder.finish())).map(|response| response.or(not_found))
 }
 
 /// The answer to a request whose handler panicked.
@@ -69,9 +51,14 @@ pub fn internal_error() -> Error {
     }
 }
 
-async fn catch_panic(id: Option<Id>, handler: impl Future<Output = Outcome>) -> Outcome {
-    let outcome = AssertUnwindSafe(handler).catch_unwind().await;
-    outcome.unwrap_or_else(|_| Ok(id.map(|id| Response::from_error(id, internal_error()))))
+async fn catch_panic(
+    id: Option<Id>,
+    handler: impl Future<Output = Result<Option<Response>, ExitedError>>,
+) -> Option<Response> {
+    match AssertUnwindSafe(handler).catch_unwind().await {
+        Ok(outcome) => outcome.ok()?,
+        Err(_) => id.map(|id| Response::from_error(id, internal_error())),
+    }
 }
 
 fn normalize_uris(value: &mut Value) {
@@ -96,7 +83,7 @@ mod tests {
     #[test]
     fn a_panic_in_a_handler_becomes_that_requests_error() {
         let outcome = catch_panic(Some(Id::Number(7)), async { panic!("on purpose") }).now_or_never();
-        let response = outcome.unwrap().unwrap().unwrap();
+        let response = outcome.unwrap().unwrap();
         assert_eq!((response.id(), response.is_error()), (&Id::Number(7), true));
     }
 }

@@ -1,21 +1,24 @@
-//! Reads the editor's messages and passes on those that the framework can parse, since it stops at
-//! the first that it cannot. A buffer with bytes that are not Unicode is enough for that.
+//! Reads the editor's messages. One that cannot be parsed is dropped, and bytes that are not Unicode are replaced.
 
-use std::io;
+use std::io::{self, BufRead, Read};
 
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tower_lsp_server::jsonrpc::{Request, Response};
 
 use crate::source::decode;
 
-/// Returns when either end closes.
-pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin) -> io::Result<()> {
-    let mut from = BufReader::new(from);
+pub enum Incoming {
+    /// Or a notification.
+    Request(Request),
+    Response(Response),
+}
+
+/// Returns when the editor closes its end.
+pub fn read(mut from: impl BufRead, deliver: impl Fn(Incoming)) -> io::Result<()> {
     let mut length = None;
     loop {
         let mut line = Vec::new();
-        if from.read_until(b'\n', &mut line).await? == 0 {
+        if from.read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
         let line = decode(&line).to_ascii_lowercase();
@@ -23,20 +26,20 @@ pub async fn relay(from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin
             length = value.trim().parse::<u64>().ok();
         } else if let Some(length) = length.take_if(|_| line.trim().is_empty()) {
             let mut body = Vec::new();
-            (&mut from).take(length).read_to_end(&mut body).await?;
-            match normalize(&body) {
-                Ok(body) => to.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).await?,
+            (&mut from).take(length).read_to_end(&mut body)?;
+            match parse(&body) {
+                Ok(message) => deliver(message),
                 Err(error) => tracing::warn!("a message from the editor was dropped: {error}"),
             }
         }
     }
 }
 
-fn normalize(body: &[u8]) -> serde_json::Result<String> {
+fn parse(body: &[u8]) -> serde_json::Result<Incoming> {
     let message: Value = serde_json::from_str(&without_lone_surrogates(&decode(body)))?;
     match message.get("method") {
-        Some(_) => serde_json::to_string(&serde_json::from_value::<Request>(message)?),
-        None => serde_json::to_string(&serde_json::from_value::<Response>(message)?),
+        Some(_) => serde_json::from_value(message).map(Incoming::Request),
+        None => serde_json::from_value(message).map(Incoming::Response),
     }
 }
 
