@@ -59,7 +59,7 @@ pub fn read<'a>(lines: impl Iterator<Item = &'a str>) -> Assembly {
 
 /// Also makes every kind of space a plain one.
 fn without_comments(line: &str, is_in_comment: &mut bool) -> String {
-    let mut code = String::new();
+    let mut code = String::with_capacity(line.len());
     let mut is_quoted = false;
     let mut characters = line.chars().peekable();
     while let Some(c) = characters.next() {

@@ -65,6 +65,10 @@ impl Condition {
 }
 
 impl Variable {
+    fn test(&self) -> *const Condition {
+        Rc::as_ptr(&self.condition)
+    }
+
     fn is(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.condition, &other.condition) && self.first_lane == other.first_lane
     }
@@ -304,18 +308,23 @@ impl Mask {
         if let Some(condition) = self.only_condition() {
             return condition.partition.clone();
         }
-        let word = |lane: usize| &self.0[lane / 32];
-        let column = |lane: usize| {
-            word(lane).rows().iter().fold(0u128, |column, row| column << 1 | u128::from(row >> (lane % 32) & 1))
-        };
-        let mut partition = Partition::Uniform.split_by(|lane| (word(lane).rows().len(), column(lane)));
-        for index in 0..self.0.iter().map(|word| word.variables().len()).max().unwrap_or(0) {
-            partition = partition.split_by(|lane| {
-                let Variable { condition, first_lane } = word(lane).variables().get(index)?;
-                Some((Rc::as_ptr(condition), condition.partition.class(first_lane + lane % 32)))
-            });
-        }
-        partition
+        let [lower, upper] = &self.0;
+        let tests =
+            |word: &MaskWord| SmallVec::<[_; MOST_VARIABLES]>::from_iter(word.variables().iter().map(Variable::test));
+        let are_halves_apart = tests(lower) != tests(upper);
+        let half = |word: &MaskWord, index: usize| u64::from(word.rows().get(index).copied().unwrap_or(0));
+        let count = lower.rows().len().max(upper.rows().len());
+        let mut rows: Vec<u64> = (0..count).map(|index| half(lower, index) | half(upper, index) << 32).collect();
+        // Of up to 128 rows, few tell any lanes apart.
+        rows.retain(|&row| row != 0 && row != u64::MAX);
+        rows.sort_unstable();
+        rows.dedup();
+        Partition::Uniform.split_by(|lane| {
+            let column = rows.iter().fold(0u128, |column, row| column << 1 | u128::from(row >> lane & 1));
+            let class = |it: &Variable| u64::from(it.condition.partition.class(it.first_lane + lane % 32));
+            let classes = self.0[lane / 32].variables().iter().fold(0, |classes, it| classes << 8 | class(it));
+            (are_halves_apart && lane >= 32, column, classes)
+        })
     }
 
     /// The test whose outcome, or its opposite, is the mask in every lane. Most unknown masks are of this kind.
