@@ -7,6 +7,7 @@ mod deny;
 mod diff;
 mod export;
 mod gate;
+mod heap;
 mod instructions;
 mod json;
 mod load;
@@ -49,6 +50,9 @@ pub fn main() -> ExitCode {
     // A command's own thread would otherwise sleep through each parallel step, and have to be woken after it.
     let is_server = matches!(arguments.command, None | Some(Command::Serve));
     if is_server { threads } else { threads.use_current_thread() }.build_global().ok();
+    if !is_server {
+        heap::prepare();
+    }
     let outcome = run(arguments).unwrap_or_else(|why| {
         terminal::complain(&why.missing);
         Outcome::Failed
