@@ -34,7 +34,7 @@ impl Queue {
     #[inline]
     fn drop_oldest(&mut self, count: usize) {
         self.gone += count;
-        if self.gone > self.pending().len() {
+        if self.gone > self.pending().len().max(64) {
             self.operations.drain(..std::mem::take(&mut self.gone));
         }
     }
@@ -53,11 +53,17 @@ impl<'a> WaitcntReplay<'a> {
     }
 
     /// Takes the wave's next instruction, and gives what it retired: oldest first for each counter.
-    #[inline(always)]
+    #[inline]
     pub fn step(&mut self, step: &Step) -> &[Pending] {
+        self.step_with(step, &self.code.rows[step.row].instruction.counters)
+    }
+
+    /// The same, for a caller that has its effect at hand.
+    #[inline(always)]
+    pub fn step_with(&mut self, step: &Step, effect: &CounterEffect) -> &[Pending] {
         self.retired.clear();
         self.position += 1;
-        match &self.code.rows[step.row].instruction.counters {
+        match effect {
             CounterEffect::None => {}
             CounterEffect::Raise { counters, unordered } => self.push(step, counters, *unordered),
             CounterEffect::Wait(limits) => {
@@ -66,7 +72,8 @@ impl<'a> WaitcntReplay<'a> {
                     queue.has_unordered &= keep > 0;
                     if !queue.has_unordered {
                         let count = queue.pending().len().saturating_sub(keep as usize);
-                        self.retired.extend(&queue.pending()[..count]);
+                        // They are too few for a call of `memcpy`.
+                        queue.pending()[..count].iter().for_each(|&pending| self.retired.push(pending));
                         queue.drop_oldest(count);
                     }
                 }
@@ -75,16 +82,7 @@ impl<'a> WaitcntReplay<'a> {
         &self.retired
     }
 
-    /// Takes an instruction that is known not to wait, without updating [`Self::retired`].
-    #[inline]
-    pub fn raise(&mut self, step: &Step) {
-        self.position += 1;
-        if let CounterEffect::Raise { counters, unordered } = &self.code.rows[step.row].instruction.counters {
-            self.push(step, counters, *unordered);
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, step: &Step, counters: &[Counter], is_unordered: bool) {
         let position = self.position - 1;
         for &counter in counters {

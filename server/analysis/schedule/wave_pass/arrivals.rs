@@ -26,8 +26,9 @@ impl<'a> Stretch<'a> {
         })
     }
 
-    pub fn rows(self) -> impl Iterator<Item = u32> {
-        self.runs.iter().flat_map(Range::clone)
+    /// The same rows with other figures.
+    pub fn with_costs(self, costs: &'a [f64]) -> Self {
+        Self { costs, ..self }
     }
 }
 
@@ -170,9 +171,10 @@ mod tests {
                 }
             }
             let merged = stretch.merge(&mut by_row);
-            let costs = merged.rows().zip(merged.costs.iter().copied());
+            let rows = || merged.runs().flat_map(|(rows, _)| rows).map(|row| row as u32);
+            let costs = rows().zip(merged.costs.iter().copied());
             assert_eq!(Vec::from_iter(costs.filter(|it| it.1 > 0.0)), expected);
-            assert_eq!(merged.rows().collect::<std::collections::BTreeSet<_>>().len(), merged.costs.len());
+            assert_eq!(rows().collect::<std::collections::BTreeSet<_>>().len(), merged.costs.len());
         }
     }
 }

@@ -20,6 +20,7 @@ pub const RELEASE_SPREAD: Time = 8;
 pub const LONGEST_RELEASE: Time = 64;
 /// No CU holds this many waves, so no more arrivals need be searched for one barrier.
 const MOST_ARRIVALS: usize = 256;
+const BLOCK: usize = 32;
 
 /// The time that waves stood at one barrier instruction. What is neither charged nor unseen is the barrier's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,8 +48,8 @@ pub struct Barriers {
     /// How many workgroups there were of each number of waves.
     pub workgroups: BTreeMap<usize, u64>,
     pub releases: u64,
-    /// By barrier and by the late wave's row.
-    delays: FxHashMap<(u32, u32), f64>,
+    /// By barrier and by the late wave's row, in blocks of rows, so that a stretch takes few hashes.
+    delays: FxHashMap<(u32, u32), [f64; BLOCK]>,
 }
 
 impl Barriers {
@@ -62,25 +63,37 @@ impl Barriers {
         for (size, count) in other.workgroups {
             *self.workgroups.entry(size).or_default() += count;
         }
-        for (key, charged) in other.delays {
-            *self.delays.entry(key).or_default() += charged;
+        for ((barrier, block), parts) in other.delays {
+            self.add_delays(barrier as RowIndex, block as usize * BLOCK, &parts);
         }
         self.releases += other.releases;
     }
 
+    /// `parts` are those of the rows from `row` on.
+    fn add_delays(&mut self, barrier: RowIndex, mut row: RowIndex, mut parts: &[f64]) {
+        while !parts.is_empty() {
+            let sums = &mut self.delays.entry((barrier as u32, (row / BLOCK) as u32)).or_default()[row % BLOCK..];
+            let count = sums.len().min(parts.len());
+            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+            (row, parts) = (row + count, &parts[count..]);
+        }
+    }
+
     /// Each barrier with a row that delayed it. They are rounded so that a barrier's add up to its charge.
     pub fn take_delays(&mut self) -> Vec<(RowIndex, RowIndex, Cycles)> {
-        let mut parts: Vec<((u32, u32), f64)> = std::mem::take(&mut self.delays).into_iter().collect();
-        parts.sort_unstable_by_key(|&(key, _)| key);
+        let mut blocks = Vec::from_iter(std::mem::take(&mut self.delays));
+        blocks.sort_unstable_by_key(|&(key, _)| key);
         let mut delays = Vec::new();
-        for of_barrier in parts.chunk_by(|a, b| a.0.0 == b.0.0) {
+        for of_barrier in blocks.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let barrier = of_barrier[0].0.0 as RowIndex;
             let mut exact = 0.0;
             let mut given = Cycles::ZERO;
-            for &((barrier, row), part) in of_barrier {
+            for (row, part) in of_barrier.iter().flat_map(|((_, block), parts)| (*block as usize * BLOCK..).zip(parts))
+            {
                 exact += part;
                 let due = Cycles(exact.round() as u64);
                 if due > given {
-                    delays.push((barrier as usize, row as usize, due - given));
+                    delays.push((barrier, row, due - given));
                     given = due;
                 }
             }
@@ -247,9 +260,9 @@ impl Matcher {
             self.barriers.by_row.entry(barrier).or_default().absorb(sums);
             if sums.charged.0 > 0 {
                 *self.barriers.stretches.entry((late.previous, late.row)).or_default() += sums.charged;
-            }
-            for (row, part) in stretch.rows().zip(&self.parts).filter(|(_, part)| **part > 0.0) {
-                *self.barriers.delays.entry((barrier as u32, row)).or_default() += part;
+                for (rows, parts) in stretch.with_costs(&self.parts).runs() {
+                    self.barriers.add_delays(barrier, rows.start, parts);
+                }
             }
         }
     }
@@ -274,11 +287,11 @@ fn split(late: Stretch<'_>, waiter: Stretch<'_>, charged: Cycles, excess: &mut [
             *excess = if *excess > cost { *excess - cost } else { 0.0 };
         }
     }
-    let mut whole: f64 = late.runs().map(|(rows, _)| excess[rows].iter().sum::<f64>()).sum();
+    let mut whole: f64 = late.runs().map(|(rows, _)| sum(&excess[rows])).sum();
     // A wave can be late by a few cycles only because it was released later.
     if whole == 0.0 {
         late.runs().for_each(|(rows, costs)| excess[rows].copy_from_slice(costs));
-        whole = late.costs.iter().sum();
+        whole = sum(late.costs);
     }
     let (scale, mut first) = (charged.0 as f64 / whole, 0);
     for (rows, costs) in late.runs() {
@@ -287,4 +300,12 @@ fn split(late: Stretch<'_>, waiter: Stretch<'_>, charged: Cycles, excess: &mut [
         }
         first += costs.len();
     }
+}
+
+/// They are whole numbers, so they can be added in any order.
+#[inline(always)]
+fn sum(cycles: &[f64]) -> f64 {
+    let (fours, rest) = cycles.as_chunks::<4>();
+    let sums = fours.iter().fold([0.0; 4], |sums, four| std::array::from_fn(|lane| sums[lane] + four[lane]));
+    sums.iter().chain(rest).sum()
 }

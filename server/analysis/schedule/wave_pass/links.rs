@@ -158,7 +158,7 @@ impl LinkTable {
     }
 
     #[inline]
-    fn add(&mut self, pending: &Pending, wait: Wait, charged: Cycles) {
+    fn add(&mut self, pending: &Pending, wait: &Wait, charged: Cycles) {
         let link = self.entry(pending.row, wait.row);
         link.charged += charged;
         link.count += 1;
@@ -196,7 +196,7 @@ fn ages(operations: &Operations, retired: &[Pending], end: Time) -> [Option<u64>
 }
 
 impl Links {
-    pub fn charge(&mut self, operations: &Operations, retired: &[Pending], wait: Wait) {
+    pub fn charge(&mut self, operations: &Operations, retired: &[Pending], wait: &Wait) {
         if retired.is_empty() {
             self.uncharged += wait.cost;
             return;
@@ -228,7 +228,7 @@ impl Links {
     }
 
     /// Learns from a whole wait how long its operations took.
-    pub fn measure(&mut self, operations: &Operations, retired: &[Pending], wait: Wait) {
+    pub fn measure(&mut self, operations: &Operations, retired: &[Pending], wait: &Wait) {
         let duration = wait.end - wait.begin;
         match ages(operations, retired, wait.end) {
             [Some(age), None, None] if duration > SLACK as Time => self.latencies[0].add(Cycles(age), ()),

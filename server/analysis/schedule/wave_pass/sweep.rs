@@ -278,7 +278,7 @@ impl<'t> Sweep<'t> {
                     if facts.loaded_bytes > 0 {
                         self.load(wave, step, facts.loaded_bytes);
                     }
-                    wave.replay.raise(step);
+                    wave.replay.step_with(step, &table.counters[step.row]);
                     wave.open_drains.access(table.code, step.row, &mut self.sums.draining);
                 }
                 Role::Wait => self.wait(wave, step, Cycles(cost(step, horizon, table.code.has_idle)) - idle),
@@ -318,11 +318,11 @@ impl<'t> Sweep<'t> {
             Some(Unfinished::Wait(wait)) => {
                 *idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
                 let whole = Wait { end: wait.end.max(step.time), ..wait };
-                self.links.measure(&self.table.operations, wave.replay.retired(), whole);
+                self.links.measure(&self.table.operations, wave.replay.retired(), &whole);
                 self.links.charge(
                     &self.table.operations,
                     wave.replay.retired(),
-                    Wait { row: step.row, cost: *idle, ..whole },
+                    &Wait { row: step.row, cost: *idle, ..whole },
                 );
             }
             None => {}
@@ -350,15 +350,15 @@ impl<'t> Sweep<'t> {
     fn wait(&mut self, wave: &mut Running<'t>, step: &Step, cost: Cycles) {
         let code = self.table.code;
         let wait = Wait { row: step.row, cost, begin: step.time, end: step.done, position: wave.replay.position() };
-        let retired = wave.replay.step(step);
-        self.links.charge(&self.table.operations, retired, wait);
+        let retired = wave.replay.step_with(step, &self.table.counters[step.row]);
+        self.links.charge(&self.table.operations, retired, &wait);
         if self.table.can_drain {
             wave.open_drains.wait(code, step.row, retired, &mut self.sums.draining);
         }
         if code.generation.books_waits_as_idle() {
             wave.unfinished = Some(Unfinished::Wait(wait));
         } else {
-            self.links.measure(&self.table.operations, retired, wait);
+            self.links.measure(&self.table.operations, retired, &wait);
         }
         wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
     }

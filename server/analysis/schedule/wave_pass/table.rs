@@ -5,6 +5,7 @@ use super::pipe::Activity;
 use crate::analysis::lines::cause::Cause;
 use crate::analysis::lines::costs::Costs;
 use crate::analysis::schedule::loops::Loops;
+use crate::gpu::waitcnt::CounterEffect;
 use crate::gpu::{self, Class, Generation, Opcode};
 use crate::trace::{Code, RowIndex};
 
@@ -39,8 +40,9 @@ pub struct RowFacts {
 pub struct Table<'a> {
     pub code: &'a Code,
     pub loops: &'a Loops,
-    /// Both are by row.
+    /// These three are by row, and small enough to stay in the processor's cache.
     pub roles: Vec<Role>,
+    pub counters: Vec<CounterEffect>,
     pub rows: Vec<RowFacts>,
     pub operations: Operations,
     /// By row. It is empty unless matrix instructions ran.
@@ -86,7 +88,9 @@ impl<'a> Table<'a> {
         let has_barriers = roles_that_ran().any(|role| role == Role::Barrier);
         let fills_lds = |row| code.ran(row) && code.rows[row].instruction.memory.is_some_and(|it| it.fills_lds);
         let can_drain = has_barriers && code.generation == Generation::Gfx9 && (0..rows.len()).any(fills_lds);
-        Self { code, loops, operations: Operations::new(code), roles, rows, activities, has_barriers, can_drain }
+        let (counters, operations) =
+            (code.instructions().map(|it| it.counters.clone()).collect(), Operations::new(code));
+        Self { code, loops, operations, counters, roles, rows, activities, has_barriers, can_drain }
     }
 
     pub fn has_matrix(&self) -> bool {
