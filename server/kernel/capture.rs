@@ -13,7 +13,7 @@ use crate::analysis::launch::occupancy;
 use crate::analysis::launch::unrepresentative::{self, Unrepresentative};
 use crate::analysis::launch::work::Work;
 use crate::analysis::lines::costs::{Instrumentation, Kernel, LoadedTrace};
-use crate::analysis::lines::placement::Placement;
+use crate::analysis::lines::placement::{LineCost, Placement};
 use crate::analysis::lines::timing::Timing;
 use crate::analysis::markers::decode::Damage;
 use crate::analysis::markers::scopes::KernelScopes;
@@ -41,6 +41,8 @@ pub struct KernelCapture {
     index: usize,
     /// A screen asks for it many times.
     pub(super) bound: Arc<OnceLock<Option<Bound>>>,
+    /// Each keystroke asks for it.
+    lines_by_weight: Arc<OnceLock<Vec<(f64, RecordedLine)>>>,
 }
 
 impl KernelCapture {
@@ -55,12 +57,26 @@ impl KernelCapture {
             is_retired: entry.is_retired,
             index: kernel,
             bound: Arc::default(),
+            lines_by_weight: Arc::default(),
         })
     }
 
     /// The same measurements on other lines.
     pub fn placed(&self, placement: Arc<Placement>, sources: Arc<SourceFiles>) -> Self {
-        Self { placement, sources, bound: Arc::default(), ..self.clone() }
+        Self { placement, sources, bound: Arc::default(), lines_by_weight: Arc::default(), ..self.clone() }
+    }
+
+    /// The heaviest first. A line weighs its share of the kernel, or what it makes waits last if that is more.
+    pub fn lines_by_weight(&self) -> &[(f64, RecordedLine)] {
+        self.lines_by_weight.get_or_init(|| {
+            let timing = self.timing();
+            let weight =
+                |line: &LineCost| timing.kernel.share(line.total).max(timing.covered_share(timing.caused(&line.rows)));
+            let mut lines =
+                Vec::from_iter(self.placement.lines.iter().map(|(place, line)| (weight(line), place.clone())));
+            lines.sort_by(|a, b| b.0.total_cmp(&a.0));
+            lines
+        })
     }
 
     pub fn chain(&self, row: RowIndex) -> &Chain {

@@ -195,6 +195,7 @@ impl Driver {
             let shown = self.state.shown();
             thread::spawn(move || shown.iter().for_each(|kernel| _ = kernel.live_registers()));
             let mut snapshot = self.state.snapshot();
+            snapshot.kernels.iter().for_each(|profile| _ = profile.costs.lines_by_weight());
             snapshot.problems.extend(self.events.as_ref().and_then(|events| events.problem.clone()));
             publish(snapshot);
             self.earliest_step = Instant::now() + (start.elapsed() * 2).min(STEP_PAUSE);

@@ -33,7 +33,10 @@ impl Alignment {
             Some(below) => Line::from_index(typed.end + below),
             None => line,
         };
-        let mut mappings: Vec<LineMapping> = self.mappings.iter().map(|&mapping| moved(mapping, shift)).collect();
+        let mut mappings = self.mappings.clone();
+        if typed.end != replaced.end {
+            mappings.iter_mut().for_each(|mapping| *mapping = moved(*mapping, shift));
+        }
         for (mapping, &local) in mappings[traced.clone()].iter_mut().zip(&part.mappings) {
             *mapping = moved(local, |line| Line::from_index(typed.start + line.index()));
         }

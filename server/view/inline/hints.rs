@@ -7,7 +7,7 @@ use super::build;
 use super::tags::{self, Flaw, Tag};
 use crate::analysis::lines::timing::{Shares, Timing};
 use crate::kernel::profile::KernelProfile;
-use crate::source::{Line, LiveLine, RecordedLine};
+use crate::source::{Line, LiveLine};
 use crate::trace::RowIndex;
 use crate::view::live::RecordedOrigin;
 use crate::view::words::{change, labels};
@@ -66,8 +66,8 @@ fn measured(view: View<'_>, path: &Path) -> Vec<Hint> {
     let kernels: Vec<_> =
         captured.map(|profile| (profile, profile.costs.timing(), flaws(view, profile, path))).collect();
     let mut likely = BTreeSet::new();
-    for (profile, timing, flaws) in &kernels {
-        likely.extend(heavy_lines(view, profile, timing, path, least));
+    for (profile, _, flaws) in &kernels {
+        likely.extend(heavy_lines(view, profile, path, least));
         likely.extend(flaws.keys().copied());
     }
     let mut best: BTreeMap<Line, Candidate<'_>> = BTreeMap::new();
@@ -91,18 +91,16 @@ fn measured(view: View<'_>, path: &Path) -> Vec<Hint> {
 }
 
 /// The lines that may reach `least`. In a long kernel they are few, and only they are worth a closer look.
-fn heavy_lines(view: View<'_>, profile: &KernelProfile, timing: &Timing<'_>, path: &Path, least: f64) -> Vec<Line> {
+fn heavy_lines(view: View<'_>, profile: &KernelProfile, path: &Path, least: f64) -> Vec<Line> {
     let spellings = view.alignments(&profile.costs, path);
-    let mut heavy = Vec::new();
+    let lines = profile.costs.lines_by_weight();
+    let heavy = &lines[..lines.partition_point(|(weight, _)| weight * spellings.len() as f64 >= least)];
+    let mut live = Vec::new();
     for (file, alignment) in &spellings {
-        for (place, line) in profile.costs.placement.lines.range(RecordedLine::all_of(file)) {
-            let own = timing.kernel.share(line.total);
-            if own.max(timing.covered_share(timing.caused(&line.rows))) * spellings.len() as f64 >= least {
-                heavy.extend(alignment.map_line(place.line).line());
-            }
-        }
+        let in_file = heavy.iter().filter(|(_, place)| place.file == **file);
+        live.extend(in_file.filter_map(|(_, place)| alignment.map_line(place.line).line()));
     }
-    heavy
+    live
 }
 
 fn flaws(view: View<'_>, profile: &KernelProfile, path: &Path) -> BTreeMap<Line, Flaw> {
