@@ -31,6 +31,11 @@ def assembly(instructions: list[str], target: str, threads: int, vgprs: int) -> 
     return "\n".join([*lines, ".amdgpu_metadata", json.dumps({"amdhsa.kernels": [kernel]}), ".end_amdgpu_metadata"])
 
 
+def instructions_in(capture: Path) -> list[str]:
+    rows = json.loads(next(capture.rglob("code.json")).read_text())["code"]
+    return [row[0] for row in rows if not row[0].startswith(";")]
+
+
 def rebuilds(binary: Path, root: Path, instructions: list[str], target: str, threads: int) -> tuple[float, float]:
     """The median wall time and the server's CPU time, in ms, until a new build is wholly analysed and has hints."""
     root.mkdir(parents=True, exist_ok=True)
@@ -57,9 +62,7 @@ def rebuilds(binary: Path, root: Path, instructions: list[str], target: str, thr
 def real(binary: Path, folder: Path, captures: Path, results: Results) -> None:
     times = {}
     for name, (target, threads) in KERNELS.items():
-        rows = json.loads(next((captures / name).rglob("code.json")).read_text())["code"]
-        instructions = [row[0] for row in rows if not row[0].startswith(";")]
-        times[name], _ = rebuilds(binary, folder / name, instructions, target, threads)
+        times[name], _ = rebuilds(binary, folder / name, instructions_in(captures / name), target, threads)
     slowest = max(times, key=lambda name: times[name])
     label = f"From assembly to hints, the slowest of {len(times)} hardware kernels, median of {TIMES}"
     results.add(label, times[slowest], "ms", 100, f"`{slowest}`; the fastest takes {min(times.values()):.0f} ms")

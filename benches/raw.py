@@ -96,6 +96,13 @@ def project(decoded: Path, root: Path, times: int) -> int:
     return size
 
 
+def copy(captures: Path, root: Path, *left_out: str) -> None:
+    """The copy can be written to, even if the captures cannot."""
+    shutil.copytree(captures, root, ignore=shutil.ignore_patterns(*left_out), copy_function=shutil.copyfile)
+    for each in [root, *filter(Path.is_dir, root.rglob("*"))]:
+        each.chmod(0o700)
+
+
 def waits(binary: Path, root: Path) -> int:
     """The cycles that were charged to loads, for which every wave must be read."""
     report = json.loads(subprocess.check_output([binary, "report", root, "--json"]))
@@ -121,11 +128,7 @@ def run(binary: Path, folder: Path, sizes: list[int], hardware: Path | None, res
     for name in ["triton-gemm", "ping-pong", "triton-tiles", "triton-stages"]:
         if hardware:
             shutil.rmtree(raw)
-            shutil.copytree(
-                hardware / name, raw, ignore=shutil.ignore_patterns("se*_wv*"), copy_function=shutil.copyfile
-            )
-            for each in [raw, *filter(Path.is_dir, raw.rglob("*"))]:
-                each.chmod(0o700)
+            copy(hardware / name, raw, "se*_wv*")
             compare(binary, f"`{name}`", raw, hardware / name, results)
     shutil.rmtree(raw)
     size = project(decoded, raw, -(-sizes[-1] * 10**6 // size))
