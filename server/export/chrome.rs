@@ -11,6 +11,8 @@ use crate::trace::Slot;
 
 pub(super) struct Chrome<'w> {
     out: &'w mut dyn Write,
+    /// An event is encoded here, since `out` would take a call for each of its tokens.
+    buffer: Vec<u8>,
     /// Counts the captures.
     pid: u32,
     title: String,
@@ -56,12 +58,14 @@ fn path(track: Track) -> String {
 
 impl<'w> Chrome<'w> {
     pub fn new(out: &'w mut dyn Write) -> Self {
-        Self { out, pid: 0, title: String::new(), threads: FxHashMap::default() }
+        Self { out, buffer: Vec::new(), pid: 0, title: String::new(), threads: FxHashMap::default() }
     }
 
     fn put(&mut self, separator: &str, entry: TraceEvent<'_>) -> io::Result<()> {
-        self.out.write_all(separator.as_bytes())?;
-        Ok(serde_json::to_writer(&mut self.out, &TraceEvent { pid: self.pid, ..entry })?)
+        self.buffer.clear();
+        self.buffer.extend(separator.as_bytes());
+        serde_json::to_writer(&mut self.buffer, &TraceEvent { pid: self.pid, ..entry })?;
+        self.out.write_all(&self.buffer)
     }
 
     fn name(&mut self, separator: &str, what: &str, tid: usize, name: &str) -> io::Result<()> {

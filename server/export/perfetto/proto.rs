@@ -17,12 +17,13 @@ pub struct Packet {
     pub sequence: u32,
     #[prost(message, optional, tag = "11")]
     pub event: Option<TrackEvent>,
-    #[prost(message, optional, tag = "12")]
-    pub interned: Option<InternedData>,
+    /// Few packets have this or `track`, and the others should be small to move.
+    #[prost(message, optional, boxed, tag = "12")]
+    pub interned: Option<Box<InternedData>>,
     #[prost(uint32, tag = "13")]
     pub flags: u32,
-    #[prost(message, optional, tag = "60")]
-    pub track: Option<TrackDescriptor>,
+    #[prost(message, optional, boxed, tag = "60")]
+    pub track: Option<Box<TrackDescriptor>>,
 }
 
 impl Packet {
