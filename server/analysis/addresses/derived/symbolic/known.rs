@@ -114,10 +114,13 @@ impl Known {
 
     /// The mask of the lanes whose number passes a test.
     pub fn lanes_where(&self, test: impl Fn(u32) -> bool) -> u64 {
-        match self.as_uniform() {
-            Some(number) => u64::from(test(number)) * u64::MAX,
-            None => self.lanes().into_iter().rev().fold(0, |mask, number| mask << 1 | u64::from(test(number))),
+        if let Some(number) = self.as_uniform() {
+            return u64::from(test(number)) * u64::MAX;
         }
+        // A byte for each lane is quick to make, and one product gathers eight of them into bits.
+        let passes = self.lanes().map(|number| u8::from(test(number)));
+        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        passes.as_chunks().0.iter().rev().fold(0, |mask, bytes| mask << 8 | gather(bytes))
     }
 
     pub fn map(&self, function: impl Fn(u32) -> u32) -> Self {
@@ -160,4 +163,17 @@ fn apply_to_lanes(op: BinaryOp, a: &Known, b: &Known) -> Known {
         _ => zip(op, &mut a, &b),
     }
     Known::of_lanes(a)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lanes_that_pass_a_test_are_those_that_were_set() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for mask in (0..200).map(|_| rng.u64(..)).chain([0, 1, 1 << 63, u64::MAX]) {
+            assert_eq!(Known::of_mask(mask).lanes_where(|number| number == 1), mask);
+        }
+    }
 }
