@@ -116,7 +116,7 @@ impl<'w> Perfetto<'w> {
         track.uuid = self.last_uuid;
         self.uuids.insert(node, track.uuid);
         let flags = if track.uuid == 1 { Packet::STATE_CLEARED } else { 0 };
-        self.put(Packet { track: Some(Box::new(track)), flags, ..Packet::default() })?;
+        self.put(Packet { track: Some(track), flags, ..Packet::default() })?;
         Ok(self.last_uuid)
     }
 }
@@ -154,7 +154,7 @@ impl Canvas for Perfetto<'_> {
             }
             drawn.annotations.push(annotation);
         }
-        let interned = (new != InternedData::default()).then(|| Box::new(new));
+        let interned = (new != InternedData::default()).then_some(new);
         self.put(Packet {
             timestamp: Some(nanoseconds),
             event: Some(drawn),

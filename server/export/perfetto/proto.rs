@@ -17,13 +17,12 @@ pub struct Packet {
     pub sequence: u32,
     #[prost(message, optional, tag = "11")]
     pub event: Option<TrackEvent>,
-    /// Few packets have this or `track`, and the others should be small to move.
-    #[prost(message, optional, boxed, tag = "12")]
-    pub interned: Option<Box<InternedData>>,
+    #[prost(message, optional, tag = "12")]
+    pub interned: Option<InternedData>,
     #[prost(uint32, tag = "13")]
     pub flags: u32,
-    #[prost(message, optional, boxed, tag = "60")]
-    pub track: Option<Box<TrackDescriptor>>,
+    #[prost(message, optional, tag = "60")]
+    pub track: Option<TrackDescriptor>,
 }
 
 impl Packet {
