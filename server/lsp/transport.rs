@@ -14,12 +14,12 @@ pub mod lifetime;
 mod output;
 pub mod uris;
 
+use std::thread;
 use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
 use futures_util::{SinkExt, StreamExt};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep_until};
 use tower_lsp_server::jsonrpc::Request;
 use tower_lsp_server::{ClientSocket, LanguageServer, LspService};
 
@@ -33,34 +33,32 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 /// Serves standard input and output until the editor says `exit` or closes its end. `inspect` sees each message as
 /// the editor spelled it.
 pub async fn serve<S: LanguageServer>(mut service: LspService<S>, socket: ClientSocket, inspect: impl Fn(&Request)) {
+    // It has no bound, so that a client can finish writing before it reads.
     let (sender, mut incoming) = mpsc::unbounded_channel();
-    std::thread::spawn(move || input::read(std::io::stdin().lock(), |message| drop(sender.send(message))));
+    thread::spawn(move || {
+        input::read(std::io::stdin().lock(), move |message| drop(sender.send(message))).ok();
+        // This also ends a write that nobody reads.
+        thread::sleep(LAST_ANSWERS);
+        std::process::exit(0)
+    });
     let (mut to_client, mut from_client) = socket.split();
     let mut handlers = FuturesUnordered::new();
-    let mut deadline = None;
-    loop {
+    let mut is_open = true;
+    while is_open || !handlers.is_empty() {
         // In this order, a handler has started before the next message is looked at.
         tokio::select! {
             biased;
             Some(request) = to_client.next() => output::send(&request),
-            Some(response) = handlers.next() => {
-                if let Some(response) = response {
-                    output::answer(&response);
-                }
-            }
-            message = incoming.recv(), if deadline.is_none() => match message {
+            response = handlers.next(), if !handlers.is_empty() => response.flatten().iter().for_each(output::answer),
+            message = incoming.recv(), if is_open => match message {
                 Some(Incoming::Response(response)) => drop(from_client.send(response).await),
                 Some(Incoming::Request(request)) => {
-                    deadline = (request.method() == "exit").then(|| Instant::now() + LAST_ANSWERS);
+                    is_open = request.method() != "exit";
                     inspect(&request);
                     handlers.push(guard::call(&mut service, request));
                 }
-                None => deadline = Some(Instant::now() + LAST_ANSWERS),
+                None => is_open = false,
             },
-            () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => return,
-        }
-        if deadline.is_some() && handlers.is_empty() {
-            return;
         }
     }
 }

@@ -39,6 +39,19 @@ fn closed_output_ends_the_server() {
 }
 
 #[test]
+fn closed_input_ends_the_server_although_nobody_reads_its_answers() {
+    let mut server = command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    // The errors that answer these are more than a pipe holds.
+    for id in 0..20_000 {
+        let request = json!({ "jsonrpc": "2.0", "id": id, "method": "wavelens/status" }).to_string();
+        write!(input, "Content-Length: {}\r\n\r\n{request}", request.len()).unwrap();
+    }
+    drop(input);
+    assert_eq!(server.wait().unwrap().code(), Some(0));
+}
+
+#[test]
 #[cfg(unix)]
 fn the_editors_death_ends_the_server() {
     let project = Project::empty();
