@@ -130,8 +130,11 @@ impl<const N: usize, R: Read> Rows<N, R> {
 
     fn plain_rows(&mut self, batch: &mut Vec<[i64; N]>) {
         let bytes = &self.buffer[self.start..self.end.min(self.start + BATCH_BYTES)];
+        // The fast scanner looks through all the bytes first, which is wasted on a table of odd rows.
         #[cfg(target_arch = "x86_64")]
-        if let taken @ 1.. = avx2::rows(bytes, batch) {
+        if plain::row::<N>(bytes, 0).is_some()
+            && let taken @ 1.. = avx2::rows(bytes, batch)
+        {
             self.start += taken;
             return;
         }

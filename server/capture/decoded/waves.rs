@@ -103,7 +103,7 @@ impl Steps for WaveReader<'_> {
             }
             return Ok(false);
         }
-        // Two numbers are less than the limit away from zero if, with it added, neither has a higher bit.
+        // Two numbers are within the limit of zero if, with it added, neither has a higher bit.
         const _: () = assert!(limits::WAVE_CYCLES.count_ones() == 1);
         let (ids, origin) = (self.ids.0.as_slice(), self.begin - limits::WAVE_CYCLES);
         let (mut latest, mut bits, mut row_bits) = (self.latest, 0, 0);
