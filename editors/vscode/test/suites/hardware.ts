@@ -140,7 +140,7 @@ export function hardware(): void {
     "with no source open, hot instructions and kernels lead to the listing, and views share a column",
     async (window) => {
       const groups = window.page.locator(".editor-group-container");
-      await window.command("View: Close All Editors");
+      await window.closeAll();
       await window.sideBar(true);
       const row = window.row("Hottest Lines", /^0x\w+ global_load/);
       const address = /0x\w+/.exec(await row.innerText())?.[0] ?? "";
@@ -156,7 +156,7 @@ export function hardware(): void {
       }
       assert.equal(await groups.count(), 2);
 
-      await window.command("View: Close All Editors");
+      await window.closeAll();
       await window
         .row("Scopes", /^nanobench_global_load/)
         .locator(".label-name")
@@ -172,7 +172,7 @@ export function hardware(): void {
       await window.command("wavelens: Show Flame Graph");
       await window.page.locator(".tab.active", { hasText: "Flame graph: gemm_prefetch" }).waitFor();
       await window.sideBar(false);
-      await window.command("View: Close All Editors");
+      await window.closeAll();
       await window.open(path.join(workspace, "transpose.hip"));
     },
     skip,

@@ -67,6 +67,17 @@ export class Window {
     await this.quickOpen(`>${title}`, exact);
   }
 
+  /** A web view that has just opened can take the focus from the palette, and the command with it. */
+  async closeAll(): Promise<void> {
+    await eventually(async (soon) => {
+      await this.command("View: Close All Editors");
+      await this.page
+        .locator(".editor-group-container .tab")
+        .first()
+        .waitFor({ state: "detached", ...soon });
+    });
+  }
+
   /** By mouse: a closing palette hands the focus back to a web view, which takes it a moment later. */
   async focusSource(): Promise<void> {
     await eventually(async (soon) => {
