@@ -62,7 +62,7 @@ def built(name: str, root: Path, instructions: list[str]) -> Project:
 
 
 def projects(binary: Path, folder: Path, captures: Path) -> list[Project]:
-    found = []
+    found: list[Project] = []
     for title, names, left_out in [("`{}`", CAPTURES, "*.att"), ("Raw `{}`", RAW, "se*_wv*")]:
         for name in names:
             root = folder / f"{len(found)}"
