@@ -20,6 +20,8 @@ use crate::workspace::watch::stamp;
 
 /// How many captures are summarised before the newest of them are shown.
 const BATCH: usize = 128;
+/// Each batch is followed by a look at all captures, so very many are read in larger ones.
+const MOST_BATCHES: usize = 8;
 /// A table or a raw trace of this size takes a tenth of a second to read.
 const SLOW_BYTES: u64 = 16 << 20;
 
@@ -57,7 +59,7 @@ impl State {
         if !self.awaits_lines() && self.quick_reads_under_way() < BATCH / 8 {
             paths = self.tracked.keys().filter(|path| is_idle(path, Tracked::is_unread)).cloned().collect();
             paths.sort_by_cached_key(|path| Reverse(stamp::modified(path)));
-            paths.truncate(BATCH);
+            paths.truncate(BATCH.max(self.tracked.len().div_ceil(MOST_BATCHES)));
         }
         let mut tasks = Vec::new();
         for path in paths {
