@@ -107,12 +107,13 @@ impl Index {
     fn from_names(folder: &Path) -> Self {
         let mut index = Self::default();
         let mut shaderdata = Vec::new();
+        let find = file::all_inside(folder);
         for name in file::names(folder) {
             if let Some([se, simd, slot, number]) = numbers(&name, ["se", "_sm", "_sl", "_wv"]) {
-                let path = file::inside(folder, &name).ok();
+                let path = find(&name).ok();
                 index.waves.extend(path.map(|path| WaveFile { se, simd, slot, number, path, span: None }));
             } else if let Some([se, number]) = numbers(&name, ["shaderdata_", "_"]) {
-                shaderdata.extend(file::inside(folder, &name).ok().map(|path| (se, number, path)));
+                shaderdata.extend(find(&name).ok().map(|path| (se, number, path)));
             }
         }
         index.waves.sort();

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+use rayon::prelude::*;
+
 use super::callees::{self, Moves};
 use super::index::Index;
 use super::waves::{self, RowIds, WaveReader};
@@ -105,7 +107,7 @@ impl FileStreams {
 
     /// The same for any wave or marker file that is missing or cut short.
     pub fn needs_raw_traces(&self, code: &Code) -> bool {
-        let are_waves_whole = || (0..self.index.waves.len()).all(|wave| self.is_wave_whole(WaveId(wave)));
+        let are_waves_whole = || self.index.waves.par_iter().all(|wave| file::ends_as_json(&wave.path));
         let wrote = |row| code.ran(row) && code.rows[row].instruction.writes_trace();
         let lacks_markers = || self.index.shaderdata.is_empty() && (0..code.rows.len()).any(wrote);
         let is_whole = || are_waves_whole() && self.are_markers_whole() && !lacks_markers();
