@@ -46,13 +46,16 @@ impl Placement {
     ) -> Self {
         let mut chains: Vec<(Chain, Vec<RowIndex>)> = Vec::new();
         let mut positions: FxHashMap<&Chain, usize> = FxHashMap::default();
-        for &row in rows.iter().filter(|&&row| causes[row] != Cause::Instrumentation) {
-            let chain = assembly.as_ref().map_or(&code.rows[row].chain, |chains| &chains[&row]);
+        let chain_of = |row: RowIndex| assembly.as_ref().map_or(&code.rows[row].chain, |chains| &chains[&row]);
+        let placed = Vec::from_iter(rows.iter().copied().filter(|&row| causes[row] != Cause::Instrumentation));
+        // Neighbours mostly share their chain, which is slow to hash.
+        for run in placed.chunk_by(|&a, &b| chain_of(a) == chain_of(b)) {
+            let chain = chain_of(run[0]);
             let position = *positions.entry(chain).or_insert_with(|| {
                 chains.push((chain.clone(), Vec::new()));
                 chains.len() - 1
             });
-            chains[position].1.push(row);
+            chains[position].1.extend(run);
         }
 
         let mut lines: BTreeMap<RecordedLine, LineCost> = BTreeMap::new();

@@ -107,10 +107,13 @@ impl<'a> Timing<'a> {
         let row = self.code.totals(index);
         let guess = self.costs.causes[index];
         // One wait can be for a spill in some passes and for a load in others.
-        let charged = self.waits.filter(|_| guess.is_wait()).map(|waits| waits.split(self.code, index));
-        match charged.filter(|charged| charged.total().0 > 0) {
-            Some(charged) => split.add_like(&charged, row.latency),
-            None => split.add(guess, row.latency),
+        if let Some(waits) = self.waits.filter(|_| guess.is_wait())
+            && let charged = waits.split(self.code, index)
+            && charged.total().0 > 0
+        {
+            split.add_like(&charged, row.latency);
+        } else {
+            split.add(guess, row.latency);
         }
         split.add(self.idle_cause(index), row.idle);
     }
@@ -142,8 +145,10 @@ impl<'a> Timing<'a> {
                 self.add_causes(index, &mut tally.split);
             }
             tally.executions = tally.executions.max(row.executions());
-            for (sum, count) in tally.reasons.iter_mut().zip(row.reasons.iter().flat_map(|reasons| reasons.iter())) {
-                *sum = sum.saturating_add(*count);
+            if let Some(reasons) = &row.reasons {
+                for (sum, count) in tally.reasons.iter_mut().zip(reasons.iter()) {
+                    *sum = sum.saturating_add(*count);
+                }
             }
             let Some(waits) = self.waits else { continue };
             tally.hidden += waits.rows[index].hidden;

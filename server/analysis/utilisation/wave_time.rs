@@ -45,7 +45,8 @@ impl<'a> WaveTime<'a> {
         let cost = timing.kernel.cost.0 as f64;
         let all = if timing.waits.is_some() { cost * lifetimes.share_of(timing.covered) } else { cost };
         let main_loop = timing.main_loop().map(|index| LoopFigures::new(timing, index));
-        let mut time = Self { timing, main_loop, read: lifetimes.0 as f64, all, rows: Vec::new() };
+        let rows = Vec::with_capacity(timing.kernel.rows.len());
+        let mut time = Self { timing, main_loop, read: lifetimes.0 as f64, all, rows };
         let uneven = main_loop.filter(|main| main.percentile(50).is_some_and(|it| main.mean >= UNEVEN * it.0 as f64));
         for &row in timing.kernel.rows.iter().filter(|&&row| timing.code.was_seen(row)) {
             let is_in_uneven = uneven.is_some_and(|main| main.found.rows.binary_search(&row).is_ok());
@@ -87,8 +88,10 @@ impl<'a> WaveTime<'a> {
     }
 
     fn part(&self, of: impl Fn(&RowTime) -> Cycles) -> Part {
-        let costliest = self.rows.iter().max_by_key(|it| (of(it), Reverse(it.row))).filter(|it| of(it).0 > 0);
-        Part { share: self.share(self.rows.iter().map(&of).sum()), row: costliest.map(|it| it.row) }
+        let mut sum = Cycles::ZERO;
+        let costs = self.rows.iter().map(|it| (of(it), Reverse(it.row))).filter(|(cost, _)| cost.0 > 0);
+        let costliest = costs.inspect(|&(cost, _)| sum += cost).max();
+        Part { share: self.share(sum), row: costliest.map(|(_, Reverse(row))| row) }
     }
 
     pub fn of(&self, causes: &[Cause]) -> Part {

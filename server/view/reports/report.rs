@@ -1,5 +1,7 @@
 //! The text report: a screen for each kernel, and its details.
 
+use rayon::prelude::*;
+
 use super::{scopes, sentences, summary};
 use crate::analysis::addresses::derived::Knowledge;
 use crate::findings::FindingCode;
@@ -33,22 +35,23 @@ pub fn report(view: View<'_>, top: Option<usize>, details: bool) -> Vec<String> 
     let diagnostics = diagnostics::diagnostics(view);
     let lacks_lines = view.kernels().any(|profile| profile.attributions.all.is_empty());
     let instructions = if lacks_lines { hot::hot_lines(view).unwrap_or_default() } else { Vec::new() };
-    let mut kernels = Vec::new();
-    for profile in view.kernels() {
+    let top = top.or(details.then_some(MOST_IN_DETAILS));
+    let of_kernel = |profile: &KernelProfile| {
         let own = diagnostics.iter().filter(|diagnostic| diagnostic.profile.id == profile.id);
         let findings: Vec<Vec<String>> = own.map(|diagnostic| finding(view, diagnostic)).collect();
-        let top = top.or(details.then_some(MOST_IN_DETAILS));
-        let mut hot: Vec<hot::Item> = match profile.attributions.all.is_empty() {
+        let find_hot = || match profile.attributions.all.is_empty() {
             true => instructions.iter().filter(|item| item.kernel == profile.id).cloned().collect(),
             false => hot::hot_lines_of(view, profile),
         };
+        let (opening, mut hot) = rayon::join(|| opening(view, profile), find_hot);
         hot.retain(|item| top.is_some() || item.share >= VISIBLE_SHARE || item.weight >= NOTABLE_SHARE);
-        let mut lines = first_screen(view, profile, &hot, &findings, top);
+        let mut lines = first_screen(view, profile, opening, &hot, &findings, top);
         if let Some(most) = top.filter(|_| details && !profile.is_build()) {
             lines.extend(sections(rest(view, profile, most)));
         }
-        kernels.push(lines);
-    }
+        lines
+    };
+    let kernels: Vec<Vec<String>> = Vec::from_iter(view.kernels()).into_par_iter().map(of_kernel).collect();
     kernels.join(&String::new())
 }
 
@@ -60,19 +63,24 @@ fn sections(all: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     all.into_iter().filter(|section| !section.is_empty()).flat_map(indented).collect()
 }
 
+/// The heading, the bound and the table.
+fn opening(view: View<'_>, profile: &KernelProfile) -> Vec<String> {
+    let mut lines = wrap(&summary::heading(view, profile), "", "  ");
+    lines.extend(sentences::opening(view, profile).iter().flat_map(|line| wrap(line, "  ", "  ")));
+    lines.extend(utilisation::table(profile).iter().map(|row| format!("  {row}")));
+    lines.extend(sentences::caveats(view, profile).iter().flat_map(|line| wrap(line, "  ", "    ")));
+    lines
+}
+
+/// Adds as many hot lines and findings to the opening `lines` as fit.
 fn first_screen(
     view: View<'_>,
     profile: &KernelProfile,
+    mut lines: Vec<String>,
     items: &[hot::Item],
     findings: &[Vec<String>],
     top: Option<usize>,
 ) -> Vec<String> {
-    let wrapped = |sentences: Vec<String>| sentences.iter().flat_map(|line| wrap(line, "  ", "  ")).collect::<Vec<_>>();
-    let mut lines = wrap(&summary::heading(view, profile), "", "  ");
-    lines.extend(wrapped(sentences::opening(view, profile)));
-    lines.extend(utilisation::table(profile).iter().map(|row| format!("  {row}")));
-    lines.extend(sentences::caveats(view, profile).iter().flat_map(|line| wrap(line, "  ", "    ")));
-
     let hot = |most: usize| match profile.costs.kernel().cost.0 {
         _ if profile.is_build() => {
             let mut tables =

@@ -242,28 +242,29 @@ impl Assembler<'_> {
         sets.sort_by_key(|set| set[0].row);
 
         let layout = self.layout();
-        let mut singles = Vec::new();
-        let mut merged = Vec::new();
-        for set in sets {
-            let mut access = self.access(&set);
-            let copies: Vec<&AccessTally> =
-                set.iter().filter_map(|site| site.exact()).map(|exact| &exact.tally).collect();
-            if let (Knowledge::Exact(group), Some(layout)) = (&mut access.lanes, &layout)
-                && set[0].exact().is_some_and(|exact| exact.is_absolute)
-            {
-                group.find_fix(&copies, layout);
-            }
-            for site in set {
-                let mut single = self.access(&[site]);
-                if let Knowledge::Exact(group) = &mut single.lanes {
-                    group.fix = access.exact().and_then(|merged| merged.fix);
-                }
-                singles.push(single);
-            }
-            merged.push(access);
-        }
+        let (singles, merged): (Vec<_>, _) = sets.par_iter().map(|set| self.copies(set, layout.as_ref())).unzip();
+        let mut singles = Vec::from_iter(singles.into_iter().flatten());
         singles.sort_by_key(|access| access.rows[0]);
         (singles, merged)
+    }
+
+    /// The copies of one access: each by itself, and merged. They share one fix.
+    fn copies(&self, set: &[&ReplayedSite], layout: Option<&LdsLayout<'_>>) -> (Vec<DerivedAccess>, DerivedAccess) {
+        let mut merged = self.access(set);
+        if let (Knowledge::Exact(group), Some(layout)) = (&mut merged.lanes, layout)
+            && set[0].exact().is_some_and(|exact| exact.is_absolute)
+        {
+            let tallies = Vec::from_iter(set.iter().filter_map(|site| site.exact()).map(|exact| &exact.tally));
+            group.find_fix(&tallies, layout);
+        }
+        let single = |&site| {
+            let mut single = self.access(&[site]);
+            if let Knowledge::Exact(group) = &mut single.lanes {
+                group.fix = merged.exact().and_then(|merged| merged.fix);
+            }
+            single
+        };
+        (set.iter().map(single).collect(), merged)
     }
 
     fn in_lds(&self) -> impl Iterator<Item = &ReplayedSite> {

@@ -1,9 +1,9 @@
 //! Looks for a change of layout that removes a bank conflict, by trying each on the kept addresses.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use dashmap::DashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::measure::{AccessModel, CostRule};
 use super::pattern::Pattern;
@@ -51,7 +51,7 @@ pub struct LdsLayout<'a> {
     /// Some LDS accesses have unknown addresses, and so are missing here.
     pub is_partial: bool,
     /// Whether a change from a base makes none of an array's accesses worse. Each of its conflicts asks the same.
-    pub harmless: RefCell<FxHashMap<Trial, bool>>,
+    pub harmless: DashMap<Trial, bool, FxBuildHasher>,
 }
 
 type Trial = (LayoutChange, u64, Range<u64>);
@@ -64,7 +64,7 @@ impl<'a> LdsLayout<'a> {
             may_follow_data: true,
             fill_bytes: None,
             is_partial: false,
-            harmless: RefCell::default(),
+            harmless: DashMap::default(),
         }
     }
 }
@@ -146,7 +146,7 @@ pub(super) fn find(pattern: Pattern, conflicted: &[&AccessTally], layout: &LdsLa
         // What frees these accesses of conflicts makes them no worse, so the rest of the answer holds for the array.
         let is_harmless = || others.iter().all(|tally| passes(tally, false));
         conflicted.iter().all(|tally| passes(tally, true))
-            && *layout.harmless.borrow_mut().entry((change, base, reach.clone())).or_insert_with(is_harmless)
+            && *layout.harmless.entry((change, base, reach.clone())).or_insert_with(is_harmless)
     };
     // The traced waves need not have touched the array's first element.
     let bases = |change: LayoutChange| [reach.start, reach.start - reach.start % change.row()];
