@@ -1,6 +1,8 @@
 //! Replays one wave's wait counters, to learn which memory operations each wait retired. The
 //! hardware does not record that.
 
+use std::ops::Range;
+
 use crate::gpu::Time;
 use crate::gpu::waitcnt::{Counter, CounterEffect};
 use crate::trace::{Code, RowIndex, Step};
@@ -31,55 +33,70 @@ impl Queue {
         &self.operations[self.gone..]
     }
 
+    /// Gives the place of those that go. They stay there until the next call.
     #[inline]
-    fn drop_oldest(&mut self, count: usize) {
-        self.gone += count;
+    fn drop_oldest(&mut self, count: usize) -> Range<usize> {
         if self.gone > self.pending().len().max(64) {
             self.operations.drain(..std::mem::take(&mut self.gone));
         }
+        self.gone += count;
+        self.gone - count..self.gone
+    }
+
+    /// Likewise for a wait until at most `keep` are pending.
+    #[inline]
+    fn wait(&mut self, keep: usize) -> Range<usize> {
+        self.has_unordered &= keep > 0;
+        self.drop_oldest(if self.has_unordered { 0 } else { self.pending().len().saturating_sub(keep) })
     }
 }
 
 pub struct WaitcntReplay<'a> {
     code: &'a Code,
     queues: [Queue; Counter::ALL.len()],
-    retired: Vec<Pending>,
+    /// What the last step retired: a part of its one counter's queue, or else of `gathered`.
+    retired: (Option<Counter>, Range<usize>),
+    gathered: Vec<Pending>,
     position: u64,
 }
 
 impl<'a> WaitcntReplay<'a> {
     pub fn new(code: &'a Code) -> Self {
-        Self { code, queues: Default::default(), retired: Vec::new(), position: 0 }
+        Self { code, queues: Default::default(), retired: (None, 0..0), gathered: Vec::new(), position: 0 }
     }
 
     /// Takes the wave's next instruction, and gives what it retired: oldest first for each counter.
     #[inline]
     pub fn step(&mut self, step: &Step) -> &[Pending] {
-        self.step_with(step, &self.code.rows[step.row].instruction.counters)
+        self.step_with(step, &self.code.rows[step.row].instruction.counters);
+        self.retired()
     }
 
-    /// The same, for a caller that has its effect at hand.
+    /// Only takes it, for a caller that has its effect at hand.
     #[inline(always)]
-    pub fn step_with(&mut self, step: &Step, effect: &CounterEffect) -> &[Pending] {
-        self.retired.clear();
+    pub fn step_with(&mut self, step: &Step, effect: &CounterEffect) {
+        self.retired.1 = 0..0;
         self.position += 1;
         match effect {
             CounterEffect::None => {}
             CounterEffect::Raise { counters, unordered } => self.push(step, counters, *unordered),
-            CounterEffect::Wait(limits) => {
-                for &(counter, keep) in limits {
-                    let queue = &mut self.queues[counter as usize];
-                    queue.has_unordered &= keep > 0;
-                    if !queue.has_unordered {
-                        let count = queue.pending().len().saturating_sub(keep as usize);
-                        // They are too few for a call of `memcpy`.
-                        queue.pending()[..count].iter().for_each(|&pending| self.retired.push(pending));
-                        queue.drop_oldest(count);
-                    }
-                }
-            }
+            CounterEffect::Wait(limits) => self.wait(limits),
         }
-        &self.retired
+    }
+
+    #[inline(always)]
+    fn wait(&mut self, limits: &[(Counter, u32)]) {
+        if let &[(counter, keep)] = limits {
+            self.retired = (Some(counter), self.queues[counter as usize].wait(keep as usize));
+            return;
+        }
+        self.gathered.clear();
+        for &(counter, keep) in limits {
+            let queue = &mut self.queues[counter as usize];
+            let retired = queue.wait(keep as usize);
+            self.gathered.extend_from_slice(&queue.operations[retired]);
+        }
+        self.retired = (None, 0..self.gathered.len());
     }
 
     #[inline(always)]
@@ -102,8 +119,10 @@ impl<'a> WaitcntReplay<'a> {
     }
 
     /// What the last step retired.
+    #[inline]
     pub fn retired(&self) -> &[Pending] {
-        &self.retired
+        let (counter, place) = self.retired.clone();
+        &counter.map_or(&self.gathered, |counter| &self.queues[counter as usize].operations)[place]
     }
 
     /// How many instructions have been replayed.

@@ -3,8 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::schedule::waitcnt_replay::Pending;
-use crate::gpu::{Class, Direction, Space};
+use crate::gpu::{Direction, Space};
 use crate::trace::{Code, RowIndex};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,14 +30,19 @@ impl OpenDrains {
     /// A wave that never reads what it loads would otherwise gather them without end.
     const MOST: usize = 64;
 
-    pub fn wait(&mut self, code: &Code, row: RowIndex, retired: &[Pending], sums: &mut FxHashMap<RowIndex, Draining>) {
+    /// `newest` is the last access to global memory or scratch that it retired.
+    pub fn wait(
+        &mut self,
+        code: &Code,
+        row: RowIndex,
+        newest: Option<RowIndex>,
+        sums: &mut FxHashMap<RowIndex, Draining>,
+    ) {
         sums.entry(row).or_default().executions += 1;
-        let instruction = |pending: &Pending| &code.rows[pending.row].instruction;
-        let newest = retired.iter().rfind(|it| matches!(instruction(it).class, Class::Global | Class::Scratch));
-        if let Some(load) = newest.filter(|it| instruction(it).memory.is_some_and(|memory| memory.fills_lds))
+        if let Some(load) = newest.filter(|&it| code.rows[it].instruction.memory.is_some_and(|memory| memory.fills_lds))
             && self.0.len() < Self::MOST
         {
-            self.0.push((row, load.row));
+            self.0.push((row, load));
         }
     }
 

@@ -185,34 +185,67 @@ pub struct Decided {
     pub mixed: [Cycles; 2],
 }
 
-/// How long before `end` the newest operation on each path was issued.
-fn ages(operations: &Operations, retired: &[Pending], end: Time) -> [Option<u64>; 3] {
-    let mut ages = [None; 3];
-    // A counter's operations come oldest first.
-    for pending in retired {
-        ages[operations.paths[pending.row] as usize] = Some(Cycles::between(pending.issued, end).0);
+/// The operations that one wait retired.
+#[derive(Clone, Copy)]
+pub struct Retired<'a> {
+    operations: &'a Operations,
+    all: &'a [Pending],
+    /// The newest on each path.
+    newest: [Option<&'a Pending>; 3],
+}
+
+impl<'a> Retired<'a> {
+    #[inline(always)]
+    pub fn new(operations: &'a Operations, all: &'a [Pending]) -> Self {
+        let mut newest = [None; 3];
+        // A counter's operations come oldest first.
+        for pending in all {
+            newest[operations.paths[pending.row] as usize] = Some(pending);
+        }
+        Self { operations, all, newest }
     }
-    ages
+
+    /// The row of the newest access to global memory or scratch.
+    pub fn newest_in_vector_memory(&self) -> Option<RowIndex> {
+        self.newest[MemoryPath::VectorMemory as usize].map(|pending| pending.row)
+    }
+}
+
+fn age(pending: &Pending, wait: &Wait) -> Cycles {
+    Cycles::between(pending.issued, wait.end)
 }
 
 impl Links {
-    pub fn charge(&mut self, operations: &Operations, retired: &[Pending], wait: &Wait) {
+    #[inline(always)]
+    pub fn charge(&mut self, &Retired { operations, all: retired, newest }: &Retired<'_>, wait: &Wait) {
         if retired.is_empty() {
             self.uncharged += wait.cost;
             return;
         }
-        let duration = wait.end - wait.begin;
-        let [lds, scalar, vector_memory] = ages(operations, retired, wait.end);
-        if vector_memory.is_none() || (lds, scalar) == (None, None) {
-            return charge::split(retired, &operations.kinds, duration, wait.cost, |pending, charged| {
-                self.links.add(pending, wait, charged);
-            });
+        let [lds, scalar, vector_memory] = newest;
+        if vector_memory.is_some() && lds.or(scalar).is_some() {
+            return self.charge_mixed(operations, retired, [lds, scalar], wait);
         }
+        charge::split(retired, &operations.kinds, wait.end - wait.begin, wait.cost, |pending, charged| {
+            self.links.add(pending, wait, charged);
+        });
+    }
+
+    /// `newest` are the operations of LDS and of scalar memory.
+    #[inline(never)]
+    fn charge_mixed(
+        &mut self,
+        operations: &Operations,
+        retired: &[Pending],
+        newest: [Option<&Pending>; 2],
+        wait: &Wait,
+    ) {
+        let duration = wait.end - wait.begin;
         // Rounding up to the clock's step of 4 keeps the keys few.
-        let key = |age: Option<u64>| {
-            age.filter(|&age| age <= LONGEST_BOUND).map_or(u16::MAX, |age| age.next_multiple_of(4) as u16)
-        };
-        let ages = [key(lds), key(scalar)];
+        let ages = newest.map(|pending| {
+            let age = pending.map(|it| age(it, wait).0).filter(|&age| age <= LONGEST_BOUND);
+            age.map_or(u16::MAX, |age| age.next_multiple_of(4) as u16)
+        });
         for is_vector_memory in [false, true] {
             let is_on_side = |it: &&Pending| (operations.paths[it.row] == MemoryPath::VectorMemory) == is_vector_memory;
             self.one_side.clear();
@@ -228,19 +261,23 @@ impl Links {
     }
 
     /// Learns from a whole wait how long its operations took.
-    pub fn measure(&mut self, operations: &Operations, retired: &[Pending], wait: &Wait) {
+    #[inline(always)]
+    pub fn measure(&mut self, &Retired { operations, all: retired, newest }: &Retired<'_>, wait: &Wait) {
         let duration = wait.end - wait.begin;
-        match ages(operations, retired, wait.end) {
-            [Some(age), None, None] if duration > SLACK as Time => self.latencies[0].add(Cycles(age), ()),
-            [None, Some(age), None] if duration > SLACK as Time => self.latencies[1].add(Cycles(age), ()),
+        match newest {
+            [Some(lds), None, None] if duration > SLACK as Time => self.latencies[0].add(age(lds, wait), ()),
+            [None, Some(scalar), None] if duration > SLACK as Time => self.latencies[1].add(age(scalar, wait), ()),
             _ => {}
+        }
+        if newest[MemoryPath::VectorMemory as usize].is_none() {
+            return;
         }
         let is_load = |it: &&Pending| operations.kinds[it.row].direction == Some(Direction::Load);
         if let Some(newest) = retired.iter().rfind(is_load) {
             let place = self.links.place(newest.row, wait.row);
             let load = &mut self.links.loads[place];
             load.stalled += u64::from(duration > STALL_CYCLES);
-            load.recent.push(Cycles::between(newest.issued, wait.end));
+            load.recent.push(age(newest, wait));
             if load.recent.len() == LoadTimes::BURST {
                 load.flush();
             }

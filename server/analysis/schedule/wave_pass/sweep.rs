@@ -7,7 +7,7 @@ use super::batch::{Batch, Slice, cost};
 use super::cover::{Cover, WaveCover};
 use super::draining::OpenDrains;
 use super::in_flight::{Change, Loading};
-use super::links::{Links, Wait};
+use super::links::{Links, Retired, Wait};
 use super::loop_passes::{OpenLoop, PassTimer};
 use super::pipe::Pipe;
 use super::table::{Role, Table};
@@ -318,12 +318,9 @@ impl<'t> Sweep<'t> {
             Some(Unfinished::Wait(wait)) => {
                 *idle = if self.table.code.has_idle { Cycles::between(horizon, step.time) } else { Cycles::ZERO };
                 let whole = Wait { end: wait.end.max(step.time), ..wait };
-                self.links.measure(&self.table.operations, wave.replay.retired(), &whole);
-                self.links.charge(
-                    &self.table.operations,
-                    wave.replay.retired(),
-                    &Wait { row: step.row, cost: *idle, ..whole },
-                );
+                let retired = Retired::new(&self.table.operations, wave.replay.retired());
+                self.links.measure(&retired, &whole);
+                self.links.charge(&retired, &Wait { row: step.row, cost: *idle, ..whole });
             }
             None => {}
         }
@@ -350,15 +347,16 @@ impl<'t> Sweep<'t> {
     fn wait(&mut self, wave: &mut Running<'t>, step: &Step, cost: Cycles) {
         let code = self.table.code;
         let wait = Wait { row: step.row, cost, begin: step.time, end: step.done, position: wave.replay.position() };
-        let retired = wave.replay.step_with(step, &self.table.counters[step.row]);
-        self.links.charge(&self.table.operations, retired, &wait);
+        wave.replay.step_with(step, &self.table.counters[step.row]);
+        let retired = Retired::new(&self.table.operations, wave.replay.retired());
+        self.links.charge(&retired, &wait);
         if self.table.can_drain {
-            wave.open_drains.wait(code, step.row, retired, &mut self.sums.draining);
+            wave.open_drains.wait(code, step.row, retired.newest_in_vector_memory(), &mut self.sums.draining);
         }
         if code.generation.books_waits_as_idle() {
             wave.unfinished = Some(Unfinished::Wait(wait));
         } else {
-            self.links.measure(&self.table.operations, retired, &wait);
+            self.links.measure(&retired, &wait);
         }
         wave.loading.retire(wave.replay.oldest(Counter::Load), step.row, step.done, &mut self.changes);
     }
