@@ -70,7 +70,8 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
         case "binaries":
             binaries.one_kernel(binary, folder, results)
         case "progress":
-            reports.progress(binary, waves(), results)
+            # A shorter report ends before the bar is due.
+            reports.progress(binary, waves(max(500, sizes[-1])), results)
         case "hints":
             for size in [1, *sizes]:
                 sessions.first_hints(binary, waves(size), f"{size:,} MB of wave files", 300, results)
