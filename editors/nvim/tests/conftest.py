@@ -16,7 +16,9 @@ class Start(Protocol):
 
 
 def version(binary: str) -> str:
-    return subprocess.run([binary, "--version"], check=True, capture_output=True, text=True).stdout.split()[1]
+    # Even this opens a log: in the user's home, or in the checkout when several workers race to make its folder.
+    env = os.environ | {"NVIM_LOG_FILE": os.devnull}
+    return subprocess.check_output([binary, "--version"], env=env, text=True).split()[1]
 
 
 @pytest.fixture
