@@ -12,8 +12,6 @@ import inputs
 from reports import RUNS, measure, typical
 from results import Results, amount, require
 
-# Memory must not grow with a raw trace, which only a very large one can show.
-TOKEN_MEGABYTES = 1000
 LOAD_ADDRESS = 0x7F00_0000_0000
 NOT_TAKEN, INTERNAL = 8, 9
 # gfx9's operations, by the types of wave files.
@@ -122,20 +120,20 @@ def compare(binary: Path, name: str, raw: Path, decoded: Path, results: Results)
     results.row(cells | {"Peak memory": amount(ours.peak_mib, "MiB")})
 
 
-def run(binary: Path, folder: Path, megabytes: int, hardware: Path | None, results: Results) -> None:
-    decoded, raw = inputs.project(folder, "waves", megabytes), folder / "raw"
+def run(binary: Path, folder: Path, sizes: list[int], hardware: Path | None, results: Results) -> None:
+    decoded, raw = inputs.project(folder, "waves", sizes[0]), folder / "raw"
     shutil.rmtree(raw, ignore_errors=True)
     size = project(decoded, raw, 1)
-    compare(binary, f"Constructed, {megabytes:,} MB of wave files", raw, decoded, results)
+    compare(binary, f"Constructed, {sizes[0]:,} MB of wave files", raw, decoded, results)
     for name in ["triton-gemm", "ping-pong", "triton-tiles", "triton-stages"]:
         if hardware:
             shutil.rmtree(raw)
             copy(hardware / name, raw, "se*_wv*")
             compare(binary, f"`{name}`", raw, hardware / name, results)
     shutil.rmtree(raw)
-    size = project(decoded, raw, -(-TOKEN_MEGABYTES * 10**6 // size))
+    size = project(decoded, raw, -(-sizes[-1] * 10**6 // size))
     usage = measure([binary, "report", raw])
     require(waits(binary, raw) > 0, "no wait was charged")
     note = f"{amount(usage.processor, 's')} of CPU time for {size / 10**6:,.0f} MB"
-    results.add(f"Peak memory with {TOKEN_MEGABYTES:,} MB of tokens", usage.peak_mib, "MiB", 250, note)
+    results.add(f"Peak memory with {sizes[-1]:,} MB of tokens", usage.peak_mib, "MiB", 250, note)
     shutil.rmtree(raw)

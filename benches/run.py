@@ -64,7 +64,7 @@ def run(part: str, binary: Path, folder: Path, arguments: argparse.Namespace, re
             print("\nThe part `real` is skipped, since WAVELENS_TRACES names no folder of hardware captures.")
         case "raw":
             traces = os.environ.get("WAVELENS_TRACES")
-            raw.run(binary, folder, sizes[0], Path(traces) / "real" if traces else None, results)
+            raw.run(binary, folder, sizes, Path(traces) / "real" if traces else None, results)
         case "growth":
             growth.run(binary, folder, arguments.case or CASES, results)
         case "binaries":
@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--case", action="append", choices=CASES, help="only this case of `report` or `growth`")
     parser.add_argument("--write", action="store_true", help="put the figures into docs/performance.md")
     parser.add_argument("--inputs", type=Path, help="keep the inputs in this folder, and reuse them")
-    parser.add_argument("--megabytes", type=int, nargs="+", default=[100], help="of the large inputs (default: 100)")
+    parser.add_argument("--megabytes", type=int, nargs="+", default=[100, 1000], help="default: 100 1000")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no part {min(unknown)!r}; there are: {', '.join(PARTS)}")
