@@ -1,6 +1,7 @@
 """Constructs large captures by repeating the emulated ones in fixtures/ along the time axis."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -179,4 +180,5 @@ def project(inputs: Path, kind: str, megabytes: int, one_file: bool = False) -> 
         else:
             waves(partial, megabytes * 10**6, one_file, WAVE_FILE_BYTES[kind])
         partial.rename(root)
+        os.sync()  # Writing the new files back would take a core from what is timed.
     return root

@@ -103,7 +103,6 @@ def reports(binary: Path, folder: Path, names: list[str], sizes: list[int], keep
         per_byte, least_ratio = [], 20 if kind == "waves" else 8
         for size in sizes:
             root = inputs.project(folder, kind, size, one_file)
-            os.sync()
             verify(binary, root, kind)
             capture = root / inputs.CAPTURE
             total = sum(path.stat().st_size for path in capture.glob("*.json"))

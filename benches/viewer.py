@@ -74,6 +74,5 @@ def run(binary: Path, viewer: Path, folder: Path, results: Results) -> None:
             [capture] = (Path(traces) / "real" / name).glob("ui_output_*")
             compare(binary, viewer, f"`{name}`", capture, target, results)
     capture = inputs.project(folder, "short-waves", 33) / inputs.CAPTURE
-    os.sync()  # Writing the new files back would take one of the cores.
     name = f"{len(list(capture.glob('se*_wv*.json'))):,} short waves, constructed"
     compare(binary, viewer, name, capture, SHORT_WAVES_TARGET, results)
